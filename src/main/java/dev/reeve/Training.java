@@ -3,10 +3,10 @@ package dev.reeve;
 import static java.util.Objects.requireNonNull;
 
 import dev.reeve.agent.Agent;
-import dev.reeve.api.AgentClient;
 import dev.reeve.api.AgentInfo;
 import dev.reeve.api.CommandContext;
 import dev.reeve.api.TerminalInput;
+import dev.reeve.api.rest.AgentClient;
 import dev.reeve.base.json.Json;
 import dev.reeve.base.linux.CurrentProcess;
 import dev.reeve.base.linux.HostProgram;

@@ -1,7 +1,7 @@
 package dev.reeve.agent;
 
+import dev.reeve.agent.node.FleetMembership;
 import dev.reeve.api.AgentInfo;
-import dev.reeve.api.MembershipApi;
 import dev.reeve.api.MicrovmStatus;
 import dev.reeve.api.PrometheusWriter;
 import dev.reeve.api.RouteInfo;
@@ -37,7 +37,7 @@ final class AgentMetrics {
             StatusReport status,
             AgentCounters.Reading reading,
             int sessions,
-            Optional<MembershipApi.Contact> fleet,
+            Optional<FleetMembership.Contact> fleet,
             List<RouteInfo> routes,
             Storage storage)
             throws IOException {
@@ -89,7 +89,7 @@ final class AgentMetrics {
                 each(ServiceStatus::lostLogBytes));
     }
 
-    private void fleet(MembershipApi.Contact contact) {
+    private void fleet(FleetMembership.Contact contact) {
         all.gauge(
                 "fleet_connected",
                 "1 while this node has a link to a server.",

@@ -1,7 +1,5 @@
 package dev.reeve.agent;
 
-import static java.util.stream.Collectors.toSet;
-
 import dev.reeve.agent.store.AgentStore;
 import dev.reeve.agent.store.EventTable;
 import dev.reeve.agent.store.OwnerTable;
@@ -10,7 +8,8 @@ import dev.reeve.agent.store.WriteBatch;
 import dev.reeve.api.Diagnosis;
 import dev.reeve.api.Event;
 import dev.reeve.api.NoticeFormatter;
-import dev.reeve.api.PendingChange;
+import dev.reeve.api.change.PendingChange;
+import dev.reeve.api.change.PlannedChange;
 import dev.reeve.base.error.ErrorCode;
 import dev.reeve.base.error.RefusedException;
 import dev.reeve.core.lifecycle.FoundRun;
@@ -27,12 +26,12 @@ import dev.reeve.core.lifecycle.Supervisor;
 import dev.reeve.core.lifecycle.SupervisorOutput;
 import java.time.Instant;
 import java.util.ArrayList;
-import java.util.HashMap;
 import java.util.HashSet;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 import java.util.Set;
+import java.util.TreeMap;
 import java.util.concurrent.Future;
 import java.util.function.Function;
 import java.util.stream.Collectors;
@@ -151,6 +150,10 @@ final class AgentState {
     }
 
     Stream<Goal> goals() {
+        return goalsOf(supervisor);
+    }
+
+    static Stream<Goal> goalsOf(Supervisor supervisor) {
         return supervisor.projects().stream().flatMap(project -> supervisor.goals(project).stream());
     }
 
@@ -166,6 +169,11 @@ final class AgentState {
 
     void announce(ServiceId service, Event.Type type, String message) {
         unsaved.add(Event.about(service, Instant.now(), type, message));
+    }
+
+    void imagesCleanedUp(List<String> evictions) {
+        evictions.forEach(eviction -> announce(Event.Type.IMAGE_EVICTED, eviction));
+        watchDisks();
     }
 
     List<DiskSpaceMonitor.Reading> watchDisks() {
@@ -210,27 +218,16 @@ final class AgentState {
         gather(now);
     }
 
-    /** For a command. Stores the goals of each project's plan with the rest of {@code intent}, and only then acts on them. */
-    Map<String, PendingChange> carryOut(Map<String, Plan> plans, WriteBatch intent, MonotonicTime now) {
-        List<String> taken = plans.entrySet().stream()
-                .filter(plan -> !plan.getValue().goals().isEmpty() && assignments.ownsProject(plan.getKey()))
-                .map(Map.Entry::getKey)
+    /** Stores a request's goals together with the rest of {@code intent}, and only then acts on them. */
+    void carryOut(List<PlannedChange> changes, WriteBatch intent, MonotonicTime now) {
+        Map<String, Plan> plans = new TreeMap<>();
+        changes.forEach(change -> plans.put(change.project(), change.plan()));
+        List<String> taken = changes.stream()
+                .filter(change -> !change.plan().goals().isEmpty() && assignments.ownsProject(change.project()))
+                .map(PlannedChange::project)
                 .toList();
         taken.forEach(assignments::refuseIfOwned);
         adopt(plans, Assignments.owning(taken, List.of(), false), intent, now);
-        Map<String, PendingChange> begun = new HashMap<>();
-        plans.forEach((project, plan) -> {
-            Set<String> concerned =
-                    plan.steps().stream().map(Plan.Step::service).collect(toSet());
-            begun.put(
-                    project,
-                    follow(
-                            supervisor.views(project).stream()
-                                    .filter(view -> concerned.contains(view.id().name()))
-                                    .toList(),
-                            now));
-        });
-        return begun;
     }
 
     /** The same for goals that come from a fleet, which nobody here waits for. */
@@ -362,7 +359,8 @@ final class AgentState {
         }
     }
 
-    private PendingChange follow(List<InstanceView> views, MonotonicTime now) {
+    /** The loop updates the result until {@link #unfollow} is called. */
+    PendingChange follow(List<InstanceView> views, MonotonicTime now) {
         PendingChange operation = new PendingChange(views, now);
         operations.add(operation);
         return operation;

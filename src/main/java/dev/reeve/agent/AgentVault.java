@@ -5,7 +5,7 @@ import static java.util.stream.Collectors.toSet;
 import dev.reeve.agent.store.AgentStore;
 import dev.reeve.agent.store.SecretTable;
 import dev.reeve.agent.store.WriteBatch;
-import dev.reeve.api.SecretsApi;
+import dev.reeve.api.SecretInfo;
 import dev.reeve.base.linux.Errno;
 import dev.reeve.host.secret.SecretCipher;
 import dev.reeve.manifest.SecretSource;
@@ -78,7 +78,7 @@ record AgentVault(SecretTable table, SecretCipher sealer) {
     long latest(String name) throws IOException {
         long latest = table.latest(name);
         if (latest == 0) {
-            throw SecretsApi.unset(
+            throw SecretInfo.unset(
                     name,
                     table.entries().stream()
                             .map(entry -> entry.version().name())

@@ -20,28 +20,33 @@ import java.util.Map;
 import java.util.Optional;
 
 /** This agent, as its link to a fleet sees it. */
-record AgentWorkload(Parts parts, AssignmentPreparer preparer, AllocationStatusQueue statusQueue)
+record AgentWorkload(
+        EventLoop loop,
+        Networks networks,
+        NodeCapabilities capabilities,
+        AssignmentPreparer preparer,
+        AllocationStatusQueue statusQueue)
         implements NodeWorkload {
     private static final EventQuery ALL_EVENTS = new EventQuery(null, List.of(), null, 0, false);
     private static final Duration PAUSE = Duration.ofMillis(50);
 
     @Override
     public void observe(Connectivity connectivity) throws InterruptedException {
-        parts.loop().ask((core, now) -> {
-            core.assignments().observe(connectivity);
-            List<String> projects = core.goals()
+        loop.ask((state, now) -> {
+            state.assignments().observe(connectivity);
+            List<String> projects = state.goals()
                     .filter(goal -> goal.allocated() != null)
                     .map(Goal::project)
                     .distinct()
                     .toList();
-            projects.forEach(project -> new AssignmentGoals(core, project).followConnectivity(now));
+            projects.forEach(project -> new AssignmentGoals(state, project).followConnectivity(now));
             return true;
         });
     }
 
     @Override
     public LinkMessage.Cursor cursor() throws InterruptedException {
-        return parts.loop().ask((core, _) -> core.assignments().cursor());
+        return loop.ask((state, _) -> state.assignments().cursor());
     }
 
     @Override
@@ -51,21 +56,21 @@ record AgentWorkload(Parts parts, AssignmentPreparer preparer, AllocationStatusQ
                 .toList();
         Map<LinkMessage.Secret, SecretValue> secrets = new HashMap<>();
         delivery.secrets().forEach(secret -> secrets.put(secret, SecretValue.ofBase64(secret.base64())));
-        boolean complete = parts.loop().ask((core, _) -> {
+        boolean complete = loop.ask((state, _) -> {
             WriteBatch intent = new WriteBatch();
             for (Map.Entry<LinkMessage.Secret, SecretValue> secret : secrets.entrySet()) {
-                core.vault()
+                state.vault()
                         .keep(
                                 Assignments.SECRETS + secret.getKey().name(),
                                 secret.getKey().stamp(),
                                 secret.getValue(),
                                 intent);
             }
-            core.store(core.assignments().changesFor(delivery, assignments), intent);
+            state.store(state.assignments().changesFor(delivery, assignments), intent);
             // A server that sends one again has not heard what became of it.
             assignments.forEach(
                     stored -> statusQueue.changed(stored.assignment().id()));
-            return core.assignments().digest() == delivery.digest();
+            return state.assignments().digest() == delivery.digest();
         });
         preparer.stir();
         stir();
@@ -74,18 +79,18 @@ record AgentWorkload(Parts parts, AssignmentPreparer preparer, AllocationStatusQ
 
     @Override
     public void reportAll() throws InterruptedException {
-        parts.loop().ask((core, _) -> {
-            core.assignments().all().forEach(pending -> statusQueue.changed(pending.id()));
+        loop.ask((state, _) -> {
+            state.assignments().all().forEach(pending -> statusQueue.changed(pending.id()));
             return true;
         });
     }
 
     @Override
     public LinkMessage.Reports news(long eventCursor, Instant since) throws InterruptedException {
-        LinkMessage.Reports news = parts.loop().ask((core, now) -> {
+        LinkMessage.Reports news = loop.ask((state, now) -> {
             // A cursor past the newest is of a store that this machine no longer has.
             EventTable.Page page =
-                    core.events().after(eventCursor > core.events().start(ALL_EVENTS) ? 0 : eventCursor, ALL_EVENTS);
+                    state.events().after(eventCursor > state.events().start(ALL_EVENTS) ? 0 : eventCursor, ALL_EVENTS);
             if (page.more()) {
                 stir();
             }
@@ -93,13 +98,11 @@ record AgentWorkload(Parts parts, AssignmentPreparer preparer, AllocationStatusQ
                     .filter(event -> !event.time().isBefore(since)
                             && (event.project() == null
                                     || (event.service() != null
-                                            && core.assignments().ownsProject(event.project()))))
+                                            && state.assignments().ownsProject(event.project()))))
                     .toList();
-            return new LinkMessage.Reports(now, statusQueue.take(core.supervisor()), events, page.upTo());
+            return new LinkMessage.Reports(now, statusQueue.take(state.supervisor()), events, page.upTo());
         });
-        Map<String, Networks.Whereabouts> places = news.standings().isEmpty()
-                ? Map.of()
-                : parts.containers().fabric().whereabouts();
+        Map<String, Networks.Whereabouts> places = news.standings().isEmpty() ? Map.of() : networks.whereabouts();
         return new LinkMessage.Reports(
                 EventLoop.now(),
                 news.standings().stream()
@@ -124,30 +127,30 @@ record AgentWorkload(Parts parts, AssignmentPreparer preparer, AllocationStatusQ
 
     @Override
     public NodeOffer offer() throws IOException, InterruptedException {
-        return NodeCapabilities.of(parts);
+        return capabilities.offer();
     }
 
     @Override
     public Surroundings surroundings() throws InterruptedException {
-        return parts.loop().ask((core, _) -> core.assignments().surroundings());
+        return loop.ask((state, _) -> state.assignments().surroundings());
     }
 
     @Override
     public void abandon() throws InterruptedException {
-        parts.loop().ask((core, now) -> {
-            core.abandonAssignments(now);
+        loop.ask((state, now) -> {
+            state.abandonAssignments(now);
             return true;
         });
     }
 
     @Override
     public void giveUp() throws InterruptedException {
-        parts.loop().ask((core, _) -> {
-            core.store(core.assignments().changesForLeaving(), new WriteBatch());
+        loop.ask((state, _) -> {
+            state.store(state.assignments().changesForLeaving(), new WriteBatch());
             return true;
         });
         preparer.stir();
-        while (parts.loop().ask((core, _) -> core.goals().anyMatch(goal -> goal.allocated() != null))) {
+        while (loop.ask((state, _) -> state.goals().anyMatch(goal -> goal.allocated() != null))) {
             Thread.sleep(PAUSE);
         }
     }

@@ -23,11 +23,11 @@ import java.util.function.Predicate;
 import org.jspecify.annotations.Nullable;
 
 /** Makes goals of a project's assignments. From there on, the core treats them like any others. Call it on the loop. */
-record AssignmentGoals(AgentState core, String project) {
+record AssignmentGoals(AgentState state, String project) {
     /** What the core has of it now. */
     Map<InstanceId, ReplicaGoal> current() {
         Map<InstanceId, ReplicaGoal> replicas = new TreeMap<>();
-        for (Goal goal : core.supervisor().goals(project)) {
+        for (Goal goal : state.supervisor().goals(project)) {
             Optional.ofNullable(goal.allocated())
                     .ifPresent(all ->
                             all.forEach((replica, own) -> replicas.put(goal.id().replica(replica), own)));
@@ -57,7 +57,7 @@ record AssignmentGoals(AgentState core, String project) {
     /** Call it when the links to other nodes, or the heartbeat, have changed. */
     void followConnectivity(MonotonicTime now) {
         if (current().keySet().stream()
-                .allMatch(id -> core.assignments().find(id).isPresent())) {
+                .allMatch(id -> state.assignments().find(id).isPresent())) {
             apply(Map.of(), now); // otherwise the preparer is about to
         }
     }
@@ -74,8 +74,8 @@ record AssignmentGoals(AgentState core, String project) {
                 own.order(),
                 own.revision(),
                 own.attempt(),
-                given.dependencyUnready() || (guarded && core.assignments().hasUnreachableReplica(project)),
-                guarded ? core.assignments().failureDetectionTime().toMillis() : 0);
+                given.dependencyUnready() || (guarded && state.assignments().hasUnreachableReplica(project)),
+                guarded ? state.assignments().failureDetectionTime().toMillis() : 0);
     }
 
     /**
@@ -87,14 +87,14 @@ record AssignmentGoals(AgentState core, String project) {
         replicas.putAll(ready);
         Map<String, NavigableMap<Integer, ReplicaGoal>> services = new TreeMap<>();
         Map<String, Goal> before = new HashMap<>();
-        core.supervisor().goals(project).stream()
+        state.supervisor().goals(project).stream()
                 .filter(goal -> goal.allocated() != null)
                 .forEach(goal -> {
                     before.put(goal.spec().name(), goal);
                     services.put(goal.spec().name(), new TreeMap<>());
                 });
         replicas.forEach((id, own) -> {
-            Assignment given = core.assignments()
+            Assignment given = state.assignments()
                     .find(id)
                     .map(PendingAllocation::assignment)
                     .orElse(null);
@@ -123,16 +123,16 @@ record AssignmentGoals(AgentState core, String project) {
             }
         });
         if (!changed.isEmpty()) {
-            core.follow(project, changed, now);
+            state.follow(project, changed, now);
         }
-        if (core.assignments().ownsProject(project)
-                && !core.supervisor().unmanaged(project).isEmpty()) {
-            core.endUnmanaged(project, ordered(DesiredState.STOP), ordered(DesiredState.REMOVE), now);
+        if (state.assignments().ownsProject(project)
+                && !state.supervisor().unmanaged(project).isEmpty()) {
+            state.endUnmanaged(project, ordered(DesiredState.STOP), ordered(DesiredState.REMOVE), now);
         }
     }
 
     private List<InstanceId> ordered(DesiredState order) {
-        return core.assignments().all().stream()
+        return state.assignments().all().stream()
                 .filter(pending -> pending.id().project().equals(project)
                         && pending.assignment().order() == order)
                 .map(PendingAllocation::id)

@@ -3,7 +3,8 @@ package dev.reeve.agent;
 import static java.util.Objects.requireNonNull;
 import static java.util.stream.Collectors.toSet;
 
-import dev.reeve.api.AgentApi;
+import dev.reeve.api.ImageOptions;
+import dev.reeve.api.Progress;
 import dev.reeve.base.error.InvalidValueException;
 import dev.reeve.base.error.RefusedException;
 import dev.reeve.base.linux.BackgroundTasks;
@@ -33,6 +34,7 @@ import java.util.concurrent.FutureTask;
 import java.util.concurrent.Semaphore;
 import java.util.concurrent.TimeUnit;
 import java.util.concurrent.atomic.AtomicBoolean;
+import java.util.function.Supplier;
 import java.util.function.UnaryOperator;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
@@ -48,7 +50,14 @@ final class AssignmentPreparer {
     /** {@code due} are by project, and {@code next} is when more will be. */
     private record Agenda(Map<String, List<PendingAllocation>> due, MonotonicTime next) {}
 
-    private final Parts parts;
+    private final EventLoop loop;
+    private final AssignmentValidator validator;
+    private final Networks networks;
+    private final ProjectInstaller installs;
+    private final ImageResolver resolver;
+    private final ImageOperations images;
+    private final Supplier<ImageOptions> imageOptions;
+
     private final Semaphore stirs = new Semaphore(0);
     private final AtomicBoolean started = new AtomicBoolean();
 
@@ -57,8 +66,21 @@ final class AssignmentPreparer {
 
     private BackgroundTasks.Step overlay = () -> {};
 
-    AssignmentPreparer(Parts parts) {
-        this.parts = parts;
+    AssignmentPreparer(
+            EventLoop loop,
+            AssignmentValidator validator,
+            Networks networks,
+            ProjectInstaller installs,
+            ImageResolver resolver,
+            ImageOperations images,
+            Supplier<ImageOptions> imageOptions) {
+        this.loop = loop;
+        this.validator = validator;
+        this.networks = networks;
+        this.installs = installs;
+        this.resolver = resolver;
+        this.images = images;
+        this.imageOptions = imageOptions;
     }
 
     /** {@code update} brings the overlay in line with what is stored. Call this before the first {@link #stir}. */
@@ -79,7 +101,7 @@ final class AssignmentPreparer {
                 MonotonicTime next;
                 stirs.drainPermits();
                 try {
-                    Agenda agenda = parts.loop().ask(AssignmentPreparer::agenda);
+                    Agenda agenda = loop.ask(AssignmentPreparer::agenda);
                     overlay.run();
                     for (Map.Entry<String, List<PendingAllocation>> project :
                             agenda.due().entrySet()) {
@@ -97,20 +119,20 @@ final class AssignmentPreparer {
         }
     }
 
-    private static Agenda agenda(AgentState core, MonotonicTime now) {
+    private static Agenda agenda(AgentState state, MonotonicTime now) {
         Map<String, List<PendingAllocation>> due = new TreeMap<>();
         MonotonicTime next = MonotonicTime.NEVER;
-        for (PendingAllocation pending : core.assignments().all()) {
+        for (PendingAllocation pending : state.assignments().all()) {
             if (pending.retryAt().hasCome(now)) {
                 due.computeIfAbsent(pending.id().project(), _ -> new ArrayList<>())
                         .add(pending);
             }
             next = next.orEarlier(pending.retryAt());
         }
-        core.goals()
+        state.goals()
                 .filter(goal -> goal.allocated() != null
                         && goal.replicas()
-                                .anyMatch(replica -> core.assignments()
+                                .anyMatch(replica -> state.assignments()
                                         .find(goal.id().replica(replica))
                                         .isEmpty()))
                 .forEach(goal -> due.putIfAbsent(goal.project(), new ArrayList<>()));
@@ -118,11 +140,11 @@ final class AssignmentPreparer {
     }
 
     private void prepare(String project, List<PendingAllocation> due) throws IOException, InterruptedException {
-        Map<InstanceId, String> refusals = new AssignmentValidator(parts, project).refusals(due);
+        Map<InstanceId, String> refusals = validator.refusals(project, due);
         overlay.run();
         reserve(project, due, refusals);
-        List<PendingAllocation> toFetch = parts.loop().ask((core, now) -> {
-            AssignmentGoals goals = new AssignmentGoals(core, project);
+        List<PendingAllocation> toFetch = loop.ask((state, now) -> {
+            AssignmentGoals goals = new AssignmentGoals(state, project);
             Map<InstanceId, ReplicaGoal> current = goals.current();
             Map<InstanceId, ReplicaGoal> ready = new HashMap<>();
             Map<InstanceId, UnaryOperator<PendingAllocation>> steps = new HashMap<>();
@@ -140,21 +162,21 @@ final class AssignmentPreparer {
                     unfetched.add(pending);
                 } else {
                     own.filter(_ -> pending.assignment().order().wantsRun()
-                                    && core.assignments().advance(pending, same -> same))
+                                    && state.assignments().advance(pending, same -> same))
                             .ifPresent(allocated -> ready.put(pending.id(), allocated));
                     steps.put(pending.id(), PendingAllocation::applied);
                 }
             }
             goals.apply(ready, now);
-            due.forEach(pending -> advance(core, pending, requireNonNull(steps.get(pending.id()))));
+            due.forEach(pending -> advance(state, pending, requireNonNull(steps.get(pending.id()))));
             return unfetched;
         });
         toFetch.forEach(pending -> Thread.startVirtualThread(() -> fetch(pending)));
     }
 
-    private static void advance(AgentState core, PendingAllocation pending, UnaryOperator<PendingAllocation> step) {
-        if (core.assignments().advance(pending, step)) {
-            core.statusQueue().changed(pending.id());
+    private static void advance(AgentState state, PendingAllocation pending, UnaryOperator<PendingAllocation> step) {
+        if (state.assignments().advance(pending, step)) {
+            state.statusQueue().changed(pending.id());
         }
     }
 
@@ -164,10 +186,10 @@ final class AssignmentPreparer {
         Set<InstanceId> fresh = due.stream().map(PendingAllocation::id).collect(toSet());
         Map<InstanceId, ServiceSpec> wanted = new TreeMap<>();
         Map<InstanceId, ServiceSpec> present = new TreeMap<>();
-        boolean owned = parts.loop().ask((core, _) -> {
-            present.putAll(Goal.instancesToKeep(core.supervisor().goals(project)));
+        boolean owned = loop.ask((state, _) -> {
+            present.putAll(Goal.instancesToKeep(state.supervisor().goals(project)));
             wanted.putAll(present);
-            core.assignments().all().stream()
+            state.assignments().all().stream()
                     .filter(pending -> pending.id().project().equals(project)
                             && pending.assignment().order().wantsRun())
                     .filter(pending -> fresh.contains(pending.id())
@@ -176,9 +198,9 @@ final class AssignmentPreparer {
                                     && pending.stage() != PendingAllocation.Stage.REFUSED)
                     .forEach(pending ->
                             wanted.put(pending.id(), pending.assignment().spec()));
-            return core.assignments().ownsProject(project);
+            return state.assignments().ownsProject(project);
         });
-        Networks networks = parts.containers().fabric();
+
         try {
             if (owned) {
                 networks.retain(project, wanted);
@@ -196,48 +218,40 @@ final class AssignmentPreparer {
     private void fetch(PendingAllocation pending) {
         String project = pending.id().project();
         ServiceSpec spec = pending.assignment().spec();
-        try (ImageSession images = parts.containers().store().begin(wishes())) {
-            FutureTask<ServiceSpec> own = new FutureTask<>(() -> pinned(project, spec, images));
+        try (ImageSession session = resolver.begin(imageOptions.get())) {
+            FutureTask<ServiceSpec> own = new FutureTask<>(() -> pinned(project, spec, session));
             Future<ServiceSpec> shared = fetches.putIfAbsent(spec, own);
             if (shared == null) {
                 own.run();
                 fetches.remove(spec);
             }
             ServiceSpec pinned = BackgroundTasks.resultOf(shared == null ? own : shared);
-            parts.loop().ask((core, now) -> {
-                if (core.assignments().advance(pending, same -> same)) {
-                    new AssignmentGoals(core, project)
+            loop.ask((state, now) -> {
+                if (state.assignments().advance(pending, same -> same)) {
+                    new AssignmentGoals(state, project)
                             .apply(Map.of(pending.id(), AssignmentGoals.allocated(pending, pinned)), now);
-                    advance(core, pending, PendingAllocation::applied);
+                    advance(state, pending, PendingAllocation::applied);
                 }
                 return true;
             });
-            parts.containers().tidy(Set.of());
+            images.cleanUp(Set.of(), Progress.NONE);
         } catch (IOException | RefusedException | InvalidValueException failure) {
             String why = "could not start: "
                     + Sentences.asClause(
                             failure instanceof RefusedException refused
                                     ? refused.reason()
                                     : String.valueOf(failure.getMessage()));
-            parts.loop().tell((core, now) -> advance(core, pending, known -> known.unfetched(why, now)));
+            loop.tell((state, now) -> advance(state, pending, known -> known.unfetched(why, now)));
             stir();
         } catch (InterruptedException shutdown) {
             Thread.currentThread().interrupt();
         }
     }
 
-    private ServiceSpec pinned(String project, ServiceSpec spec, ImageSession images) throws InterruptedException {
+    private ServiceSpec pinned(String project, ServiceSpec spec, ImageSession session) throws InterruptedException {
         Project alone = Project.of(project, Path.of(Assignments.OWNER), List.of(spec));
-        return new ImageResolver(parts.containers(), images)
-                .pin(parts.installs().pin(alone, false, AgentApi.Progress.NONE), false, AgentApi.Progress.NONE)
+        return resolver.pin(installs.pin(alone, false, Progress.NONE), session, false, Progress.NONE)
                 .services()
                 .getFirst();
-    }
-
-    /** A node's logins to registries are its own, beside its settings. */
-    private ImageSession.Wishes wishes() {
-        return ImageSession.Wishes.none(Map.of(
-                "DOCKER_CONFIG", parts.checks().capabilities().home().etc().toString(),
-                "PATH", parts.checks().userNamespace().tools().searchPath()));
     }
 }

@@ -8,7 +8,9 @@ import dev.reeve.base.error.RefusedException;
 import dev.reeve.base.linux.CurrentProcess;
 import dev.reeve.core.lifecycle.InstanceId;
 import dev.reeve.core.lifecycle.Ownership;
+import dev.reeve.core.lifecycle.Supervisor;
 import dev.reeve.core.placement.NodeOffer;
+import dev.reeve.host.volume.Volumes;
 import dev.reeve.manifest.AgentSettings;
 import dev.reeve.manifest.spec.FleetSpecs;
 import dev.reeve.manifest.spec.Mount;
@@ -23,7 +25,7 @@ import java.util.TreeSet;
 import java.util.stream.Stream;
 
 /** Decides whether this node will run what a fleet has assigned. The fleet gets nothing that is the machine's own. */
-record AssignmentValidator(Parts parts, String project) {
+record AssignmentValidator(EventLoop loop, DataDeleter deletions, NodeCapabilities capabilities, Volumes volumes) {
     private record Sight(boolean owned, boolean runsLocally, Set<String> volumes, Set<InstanceId> running) {}
 
     static Optional<String> objectionTo(ServiceSpec spec, AgentSettings settings) {
@@ -35,7 +37,8 @@ record AssignmentValidator(Parts parts, String project) {
     }
 
     /** The project and the volumes of those that it takes are the fleet's from then on. */
-    Map<InstanceId, String> refusals(List<PendingAllocation> due) throws IOException, InterruptedException {
+    Map<InstanceId, String> refusals(String project, List<PendingAllocation> due)
+            throws IOException, InterruptedException {
         List<PendingAllocation> wanted = due.stream()
                 .filter(pending -> pending.assignment().order().wantsRun())
                 .toList();
@@ -44,24 +47,23 @@ record AssignmentValidator(Parts parts, String project) {
             return refusals;
         }
         // The caller tries again. No deletion begins while an assignment wants to run.
-        parts.loop().ask((_, _) -> {
-            parts.deletions().refuseIfUnderWay(project);
+        loop.ask((_, _) -> {
+            deletions.refuseIfUnderWay(project);
             return true;
         });
-        Sight sight = parts.loop()
-                .ask((core, _) -> new Sight(
-                        core.assignments().ownsProject(project),
-                        runsLocally(core),
-                        wanted.stream()
-                                .flatMap(AssignmentValidator::volumesOf)
-                                .filter(core.assignments()::ownsVolume)
-                                .collect(toSet()),
-                        wanted.stream()
-                                .filter(pending -> runsAsAssigned(core, pending))
-                                .map(PendingAllocation::id)
-                                .collect(toSet())));
-        boolean taken = sight.runsLocally() || (!sight.owned() && hasLocalData());
-        NodeOffer offer = NodeCapabilities.of(parts);
+        Sight sight = loop.ask((state, _) -> new Sight(
+                state.assignments().ownsProject(project),
+                runsLocally(state.supervisor(), project),
+                wanted.stream()
+                        .flatMap(AssignmentValidator::volumesOf)
+                        .filter(state.assignments()::ownsVolume)
+                        .collect(toSet()),
+                wanted.stream()
+                        .filter(pending -> runsAsAssigned(state, pending))
+                        .map(PendingAllocation::id)
+                        .collect(toSet())));
+        boolean taken = sight.runsLocally() || (!sight.owned() && hasLocalData(project));
+        NodeOffer offer = capabilities.offer();
         Set<String> claimed = new TreeSet<>();
         for (PendingAllocation pending : wanted) {
             ServiceSpec spec = pending.assignment().spec();
@@ -73,8 +75,7 @@ record AssignmentValidator(Parts parts, String project) {
                             ? offer.objectionToKeeping(spec)
                             : offer.objectionTo(spec))
                     .or(() -> volumesOf(pending)
-                            .filter(name -> !sight.volumes().contains(name)
-                                    && parts.containers().volumeStore().exists(name))
+                            .filter(name -> !sight.volumes().contains(name) && volumes.exists(name))
                             .findFirst()
                             .map(name -> "it has a volume " + name + " of its own"))
                     .ifPresentOrElse(
@@ -83,31 +84,31 @@ record AssignmentValidator(Parts parts, String project) {
         }
         if (refusals.size() < wanted.size()
                 && !(sight.owned() && sight.volumes().containsAll(claimed))) {
-            parts.loop().ask((core, _) -> {
-                if (runsLocally(core)) {
+            loop.ask((state, _) -> {
+                if (runsLocally(state.supervisor(), project)) {
                     throw new RefusedException(
                             ErrorCode.CONFLICT, "A project " + project + " has just been brought up here.");
                 }
-                core.store(Assignments.owning(List.of(project), claimed, true), new WriteBatch());
+                state.store(Assignments.owning(List.of(project), claimed, true), new WriteBatch());
                 return true;
             });
         }
         return refusals;
     }
 
-    private static boolean runsAsAssigned(AgentState core, PendingAllocation pending) {
-        return core.supervisor()
+    private static boolean runsAsAssigned(AgentState state, PendingAllocation pending) {
+        return state.supervisor()
                 .running(pending.id())
                 .filter(run -> run.revision() == pending.revision())
                 .isPresent();
     }
 
-    private boolean runsLocally(AgentState core) {
-        return core.supervisor().goals(project).stream().anyMatch(goal -> goal.allocated() == null);
+    private static boolean runsLocally(Supervisor supervisor, String project) {
+        return supervisor.goals(project).stream().anyMatch(goal -> goal.allocated() == null);
     }
 
-    private boolean hasLocalData() throws IOException {
-        Ownership.Data data = parts.deletions().dataOf(project).survey();
+    private boolean hasLocalData(String project) throws IOException {
+        Ownership.Data data = deletions.dataOf(project).survey();
         return !data.services().isEmpty() || data.hasState();
     }
 

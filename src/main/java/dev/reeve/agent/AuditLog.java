@@ -5,8 +5,9 @@ import static java.util.Objects.requireNonNull;
 
 import com.fasterxml.jackson.annotation.JsonInclude;
 import com.fasterxml.jackson.annotation.JsonUnwrapped;
-import dev.reeve.api.Actor;
 import dev.reeve.api.Invocation;
+import dev.reeve.api.request.AuditEntry;
+import dev.reeve.api.request.Caller;
 import dev.reeve.base.error.ErrorCode;
 import dev.reeve.base.error.RefusedException;
 import dev.reeve.base.json.Json;
@@ -55,7 +56,7 @@ final class AuditLog {
             @Nullable Boolean terminal,
             @Nullable String secret) {
         static Act session(
-                Actor who, String action, InstanceId where, Invocation what, UnaryOperator<String> redaction) {
+                Caller who, String action, InstanceId where, Invocation what, UnaryOperator<String> redaction) {
             return new Act(
                     newId(),
                     who.user(),
@@ -69,7 +70,7 @@ final class AuditLog {
                     null);
         }
 
-        static Act of(Actor who, String action, @Nullable String secret) {
+        static Act of(Caller who, String action, @Nullable String secret) {
             return new Act(newId(), who.user(), who.sudoUser(), action, null, null, null, null, null, secret);
         }
 
@@ -136,25 +137,57 @@ final class AuditLog {
         }
     }
 
-    /** Does the work between a line that it has started and one of how it ended. */
-    <T> T record(Act act, BackgroundTasks.Work<T> work, Function<T, Result> result)
-            throws IOException, InterruptedException {
+    /** Writes that the act has started. The caller must then complete the entry. */
+    Entry begin(Act act) throws IOException {
         try {
             Directories.createPrivate(underWay);
             Files.writeString(underWay.resolve(act.id()), Json.write(act));
             append(act, Stage.STARTED, new Result(null, ""));
+            return new Entry(act);
         } catch (IOException failure) {
             Files.deleteIfExists(underWay.resolve(act.id()));
             throw unwritable(failure);
         }
+    }
+
+    /** Runs the work between a line that it has started and a line with its outcome. */
+    <T> T record(Act act, BackgroundTasks.Work<T> work, Function<T, Result> result)
+            throws IOException, InterruptedException {
+        Entry entry = begin(act);
         try {
             T value = work.run();
-            end(act, Stage.DONE, result.apply(value));
+            entry.complete(Stage.DONE, result.apply(value));
             return value;
         } catch (IOException | InterruptedException | RuntimeException failure) {
-            String why = failure instanceof InterruptedException ? "its caller hung up" : "" + failure.getMessage();
-            end(act, failure instanceof RefusedException ? Stage.REFUSED : Stage.FAILED, new Result(null, why));
+            entry.failed(failure);
             throw failure;
+        }
+    }
+
+    final class Entry implements AuditEntry {
+        private final Act act;
+        private boolean completed;
+
+        private Entry(Act act) {
+            this.act = act;
+        }
+
+        @Override
+        public void done(String detail) {
+            complete(Stage.DONE, new Result(null, detail));
+        }
+
+        @Override
+        public void failed(Exception failure) {
+            String why = failure instanceof InterruptedException ? "its caller hung up" : "" + failure.getMessage();
+            complete(failure instanceof RefusedException ? Stage.REFUSED : Stage.FAILED, new Result(null, why));
+        }
+
+        private void complete(Stage stage, Result result) {
+            if (!completed) {
+                completed = true;
+                end(act, stage, result);
+            }
         }
     }
 

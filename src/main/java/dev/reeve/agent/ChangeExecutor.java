@@ -1,97 +1,137 @@
 package dev.reeve.agent;
 
-import static java.util.Objects.requireNonNull;
-
-import dev.reeve.agent.store.WriteBatch;
-import dev.reeve.api.AgentApi;
 import dev.reeve.api.ChangeResult;
-import dev.reeve.api.PendingChange;
-import dev.reeve.api.ProjectInfo;
+import dev.reeve.api.Progress;
+import dev.reeve.api.ServiceStatus;
+import dev.reeve.api.change.ChangeStore;
+import dev.reeve.api.change.ChangeWaiter;
+import dev.reeve.api.change.LogExcerpt;
+import dev.reeve.api.change.PendingChange;
+import dev.reeve.api.change.PlannedChange;
+import dev.reeve.core.lifecycle.ConvergenceWait;
+import dev.reeve.core.lifecycle.Goal;
+import dev.reeve.core.lifecycle.InstanceId;
+import dev.reeve.core.lifecycle.InstanceView;
 import dev.reeve.core.lifecycle.Plan;
-import dev.reeve.core.lifecycle.Planner;
-import dev.reeve.core.lifecycle.Supervisor;
+import dev.reeve.host.logs.LogDirectories;
+import dev.reeve.host.logs.MergedLog;
+import dev.reeve.host.network.Networks;
 import dev.reeve.manifest.spec.RoutingSpec;
+import dev.reeve.manifest.spec.ServiceSpec;
 import java.io.IOException;
+import java.time.Duration;
 import java.time.Instant;
-import java.util.ArrayList;
+import java.util.Collections;
 import java.util.List;
-import java.util.Map;
-import java.util.function.Function;
-import java.util.function.Supplier;
+import java.util.function.UnaryOperator;
+import java.util.stream.Stream;
 
-/** Plans a change on the loop, stores it, and sees it through on the caller's thread. */
-record ChangeExecutor(Parts parts) {
-    interface Planning {
-        /** By project. Whatever else is to be stored with the goals goes into {@code intent}. */
-        Map<String, Plan> plan(AgentState core, WriteBatch intent) throws IOException;
+/** Plans and stores changes on the loop. The caller's thread then waits for them. */
+final class ChangeExecutor implements ChangeStore<AgentTransaction> {
+    private static final Duration PROGRESS_INTERVAL = Duration.ofMillis(100);
+
+    private final EventLoop loop;
+    private final RouteOperations routes;
+    private final Networks networks;
+    private final StatusReader statuses;
+    private final LogDirectories logs;
+
+    ChangeExecutor(
+            EventLoop loop, RouteOperations routes, Networks networks, StatusReader statuses, LogDirectories logs) {
+        this.loop = loop;
+        this.routes = routes;
+        this.networks = networks;
+        this.statuses = statuses;
+        this.logs = logs;
     }
 
-    /** A change that has been stored. Unless it is awaited, the loop goes on feeding its operations. */
-    record Begun(
-            ChangeExecutor executor, Instant time, Map<String, Plan> plans, Map<String, PendingChange> operations) {
-        List<ChangeResult> await(boolean wait, Supplier<AgentApi.Progress> progress) throws InterruptedException {
-            try {
-                List<ChangeResult> outcomes = new ArrayList<>();
-                for (Map.Entry<String, Plan> plan : plans.entrySet()) {
-                    PendingChange operation = requireNonNull(operations.get(plan.getKey()));
-                    outcomes.add(new ChangeWaiter(executor.parts, time)
-                            .outcome(plan.getKey(), plan.getValue(), operation, wait, progress.get()));
-                }
-                if (wait) {
-                    executor.parts.containers().fabric().readiness().awaitUpdates();
-                }
-                return outcomes;
-            } finally {
-                abandon();
-            }
-        }
-
-        void abandon() {
-            executor.parts.loop().tell((core, _) -> operations.values().forEach(core::unfollow));
-        }
+    @Override
+    public <V> V rehearse(Planning<AgentTransaction, V> planning) throws InterruptedException {
+        return loop.ask((state, _) -> planning.plan(AgentTransaction.rehearsal(state)));
     }
 
-    static Planner existing(Supervisor supervisor, String project) {
-        if (supervisor.goals(project).isEmpty() && supervisor.unmanaged(project).isEmpty()) {
-            throw ProjectInfo.notUp(project, supervisor.projects());
-        }
-        return new Planner(supervisor, project);
-    }
-
-    Begun begin(Planning planning) throws InterruptedException {
-        Instant time = Instant.now();
-        return parts.loop().ask((core, now) -> {
-            WriteBatch intent = new WriteBatch();
-            Map<String, Plan> plans = planning.plan(core, intent);
-            return new Begun(this, time, plans, core.carryOut(plans, intent, now));
+    @Override
+    public List<ChangeWaiter> commit(Planning<AgentTransaction, List<PlannedChange>> planning)
+            throws InterruptedException {
+        Instant began = Instant.now();
+        return loop.ask((state, now) -> {
+            AgentTransaction transaction = AgentTransaction.begin(state);
+            List<PlannedChange> changes = planning.plan(transaction);
+            state.carryOut(changes, transaction.writes(), now);
+            return changes.stream()
+                    .<ChangeWaiter>map(change -> new Waiter(
+                            change,
+                            state.follow(change.concerned(state.supervisor().views(change.project())), now),
+                            began))
+                    .toList();
         });
     }
 
-    /** Stores the goals and the project's routes in one transaction. */
-    Begun begin(String project, RoutingSpec routing, Planning planning) throws IOException, InterruptedException {
-        return parts.routeOperations()
-                .router()
+    /** Stores one project's goals and its routes in the same transaction. */
+    ChangeWaiter commit(String project, RoutingSpec routing, Planning<AgentTransaction, PlannedChange> planning)
+            throws IOException, InterruptedException {
+        return routes.router()
                 .declare(
                         project,
                         routing,
-                        declaration -> begin((core, intent) -> {
-                            declaration.ifPresent(json -> intent.putRoutes(project, json));
-                            return planning.plan(core, intent);
-                        }));
-    }
-
-    ChangeResult change(
-            String project, AgentApi.Mode mode, AgentApi.Progress progress, Function<Supervisor, Plan> planner)
-            throws InterruptedException {
-        if (mode == AgentApi.Mode.DRY_RUN) {
-            return rehearsed(project, parts.loop().ask((core, _) -> planner.apply(core.supervisor())));
-        }
-        return begin((core, _) -> Map.of(project, planner.apply(core.supervisor())))
-                .await(mode == AgentApi.Mode.WAIT, () -> progress)
+                        declaration -> commit(transaction -> {
+                            declaration.ifPresent(json -> transaction.writes().putRoutes(project, json));
+                            return List.of(planning.plan(transaction));
+                        }))
                 .getFirst();
     }
 
-    static ChangeResult rehearsed(String project, Plan plan) {
-        return new ChangeResult(project, true, plan.steps(), List.of(), List.of());
+    /** Stops every instance, and returns those that did not stop. */
+    List<ConvergenceWait.Failure> halt() throws IOException, InterruptedException {
+        PlannedChange noPlan = new PlannedChange("", new Plan(List.of(), List.of()));
+        return new Waiter(noPlan, loop.ask(AgentState::halt), Instant.now()).follow(true, Progress.NONE);
+    }
+
+    /** The loop updates the pending change until the waiter is released. */
+    private final class Waiter extends ChangeWaiter {
+        Waiter(PlannedChange change, PendingChange pending, Instant began) {
+            super(change, pending, began);
+        }
+
+        @Override
+        protected PendingChange.News poll(boolean waiting) throws InterruptedException {
+            return loop.ask((_, now) -> pending.takeNews(now));
+        }
+
+        @Override
+        protected void pause(Duration limit) throws InterruptedException {
+            pending.sleep(Collections.min(List.of(limit, PROGRESS_INTERVAL)));
+        }
+
+        @Override
+        protected void readLog(InstanceId id, LogExcerpt excerpt) throws IOException, InterruptedException {
+            MergedLog.read(logs, () -> List.of(id), excerpt.query(), excerpt);
+        }
+
+        @Override
+        protected UnaryOperator<String> redaction(Stream<ServiceSpec> planned) throws InterruptedException {
+            List<Goal> goals =
+                    loop.ask((state, _) -> List.copyOf(state.supervisor().goals(change.project())));
+            List<ServiceSpec> specs =
+                    Stream.concat(planned, goals.stream().flatMap(Goal::specs)).toList();
+            return new SpecRedactor(loop.ref(AgentState::vault), specs)::apply;
+        }
+
+        @Override
+        protected List<ServiceStatus> describe(List<InstanceView> views, boolean waited) throws InterruptedException {
+            return statuses.measure(
+                    loop.ask((state, _) -> StatusReader.snapshot(state.supervisor(), state.admission(), views)));
+        }
+
+        @Override
+        protected ChangeResult conclude(ChangeResult result, Progress progress) throws InterruptedException {
+            networks.readiness().awaitUpdates();
+            return routes.concluded(result, progress);
+        }
+
+        @Override
+        protected void release() {
+            loop.tell((state, _) -> state.unfollow(pending));
+        }
     }
 }

@@ -3,9 +3,10 @@ package dev.reeve.agent;
 import static java.util.stream.Collectors.toSet;
 
 import dev.reeve.agent.store.WriteBatch;
-import dev.reeve.api.AgentApi;
 import dev.reeve.api.DataItem;
-import dev.reeve.api.Event;
+import dev.reeve.api.Progress;
+import dev.reeve.api.change.DataDeletion;
+import dev.reeve.base.error.ErrorCode;
 import dev.reeve.base.error.RefusedException;
 import dev.reeve.base.linux.BackgroundTasks;
 import dev.reeve.base.linux.Errno;
@@ -26,7 +27,6 @@ import java.util.Optional;
 import java.util.Set;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.Future;
-import org.jspecify.annotations.Nullable;
 
 /**
  * Deletes projects' data. The intent is stored with the {@code down} that asks for it, and the agent finishes it whatever
@@ -34,9 +34,6 @@ import org.jspecify.annotations.Nullable;
  */
 final class DataDeleter {
     private static final Duration PAUSE = Duration.ofSeconds(1);
-
-    /** {@code items} are what went and what was kept. {@code failure} is a sentence, or null if all is done. */
-    record Result(List<DataItem> items, @Nullable String failure) {}
 
     private enum Stage {
         /** The transaction that was to store the intent failed. */
@@ -50,31 +47,31 @@ final class DataDeleter {
 
     private final EventLoop loop;
     private final ReeveHome home;
-    private final ContainerOperations containers;
+    private final VolumeOperations volumeOperations;
 
     /** Only the loop's thread touches it, so it always agrees with the stored intents. */
-    private final Map<String, Future<Result>> underWay = new HashMap<>();
+    private final Map<String, Future<DataDeletion>> underWay = new HashMap<>();
 
-    DataDeleter(EventLoop loop, ReeveHome home, ContainerOperations containers) {
+    DataDeleter(EventLoop loop, ReeveHome home, VolumeOperations volumeOperations) {
         this.loop = loop;
         this.home = home;
-        this.containers = containers;
+        this.volumeOperations = volumeOperations;
     }
 
     VolumeCreators volumeMakers() {
-        return new VolumeCreators(containers.volumeStore(), home);
+        return new VolumeCreators(volumeOperations.store(), home);
     }
 
     ProjectData dataOf(String project) {
-        return new ProjectData(home, containers, project);
+        return new ProjectData(home, volumeOperations, loop.ref(AgentState::owners), project);
     }
 
     /** Takes up what the last agent left unfinished. Call it before the agent takes commands. */
     void resume() {
-        loop.tell((core, _) -> {
+        loop.tell((state, _) -> {
             try {
-                for (String project : core.owners().deletions()) {
-                    Future<Result> _ = start(project); // its events tell how it went
+                for (String project : state.owners().deletions()) {
+                    Future<DataDeletion> _ = start(project); // its events tell how it went
                 }
             } catch (IOException unreadable) {
                 throw new UncheckedIOException(unreadable);
@@ -83,9 +80,28 @@ final class DataDeleter {
     }
 
     /** On the loop. The caller stores {@code intent} before its turn ends. A second request joins the first. */
-    Future<Result> request(String project, WriteBatch intent) {
+    Future<DataDeletion> request(String project, WriteBatch intent) {
         intent.deleteData(ProjectName.check(project), true);
         return start(project);
+    }
+
+    /** For a server. Returns empty if the fleet has no such project on this node. */
+    Optional<Future<DataDeletion>> requestForFleet(String project) throws InterruptedException {
+        return loop.ask((state, _) -> {
+            if (!state.assignments().ownsProject(project)) {
+                return Optional.empty();
+            }
+            boolean wanted = state.assignments().all().stream()
+                    .anyMatch(pending -> pending.id().project().equals(project)
+                            && pending.assignment().order().wantsRun());
+            if (wanted || !state.supervisor().goals(project).isEmpty()) {
+                throw new RefusedException(ErrorCode.CONFLICT, "Some of it still runs on a node.");
+            }
+            WriteBatch intent = new WriteBatch();
+            Future<DataDeletion> deletion = request(project, intent);
+            state.store(Map.of(), intent);
+            return Optional.of(deletion);
+        });
     }
 
     /** On the loop. */
@@ -96,17 +112,17 @@ final class DataDeleter {
     }
 
     /** Returns once no deletion of the project's data is under way. */
-    void await(String project, AgentApi.Progress progress) throws IOException, InterruptedException {
-        Optional<Future<Result>> deletion = loop.ask((_, _) -> Optional.ofNullable(underWay.get(project)));
+    void await(String project, Progress progress) throws IOException, InterruptedException {
+        Optional<Future<DataDeletion>> deletion = loop.ask((_, _) -> Optional.ofNullable(underWay.get(project)));
         if (deletion.isPresent()) {
-            progress.note("", "waiting for `down --volumes` of " + project + " to finish");
-            Result _ = BackgroundTasks.resultOf(deletion.get());
+            progress.note("", DataDeletion.waitingFor(project));
+            DataDeletion _ = BackgroundTasks.resultOf(deletion.get());
         }
     }
 
-    private Future<Result> start(String project) {
+    private Future<DataDeletion> start(String project) {
         return underWay.computeIfAbsent(project, _ -> {
-            CompletableFuture<Result> result = new CompletableFuture<>();
+            CompletableFuture<DataDeletion> result = new CompletableFuture<>();
             Threads.platform("delete " + project).start(() -> {
                 try {
                     result.complete(run(project));
@@ -118,14 +134,14 @@ final class DataDeleter {
         });
     }
 
-    private Result run(String project) throws InterruptedException {
+    private DataDeletion run(String project) throws InterruptedException {
         List<DataItem> items = new ArrayList<>();
         String failure = null;
         boolean keepsVolumes = true;
         try {
             Stage stage = awaitStop(project);
             if (stage == Stage.NOT_STORED) {
-                return new Result(List.of(), "The request was not stored.");
+                return new DataDeletion(project, List.of(), "The request was not stored.");
             }
             if (stage == Stage.STILL_RUNNING) {
                 throw new IOException("some of it still runs");
@@ -137,11 +153,11 @@ final class DataDeleter {
         } catch (RefusedException refused) {
             failure = refused.getMessage();
         }
-        Result result = new Result(List.copyOf(items), failure);
+        DataDeletion result = new DataDeletion(project, List.copyOf(items), failure);
         boolean dataRemains = keepsVolumes;
         while (true) {
             try {
-                return loop.ask((core, _) -> finish(core, project, result, dataRemains));
+                return loop.ask((state, _) -> finish(state, project, result, dataRemains));
             } catch (RefusedException storeIsFull) {
                 Thread.sleep(PAUSE);
             }
@@ -150,7 +166,7 @@ final class DataDeleter {
 
     private Stage awaitStop(String project) throws InterruptedException {
         while (true) {
-            Poll poll = loop.ask((core, _) -> new Poll(stageOf(core, project), core.nextSave()));
+            Poll poll = loop.ask((state, _) -> new Poll(stageOf(state, project), state.nextSave()));
             if (poll.stage() != Stage.STOPPING) {
                 return poll.stage();
             }
@@ -158,16 +174,16 @@ final class DataDeleter {
         }
     }
 
-    private Stage stageOf(AgentState core, String project) throws IOException {
-        if (!core.owners().deletions().contains(project)) {
+    private Stage stageOf(AgentState state, String project) throws IOException {
+        if (!state.owners().deletions().contains(project)) {
             underWay.remove(project);
             return Stage.NOT_STORED;
         }
-        Set<String> unmanaged = core.supervisor().unmanaged(project).stream()
+        Set<String> unmanaged = state.supervisor().unmanaged(project).stream()
                 .map(service -> service.id().name())
                 .collect(toSet());
-        if (!core.supervisor().goals(project).isEmpty()
-                || core.supervisor().views(project).stream()
+        if (!state.supervisor().goals(project).isEmpty()
+                || state.supervisor().views(project).stream()
                         .anyMatch(view -> !unmanaged.contains(view.id().name()))) {
             return Stage.STOPPING;
         }
@@ -175,31 +191,20 @@ final class DataDeleter {
     }
 
     /** Ends the intent, after a failure too: that needs the user. The owner stays on record while any data does. */
-    private Result finish(AgentState core, String project, Result result, boolean dataRemains) {
+    private DataDeletion finish(AgentState state, String project, DataDeletion result, boolean dataRemains) {
         WriteBatch intent = new WriteBatch();
         intent.deleteData(project, false);
         if (!dataRemains) {
             intent.forgetOwner(project);
         }
-        List<DataItem> gone =
-                result.items().stream().filter(item -> !item.wasKept()).toList();
-        gone.forEach(item -> intent.add(
-                Event.about(project, 0, Instant.now(), Event.Type.DATA_DELETED, item.describe() + " deleted")));
-        if (result.failure() != null) {
-            intent.add(Event.about(
-                    project,
-                    0,
-                    Instant.now(),
-                    Event.Type.DATA_DELETED,
-                    "not all data was deleted. " + result.failure()));
-        }
-        boolean assigned = core.assignments().all().stream()
+        result.events(Instant.now()).forEach(intent::add);
+        boolean assigned = state.assignments().all().stream()
                 .anyMatch(pending -> pending.id().project().equals(project));
-        List<String> volumes = gone.stream()
+        List<String> volumes = result.deleted().stream()
                 .filter(item -> item.kind() == DataItem.Kind.VOLUME)
                 .map(DataItem::name)
                 .toList();
-        core.store(
+        state.store(
                 Assignments.owning(
                         assigned || dataRemains ? List.of() : List.of(project), assigned ? List.of() : volumes, false),
                 intent);

@@ -45,24 +45,25 @@ final class EffectExecutor {
 
     EffectExecutor(
             ServiceRuntime runtime,
-            ContainerOperations containers,
+            Volumes volumes,
+            Networks networks,
             Router router,
             EventLoop loop,
             AgentSettings settings) {
         this.settings = settings;
         this.router = router;
-        this.volumes = containers.volumeStore();
-        this.networks = containers.fabric();
+        this.volumes = volumes;
+        this.networks = networks;
         this.runtime = runtime;
         this.prober = new Prober(runtime);
         this.loop = loop;
     }
 
     /** Call before the turn is stored, so that what a launch reserves is stored with it. The result sets the work going. */
-    Runnable prepare(Effect effect, AgentState core) {
+    Runnable prepare(Effect effect, AgentState state) {
         return switch (effect) {
             case Effect.Launch launch
-            when core.assignments().ownsProject(launch.id().project())
+            when state.assignments().ownsProject(launch.id().project())
                     && AssignmentValidator.objectionTo(launch.spec(), settings).isPresent() -> {
                 // The settings may have been tightened since it was assigned.
                 RunOutcome.Refusal refusal = new RunOutcome.Refusal(
@@ -70,8 +71,8 @@ final class EffectExecutor {
                 yield () -> runtime.start(launch, Map.of(), () -> Optional.of(refusal));
             }
             case Effect.Launch launch -> {
-                LaunchAdmission.Verdict verdict = core.admission().admit(launch, core.supervisor());
-                yield prepare(launch, () -> patiently(launch, verdict), core.vault());
+                LaunchAdmission.Verdict verdict = state.admission().admit(launch, state.supervisor());
+                yield prepare(launch, () -> patiently(launch, verdict), state.vault());
             }
             case Effect.Stop stop -> () -> stop(stop);
             case Effect.Check check ->
@@ -116,7 +117,7 @@ final class EffectExecutor {
         try {
             while (verdict.worthWaiting() && !deadline.hasCome(EventLoop.now())) {
                 Thread.sleep(HANDOVER_PAUSE);
-                verdict = loop.ask((core, _) -> core.admission().admit(launch, core.supervisor()));
+                verdict = loop.ask((state, _) -> state.admission().admit(launch, state.supervisor()));
             }
         } catch (InterruptedException shutdown) {
             Thread.currentThread().interrupt();
@@ -129,10 +130,10 @@ final class EffectExecutor {
         runtime.start(launch, secrets, () -> {
             List<Finding> findings = checks.get();
             if (!findings.isEmpty()) {
-                loop.tell((core, _) -> {
-                    core.admission().record(launch.id(), findings);
+                loop.tell((state, _) -> {
+                    state.admission().record(launch.id(), findings);
                     if (findings.stream().anyMatch(Finding::rejects)) {
-                        core.counters().count(AgentCounters.Trouble.PREFLIGHT);
+                        state.counters().count(AgentCounters.Trouble.PREFLIGHT);
                     }
                 });
             }
@@ -164,7 +165,9 @@ final class EffectExecutor {
                         .outsideFreeze(
                                 check.id(),
                                 () -> prober.probe(
-                                        check, text -> new SpecRedactor(loop, List.of(check.spec())).apply(text)));
+                                        check,
+                                        text -> new SpecRedactor(loop.ref(AgentState::vault), List.of(check.spec()))
+                                                .apply(text)));
             } while (!answer.passed() && waitedOutExcuse());
             if (probing.remove(check.id(), Thread.currentThread())) {
                 if (answer.result() == RunEvent.Probed.Result.PASSED) {
@@ -194,7 +197,7 @@ final class EffectExecutor {
                     "cannot remove the files of {}; the next agent shows it as unmanaged: {}",
                     destroy.id(),
                     Errno.explain(failure));
-            loop.tell((core, _) -> core.counters().count(AgentCounters.Trouble.CLEAN_UP));
+            loop.tell((state, _) -> state.counters().count(AgentCounters.Trouble.CLEAN_UP));
         } catch (InterruptedException shutdown) {
             return;
         }

@@ -18,6 +18,7 @@ import java.util.concurrent.CompletionException;
 import java.util.concurrent.LinkedBlockingQueue;
 import java.util.concurrent.TimeUnit;
 import java.util.function.BiConsumer;
+import java.util.function.Function;
 import org.jspecify.annotations.Nullable;
 
 /** The one thread that touches the {@link AgentState}. It sleeps until a report, a question or an alarm comes. */
@@ -27,13 +28,13 @@ final class EventLoop {
 
     /** Runs on the loop, so it must be quick. It may refuse, or fail at the store; any other exception ends the agent. */
     interface Question<T> {
-        T ask(AgentState core, MonotonicTime now) throws IOException;
+        T ask(AgentState state, MonotonicTime now) throws IOException;
     }
 
     /** Work that the loop does besides the core's. */
     interface Chores {
         /** Called after every turn. Returns when to be called again at the latest. */
-        MonotonicTime after(AgentState core, boolean busy, MonotonicTime now);
+        MonotonicTime after(AgentState state, boolean busy, MonotonicTime now);
     }
 
     private final BlockingQueue<BiConsumer<AgentState, MonotonicTime>> inbox = new LinkedBlockingQueue<>(MAX_QUEUED);
@@ -45,12 +46,16 @@ final class EventLoop {
     }
 
     /** Reports may be posted before this. */
-    void start(AgentState core, Chores chores) {
-        thread = Thread.ofPlatform().name("loop").start(() -> run(core, chores));
+    void start(AgentState state, Chores chores) {
+        thread = Thread.ofPlatform().name("loop").start(() -> run(state, chores));
+    }
+
+    <T> LoopRef<T> ref(Function<AgentState, T> part) {
+        return new LoopRef<>(this, part);
     }
 
     void post(RunEvent report) {
-        tell((core, now) -> core.on(report, now));
+        tell((state, now) -> state.on(report, now));
     }
 
     /** Gets through from an interrupted thread too. */
@@ -72,9 +77,9 @@ final class EventLoop {
     /** Returns at the end of the turn, when all that the answer tells of has been stored. */
     <T> T ask(Question<T> question) throws InterruptedException {
         CompletableFuture<T> answer = new CompletableFuture<>();
-        inbox.put((core, now) -> {
+        inbox.put((state, now) -> {
             try {
-                T value = question.ask(core, now);
+                T value = question.ask(state, now);
                 answers.add(() -> answer.complete(value));
             } catch (RefusedException refused) {
                 answer.completeExceptionally(refused);
@@ -98,20 +103,20 @@ final class EventLoop {
         }
     }
 
-    private void run(AgentState core, Chores chores) {
+    private void run(AgentState state, Chores chores) {
         List<BiConsumer<AgentState, MonotonicTime>> turn = new ArrayList<>();
         try {
             while (true) {
-                core.finishTurn(now());
+                state.finishTurn(now());
                 answers.forEach(Runnable::run);
                 answers.clear();
                 MonotonicTime wakeAt =
-                        chores.after(core, !turn.isEmpty(), now()).orEarlier(core.nextAlarm());
+                        chores.after(state, !turn.isEmpty(), now()).orEarlier(state.nextAlarm());
                 turn.clear();
                 Optional.ofNullable(inbox.poll(wakeAt.since(now()).toMillis(), TimeUnit.MILLISECONDS))
                         .ifPresent(turn::add);
                 inbox.drainTo(turn, MAX_PER_TURN);
-                turn.forEach(task -> task.accept(core, now()));
+                turn.forEach(task -> task.accept(state, now()));
             }
         } catch (InterruptedException stopped) {
             // Only the wait above is interruptible, and all was stored before it.

@@ -25,7 +25,7 @@ final class Housekeeping implements EventLoop.Chores {
     }
 
     @Override
-    public MonotonicTime after(AgentState core, boolean busy, MonotonicTime now) {
+    public MonotonicTime after(AgentState state, boolean busy, MonotonicTime now) {
         if (busy && Runtime.getRuntime().totalMemory() > restingHeap) {
             shrinkAt = now.plus(QUIET);
         }
@@ -35,7 +35,7 @@ final class Housekeeping implements EventLoop.Chores {
         }
         if (recheckAt.hasCome(now)) {
             recheckAt = now.plus(RECHECK_PAUSE);
-            recheck(core, now);
+            recheck(state, now);
             return now;
         }
         return recheckAt.orEarlier(shrinkAt);
@@ -47,12 +47,12 @@ final class Housekeeping implements EventLoop.Chores {
         restingHeap = Runtime.getRuntime().totalMemory();
     }
 
-    private void recheck(AgentState core, MonotonicTime now) {
+    private void recheck(AgentState state, MonotonicTime now) {
         if (!daemon.holdsLock()) {
             throw new IllegalStateException(
                     "the agent's state directory was deleted, so another agent could start beside it");
         }
-        core.recheck(now);
+        state.recheck(now);
         CurrentProcess.trimNativeHeap(); // the JVM frees what its compiler used only seconds after a shrink
         try {
             daemon.rotateLog();

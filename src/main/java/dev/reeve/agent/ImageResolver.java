@@ -3,7 +3,8 @@ package dev.reeve.agent;
 import static java.util.Objects.requireNonNull;
 import static java.util.stream.Collectors.toSet;
 
-import dev.reeve.api.AgentApi;
+import dev.reeve.api.ImageOptions;
+import dev.reeve.api.Progress;
 import dev.reeve.base.download.DownloadListener;
 import dev.reeve.base.error.ErrorCode;
 import dev.reeve.base.error.InvalidValueException;
@@ -12,8 +13,11 @@ import dev.reeve.base.linux.BackgroundTasks;
 import dev.reeve.base.linux.Errno;
 import dev.reeve.base.value.Sentences;
 import dev.reeve.core.lifecycle.InstanceId;
+import dev.reeve.core.lifecycle.Supervisor;
 import dev.reeve.host.image.ImageSession;
+import dev.reeve.host.image.LocalImages;
 import dev.reeve.host.vm.EmulationRefusedException;
+import dev.reeve.host.vm.MicrovmHost;
 import dev.reeve.host.volume.Volumes;
 import dev.reeve.manifest.Project;
 import dev.reeve.manifest.spec.ContainerSpec;
@@ -31,11 +35,20 @@ import java.util.Set;
 import java.util.concurrent.ConcurrentHashMap;
 
 /** Gets a project's images before any of its goals change. So a failure leaves all that runs alone. */
-record ImageResolver(ContainerOperations containers, ImageSession work) {
+record ImageResolver(
+        LocalImages images,
+        Volumes volumes,
+        MicrovmHost microvms,
+        LoopRef<Supervisor> supervisor,
+        LoopRef<AgentCounters> counters) {
     private static final int IMAGES_AT_ONCE = 3;
 
+    ImageSession begin(ImageOptions options) {
+        return images.begin(options);
+    }
+
     /** The project with each container pinned. With {@code onlyLookUp}, one whose image is not here is left as it is. */
-    Project pin(Project project, boolean onlyLookUp, AgentApi.Progress progress) throws InterruptedException {
+    Project pin(Project project, ImageSession work, boolean onlyLookUp, Progress progress) throws InterruptedException {
         Map<ImageSource, String> users = new LinkedHashMap<>();
         for (ServiceSpec spec : project.services()) {
             if (spec.usesImage()) {
@@ -88,12 +101,10 @@ record ImageResolver(ContainerOperations containers, ImageSession work) {
                 return true;
             });
             if (!onlyLookUp) {
-                prepareMachines(project, ready, relay, progress);
-                containers
-                        .loop()
-                        .tell((core, _) -> ready.values()
-                                .forEach(image -> core.counters()
-                                        .count(image.cached() ? AgentCounters.Lookup.HIT : AgentCounters.Lookup.MISS)));
+                prepareMachines(project, work, ready, relay, progress);
+                counters.tell(counts -> ready.values()
+                        .forEach(image ->
+                                counts.count(image.cached() ? AgentCounters.Lookup.HIT : AgentCounters.Lookup.MISS)));
             }
         } catch (IOException failure) {
             throw refusal("Cannot get the images: " + Errno.explain(failure));
@@ -106,9 +117,10 @@ record ImageResolver(ContainerOperations containers, ImageSession work) {
 
     private void prepareMachines(
             Project project,
+            ImageSession work,
             Map<ImageSource, ImageSession.Ready> ready,
             ProgressRelay relay,
-            AgentApi.Progress progress)
+            Progress progress)
             throws InterruptedException {
         boolean refresh = work.pullsAlways();
         for (ServiceSpec spec :
@@ -120,8 +132,8 @@ record ImageResolver(ContainerOperations containers, ImageSession work) {
             refresh = false;
             try {
                 relay.run(() -> {
-                    containers.machines().ready(anew, work.environment(), listener);
-                    return containers.store().disk(pin, listener);
+                    microvms.ready(anew, work.environment(), listener);
+                    return images.disk(pin, listener);
                 });
             } catch (IOException failure) {
                 if (!(failure instanceof EmulationRefusedException && runsAsLocalMicrovm(project, spec))) {
@@ -134,12 +146,10 @@ record ImageResolver(ContainerOperations containers, ImageSession work) {
 
     /** Such a service may stay as it is. {@link PlanValidator} refuses a plan that would replace it. */
     private boolean runsAsLocalMicrovm(Project project, ServiceSpec spec) throws InterruptedException {
-        return containers
-                .loop()
-                .ask((core, _) -> core.supervisor()
-                        .running(new InstanceId(project.name(), spec.name(), 1))
-                        .filter(run -> run.spec().isMicrovm() && !PendingAllocation.isFleetRevision(run.revision()))
-                        .isPresent());
+        return supervisor.ask(instances -> instances
+                .running(new InstanceId(project.name(), spec.name(), 1))
+                .filter(run -> run.spec().isMicrovm() && !PendingAllocation.isFleetRevision(run.revision()))
+                .isPresent());
     }
 
     private static ServiceSpec pinned(ServiceSpec spec, Map<ImageSource, ImageSession.Ready> ready) {
@@ -157,7 +167,7 @@ record ImageResolver(ContainerOperations containers, ImageSession work) {
             if (mount instanceof Mount.Volume volume
                     && volume.source() != null
                     && volume.source().external()
-                    && !containers.volumeStore().exists(volume.source().name())) {
+                    && !volumes.exists(volume.source().name())) {
                 throw refusal(service + " cannot run: "
                         + Volumes.absence(volume.source().name()));
             }

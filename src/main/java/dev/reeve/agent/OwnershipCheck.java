@@ -1,11 +1,11 @@
 package dev.reeve.agent;
 
-import dev.reeve.agent.store.WriteBatch;
-import dev.reeve.api.AgentApi;
+import dev.reeve.api.Progress;
 import dev.reeve.api.ProjectInfo;
 import dev.reeve.base.linux.MountGuard;
 import dev.reeve.core.lifecycle.Goal;
 import dev.reeve.core.lifecycle.Ownership;
+import dev.reeve.core.lifecycle.Requester;
 import dev.reeve.core.lifecycle.ResourceNameConflicts;
 import dev.reeve.manifest.Project;
 import dev.reeve.manifest.ProjectOutline;
@@ -13,38 +13,54 @@ import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.List;
-import java.util.Map;
-import java.util.Optional;
 import org.jspecify.annotations.Nullable;
 
 /**
- * Holds one command to a project's {@link Ownership}. That is looked up off the loop, which must not wait for a disk, and
- * confirmed on the loop, in the transaction of the change.
+ * Checks one request against a project's {@link Ownership}. The ownership is read off the loop, which must not wait for a
+ * disk, and is confirmed on the loop, in the transaction of the change.
  *
- * @param manifest the command's own; null if it has none
+ * @param manifest the request's manifest; null if it has none
  */
-record OwnershipCheck(Parts parts, Ownership seen, @Nullable ProjectOutline manifest) {
-    /** Refuses a project of this node's fleet. */
-    static OwnershipCheck of(Parts parts, String project, @Nullable ProjectOutline manifest)
-            throws IOException, InterruptedException {
-        Ownership stored = parts.loop().ask((core, _) -> stored(core, project));
-        ProjectOutline owner = stored.owner();
-        if (manifest == null || stored.isOwnedBy(manifest)) {
-            return new OwnershipCheck(parts, stored, manifest);
+record OwnershipCheck(
+        EventLoop loop,
+        DataDeleter deletions,
+        Ownership seen,
+        @Nullable ProjectOutline manifest) {
+    /** Both methods refuse a project of this node's fleet. */
+    record Factory(EventLoop loop, DataDeleter deletions) {
+        /** For {@code up} and {@code run}. It first waits for any deletion of the project's data. */
+        OwnershipCheck admit(Project project, boolean takeOver, Progress progress)
+                throws IOException, InterruptedException {
+            deletions.await(project.name(), progress);
+            OwnershipCheck check = read(project.name(), project.outline());
+            check.seen().admit(project.outline(), takeOver).ifPresent(note -> progress.note("", note));
+            return check;
         }
-        boolean exists = owner != null && mayExist(Path.of(owner.manifest()));
-        return new OwnershipCheck(
-                parts,
-                new Ownership(
+
+        OwnershipCheck permitDeletion(String project, Requester requester) throws IOException, InterruptedException {
+            OwnershipCheck check = read(project, requester.manifest());
+            check.seen().permitDeletion(requester);
+            return check;
+        }
+
+        private OwnershipCheck read(String project, @Nullable ProjectOutline manifest)
+                throws IOException, InterruptedException {
+            Ownership seen = loop.ask((state, _) -> stored(AgentTransaction.rehearsal(state), project));
+            if (manifest != null && !seen.isOwnedBy(manifest)) {
+                ProjectOutline owner = seen.owner();
+                boolean exists = owner != null && mayExist(Path.of(owner.manifest()));
+                seen = new Ownership(
                         project,
                         owner,
                         exists,
-                        stored.isUp(),
-                        parts.deletions().dataOf(project).survey()),
-                manifest);
+                        seen.isUp(),
+                        deletions.dataOf(project).survey());
+            }
+            return new OwnershipCheck(loop, deletions, seen, manifest);
+        }
     }
 
-    /** A manifest on a mount that does not answer is not known to be gone. */
+    /** A manifest on a mount that does not respond may still exist. */
     private static boolean mayExist(Path manifest) {
         try {
             return !Files.notExists(MountGuard.check(manifest));
@@ -53,39 +69,15 @@ record OwnershipCheck(Parts parts, Ownership seen, @Nullable ProjectOutline mani
         }
     }
 
-    /** For {@code up} and {@code run}. It first waits for a deletion that is under way. */
-    static OwnershipCheck admitting(Parts parts, Project project, boolean takeOver, AgentApi.Progress progress)
-            throws IOException, InterruptedException {
-        parts.deletions().await(project.name(), progress);
-        OwnershipCheck guard = of(parts, project.name(), project.outline());
-        guard.seen().admit(project.outline(), takeOver).ifPresent(note -> progress.note("", note));
-        return guard;
+    private static Ownership stored(AgentTransaction transaction, String project) throws IOException {
+        transaction.state().assignments().refuseIfOwned(project);
+        boolean isUp = transaction.goals(project).stream().anyMatch(goal -> goal.desire() != Goal.Desire.REMOVED);
+        return new Ownership(project, transaction.owner(project).orElse(null), true, isUp, Ownership.Data.NONE);
     }
 
-    private static Ownership stored(AgentState core, String project) throws IOException {
-        core.assignments().refuseIfOwned(project);
-        boolean isUp = core.supervisor().goals(project).stream().anyMatch(goal -> goal.desire() != Goal.Desire.REMOVED);
-        return new Ownership(project, ownerOf(core, project).orElse(null), true, isUp, Ownership.Data.NONE);
-    }
-
-    /** On the loop. Goals from before owners were stored name only their manifest. What a fleet has left has no owner. */
-    static Optional<ProjectOutline> ownerOf(AgentState core, String project) throws IOException {
-        if (core.assignments().ownsProject(project)) {
-            return Optional.empty();
-        }
-        return Ownership.ownerOf(core.owners().find(project), core.supervisor().goals(project));
-    }
-
-    /** On the loop. */
-    static void record(AgentState core, String project, ProjectOutline owner, WriteBatch intent) throws IOException {
-        if (!core.owners().find(project).equals(Optional.of(owner))) {
-            intent.putOwner(project, owner);
-        }
-    }
-
-    /** On the loop. Refuses if another manifest has taken the project, or brought it up, since it was looked at. */
-    void confirm(AgentState core) throws IOException {
-        Ownership now = stored(core, seen.project());
+    /** Refuses if another manifest has taken the project, or brought it up, since the ownership was read. */
+    void confirm(AgentTransaction transaction) throws IOException {
+        Ownership now = stored(transaction, seen.project());
         ProjectOutline owner = now.owner();
         if (manifest != null
                 && owner != null
@@ -95,34 +87,34 @@ record OwnershipCheck(Parts parts, Ownership seen, @Nullable ProjectOutline mani
         }
     }
 
-    /** A one-off copy makes and mounts the project's volumes, so its manifest becomes the owner unless the project is up. */
+    /** A one-off copy creates and mounts the project's volumes, so its manifest becomes the owner unless the project is up. */
     void claimForOneOff(Project pinned) throws IOException, InterruptedException {
-        ResourceNameConflicts clashes = clashesOf(pinned);
-        parts.loop().ask((core, _) -> {
-            confirmUse(core, clashes);
-            if (core.supervisor().goals(pinned.name()).isEmpty()) {
-                WriteBatch intent = new WriteBatch();
-                record(core, pinned.name(), pinned.outline(), intent);
-                core.store(
-                        core.assignments().ownsProject(pinned.name())
-                                ? Assignments.owning(List.of(pinned.name()), List.of(), false)
-                                : Map.of(),
-                        intent);
+        String project = pinned.name();
+        ResourceNameConflicts conflicts = clashesOf(pinned);
+        loop.ask((state, _) -> {
+            AgentTransaction transaction = AgentTransaction.begin(state);
+            confirmUse(transaction, conflicts);
+            if (transaction.goals(project).isEmpty()) {
+                transaction.recordOwner(project, pinned.outline());
+                List<String> released = state.assignments().ownsProject(project) ? List.of(project) : List.of();
+                state.store(Assignments.owning(released, List.of(), false), transaction.writes());
             }
             return true;
         });
     }
 
-    /** Off the loop. Images must be pinned, since they bring volumes. */
+    /** Call off the loop. The images must be pinned, because they declare volumes too. */
     ResourceNameConflicts clashesOf(Project pinned) {
-        return ResourceNameConflicts.of(
-                pinned.name(), pinned.services(), parts.deletions().volumeMakers()::of);
+        return ResourceNameConflicts.of(pinned.name(), pinned.services(), deletions.volumeMakers()::of);
     }
 
-    /** On the loop, before services are given the project's storage. */
-    void confirmUse(AgentState core, ResourceNameConflicts clashes) throws IOException {
-        confirm(core);
-        parts.deletions().refuseIfUnderWay(seen.project());
-        clashes.refuse(core.supervisor().projects(), core.supervisor()::goals, core.assignments()::isFleetVolume);
+    /** Call before services are given the project's storage. */
+    void confirmUse(AgentTransaction transaction, ResourceNameConflicts conflicts) throws IOException {
+        confirm(transaction);
+        deletions.refuseIfUnderWay(seen.project());
+        conflicts.refuse(
+                transaction.state().supervisor().projects(),
+                transaction::goals,
+                transaction.state().assignments()::isFleetVolume);
     }
 }

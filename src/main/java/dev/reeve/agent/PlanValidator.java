@@ -3,8 +3,9 @@ package dev.reeve.agent;
 import static java.util.stream.Collectors.joining;
 import static java.util.stream.Collectors.toSet;
 
-import dev.reeve.api.AgentApi;
+import dev.reeve.agent.preflight.HostChecks;
 import dev.reeve.api.Finding;
+import dev.reeve.api.Progress;
 import dev.reeve.base.error.ErrorCode;
 import dev.reeve.base.error.RefusedException;
 import dev.reeve.core.lifecycle.Plan;
@@ -15,10 +16,10 @@ import java.util.List;
 import java.util.Set;
 
 /** Looks at a plan before it stops anything that runs. */
-record PlanValidator(Parts parts, Project project, Plan plan) {
+record PlanValidator(EventLoop loop, HostChecks checks) {
     /** Refuses to replace a running service with a version that no retry could start. Files may yet be made by a job. */
-    void check(boolean forReal, AgentApi.Progress progress) throws InterruptedException {
-        checkReservations();
+    void check(Project project, Plan plan, boolean forReal, Progress progress) throws InterruptedException {
+        checkReservations(project, plan);
         Set<String> replaced = plan.steps().stream()
                 .filter(step -> step.action() == Plan.Action.RESTART || step.action() == Plan.Action.RECREATE)
                 .map(Plan.Step::service)
@@ -26,21 +27,18 @@ record PlanValidator(Parts parts, Project project, Plan plan) {
         if (replaced.isEmpty()) {
             return;
         }
-        List<Finding> errors = parts
-                .checks()
+        List<Finding> errors = checks
                 .rehearse(
                         project.with(project.services().stream()
                                 .filter(spec -> replaced.contains(spec.name()))
                                 .toList()),
-                        parts.loop()
-                                .ask((core, _) ->
-                                        core.admission().reservations().copy()))
+                        loop.ask((state, _) -> state.admission().reservations().copy()))
                 .stream()
                 .filter(finding -> finding.weight() == Finding.Weight.ERROR && finding.check() != Finding.Check.FILES)
                 .toList();
         if (!errors.isEmpty()) {
             if (forReal) {
-                parts.loop().tell((core, _) -> core.admission().announce(project.name(), errors));
+                loop.tell((state, _) -> state.admission().announce(project.name(), errors));
             }
             throw new RefusedException(
                     ErrorCode.CONFLICT,
@@ -59,7 +57,7 @@ record PlanValidator(Parts parts, Project project, Plan plan) {
     }
 
     /** A service that keeps running takes on a new reservation at once, so that must fit now. */
-    private void checkReservations() throws InterruptedException {
+    private void checkReservations(Project project, Plan plan) throws InterruptedException {
         Set<String> updated = plan.steps().stream()
                 .filter(step -> step.action() == Plan.Action.UPDATE)
                 .map(Plan.Step::service)
@@ -67,14 +65,13 @@ record PlanValidator(Parts parts, Project project, Plan plan) {
         if (updated.isEmpty()) {
             return;
         }
-        List<Finding> shortages = parts.loop()
-                .ask((core, _) -> core.admission()
-                        .rehearseResize(
-                                project.name(),
-                                project.services().stream()
-                                        .filter(spec -> updated.contains(spec.name()))
-                                        .toList(),
-                                core.supervisor()));
+        List<Finding> shortages = loop.ask((state, _) -> state.admission()
+                .rehearseResize(
+                        project.name(),
+                        project.services().stream()
+                                .filter(spec -> updated.contains(spec.name()))
+                                .toList(),
+                        state.supervisor()));
         if (!shortages.isEmpty()) {
             Finding first = shortages.getFirst();
             throw new RefusedException(

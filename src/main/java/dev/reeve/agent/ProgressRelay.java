@@ -1,6 +1,6 @@
 package dev.reeve.agent;
 
-import dev.reeve.api.AgentApi;
+import dev.reeve.api.Progress;
 import dev.reeve.base.download.DownloadListener;
 import dev.reeve.base.linux.BackgroundTasks;
 import dev.reeve.base.linux.Threads;
@@ -16,11 +16,11 @@ final class ProgressRelay {
     private static final Duration PAUSE = Duration.ofMillis(50);
     private static final int MAX_NOTES = 10_000;
 
-    private final AgentApi.Progress progress;
+    private final Progress progress;
     /** In order. Of a download's amounts, only the latest waits. */
     private final Map<Object, Runnable> waiting = new LinkedHashMap<>();
 
-    ProgressRelay(AgentApi.Progress progress) {
+    ProgressRelay(Progress progress) {
         this.progress = progress;
     }
 

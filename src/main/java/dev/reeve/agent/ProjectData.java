@@ -2,7 +2,9 @@ package dev.reeve.agent;
 
 import static java.util.stream.Collectors.toSet;
 
+import dev.reeve.agent.store.OwnerTable;
 import dev.reeve.api.DataItem;
+import dev.reeve.api.VolumeInfo;
 import dev.reeve.base.linux.Directories;
 import dev.reeve.base.value.Values;
 import dev.reeve.core.lifecycle.InstanceId;
@@ -11,7 +13,6 @@ import dev.reeve.driver.process.DataDirectories;
 import dev.reeve.host.daemon.ReeveHome;
 import dev.reeve.host.logs.LogDirectories;
 import dev.reeve.host.volume.VolumeCreators;
-import dev.reeve.host.volume.Volumes;
 import java.io.IOException;
 import java.util.List;
 import java.util.Map;
@@ -21,16 +22,16 @@ import java.util.function.Consumer;
 import java.util.stream.Stream;
 
 /** What this machine keeps for a project, also after {@code down}: volumes, data directories and logs. Call it off the loop. */
-record ProjectData(ReeveHome home, ContainerOperations containers, String project) {
+record ProjectData(ReeveHome home, VolumeOperations volumes, LoopRef<OwnerTable> owners, String project) {
     Ownership.Data survey() throws IOException {
-        Map<String, Boolean> volumes = new VolumeCreators(containers.volumeStore(), home).madeBy(project);
-        Set<String> named = new TreeSet<>(volumes.keySet());
-        named.removeIf(volumes::get);
+        Map<String, Boolean> created = new VolumeCreators(volumes.store(), home).madeBy(project);
+        Set<String> named = new TreeSet<>(created.keySet());
+        named.removeIf(created::get);
         Set<String> services = Stream.concat(logs().instances(project).stream(), directories().instances().stream())
                 .map(InstanceId::name)
                 .collect(toSet());
         return new Ownership.Data(
-                services, named, !volumes.isEmpty() || directories().holdAnything(), hasOutput());
+                services, named, !created.isEmpty() || directories().holdAnything(), hasOutput());
     }
 
     private boolean hasOutput() throws IOException {
@@ -52,16 +53,16 @@ record ProjectData(ReeveHome home, ContainerOperations containers, String projec
         }
         logs().delete(project);
         directories().delete(id -> listener.accept(item(DataItem.Kind.DATA_FOLDER, id)));
-        for (Volumes.Info volume : containers.volumes()) {
+        for (VolumeInfo volume : volumes.list()) {
             if (project.equals(volume.project())) {
                 deleteUnlessShared(volume).forEach(listener);
             }
         }
     }
 
-    private List<DataItem> deleteUnlessShared(Volumes.Info volume) throws IOException, InterruptedException {
+    private List<DataItem> deleteUnlessShared(VolumeInfo volume) throws IOException, InterruptedException {
         List<String> others = volume.usedBy().isEmpty()
-                ? containers.loop().ask((core, _) -> core.owners().declaring(volume.name())).stream()
+                ? owners.ask(table -> table.declaring(volume.name())).stream()
                         .filter(other -> !other.equals(project))
                         .toList()
                 : volume.usedBy();
@@ -69,7 +70,7 @@ record ProjectData(ReeveHome home, ContainerOperations containers, String projec
             return List.of(
                     new DataItem(DataItem.Kind.VOLUME, volume.name(), null, "also used by " + Values.some(others)));
         }
-        containers.removeVolume(volume.name());
+        volumes.remove(volume.name());
         return DataItem.of(volume);
     }
 

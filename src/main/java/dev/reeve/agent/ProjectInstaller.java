@@ -3,13 +3,14 @@ package dev.reeve.agent;
 import static java.util.Objects.requireNonNull;
 import static java.util.stream.Collectors.toSet;
 
-import dev.reeve.api.AgentApi;
+import dev.reeve.api.Progress;
 import dev.reeve.base.download.DownloadEnvironment;
 import dev.reeve.base.download.DownloadListener;
 import dev.reeve.base.error.ErrorCode;
 import dev.reeve.base.error.RefusedException;
 import dev.reeve.base.linux.Errno;
 import dev.reeve.core.lifecycle.Goal;
+import dev.reeve.core.lifecycle.Supervisor;
 import dev.reeve.host.install.Installer;
 import dev.reeve.manifest.Project;
 import dev.reeve.manifest.SecretSource;
@@ -30,16 +31,22 @@ import org.slf4j.LoggerFactory;
 
 /** Installs a project's programs, before any of its goals change. So a failure leaves all that runs alone. */
 record ProjectInstaller(
-        EventLoop loop, Installer installer, DownloadEnvironment environment, Supplier<Stream<String>> ofGateways) {
+        LoopRef<Supervisor> supervisor,
+        LoopRef<AgentVault> vault,
+        LoopRef<AgentCounters> counters,
+        Installer installer,
+        DownloadEnvironment environment,
+        Supplier<Stream<String>> ofGateways) {
     private static final Logger LOG = LoggerFactory.getLogger(ProjectInstaller.class);
 
     /** With the proxies and certificates that a command's variables name. */
     ProjectInstaller forCaller(Map<String, String> variables) {
-        return new ProjectInstaller(loop, installer, environment.forCaller(variables), ofGateways);
+        return new ProjectInstaller(
+                supervisor, vault, counters, installer, environment.forCaller(variables), ofGateways);
     }
 
     /** The project with each install pinned. With {@code onlyLookUp}, nothing is downloaded. */
-    Project pin(Project project, boolean onlyLookUp, AgentApi.Progress progress) throws InterruptedException {
+    Project pin(Project project, boolean onlyLookUp, Progress progress) throws InterruptedException {
         Map<InstallSpec, InstallSpec.Pin> pins = new HashMap<>();
         List<ServiceSpec> pinned = new ArrayList<>();
         for (ServiceSpec spec : project.services()) {
@@ -55,13 +62,11 @@ record ProjectInstaller(
         return project.with(pinned);
     }
 
-    InstallSpec.Pin install(
-            Project project, String service, InstallSpec install, boolean onlyLookUp, AgentApi.Progress progress)
+    InstallSpec.Pin install(Project project, String service, InstallSpec install, boolean onlyLookUp, Progress progress)
             throws InterruptedException {
         SecretSource source = install.token() == null ? null : project.secrets().get(install.token());
-        Optional<SecretValue> token = source == null
-                ? Optional.empty()
-                : Optional.of(loop.ask((core, _) -> core.vault().valueOf(source)));
+        Optional<SecretValue> token =
+                source == null ? Optional.empty() : Optional.of(vault.ask(secrets -> secrets.valueOf(source)));
         try {
             return installer.install(install, token, environment, onlyLookUp, new DownloadListener() {
                 @Override
@@ -75,7 +80,7 @@ record ProjectInstaller(
                 }
             });
         } catch (IOException failure) {
-            loop.tell((core, _) -> core.counters().count(AgentCounters.Trouble.INSTALL));
+            counters.tell(counts -> counts.count(AgentCounters.Trouble.INSTALL));
             throw RefusedException.beforeAnyChange(
                     ErrorCode.UNAVAILABLE,
                     "Cannot install " + install.program() + " for " + service + ": " + Errno.explain(failure));
@@ -83,10 +88,10 @@ record ProjectInstaller(
     }
 
     private void prune() throws InterruptedException {
-        if (loop.ask((core, _) -> !core.supervisor().unmanaged().isEmpty())) {
+        if (supervisor.ask(services -> !services.unmanaged().isEmpty())) {
             return; // nothing tells which programs those run
         }
-        Set<String> inUse = loop.ask((core, _) -> core.goals()
+        Set<String> inUse = supervisor.ask(services -> AgentState.goalsOf(services)
                 .flatMap(Goal::specs)
                 .flatMap(spec -> Stream.ofNullable(spec.provisions().install()))
                 .map(install -> requireNonNull(install.pin()).folder())

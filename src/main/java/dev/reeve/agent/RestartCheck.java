@@ -1,6 +1,9 @@
 package dev.reeve.agent;
 
+import dev.reeve.agent.preflight.HostChecks;
+import dev.reeve.api.ChangeMode;
 import dev.reeve.api.Finding;
+import dev.reeve.api.request.ProjectRequest;
 import dev.reeve.base.download.DownloadListener;
 import dev.reeve.base.error.ErrorCode;
 import dev.reeve.base.error.Objection;
@@ -17,10 +20,10 @@ import java.util.Optional;
 import java.util.stream.IntStream;
 
 /** Refuses to restart a running service whose runtime this machine no longer starts, as after an upgrade. */
-record RestartCheck(Parts parts, String project) {
-    void check(List<String> services, boolean forReal) throws InterruptedException {
-        for (ServiceSpec spec : parts.loop().ask((core, _) -> stoppedBy(core.supervisor(), services))) {
-            Optional<String> objection = objectionTo(spec, forReal);
+record RestartCheck(ChangeExecutor changes, HostChecks checks) {
+    void check(ProjectRequest.Restart request) throws InterruptedException {
+        for (ServiceSpec spec : changes.rehearse(transaction -> stoppedBy(transaction, request))) {
+            Optional<String> objection = objectionTo(spec, request.mode() != ChangeMode.DRY_RUN);
             if (objection.isPresent()) {
                 throw new RefusedException(
                         ErrorCode.CONFLICT,
@@ -29,8 +32,9 @@ record RestartCheck(Parts parts, String project) {
         }
     }
 
-    private List<ServiceSpec> stoppedBy(Supervisor supervisor, List<String> services) {
-        Plan plan = ChangeExecutor.existing(supervisor, project).restart(services);
+    private static List<ServiceSpec> stoppedBy(AgentTransaction transaction, ProjectRequest.Restart request) {
+        Supervisor supervisor = transaction.state().supervisor();
+        Plan plan = transaction.changeServices(request).plan();
         return plan.goals().stream()
                 .map(Goal::spec)
                 .filter(spec -> plan.steps().stream()
@@ -38,14 +42,14 @@ record RestartCheck(Parts parts, String project) {
                                 && step.service().equals(spec.name())))
                 .filter(spec -> IntStream.rangeClosed(1, spec.policy().replicas())
                         .anyMatch(replica -> supervisor
-                                .running(new InstanceId(project, spec.name(), replica))
+                                .running(new InstanceId(request.project(), spec.name(), replica))
                                 .isPresent()))
                 .toList();
     }
 
     /** Only a trial boot tells whether KVM works, and a dry run makes none. */
     private Optional<String> objectionTo(ServiceSpec spec, boolean forReal) throws InterruptedException {
-        Optional<String> known = parts.checks().runWithoutNetwork(spec).stream()
+        Optional<String> known = checks.runWithoutNetwork(spec).stream()
                 .filter(finding ->
                         finding.weight() == Finding.Weight.ERROR && finding.check() == Finding.Check.NAMESPACES)
                 .map(Finding::message)
@@ -55,9 +59,9 @@ record RestartCheck(Parts parts, String project) {
         }
         try {
             if (forReal) {
-                parts.checks().microvmHost().ready(false, DownloadListener.NONE);
+                checks.microvmHost().ready(false, DownloadListener.NONE);
             }
-            return parts.checks().microvmHost().knownObjection().map(Objection::toString);
+            return checks.microvmHost().knownObjection().map(Objection::toString);
         } catch (IOException refused) {
             return Optional.of(Errno.explain(refused));
         }

@@ -5,11 +5,11 @@ import static java.util.stream.Collectors.toSet;
 
 import dev.reeve.agent.routing.Router;
 import dev.reeve.agent.routing.RoutingRequirements;
-import dev.reeve.api.AgentApi;
 import dev.reeve.api.ChangeResult;
-import dev.reeve.api.RouteInfo;
-import dev.reeve.api.RoutesApi;
+import dev.reeve.api.Progress;
 import dev.reeve.api.ServiceStatus;
+import dev.reeve.api.request.Reply;
+import dev.reeve.api.request.RouteRequest;
 import dev.reeve.base.error.ErrorCode;
 import dev.reeve.base.error.RefusedException;
 import dev.reeve.manifest.Project;
@@ -24,22 +24,20 @@ import java.util.List;
 import java.util.Map;
 import java.util.Set;
 import java.util.TreeMap;
-import org.jspecify.annotations.Nullable;
 
-/** The part of each command that is about routes. */
-record RouteOperations(Router router, RoutingRequirements needs) implements RoutesApi {
-    @Override
-    public List<RouteInfo> list() throws IOException {
-        return router.list();
-    }
+/** Answers requests about routes, and takes care of the routes in other changes. */
+record RouteOperations(Router router, RoutingRequirements needs) {
 
-    @Override
-    public RouteInfo hold(@Nullable String project, String name, boolean on) throws IOException, InterruptedException {
-        return router.hold(project, name, on);
+    Reply answer(RouteRequest<?> request) throws IOException, InterruptedException {
+        return switch (request) {
+            case RouteRequest.ListRoutes list -> list.reply(router.list());
+            case RouteRequest.SwitchRoute change ->
+                change.reply(router.hold(change.project(), change.name(), change.on()));
+        };
     }
 
     /** Refuses what this machine cannot do, and installs the helpers. With {@code onlyLookUp}, nothing is downloaded. */
-    RoutingSpec prepare(Project project, ProjectInstaller installs, boolean onlyLookUp, AgentApi.Progress progress)
+    RoutingSpec prepare(Project project, ProjectInstaller installs, boolean onlyLookUp, Progress progress)
             throws IOException, InterruptedException {
         List<GatewaySpec> gateways = new ArrayList<>();
         for (GatewaySpec declared : project.routing().gateways()) {
@@ -67,11 +65,11 @@ record RouteOperations(Router router, RoutingRequirements needs) implements Rout
     }
 
     /** Tells what {@code routing} changes. */
-    void foretell(String project, RoutingSpec routing, AgentApi.Progress progress) {
+    void foretell(String project, RoutingSpec routing, Progress progress) {
         tellChanges(router.declared(project), routing, progress);
     }
 
-    static void tellChanges(RoutingSpec earlier, RoutingSpec routing, AgentApi.Progress progress) {
+    static void tellChanges(RoutingSpec earlier, RoutingSpec routing, Progress progress) {
         Map<String, RouteSpec> before = new TreeMap<>();
         earlier.routes().forEach(route -> before.put(route.name(), route));
         for (RouteSpec route : routing.routes()) {
@@ -92,7 +90,7 @@ record RouteOperations(Router router, RoutingRequirements needs) implements Rout
     }
 
     /** The outcome of a change that was waited for, once its routes have followed. A gateway that cannot start fails it. */
-    ChangeResult concluded(ChangeResult outcome, AgentApi.Progress progress) {
+    ChangeResult concluded(ChangeResult outcome, Progress progress) {
         List<ChangeResult.Failure> failures = new ArrayList<>(outcome.failures());
         Set<String> concerned =
                 outcome.services().stream().map(ServiceStatus::name).collect(toSet());
@@ -104,7 +102,6 @@ record RouteOperations(Router router, RoutingRequirements needs) implements Rout
         router.latest().stream()
                 .filter(route -> route.project().equals(outcome.project()) && concerned.contains(route.via()))
                 .forEach(route -> progress.note("", "route " + route.name() + ": " + route.describe()));
-        return new ChangeResult(
-                outcome.project(), outcome.ok() && failures.isEmpty(), outcome.plan(), failures, outcome.services());
+        return outcome.withFailures(failures);
     }
 }

@@ -1,5 +1,6 @@
 package dev.reeve.agent;
 
+import dev.reeve.api.change.LogExcerpt;
 import dev.reeve.base.error.RefusedException;
 import dev.reeve.host.secret.SecretRedactor;
 import dev.reeve.manifest.spec.SecretValue;
@@ -7,18 +8,18 @@ import dev.reeve.manifest.spec.ServiceSpec;
 import java.util.ArrayList;
 import java.util.List;
 
-/** Keeps the secrets of some specs out of what Reeve repeats of a service's words. Call it off the loop. */
-record SpecRedactor(EventLoop loop, List<ServiceSpec> specs) {
+/** Hides the secrets of some specs in text that Reeve quotes from a service. Call it off the loop. */
+record SpecRedactor(LoopRef<AgentVault> vault, List<ServiceSpec> specs) {
     /** Withholds all of the text if the secrets cannot be read. */
     String apply(String text) {
         if (specs.stream().allMatch(spec -> spec.provisions().secrets().isEmpty())) {
             return text;
         }
         try {
-            return SecretRedactor.apply(text, loop.ask((core, _) -> {
+            return SecretRedactor.apply(text, vault.ask(secrets -> {
                 List<SecretValue> values = new ArrayList<>();
                 for (ServiceSpec spec : specs) {
-                    values.addAll(core.vault().valuesOf(spec).values());
+                    values.addAll(secrets.valuesOf(spec).values());
                 }
                 return values;
             }));
@@ -26,7 +27,7 @@ record SpecRedactor(EventLoop loop, List<ServiceSpec> specs) {
             Thread.currentThread().interrupt();
             return "";
         } catch (RefusedException unreadable) {
-            return "(withheld, since it may hold a secret)";
+            return LogExcerpt.WITHHELD;
         }
     }
 }

@@ -4,15 +4,18 @@ import dev.reeve.agent.store.EventTable;
 import dev.reeve.api.Event;
 import dev.reeve.api.EventQuery;
 import dev.reeve.api.ProjectInfo;
-import dev.reeve.api.logs.LogEntry;
-import dev.reeve.api.logs.LogQuery;
 import dev.reeve.api.logs.StreamSink;
+import dev.reeve.api.request.CallContext;
+import dev.reeve.api.request.LogRequest;
+import dev.reeve.api.request.Reply;
 import dev.reeve.base.error.ErrorCode;
 import dev.reeve.base.error.RefusedException;
+import dev.reeve.base.linux.BackgroundTasks;
 import dev.reeve.base.value.Spelling;
 import dev.reeve.base.value.Values;
 import dev.reeve.core.lifecycle.InstanceId;
 import dev.reeve.core.lifecycle.InstanceView;
+import dev.reeve.core.lifecycle.Supervisor;
 import dev.reeve.host.logs.LogDirectories;
 import dev.reeve.host.logs.MergedLog;
 import java.io.IOException;
@@ -20,25 +23,44 @@ import java.time.Duration;
 import java.util.List;
 import java.util.Set;
 import java.util.TreeSet;
-import java.util.concurrent.ExecutionException;
 import java.util.concurrent.Future;
-import java.util.concurrent.TimeUnit;
-import java.util.concurrent.TimeoutException;
 import java.util.stream.Collectors;
 import java.util.stream.Stream;
 
-/** Feeds logs and events to a reader, on the reader's own thread. */
-record StreamOperations(EventLoop loop, LogDirectories directories) {
+/** Sends logs and events to a reader, on the reader's thread. */
+record StreamOperations(LoopRef<Supervisor> supervisor, EventLoop loop, LogDirectories directories) {
     private static final Duration IDLE_FOLLOW_PAUSE = Duration.ofSeconds(1);
 
-    void logs(String project, List<String> services, LogQuery query, StreamSink<LogEntry> sink)
-            throws IOException, InterruptedException {
+    Reply answer(LogRequest request, CallContext call) throws IOException, InterruptedException {
+        return switch (request) {
+            case LogRequest.Logs logs -> {
+                // A server may ask for a service whose instances have yet to reach this node.
+                if (!call.caller().fromFleet()) {
+                    requireKnown(logs.project(), logs.services());
+                }
+                MergedLog.read(
+                        directories,
+                        () -> logSources(logs.project(), logs.services()),
+                        logs.query(),
+                        call.itemsOf(logs));
+                yield logs.reply(true);
+            }
+            case LogRequest.ParsedLogs parsed ->
+                parsed.answerFrom((logs, context) -> answer((LogRequest) logs, context), call);
+            case LogRequest.Events events -> {
+                events(events.query(), call.itemsOf(events));
+                yield events.reply(true);
+            }
+            case LogRequest.Audit _ -> throw AgentHandler.onlyInFleet();
+        };
+    }
+
+    private void requireKnown(String project, List<String> services) throws IOException, InterruptedException {
         Set<String> known = Stream.concat(instances(project).stream(), directories.instances(project).stream())
                 .map(InstanceId::name)
                 .collect(Collectors.toCollection(TreeSet::new));
         if (known.isEmpty()) {
-            throw ProjectInfo.notUp(
-                    project, loop.ask((core, _) -> List.copyOf(core.supervisor().projects())));
+            throw ProjectInfo.notUp(project, supervisor.ask(all -> List.copyOf(all.projects())));
         }
         for (String service : services) {
             if (!known.contains(service)) {
@@ -48,13 +70,6 @@ record StreamOperations(EventLoop loop, LogDirectories directories) {
                                 + Spelling.hint(service, known));
             }
         }
-        anyLogs(project, services, query, sink);
-    }
-
-    /** Of whichever of them are here, or come to be. */
-    void anyLogs(String project, List<String> services, LogQuery query, StreamSink<LogEntry> sink)
-            throws IOException, InterruptedException {
-        MergedLog.read(directories, () -> logSources(project, services), query, sink);
     }
 
     /** The logs of what is gone are shown when they are asked for by name, or the whole project is gone. */
@@ -68,16 +83,16 @@ record StreamOperations(EventLoop loop, LogDirectories directories) {
     }
 
     private List<InstanceId> instances(String project) throws InterruptedException {
-        return loop.ask((core, _) ->
-                core.supervisor().views(project).stream().map(InstanceView::id).toList());
+        return supervisor.ask(
+                all -> all.views(project).stream().map(InstanceView::id).toList());
     }
 
-    void events(EventQuery query, StreamSink<Event> sink) throws IOException, InterruptedException {
-        long cursor = loop.ask((core, _) -> core.events().start(query));
+    private void events(EventQuery query, StreamSink<Event> sink) throws IOException, InterruptedException {
+        long cursor = loop.ask((state, _) -> state.events().start(query));
         while (true) {
             long after = cursor;
-            Future<Boolean> nextSave = loop.ask((core, _) -> core.nextSave());
-            EventTable.Page page = loop.ask((core, _) -> core.events().after(after, query));
+            Future<Boolean> nextSave = loop.ask((state, _) -> state.nextSave());
+            EventTable.Page page = loop.ask((state, _) -> state.events().after(after, query));
             for (Event event : page.events()) {
                 sink.accept(event);
             }
@@ -87,18 +102,9 @@ record StreamOperations(EventLoop loop, LogDirectories directories) {
                 if (!query.follow()) {
                     return;
                 }
-                awaitSave(nextSave, sink);
-            }
-        }
-    }
-
-    private static void awaitSave(Future<Boolean> save, StreamSink<Event> sink)
-            throws IOException, InterruptedException {
-        while (!save.isDone()) {
-            try {
-                save.get(IDLE_FOLLOW_PAUSE.toMillis(), TimeUnit.MILLISECONDS);
-            } catch (TimeoutException | ExecutionException nothingNew) {
-                sink.caughtUp();
+                while (!BackgroundTasks.awaitDone(nextSave, IDLE_FOLLOW_PAUSE)) {
+                    sink.caughtUp();
+                }
             }
         }
     }

@@ -1,11 +1,17 @@
 package dev.reeve.agent;
 
-import static java.util.Objects.requireNonNull;
 import static java.util.stream.Collectors.toSet;
 
-import dev.reeve.api.Actor;
-import dev.reeve.api.AgentApi;
+import dev.reeve.api.ChangeMode;
 import dev.reeve.api.ChangeResult;
+import dev.reeve.api.Progress;
+import dev.reeve.api.change.ChangeStore;
+import dev.reeve.api.change.ChangeTransaction;
+import dev.reeve.api.change.ChangeWaiter;
+import dev.reeve.api.change.PlannedChange;
+import dev.reeve.api.request.CallContext;
+import dev.reeve.api.request.Caller;
+import dev.reeve.api.request.ProjectRequest;
 import dev.reeve.base.error.ErrorCode;
 import dev.reeve.base.error.RefusedException;
 import dev.reeve.base.linux.BackgroundTasks;
@@ -13,16 +19,11 @@ import dev.reeve.base.linux.Errno;
 import dev.reeve.core.lifecycle.Goal;
 import dev.reeve.core.lifecycle.InstanceId;
 import dev.reeve.core.lifecycle.ManifestChange;
-import dev.reeve.core.lifecycle.Plan;
-import dev.reeve.core.lifecycle.Planner;
 import dev.reeve.core.lifecycle.ResourceNameConflicts;
 import dev.reeve.host.image.ImageSession;
 import dev.reeve.host.network.Networks;
 import dev.reeve.manifest.Project;
-import dev.reeve.manifest.ProjectOutline;
 import dev.reeve.manifest.spec.RoutingSpec;
-import dev.reeve.manifest.spec.SecretUse;
-import dev.reeve.manifest.spec.SecretValue;
 import dev.reeve.manifest.spec.ServiceSpec;
 import java.io.IOException;
 import java.util.LinkedHashMap;
@@ -30,168 +31,160 @@ import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 import java.util.Set;
-import java.util.TreeMap;
-import java.util.stream.IntStream;
 
-/** One {@code up}: it fetches the programs and images, gives the secrets their versions, and then changes the goals. */
-record UpOperation(Parts parts, Actor who, Project declared, AgentApi.Reach reach, PendingUps.Ticket ticket) {
-    ChangeResult run(AgentApi.Mode mode, AgentApi.Progress progress) throws IOException, InterruptedException {
-        boolean hasImages = declared.services().stream().anyMatch(spec -> spec.usesImage());
-        try (ImageSession images = parts.containers().store().begin(reach.images())) {
-            return run(new ImageResolver(parts.containers(), images), mode, progress);
+/** {@code up}: checks ownership, fetches programs and images, checks the plan, and only then changes the goals. */
+record UpOperation(
+        OwnershipCheck.Factory owners,
+        ProjectInstaller installs,
+        ImageResolver resolver,
+        ImageOperations images,
+        RouteOperations routes,
+        Networks networks,
+        PlanValidator validator,
+        ChangeExecutor changes,
+        PendingUps ups,
+        AuditLog audit) {
+    /** A manifest with its programs and images pinned, compared with the project as it is. */
+    private record Prepared(Project project, ManifestChange files, RoutingSpec routing) {}
+
+    ChangeResult run(ProjectRequest.Up request, CallContext call) throws IOException, InterruptedException {
+        boolean hasImages = request.manifest().services().stream().anyMatch(ServiceSpec::usesImage);
+        try (PendingUps.Ticket ticket = ups.begin(request.project());
+                ImageSession session = resolver.begin(request.options().images())) {
+            return run(request, call, ticket, session);
         } finally {
-            if (hasImages && mode != AgentApi.Mode.DRY_RUN) {
-                parts.containers().tidy(Set.of()).forEach(eviction -> progress.note("", eviction));
+            if (hasImages && request.mode() != ChangeMode.DRY_RUN) {
+                images.cleanUp(Set.of(), call.progress());
             }
         }
     }
 
-    private ChangeResult run(ImageResolver images, AgentApi.Mode mode, AgentApi.Progress progress)
+    private ChangeResult run(
+            ProjectRequest.Up request, CallContext call, PendingUps.Ticket ticket, ImageSession session)
             throws IOException, InterruptedException {
-        OwnershipCheck guard =
-                OwnershipCheck.admitting(parts, declared, reach.takeOver(), progress); // before a long download
-        Map<String, Long> expected = parts.loop().ask((core, _) -> versions(core.vault(), core.vault()::versionFor));
-        boolean onlyLookUp = mode == AgentApi.Mode.DRY_RUN;
-        ProjectInstaller installs = parts.installs().forCaller(reach.images().environment());
-        RoutingSpec declaredRouting = parts.routeOperations().prepare(declared, installs, onlyLookUp, progress);
-        Project project = images.pin(installs.pin(declared, onlyLookUp, progress), onlyLookUp, progress);
-        ManifestChange files = parts.loop().ask((core, _) -> compare(core));
-        RoutingSpec routing = files.routing(parts.routeOperations().router().declared(project.name()), declaredRouting);
+        Progress progress = call.progress();
+        String name = request.project();
+        boolean dryRun = request.mode() == ChangeMode.DRY_RUN;
+        // Refuse another manifest's project, and a secret that is not set, before a long download.
+        OwnershipCheck ownership =
+                owners.admit(request.manifest(), request.options().takeOver(), progress);
+        List<ChangeTransaction.SecretVersion> _ = newSecrets(request);
+
+        Prepared prepared = prepare(request, session, progress);
+        Project project = prepared.project();
+        ResourceNameConflicts conflicts = ownership.clashesOf(project);
+        ChangeStore.Planning<AgentTransaction, PlannedChange> planning = transaction -> {
+            ownership.confirmUse(transaction, conflicts);
+            List<ServiceSpec> specs = transaction.bindSecrets(project.services(), request.secretValues());
+            PlannedChange change = transaction.up(name, project.outline(), scope(request), specs, prepared.routing());
+            refuseIfOvertaken(ticket, project, change);
+            return change;
+        };
+
+        Optional<PlannedChange> rehearsed = changes.rehearse(
+                transaction -> dryRun || !transaction.goals(name).isEmpty()
+                        ? Optional.of(planning.plan(transaction))
+                        : Optional.empty());
+        if (rehearsed.isPresent()) {
+            validator.check(project, rehearsed.get().plan(), !dryRun, progress);
+        }
+        routes.foretell(name, prepared.routing(), progress);
+        if (dryRun) {
+            return rehearsed.orElseThrow().dryRunResult();
+        }
+
+        BackgroundTasks.Work<ChangeWaiter> commit = () -> changes.commit(name, prepared.routing(), planning);
+        for (ChangeTransaction.SecretVersion secret : newSecrets(request)) {
+            commit = audited(call.caller(), secret, commit);
+        }
+        ChangeWaiter waiter = withAddresses(prepared, commit);
+        ticket.overtakeEarlier();
+        routes.router().awaitDeclared();
+        return waiter.await(request.mode(), progress);
+    }
+
+    private Prepared prepare(ProjectRequest.Up request, ImageSession session, Progress progress)
+            throws IOException, InterruptedException {
+        boolean dryRun = request.mode() == ChangeMode.DRY_RUN;
+        ProjectInstaller installer =
+                installs.forCaller(request.options().images().environment());
+        RoutingSpec declared = routes.prepare(request.manifest(), installer, dryRun, progress);
+        Project project = resolver.pin(installer.pin(request.manifest(), dryRun, progress), session, dryRun, progress);
+        ManifestChange files =
+                changes.rehearse(transaction -> transaction.compare(project.name(), project.outline(), scope(request)));
+        RoutingSpec routing = files.routing(routes.router().declared(project.name()), declared);
         routing.routes().stream()
                 .filter(route -> !project.outline().routes().containsKey(route.name()))
                 .forEach(route ->
                         progress.note("", "route " + route.name() + ": left as it is, since its file was not read"));
-        List<ManifestChange.Orphan> orphans = files.orphans();
-        Checks checks = new Checks(guard, guard.clashesOf(project));
-        Optional<Plan> foreseen = parts.loop()
-                .ask((core, _) -> mode == AgentApi.Mode.DRY_RUN
-                                || !core.supervisor().goals(project.name()).isEmpty()
-                        ? Optional.of(plan(core, project, checks, expected))
-                        : Optional.empty());
-        if (foreseen.isPresent()) {
-            new PlanValidator(parts, project, foreseen.get()).check(mode != AgentApi.Mode.DRY_RUN, progress);
+        return new Prepared(project, files, routing);
+    }
+
+    /** A manifest that was admitted in place of another replaces that one, whatever its file is called. */
+    private static ManifestChange.Scope scope(ProjectRequest.Up request) {
+        return new ManifestChange.Scope(
+                request.options().whole(), request.options().removeOrphans(), true);
+    }
+
+    private List<ChangeTransaction.SecretVersion> newSecrets(ProjectRequest.Up request) throws InterruptedException {
+        if (request.manifest().secrets().isEmpty()) {
+            return List.of();
         }
-        parts.routeOperations().foretell(project.name(), routing, progress);
-        if (mode == AgentApi.Mode.DRY_RUN) {
-            return ChangeExecutor.rehearsed(project.name(), foreseen.orElseThrow())
-                    .withOrphans(orphans);
-        }
-        BackgroundTasks.Work<ChangeExecutor.Begun> change =
-                () -> new ChangeExecutor(parts).begin(project.name(), routing, (core, intent) -> {
-                    Plan plan = plan(
-                            core,
-                            project,
-                            checks,
-                            versions(core.vault(), (name, value) -> core.vault().put(name, value, intent)));
-                    ProjectOutline outline = compare(core).outline(routing);
-                    OwnershipCheck.record(core, project.name(), outline, intent);
-                    return Map.of(project.name(), plan);
-                });
-        for (Map.Entry<String, Long> secret : expected.entrySet()) {
-            if (parts.loop().ask((core, _) -> core.vault().table().latest(secret.getKey())) < secret.getValue()) {
-                change = audited(secret.getKey(), secret.getValue(), change);
-            }
-        }
-        ChangeExecutor.Begun begun = withAddresses(project, files, change);
-        ticket.overtakeEarlier();
-        parts.routeOperations().router().awaitDeclared();
-        ChangeResult outcome =
-                begun.await(mode == AgentApi.Mode.WAIT, () -> progress).getFirst();
-        return (mode == AgentApi.Mode.WAIT ? parts.routeOperations().concluded(outcome, progress) : outcome)
-                .withOrphans(orphans);
+        return changes.rehearse(transaction -> {
+            List<ServiceSpec> _ = transaction.bindSecrets(request.manifest().services(), request.secretValues());
+            return transaction.newSecrets();
+        });
     }
 
-    /** Addresses are given first, so that what cannot be had refuses the change, and are taken back if it is refused. */
-    private ChangeExecutor.Begun withAddresses(
-            Project project, ManifestChange files, BackgroundTasks.Work<ChangeExecutor.Begun> change)
-            throws IOException, InterruptedException {
-        Networks networks = parts.containers().fabric();
-        Map<InstanceId, ServiceSpec> after = new LinkedHashMap<>(present());
-        Set<String> given = project.services().stream().map(ServiceSpec::name).collect(toSet());
-        after.keySet().removeIf(id -> given.contains(id.name()) || !files.stays(id.name()));
-        project.services()
-                .forEach(spec -> IntStream.rangeClosed(1, spec.policy().replicas())
-                        .forEach(replica -> after.put(new InstanceId(project.name(), spec.name(), replica), spec)));
-        boolean stored = false;
-        try {
-            networks.reserve(project.name(), after);
-            ChangeExecutor.Begun begun = change.run();
-            stored = true;
-            return begun;
-        } catch (IOException failure) {
-            throw new RefusedException(
-                    ErrorCode.CONFLICT, "Nothing was changed, because " + Errno.explain(failure) + ".");
-        } finally {
-            if (!stored) {
-                networks.retain(project.name(), present());
-            }
-        }
-    }
-
-    private Map<InstanceId, ServiceSpec> present() throws InterruptedException {
-        return parts.loop()
-                .ask((core, _) -> Goal.instancesToKeep(core.supervisor().goals(declared.name())));
-    }
-
-    private BackgroundTasks.Work<ChangeExecutor.Begun> audited(
-            String secret, long version, BackgroundTasks.Work<ChangeExecutor.Begun> change) {
-        return () -> parts.audit()
-                .record(
-                        AuditLog.Act.of(who, "secret_set", secret),
-                        change,
-                        _ -> new AuditLog.Result(null, "version " + version + ", by up"));
-    }
-
-    private interface Versioning {
-        long of(String name, SecretValue value) throws IOException;
-    }
-
-    /** Of the secrets that services get, by their stored names. */
-    private Map<String, Long> versions(AgentVault vault, Versioning versioning) throws IOException {
-        Map<String, Long> versions = new TreeMap<>();
-        for (ServiceSpec spec : declared.services()) {
-            for (SecretUse use : spec.provisions().secrets()) {
-                SecretValue value =
-                        requireNonNull(declared.secrets().get(use.name())).value();
-                if (!versions.containsKey(use.source())) {
-                    versions.put(
-                            use.source(),
-                            value == null ? vault.latest(use.source()) : versioning.of(use.source(), value));
-                }
-            }
-        }
-        return versions;
-    }
-
-    /** What was found out off the loop, and must still hold on it. */
-    private record Checks(OwnershipCheck guard, ResourceNameConflicts clashes) {}
-
-    private Plan plan(AgentState core, Project project, Checks checks, Map<String, Long> versions) throws IOException {
-        checks.guard().confirmUse(core, checks.clashes());
-        Plan plan = new Planner(core.supervisor(), project.name())
-                .up(
-                        project.manifest().toString(),
-                        project.services().stream()
-                                .map(spec -> spec.bound(use -> requireNonNull(versions.get(use.source()))))
-                                .toList(),
-                        compare(core)::stays);
-        if (project.services().stream().anyMatch(ServiceSpec::needsFetching)
-                && ticket.isOvertaken()
-                && !plan.goals().isEmpty()) {
+    private static void refuseIfOvertaken(PendingUps.Ticket ticket, Project project, PlannedChange change) {
+        if (ticket.isOvertaken()
+                && !change.plan().goals().isEmpty()
+                && project.services().stream().anyMatch(ServiceSpec::needsFetching)) {
             throw new RefusedException(
                     ErrorCode.CONFLICT,
                     "Nothing was changed, because a later command changed " + project.name()
                             + " during the download. What was downloaded is kept.");
         }
-        return plan;
     }
 
-    /** A manifest that was admitted in place of another succeeds that one, whatever its file is called. */
-    private ManifestChange compare(AgentState core) throws IOException {
-        return new ManifestChange(
-                OwnershipCheck.ownerOf(core, declared.name()).orElse(null),
-                declared.outline(),
-                core.supervisor().goals(declared.name()),
-                new ManifestChange.Scope(reach.whole(), reach.removeOrphans(), true));
+    private BackgroundTasks.Work<ChangeWaiter> audited(
+            Caller caller, ChangeTransaction.SecretVersion secret, BackgroundTasks.Work<ChangeWaiter> commit) {
+        return () -> audit.record(
+                AuditLog.Act.of(caller, "secret_set", secret.name()),
+                commit,
+                _ -> new AuditLog.Result(null, secret.describe() + ", by up"));
+    }
+
+    /** Reserves addresses first, so that a shortage refuses the change. Releases them if the change is not stored. */
+    private ChangeWaiter withAddresses(Prepared prepared, BackgroundTasks.Work<ChangeWaiter> commit)
+            throws IOException, InterruptedException {
+        Project project = prepared.project();
+        Map<InstanceId, ServiceSpec> after = new LinkedHashMap<>(instances(project.name()));
+        Set<String> given = project.services().stream().map(ServiceSpec::name).collect(toSet());
+        after.keySet()
+                .removeIf(id -> given.contains(id.name()) || !prepared.files().stays(id.name()));
+        for (ServiceSpec spec : project.services()) {
+            for (int replica = 1; replica <= spec.policy().replicas(); replica++) {
+                after.put(new InstanceId(project.name(), spec.name(), replica), spec);
+            }
+        }
+        boolean stored = false;
+        try {
+            networks.reserve(project.name(), after);
+            ChangeWaiter waiter = commit.run();
+            stored = true;
+            return waiter;
+        } catch (IOException failure) {
+            throw new RefusedException(
+                    ErrorCode.CONFLICT, "Nothing was changed, because " + Errno.explain(failure) + ".");
+        } finally {
+            if (!stored) {
+                networks.retain(project.name(), instances(project.name()));
+            }
+        }
+    }
+
+    private Map<InstanceId, ServiceSpec> instances(String project) throws InterruptedException {
+        return changes.rehearse(transaction -> Goal.instancesToKeep(transaction.goals(project)));
     }
 }

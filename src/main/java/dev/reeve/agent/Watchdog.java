@@ -23,11 +23,11 @@ final class Watchdog implements EventLoop.Chores {
     }
 
     @Override
-    public MonotonicTime after(AgentState core, boolean busy, MonotonicTime now) {
+    public MonotonicTime after(AgentState state, boolean busy, MonotonicTime now) {
         if (pingAt.hasCome(now)) {
             pingAt = now.plus(pause);
             SystemdNotifier.ping();
         }
-        return others.after(core, busy, now).orEarlier(pingAt);
+        return others.after(state, busy, now).orEarlier(pingAt);
     }
 }

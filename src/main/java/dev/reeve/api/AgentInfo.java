@@ -1,20 +1,25 @@
 package dev.reeve.api;
 
+import com.fasterxml.jackson.annotation.JsonPropertyDescription;
 import org.jspecify.annotations.Nullable;
 
-/**
- * Which agent answers.
- *
- * @param detached false when something else, such as systemd or a terminal, runs it in the foreground
- * @param cgroups where new runs' cgroups go; null before the first launch, and where there can be none
- */
+/** Identifies an agent. */
 public record AgentInfo(
-        String status,
+        @JsonPropertyDescription("Always ok.") String status,
         long pid,
         String version,
         String build,
         String socket,
+
+        @JsonPropertyDescription("The directory of its store.")
         String state,
+
+        @JsonPropertyDescription("False when it runs in the foreground, as under systemd.")
         boolean detached,
+
         long uptimeSeconds,
-        @Nullable String cgroups) {}
+
+        @JsonPropertyDescription(
+                "The parent of new runs' cgroups; null before the first launch, and where there can be none.")
+        @Nullable
+        String cgroups) {}

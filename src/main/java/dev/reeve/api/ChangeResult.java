@@ -2,37 +2,34 @@ package dev.reeve.api;
 
 import static java.util.Objects.requireNonNullElse;
 
+import com.fasterxml.jackson.annotation.JsonPropertyDescription;
 import dev.reeve.core.lifecycle.ManifestChange;
 import dev.reeve.core.lifecycle.Plan;
 import java.util.List;
 
-/**
- * What a change came to.
- *
- * @param services the instances that it concerned, as they were when the wait ended
- * @param orphans the services that an {@code up} left as they were, because their files were not read
- * @param deleted the data that a {@code down} deleted
- * @param kept the volumes that it was asked to delete, and left to another project
- */
+/** The result of a change to a project. */
 public record ChangeResult(
         String project,
         boolean ok,
         List<Plan.Step> plan,
         List<Failure> failures,
+
+        @JsonPropertyDescription("The instances in the plan, as they were when the wait ended.")
         List<ServiceStatus> services,
+
+        @JsonPropertyDescription("The services that `up` left alone, because their files were not read.")
         List<ManifestChange.Orphan> orphans,
+
+        @JsonPropertyDescription("The data that `down` deleted.")
         List<DataItem> deleted,
+
+        @JsonPropertyDescription("The volumes that `down` left to another project.")
         List<DataItem> kept) {
     public ChangeResult {
         // An earlier build's server sends none of them.
         orphans = requireNonNullElse(orphans, List.of());
         deleted = requireNonNullElse(deleted, List.of());
         kept = requireNonNullElse(kept, List.of());
-    }
-
-    public ChangeResult(
-            String project, boolean ok, List<Plan.Step> plan, List<Failure> failures, List<ServiceStatus> services) {
-        this(project, ok, plan, failures, services, List.of(), List.of(), List.of());
     }
 
     /** For example, "shop: 2 running, 1 completed". */
@@ -45,20 +42,12 @@ public record ChangeResult(
         return tally() + (plan.stream().allMatch(step -> step.action() == Plan.Action.KEEP) ? "; nothing changed" : "");
     }
 
-    public ChangeResult withOrphans(List<ManifestChange.Orphan> left) {
-        return new ChangeResult(project, ok, plan, failures, services, left, deleted, kept);
+    public ChangeResult withFailures(List<Failure> all) {
+        return new ChangeResult(project, ok && all.isEmpty(), plan, all, services, orphans, deleted, kept);
     }
 
-    public ChangeResult withData(List<DataItem> items) {
-        return new ChangeResult(
-                project,
-                ok,
-                plan,
-                failures,
-                services,
-                orphans,
-                items.stream().filter(item -> !item.wasKept()).toList(),
-                items.stream().filter(DataItem::wasKept).toList());
+    public ChangeResult withData(List<DataItem> deletedItems, List<DataItem> keptItems) {
+        return new ChangeResult(project, ok, plan, failures, services, orphans, deletedItems, keptItems);
     }
 
     /** {@code logs} are the instance's last lines. */

@@ -1,20 +1,22 @@
 package dev.reeve.api;
 
+import com.fasterxml.jackson.annotation.JsonPropertyDescription;
 import java.util.List;
 import java.util.Map;
 import org.jspecify.annotations.Nullable;
 
-/**
- * What a status says of a container.
- *
- * @param digest of the manifest that it is pinned to; null for an image that came from no registry
- * @param addresses by network
- * @param ports those that are published, each with the host's port that it came to
- */
+/** The part of a status that is about a container. */
 public record ContainerStatus(
         String image,
         String imageId,
-        @Nullable String digest,
-        Map<String, String> addresses,
+
+        @JsonPropertyDescription("That of the manifest that it is pinned to; null if the image was loaded or built.")
+        @Nullable
+        String digest,
+
+        @JsonPropertyDescription("By network.") Map<String, String> addresses,
+
+        @JsonPropertyDescription("The published ports, each as [ADDRESS:]PUBLISHED:TARGET/PROTOCOL.")
         List<String> ports,
+
         Map<String, String> labels) {}

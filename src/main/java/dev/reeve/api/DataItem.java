@@ -1,25 +1,23 @@
 package dev.reeve.api;
 
 import com.fasterxml.jackson.annotation.JsonInclude;
-import dev.reeve.base.error.ErrorCode;
-import dev.reeve.base.error.RefusedException;
-import dev.reeve.host.volume.Volumes;
+import com.fasterxml.jackson.annotation.JsonPropertyDescription;
 import java.util.List;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
-/**
- * A piece of data that a command deleted, or kept.
- *
- * @param name a volume's, {@code VOLUME/SNAPSHOT}, or for logs and a data directory {@code SERVICE.REPLICA}
- * @param node in a fleet, where it was
- * @param reason why it was kept
- */
+/** A piece of data that a command deleted or kept. */
 public record DataItem(
         Kind kind,
+
+        @JsonPropertyDescription("A volume's name, VOLUME/SNAPSHOT, or SERVICE.REPLICA.")
         String name,
-        @JsonInclude(JsonInclude.Include.NON_NULL) @Nullable String node,
-        @JsonInclude(JsonInclude.Include.NON_NULL) @Nullable String reason) {
+
+        @JsonPropertyDescription("Only in a fleet.") @JsonInclude(JsonInclude.Include.NON_NULL) @Nullable
+        String node,
+
+        @JsonPropertyDescription("Why it was kept.") @JsonInclude(JsonInclude.Include.NON_NULL) @Nullable
+        String reason) {
     public enum Kind {
         VOLUME,
         SNAPSHOT,
@@ -32,7 +30,7 @@ public record DataItem(
     }
 
     /** A volume and each of its snapshots. */
-    public static List<DataItem> of(Volumes.Info volume) {
+    public static List<DataItem> of(VolumeInfo volume) {
         return Stream.concat(
                         Stream.of(new DataItem(Kind.VOLUME, volume.name(), volume.node(), null)),
                         volume.snapshots().stream()
@@ -57,18 +55,5 @@ public record DataItem(
             case LOGS -> "logs of ";
         };
         return noun + name + (node == null ? "" : " on " + node);
-    }
-
-    /** For a deletion that got only so far. */
-    public static RefusedException incomplete(String project, List<DataItem> items, String why) {
-        List<String> gone = items.stream()
-                .filter(item -> !item.wasKept())
-                .map(DataItem::describe)
-                .toList();
-        return new RefusedException(
-                ErrorCode.UNAVAILABLE,
-                project + " is down, but not all of its data is deleted. " + why
-                        + (gone.isEmpty() ? "" : " Deleted so far: " + String.join(", ", gone) + ".")
-                        + " Run this again later.");
     }
 }

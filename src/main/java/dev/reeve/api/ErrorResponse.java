@@ -3,6 +3,7 @@ package dev.reeve.api;
 import static java.util.Objects.requireNonNullElse;
 
 import com.fasterxml.jackson.annotation.JsonInclude;
+import com.fasterxml.jackson.annotation.JsonPropertyDescription;
 import dev.reeve.base.error.ErrorCode;
 import dev.reeve.base.error.InvalidValueException;
 import dev.reeve.base.error.RefusedException;
@@ -14,7 +15,10 @@ import org.jspecify.annotations.Nullable;
 public record ErrorResponse(
         String error,
         String message,
-        @Nullable List<String> dependents,
+
+        @JsonPropertyDescription("The running services that prevent a stop.") @Nullable
+        List<String> dependents,
+
         @Nullable List<ProblemRecord> problems) {
     public ErrorResponse(ErrorCode code, String message) {
         this(code.httpError(), message, null, null);

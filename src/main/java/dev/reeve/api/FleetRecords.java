@@ -54,4 +54,7 @@ public final class FleetRecords {
     public record Drained(String node, List<String> staying) {}
 
     public record Rotation(String authority, Instant from) {}
+
+    /** {@code isNew} is false for a machine that had already joined. */
+    public record Joined(String node, List<String> servers, boolean isNew) {}
 }

@@ -11,6 +11,7 @@ import java.io.InputStream;
 import java.io.OutputStream;
 import java.util.concurrent.locks.ReentrantLock;
 import tools.jackson.core.JacksonException;
+import tools.jackson.databind.JavaType;
 
 /** Two streams of frames, each a letter, a length and that many bytes. Any thread may send, and one receives. */
 public final class FrameStream {
@@ -21,6 +22,11 @@ public final class FrameStream {
         }
 
         public <T> T json(Class<T> shape) throws IOException {
+            return json(Json.type(shape));
+        }
+
+        @SuppressWarnings("TypeParameterUnusedInFormals") // the type is known only at run time
+        public <T> T json(JavaType shape) throws IOException {
             try {
                 T value = Json.read(text(), shape);
                 NullnessValidator.check(value);

@@ -3,6 +3,7 @@ package dev.reeve.api;
 import static java.nio.charset.StandardCharsets.UTF_8;
 
 import com.fasterxml.jackson.annotation.JsonInclude;
+import com.fasterxml.jackson.annotation.JsonPropertyDescription;
 import dev.reeve.api.logs.LogEntry;
 import dev.reeve.api.logs.LogLevel;
 import dev.reeve.api.logs.ParsedLine;
@@ -15,27 +16,36 @@ import java.util.HashMap;
 import java.util.Map;
 import org.jspecify.annotations.Nullable;
 
-/**
- * A log entry on the wire.
- *
- * @param source the service's name, and for a replica after the first also its number
- * @param stream {@code stdout}, {@code stderr}, or {@code reeve} for word of missed bytes
- * @param rawBase64 the exact bytes, where they are not UTF-8
- * @param partial whether more of this line may follow in the next record of its source and stream
- */
+/** A log entry with its level and fields parsed. */
 public record LogRecord(
         Instant time,
+
+        @JsonPropertyDescription("web, or web#2 for a later replica.")
         String source,
+
         String project,
         String service,
         int replica,
+
+        @JsonPropertyDescription("stdout, stderr, or reeve for a notice about missing output.")
         String stream,
+
         LogLevel level,
         String message,
+
+        @JsonPropertyDescription("The line without its newline.")
         String raw,
+
         Map<String, @Nullable Object> fields,
+
+        @JsonPropertyDescription("More of the line may follow in the next record of this source and stream.")
         boolean partial,
-        @JsonInclude(JsonInclude.Include.NON_NULL) @Nullable String rawBase64,
+
+        @JsonPropertyDescription("The exact bytes, only where they are not UTF-8.")
+        @JsonInclude(JsonInclude.Include.NON_NULL)
+        @Nullable
+        String rawBase64,
+
         @JsonInclude(JsonInclude.Include.NON_NULL) @Nullable Long missedBytes) {
 
     private static final String OWN_STREAM = "reeve";

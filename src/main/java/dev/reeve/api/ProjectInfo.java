@@ -1,5 +1,6 @@
 package dev.reeve.api;
 
+import com.fasterxml.jackson.annotation.JsonPropertyDescription;
 import dev.reeve.base.error.ErrorCode;
 import dev.reeve.base.error.RefusedException;
 import dev.reeve.base.value.Spelling;
@@ -13,7 +14,13 @@ import java.util.TreeMap;
 import java.util.stream.Collectors;
 
 /** A project that an agent runs, with how many of its instances are in each state. */
-public record ProjectInfo(String name, String manifest, int services, Map<String, Long> instances) {
+public record ProjectInfo(
+        String name,
+        String manifest,
+        int services,
+
+        @JsonPropertyDescription("How many are in each state.")
+        Map<String, Long> instances) {
     public static ProjectInfo of(String name, List<Goal> goals, List<InstanceView> views) {
         Map<String, Long> instances = views.stream()
                 .collect(Collectors.groupingBy(view -> Values.name(view.state()), TreeMap::new, Collectors.counting()));

@@ -3,6 +3,7 @@ package dev.reeve.api;
 import static java.util.Objects.requireNonNullElse;
 
 import com.fasterxml.jackson.annotation.JsonInclude;
+import com.fasterxml.jackson.annotation.JsonPropertyDescription;
 import dev.reeve.base.value.Durations;
 import dev.reeve.base.value.Values;
 import dev.reeve.core.lifecycle.Health;
@@ -21,28 +22,54 @@ import java.util.stream.Collectors;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
-/** One instance. {@code exitCode} is that of its last run to exit. */
+/** The state of one instance. */
 public record ServiceStatus(
         String project,
         String name,
         int replica,
+
+        @JsonPropertyDescription("process, container or microvm.")
         String runtime,
+
         InstanceState state,
         Health health,
         @Nullable Integer pid,
+
+        @JsonPropertyDescription("Automatic restarts since it was last changed or restarted on request.")
         int restarts,
-        @Nullable Integer exitCode,
-        @Nullable String reason,
+
+        @JsonPropertyDescription("That of its last run to exit; 128 plus the number of a fatal signal.") @Nullable
+        Integer exitCode,
+
+        @JsonPropertyDescription("For people; its wording may change.") @Nullable
+        String reason,
+
         @Nullable Long uptimeSeconds,
         long lostLogBytes,
-        @Nullable Double cpuSeconds,
+
+        @JsonPropertyDescription("Used by its current run.") @Nullable
+        Double cpuSeconds,
+
         @Nullable Long memoryBytes,
-        @Nullable String unenforcedLimits,
+
+        @JsonPropertyDescription("Which of its limits are not enforced, and why.") @Nullable
+        String unenforcedLimits,
+
+        @JsonPropertyDescription("From the checks before its latest launch, and from an update that it made fail.")
         List<String> warnings,
+
         @Nullable ContainerStatus container,
-        @Nullable MicrovmStatus microvm,
-        @JsonInclude(JsonInclude.Include.NON_NULL) @Nullable String node,
-        @JsonInclude(JsonInclude.Include.NON_NULL) @Nullable String updateFailure) {
+
+        @JsonPropertyDescription("Its latest microVM, whose image and addresses are under container.") @Nullable
+        MicrovmStatus microvm,
+
+        @JsonPropertyDescription("Only in a fleet.") @JsonInclude(JsonInclude.Include.NON_NULL) @Nullable
+        String node,
+
+        @JsonPropertyDescription("Why it made the latest update fail. Absent otherwise.")
+        @JsonInclude(JsonInclude.Include.NON_NULL)
+        @Nullable
+        String updateFailure) {
     /** For showing progress: it tells of the state alone. */
     public static ServiceStatus of(InstanceView view, MonotonicTime now) {
         return of(view, now, Optional.empty(), List.of(), ServiceSpec.PROCESS, null, null);

@@ -11,6 +11,11 @@ import java.util.function.Consumer;
  * @param controls is given the means to steer the command, once it runs
  */
 public record SessionClient(InputStream in, OutputStream out, OutputStream err, Consumer<Controls> controls) {
+    /** A client that discards stderr and sends no signals. */
+    public static SessionClient of(InputStream in, OutputStream out) {
+        return new SessionClient(in, out, OutputStream.nullOutputStream(), _ -> {});
+    }
+
     public interface Controls {
         /** Sends SIGINT to its process group. */
         void interrupt();

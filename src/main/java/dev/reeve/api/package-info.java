@@ -1,4 +1,4 @@
-/** What an agent offers: its operations, their wire records, and a client. The records' JSON is a public contract. */
+/** The records that requests return, and the types that their callers share. The records' JSON is a public contract. */
 @NullMarked
 package dev.reeve.api;
 

@@ -2,8 +2,8 @@ package dev.reeve.cli;
 
 import dev.reeve.agent.Agent;
 import dev.reeve.agent.StateCheck;
-import dev.reeve.api.AgentClient;
 import dev.reeve.api.AgentInfo;
+import dev.reeve.api.rest.AgentClient;
 import dev.reeve.base.error.ErrorCode;
 import dev.reeve.base.error.RefusedException;
 import dev.reeve.base.json.Json;

@@ -1,5 +1,6 @@
 package dev.reeve.cli;
 
+import dev.reeve.api.request.AgentRequest;
 import dev.reeve.base.linux.CurrentProcess;
 import dev.reeve.base.linux.Directories;
 import dev.reeve.host.daemon.BuildDirectory;
@@ -63,7 +64,7 @@ record AgentUnit(CommandEnvironment context) {
             if (units().areUsable()
                     && Files.notExists(told)
                     && installed().isEmpty()
-                    && context.agent().info().detached()) {
+                    && context.agent().handle(new AgentRequest.CheckHealth()).detached()) {
                 Files.createFile(told);
                 context.console()
                         .note("Nothing starts these services after a reboot. `reeve agent install"

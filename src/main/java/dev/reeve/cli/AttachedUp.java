@@ -4,13 +4,19 @@ import static java.util.stream.Collectors.toCollection;
 import static java.util.stream.Collectors.toMap;
 import static java.util.stream.Collectors.toSet;
 
-import dev.reeve.api.AgentApi;
+import dev.reeve.api.ChangeMode;
 import dev.reeve.api.ChangeResult;
+import dev.reeve.api.Progress;
 import dev.reeve.api.ServiceDependencies;
 import dev.reeve.api.ServiceStatus;
 import dev.reeve.api.logs.LogEntry;
 import dev.reeve.api.logs.LogQuery;
 import dev.reeve.api.logs.StreamSink;
+import dev.reeve.api.request.LogRequest;
+import dev.reeve.api.request.ProjectRequest;
+import dev.reeve.api.request.RequestHandler;
+import dev.reeve.api.request.StatusRequest;
+import dev.reeve.api.request.UpOptions;
 import dev.reeve.base.error.ErrorCode;
 import dev.reeve.base.error.RefusedException;
 import dev.reeve.base.linux.Threads;
@@ -40,7 +46,7 @@ final class AttachedUp {
 
     private final CommandEnvironment context;
     private final Project project;
-    private final AgentApi.Reach reach;
+    private final UpOptions options;
     private final List<String> names;
     private final List<String> requested;
     private final Instant began = Instant.now();
@@ -48,10 +54,10 @@ final class AttachedUp {
     private final Semaphore caughtUp = new Semaphore(0);
 
     /** {@code requested} is empty for the whole project. */
-    AttachedUp(CommandEnvironment context, Project project, AgentApi.Reach reach, List<String> requested) {
+    AttachedUp(CommandEnvironment context, Project project, UpOptions options, List<String> requested) {
         this.context = context;
         this.project = project;
-        this.reach = reach;
+        this.options = options;
         this.names = project.services().stream()
                 .filter(spec -> spec.policy().replicas() > 0)
                 .map(ServiceSpec::name)
@@ -60,17 +66,18 @@ final class AttachedUp {
     }
 
     int run() throws IOException, InterruptedException {
-        AgentApi agent = context.agent();
+        RequestHandler agent = context.agent();
         // Ctrl-C during a download is left to end the command, since nothing has been started yet.
         boolean mayDownload = project.services().stream().anyMatch(ServiceSpec::needsFetching);
         if (!mayDownload) {
             context.caller().interrupts().accept(interrupted::countDown);
         }
-        Set<String> ranBefore = agent.status(project.name()).services().stream()
+        Set<String> ranBefore = agent.handle(new StatusRequest.Status(project.name())).services().stream()
                 .filter(service -> AttachedServices.needsDependencies(service.state()))
                 .map(ServiceStatus::name)
                 .collect(toSet());
-        ChangeResult begun = agent.up(project, reach, AgentApi.Mode.NO_WAIT, new ProgressView(context, false));
+        ChangeResult begun = agent.handle(
+                new ProjectRequest.Up(project, options, ChangeMode.NO_WAIT), new ProgressView(context, false));
         ChangeCommand.noteOrphans(context.console(), begun);
         if (mayDownload) {
             context.caller().interrupts().accept(interrupted::countDown);
@@ -89,20 +96,22 @@ final class AttachedUp {
         }
     }
 
-    private int watch(AttachedServices attached, List<Plan.Step> plan) throws InterruptedException {
+    private int watch(AttachedServices attached, List<Plan.Step> plan) throws IOException, InterruptedException {
         Set<String> removed = plan.stream()
                 .filter(step -> step.action() == Plan.Action.REMOVE)
                 .map(Plan.Step::service)
                 .collect(toSet());
         ProgressView progress = new ProgressView(context, false);
         do {
-            List<ServiceStatus> all = context.agent().status(project.name()).services();
+            List<ServiceStatus> all = context.agent()
+                    .handle(new StatusRequest.Status(project.name()))
+                    .services();
             boolean removing = all.stream().anyMatch(service -> removed.contains(service.name()));
             List<ServiceStatus> services = all.stream()
                     .filter(service -> names.contains(service.name()))
                     .toList();
             progress.update(services.stream()
-                    .map(service -> new AgentApi.Progress.Step(service, false, false))
+                    .map(service -> new Progress.Step(service, false, false))
                     .toList());
             // What still waits, when nothing is left that could change, waits for good.
             if (!removing
@@ -121,9 +130,10 @@ final class AttachedUp {
     }
 
     /** Never forced, so the agent refuses if a dependent has started since the look, which then counts too. */
-    private boolean stop(AttachedServices attached, ProgressView progress) throws InterruptedException {
-        AgentApi agent = context.agent();
-        List<ServiceStatus> services = agent.status(project.name()).services();
+    private boolean stop(AttachedServices attached, ProgressView progress) throws IOException, InterruptedException {
+        RequestHandler agent = context.agent();
+        List<ServiceStatus> services =
+                agent.handle(new StatusRequest.Status(project.name())).services();
         Set<String> present = services.stream().map(ServiceStatus::name).collect(toSet());
         Set<String> live = services.stream()
                 .filter(service -> AttachedServices.needsDependencies(service.state()))
@@ -136,7 +146,8 @@ final class AttachedUp {
             try {
                 // Without names, a stop is of the whole project.
                 boolean stopped = unneeded.isEmpty()
-                        || agent.stop(project.name(), unneeded, false, progress).ok();
+                        || agent.handle(new ProjectRequest.Stop(project.name(), unneeded, false), progress)
+                                .ok();
                 noteLeft(names.stream()
                         .filter(name -> live.contains(name) && !unneeded.contains(name))
                         .toList());
@@ -149,8 +160,8 @@ final class AttachedUp {
         }
     }
 
-    private DependencyGraph dependencyGraph() throws InterruptedException {
-        return new DependencyGraph(context.agent().dependencies(project.name()).stream()
+    private DependencyGraph dependencyGraph() throws IOException, InterruptedException {
+        return new DependencyGraph(context.agent().handle(new StatusRequest.Dependencies(project.name())).stream()
                 .collect(toMap(
                         ServiceDependencies::name,
                         service -> service.dependsOn().stream()
@@ -178,8 +189,9 @@ final class AttachedUp {
                                 Math.max(1, spec.policy().replicas())))
                         .toList());
         try {
-            context.agent()
-                    .logs(project.name(), names, new LogQuery(LogQuery.ALL, began, null, true), new StreamSink<>() {
+            context.agent().stream(
+                    new LogRequest.Logs(project.name(), names, new LogQuery(LogQuery.ALL, began, null, true)),
+                    new StreamSink<>() {
                         @Override
                         public void accept(LogEntry entry) throws IOException {
                             printer.accept(entry);

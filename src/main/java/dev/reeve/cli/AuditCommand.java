@@ -1,9 +1,7 @@
 package dev.reeve.cli;
 
-import dev.reeve.api.AgentApi;
 import dev.reeve.api.FleetRecords;
-import dev.reeve.api.wire.CallPeer;
-import dev.reeve.api.wire.Request;
+import dev.reeve.api.request.LogRequest;
 import java.io.IOException;
 import java.util.ArrayList;
 import java.util.List;
@@ -28,11 +26,7 @@ final class AuditCommand extends FleetCommand {
     int run(CommandEnvironment context) throws IOException, InterruptedException {
         TailOption last = TailOption.of(context, tail, false);
         List<FleetRecords.AuditRecord> entries = new ArrayList<>();
-        fleet.client(context)
-                .call(
-                        new Request.Audit(last.count()),
-                        CallPeer.of(entries::add, FleetRecords.AuditRecord.class, AgentApi.Progress.NONE),
-                        Boolean.class);
+        fleet.client(context).stream(new LogRequest.Audit(last.count()), entries::add);
         int code = list(
                 context,
                 "entries",

@@ -1,6 +1,6 @@
 package dev.reeve.cli;
 
-import dev.reeve.api.AgentApi;
+import dev.reeve.api.ChangeMode;
 import dev.reeve.api.ChangeResult;
 import dev.reeve.api.LogRecord;
 import dev.reeve.api.ServiceStatus;
@@ -9,6 +9,7 @@ import dev.reeve.base.error.ErrorCode;
 import dev.reeve.base.value.Values;
 import dev.reeve.core.lifecycle.InstanceId;
 import dev.reeve.core.lifecycle.InstanceState;
+import java.io.IOException;
 import java.util.List;
 import picocli.CommandLine.Mixin;
 import picocli.CommandLine.Option;
@@ -29,12 +30,12 @@ abstract class ChangeCommand extends ExecutableCommand {
         return Needs.AGENT_TO_CHANGE;
     }
 
-    String projectName(CommandEnvironment context) throws InterruptedException {
+    String projectName(CommandEnvironment context) throws IOException, InterruptedException {
         return new ProjectFinder(context, project).require();
     }
 
-    static AgentApi.Mode mode(boolean noWait) {
-        return noWait ? AgentApi.Mode.NO_WAIT : AgentApi.Mode.WAIT;
+    static ChangeMode mode(boolean noWait) {
+        return ChangeMode.waiting(!noWait);
     }
 
     /** Prints the failures, or else the summary. Returns the exit code. */

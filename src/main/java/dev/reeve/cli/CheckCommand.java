@@ -5,6 +5,7 @@ import dev.reeve.agent.preflight.Reservations;
 import dev.reeve.agent.store.AgentStore;
 import dev.reeve.api.Finding;
 import dev.reeve.api.ProblemRecord;
+import dev.reeve.api.request.AgentRequest;
 import dev.reeve.base.error.ErrorCode;
 import dev.reeve.base.linux.CurrentProcess;
 import dev.reeve.host.install.Installer;
@@ -90,8 +91,9 @@ final class CheckCommand extends ExecutableCommand {
     }
 
     private int reportOnHost(CommandEnvironment context, Project loaded) throws IOException, InterruptedException {
-        List<Finding> findings =
-                context.agentIfAny().isPresent() ? context.agent().preflight(loaded) : withoutAgent(context, loaded);
+        List<Finding> findings = context.agentIfAny().isPresent()
+                ? context.agent().handle(new AgentRequest.Preflight(loaded))
+                : withoutAgent(context, loaded);
         boolean fit = findings.stream().noneMatch(Finding::rejects);
         if (json) {
             context.console().json(report(true, loaded.warnings(), Map.of("ok", fit, "findings", findings)));

@@ -2,8 +2,8 @@ package dev.reeve.cli;
 
 import static java.util.Objects.requireNonNull;
 
-import dev.reeve.api.AgentApi;
 import dev.reeve.api.CommandContext;
+import dev.reeve.api.request.RequestHandler;
 import dev.reeve.base.error.ErrorCode;
 import dev.reeve.base.error.InvalidValueException;
 import dev.reeve.host.daemon.BuildDirectory;
@@ -31,7 +31,7 @@ public final class Cli {
     }
 
     /** Returns empty if the client must run the command itself. An agent of another build runs only read-only commands. */
-    public static OptionalInt runInAgent(CommandContext caller, AgentApi agent, boolean sameBuild) {
+    public static OptionalInt runInAgent(CommandContext caller, RequestHandler agent, boolean sameBuild) {
         Cli cli = new Cli(caller);
         return cli.guarded(() -> {
             if (!sameBuild && !cli.isQuestion()) {

@@ -2,12 +2,12 @@ package dev.reeve.cli;
 
 import static java.util.Objects.requireNonNull;
 
-import dev.reeve.api.AgentApi;
 import dev.reeve.api.CommandContext;
+import dev.reeve.api.request.RequestHandler;
 import dev.reeve.base.error.InvalidValueException;
 import dev.reeve.base.linux.CurrentProcess;
 import dev.reeve.base.linux.MountGuard;
-import dev.reeve.cli.remote.RemoteAgent;
+import dev.reeve.cli.remote.RemoteFleet;
 import dev.reeve.host.daemon.ReeveHome;
 import dev.reeve.host.loader.LocalHost;
 import dev.reeve.host.loader.ManifestLoader;
@@ -27,9 +27,9 @@ import org.jspecify.annotations.Nullable;
 final class CommandEnvironment {
     private final CommandContext caller;
     private final Console console;
-    private final @Nullable AgentApi agent;
+    private final @Nullable RequestHandler agent;
 
-    CommandEnvironment(CommandContext caller, Console console, @Nullable AgentApi agent) {
+    CommandEnvironment(CommandContext caller, Console console, @Nullable RequestHandler agent) {
         this.caller = caller;
         this.console = console;
         this.agent = agent;
@@ -57,7 +57,7 @@ final class CommandEnvironment {
     }
 
     boolean isFleet() {
-        return agent instanceof RemoteAgent;
+        return agent instanceof RemoteFleet;
     }
 
     /** For a command that runs in a process of its own. */
@@ -65,7 +65,7 @@ final class CommandEnvironment {
         return new CommandEnvironment(ProcessInput.givenTo(caller), console, agent);
     }
 
-    CommandEnvironment going(AgentApi there) {
+    CommandEnvironment going(RequestHandler there) {
         return new CommandEnvironment(caller, console, there);
     }
 
@@ -79,12 +79,12 @@ final class CommandEnvironment {
     }
 
     /** Only for a command that says that it needs one. */
-    AgentApi agent() {
+    RequestHandler agent() {
         return requireNonNull(agent);
     }
 
     /** For a command that needs none, but can use one. */
-    Optional<AgentApi> agentIfAny() {
+    Optional<RequestHandler> agentIfAny() {
         return Optional.ofNullable(agent);
     }
 

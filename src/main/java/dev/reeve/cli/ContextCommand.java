@@ -2,8 +2,7 @@ package dev.reeve.cli;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
 
-import dev.reeve.api.ProjectInfo;
-import dev.reeve.api.wire.Request;
+import dev.reeve.api.request.StatusRequest;
 import dev.reeve.api.wire.ServerDialer;
 import dev.reeve.base.error.InvalidValueException;
 import dev.reeve.base.tls.BearerToken;
@@ -82,7 +81,7 @@ final class ContextCommand {
                             new ServerDialer(new PinnedTrustManager(token.authority()), null, token),
                             authorities::addAll,
                             context.console()::warn)
-                    .call(new Request.Projects(), ProjectInfo[].class);
+                    .handle(new StatusRequest.ListProjects());
             FleetContexts.Saved saved = new FleetContexts.Saved(
                     addresses.stream().map(ServerAddress::toString).toList(), token.reveal(), authorities);
             FleetContexts.change(context.home(), all -> all.with(name, saved));

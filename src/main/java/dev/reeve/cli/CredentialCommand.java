@@ -1,7 +1,7 @@
 package dev.reeve.cli;
 
 import dev.reeve.api.FleetRecords;
-import dev.reeve.api.wire.Request;
+import dev.reeve.api.request.CredentialRequest;
 import dev.reeve.base.value.Durations;
 import java.io.IOException;
 import java.util.List;
@@ -45,9 +45,9 @@ final class CredentialCommand {
 
         @Override
         int run(CommandEnvironment context) throws IOException, InterruptedException {
-            Request.CreateCredential create = new Request.CreateCredential(
+            CredentialRequest.CreateCredential create = new CredentialRequest.CreateCredential(
                     name, readOnly, lifetime == null ? null : Durations.parsePositive(lifetime));
-            FleetRecords.Minted minted = ask(context, create, FleetRecords.Minted.class);
+            FleetRecords.Minted minted = ask(context, create);
             return report(context, minted, minted.token());
         }
     }
@@ -59,7 +59,7 @@ final class CredentialCommand {
             return list(
                     context,
                     "credentials",
-                    List.of(ask(context, new Request.Credentials(), FleetRecords.CredentialInfo[].class)),
+                    ask(context, new CredentialRequest.ListCredentials()),
                     List.of("CREDENTIAL", "MAY", "CREATED", "EXPIRES"),
                     each -> List.of(
                             each.name(),
@@ -76,7 +76,7 @@ final class CredentialCommand {
 
         @Override
         int run(CommandEnvironment context) throws IOException, InterruptedException {
-            ask(context, new Request.RevokeCredential(name), Boolean.class);
+            ask(context, new CredentialRequest.RevokeCredential(name));
             return report(context, Map.of("revoked", name), name + ": revoked");
         }
     }

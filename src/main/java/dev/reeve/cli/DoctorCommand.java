@@ -4,6 +4,7 @@ import dev.reeve.agent.StateCheck;
 import dev.reeve.agent.preflight.Doctor;
 import dev.reeve.api.Diagnosis;
 import dev.reeve.api.TextStyle;
+import dev.reeve.api.request.AgentRequest;
 import dev.reeve.base.error.ErrorCode;
 import dev.reeve.base.value.Values;
 import dev.reeve.host.daemon.BuildDirectory;
@@ -64,7 +65,7 @@ final class DoctorCommand extends ExecutableCommand {
         }
         found.addAll(
                 context.agentIfAny().isPresent()
-                        ? context.agent().doctor(quick)
+                        ? context.agent().handle(new AgentRequest.Diagnose(quick))
                         : Doctor.examine(new LocalHostChecks(context, settings).checks(), quick));
         boolean works = found.stream().noneMatch(diagnosis -> diagnosis.status() == Diagnosis.Verdict.BROKEN);
         if (json) {
@@ -87,7 +88,9 @@ final class DoctorCommand extends ExecutableCommand {
                     && Files.getLastModifiedTime(file)
                             .toInstant()
                             .isAfter(Instant.now()
-                                    .minusSeconds(context.agent().info().uptimeSeconds()))) {
+                                    .minusSeconds(context.agent()
+                                            .handle(new AgentRequest.CheckHealth())
+                                            .uptimeSeconds()))) {
                 found.add(new Diagnosis(
                         "settings",
                         Diagnosis.Verdict.MISSING,

@@ -1,6 +1,8 @@
 package dev.reeve.cli;
 
 import dev.reeve.api.ChangeResult;
+import dev.reeve.api.request.ProjectRequest;
+import dev.reeve.api.request.StatusRequest;
 import dev.reeve.base.value.Spelling;
 import dev.reeve.core.lifecycle.Requester;
 import dev.reeve.manifest.ManifestOptions;
@@ -28,11 +30,13 @@ final class DownCommand extends ChangeCommand {
     @Override
     int run(CommandEnvironment context) throws IOException, InterruptedException {
         String name = projectName(context);
-        ChangeResult outcome =
-                context.agent().down(name, volumes ? requester(context) : null, new ProgressView(context));
+        ChangeResult outcome = context.agent()
+                .handle(
+                        new ProjectRequest.Down(name, volumes, volumes ? requester(context) : null),
+                        new ProgressView(context));
         if (outcome.plan().isEmpty() && outcome.deleted().isEmpty()) {
-            String hint =
-                    Spelling.hint(name, ProjectFinder.namesOf(context.agent().projects(), _ -> true));
+            String hint = Spelling.hint(
+                    name, ProjectFinder.namesOf(context.agent().handle(new StatusRequest.ListProjects()), _ -> true));
             if (!hint.isEmpty()) {
                 context.console().warn("Project " + name + " is not up." + hint);
             }

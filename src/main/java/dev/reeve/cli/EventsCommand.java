@@ -7,6 +7,7 @@ import dev.reeve.api.EventQuery;
 import dev.reeve.api.LogRecord;
 import dev.reeve.api.TerminalText;
 import dev.reeve.api.logs.StreamSink;
+import dev.reeve.api.request.LogRequest;
 import dev.reeve.base.json.Json;
 import dev.reeve.base.value.Values;
 import dev.reeve.core.lifecycle.InstanceId;
@@ -108,10 +109,9 @@ final class EventsCommand extends ExecutableCommand {
                 out.flush();
             }
         };
-        context.agent()
-                .events(
-                        new EventQuery(name, services, cursor, last.count(), follow),
-                        last.disclosing(context.console(), printer, "events", _ -> Optional.of(Event.class)));
+        context.agent().stream(
+                new LogRequest.Events(new EventQuery(name, services, cursor, last.count(), follow)),
+                last.disclosing(context.console(), printer, "events", _ -> Optional.of(Event.class)));
         return 0;
     }
 

@@ -1,6 +1,7 @@
 package dev.reeve.cli;
 
 import dev.reeve.api.Invocation;
+import dev.reeve.api.request.SessionRequest;
 import dev.reeve.base.error.InvalidValueException;
 import dev.reeve.base.value.Values;
 import dev.reeve.core.lifecycle.InstanceId;
@@ -36,6 +37,6 @@ final class ExecCommand extends SessionCommand {
         }
         InstanceId id = new InstanceId(
                 new ProjectFinder(context, project).require(), service, Values.integer(replica, 1, 10_000));
-        return attach(context, context.agent().sessions().grantExec(id, invocation), invocation);
+        return attach(context, context.agent().handle(new SessionRequest.GrantExec(id, invocation)), invocation);
     }
 }

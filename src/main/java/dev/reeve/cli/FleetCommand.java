@@ -1,6 +1,6 @@
 package dev.reeve.cli;
 
-import dev.reeve.api.wire.Request;
+import dev.reeve.api.request.Request;
 import java.io.IOException;
 import picocli.CommandLine.Mixin;
 
@@ -14,7 +14,7 @@ abstract class FleetCommand extends ReportingCommand {
         return Needs.OWN_PROCESS;
     }
 
-    <T> T ask(CommandEnvironment context, Request request, Class<T> answer) throws IOException, InterruptedException {
-        return fleet.client(context).call(request, answer);
+    <R> R ask(CommandEnvironment context, Request<R> request) throws IOException, InterruptedException {
+        return fleet.client(context).handle(request);
     }
 }

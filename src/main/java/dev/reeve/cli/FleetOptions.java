@@ -2,7 +2,7 @@ package dev.reeve.cli;
 
 import static java.util.Objects.requireNonNullElse;
 
-import dev.reeve.api.AgentApi;
+import dev.reeve.api.request.RequestHandler;
 import dev.reeve.api.wire.ServerDialer;
 import dev.reeve.base.error.ErrorCode;
 import dev.reeve.base.error.InvalidValueException;
@@ -12,7 +12,7 @@ import dev.reeve.base.tls.PinnedTrustManager;
 import dev.reeve.cli.remote.FleetClient;
 import dev.reeve.cli.remote.FleetContexts;
 import dev.reeve.cli.remote.FleetProjectBuilder;
-import dev.reeve.cli.remote.RemoteAgent;
+import dev.reeve.cli.remote.RemoteFleet;
 import dev.reeve.host.daemon.ReeveHome;
 import dev.reeve.manifest.ServerAddress;
 import dev.reeve.server.http.ServerControl;
@@ -165,9 +165,9 @@ class FleetOptions {
                 command.console()::warn);
     }
 
-    AgentApi agent(CommandEnvironment command) throws IOException {
-        FleetProjectBuilder shipment = new FleetProjectBuilder(
+    RequestHandler agent(CommandEnvironment command) throws IOException {
+        FleetProjectBuilder builder = new FleetProjectBuilder(
                 new LocalHostChecks(command, new AgentControl(command).settings()).tags(), command.console()::warn);
-        return new RemoteAgent(client(command), shipment, node());
+        return new RemoteFleet(client(command), builder);
     }
 }

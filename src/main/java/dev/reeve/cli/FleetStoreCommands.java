@@ -1,7 +1,7 @@
 package dev.reeve.cli;
 
 import dev.reeve.api.FleetRecords;
-import dev.reeve.api.wire.Request;
+import dev.reeve.api.request.CredentialRequest;
 import dev.reeve.base.error.ErrorCode;
 import dev.reeve.base.error.InvalidValueException;
 import dev.reeve.base.error.RefusedException;
@@ -133,10 +133,8 @@ final class FleetStoreCommands {
 
         @Override
         int run(CommandEnvironment context) throws IOException, InterruptedException {
-            FleetRecords.Rotation rotation = ask(
-                    context,
-                    new Request.RotateAuthority(Durations.parsePositive(overlap)),
-                    FleetRecords.Rotation.class);
+            FleetRecords.Rotation rotation =
+                    ask(context, new CredentialRequest.RotateAuthority(Durations.parsePositive(overlap)));
             return report(
                     context,
                     rotation,

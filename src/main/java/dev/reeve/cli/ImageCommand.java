@@ -4,6 +4,10 @@ import static java.util.Objects.requireNonNullElse;
 import static java.util.stream.Collectors.joining;
 
 import dev.reeve.api.CommandContext;
+import dev.reeve.api.ImageInfo;
+import dev.reeve.api.ImageRemoval;
+import dev.reeve.api.request.CallContext;
+import dev.reeve.api.request.ImageRequest;
 import dev.reeve.base.value.ByteSize;
 import dev.reeve.base.value.Values;
 import dev.reeve.host.image.LocalImages;
@@ -58,13 +62,15 @@ final class ImageCommand {
         @Override
         int run(CommandEnvironment context) throws IOException, InterruptedException {
             Platform wanted = platform == null ? LocalImages.ownPlatform() : Platform.parse(platform);
-            List<LocalImages.Info> images = new ArrayList<>();
+            List<ImageInfo> images = new ArrayList<>();
             StringJoiner words = new StringJoiner("\n");
             for (ImageReference reference :
                     names.stream().map(ImageReference::parse).toList()) {
                 images.add(context.agent()
-                        .containers()
-                        .pull(reference, wanted, context.caller().environment(), new ProgressView(context)));
+                        .handle(
+                                new ImageRequest.PullImage(
+                                        reference, wanted, context.caller().environment()),
+                                new ProgressView(context)));
                 words.add(reference + ": " + images.getLast().digest());
             }
             return report(context, Map.of("images", images), words.toString());
@@ -96,13 +102,13 @@ final class ImageCommand {
         @Override
         int run(CommandEnvironment context) throws IOException, InterruptedException {
             CommandContext caller = context.caller();
-            List<LocalImages.Info> images = context.agent()
-                    .containers()
-                    .load(
-                            context.inputFile(requireNonNullElse(input, file)).orElse(null),
-                            caller.keyboard().input(),
-                            name == null ? null : ImageReference.parse(name),
-                            new ProgressView(context));
+            List<ImageInfo> images = context.agent()
+                    .handle(
+                            new ImageRequest.LoadImages(
+                                    context.inputFile(requireNonNullElse(input, file))
+                                            .orElse(null),
+                                    name == null ? null : ImageReference.parse(name)),
+                            CallContext.reading(caller.keyboard().input()).with(new ProgressView(context)));
             return report(
                     context,
                     Map.of("images", images),
@@ -124,7 +130,7 @@ final class ImageCommand {
             return list(
                     context,
                     "images",
-                    context.agent().containers().images(),
+                    context.agent().handle(new ImageRequest.ListImages()),
                     List.of("IMAGE", "ID", "SIZE", "LAST USED", "USED BY"),
                     image -> List.of(
                             some(image.names().stream()
@@ -148,13 +154,13 @@ final class ImageCommand {
             long freed = 0;
             try {
                 for (String name : names) {
-                    LocalImages.Removal one = context.agent().containers().removeImage(name);
+                    ImageRemoval one = context.agent().handle(new ImageRequest.RemoveImage(name));
                     removed.addAll(one.removed());
                     freed += one.freedBytes();
                 }
             } finally {
                 if (!removed.isEmpty()) { // also those before one that is refused
-                    LocalImages.Removal removal = new LocalImages.Removal(removed, freed);
+                    ImageRemoval removal = new ImageRemoval(removed, freed);
                     report(context, removal, summary(removal));
                 }
             }
@@ -177,7 +183,7 @@ final class ImageCommand {
 
         @Override
         int run(CommandEnvironment context) throws IOException, InterruptedException {
-            LocalImages.Removal removal = context.agent().containers().pruneImages(all);
+            ImageRemoval removal = context.agent().handle(new ImageRequest.PruneImages(all));
             if (!removal.kept().isEmpty()) {
                 context.console()
                         .note("Kept, since no registry has them: " + Values.some(removal.kept())
@@ -187,7 +193,7 @@ final class ImageCommand {
         }
     }
 
-    private static String summary(LocalImages.Removal removal) {
+    private static String summary(ImageRemoval removal) {
         return removal.removed().stream().map(name -> name + ": removed\n").collect(joining())
                 + (removal.buildCache() ? "build cache: removed\n" : "") + new ByteSize(removal.freedBytes()).roughly()
                 + " freed";

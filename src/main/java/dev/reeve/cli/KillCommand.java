@@ -2,7 +2,9 @@ package dev.reeve.cli;
 
 import dev.reeve.api.LogRecord;
 import dev.reeve.api.ServiceStatus;
+import dev.reeve.api.request.ProjectRequest;
 import dev.reeve.base.value.Signal;
+import java.io.IOException;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
@@ -33,9 +35,10 @@ final class KillCommand extends ChangeCommand {
     String signal = "SIGKILL";
 
     @Override
-    int run(CommandEnvironment context) throws InterruptedException {
+    int run(CommandEnvironment context) throws IOException, InterruptedException {
         Signal parsed = Signal.parse(signal);
-        List<ServiceStatus> signalled = context.agent().kill(projectName(context), services, parsed);
+        List<ServiceStatus> signalled =
+                context.agent().handle(new ProjectRequest.Kill(projectName(context), services, parsed));
         if (json) {
             context.console().json(Map.of("services", signalled));
         } else {

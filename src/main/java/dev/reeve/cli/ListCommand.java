@@ -3,6 +3,8 @@ package dev.reeve.cli;
 import static java.util.stream.Collectors.joining;
 
 import dev.reeve.api.ProjectInfo;
+import dev.reeve.api.request.StatusRequest;
+import java.io.IOException;
 import java.util.List;
 import java.util.Map;
 import picocli.CommandLine.Command;
@@ -26,8 +28,8 @@ final class ListCommand extends ExecutableCommand {
     }
 
     @Override
-    int run(CommandEnvironment context) throws InterruptedException {
-        List<ProjectInfo> projects = context.agent().projects();
+    int run(CommandEnvironment context) throws IOException, InterruptedException {
+        List<ProjectInfo> projects = context.agent().handle(new StatusRequest.ListProjects());
         if (json) {
             context.console().json(Map.of("projects", projects));
             return 0;

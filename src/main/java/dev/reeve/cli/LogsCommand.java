@@ -3,6 +3,8 @@ package dev.reeve.cli;
 import dev.reeve.api.ServiceStatus;
 import dev.reeve.api.logs.LogEntry;
 import dev.reeve.api.logs.LogQuery;
+import dev.reeve.api.request.LogRequest;
+import dev.reeve.api.request.StatusRequest;
 import dev.reeve.base.error.InvalidValueException;
 import dev.reeve.core.lifecycle.InstanceId;
 import java.io.IOException;
@@ -95,20 +97,16 @@ final class LogsCommand extends ExecutableCommand {
                 level == null ? null : LogQuery.parseLevel(level),
                 follow);
         String name = new ProjectFinder(context, project).require();
-        List<InstanceId> expected = context.agent().status(name).services().stream()
+        List<InstanceId> expected = context.agent().handle(new StatusRequest.Status(name)).services().stream()
                 .map(ServiceStatus::id)
                 .filter(id -> services.isEmpty() || services.contains(id.name()))
                 .toList();
         LogPrinter.Format format =
                 json ? LogPrinter.Format.JSON : raw ? LogPrinter.Format.RAW : LogPrinter.Format.NAMED;
         LogPrinter printer = new LogPrinter(context, format, timestamps, expected);
-        context.agent()
-                .logs(
-                        name,
-                        services,
-                        query,
-                        last.disclosing(
-                                context.console(), printer, "lines of each instance", LogsCommand::beginsLineOf));
+        context.agent().stream(
+                new LogRequest.Logs(name, services, query),
+                last.disclosing(context.console(), printer, "lines of each instance", LogsCommand::beginsLineOf));
         return 0;
     }
 

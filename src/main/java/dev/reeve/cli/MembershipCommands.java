@@ -1,6 +1,7 @@
 package dev.reeve.cli;
 
-import dev.reeve.api.MembershipApi;
+import dev.reeve.api.FleetRecords;
+import dev.reeve.api.request.AgentRequest;
 import dev.reeve.base.error.InvalidValueException;
 import dev.reeve.base.value.Values;
 import dev.reeve.manifest.ServerAddress;
@@ -54,14 +55,14 @@ final class MembershipCommands {
             if (token != null && authority != null) {
                 throw new InvalidValueException("Give --token or --authority, not both.");
             }
-            MembershipApi.Request request = new MembershipApi.Request(
+            AgentRequest.Join request = new AgentRequest.Join(
                     ServerAddress.parseAll(servers),
                     token != null || authority != null
                             ? token
                             : context.caller().environment().get(TOKEN),
                     authority,
                     name == null ? null : ServerNames.node(name));
-            MembershipApi.Joined joined = context.agent().membership().join(request, new ProgressView(context));
+            FleetRecords.Joined joined = context.agent().handle(request, new ProgressView(context));
             return report(
                     context,
                     joined,
@@ -76,7 +77,7 @@ final class MembershipCommands {
     static final class Leave extends ReportingCommand {
         @Override
         int run(CommandEnvironment context) throws IOException, InterruptedException {
-            Optional<String> node = context.agent().membership().leave();
+            Optional<String> node = context.agent().handle(new AgentRequest.Leave());
             return report(
                     context,
                     Map.of("left", node.isPresent()),

@@ -1,5 +1,6 @@
 package dev.reeve.cli;
 
+import dev.reeve.api.request.StatusRequest;
 import java.io.IOException;
 import picocli.CommandLine.Command;
 import picocli.CommandLine.Mixin;
@@ -19,7 +20,8 @@ final class MetricsCommand extends ExecutableCommand {
 
     @Override
     int run(CommandEnvironment context) throws IOException, InterruptedException {
-        context.console().result(context.agent().metrics().stripTrailing());
+        context.console()
+                .result(context.agent().handle(new StatusRequest.Metrics()).stripTrailing());
         return 0;
     }
 }

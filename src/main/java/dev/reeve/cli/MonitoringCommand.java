@@ -1,9 +1,8 @@
 package dev.reeve.cli;
 
-import dev.reeve.api.AgentOversight;
-import dev.reeve.api.Oversight;
-import dev.reeve.api.SocketOversight;
-import dev.reeve.api.wire.Request;
+import dev.reeve.api.request.RequestHandler;
+import dev.reeve.api.request.StatusRequest;
+import dev.reeve.api.rest.RestClient;
 import dev.reeve.host.daemon.DaemonStatus;
 import java.io.IOException;
 import picocli.CommandLine.Mixin;
@@ -14,14 +13,15 @@ abstract class MonitoringCommand extends StandaloneCommand {
     FleetOptions fleet = new FleetOptions();
 
     /** It has answered once, so that an absent agent or a wrong credential is an error now. */
-    Oversight oversight(CommandEnvironment context) throws IOException, InterruptedException {
+    RequestHandler handler(CommandEnvironment context) throws IOException, InterruptedException {
         if (fleet.namesFleet(context)) {
-            return new AgentOversight(
-                    fleet.agent(context), fleet.client(context).call(new Request.Rights(), Oversight.Scope.class));
+            RequestHandler handler = fleet.agent(context);
+            handler.handle(new StatusRequest.Scope());
+            return handler;
         }
         if (new AgentControl(context).find() instanceof DaemonStatus.Unhealthy(int pid, String reason)) {
             context.console().warn("The agent (PID " + pid + ") does not answer: " + reason + ".");
         }
-        return new SocketOversight(context.home().agentSocket());
+        return new RestClient(context.home().agentSocket());
     }
 }

@@ -1,5 +1,6 @@
 package dev.reeve.cli;
 
+import dev.reeve.api.request.NetworkRequest;
 import dev.reeve.manifest.spec.Mount;
 import dev.reeve.manifest.spec.NetworkSpec;
 import dev.reeve.manifest.spec.Subnet;
@@ -35,11 +36,11 @@ final class NetworkCommand {
         }
 
         @Override
-        int run(CommandEnvironment context) {
+        int run(CommandEnvironment context) throws IOException, InterruptedException {
             return list(
                     context,
                     "networks",
-                    context.agent().containers().networks(),
+                    context.agent().handle(new NetworkRequest.ListNetworks()),
                     List.of("NETWORK", "DRIVER", "SUBNET", "MEMBERS"),
                     network -> List.of(
                             network.name(),
@@ -82,8 +83,7 @@ final class NetworkCommand {
         @Override
         int run(CommandEnvironment context) throws IOException, InterruptedException {
             context.agent()
-                    .containers()
-                    .createNetwork(new NetworkSpec(
+                    .handle(new NetworkRequest.CreateNetwork(new NetworkSpec(
                             Mount.Named.check(name),
                             false,
                             internal,
@@ -92,7 +92,7 @@ final class NetworkCommand {
                             range == null ? null : Subnet.parse(range),
                             gateway == null ? null : Subnet.address(Subnet.number(gateway)),
                             List.of(),
-                            0));
+                            0)));
             return report(context, Map.of("created", name), name + ": created");
         }
     }
@@ -104,7 +104,7 @@ final class NetworkCommand {
 
         @Override
         int run(CommandEnvironment context) throws IOException, InterruptedException {
-            context.agent().containers().removeNetwork(name);
+            context.agent().handle(new NetworkRequest.RemoveNetwork(name));
             return report(context, Map.of("removed", name), name + ": removed");
         }
     }

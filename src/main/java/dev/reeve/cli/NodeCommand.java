@@ -4,14 +4,15 @@ import static java.util.stream.Collectors.joining;
 
 import dev.reeve.api.FleetRecords;
 import dev.reeve.api.TextStyle;
-import dev.reeve.api.wire.Request;
+import dev.reeve.api.VolumeInfo;
+import dev.reeve.api.request.NodeRequest;
+import dev.reeve.api.request.VolumeRequest;
 import dev.reeve.base.error.ErrorCode;
 import dev.reeve.base.error.InvalidValueException;
 import dev.reeve.base.value.ByteSize;
 import dev.reeve.base.value.Durations;
 import dev.reeve.base.value.Values;
 import dev.reeve.cli.remote.FleetClient;
-import dev.reeve.host.volume.Volumes;
 import java.io.IOException;
 import java.util.ArrayList;
 import java.util.Arrays;
@@ -72,7 +73,7 @@ final class NodeCommand {
             return list(
                     context,
                     "nodes",
-                    List.of(ask(context, new Request.Nodes(), FleetRecords.NodeInfo[].class)),
+                    ask(context, new NodeRequest.ListNodes()),
                     List.of("NODE", "STATE", "ADDRESS", "SUBNET", "INSTANCES", "MEMORY", "RUNTIMES", "DETAIL"),
                     node -> Arrays.<@Nullable Object>asList(
                             node.name(),
@@ -119,10 +120,8 @@ final class NodeCommand {
 
         @Override
         int run(CommandEnvironment context) throws IOException, InterruptedException {
-            FleetRecords.Minted minted = ask(
-                    context,
-                    new Request.MintToken(node, Durations.parsePositive(lifetime), labels(labels)),
-                    FleetRecords.Minted.class);
+            FleetRecords.Minted minted =
+                    ask(context, new NodeRequest.MintToken(node, Durations.parsePositive(lifetime), labels(labels)));
             return report(context, minted, minted.token());
         }
     }
@@ -135,7 +134,7 @@ final class NodeCommand {
 
         @Override
         int run(CommandEnvironment context) throws IOException, InterruptedException {
-            String approved = ask(context, new Request.Approve(node, code), String.class);
+            String approved = ask(context, new NodeRequest.ApproveNode(node, code));
             return report(
                     context,
                     Map.of("approved", node, "code", approved),
@@ -169,13 +168,13 @@ final class NodeCommand {
             if (labels.isEmpty() && reserve == null && mtu == null) {
                 throw new InvalidValueException("Give --label, --reserve or --mtu.");
             }
-            Request.SetNode set = new Request.SetNode(
+            NodeRequest.SetNode set = new NodeRequest.SetNode(
                     node,
                     labels(labels),
                     null,
                     mtu == null ? null : Values.integer(mtu, 0, 65_535),
                     reserve == null ? null : ByteSize.parse(reserve, "0", "1024t"));
-            return report(context, ask(context, set, FleetRecords.NodeInfo.class), node + ": set");
+            return report(context, ask(context, set), node + ": set");
         }
     }
 
@@ -195,12 +194,11 @@ final class NodeCommand {
         @Override
         int run(CommandEnvironment context) throws IOException, InterruptedException {
             FleetClient client = fleet.client(context);
-            FleetRecords.NodeInfo info =
-                    client.call(new Request.SetNode(node, Map.of(), !cancel, null, null), FleetRecords.NodeInfo.class);
+            FleetRecords.NodeInfo info = client.handle(new NodeRequest.SetNode(node, Map.of(), !cancel, null, null));
             if (cancel || noWait) {
                 return report(context, info, node + (cancel ? ": takes instances again" : ": is being drained"));
             }
-            FleetRecords.Drained drained = client.call(new Request.AwaitDrain(node), FleetRecords.Drained.class);
+            FleetRecords.Drained drained = client.handle(new NodeRequest.AwaitDrain(node));
             drained.staying().forEach(context.console()::error);
             report(context, drained, node + (drained.staying().isEmpty() ? ": drained" : ": not all could leave"));
             return drained.staying().isEmpty()
@@ -214,7 +212,7 @@ final class NodeCommand {
     static final class Revoke extends OfNode {
         @Override
         int run(CommandEnvironment context) throws IOException, InterruptedException {
-            ask(context, new Request.Revoke(node), Boolean.class);
+            ask(context, new NodeRequest.RevokeNode(node));
             return report(context, Map.of("revoked", node), node + ": revoked");
         }
     }
@@ -233,7 +231,7 @@ final class NodeCommand {
         @Override
         int run(CommandEnvironment context) throws IOException, InterruptedException {
             List<String> forgotten = new ArrayList<>(volumesAtStake(context));
-            ask(context, new Request.RemoveNode(node, forgetVolumes), Boolean.class);
+            ask(context, new NodeRequest.RemoveNode(node, forgetVolumes));
             // They stay if this only turned away a machine that waited to join under the node's name.
             forgotten.removeAll(volumesAtStake(context));
             String listing = forgotten.stream()
@@ -246,9 +244,9 @@ final class NodeCommand {
             if (!forgetVolumes) {
                 return List.of();
             }
-            return Stream.of(ask(context, new Request.ListVolumes(), Volumes.Info[].class))
+            return ask(context, new VolumeRequest.ListVolumes()).stream()
                     .filter(volume -> node.equals(volume.node()))
-                    .map(Volumes.Info::name)
+                    .map(VolumeInfo::name)
                     .toList();
         }
     }

@@ -1,9 +1,9 @@
 package dev.reeve.cli;
 
-import dev.reeve.api.AgentApi;
 import dev.reeve.api.CommandContext;
 import dev.reeve.api.Invocation;
 import dev.reeve.api.LogRecord;
+import dev.reeve.api.Progress;
 import dev.reeve.api.ServiceStatus;
 import dev.reeve.api.TerminalText;
 import dev.reeve.api.TextStyle;
@@ -20,7 +20,7 @@ import java.util.Map;
 import java.util.Set;
 
 /** Shows a change as it goes: redrawn in place on a terminal, and elsewhere as a line for each new state. */
-final class ProgressView implements AgentApi.Progress {
+final class ProgressView implements Progress {
     private static final String SPINNER = "⠋⠙⠹⠸⠼⠴⠦⠧⠇⠏";
 
     private final Console console;
@@ -62,6 +62,11 @@ final class ProgressView implements AgentApi.Progress {
 
     @Override
     public void planned(List<Plan.Step> plan) {
+        // `secret set` may change several projects. Each is drawn below the last.
+        order.clear();
+        steps.clear();
+        kept.clear();
+        drawn = 0;
         for (Plan.Step step : plan) {
             order.put(step.service(), order.size());
             if (step.action() == Plan.Action.KEEP) {

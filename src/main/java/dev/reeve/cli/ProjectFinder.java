@@ -7,6 +7,8 @@ import dev.reeve.api.EventQuery;
 import dev.reeve.api.ProjectInfo;
 import dev.reeve.api.ServiceDependencies;
 import dev.reeve.api.ServiceStatus;
+import dev.reeve.api.request.LogRequest;
+import dev.reeve.api.request.StatusRequest;
 import dev.reeve.base.error.ErrorCode;
 import dev.reeve.base.error.InvalidValueException;
 import dev.reeve.base.error.RefusedException;
@@ -39,7 +41,7 @@ final class ProjectFinder {
         this.request = options.request(context.caller());
     }
 
-    String require() throws InterruptedException {
+    String require() throws IOException, InterruptedException {
         Optional<String> found = find();
         if (found.isEmpty()) {
             throw new InvalidValueException("There is no reeve.yaml or compose.yaml in " + request.directory()
@@ -49,9 +51,9 @@ final class ProjectFinder {
     }
 
     /** Empty when nothing names a project. */
-    Optional<String> find() throws InterruptedException {
+    Optional<String> find() throws IOException, InterruptedException {
         Optional<String> named = named();
-        return named.isPresent() ? named : here(context.agent().projects());
+        return named.isPresent() ? named : here(context.agent().handle(new StatusRequest.ListProjects()));
     }
 
     /**
@@ -63,7 +65,7 @@ final class ProjectFinder {
         if (name == null) {
             return;
         }
-        List<String> running = namesOf(context.agent().projects(), _ -> true);
+        List<String> running = namesOf(context.agent().handle(new StatusRequest.ListProjects()), _ -> true);
         if (!running.contains(name) && !hasEvents(name)) {
             throw ProjectInfo.notUp(name, running);
         }
@@ -71,11 +73,12 @@ final class ProjectFinder {
 
     private boolean hasEvents(String project) throws IOException, InterruptedException {
         List<Event> recent = new ArrayList<>();
-        context.agent().events(new EventQuery(project, List.of(), null, RECENT_EVENTS, false), recent::add);
+        context.agent().stream(
+                new LogRequest.Events(new EventQuery(project, List.of(), null, RECENT_EVENTS, false)), recent::add);
         return recent.stream().anyMatch(event -> project.equals(event.project()));
     }
 
-    Optional<String> find(List<ProjectInfo> running) throws InterruptedException {
+    Optional<String> find(List<ProjectInfo> running) throws IOException, InterruptedException {
         Optional<String> named = named();
         return named.isPresent() ? named : here(running);
     }
@@ -86,7 +89,7 @@ final class ProjectFinder {
         return given.isEmpty() && request.project() == null ? Optional.empty() : Optional.of(ProjectName.check(given));
     }
 
-    private Optional<String> here(List<ProjectInfo> running) throws InterruptedException {
+    private Optional<String> here(List<ProjectInfo> running) throws IOException, InterruptedException {
         List<Path> files = ManifestFinder.files(request, host);
         if (files.isEmpty()) {
             return only(
@@ -102,7 +105,8 @@ final class ProjectFinder {
         }
     }
 
-    private String checked(String name, Path manifest, List<ProjectInfo> running) throws InterruptedException {
+    private String checked(String name, Path manifest, List<ProjectInfo> running)
+            throws IOException, InterruptedException {
         Optional<String> owner = running.stream()
                 .filter(project -> project.name().equals(name))
                 .map(ProjectInfo::manifest)
@@ -122,7 +126,7 @@ final class ProjectFinder {
     }
 
     /** A project whose services are all unmanaged has no owner, so only a shared service tells. */
-    private void refuseUnrelated(String name) throws InterruptedException {
+    private void refuseUnrelated(String name) throws IOException, InterruptedException {
         List<String> present = servicesOf(name);
         if (!present.isEmpty() && !definesAny(present)) {
             throw new RefusedException(
@@ -133,12 +137,12 @@ final class ProjectFinder {
     }
 
     /** A fleet's manifests lie on many machines, so there a shared service tells, as it does for one that was moved. */
-    private boolean isOthers(String name, Path owner, Path manifest) throws InterruptedException {
+    private boolean isOthers(String name, Path owner, Path manifest) throws IOException, InterruptedException {
         if (owner.equals(manifest)) {
             return false;
         }
         if (context.isFleet()) {
-            return !definesAny(context.agent().dependencies(name).stream()
+            return !definesAny(context.agent().handle(new StatusRequest.Dependencies(name)).stream()
                     .map(ServiceDependencies::name)
                     .toList());
         }
@@ -149,8 +153,8 @@ final class ProjectFinder {
                         && !definesAny(servicesOf(name)));
     }
 
-    private List<String> servicesOf(String project) throws InterruptedException {
-        return context.agent().status(project).services().stream()
+    private List<String> servicesOf(String project) throws IOException, InterruptedException {
+        return context.agent().handle(new StatusRequest.Status(project)).services().stream()
                 .map(ServiceStatus::name)
                 .distinct()
                 .toList();

@@ -1,6 +1,8 @@
 package dev.reeve.cli;
 
 import dev.reeve.api.ChangeResult;
+import dev.reeve.api.request.ProjectRequest;
+import java.io.IOException;
 import java.util.ArrayList;
 import java.util.List;
 import picocli.CommandLine.Command;
@@ -23,9 +25,11 @@ final class RestartCommand extends ChangeCommand {
     boolean noWait;
 
     @Override
-    int run(CommandEnvironment context) throws InterruptedException {
-        ChangeResult outcome =
-                context.agent().restart(projectName(context), services, mode(noWait), new ProgressView(context));
+    int run(CommandEnvironment context) throws IOException, InterruptedException {
+        ChangeResult outcome = context.agent()
+                .handle(
+                        new ProjectRequest.Restart(projectName(context), services, mode(noWait)),
+                        new ProgressView(context));
         return conclude(context, outcome, outcome.tally());
     }
 }

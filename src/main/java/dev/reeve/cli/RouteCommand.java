@@ -5,6 +5,7 @@ import static java.util.Objects.requireNonNullElse;
 import dev.reeve.api.RouteInfo;
 import dev.reeve.api.RouteState;
 import dev.reeve.api.TextStyle;
+import dev.reeve.api.request.RouteRequest;
 import dev.reeve.base.value.ByteSize;
 import dev.reeve.base.value.Values;
 import java.io.IOException;
@@ -42,11 +43,11 @@ final class RouteCommand {
         }
 
         @Override
-        int run(CommandEnvironment context) throws IOException {
+        int run(CommandEnvironment context) throws IOException, InterruptedException {
             return list(
                     context,
                     "routes",
-                    context.agent().routes().list(),
+                    context.agent().handle(new RouteRequest.ListRoutes()),
                     List.of("ROUTE", "VIA", "DEVICES", "STATE", "NEXT CHANGE", "SENT", "RECEIVED", "REASON"),
                     route -> List.of(
                             route.project() + "/" + route.name(),
@@ -82,8 +83,8 @@ final class RouteCommand {
         int hold(CommandEnvironment context, boolean on) throws IOException, InterruptedException {
             int slash = name.indexOf('/');
             RouteInfo route = context.agent()
-                    .routes()
-                    .hold(slash < 0 ? null : name.substring(0, slash), name.substring(slash + 1), on);
+                    .handle(new RouteRequest.SwitchRoute(
+                            slash < 0 ? null : name.substring(0, slash), name.substring(slash + 1), on));
             return report(
                     context,
                     route,

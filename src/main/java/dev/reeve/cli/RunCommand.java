@@ -1,11 +1,14 @@
 package dev.reeve.cli;
 
-import dev.reeve.api.AgentApi;
+import dev.reeve.api.ChangeMode;
 import dev.reeve.api.ChangeResult;
+import dev.reeve.api.ImageOptions;
 import dev.reeve.api.Invocation;
+import dev.reeve.api.request.ProjectRequest;
+import dev.reeve.api.request.SessionRequest;
+import dev.reeve.api.request.UpOptions;
 import dev.reeve.base.error.ErrorCode;
 import dev.reeve.base.error.InvalidValueException;
-import dev.reeve.host.image.ImageSession;
 import dev.reeve.manifest.Project;
 import dev.reeve.manifest.spec.ServiceSpec;
 import java.io.IOException;
@@ -56,14 +59,16 @@ final class RunCommand extends SessionCommand {
                 .toList();
         if (!noDependencies && !needed.isEmpty()) {
             ChangeResult outcome = context.agent()
-                    .up(
-                            loaded.with(needed),
-                            new AgentApi.Reach(
-                                    false,
-                                    false,
-                                    false,
-                                    ImageSession.Wishes.none(context.caller().environment())),
-                            AgentApi.Mode.WAIT,
+                    .handle(
+                            new ProjectRequest.Up(
+                                    loaded.with(needed),
+                                    new UpOptions(
+                                            false,
+                                            false,
+                                            false,
+                                            ImageOptions.defaults(
+                                                    context.caller().environment())),
+                                    ChangeMode.WAIT),
                             new ProgressView(context));
             ChangeCommand.explain(context.console(), outcome);
             if (!outcome.ok()) {
@@ -73,13 +78,13 @@ final class RunCommand extends SessionCommand {
         return attach(
                 context,
                 context.agent()
-                        .sessions()
-                        .grantRun(
-                                loaded,
-                                service,
-                                sharesData,
-                                invocation,
-                                context.caller().environment(),
+                        .handle(
+                                new SessionRequest.GrantRun(
+                                        loaded,
+                                        service,
+                                        sharesData,
+                                        invocation,
+                                        context.caller().environment()),
                                 new ProgressView(context)),
                 invocation);
     }

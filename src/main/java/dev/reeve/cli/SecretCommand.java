@@ -1,7 +1,8 @@
 package dev.reeve.cli;
 
 import dev.reeve.api.ChangeResult;
-import dev.reeve.api.SecretsApi;
+import dev.reeve.api.SecretChange;
+import dev.reeve.api.request.SecretRequest;
 import dev.reeve.base.error.InvalidValueException;
 import dev.reeve.base.value.Values;
 import dev.reeve.core.lifecycle.Plan;
@@ -67,8 +68,8 @@ final class SecretCommand {
                                 + "because other users can see arguments.");
             }
             SecretValue value = SecretPrompt.read(context, SecretValue.checkName(name));
-            SecretsApi.Change change =
-                    context.agent().secrets().set(name, value, !noWait, () -> new ProgressView(context));
+            SecretChange change =
+                    context.agent().handle(SecretRequest.SetSecret.of(name, value, !noWait), new ProgressView(context));
             change.outcomes().forEach(outcome -> ChangeCommand.explain(context.console(), outcome));
             if (json) {
                 context.console().json(change);
@@ -78,7 +79,7 @@ final class SecretCommand {
             return ChangeCommand.exitCode(context.console(), change.outcomes());
         }
 
-        private String summary(SecretsApi.Change change) {
+        private String summary(SecretChange change) {
             List<String> restarted = change.outcomes().stream()
                     .filter(ChangeResult::ok)
                     .flatMap(outcome -> outcome.plan().stream()
@@ -108,7 +109,7 @@ final class SecretCommand {
             return list(
                     context,
                     "secrets",
-                    context.agent().secrets().list(),
+                    context.agent().handle(new SecretRequest.ListSecrets()),
                     List.of("SECRET", "VERSION", "UPDATED", "USED BY"),
                     secret -> List.of(
                             secret.name(), secret.version(), minute(context, secret.updated()), some(secret.usedBy())));
@@ -128,7 +129,7 @@ final class SecretCommand {
 
         @Override
         int run(CommandEnvironment context) throws IOException, InterruptedException {
-            context.agent().secrets().remove(name);
+            context.agent().handle(new SecretRequest.RemoveSecret(name));
             return report(context, Map.of("removed", name), name + ": removed");
         }
     }

@@ -3,9 +3,11 @@ package dev.reeve.cli;
 import dev.reeve.api.CommandContext;
 import dev.reeve.api.Invocation;
 import dev.reeve.api.SessionClient;
+import dev.reeve.api.SessionGrant;
 import dev.reeve.api.SessionResult;
-import dev.reeve.api.SessionsApi;
 import dev.reeve.api.TerminalInput;
+import dev.reeve.api.request.CallContext;
+import dev.reeve.api.request.SessionRequest;
 import dev.reeve.base.error.InvalidValueException;
 import java.io.IOException;
 import java.util.ArrayList;
@@ -105,7 +107,7 @@ abstract class SessionCommand extends ExecutableCommand {
         return new Invocation(List.copyOf(command), environment, workingDir, wantsTerminal ? size : null);
     }
 
-    int attach(CommandEnvironment context, SessionsApi.Grant grant, Invocation invocation)
+    int attach(CommandEnvironment context, SessionGrant grant, Invocation invocation)
             throws IOException, InterruptedException {
         CommandContext caller = context.caller();
         TerminalInput keyboard = caller.keyboard();
@@ -113,11 +115,13 @@ abstract class SessionCommand extends ExecutableCommand {
         SessionResult end;
         try {
             end = context.agent()
-                    .sessions()
-                    .attach(grant.grant(), new SessionClient(keyboard.input(), caller.out(), caller.err(), controls -> {
-                        keyboard.divertTo(controls);
-                        keyboard.setRaw(invocation.terminal() != null);
-                    }));
+                    .handle(
+                            new SessionRequest.Attach(grant.grant()),
+                            CallContext.silent()
+                                    .with(new SessionClient(keyboard.input(), caller.out(), caller.err(), controls -> {
+                                        keyboard.divertTo(controls);
+                                        keyboard.setRaw(invocation.terminal() != null);
+                                    })));
         } finally {
             keyboard.setRaw(false);
         }

@@ -1,6 +1,8 @@
 package dev.reeve.cli;
 
 import dev.reeve.api.ChangeResult;
+import dev.reeve.api.request.ProjectRequest;
+import java.io.IOException;
 import java.util.ArrayList;
 import java.util.List;
 import picocli.CommandLine.Command;
@@ -26,9 +28,11 @@ final class StartCommand extends ChangeCommand {
     boolean noWait;
 
     @Override
-    int run(CommandEnvironment context) throws InterruptedException {
-        ChangeResult outcome =
-                context.agent().start(projectName(context), services, mode(noWait), new ProgressView(context));
+    int run(CommandEnvironment context) throws IOException, InterruptedException {
+        ChangeResult outcome = context.agent()
+                .handle(
+                        new ProjectRequest.Start(projectName(context), services, mode(noWait)),
+                        new ProgressView(context));
         return conclude(context, outcome, outcome.tally());
     }
 }

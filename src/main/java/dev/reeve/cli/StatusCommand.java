@@ -4,6 +4,7 @@ import dev.reeve.api.LogRecord;
 import dev.reeve.api.ServiceStatus;
 import dev.reeve.api.StatusReport;
 import dev.reeve.api.TextStyle;
+import dev.reeve.api.request.StatusRequest;
 import dev.reeve.base.error.ErrorCode;
 import dev.reeve.base.error.RefusedException;
 import dev.reeve.base.value.ByteSize;
@@ -64,7 +65,7 @@ final class StatusCommand extends ExecutableCommand {
     @Override
     int run(CommandEnvironment context) throws IOException, InterruptedException {
         String name = all ? null : new ProjectFinder(context, project).find().orElse(null);
-        StatusReport whole = context.agent().status(name);
+        StatusReport whole = context.agent().handle(new StatusRequest.Status(name));
         if (name != null && whole.services().isEmpty()) {
             new ProjectFinder(context, project).rejectUnknown();
         }

@@ -1,6 +1,8 @@
 package dev.reeve.cli;
 
 import dev.reeve.api.ChangeResult;
+import dev.reeve.api.request.ProjectRequest;
+import java.io.IOException;
 import java.util.ArrayList;
 import java.util.List;
 import picocli.CommandLine.Command;
@@ -26,8 +28,9 @@ final class StopCommand extends ChangeCommand {
     boolean force;
 
     @Override
-    int run(CommandEnvironment context) throws InterruptedException {
-        ChangeResult outcome = context.agent().stop(projectName(context), services, force, new ProgressView(context));
+    int run(CommandEnvironment context) throws IOException, InterruptedException {
+        ChangeResult outcome = context.agent()
+                .handle(new ProjectRequest.Stop(projectName(context), services, force), new ProgressView(context));
         return conclude(context, outcome, outcome.tally());
     }
 }

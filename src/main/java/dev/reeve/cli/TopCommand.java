@@ -1,7 +1,8 @@
 package dev.reeve.cli;
 
-import dev.reeve.api.Oversight;
 import dev.reeve.api.TerminalInput;
+import dev.reeve.api.request.RequestHandler;
+import dev.reeve.api.request.StatusRequest;
 import dev.reeve.base.error.InvalidValueException;
 import dev.reeve.cli.top.TopView;
 import java.io.IOException;
@@ -38,11 +39,17 @@ final class TopCommand extends MonitoringCommand {
         if (!keyboard.isTerminal() || !context.caller().terminal().out()) {
             throw new InvalidValueException("`reeve top` needs a terminal. For a script, use `reeve status --json`.");
         }
-        Oversight oversight = oversight(context);
+        RequestHandler handler = handler(context);
         String name = all
                 ? null
-                : new ProjectFinder(context, project).find(oversight.projects()).orElse(null);
-        new TopView(oversight, name, context.console().outStyle().coloured())
+                : new ProjectFinder(context, project)
+                        .find(handler.handle(new StatusRequest.ListProjects()))
+                        .orElse(null);
+        new TopView(
+                        handler,
+                        name,
+                        fleet.namesFleet(context),
+                        context.console().outStyle().coloured())
                 .run(keyboard, context.caller().out());
         return 0;
     }

@@ -1,7 +1,7 @@
 package dev.reeve.cli;
 
-import dev.reeve.api.web.DashboardLogins;
-import dev.reeve.api.web.LoopbackDashboard;
+import dev.reeve.api.rest.DashboardLogins;
+import dev.reeve.api.rest.LoopbackDashboard;
 import dev.reeve.base.error.InvalidValueException;
 import dev.reeve.base.json.Json;
 import dev.reeve.base.linux.CurrentProcess;
@@ -47,7 +47,7 @@ final class UiCommand extends MonitoringCommand {
         if (port < 0 || port > MAX_PORT) {
             throw new InvalidValueException("--port takes a number up to " + MAX_PORT + ".");
         }
-        DashboardLogins logins = new DashboardLogins(oversight(context), CurrentProcess::monotonicMillis);
+        DashboardLogins logins = new DashboardLogins(handler(context), CurrentProcess::monotonicMillis);
         String address = "http://" + LoopbackDashboard.ADDRESS + ":" + listen(logins);
         String link = announce(context, address, logins.newCode());
         if (!json) {

@@ -2,13 +2,16 @@ package dev.reeve.cli;
 
 import static java.util.Objects.requireNonNull;
 
-import dev.reeve.api.AgentApi;
+import dev.reeve.api.ChangeMode;
 import dev.reeve.api.ChangeResult;
+import dev.reeve.api.ImageOptions;
 import dev.reeve.api.TextStyle;
+import dev.reeve.api.request.ProjectRequest;
+import dev.reeve.api.request.StatusRequest;
+import dev.reeve.api.request.UpOptions;
 import dev.reeve.base.error.InvalidValueException;
 import dev.reeve.base.value.Values;
 import dev.reeve.core.lifecycle.Plan;
-import dev.reeve.host.image.ImageSession;
 import dev.reeve.manifest.Manifest;
 import dev.reeve.manifest.ManifestFinder;
 import dev.reeve.manifest.ManifestOptions;
@@ -126,23 +129,27 @@ final class UpCommand extends ChangeCommand {
                         : context.manifests().project(request, services, runtime.runtime));
         context.console().problems(loaded.warnings());
         warnOfOtherNames(context, loaded);
-        AgentApi.Reach reach = new AgentApi.Reach(
+        UpOptions options = new UpOptions(
                 services.isEmpty(),
                 removeOrphans || (services.isEmpty() && ManifestFinder.removesOrphans(request, context.host())),
                 takeOver,
-                new ImageSession.Wishes(
+                new ImageOptions(
                         pull == null ? null : PullPolicy.parse(pull),
                         build,
                         context.caller().environment()));
         if (dryRun) {
             return showPlan(
                     context,
-                    context.agent().up(loaded, reach, AgentApi.Mode.DRY_RUN, new ProgressView(context, false)));
+                    context.agent()
+                            .handle(
+                                    new ProjectRequest.Up(loaded, options, ChangeMode.DRY_RUN),
+                                    new ProgressView(context, false)));
         }
         if (attach) {
-            return new AttachedUp(context, loaded, reach, services).run();
+            return new AttachedUp(context, loaded, options, services).run();
         }
-        ChangeResult outcome = context.agent().up(loaded, reach, mode(noWait), new ProgressView(context));
+        ChangeResult outcome =
+                context.agent().handle(new ProjectRequest.Up(loaded, options, mode(noWait)), new ProgressView(context));
         int code = conclude(context, outcome, outcome.summary());
         if (outcome.ok()
                 && !context.isFleet()
@@ -163,8 +170,9 @@ final class UpCommand extends ChangeCommand {
     }
 
     /** After a change of {@code name:}, the old project would otherwise go on unnoticed. */
-    private void warnOfOtherNames(CommandEnvironment context, Project loaded) throws InterruptedException {
-        List<String> names = ProjectFinder.namesOf(context.agent().projects(), loaded.manifest()::equals);
+    private void warnOfOtherNames(CommandEnvironment context, Project loaded) throws IOException, InterruptedException {
+        List<String> names = ProjectFinder.namesOf(
+                context.agent().handle(new StatusRequest.ListProjects()), loaded.manifest()::equals);
         if (!names.isEmpty()
                 && !names.contains(loaded.name())
                 && project.request(context.caller()).project() == null) {

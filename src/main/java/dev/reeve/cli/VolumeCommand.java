@@ -3,12 +3,14 @@ package dev.reeve.cli;
 import static java.util.Objects.requireNonNullElse;
 
 import dev.reeve.api.DataItem;
-import dev.reeve.api.VolumeCopyOperations;
-import dev.reeve.api.VolumesApi;
+import dev.reeve.api.VolumeCopyResult;
+import dev.reeve.api.VolumeInfo;
+import dev.reeve.api.request.CallContext;
+import dev.reeve.api.request.RequestHandler;
+import dev.reeve.api.request.VolumeRequest;
 import dev.reeve.base.error.InvalidValueException;
 import dev.reeve.base.value.Values;
 import dev.reeve.host.volume.BackupArchive;
-import dev.reeve.host.volume.Volumes;
 import java.io.IOException;
 import java.io.InputStream;
 import java.io.OutputStream;
@@ -62,7 +64,7 @@ final class VolumeCommand {
             return list(
                     context,
                     "volumes",
-                    context.agent().volumes().volumes(),
+                    context.agent().handle(new VolumeRequest.ListVolumes()),
                     context.withNodeColumn(List.of("VOLUME", "CREATED", "USED BY", "SNAPSHOTS"), "NODE"),
                     volume -> context.withNodeColumn(
                             List.of(
@@ -84,7 +86,7 @@ final class VolumeCommand {
 
         @Override
         int run(CommandEnvironment context) throws IOException, InterruptedException {
-            boolean created = context.agent().volumes().createVolume(name);
+            boolean created = context.agent().handle(new VolumeRequest.CreateVolume(name, fleet.node()));
             return report(
                     context,
                     Map.of("volume", name, "created", created),
@@ -106,12 +108,12 @@ final class VolumeCommand {
 
         @Override
         int run(CommandEnvironment context) throws IOException, InterruptedException {
-            VolumesApi volumes = context.agent().volumes();
+            RequestHandler agent = context.agent();
             List<String> removed = new ArrayList<>();
             List<DataItem> deleted = new ArrayList<>();
             try {
                 for (String name : names) {
-                    List<Volumes.Info> known = volumes.volumes().stream()
+                    List<VolumeInfo> known = agent.handle(new VolumeRequest.ListVolumes()).stream()
                             .filter(volume -> volume.name().equals(name))
                             .toList();
                     List<String> snapshots = snapshot != null
@@ -120,11 +122,11 @@ final class VolumeCommand {
                                     .flatMap(volume -> volume.snapshots().stream())
                                     .toList();
                     if (snapshot == null) {
-                        volumes.removeVolume(name);
+                        agent.handle(new VolumeRequest.RemoveVolume(name));
                         known.forEach(volume -> deleted.addAll(DataItem.of(volume)));
                         say(context, name + ": removed");
                     } else {
-                        volumes.removeSnapshot(name, snapshot);
+                        agent.handle(new VolumeRequest.RemoveSnapshot(name, snapshot));
                         deleted.add(new DataItem(DataItem.Kind.SNAPSHOT, name + "/" + snapshot));
                     }
                     removed.add(name);
@@ -167,8 +169,8 @@ final class VolumeCommand {
 
         @Override
         int run(CommandEnvironment context) throws IOException, InterruptedException {
-            VolumeCopyOperations.Done done =
-                    warned(context, context.agent().volumes().copies().snapshot(volume, name, live));
+            VolumeCopyResult done =
+                    warned(context, context.agent().handle(new VolumeRequest.Snapshot(volume, name, live)));
             return report(context, done, volume + ": snapshot " + done.snapshot() + frozen(done));
         }
     }
@@ -201,22 +203,22 @@ final class VolumeCommand {
 
         @Override
         int run(CommandEnvironment context) throws IOException, InterruptedException {
-            VolumeCopyOperations copies = context.agent().volumes().copies();
+            VolumeRequest.Backup request = new VolumeRequest.Backup(volume, snapshot, live);
             if (file.equals("-")) {
                 if (context.caller().terminal().out() || json) {
                     throw new InvalidValueException(
                             "Name a file, or send standard output to one and leave out --json.");
                 }
-                warned(context, copies.backUp(volume, snapshot, live, context.console().stream()));
+                warned(context, context.agent().handle(request, CallContext.writing(context.console().stream())));
                 return 0;
             }
             if (file.matches(".*\\.(t?(zst|xz|bz2?)|zip)")) {
                 throw new InvalidValueException("A backup is a .tar or a .tar.gz. To pack it otherwise, pipe it.");
             }
             BackupFile target = new BackupFile(file, volume, path -> BackupArchive.isOf(volume, path), force);
-            VolumeCopyOperations.Done done = target.write(context, plain -> {
+            VolumeCopyResult done = target.write(context, plain -> {
                 try (OutputStream tar = file.endsWith("gz") ? new GZIPOutputStream(plain, 64 << 10) : plain) {
-                    return warned(context, copies.backUp(volume, snapshot, live, tar));
+                    return warned(context, context.agent().handle(request, CallContext.writing(tar)));
                 }
             });
             return report(context, done, volume + ": written to " + file + frozen(done));
@@ -253,10 +255,10 @@ final class VolumeCommand {
             if (file != null && snapshot != null) {
                 throw new InvalidValueException("Give a file or --snapshot, not both.");
             }
-            VolumeCopyOperations copies = context.agent().volumes().copies();
-            VolumeCopyOperations.Done done;
+            VolumeRequest.Restore request = new VolumeRequest.Restore(volume, snapshot, fleet.node());
+            VolumeCopyResult done;
             if (snapshot != null) {
-                done = copies.restore(volume, snapshot);
+                done = context.agent().handle(request);
             } else {
                 Optional<Path> path = context.inputFile(requireNonNullElse(file, "-"));
                 if (path.filter(Files::isDirectory).isPresent()) {
@@ -266,7 +268,7 @@ final class VolumeCommand {
                 try (InputStream archive = path.isPresent()
                         ? Files.newInputStream(path.get())
                         : context.caller().keyboard().input()) {
-                    done = copies.restore(volume, archive);
+                    done = context.agent().handle(request, CallContext.reading(archive));
                 }
             }
             return report(
@@ -279,11 +281,11 @@ final class VolumeCommand {
         }
     }
 
-    private static String frozen(VolumeCopyOperations.Done done) {
+    private static String frozen(VolumeCopyResult done) {
         return done.frozenMs() == 0 ? "" : "; its users were frozen for " + done.frozenMs() + " ms";
     }
 
-    private static VolumeCopyOperations.Done warned(CommandEnvironment context, VolumeCopyOperations.Done done) {
+    private static VolumeCopyResult warned(CommandEnvironment context, VolumeCopyResult done) {
         if (!done.running().isEmpty()) {
             context.console()
                     .warn(Values.some(done.running()) + " could write to " + done.volume()

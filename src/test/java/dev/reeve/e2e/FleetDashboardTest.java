@@ -8,8 +8,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 import com.microsoft.playwright.Page;
 import com.microsoft.playwright.options.AriaRole;
 import dev.reeve.api.Event;
-import dev.reeve.api.FleetRecords;
-import dev.reeve.api.wire.Request;
+import dev.reeve.api.request.CredentialRequest;
 import dev.reeve.base.json.Json;
 import dev.reeve.base.linux.ProcessId;
 import dev.reeve.core.lifecycle.Health;
@@ -83,7 +82,7 @@ class FleetDashboardTest extends EndToEnd {
     }
 
     private String credential(String name, boolean readOnly) throws InterruptedException {
-        return admin.call(new Request.CreateCredential(name, readOnly, null), FleetRecords.Minted.class)
+        return admin.call(new CredentialRequest.CreateCredential(name, readOnly, null))
                 .token();
     }
 
@@ -105,7 +104,7 @@ class FleetDashboardTest extends EndToEnd {
             shows(page, "main", "Boot began");
             named(page, AriaRole.LINK, "Nodes").click();
             shows(page, "tbody tr:has-text('attic')", "ready");
-            admin.call(new Request.RevokeCredential("operator"), Boolean.class);
+            admin.call(new CredentialRequest.RevokeCredential("operator"));
             shows(page, ".login", "may have been revoked");
 
             String viewer = credential("viewer", true);
@@ -119,7 +118,7 @@ class FleetDashboardTest extends EndToEnd {
             box.environment.remove("REEVE_CREDENTIAL");
             shows(local, "tbody tr", "process on attic");
             assertThat(local.locator(".actions button").count()).isZero();
-            admin.call(new Request.RevokeCredential("viewer"), Boolean.class);
+            admin.call(new CredentialRequest.RevokeCredential("viewer"));
             shows(local, ".alerts", "may have been revoked");
         }
         assertThat(box.reeve("audit").out()).containsPattern("operator +stop");
@@ -155,7 +154,7 @@ class FleetDashboardTest extends EndToEnd {
         assertThat(post(operator, stop.formatted("web")).exits(0).out()).contains("\"ok\":true");
         tell("web", InstanceState.STOPPED);
         eventually(() -> assertThat(follower.out()).contains("{\"service\":\"web\",\"state\":\"STOPPED\"}"));
-        admin.call(new Request.RevokeCredential("viewer"), Boolean.class);
+        admin.call(new CredentialRequest.RevokeCredential("viewer"));
         eventually(() -> assertThat(follower.isAlive()).isFalse());
     }
 

@@ -7,12 +7,12 @@ import static org.assertj.core.api.Assertions.assertThatThrownBy;
 import static org.junit.jupiter.api.Assumptions.assumeTrue;
 
 import dev.reeve.api.Event;
-import dev.reeve.api.FleetRecords;
 import dev.reeve.api.ServiceStatus;
+import dev.reeve.api.request.NodeRequest;
+import dev.reeve.api.request.SecretRequest;
 import dev.reeve.api.wire.AllocationStatus;
 import dev.reeve.api.wire.Assignment;
 import dev.reeve.api.wire.LinkMessage;
-import dev.reeve.api.wire.Request;
 import dev.reeve.base.json.Json;
 import dev.reeve.base.linux.ProcessId;
 import dev.reeve.core.lifecycle.InstanceId;
@@ -37,7 +37,6 @@ import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.Parameter;
 import org.junit.jupiter.params.ParameterizedClass;
 import org.junit.jupiter.params.provider.ValueSource;
-import tools.jackson.databind.JsonNode;
 
 /** A real server on each store, with simulated nodes that speak the real protocol. */
 @ParameterizedClass
@@ -160,7 +159,7 @@ class FleetStoresTest extends EndToEnd {
         List<LinkMessage.Delivery> heardByTwo = new CopyOnWriteArrayList<>();
         SimulatedNode one = join("one", heardByOne);
         SimulatedNode two = join("two", heardByTwo);
-        admin.call(new Request.SetSecret("key", "b3Blbg==", false), JsonNode.class);
+        admin.call(new SecretRequest.SetSecret("key", "b3Blbg==", false));
         admin.up("shop", "{web: {image: a, secrets: [key], placement: {node: one}}}\nsecrets: {key: {external: true}}");
         admin.up("blog", on("two", "a"));
 
@@ -193,12 +192,12 @@ class FleetStoresTest extends EndToEnd {
                 .hasMessageContaining("does not know");
 
         admin.up("data", "{db: {image: a, volumes: [rows:/a], placement: {node: two}}}\nvolumes: {rows: }");
-        String replacing = admin.call(new Request.MintToken("two", A_WHILE, Map.of()), FleetRecords.Minted.class)
-                .token();
+        String replacing =
+                admin.call(new NodeRequest.MintToken("two", A_WHILE, Map.of())).token();
         assertThatThrownBy(() -> admin.enrol("two", replacing))
                 .hasMessageContaining("lacks the volumes of two: data_rows");
 
-        admin.call(new Request.Revoke("two"), Boolean.class);
+        admin.call(new NodeRequest.RevokeNode("two"));
         eventually(() -> assertThat(two.isConnected()).isFalse());
         assertThatThrownBy(() -> two.connect(admin.server())).hasMessageContaining("revoked");
         assertThat(admin.status("blog").getFirst().reason()).contains("two: it is revoked");

@@ -3,8 +3,8 @@ package dev.reeve.e2e;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.junit.jupiter.api.Assumptions.assumeTrue;
 
-import dev.reeve.api.AgentClient;
 import dev.reeve.api.AgentInfo;
+import dev.reeve.api.rest.AgentClient;
 import dev.reeve.base.json.Json;
 import dev.reeve.base.linux.Directories;
 import dev.reeve.base.linux.FileLocks;

@@ -3,12 +3,13 @@ package dev.reeve.fuzz;
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static org.assertj.core.api.Assertions.assertThat;
 
-import dev.reeve.api.AgentApi;
+import dev.reeve.api.ChangeMode;
 import dev.reeve.api.Event;
 import dev.reeve.api.FrameStream;
 import dev.reeve.api.logs.LogQuery;
+import dev.reeve.api.request.LogRequest;
 import dev.reeve.api.wire.LinkMessage;
-import dev.reeve.api.wire.Request;
+import dev.reeve.api.wire.RequestEnvelope;
 import dev.reeve.base.json.Json;
 import dev.reeve.core.lifecycle.InstanceId;
 import dev.reeve.core.lifecycle.MonotonicTime;
@@ -24,16 +25,16 @@ final class WireTarget implements Target {
     public List<byte[]> seeds() {
         Event event = Event.about(new InstanceId("shop", "web", 1), Instant.EPOCH, Event.Type.EXEC, "a");
         return Stream.of(
-                        new Request.Envelope(
+                        new RequestEnvelope(
                                 1,
                                 Administrator.ask(
                                         "shop",
                                         "{web: {image: a, ports: ['1:2'], healthcheck: {tcp: 1}}}",
-                                        AgentApi.Mode.WAIT),
+                                        ChangeMode.WAIT),
                                 ""),
-                        new Request.Envelope(
+                        new RequestEnvelope(
                                 1,
-                                new Request.Logs("shop", List.of("web"), new LogQuery(1, Instant.EPOCH, null, true)),
+                                new LogRequest.Logs("shop", List.of("web"), new LogQuery(1, Instant.EPOCH, null, true)),
                                 ""),
                         new LinkMessage.Reports(new MonotonicTime(1), List.of(), List.of(event), 1))
                 .map(value -> Json.write(value).getBytes(UTF_8))
@@ -42,7 +43,7 @@ final class WireTarget implements Target {
 
     @Override
     public void check(byte[] input) {
-        for (Class<?> type : List.of(Request.Envelope.class, LinkMessage.class)) {
+        for (Class<?> type : List.of(RequestEnvelope.class, LinkMessage.class)) {
             try {
                 assertThat(new FrameStream.Frame('Q', input).json(type)).isInstanceOf(type);
             } catch (IOException refused) {

@@ -1,189 +1,145 @@
 package dev.reeve.agent.http;
 
+import static dev.reeve.api.rest.RestParameters.SERVICES;
+import static dev.reeve.api.rest.RestParameters.WAIT;
+import static dev.reeve.api.rest.RestRoute.route;
 import static java.nio.charset.StandardCharsets.UTF_8;
-import static java.util.Objects.requireNonNull;
 import static java.util.Objects.requireNonNullElse;
 
-import dev.reeve.api.AgentApi;
-import dev.reeve.api.AgentOversight;
-import dev.reeve.api.ChangeResult;
-import dev.reeve.api.Oversight;
-import dev.reeve.api.SecretsApi;
+import com.fasterxml.jackson.annotation.JsonPropertyDescription;
+import dev.reeve.api.ChangeMode;
+import dev.reeve.api.ImageOptions;
+import dev.reeve.api.RequiredField;
+import dev.reeve.api.StatusReport;
+import dev.reeve.api.request.AgentRequest;
+import dev.reeve.api.request.ProjectRequest;
+import dev.reeve.api.request.StatusRequest;
+import dev.reeve.api.request.UpOptions;
+import dev.reeve.api.rest.OpenApiDocument;
+import dev.reeve.api.rest.RestCall;
+import dev.reeve.api.rest.RestParameter;
+import dev.reeve.api.rest.RestRoute;
+import dev.reeve.api.rest.RestRoute.Content;
+import dev.reeve.api.rest.RestRoute.Response;
+import dev.reeve.api.rest.RestRoutes;
 import dev.reeve.api.web.HttpExchange;
-import dev.reeve.api.web.HttpRoute;
-import dev.reeve.api.web.OversightRoutes;
-import dev.reeve.api.web.RouteDispatcher;
 import dev.reeve.base.error.InvalidValueException;
-import dev.reeve.base.value.Signal;
-import dev.reeve.core.lifecycle.Requester;
-import dev.reeve.host.image.ImageSession;
 import dev.reeve.host.loader.LocalHost;
 import dev.reeve.host.loader.ManifestLoader;
 import dev.reeve.manifest.ManifestOptions;
-import dev.reeve.manifest.Project;
 import dev.reeve.manifest.spec.PullPolicy;
-import dev.reeve.manifest.spec.SecretValue;
 import java.io.IOException;
-import java.io.InputStream;
 import java.nio.file.Path;
+import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
-import java.util.TreeMap;
-import java.util.stream.Collectors;
 import org.jspecify.annotations.Nullable;
 
-/** Maps requests to operations. */
+/** The agent's REST table: {@link RestRoutes}, and the routes that need the agent's files or its process. */
 final class AgentRoutes {
+    private static final RestParameter<Boolean> DRY_RUN =
+            RestParameter.flag("dry_run", false, "Return the plan, and change nothing.");
+    private static final RestParameter<Boolean> TAKE_OVER = RestParameter.flag(
+            "take_over", false, "Proceed even if the project or its data belongs to another manifest.");
+    private static final RestParameter<Boolean> REMOVE_ORPHANS = RestParameter.flag(
+            "remove_orphans", false, "Also remove services that came from files that are not read now.");
+    private static final RestParameter<Boolean> PULL = RestParameter.flag(
+            "pull", false, "Ask the registries for newer images. The body's environment locates the logins.");
+    private static final RestParameter<Boolean> BUILD = RestParameter.flag("build", false, "Build images again.");
+
     record UpRequest(
-            @Nullable String directory,
-            @Nullable Map<String, String> environment,
+            @RequiredField
+            @JsonPropertyDescription("An absolute path, used as a command's current directory.")
+            @Nullable
+            String directory,
+
+            @JsonPropertyDescription("Used as a command's environment.") @Nullable
+            Map<String, String> environment,
+
             @Nullable List<String> files,
             @Nullable List<String> envFiles,
             @Nullable String project,
             @Nullable List<String> profiles,
-            @Nullable String runtime) {}
 
-    private final AgentApi agent;
+            @JsonPropertyDescription("container or microvm, for each service that has an image.") @Nullable
+            String runtime) {}
+
     private final LocalHost host;
+    private final Runnable exit;
+    private final List<RestRoute> table = new ArrayList<>(RestRoutes.common());
 
-    /** By method and path, as in {@code GET /v1/projects/{project}/logs}. */
-    private final Map<String, HttpRoute> table = new TreeMap<>();
-
-    AgentRoutes(AgentApi agent, LocalHost host, CommandChannel.Setting sessions, Runnable exit) {
+    AgentRoutes(LocalHost host, CommandChannel.Setting commands, Runnable exit) {
         this.host = host;
-        this.agent = agent;
-        query("GET /v1/health", List.of(), (_, _) -> agent.info());
-        table.putAll(new OversightRoutes(new AgentOversight(agent, Oversight.Scope.AGENT)).table());
-        query(
-                "POST /v1/up",
-                List.of("service", "wait", "dry_run", "take_over", "remove_orphans", "pull", "build"),
-                (exchange, _) -> up(exchange));
-        query("POST /v1/boot", List.of(), (_, _) -> {
-            agent.boot();
-            return agent.status(null);
-        });
-        table.put("POST /v1/halt", new HttpRoute(List.of(), (exchange, _) -> halt(exchange, exit)));
-        query(
-                "DELETE /v1/projects/{project}",
-                List.of("volumes"),
-                (exchange, project) -> agent.down(
-                        project, exchange.flag("volumes") ? Requester.BY_NAME : null, AgentApi.Progress.NONE));
-        query(
-                "POST /v1/projects/{project}/kill",
-                List.of("service", "signal"),
-                (exchange, project) -> Map.of(
-                        "services",
-                        agent.kill(
-                                project,
-                                exchange.services(),
-                                exchange.parameter("signal", Signal::parse).orElse(Signal.KILL))));
-        query("POST /v1/projects/{project}/exec", List.of(), new ExecRoutes(agent)::grant);
-        table.put("POST /v1/exec", new HttpRoute(List.of(), (exchange, _) -> new ExecRoutes(agent).attach(exchange)));
-        query(
-                "GET /v1/secrets",
-                List.of(),
-                (_, _) -> Map.of("secrets", agent.secrets().list()));
-        query("PUT /v1/secrets/{secret}", List.of("wait"), this::setSecret);
-        query("DELETE /v1/secrets/{secret}", List.of(), (exchange, name) -> {
-            agent.as(exchange.actor()).secrets().remove(name);
-            return Map.of("removed", name);
-        });
-        query(
-                "GET /v1/images",
-                List.of(),
-                (_, _) -> Map.of("images", agent.containers().images()));
-        query(
-                "GET /v1/networks",
-                List.of(),
-                (_, _) -> Map.of("networks", agent.containers().networks()));
-        Map.of("pause", false, "resume", true)
-                .forEach((verb, on) -> query(
-                        "POST /v1/routes/{route}/" + verb,
-                        List.of("project"),
-                        (exchange, name) -> agent.routes().hold(exchange.project(), name, on)));
-        query(
-                "GET /v1/doctor",
-                List.of("quick"),
-                (exchange, _) -> Map.of("checks", agent.doctor(exchange.flag("quick"))));
-        table.put(
-                "GET /metrics",
-                new HttpRoute(
-                        List.of(),
-                        (exchange, _) -> exchange.answer(
-                                200, MetricsServer.CONTENT_TYPE, agent.metrics().getBytes(UTF_8))));
-        table.put("GET /v1/openapi.yaml", new HttpRoute(List.of(), (exchange, _) -> describe(exchange)));
-        table.put(
-                "POST /v1/cli",
-                new HttpRoute(List.of(), (exchange, _) -> new CommandChannel(sessions, exchange).run()));
+        this.exit = exit;
+        table.addAll(RestRoutes.agentOnly());
+        table.addAll(List.of(
+                route(
+                                "POST /v1/up",
+                                "up",
+                                "Read a manifest from the agent's machine, and apply what changed.",
+                                SERVICES,
+                                WAIT,
+                                DRY_RUN,
+                                TAKE_OVER,
+                                REMOVE_ORPHANS,
+                                PULL,
+                                BUILD)
+                        .taking(Content.json(UpRequest.class))
+                        .meaning(RestRoutes.STORED)
+                        .sends(ProjectRequest.Up.class, this::up),
+                route(
+                                "POST /v1/halt",
+                                "halt",
+                                "Stop all services and exit. The next agent boots them, as after a reboot.")
+                        .runs(this::halt, Response.ok("Done.", Content.json(StatusReport.class))),
+                route("GET /v1/openapi.yaml", "describe", "This document.")
+                        .runs(this::describe, Response.ok("Done.", Content.text("application/yaml"))),
+                route("POST /v1/cli", "cli", "The thin client's route, which is internal and may change.")
+                        .taking(Content.BYTES)
+                        .runs(
+                                call -> new CommandChannel(commands, call.exchange()).run(),
+                                Response.ok("Frames, as described in docs/internals/formats.md.", Content.BYTES))));
     }
 
-    private void query(String route, List<String> parameters, HttpRoute.Query query) {
-        table.put(route, HttpRoute.answering(parameters, query));
+    List<RestRoute> table() {
+        return table;
     }
 
-    RouteDispatcher dispatcher() {
-        return new RouteDispatcher(table);
-    }
-
-    /** Each route and the parameters that it takes. */
-    Map<String, List<String>> parameters() {
-        return table.entrySet().stream()
-                .collect(Collectors.toMap(
-                        Map.Entry::getKey, route -> route.getValue().parameters()));
-    }
-
-    /** The agent exits even if the client has gone, or else it would stay for good, refusing every change. */
-    private void halt(HttpExchange exchange, Runnable exit) throws IOException, InterruptedException {
-        agent.halt();
-        try {
-            exchange.answer(200, agent.status(null));
-        } finally {
-            exit.run();
-        }
-    }
-
-    private ChangeResult up(HttpExchange exchange) throws IOException, InterruptedException {
-        UpRequest body = exchange.body(UpRequest.class);
+    private ProjectRequest.Up up(RestCall call) throws IOException, InterruptedException {
+        UpRequest body = call.exchange().body(UpRequest.class);
         if (body.directory() == null || !body.directory().startsWith("/")) {
             throw new InvalidValueException("directory must be an absolute path.");
         }
         Map<String, String> environment = requireNonNullElse(body.environment(), Map.of());
         HttpExchange.texts(environment.keySet());
         HttpExchange.texts(environment.values());
-        ManifestOptions request = new ManifestOptions(
+        ManifestOptions files = new ManifestOptions(
                 Path.of(body.directory()),
                 environment,
                 HttpExchange.texts(body.files()),
                 HttpExchange.texts(body.envFiles()),
                 body.project(),
                 HttpExchange.texts(body.profiles()));
-        List<String> services = exchange.services();
-        Project project = new ManifestLoader(host, true).project(request, services, body.runtime());
-        return agent.as(exchange.actor())
-                .up(
-                        project,
-                        new AgentApi.Reach(
-                                services.isEmpty(),
-                                exchange.flag("remove_orphans"),
-                                exchange.flag("take_over"),
-                                new ImageSession.Wishes(
-                                        exchange.flag("pull") ? PullPolicy.ALWAYS : null,
-                                        exchange.flag("build"),
-                                        environment)),
-                        exchange.flag("dry_run") ? AgentApi.Mode.DRY_RUN : exchange.mode(),
-                        AgentApi.Progress.NONE);
+        List<String> services = call.get(SERVICES);
+        ImageOptions images = new ImageOptions(call.get(PULL) ? PullPolicy.ALWAYS : null, call.get(BUILD), environment);
+        return new ProjectRequest.Up(
+                new ManifestLoader(host, true).project(files, services, body.runtime()),
+                new UpOptions(services.isEmpty(), call.get(REMOVE_ORPHANS), call.get(TAKE_OVER), images),
+                call.get(DRY_RUN) ? ChangeMode.DRY_RUN : RestRoutes.mode(call));
     }
 
-    private SecretsApi.Change setSecret(HttpExchange exchange, String name) throws IOException, InterruptedException {
-        SecretValue value = new SecretValue(exchange.input().readNBytes(SecretValue.MAX_BYTES + 1));
-        return agent.as(exchange.actor())
-                .secrets()
-                .set(name, value, exchange.mode() == AgentApi.Mode.WAIT, () -> AgentApi.Progress.NONE);
-    }
-
-    private static void describe(HttpExchange exchange) throws IOException {
-        try (InputStream description = requireNonNull(AgentRoutes.class.getResourceAsStream("openapi.yaml"))) {
-            exchange.answer(200, "application/yaml", description.readAllBytes());
+    /** The agent exits even if the client has gone. Otherwise it would keep running, and refuse every change. */
+    private void halt(RestCall call) throws IOException, InterruptedException {
+        call.handler().handle(new AgentRequest.Halt());
+        try {
+            call.exchange().answer(200, call.handler().handle(new StatusRequest.Status(null)));
+        } finally {
+            exit.run();
         }
+    }
+
+    private void describe(RestCall call) throws IOException {
+        call.exchange()
+                .answer(200, "application/yaml", OpenApiDocument.yaml(table).getBytes(UTF_8));
     }
 }

@@ -2,11 +2,11 @@ package dev.reeve.agent.http;
 
 import static java.util.Objects.requireNonNull;
 
-import dev.reeve.api.AgentApi;
-import dev.reeve.api.CommandRunner;
+import dev.reeve.api.request.Caller;
+import dev.reeve.api.request.GuardedHandler;
+import dev.reeve.api.rest.RouteDispatcher;
 import dev.reeve.api.web.ExchangeHandler;
 import dev.reeve.api.web.JettyServers;
-import dev.reeve.api.web.RouteDispatcher;
 import dev.reeve.base.error.ErrorCode;
 import dev.reeve.base.error.RefusedException;
 import dev.reeve.base.linux.Directories;
@@ -59,12 +59,12 @@ public final class ApiServer implements Closeable {
     }
 
     /** Call only with the daemon's lock held: an existing socket is assumed to be stale. */
-    public void listen(AgentApi agent, LocalHost host, CommandRunner commands, String build, Runnable exit)
+    public void listen(GuardedHandler<?> agent, LocalHost host, CommandRunner commands, String build, Runnable exit)
             throws IOException {
         Directories.createPrivate(requireNonNull(socket.getParent()));
         Files.deleteIfExists(socket);
-        RouteDispatcher routes =
-                new AgentRoutes(agent, host, new CommandChannel.Setting(agent, commands, build), exit).dispatcher();
+        RouteDispatcher routes = new RouteDispatcher(
+                new AgentRoutes(host, new CommandChannel.Setting(agent, commands, build), exit).table());
         List<UserPrincipal> allowed = List.of(Files.getOwner(Path.of("/proc/self")), Files.getOwner(Path.of("/proc")));
         server.setHandler(new ExchangeHandler(
                 request -> Threads.platform("request").start(request), exchange -> {
@@ -74,7 +74,7 @@ public final class ApiServer implements Closeable {
                                 ErrorCode.FORBIDDEN, "Only the agent's own user and root may use this socket.");
                     }
                     exchange.setUser(user.getName());
-                    routes.dispatch(exchange);
+                    routes.dispatch(exchange, agent.forCaller(Caller.local(user.getName(), null)));
                 }));
         UnixSockets.withAddress(socket, address -> {
             connector.setUnixDomainPath(address);

@@ -1,10 +1,10 @@
 package dev.reeve.agent.http;
 
-import dev.reeve.api.Actor;
-import dev.reeve.api.AgentApi;
 import dev.reeve.api.CommandContext;
-import dev.reeve.api.CommandRunner;
 import dev.reeve.api.FrameStream;
+import dev.reeve.api.request.Caller;
+import dev.reeve.api.request.GuardedHandler;
+import dev.reeve.api.request.RequestHandler;
 import dev.reeve.api.web.HttpExchange;
 import java.io.EOFException;
 import java.io.IOException;
@@ -25,7 +25,7 @@ final class CommandChannel {
     private static final int MAX_FRAME_BYTES = 1 << 20;
     private static final int MAX_REQUEST_BYTES = 8 << 20;
 
-    record Setting(AgentApi agent, CommandRunner commands, String build) {}
+    record Setting(GuardedHandler<?> agent, CommandRunner commands, String build) {}
 
     private final Setting setting;
     private final String user;
@@ -36,7 +36,7 @@ final class CommandChannel {
 
     CommandChannel(Setting setting, HttpExchange exchange) throws IOException {
         this.setting = setting;
-        this.user = exchange.actor().user();
+        this.user = exchange.user();
         this.frames = new FrameStream(exchange.input(), exchange.output("application/octet-stream"), MAX_FRAME_BYTES);
         frames.flush(); // the head of the response
     }
@@ -53,7 +53,7 @@ final class CommandChannel {
                 frames.stream('E'),
                 terminal(facts.getOrDefault('T', "")),
                 keyboard::catchInterrupt);
-        AgentApi agent = setting.agent().as(new Actor(user, environment.get("SUDO_USER")));
+        RequestHandler agent = setting.agent().forCaller(Caller.local(user, environment.get("SUDO_USER")));
         FutureTask<OptionalInt> command = new FutureTask<>(
                 () -> setting.commands().run(caller, agent, setting.build().equals(facts.get('B'))));
         Thread listener = Thread.startVirtualThread(() -> listen(command, keyboard));

@@ -1,4 +1,4 @@
-/** The agent's HTTP API on its unix socket, as {@code openapi.yaml} describes it. */
+/** The agent's HTTP server on its unix socket, and the thin client's command channel. */
 @NullMarked
 package dev.reeve.agent.http;
 

@@ -2,8 +2,8 @@ package dev.reeve.agent.node;
 
 import static java.util.Objects.requireNonNull;
 
-import dev.reeve.api.AgentApi;
-import dev.reeve.api.MembershipApi;
+import dev.reeve.api.Progress;
+import dev.reeve.api.request.AgentRequest;
 import dev.reeve.api.wire.EnrolmentRequest;
 import dev.reeve.api.wire.ServerDialer;
 import dev.reeve.base.error.ErrorCode;
@@ -27,8 +27,7 @@ import java.util.Optional;
 import java.util.StringJoiner;
 
 /** Gets a machine its first certificate. Its key is kept until then, so that a second try is the same request. */
-record EnrolmentClient(
-        ReeveHome home, NodeWorkload workload, MembershipApi.Request request, AgentApi.Progress progress) {
+record EnrolmentClient(ReeveHome home, NodeWorkload workload, AgentRequest.Join request, Progress progress) {
     private static final int VERSION = 1;
     private static final int USUAL_MTU = 1500;
     private static final Duration PAUSE = Duration.ofSeconds(1);

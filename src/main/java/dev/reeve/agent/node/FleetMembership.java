@@ -3,8 +3,9 @@ package dev.reeve.agent.node;
 import static java.util.Objects.requireNonNull;
 import static java.util.Objects.requireNonNullElse;
 
-import dev.reeve.api.AgentApi;
-import dev.reeve.api.MembershipApi;
+import dev.reeve.api.FleetRecords;
+import dev.reeve.api.Progress;
+import dev.reeve.api.request.AgentRequest;
 import dev.reeve.api.wire.ServerCall;
 import dev.reeve.base.error.ErrorCode;
 import dev.reeve.base.error.RefusedException;
@@ -25,9 +26,12 @@ import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
 /** An agent's membership of a fleet, from joining until it leaves or is revoked. One that is in none runs nothing for it. */
-public final class FleetMembership implements MembershipApi {
+public final class FleetMembership {
     private static final Logger LOG = LoggerFactory.getLogger(FleetMembership.class);
     private static final Duration FIRST_CONTACT = Duration.ofSeconds(30);
+
+    /** {@code links} says for each peer whether it responds over the overlay. */
+    public record Contact(boolean connected, List<String> alerts, Map<String, Boolean> links) {}
 
     private final ReeveHome home;
     private final NodeWorkload workload;
@@ -71,8 +75,8 @@ public final class FleetMembership implements MembershipApi {
         }
     }
 
-    @Override
-    public Joined join(Request request, AgentApi.Progress progress) throws IOException, InterruptedException {
+    public FleetRecords.Joined join(AgentRequest.Join request, Progress progress)
+            throws IOException, InterruptedException {
         if (!changing.tryLock()) {
             throw new RefusedException(ErrorCode.CONFLICT, "Another command is joining or leaving a fleet.");
         }
@@ -107,14 +111,14 @@ public final class FleetMembership implements MembershipApi {
             }
             NodeIdentity identity = NodeIdentity.read(home).orElseThrow();
             requireNonNull(connection).awaitContact(FIRST_CONTACT);
-            return new Joined(identity.name(), identity.servers(), isNew);
+            return new FleetRecords.Joined(identity.name(), identity.servers(), isNew);
         } finally {
             changing.unlock();
         }
     }
 
     /** Under another name, it would drop all that it runs. */
-    private static void expectSame(NodeIdentity known, Request request) {
+    private static void expectSame(NodeIdentity known, AgentRequest.Join request) {
         if (request.name() != null && !request.name().equals(known.name())) {
             throw new RefusedException(
                     ErrorCode.CONFLICT,
@@ -123,7 +127,6 @@ public final class FleetMembership implements MembershipApi {
         }
     }
 
-    @Override
     public Optional<String> leave() throws IOException, InterruptedException {
         changing.lockInterruptibly();
         try {
@@ -155,7 +158,7 @@ public final class FleetMembership implements MembershipApi {
         }
     }
 
-    @Override
+    /** Empty for an agent that is not in a fleet. */
     public Optional<Contact> contact() {
         ServerConnection running = connection;
         if (running == null) {

@@ -1,5 +1,7 @@
 package dev.reeve.agent.routing;
 
+import static java.util.Objects.requireNonNull;
+
 import dev.reeve.api.RouteInfo;
 import dev.reeve.base.linux.BackgroundTasks;
 import dev.reeve.host.firewall.AllowedTraffic;
@@ -7,6 +9,7 @@ import dev.reeve.host.firewall.FilterHook;
 import dev.reeve.host.firewall.HostFirewall;
 import dev.reeve.host.firewall.InputCopyOwner;
 import dev.reeve.host.tool.UserNamespace;
+import dev.reeve.manifest.spec.GatewaySpec;
 import java.io.IOException;
 import java.time.Instant;
 import java.util.ArrayList;
@@ -122,11 +125,41 @@ final class RoutingReconciler {
     }
 
     RouteInfo describe(EffectiveRoute lane, RoutingState state) {
-        return RouteInfo.of(
+        return routeInfo(
                 lane,
                 state.gatewayOf(lane.allocation()),
                 names,
                 steering.count(MarkingRules.sent(lane)),
                 steering.count(MarkingRules.received(lane)));
+    }
+
+    private static RouteInfo routeInfo(
+            EffectiveRoute route, GatewaySpec gateway, RoutingNames names, long sent, long received) {
+        GatewayAllocation allocation = route.allocation();
+        GatewaySpec.Vlan vlan = allocation.vlan();
+        return new RouteInfo(
+                route.project(),
+                route.route().name(),
+                route.route().via(),
+                route.route().devices().stream().map(Object::toString).toList(),
+                route.state(),
+                route.reason().isEmpty() ? null : route.reason(),
+                route.note().on(),
+                route.until(),
+                route.note().lastActivation(),
+                sent,
+                received,
+                new RouteInfo.Way(
+                        requireNonNull(gateway.helper()).program(),
+                        names.tunnel(allocation),
+                        names.address(allocation),
+                        names.number(allocation),
+                        vlan == null
+                                ? null
+                                : new RouteInfo.Vlan(
+                                        names.vlan(allocation),
+                                        vlan.parent(),
+                                        vlan.id(),
+                                        allocation.vlanSubnet().toString())));
     }
 }

@@ -2,8 +2,8 @@ package dev.reeve.api.graphql;
 
 import static java.util.Objects.requireNonNullElse;
 
-import dev.reeve.api.Oversight;
 import dev.reeve.api.logs.StreamSink;
+import dev.reeve.api.request.RequestHandler;
 import dev.reeve.base.archive.BundledFiles;
 import dev.reeve.base.error.ErrorCode;
 import graphql.ExecutionInput;
@@ -25,18 +25,18 @@ public final class GraphqlExecutor {
 
     private GraphqlExecutor() {}
 
-    public static GraphqlResponse once(GraphqlRequest request, Oversight oversight) {
-        ExecutionResult result = execute(request, oversight, new SubscriptionPublisher(_ -> {}));
+    public static GraphqlResponse once(GraphqlRequest request, RequestHandler handler) {
+        ExecutionResult result = execute(request, handler, new SubscriptionPublisher(_ -> {}));
         return result.getData() instanceof Publisher<?>
                 ? GraphqlResponse.invalid("A subscription needs a WebSocket, or 'Accept: text/event-stream'.")
                 : GraphqlResponse.of(result);
     }
 
     /** Feeds one answer, or those of a subscription. That goes on until the feed throws, or this thread is interrupted. */
-    public static void stream(GraphqlRequest request, Oversight oversight, StreamSink<GraphqlResponse> sink)
+    public static void stream(GraphqlRequest request, RequestHandler handler, StreamSink<GraphqlResponse> sink)
             throws IOException, InterruptedException {
         SubscriptionPublisher relay = new SubscriptionPublisher(sink);
-        ExecutionResult result = execute(request, oversight, relay);
+        ExecutionResult result = execute(request, handler, relay);
         if (result.getData() instanceof Publisher<?> answers) {
             relay.drain(answers);
         } else {
@@ -44,7 +44,8 @@ public final class GraphqlExecutor {
         }
     }
 
-    private static ExecutionResult execute(GraphqlRequest request, Oversight oversight, SubscriptionPublisher relay) {
+    private static ExecutionResult execute(
+            GraphqlRequest request, RequestHandler handler, SubscriptionPublisher relay) {
         if (request.query() == null) {
             return refusal(ErrorCode.INVALID_REQUEST, "There is no query.");
         }
@@ -54,7 +55,7 @@ public final class GraphqlExecutor {
                 .locale(Locale.ENGLISH)
                 .graphQLContext(Map.of(
                         Resolvers.class,
-                        new Resolvers(oversight, relay),
+                        new Resolvers(handler, relay),
                         ResultNodesInfo.MAX_RESULT_NODES,
                         QueryLimits.MAX_VALUES))
                 .build();

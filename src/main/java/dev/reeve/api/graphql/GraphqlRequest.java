@@ -1,12 +1,13 @@
 package dev.reeve.api.graphql;
 
 import com.fasterxml.jackson.annotation.JsonProperty;
+import dev.reeve.api.RequiredField;
 import java.util.Map;
 import org.jspecify.annotations.Nullable;
 
 /** As a client sends it. {@code extensions} are passed over. */
 public record GraphqlRequest(
-        @Nullable String query,
+        @RequiredField @Nullable String query,
         @JsonProperty("operationName") @Nullable String operationName,
         @Nullable Map<String, Object> variables,
         @Nullable Map<String, Object> extensions) {

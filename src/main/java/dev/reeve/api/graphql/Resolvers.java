@@ -2,15 +2,19 @@ package dev.reeve.api.graphql;
 
 import static java.util.Objects.requireNonNull;
 
-import dev.reeve.api.AgentApi;
+import dev.reeve.api.ChangeMode;
 import dev.reeve.api.ChangeResult;
 import dev.reeve.api.Event;
 import dev.reeve.api.EventQuery;
 import dev.reeve.api.LogRecord;
-import dev.reeve.api.Oversight;
 import dev.reeve.api.ServiceStatus;
 import dev.reeve.api.logs.LogLevel;
 import dev.reeve.api.logs.LogQuery;
+import dev.reeve.api.request.LogRequest;
+import dev.reeve.api.request.ProjectRequest;
+import dev.reeve.api.request.RequestHandler;
+import dev.reeve.api.request.RouteRequest;
+import dev.reeve.api.request.StatusRequest;
 import dev.reeve.base.error.ErrorCode;
 import dev.reeve.base.error.RefusedException;
 import dev.reeve.base.value.ByteSize;
@@ -30,7 +34,7 @@ import org.jspecify.annotations.Nullable;
 import org.reactivestreams.Publisher;
 
 /** The schema's top-level fields, for one request. All others are the components of the records that these return. */
-record Resolvers(Oversight oversight, SubscriptionPublisher relay) {
+record Resolvers(RequestHandler handler, SubscriptionPublisher relay) {
     private static final long DEFAULT_TAIL = 100;
 
     private interface Resolver {
@@ -43,21 +47,23 @@ record Resolvers(Oversight oversight, SubscriptionPublisher relay) {
                         "Query",
                         type -> type.dataFetcher("instances", by(Resolvers::instances))
                                 .dataFetcher("logs", by(Resolvers::pastLogs))
-                                .dataFetcher("routes", by((resolvers, _) -> resolvers.oversight.routes())))
+                                .dataFetcher(
+                                        "routes",
+                                        by((resolvers, _) -> resolvers.handler.handle(new RouteRequest.ListRoutes()))))
                 .type(
                         "Mutation",
                         type -> type.dataFetcher(
                                         "startServiceInstance",
-                                        by((resolvers, given) -> resolvers.oversight.start(
-                                                given.project(), given.services(), given.mode())))
+                                        by((resolvers, given) -> resolvers.handler.handle(new ProjectRequest.Start(
+                                                given.project(), given.services(), given.mode()))))
                                 .dataFetcher(
                                         "restartServiceInstance",
-                                        by((resolvers, given) -> resolvers.oversight.restart(
-                                                given.project(), given.services(), given.mode())))
+                                        by((resolvers, given) -> resolvers.handler.handle(new ProjectRequest.Restart(
+                                                given.project(), given.services(), given.mode()))))
                                 .dataFetcher(
                                         "stopServiceInstance",
-                                        by((resolvers, given) -> resolvers.oversight.stop(
-                                                given.project(), given.services(), given.is("force")))))
+                                        by((resolvers, given) -> resolvers.handler.handle(new ProjectRequest.Stop(
+                                                given.project(), given.services(), given.is("force"))))))
                 .type(
                         "Subscription",
                         type -> type.dataFetcher(
@@ -95,7 +101,7 @@ record Resolvers(Oversight oversight, SubscriptionPublisher relay) {
 
     private List<ServiceStatus> instances(Arguments given) throws IOException, InterruptedException {
         List<String> services = given.services();
-        return oversight.status(given.anyProject()).services().stream()
+        return handler.handle(new StatusRequest.Status(given.anyProject())).services().stream()
                 .filter(instance -> services.isEmpty() || services.contains(instance.name()))
                 .filter(instance ->
                         given.text("state").map(instance.state().name()::equals).orElse(true))
@@ -105,7 +111,7 @@ record Resolvers(Oversight oversight, SubscriptionPublisher relay) {
     private List<LogRecord> pastLogs(Arguments given) throws IOException, InterruptedException {
         List<LogRecord> lines = new ArrayList<>();
         AtomicLong characters = new AtomicLong();
-        oversight.logs(given.project(), given.services(), given.logQuery(false), line -> {
+        handler.stream(new LogRequest.ParsedLogs(given.project(), given.services(), given.logQuery(false)), line -> {
             if (lines.size() == QueryLimits.MAX_LOG_LINES
                     || characters.addAndGet(line.raw().length()) > QueryLimits.MAX_LOG_CHARACTERS) {
                 throw new RefusedException(
@@ -121,7 +127,8 @@ record Resolvers(Oversight oversight, SubscriptionPublisher relay) {
 
     private Publisher<LogRecord> newLogs(Arguments given) {
         LogQuery query = given.logQuery(true);
-        return relay.publish(sink -> oversight.logs(given.project(), given.services(), query, sink));
+        return relay.publish(
+                sink -> handler.stream(new LogRequest.ParsedLogs(given.project(), given.services(), query), sink));
     }
 
     /** Word of events that were missed comes too, since any of them may have been of this type. */
@@ -134,8 +141,9 @@ record Resolvers(Oversight oversight, SubscriptionPublisher relay) {
                         .orElse(null),
                 0,
                 true);
-        return relay.publish(sink -> oversight.events(
-                query, sink.only(event -> event.type() == type || event.type() == Event.Type.EVENTS_MISSED)));
+        return relay.publish(sink -> handler.stream(
+                new LogRequest.Events(query),
+                sink.only(event -> event.type() == type || event.type() == Event.Type.EVENTS_MISSED)));
     }
 
     private record Arguments(DataFetchingEnvironment field) {
@@ -160,8 +168,8 @@ record Resolvers(Oversight oversight, SubscriptionPublisher relay) {
             return text("service").stream().toList();
         }
 
-        AgentApi.Mode mode() {
-            return is("wait") ? AgentApi.Mode.WAIT : AgentApi.Mode.NO_WAIT;
+        ChangeMode mode() {
+            return ChangeMode.waiting(is("wait"));
         }
 
         LogQuery logQuery(boolean follow) {

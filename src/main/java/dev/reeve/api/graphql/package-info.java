@@ -1,4 +1,4 @@
-/** The GraphQL schema, and how its fields map to oversight. It knows nothing of HTTP. */
+/** The GraphQL schema, and how its fields map to requests. It knows nothing of HTTP. */
 @NullMarked
 package dev.reeve.api.graphql;
 

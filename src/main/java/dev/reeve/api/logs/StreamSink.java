@@ -1,7 +1,6 @@
 package dev.reeve.api.logs;
 
 import java.io.IOException;
-import java.util.function.Function;
 import java.util.function.Predicate;
 
 /** Takes a stream of items. It may block: whoever feeds it then falls behind, and nothing else does. */
@@ -11,8 +10,12 @@ public interface StreamSink<T> {
     /** All that there is has been given. While following, this comes at least every second. */
     default void caughtUp() throws IOException {}
 
-    /** A feed that converts its items, and passes them on to this one. */
-    default <S> StreamSink<S> from(Function<S, T> conversion) {
+    interface Conversion<S, T> {
+        T apply(S item) throws IOException;
+    }
+
+    /** A sink that converts its items, and passes them on to this one. */
+    default <S> StreamSink<S> from(Conversion<S, T> conversion) {
         return passing(item -> accept(conversion.apply(item)));
     }
 

@@ -1,22 +1,22 @@
 package dev.reeve.api.web;
 
-import dev.reeve.api.Oversight;
 import dev.reeve.api.graphql.GraphqlExecutor;
 import dev.reeve.api.graphql.GraphqlRequest;
 import dev.reeve.api.graphql.GraphqlResponse;
 import dev.reeve.api.logs.StreamSink;
+import dev.reeve.api.request.RequestHandler;
 import dev.reeve.base.error.InvalidValueException;
 import dev.reeve.base.json.Json;
 import dev.reeve.base.value.ByteSize;
 import java.io.IOException;
 
 /** GraphQL over HTTP: one answer as JSON, or any number as server-sent events. */
-final class GraphqlPost {
+public final class GraphqlPost {
     private static final String EVENTS = "text/event-stream";
 
     private GraphqlPost() {}
 
-    static void serve(HttpExchange exchange, Oversight oversight) throws IOException, InterruptedException {
+    public static void serve(HttpExchange exchange, RequestHandler handler) throws IOException, InterruptedException {
         GraphqlRequest request;
         try {
             request = exchange.body(GraphqlRequest.class, GraphqlRequest.MAX_BYTES);
@@ -29,14 +29,12 @@ final class GraphqlPost {
             return;
         }
         if (!exchange.header("Accept").contains(EVENTS)) {
-            exchange.answer(200, GraphqlExecutor.once(request, oversight).fields());
+            exchange.answer(200, GraphqlExecutor.once(request, handler).fields());
             return;
         }
         StreamSink<String> events = exchange.stream(EVENTS, ":\n\n");
         GraphqlExecutor.stream(
-                request,
-                oversight,
-                events.from(answer -> "event: next\ndata: " + Json.write(answer.fields()) + "\n\n"));
+                request, handler, events.from(answer -> "event: next\ndata: " + Json.write(answer.fields()) + "\n\n"));
         events.accept("event: complete\ndata:\n\n");
         events.caughtUp();
     }

@@ -3,9 +3,9 @@ package dev.reeve.api.web;
 import static java.util.Objects.requireNonNull;
 import static java.util.Objects.requireNonNullElse;
 
-import dev.reeve.api.Oversight;
 import dev.reeve.api.graphql.GraphqlExecutor;
 import dev.reeve.api.graphql.GraphqlRequest;
+import dev.reeve.api.request.RequestHandler;
 import dev.reeve.base.error.InvalidValueException;
 import dev.reeve.base.json.Json;
 import dev.reeve.base.linux.Threads;
@@ -46,16 +46,16 @@ public final class GraphqlSocket implements Session.Listener.AutoDemanding {
             @Nullable String id,
             @Nullable JsonNode payload) {}
 
-    private final Oversight oversight;
+    private final RequestHandler handler;
     private final Map<String, Thread> operations = new ConcurrentHashMap<>();
     private volatile @Nullable Session session;
     private volatile boolean greeted;
 
-    private GraphqlSocket(Oversight oversight) {
-        this.oversight = oversight;
+    private GraphqlSocket(RequestHandler handler) {
+        this.handler = handler;
     }
 
-    static void upgrade(HttpExchange exchange, Oversight oversight) throws IOException {
+    public static void upgrade(HttpExchange exchange, RequestHandler handler) throws IOException {
         if (exchange.request()
                 .getHeaders()
                 .getCSV("Sec-WebSocket-Protocol", false)
@@ -69,7 +69,7 @@ public final class GraphqlSocket implements Session.Listener.AutoDemanding {
                                 (_, response, _) -> {
                                     response.setAcceptedSubProtocol(PROTOCOL);
                                     response.setExtensions(List.of());
-                                    return new GraphqlSocket(oversight);
+                                    return new GraphqlSocket(handler);
                                 },
                                 exchange.request(),
                                 exchange.response(),
@@ -176,7 +176,7 @@ public final class GraphqlSocket implements Session.Listener.AutoDemanding {
     /** An answer without data is an operation's end, and is told by another type of message. */
     private void run(String id, GraphqlRequest request) {
         try {
-            GraphqlExecutor.stream(request, oversight, answer -> {
+            GraphqlExecutor.stream(request, handler, answer -> {
                 if (answer.hasData()) {
                     send(Map.of("type", "next", "id", id, "payload", answer.fields()));
                 } else if (release(id)) {

@@ -3,8 +3,6 @@ package dev.reeve.api.web;
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static java.util.Objects.requireNonNullElse;
 
-import dev.reeve.api.Actor;
-import dev.reeve.api.AgentApi;
 import dev.reeve.api.ErrorReport;
 import dev.reeve.api.ErrorResponse;
 import dev.reeve.api.logs.StreamSink;
@@ -16,7 +14,6 @@ import dev.reeve.base.json.Json;
 import dev.reeve.base.value.ByteSize;
 import dev.reeve.base.value.Spelling;
 import dev.reeve.base.value.Values;
-import dev.reeve.manifest.ProjectName;
 import java.io.BufferedOutputStream;
 import java.io.IOException;
 import java.io.InputStream;
@@ -62,13 +59,13 @@ public final class HttpExchange {
         return new HttpPeer(request.getConnectionMetaData().getConnection());
     }
 
-    /** Sets the user that {@link #actor} reports. */
     public void setUser(String name) {
         user = name;
     }
 
-    public Actor actor() {
-        return new Actor(user, null);
+    /** The user whom the agent's socket has admitted. */
+    public String user() {
+        return user;
     }
 
     /** Returns an empty string if the header is absent. */
@@ -84,7 +81,7 @@ public final class HttpExchange {
     }
 
     /** The origin that a browser gives to a page from this server. */
-    String origin() {
+    public String origin() {
         return (peer().endPoint().isSecure() ? "https://" : "http://") + header("Host");
     }
 
@@ -116,24 +113,7 @@ public final class HttpExchange {
         }
     }
 
-    public boolean flag(String name) {
-        return parameter(name, Values::bool).orElse(false);
-    }
-
-    /** Null for all. */
-    public @Nullable String project() {
-        return parameter("project", ProjectName::check).orElse(null);
-    }
-
-    public List<String> services() {
-        return parameters("service");
-    }
-
-    public AgentApi.Mode mode() {
-        return parameter("wait", Values::bool).orElse(true) ? AgentApi.Mode.WAIT : AgentApi.Mode.NO_WAIT;
-    }
-
-    void rejectParametersOtherThan(List<String> known) {
+    public void rejectParametersOtherThan(List<String> known) {
         for (String name : query().getNames()) {
             if (!known.contains(name)) {
                 throw new InvalidValueException(

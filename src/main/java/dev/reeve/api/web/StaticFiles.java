@@ -9,7 +9,7 @@ import java.util.regex.Matcher;
 import java.util.regex.Pattern;
 
 /** The dashboard's files. */
-final class StaticFiles {
+public final class StaticFiles {
     private static final Pattern FILE = Pattern.compile("/ui/([a-z-]+\\.(js|css|svg))");
     private static final Map<String, String> TYPES =
             Map.of("js", "text/javascript", "css", "text/css", "svg", "image/svg+xml");
@@ -21,13 +21,13 @@ final class StaticFiles {
 
     private StaticFiles() {}
 
-    static boolean has(String path) {
+    public static boolean has(String path) {
         Matcher file = FILE.matcher(path);
         return path.equals("/") || (file.matches() && StaticFiles.class.getResource(file.group(1)) != null);
     }
 
     /** For every answer that a browser may get. */
-    static void confine(HttpExchange exchange) {
+    public static void confine(HttpExchange exchange) {
         exchange.setHeader("Content-Security-Policy", POLICY);
         exchange.setHeader("X-Content-Type-Options", "nosniff");
         exchange.setHeader("Referrer-Policy", "no-referrer");
@@ -35,7 +35,7 @@ final class StaticFiles {
         exchange.setHeader("Cache-Control", "no-store");
     }
 
-    static void send(HttpExchange exchange) throws IOException {
+    public static void send(HttpExchange exchange) throws IOException {
         Matcher file = FILE.matcher(exchange.path());
         boolean index = !file.matches();
         try (InputStream page =

@@ -1,4 +1,4 @@
-/** What an agent, a server and {@code reeve ui} all serve over HTTP: the routes of oversight, GraphQL and the dashboard. */
+/** What Reeve's HTTP servers share: Jetty's setup, the request type, GraphQL's transports and the dashboard's files. */
 @NullMarked
 package dev.reeve.api.web;
 

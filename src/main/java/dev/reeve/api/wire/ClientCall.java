@@ -2,11 +2,15 @@ package dev.reeve.api.wire;
 
 import static java.util.Objects.requireNonNullElse;
 
-import dev.reeve.api.AgentApi;
 import dev.reeve.api.FrameStream;
 import dev.reeve.api.Invocation;
+import dev.reeve.api.Progress;
 import dev.reeve.api.SessionClient;
 import dev.reeve.api.logs.StreamSink;
+import dev.reeve.api.request.CallContext;
+import dev.reeve.api.request.Request;
+import dev.reeve.api.request.RequestTypes;
+import dev.reeve.api.request.Streaming;
 import dev.reeve.base.error.ConnectionLostException;
 import dev.reeve.base.error.ErrorCode;
 import dev.reeve.base.error.InvalidValueException;
@@ -20,41 +24,42 @@ import java.util.List;
 import java.util.concurrent.Semaphore;
 import java.util.function.Consumer;
 import org.jspecify.annotations.Nullable;
+import tools.jackson.databind.JavaType;
 
-/** The asking end of one call. */
+/** The sender's end of one call. */
 public final class ClientCall implements SessionClient.Controls {
     private static final int PIECE_BYTES = 64 << 10;
 
     private final DuplexStream pipe;
     private final FrameStream frames;
-    private final CallPeer party;
+    private final Progress progress;
     private final SessionClient streams;
     private final StreamSink<FrameStream.Frame> items;
     private final Semaphore window = new Semaphore(ServerCall.INPUT_WINDOW);
     private @Nullable Thread feeder;
     private volatile boolean takesSignals;
 
-    private ClientCall(DuplexStream pipe, CallPeer party) {
+    private ClientCall(DuplexStream pipe, Request<?> request, CallContext call) {
         this.pipe = pipe;
         this.frames = new FrameStream(pipe.in(), pipe.out(), ServerCall.MAX_FRAME_BYTES);
-        this.party = party;
-        this.streams = party.streams();
-        this.items = party.items();
+        this.progress = call.progress();
+        this.streams = call.streams();
+        this.items = request instanceof Streaming<?> stream ? decoding(stream, call) : _ -> {};
     }
 
-    /** Throws what the other end threw, or {@link ConnectionLostException}. An {@code IOException} is never the pipe's. It closes that. */
-    public static <T> T call(
-            DuplexStream pipe,
-            Request request,
-            String user,
-            CallPeer party,
-            Consumer<List<String>> trusted,
-            Class<T> answer)
+    private static <T> StreamSink<FrameStream.Frame> decoding(Streaming<T> request, CallContext call) {
+        JavaType type = RequestTypes.itemOf(request.getClass());
+        return call.itemsOf(request).from(frame -> frame.json(type));
+    }
+
+    /** Sends a request, and closes the pipe. It throws what the other end threw, or {@link ConnectionLostException} if the pipe fails. */
+    public static <R> R call(
+            DuplexStream pipe, Request<R> request, String user, CallContext call, Consumer<List<String>> trusted)
             throws IOException, InterruptedException {
-        ClientCall calling = new ClientCall(pipe, party);
+        ClientCall calling = new ClientCall(pipe, request, call);
         try (pipe) {
-            return calling.run(new Request.Envelope(LinkMessage.PROTOCOL, request, user), trusted)
-                    .json(answer);
+            return calling.run(RequestEnvelope.of(request, user), trusted)
+                    .json(RequestTypes.resultOf(request.getClass()));
         } finally {
             if (calling.feeder != null) {
                 calling.feeder.interrupt();
@@ -62,7 +67,7 @@ public final class ClientCall implements SessionClient.Controls {
         }
     }
 
-    private FrameStream.Frame run(Request.Envelope envelope, Consumer<List<String>> trusted)
+    private FrameStream.Frame run(RequestEnvelope envelope, Consumer<List<String>> trusted)
             throws IOException, InterruptedException {
         frames.tell('Q', envelope);
         while (true) {
@@ -74,10 +79,10 @@ public final class ClientCall implements SessionClient.Controls {
                 case 'F' -> fail(frame.json(ServerCall.Failure.class));
                 case 'N' -> {
                     ServerCall.Note note = frame.json(ServerCall.Note.class);
-                    party.progress().note(note.service(), note.message());
+                    progress.note(note.service(), note.message());
                 }
-                case 'P' -> party.progress().planned(List.of(frame.json(Plan.Step[].class)));
-                case 'S' -> party.progress().update(List.of(frame.json(AgentApi.Progress.Step[].class)));
+                case 'P' -> progress.planned(List.of(frame.json(Plan.Step[].class)));
+                case 'S' -> progress.update(List.of(frame.json(Progress.Step[].class)));
                 case 'A' -> trusted.accept(List.of(frame.json(String[].class)));
                 case 'T' -> items.accept(frame);
                 case 'U' -> items.caughtUp();

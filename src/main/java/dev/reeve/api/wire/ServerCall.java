@@ -1,14 +1,21 @@
 package dev.reeve.api.wire;
 
+import static java.nio.charset.StandardCharsets.UTF_8;
+
 import com.fasterxml.jackson.annotation.JsonInclude;
-import dev.reeve.api.AgentApi;
 import dev.reeve.api.ErrorReport;
 import dev.reeve.api.FrameStream;
 import dev.reeve.api.Invocation;
+import dev.reeve.api.Progress;
 import dev.reeve.api.SessionClient;
 import dev.reeve.api.logs.StreamSink;
+import dev.reeve.api.request.CallContext;
+import dev.reeve.api.request.Caller;
+import dev.reeve.api.request.Reply;
+import dev.reeve.api.request.Request;
 import dev.reeve.base.error.ErrorCode;
 import dev.reeve.base.error.InvalidValueException;
+import dev.reeve.base.json.Json;
 import dev.reeve.base.value.Signal;
 import dev.reeve.core.lifecycle.Plan;
 import java.io.FilterInputStream;
@@ -20,15 +27,16 @@ import java.util.List;
 import java.util.concurrent.atomic.AtomicBoolean;
 import org.jspecify.annotations.Nullable;
 
-/** The answering end of one call. */
-public final class ServerCall implements CallPeer {
+/** The handler's end of one call. */
+public final class ServerCall {
     static final int MAX_FRAME_BYTES = 64 << 20;
     static final int INPUT_WINDOW = 8;
 
     private static final Duration KEEPALIVE = Duration.ofSeconds(3);
 
     public interface Answerer {
-        Object answer(Request.Envelope envelope, ServerCall caller) throws IOException, InterruptedException;
+        /** {@code user} is the one for whom a server calls a node. */
+        Reply answer(Request<?> request, String user, CallContext call) throws IOException, InterruptedException;
     }
 
     record Failure(
@@ -54,11 +62,16 @@ public final class ServerCall implements CallPeer {
 
     /** Returns when the caller has hung up, which ends the work if that is not done. It closes the pipe. */
     public static void serve(DuplexStream pipe, Answerer answerer) {
+        serve(pipe, List.of(), answerer);
+    }
+
+    /** The same on a server, which first sends the fingerprints that identify the fleet's servers from now on. */
+    public static void serve(DuplexStream pipe, List<String> authorities, Answerer answerer) {
         ServerCall callee = new ServerCall(pipe);
         Thread worker = null;
         try (pipe) {
             FrameStream.Frame request = callee.frames.receive();
-            Thread working = Thread.startVirtualThread(() -> callee.work(request, answerer));
+            Thread working = Thread.startVirtualThread(() -> callee.work(request, authorities, answerer));
             worker = working;
             Thread.startVirtualThread(() -> callee.keepAlive(working));
             while (true) {
@@ -94,14 +107,19 @@ public final class ServerCall implements CallPeer {
         }
     }
 
-    private void work(FrameStream.Frame request, Answerer answerer) {
+    private void work(FrameStream.Frame request, List<String> authorities, Answerer answerer) {
         try {
-            Request.Envelope envelope = request.json(Request.Envelope.class);
+            RequestEnvelope envelope = request.json(RequestEnvelope.class);
             if (envelope.protocol() != LinkMessage.PROTOCOL) {
                 throw new InvalidValueException("The other end speaks protocol " + LinkMessage.PROTOCOL + ", not "
                         + envelope.protocol() + ". Use one version of Reeve.");
             }
-            frames.sendJson('R', answerer.answer(envelope, this));
+            if (!authorities.isEmpty()) {
+                frames.tell('A', authorities);
+            }
+            CallContext call = new CallContext(Caller.ANONYMOUS, progress(), items(), streams());
+            frames.sendJson(
+                    'R', answerer.answer(envelope.ask(), envelope.user(), call).value());
         } catch (InterruptedException ended) {
             frames.tell('F', new Failure(ErrorCode.INTERRUPTED.wire(), "the call was ended", null));
         } catch (IOException | RuntimeException failure) {
@@ -110,9 +128,8 @@ public final class ServerCall implements CallPeer {
         }
     }
 
-    @Override
-    public AgentApi.Progress progress() {
-        return new AgentApi.Progress() {
+    private Progress progress() {
+        return new Progress() {
             @Override
             public void note(String service, String message) {
                 frames.tell('N', new Note(service, message));
@@ -130,17 +147,11 @@ public final class ServerCall implements CallPeer {
         };
     }
 
-    /** Tells the caller by which fingerprints to know the fleet's servers from now on. */
-    public void trust(List<String> authorities) {
-        frames.tell('A', authorities);
-    }
-
-    @Override
-    public StreamSink<FrameStream.Frame> items() {
+    private StreamSink<Object> items() {
         return new StreamSink<>() {
             @Override
-            public void accept(FrameStream.Frame item) throws IOException {
-                frames.queue('T', item.payload());
+            public void accept(Object item) throws IOException {
+                frames.queue('T', Json.write(item).getBytes(UTF_8));
             }
 
             @Override
@@ -151,8 +162,7 @@ public final class ServerCall implements CallPeer {
     }
 
     /** The caller's input is not touched before it is read here. */
-    @Override
-    public SessionClient streams() {
+    private SessionClient streams() {
         InputStream asked = new FilterInputStream(input) {
             @Override
             public int read() throws IOException {

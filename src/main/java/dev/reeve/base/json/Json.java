@@ -4,6 +4,7 @@ import org.jspecify.annotations.Nullable;
 import tools.jackson.databind.DeserializationFeature;
 import tools.jackson.databind.EnumNamingStrategies;
 import tools.jackson.databind.JacksonModule;
+import tools.jackson.databind.JavaType;
 import tools.jackson.databind.ObjectMapper;
 import tools.jackson.databind.ObjectWriter;
 import tools.jackson.databind.PropertyNamingStrategies;
@@ -49,5 +50,19 @@ public final class Json {
         return MAPPER.readerFor(type)
                 .with(DeserializationFeature.FAIL_ON_UNKNOWN_PROPERTIES)
                 .readValue(text);
+    }
+
+    @SuppressWarnings("TypeParameterUnusedInFormals") // the type is known only at run time
+    public static <T> T read(String text, JavaType type) {
+        return MAPPER.readValue(text, type);
+    }
+
+    /** The first type argument with which {@code type} implements the interface {@code generic}. */
+    public static JavaType typeArgument(Class<?> type, Class<?> generic) {
+        return MAPPER.constructType(type).findTypeParameters(generic)[0];
+    }
+
+    public static JavaType type(Class<?> type) {
+        return MAPPER.constructType(type);
     }
 }

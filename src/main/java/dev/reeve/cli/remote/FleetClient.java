@@ -1,10 +1,12 @@
 package dev.reeve.cli.remote;
 
-import dev.reeve.api.AgentApi;
-import dev.reeve.api.wire.CallPeer;
+import dev.reeve.api.Progress;
+import dev.reeve.api.request.CallContext;
+import dev.reeve.api.request.Reply;
+import dev.reeve.api.request.Request;
+import dev.reeve.api.request.RequestHandler;
 import dev.reeve.api.wire.ClientCall;
 import dev.reeve.api.wire.DuplexStream;
-import dev.reeve.api.wire.Request;
 import dev.reeve.api.wire.ServerDialer;
 import dev.reeve.base.error.ConnectionLostException;
 import dev.reeve.base.error.ErrorCode;
@@ -12,7 +14,6 @@ import dev.reeve.base.error.RefusedException;
 import dev.reeve.base.linux.CurrentProcess;
 import dev.reeve.manifest.ServerAddress;
 import java.io.IOException;
-import java.io.UncheckedIOException;
 import java.time.Duration;
 import java.util.List;
 import java.util.Optional;
@@ -20,8 +21,8 @@ import java.util.StringJoiner;
 import java.util.function.Consumer;
 import java.util.function.Supplier;
 
-/** Makes calls to whichever of a fleet's servers answers, and goes on with another when that one goes away. */
-public final class FleetClient {
+/** Sends requests to whichever of a fleet's servers responds, and fails over to another when that one goes away. */
+public final class FleetClient implements RequestHandler {
     private static final Duration FAILOVER_PATIENCE = Duration.ofSeconds(30);
     private static final Duration PAUSE = Duration.ofMillis(300);
 
@@ -51,44 +52,36 @@ public final class FleetClient {
         return servers.get(current);
     }
 
-    /** For a call that has no progress to show, and whose notes are of what it could not do. */
-    AgentApi.Progress warning() {
-        return new AgentApi.Progress() {
-            @Override
-            public void note(String service, String message) {
-                warnings.accept(message);
-            }
-        };
+    @Override
+    public Reply answer(Request<?> request, CallContext call) throws IOException, InterruptedException {
+        return forward(request, call);
     }
 
-    public <T> T call(Request request, Class<T> answer) throws InterruptedException {
-        return call(request, CallPeer.of(warning()), answer);
+    private <R> Reply forward(Request<R> request, CallContext call) throws IOException, InterruptedException {
+        return request.reply(send(request, call, () -> repeat(request)));
     }
 
-    public <T> T call(Request request, CallPeer party, Class<T> answer) throws InterruptedException {
-        try {
-            return stream(
-                    request, () -> Optional.of(request).filter(Request.Repeatable.class::isInstance), party, answer);
-        } catch (IOException failure) {
-            throw new UncheckedIOException(failure);
-        }
+    static <R> Optional<Request<R>> repeat(Request<R> request) {
+        return request.mayRepeat() ? Optional.of(request) : Optional.empty();
     }
 
-    /** {@code again} says what to ask once the call has been cut off, if anything. */
-    <T> T stream(Request first, Supplier<Optional<Request>> again, CallPeer party, Class<T> answer)
+    /** {@code again} returns the request to send after a lost connection, if any. Notes that nobody listens for become warnings. */
+    <R> R send(Request<R> first, CallContext context, Supplier<Optional<Request<R>>> again)
             throws IOException, InterruptedException {
-        Request request = first;
+        CallContext call =
+                context.progress().equals(Progress.NONE) ? context.with(Progress.ofNotes(warnings)) : context;
+        Request<R> request = first;
         long deadline = 0;
         while (true) {
             DuplexStream pipe = dial(deadline);
             long began = CurrentProcess.monotonicMillis();
             try {
-                return ClientCall.call(pipe, request, "", party, trusted, answer);
+                return ClientCall.call(pipe, request, "", call, trusted);
             } catch (ConnectionLostException cut) {
                 String what = "Lost the server " + server() + ": " + cut.getMessage() + ".";
                 boolean news = deadline == 0 || CurrentProcess.monotonicMillis() - began > SOUND.toMillis();
                 deadline = news ? CurrentProcess.monotonicMillis() + FAILOVER_PATIENCE.toMillis() : deadline;
-                Optional<Request> next = again.get();
+                Optional<Request<R>> next = again.get();
                 if (next.isEmpty() || CurrentProcess.monotonicMillis() > deadline) {
                     throw new RefusedException(ErrorCode.CONNECTION_LOST, what + " It may have done this before that.");
                 }

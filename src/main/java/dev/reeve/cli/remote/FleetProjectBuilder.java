@@ -2,8 +2,10 @@ package dev.reeve.cli.remote;
 
 import static java.util.Objects.requireNonNullElse;
 
-import dev.reeve.api.AgentApi;
-import dev.reeve.api.wire.Request;
+import dev.reeve.api.request.ProjectRequest;
+import dev.reeve.api.request.RequestHandler;
+import dev.reeve.api.request.StatusRequest;
+import dev.reeve.api.request.UpOptions;
 import dev.reeve.base.error.ErrorCode;
 import dev.reeve.base.error.InvalidValueException;
 import dev.reeve.base.error.RefusedException;
@@ -22,7 +24,6 @@ import java.util.HashMap;
 import java.util.HashSet;
 import java.util.List;
 import java.util.Map;
-import java.util.Optional;
 import java.util.Set;
 import java.util.TreeMap;
 import java.util.function.Consumer;
@@ -30,9 +31,10 @@ import org.jspecify.annotations.Nullable;
 
 /** Makes a project fit to leave the machine that has its manifest. {@code warnings} hears what a fleet does otherwise. */
 public record FleetProjectBuilder(TagResolver tags, Consumer<String> warnings) {
-    Request.Up pack(Project project, AgentApi.Reach reach, AgentApi.Mode mode, FleetClient client)
-            throws IOException, InterruptedException {
-        if (reach.images().build()) {
+    ProjectRequest.Deploy pack(ProjectRequest.Up up, RequestHandler fleet) throws IOException, InterruptedException {
+        Project project = up.manifest();
+        UpOptions options = up.options();
+        if (options.images().build()) {
             throw new InvalidValueException(
                     "Nodes build nothing. Build the image, push it to a registry, and use --pull.");
         }
@@ -46,7 +48,7 @@ public record FleetProjectBuilder(TagResolver tags, Consumer<String> warnings) {
         project.services().forEach(this::warnOfDifferences);
 
         Map<String, String> digests = new HashMap<>();
-        for (String resolution : client.call(new Request.Resolutions(project.name()), String[].class)) {
+        for (String resolution : fleet.handle(new StatusRequest.Resolutions(project.name()))) {
             digests.put(
                     resolution.substring(0, resolution.indexOf('@')),
                     resolution.substring(resolution.indexOf('@') + 1));
@@ -56,24 +58,21 @@ public record FleetProjectBuilder(TagResolver tags, Consumer<String> warnings) {
         for (ServiceSpec spec : portable) {
             String digest = !spec.usesImage()
                     ? ""
-                    : digestOf(spec.requireContainer().image(), reach.images().pull(), digests, fresh);
+                    : digestOf(spec.requireContainer().image(), options.images().pull(), digests, fresh);
             specs.add(digest.isEmpty() ? spec : FleetSpecs.resolved(spec, digest));
         }
         Map<String, String> secrets = new TreeMap<>();
-        project.secrets()
-                .values()
-                .forEach(source -> Optional.ofNullable(source.value())
-                        .ifPresent(value -> secrets.put(source.stored(), value.revealInBase64())));
-        return new Request.Up(
+        up.secretValues().forEach((name, value) -> secrets.put(name, value.revealInBase64()));
+        return new ProjectRequest.Deploy(
                 project.name(),
                 project.manifest().toString(),
                 specs,
-                reach.whole() ? project.defined() : null,
+                options.whole() ? project.defined() : null,
                 secrets,
-                mode,
+                up.mode(),
                 project.outline(),
-                reach.removeOrphans(),
-                reach.takeOver());
+                options.removeOrphans(),
+                options.takeOver());
     }
 
     private void warnOfDifferences(ServiceSpec spec) {

@@ -1,4 +1,4 @@
-/** A fleet, as the commands on a workstation see it: saved contexts, and an agent's operations over its servers. */
+/** A command's end of a fleet: saved contexts, and a request handler that sends to the fleet's servers. */
 @NullMarked
 package dev.reeve.cli.remote;
 

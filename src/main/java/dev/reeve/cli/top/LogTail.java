@@ -1,10 +1,11 @@
 package dev.reeve.cli.top;
 
 import dev.reeve.api.LogRecord;
-import dev.reeve.api.Oversight;
 import dev.reeve.api.logs.LogLevel;
 import dev.reeve.api.logs.LogQuery;
 import dev.reeve.api.logs.StreamSink;
+import dev.reeve.api.request.LogRequest;
+import dev.reeve.api.request.RequestHandler;
 import dev.reeve.base.error.RefusedException;
 import dev.reeve.core.lifecycle.InstanceId;
 import java.io.IOException;
@@ -28,7 +29,7 @@ final class LogTail {
 
     record Line(LogLevel level, String text) {}
 
-    private final Oversight oversight;
+    private final RequestHandler handler;
     private final Runnable changed;
     private @Nullable InstanceId source;
     private @Nullable Thread follower;
@@ -36,8 +37,8 @@ final class LogTail {
     /** Each follower has its own, so one that is slow to end writes nothing under the next one's name. */
     private Deque<Line> lines = new ArrayDeque<>();
 
-    LogTail(Oversight oversight, Runnable changed) {
-        this.oversight = oversight;
+    LogTail(RequestHandler handler, Runnable changed) {
+        this.handler = handler;
         this.changed = changed;
     }
 
@@ -85,7 +86,7 @@ final class LogTail {
                 if (first.getAndSet(false)) {
                     into.clear();
                 }
-                String text = line.missedBytes() == null ? line.raw() : line.message();
+                String text = line.raw().isEmpty() ? line.message() : line.raw();
                 into.addLast(new Line(line.level(), text.substring(0, Math.min(text.length(), KEPT_CHARACTERS))));
                 if (into.size() > KEPT_LINES) {
                     into.removeFirst();
@@ -94,10 +95,11 @@ final class LogTail {
             changed.run();
         };
         try {
-            oversight.logs(
-                    instance.project(),
-                    List.of(instance.name()),
-                    new LogQuery(KEPT_LINES, Instant.EPOCH, null, true),
+            handler.stream(
+                    new LogRequest.ParsedLogs(
+                            instance.project(),
+                            List.of(instance.name()),
+                            new LogQuery(KEPT_LINES, Instant.EPOCH, null, true)),
                     sink.only(line -> line.replica() == instance.replica()));
         } catch (IOException | UncheckedIOException | RefusedException lost) {
             // The board's next poll says why.

@@ -1,8 +1,9 @@
 package dev.reeve.cli.top;
 
-import dev.reeve.api.AgentApi;
+import dev.reeve.api.ChangeMode;
 import dev.reeve.api.ChangeResult;
-import dev.reeve.api.Oversight;
+import dev.reeve.api.request.ProjectRequest;
+import dev.reeve.api.request.RequestHandler;
 import java.io.IOException;
 import java.util.List;
 
@@ -23,12 +24,13 @@ record ServiceAction(Verb verb, String project, String service) {
         }
     }
 
-    ChangeResult giveTo(Oversight oversight) throws IOException, InterruptedException {
+    ChangeResult giveTo(RequestHandler handler) throws IOException, InterruptedException {
         List<String> services = List.of(service);
         return switch (verb) {
-            case START -> oversight.start(project, services, AgentApi.Mode.WAIT);
-            case RESTART -> oversight.restart(project, services, AgentApi.Mode.WAIT);
-            case STOP, FORCE_STOP -> oversight.stop(project, services, verb == Verb.FORCE_STOP);
+            case START -> handler.handle(new ProjectRequest.Start(project, services, ChangeMode.WAIT));
+            case RESTART -> handler.handle(new ProjectRequest.Restart(project, services, ChangeMode.WAIT));
+            case STOP, FORCE_STOP ->
+                handler.handle(new ProjectRequest.Stop(project, services, verb == Verb.FORCE_STOP));
         };
     }
 }

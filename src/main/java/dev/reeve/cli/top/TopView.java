@@ -4,11 +4,12 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 import static java.util.Objects.requireNonNull;
 
 import dev.reeve.api.ChangeResult;
-import dev.reeve.api.Oversight;
 import dev.reeve.api.ServiceStatus;
 import dev.reeve.api.StatusReport;
 import dev.reeve.api.TerminalInput;
 import dev.reeve.api.TextStyle;
+import dev.reeve.api.request.RequestHandler;
+import dev.reeve.api.request.StatusRequest;
 import dev.reeve.base.error.RefusedException;
 import dev.reeve.base.linux.CurrentProcess;
 import dev.reeve.base.linux.Tty;
@@ -35,7 +36,7 @@ public final class TopView {
 
     private static final String LEAVE = "\033[?7h\033[?25h\033[?1049l";
 
-    private final Oversight oversight;
+    private final RequestHandler handler;
     private final @Nullable String project;
     private final TopModel model = new TopModel();
     private final TopRenderer screen;
@@ -44,12 +45,11 @@ public final class TopView {
     private final KeyHandler prompts = new KeyHandler(model, this::order);
 
     /** {@code project} is null for all. */
-    public TopView(Oversight oversight, @Nullable String project, boolean coloured) {
-        this.oversight = oversight;
+    public TopView(RequestHandler handler, @Nullable String project, boolean fleet, boolean coloured) {
+        this.handler = handler;
         this.project = project;
-        this.screen = new TopRenderer(
-                new TextStyle(coloured), project, oversight.scope().fleet());
-        this.tail = new LogTail(oversight, this::redraw);
+        this.screen = new TopRenderer(new TextStyle(coloured), project, fleet);
+        this.tail = new LogTail(handler, this::redraw);
     }
 
     /** Returns when the user quits. The terminal is restored however this process ends, short of SIGKILL. */
@@ -110,7 +110,7 @@ public final class TopView {
 
     private void refresh() throws InterruptedException {
         try {
-            StatusReport status = oversight.status(project);
+            StatusReport status = handler.handle(new StatusRequest.Status(project));
             long now = CurrentProcess.monotonicMillis();
             post(() -> model.see(status, now));
         } catch (IOException | UncheckedIOException | RefusedException failure) {
@@ -121,7 +121,7 @@ public final class TopView {
     private void order(ServiceAction action) {
         Thread.startVirtualThread(() -> {
             try {
-                ChangeResult outcome = action.giveTo(oversight);
+                ChangeResult outcome = action.giveTo(handler);
                 post(() -> prompts.concluded(action, outcome));
             } catch (RefusedException refused) {
                 post(() -> prompts.refused(action, requireNonNull(refused.getMessage()), refused.dependents()));

@@ -2,6 +2,7 @@ package dev.reeve.driver.microvm;
 
 import static java.util.Objects.requireNonNull;
 
+import dev.reeve.api.VolumeAttachment;
 import dev.reeve.base.download.DownloadListener;
 import dev.reeve.base.linux.CurrentProcess;
 import dev.reeve.base.linux.Directories;
@@ -50,7 +51,7 @@ final class GuestMounts {
     private final boolean isNew;
     private final SortedMap<Path, List<Object>> byTarget = new TreeMap<>();
     private final Map<String, String> devicesOfVolumes = new HashMap<>();
-    private final List<MicrovmRecord.Attachment> attachments = new ArrayList<>();
+    private final List<VolumeAttachment> attachments = new ArrayList<>();
 
     GuestMounts(
             UserNamespace userNamespace,
@@ -117,7 +118,7 @@ final class GuestMounts {
         byTarget.values().forEach(setup::addAll);
     }
 
-    List<MicrovmRecord.Attachment> attachments() {
+    List<VolumeAttachment> attachments() {
         return attachments;
     }
 
@@ -143,7 +144,7 @@ final class GuestMounts {
             devicesOfVolumes.put(name, device);
         }
         put("disk", volume.target(), device, ".", access(!volume.readOnly()));
-        attachments.add(new MicrovmRecord.Attachment(name, volume.target(), device, volume.readOnly()));
+        attachments.add(new VolumeAttachment(name, volume.target(), device, volume.readOnly()));
     }
 
     private void copy(Path source, String target) throws IOException, InterruptedException {

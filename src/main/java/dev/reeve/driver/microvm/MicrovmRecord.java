@@ -1,8 +1,10 @@
 package dev.reeve.driver.microvm;
 
 import com.fasterxml.jackson.annotation.JsonInclude;
+import dev.reeve.api.VolumeAttachment;
 import dev.reeve.base.json.Json;
 import dev.reeve.base.json.StoredJson;
+import dev.reeve.base.linux.CurrentProcess;
 import dev.reeve.base.linux.Directories;
 import dev.reeve.driver.RunContext;
 import dev.reeve.host.vm.MicrovmHost;
@@ -25,15 +27,13 @@ public record MicrovmRecord(
         Vmm.Kind vmm,
         int cpus,
         long began,
-        List<Attachment> volumes,
+        List<VolumeAttachment> volumes,
         boolean fellBack,
         @JsonInclude(JsonInclude.Include.NON_DEFAULT) long pageTableBytes) {
     private static final int VERSION = 1;
 
-    /** {@code device} is the path in the guest. */
-    public record Attachment(String volume, String target, String device, boolean readOnly) {}
-
-    static MicrovmRecord of(RunContext run, MicrovmHost.Ready ready, VmDevices devices, List<Attachment> volumes) {
+    static MicrovmRecord of(
+            RunContext run, MicrovmHost.Ready ready, VmDevices devices, List<VolumeAttachment> volumes) {
         return new MicrovmRecord(
                 VERSION,
                 ready.hypervisor().kind(),

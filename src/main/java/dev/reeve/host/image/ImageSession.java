@@ -3,6 +3,7 @@ package dev.reeve.host.image;
 import static java.util.Objects.requireNonNull;
 import static java.util.Objects.requireNonNullElse;
 
+import dev.reeve.api.ImageOptions;
 import dev.reeve.base.download.DownloadListener;
 import dev.reeve.base.error.InvalidValueException;
 import dev.reeve.base.linux.MountGuard;
@@ -34,18 +35,6 @@ import org.jspecify.annotations.Nullable;
 
 /** One command's dealings with images. None that it has touched is removed before it is closed. */
 public final class ImageSession implements AutoCloseable {
-    /**
-     * What the caller asks of {@code up}.
-     *
-     * @param pull in place of each service's own policy; null to follow those
-     * @param build whether to build even an image that is there
-     * @param environment the caller's, for their logins, proxies and certificates
-     */
-    public record Wishes(@Nullable PullPolicy pull, boolean build, Map<String, String> environment) {
-        public static Wishes none(Map<String, String> environment) {
-            return new Wishes(null, false, environment);
-        }
-    }
 
     /** An image that is ready to run. {@code cached} is whether it was there already. */
     public record Ready(ImagePin pin, ImageDefaults defaults, boolean cached) {}
@@ -54,7 +43,7 @@ public final class ImageSession implements AutoCloseable {
     private final ImageImporter importer;
     private final UserNamespace userNamespace;
     private final AgentSettings settings;
-    private final Wishes wishes;
+    private final ImageOptions options;
     private final ImageStore.Hold hold;
     private final Set<ImageReference> built = ConcurrentHashMap.newKeySet();
 
@@ -63,23 +52,23 @@ public final class ImageSession implements AutoCloseable {
             ImageImporter importer,
             UserNamespace userNamespace,
             AgentSettings settings,
-            Wishes wishes) {
+            ImageOptions options) {
         this.store = store;
         this.importer = importer;
         this.userNamespace = userNamespace;
         this.settings = settings;
-        this.wishes = wishes;
+        this.options = options;
         this.hold = store.hold();
     }
 
     /** The caller's variables. */
     public Map<String, String> environment() {
-        return wishes.environment();
+        return options.environment();
     }
 
     /** Whether the caller asked for all that is newer. */
     public boolean pullsAlways() {
-        return PullPolicy.ALWAYS.equals(wishes.pull());
+        return PullPolicy.ALWAYS.equals(options.pull());
     }
 
     /** What is there now, with nothing fetched or changed. */
@@ -115,7 +104,7 @@ public final class ImageSession implements AutoCloseable {
 
     private PullPolicy policyFor(ImageSource source) {
         boolean isLocal = source.pull().mode() == PullPolicy.Mode.NEVER || built.contains(source.reference());
-        return isLocal ? PullPolicy.NEVER : requireNonNullElse(wishes.pull(), source.pull());
+        return isLocal ? PullPolicy.NEVER : requireNonNullElse(options.pull(), source.pull());
     }
 
     private boolean needsBuild(
@@ -126,10 +115,10 @@ public final class ImageSession implements AutoCloseable {
                 && (!source.build().context().startsWith("/")
                         || Files.exists(MountGuard.check(Path.of(source.build().context())))
                         || !source.reference().toString().contains("/")
-                        || wishes.build());
+                        || options.build());
         return hasSources
                 && (found.isEmpty()
-                        || wishes.build()
+                        || options.build()
                         || source.pull().mode() == PullPolicy.Mode.BUILD
                         || isStale(found.get(), source.reference(), policy)
                         || hasNewerBase(found.get().name(source.reference()).orElseThrow(), bases));
@@ -208,7 +197,7 @@ public final class ImageSession implements AutoCloseable {
 
     private ImagePull pulling(DownloadListener listener) {
         return new ImagePull(
-                importer, settings, new RegistryCredentials(wishes.environment(), userNamespace), listener);
+                importer, settings, new RegistryCredentials(options.environment(), userNamespace), listener);
     }
 
     /** {@code name} is for an archive that has one image, in place of what it calls that. */
@@ -291,7 +280,7 @@ public final class ImageSession implements AutoCloseable {
         Path scratch = hold.draft();
         BaseImages offered = new BaseImages(
                 store, images, (reference, platform) -> findBase(reference, platform, refresh, listener), scratch);
-        Path archive = new Buildah(userNamespace, settings.images(), settings.proxy(), wishes.environment())
+        Path archive = new Buildah(userNamespace, settings.images(), settings.proxy(), options.environment())
                 .build(source, pull, offered, scratch, listener);
         return load(open(archive), source.reference(), "", builtFor, ids, listener)
                 .getFirst();

@@ -2,6 +2,9 @@ package dev.reeve.host.image;
 
 import static java.util.stream.Collectors.toSet;
 
+import dev.reeve.api.ImageInfo;
+import dev.reeve.api.ImageOptions;
+import dev.reeve.api.ImageRemoval;
 import dev.reeve.base.download.DownloadListener;
 import dev.reeve.base.error.ErrorCode;
 import dev.reeve.base.error.RefusedException;
@@ -40,29 +43,6 @@ public final class LocalImages {
         List<Use> now() throws IOException, InterruptedException;
     }
 
-    /** {@code digest} is null for one that came from no registry. */
-    public record Info(
-            String id,
-            List<String> names,
-            @Nullable String digest,
-            String platform,
-            long sizeBytes,
-            Instant lastUsed,
-            List<String> usedBy) {}
-
-    /**
-     * What a removal came to.
-     *
-     * @param removed names, or the ids of images without one
-     * @param kept the unused images that stay because no registry has them
-     * @param buildCache whether Buildah's cache was removed too
-     */
-    public record Removal(List<String> removed, long freedBytes, List<String> kept, boolean buildCache) {
-        public Removal(List<String> removed, long freedBytes) {
-            this(removed, freedBytes, List.of(), false);
-        }
-    }
-
     private final ImageStore store;
     private final ImageImporter importer;
     private final UserNamespace userNamespace;
@@ -79,7 +59,7 @@ public final class LocalImages {
         return new Platform(CurrentProcess.architecture(), "");
     }
 
-    public ImageSession begin(ImageSession.Wishes wishes) {
+    public ImageSession begin(ImageOptions wishes) {
         return new ImageSession(store, importer, userNamespace, settings, wishes);
     }
 
@@ -108,16 +88,16 @@ public final class LocalImages {
     }
 
     /** The most recently used first. */
-    public List<Info> list(Uses uses) throws IOException, InterruptedException {
+    public List<ImageInfo> list(Uses uses) throws IOException, InterruptedException {
         List<Use> known = uses.now();
         return store.all().stream()
                 .map(image -> describe(image, known))
-                .sorted(Comparator.comparing(Info::lastUsed).reversed())
+                .sorted(Comparator.comparing(ImageInfo::lastUsed).reversed())
                 .toList();
     }
 
-    public static Info describe(StoredImage image, List<Use> uses) {
-        return new Info(
+    public static ImageInfo describe(StoredImage image, List<Use> uses) {
+        return new ImageInfo(
                 image.id(),
                 image.names().stream()
                         .map(name -> name.reference().toString())
@@ -140,7 +120,7 @@ public final class LocalImages {
     }
 
     /** By name or by the beginning of its id. An image with further names only loses this one. */
-    public Removal remove(String text, Uses uses) throws IOException, InterruptedException {
+    public ImageRemoval remove(String text, Uses uses) throws IOException, InterruptedException {
         String prefix = "sha256:" + text.replaceFirst("^sha256:", "");
         boolean byId = prefix.matches("sha256:[0-9a-f]{4,}")
                 && store.all().stream().anyMatch(image -> image.id().startsWith(prefix));
@@ -162,7 +142,7 @@ public final class LocalImages {
                         && !name.answersTo(reference)
                         && name.reference().tag() != null)
                 .toList();
-        Removal removal = drop(uses, false, (all, known) -> {
+        ImageRemoval removal = drop(uses, false, (all, known) -> {
             List<StoredImage> going = all.stream()
                     .filter(image -> ids.contains(image.id()))
                     .filter(image -> otherTags.apply(image).isEmpty()
@@ -184,19 +164,19 @@ public final class LocalImages {
         });
         store.change(image ->
                 Optional.of(ids.contains(image.id()) ? image.with(otherTags.apply(image), image.used()) : image));
-        return removal.removed().isEmpty() ? new Removal(List.of(text), removal.freedBytes()) : removal;
+        return removal.removed().isEmpty() ? new ImageRemoval(List.of(text), removal.freedBytes()) : removal;
     }
 
     /**
      * Removes what nothing uses, with unfinished downloads and what builds have kept. Named images that were loaded or
      * built go only with {@code alsoLocal}.
      */
-    public Removal prune(Uses uses, boolean alsoLocal) throws IOException, InterruptedException {
+    public ImageRemoval prune(Uses uses, boolean alsoLocal) throws IOException, InterruptedException {
         if (alsoLocal) {
             store.forgetUnindexed();
         }
         List<String> kept = new ArrayList<>();
-        Removal removal = drop(uses, true, (all, known) -> {
+        ImageRemoval removal = drop(uses, true, (all, known) -> {
             List<StoredImage> going = new ArrayList<>();
             for (StoredImage image :
                     all.stream().filter(each -> isFree(each, known)).toList()) {
@@ -212,7 +192,7 @@ public final class LocalImages {
         if (buildCache) {
             userNamespace.remove(Buildah.directory(userNamespace));
         }
-        return new Removal(removal.removed(), removal.freedBytes(), kept, buildCache);
+        return new ImageRemoval(removal.removed(), removal.freedBytes(), kept, buildCache);
     }
 
     public boolean hasDrafts() {
@@ -223,7 +203,7 @@ public final class LocalImages {
      * Removes the least recently used until the rest fit the limit. Those in {@code spared} stay even so, as do named
      * images that were loaded or built.
      */
-    public Removal evict(Uses uses, Set<String> spared) throws IOException, InterruptedException {
+    public ImageRemoval evict(Uses uses, Set<String> spared) throws IOException, InterruptedException {
         return drop(uses, false, (all, known) -> {
             List<StoredImage> left = new ArrayList<>(all);
             List<StoredImage> going = new ArrayList<>();
@@ -245,10 +225,10 @@ public final class LocalImages {
      * An {@code up} holds its images until its goals have them. So one that was held at any time since before the uses
      * were asked for may be in use without being among them.
      */
-    private Removal drop(
+    private ImageRemoval drop(
             Uses uses, boolean alsoParts, BiFunction<List<StoredImage>, List<Use>, List<StoredImage>> choice)
             throws IOException, InterruptedException {
-        Removal removal;
+        ImageRemoval removal;
         List<Use> known;
         while (true) {
             long released = store.released();
@@ -258,7 +238,7 @@ public final class LocalImages {
                     long before = bytes();
                     List<StoredImage> going = choice.apply(store.all(), known);
                     store.change(image -> Optional.of(image).filter(_ -> !going.contains(image)));
-                    removal = new Removal(
+                    removal = new ImageRemoval(
                             going.stream().flatMap(StoredImage::labels).toList(), before - bytes());
                     break;
                 }

@@ -1,5 +1,6 @@
 package dev.reeve.host.network;
 
+import dev.reeve.api.NetworkInfo;
 import dev.reeve.host.tool.UserNamespace;
 import java.util.HashMap;
 import java.util.LinkedHashMap;
@@ -42,9 +43,9 @@ record LayoutQueries(NetworkLayout layout) {
         return all;
     }
 
-    List<Networks.Info> list() {
+    List<NetworkInfo> list() {
         return layout.networks().stream()
-                .map(network -> new Networks.Info(
+                .map(network -> new NetworkInfo(
                         network.name(),
                         network.hasBridge() ? "bridge" : "macvlan",
                         network.subnet().toString(),

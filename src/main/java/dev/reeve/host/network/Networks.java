@@ -1,5 +1,6 @@
 package dev.reeve.host.network;
 
+import dev.reeve.api.NetworkInfo;
 import dev.reeve.base.error.ErrorCode;
 import dev.reeve.base.error.RefusedException;
 import dev.reeve.base.json.MirroredJson;
@@ -27,9 +28,6 @@ import org.jspecify.annotations.Nullable;
 
 /** The agent's networks. Each operation changes the {@link NetworkLayout}, and then reconciles the host with it. */
 public final class Networks {
-    /** Each of {@code members} has the form {@code PROJECT/SERVICE}. */
-    public record Info(
-            String name, String driver, String subnet, String gateway, boolean internal, List<String> members) {}
 
     /** An instance's addresses by network, and its published ports. */
     public record Whereabouts(Map<String, String> addresses, List<String> ports) {}
@@ -246,7 +244,7 @@ public final class Networks {
                 .or(host.firewall()::alert);
     }
 
-    public List<Info> list() {
+    public List<NetworkInfo> list() {
         return new LayoutQueries(editor.current()).list();
     }
 
@@ -260,7 +258,7 @@ public final class Networks {
     public void remove(String name) throws IOException, InterruptedException {
         requireRecords();
         editor.edit(allocator -> {
-            Info network = list().stream()
+            NetworkInfo network = list().stream()
                     .filter(each -> each.name().equals(name))
                     .findFirst()
                     .orElseThrow(() -> new RefusedException(

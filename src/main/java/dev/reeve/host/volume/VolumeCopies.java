@@ -2,7 +2,7 @@ package dev.reeve.host.volume;
 
 import static java.util.Objects.requireNonNull;
 
-import dev.reeve.api.VolumeCopyOperations;
+import dev.reeve.api.VolumeCopyResult;
 import dev.reeve.base.archive.Compression;
 import dev.reeve.base.error.ErrorCode;
 import dev.reeve.base.error.RefusedException;
@@ -22,13 +22,13 @@ import java.util.Set;
 import org.jspecify.annotations.Nullable;
 
 /** The copies of this machine's volumes. */
-public record VolumeCopies(Volumes volumes, Volumes.Uses uses) implements VolumeCopyOperations {
+public record VolumeCopies(Volumes volumes, Volumes.Uses uses) {
     private interface Drafting<T> {
         T into(Path target) throws IOException, InterruptedException;
     }
 
-    @Override
-    public Done snapshot(String volume, @Nullable String name, boolean live) throws IOException, InterruptedException {
+    public VolumeCopyResult snapshot(String volume, @Nullable String name, boolean live)
+            throws IOException, InterruptedException {
         String chosen = name == null ? Volumes.now() : Mount.Named.check(name);
         try (CopySource source = source(volume, null)) {
             refuseTaken(volume, chosen);
@@ -41,19 +41,17 @@ public record VolumeCopies(Volumes volumes, Volumes.Uses uses) implements Volume
                     source.expectInPlace();
                     refuseTaken(volume, chosen);
                     volumes.keep(volume, copy, chosen);
-                    return new Done(volume, chosen, running, frozen.toMillis());
+                    return new VolumeCopyResult(volume, chosen, running, frozen.toMillis());
                 });
             });
         }
     }
 
-    @Override
     public void removeSnapshot(String volume, String name) throws IOException, InterruptedException {
         volumes.backend().discard(volumes.condemn(existing(volume, name), "data"));
     }
 
-    @Override
-    public Done backUp(String volume, @Nullable String snapshot, boolean live, OutputStream tar)
+    public VolumeCopyResult backUp(String volume, @Nullable String snapshot, boolean live, OutputStream tar)
             throws IOException, InterruptedException {
         BackupArchive archive = new BackupArchive(volume, tar);
         try (CopySource source = source(volume, snapshot)) {
@@ -67,7 +65,7 @@ public record VolumeCopies(Volumes volumes, Volumes.Uses uses) implements Volume
                 frozen = packOneMoment(volume, source, live, archive);
             }
             archive.complete();
-            return new Done(volume, null, running, frozen.toMillis());
+            return new VolumeCopyResult(volume, null, running, frozen.toMillis());
         } catch (IOException | RefusedException failure) {
             archive.spoil();
             throw failure;
@@ -122,16 +120,14 @@ public record VolumeCopies(Volumes volumes, Volumes.Uses uses) implements Volume
         });
     }
 
-    @Override
-    public Done restore(String volume, String snapshot) throws IOException, InterruptedException {
+    public VolumeCopyResult restore(String volume, String snapshot) throws IOException, InterruptedException {
         try (CopySource source = source(volume, snapshot)) {
             return replace(volume, target -> copyWhole(source, target));
         }
     }
 
     /** The volume is made if there is none. It is a directory then, until a microVM next starts with it. */
-    @Override
-    public Done restore(String volume, InputStream archive) throws IOException, InterruptedException {
+    public VolumeCopyResult restore(String volume, InputStream archive) throws IOException, InterruptedException {
         return replace(volume, target -> {
             try (InputStream plain = Compression.undo(archive)) {
                 volumes.backend().unpack(plain, target);
@@ -140,7 +136,7 @@ public record VolumeCopies(Volumes volumes, Volumes.Uses uses) implements Volume
     }
 
     /** The data is replaced at once, when the new is whole. The old becomes a snapshot, so a wrong restore loses nothing. */
-    private Done replace(String volume, Volumes.Filling filling) throws IOException, InterruptedException {
+    private VolumeCopyResult replace(String volume, Volumes.Filling filling) throws IOException, InterruptedException {
         refuseRunning(Mount.Named.check(volume));
         return inDraft(fresh -> {
             filling.into(fresh);
@@ -151,7 +147,8 @@ public record VolumeCopies(Volumes volumes, Volumes.Uses uses) implements Volume
                 if (isNew) {
                     Files.delete(before);
                 }
-                return new Done(volume, isNew ? null : before.getFileName().toString(), List.of(), 0);
+                return new VolumeCopyResult(
+                        volume, isNew ? null : before.getFileName().toString(), List.of(), 0);
             });
         });
     }

@@ -2,7 +2,7 @@ package dev.reeve.host.volume;
 
 import static java.util.Objects.requireNonNull;
 
-import com.fasterxml.jackson.annotation.JsonInclude;
+import dev.reeve.api.VolumeInfo;
 import dev.reeve.base.error.ErrorCode;
 import dev.reeve.base.error.RefusedException;
 import dev.reeve.base.json.DamagedFileException;
@@ -35,7 +35,6 @@ import java.util.Optional;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.locks.ReentrantLock;
 import java.util.function.Consumer;
-import org.jspecify.annotations.Nullable;
 
 /** The machine's volumes. Each is a directory with a note, its data and its snapshots, and appears and goes as a whole. */
 public final class Volumes {
@@ -49,24 +48,6 @@ public final class Volumes {
 
     public interface Uses {
         List<Use> now() throws IOException, InterruptedException;
-    }
-
-    /** {@code project} is null for one that was made by hand. {@code format} is directory, ext4 or thin. */
-    public record Info(
-            String name,
-            @Nullable String project,
-            boolean anonymous,
-            String format,
-            String path,
-            Instant created,
-            List<String> snapshots,
-            List<String> usedBy,
-
-            @JsonInclude(JsonInclude.Include.NON_NULL) @Nullable
-            String node) {
-        public Info on(String where) {
-            return new Info(name, project, anonymous, format, path, created, snapshots, usedBy, where);
-        }
     }
 
     interface Filling {
@@ -152,12 +133,12 @@ public final class Volumes {
         return STAMP.format(Instant.now());
     }
 
-    public List<Info> list(Uses uses) throws IOException, InterruptedException {
+    public List<VolumeInfo> list(Uses uses) throws IOException, InterruptedException {
         List<Use> known = uses.now();
-        List<Info> all = new ArrayList<>();
+        List<VolumeInfo> all = new ArrayList<>();
         for (String name : names()) {
             Note note = note(name);
-            all.add(new Info(
+            all.add(new VolumeInfo(
                     name,
                     note.project().isEmpty() ? null : note.project(),
                     note.anonymous(),

@@ -1,39 +1,32 @@
 package dev.reeve.server.fleet;
 
-import dev.reeve.api.wire.DuplexStream;
+import dev.reeve.base.linux.BackgroundTasks;
 import dev.reeve.core.lifecycle.MonotonicTime;
 import dev.reeve.server.fleet.ledger.Ledger;
+import java.io.IOException;
 import java.util.Map;
 import java.util.concurrent.ConcurrentHashMap;
 
-/** The calls that are under way, so that those of a credential end with it. */
+/** The calls in progress, so that each ends when its credential is revoked or expires. */
 final class ActiveCalls {
-    /** By what ends each. */
-    private final Map<Runnable, FleetUser> open = new ConcurrentHashMap<>();
+    /** The id of each call's credential, by the action that ends the call. */
+    private final Map<Runnable, String> open = new ConcurrentHashMap<>();
 
-    void during(FleetUser who, DuplexStream pipe, Runnable call) {
-        Runnable end = pipe::close;
-        begin(who, end);
+    <T> T during(String credential, Runnable end, BackgroundTasks.Work<T> call)
+            throws IOException, InterruptedException {
+        open.put(end, credential);
         try {
-            call.run();
+            return call.run();
         } finally {
-            finish(end);
+            open.remove(end);
         }
     }
 
-    void begin(FleetUser who, Runnable end) {
-        open.put(end, who);
-    }
-
-    void finish(Runnable end) {
-        open.remove(end);
-    }
-
     void endUnwelcome(Ledger ledger, MonotonicTime now) {
-        open.forEach((end, who) -> {
-            if (!who.credential().isEmpty()
+        open.forEach((end, credential) -> {
+            if (!credential.isEmpty()
                     && ledger.credentials
-                            .find(who.credential())
+                            .find(credential)
                             .filter(known -> !known.expires().hasCome(now))
                             .isEmpty()) {
                 end.run();

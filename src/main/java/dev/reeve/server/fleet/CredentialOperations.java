@@ -1,7 +1,8 @@
 package dev.reeve.server.fleet;
 
 import dev.reeve.api.FleetRecords;
-import dev.reeve.api.wire.Request;
+import dev.reeve.api.request.CredentialRequest;
+import dev.reeve.api.request.Reply;
 import dev.reeve.base.error.ErrorCode;
 import dev.reeve.base.error.RefusedException;
 import dev.reeve.base.tls.BearerToken;
@@ -17,45 +18,50 @@ import java.util.List;
 import java.util.Optional;
 import org.jspecify.annotations.Nullable;
 
-/** The operations on people's credentials. */
-record CredentialOperations(FleetContext services, FleetUser who) {
-    List<FleetRecords.CredentialInfo> list() throws IOException, InterruptedException {
-        return services.loop()
-                .read((ledger, _) -> ledger.credentials.all().stream()
-                        .sorted(Comparator.comparing(LedgerRecords.Credential::name))
-                        .map(known -> new FleetRecords.CredentialInfo(
-                                known.name(),
-                                known.readOnly(),
-                                Fleet.instant(known.created()),
-                                expiry(known.expires())))
-                        .toList());
+/** Answers requests about a fleet's credentials and its certificate authority. */
+record CredentialOperations(LedgerLoop loop, FleetAuthority trust, FleetAudit audit) {
+    Reply answer(CredentialRequest<?> request) throws IOException, InterruptedException {
+        return switch (request) {
+            case CredentialRequest.ListCredentials list -> list.reply(list());
+            case CredentialRequest.CreateCredential create -> create.reply(create(create));
+            case CredentialRequest.RevokeCredential revoke -> revoke.reply(revoke(revoke.name()));
+            case CredentialRequest.RotateAuthority rotate -> rotate.reply(trust.rotate(rotate.overlap(), audit));
+        };
     }
 
-    FleetRecords.Minted create(Request.CreateCredential ask) throws IOException, InterruptedException {
-        String name = ServerNames.credential(ask.name());
-        BearerToken token = BearerToken.make(
-                services.trust().pins(services.trust().current()).getFirst());
-        return services.loop().change((ledger, now) -> {
+    private List<FleetRecords.CredentialInfo> list() throws IOException, InterruptedException {
+        return loop.read((ledger, _) -> ledger.credentials.all().stream()
+                .sorted(Comparator.comparing(LedgerRecords.Credential::name))
+                .map(known -> new FleetRecords.CredentialInfo(
+                        known.name(), known.readOnly(), Fleet.instant(known.created()), expiry(known.expires())))
+                .toList());
+    }
+
+    private FleetRecords.Minted create(CredentialRequest.CreateCredential request)
+            throws IOException, InterruptedException {
+        String name = ServerNames.credential(request.name());
+        BearerToken token = BearerToken.make(trust.pins(trust.current()).getFirst());
+        return loop.change((ledger, now) -> {
             if (idOf(ledger, name).isPresent()) {
                 throw new RefusedException(
                         ErrorCode.CONFLICT,
                         "There is a credential " + name + " already. Revoke it, or choose another name.");
             }
-            MonotonicTime expires = ask.lifetime() == null ? MonotonicTime.NEVER : now.plus(ask.lifetime());
+            MonotonicTime expires = request.lifetime() == null ? MonotonicTime.NEVER : now.plus(request.lifetime());
             ledger.credentials.put(
-                    token.id(), new LedgerRecords.Credential(name, ask.readOnly(), token.digest(), now, expires));
-            who.audit(ledger, now, "credential_create", name + (ask.readOnly() ? ", read-only" : ""));
+                    token.id(), new LedgerRecords.Credential(name, request.readOnly(), token.digest(), now, expires));
+            audit.write(ledger, now, "");
             return new FleetRecords.Minted(token.reveal(), expiry(expires), token.authority());
         });
     }
 
-    boolean revoke(String name) throws IOException, InterruptedException {
-        return services.loop().change((ledger, now) -> {
+    private boolean revoke(String name) throws IOException, InterruptedException {
+        return loop.change((ledger, now) -> {
             ledger.credentials.remove(idOf(ledger, name)
                     .orElseThrow(() -> new RefusedException(
                             ErrorCode.NOT_FOUND,
                             "There is no credential " + Values.quote(name) + ". See `reeve credential ls`.")));
-            who.audit(ledger, now, "credential_revoke", name);
+            audit.write(ledger, now, "");
             return true;
         });
     }

@@ -1,8 +1,8 @@
 package dev.reeve.server.fleet;
 
 import dev.reeve.api.FleetRecords;
+import dev.reeve.api.request.NodeRequest;
 import dev.reeve.api.wire.EnrolmentRequest;
-import dev.reeve.api.wire.Request;
 import dev.reeve.base.error.ErrorCode;
 import dev.reeve.base.error.RefusedException;
 import dev.reeve.base.tls.BearerToken;
@@ -33,15 +33,16 @@ record EnrolmentOperations(LedgerLoop loop, FleetAuthority trust, FleetSettings 
     private static final int ID_LENGTH = 32;
     private static final Duration APPLICATION_LIFETIME = Duration.ofHours(1);
 
-    FleetRecords.Minted mint(FleetUser who, Request.MintToken ask) throws IOException, InterruptedException {
-        Stream.ofNullable(ask.node()).forEach(ServerNames::node);
-        ask.labels().forEach((name, value) -> List.of(name, value).forEach(Placement::label));
+    FleetRecords.Minted mint(NodeRequest.MintToken request, FleetAudit audit) throws IOException, InterruptedException {
+        Stream.ofNullable(request.node()).forEach(ServerNames::node);
+        request.labels().forEach((name, value) -> List.of(name, value).forEach(Placement::label));
         BearerToken token = BearerToken.make(trust.pins(trust.current()).getFirst());
         return loop.change((ledger, now) -> {
-            MonotonicTime expires = now.plus(ask.lifetime());
+            MonotonicTime expires = now.plus(request.lifetime());
             ledger.tokens.put(
-                    token.id(), new LedgerRecords.JoinToken(token.digest(), ask.node(), ask.labels(), expires, ""));
-            who.audit(ledger, now, "node_token", token.id() + (ask.node() == null ? "" : " for " + ask.node()));
+                    token.id(),
+                    new LedgerRecords.JoinToken(token.digest(), request.node(), request.labels(), expires, ""));
+            audit.write(ledger, now, token.id() + (request.node() == null ? "" : " for " + request.node()));
             return new FleetRecords.Minted(token.reveal(), Fleet.instant(expires), token.authority());
         });
     }
@@ -101,8 +102,13 @@ record EnrolmentOperations(LedgerLoop loop, FleetAuthority trust, FleetSettings 
                 pass.id(),
                 new LedgerRecords.JoinToken(
                         token.digest(), token.node(), token.labels(), token.expires(), request.key()));
-        new FleetUser("(node)", "", false)
-                .audit(ledger, now, "node_join", request.name() + " from " + from + " with the token " + pass.id());
+        FleetAudit.append(
+                ledger,
+                now,
+                "(node)",
+                "node_join",
+                request.name() + " from " + from + " with the token " + pass.id(),
+                "done");
         return enrol(ledger, request.name(), request.key(), token.labels(), now);
     }
 
@@ -134,25 +140,25 @@ record EnrolmentOperations(LedgerLoop loop, FleetAuthority trust, FleetSettings 
         return Optional.empty();
     }
 
-    String approve(FleetUser who, Request.Approve ask) throws IOException, InterruptedException {
+    String approve(NodeRequest.ApproveNode request, FleetAudit audit) throws IOException, InterruptedException {
         return loop.change((ledger, now) -> {
             List<LedgerRecords.Applicant> matching = ledger.applicants.all().stream()
                     .filter(applicant ->
-                            !applicant.approved() && applicant.name().equals(ask.node()))
-                    .filter(applicant -> ask.code() == null
-                            || NodeKeyPair.code(applicant.key()).equals(ask.code()))
+                            !applicant.approved() && applicant.name().equals(request.node()))
+                    .filter(applicant -> request.code() == null
+                            || NodeKeyPair.code(applicant.key()).equals(request.code()))
                     .toList();
             if (matching.size() != 1) {
                 throw new RefusedException(
                         matching.isEmpty() ? ErrorCode.NOT_FOUND : ErrorCode.CONFLICT,
                         matching.isEmpty()
-                                ? "No machine waits to join as " + Values.quote(ask.node())
-                                        + (ask.code() == null ? "" : " with that code") + ". See `reeve node ls`."
-                                : "Several machines ask to join as " + ask.node()
+                                ? "No machine waits to join as " + Values.quote(request.node())
+                                        + (request.code() == null ? "" : " with that code") + ". See `reeve node ls`."
+                                : "Several machines ask to join as " + request.node()
                                         + ". Add --code with the one that yours shows.");
             }
-            if (ledger.nodes.find(ask.node()).isPresent()) {
-                throw new RefusedException(ErrorCode.CONFLICT, taken(ask.node()));
+            if (ledger.nodes.find(request.node()).isPresent()) {
+                throw new RefusedException(ErrorCode.CONFLICT, taken(request.node()));
             }
             LedgerRecords.Applicant applicant = matching.getFirst();
             String code = NodeKeyPair.code(applicant.key());
@@ -164,12 +170,8 @@ record EnrolmentOperations(LedgerLoop loop, FleetAuthority trust, FleetSettings 
                             applicant.address(),
                             now.plus(APPLICATION_LIFETIME),
                             true));
-            who.audit(
-                    ledger,
-                    now,
-                    "node_approve",
-                    ask.node() + " from " + applicant.address() + " with the code " + code);
-            enrol(ledger, ask.node(), applicant.key(), Map.of(), now);
+            audit.write(ledger, now, " from " + applicant.address() + " with the code " + code);
+            enrol(ledger, request.node(), applicant.key(), Map.of(), now);
             return code;
         });
     }

@@ -1,6 +1,10 @@
 package dev.reeve.server.fleet;
 
-import dev.reeve.api.Oversight;
+import static java.util.Objects.requireNonNull;
+
+import dev.reeve.api.request.Caller;
+import dev.reeve.api.request.RequestHandler;
+import dev.reeve.api.request.Right;
 import dev.reeve.api.wire.DuplexStream;
 import dev.reeve.api.wire.EnrolmentRequest;
 import dev.reeve.api.wire.ServerCall;
@@ -40,6 +44,11 @@ public final class Fleet {
         STORE_TIMEOUT
     }
 
+    /** A caller, and the id of their credential. That is empty for a server's own host. */
+    private record Login(Caller caller, String credential) {
+        static final Login HOST = new Login(new Caller("(host)", Right.ADMINISTER), "");
+    }
+
     private final LedgerLoop loop;
     private final FleetAuthority trust;
     private final ConnectedNodes links;
@@ -56,9 +65,7 @@ public final class Fleet {
         FleetVault vault = new FleetVault(trust.cipher());
         links = new ConnectedNodes(loop, trust, vault, settings);
         enrolments = new EnrolmentOperations(loop, trust, settings);
-        handler = new FleetHandler(
-                new FleetContext(loop, trust, vault, new NodeCaller(loop, trust, links, credentials), settings),
-                enrolments);
+        handler = new FleetHandler(loop, trust, vault, new NodeCaller(loop, trust, links, credentials), settings);
         probe = new StoreProbe(loop, trust, links.server());
         loop.start(links);
         CommitListener.listen(address, loop::nudge);
@@ -124,28 +131,38 @@ public final class Fleet {
     public Visit call(Optional<X509Certificate> shown, Supplier<String> credential)
             throws IOException, InterruptedException {
         List<String> pins = trust.pins(trust.current());
-        FleetUser who =
+        Login login =
                 holder(shown).filter(CertificateAuthority.Holder::isServer).isPresent()
-                        ? FleetUser.HOST
-                        : owner(credential.get());
-        return pipe -> calls.during(
-                who,
-                pipe,
-                () -> ServerCall.serve(pipe, (envelope, caller) -> {
-                    caller.trust(pins);
-                    return handler.answer(who, envelope.ask(), caller);
-                }));
+                        ? Login.HOST
+                        : logIn(credential.get());
+        RequestHandler guarded = handler.forCaller(login.caller());
+        return pipe -> calls.during(login.credential(), pipe::close, () -> {
+            ServerCall.serve(pipe, pins, (request, _, call) -> guarded.answer(request, call));
+            return true;
+        });
     }
 
-    public Oversight oversight(String credential) throws IOException, InterruptedException {
-        return new FleetOversight(
-                handler,
-                calls,
-                () -> owner(credential),
-                new Oversight.Scope(true, owner(credential).readOnly()));
+    /** For REST and GraphQL. The credential is checked now, and again for each request. */
+    public RequestHandler handlerFor(String credential) throws IOException, InterruptedException {
+        Login _ = logIn(credential);
+        return (request, call) -> {
+            try {
+                Login login = logIn(credential);
+                return calls.during(
+                        login.credential(),
+                        Thread.currentThread()::interrupt,
+                        () -> handler.forCaller(login.caller()).answer(request, call));
+            } catch (RefusedException refused) {
+                throw refused.code().deniesAccess()
+                        ? new RefusedException(ErrorCode.FORBIDDEN, requireNonNull(refused.getMessage()))
+                        : refused;
+            } catch (ConnectionLostException outage) {
+                throw new RefusedException(ErrorCode.UNAVAILABLE, outage.getMessage() + ".");
+            }
+        };
     }
 
-    private FleetUser owner(String text) throws IOException, InterruptedException {
+    private Login logIn(String text) throws IOException, InterruptedException {
         RefusedException unknown = new RefusedException(
                 ErrorCode.UNKNOWN_CREDENTIAL, "The fleet does not know this credential. It may have been revoked.");
         BearerToken token = BearerToken.read(text).orElseThrow(() -> unknown);
@@ -159,7 +176,8 @@ public final class Fleet {
                         ErrorCode.EXPIRED_CREDENTIAL,
                         "This credential expired at " + instant(credential.expires()) + ".");
             }
-            return new FleetUser(credential.name(), token.id(), credential.readOnly());
+            return new Login(
+                    new Caller(credential.name(), credential.readOnly() ? Right.READ : Right.ADMINISTER), token.id());
         });
     }
 

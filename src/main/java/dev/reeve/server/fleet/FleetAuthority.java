@@ -102,7 +102,7 @@ final class FleetAuthority {
     }
 
     /** Nodes get certificates from the new one at once, and servers when the overlap is over. */
-    FleetRecords.Rotation rotate(FleetUser who, Duration overlap) throws IOException, InterruptedException {
+    FleetRecords.Rotation rotate(Duration overlap, FleetAudit audit) throws IOException, InterruptedException {
         LedgerRecords.Signer next = seal(CertificateIssuer.createAuthority());
         return loop.change((ledger, now) -> {
             LedgerRecords.Authorities stored = establish(ledger, now);
@@ -113,7 +113,7 @@ final class FleetAuthority {
             }
             ledger.authorities.put(
                     KEY, new LedgerRecords.Authorities(stored.current(), next, now.plus(overlap), stored.former()));
-            who.audit(ledger, now, "authority_rotate", fingerprint(next));
+            audit.write(ledger, now, fingerprint(next));
             return new FleetRecords.Rotation(fingerprint(next), Fleet.instant(now.plus(overlap)));
         });
     }

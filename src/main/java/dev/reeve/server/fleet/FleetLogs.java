@@ -1,18 +1,16 @@
 package dev.reeve.server.fleet;
 
-import dev.reeve.api.AgentApi;
 import dev.reeve.api.ProjectInfo;
 import dev.reeve.api.logs.LogEntry;
 import dev.reeve.api.logs.LogQuery;
 import dev.reeve.api.logs.StreamSink;
-import dev.reeve.api.wire.CallPeer;
+import dev.reeve.api.request.CallContext;
+import dev.reeve.api.request.LogRequest;
 import dev.reeve.api.wire.LogResumption;
-import dev.reeve.api.wire.Request;
 import dev.reeve.base.error.ConnectionLostException;
 import dev.reeve.base.error.InvalidValueException;
 import dev.reeve.base.error.RefusedException;
 import dev.reeve.core.lifecycle.MonotonicTime;
-import dev.reeve.manifest.ProjectName;
 import dev.reeve.server.fleet.ledger.Allocation;
 import dev.reeve.server.fleet.ledger.Ledger;
 import java.io.IOException;
@@ -38,31 +36,31 @@ final class FleetLogs {
     private static final int MAX_WAITING = 256;
     private static final Duration PAUSE = Duration.ofSeconds(1);
 
-    private final FleetContext services;
-    private final FleetUser who;
-    private final Request.Logs ask;
-    private final CallPeer caller;
+    private final LedgerLoop loop;
+    private final NodeCaller nodeCaller;
+    private final LogRequest.Logs request;
+    private final CallContext call;
     private final Instant began = Instant.now();
     private final Map<String, Source> sources = new TreeMap<>();
     private final Queue<String> notes = new ConcurrentLinkedQueue<>();
 
-    FleetLogs(FleetContext services, FleetUser who, Request.Logs ask, CallPeer caller) {
-        this.services = services;
-        this.who = who;
-        this.ask = ask;
-        this.caller = caller;
+    FleetLogs(LedgerLoop loop, NodeCaller nodeCaller, LogRequest.Logs request, CallContext call) {
+        this.loop = loop;
+        this.nodeCaller = nodeCaller;
+        this.request = request;
+        this.call = call;
     }
 
     boolean run() throws IOException, InterruptedException {
-        StreamSink<LogEntry> sink = caller.sink();
+        StreamSink<LogEntry> sink = call.itemsOf(request);
         try {
-            addSources(services.loop().read((ledger, _) -> firstNodes(ledger)), ask.query());
+            addSources(loop.read((ledger, _) -> firstNodes(ledger)), request.query());
             for (MonotonicTime lookAt = LedgerLoop.now().plus(PAUSE); ; ) {
-                boolean over = !ask.query().follow() && allHaveEnded();
+                boolean over = !request.query().follow() && allHaveEnded();
                 LogEntry next = next(false);
                 if (next == null) {
                     for (String note = notes.poll(); note != null; note = notes.poll()) {
-                        caller.progress().note("", note);
+                        call.progress().note("", note);
                     }
                     sink.caughtUp();
                     if (over) {
@@ -73,12 +71,13 @@ final class FleetLogs {
                 if (next != null) {
                     sink.accept(next);
                 }
-                if (ask.query().follow() && lookAt.hasCome(LedgerLoop.now())) {
+                if (request.query().follow() && lookAt.hasCome(LedgerLoop.now())) {
                     lookAt = LedgerLoop.now().plus(PAUSE);
-                    Instant since = Collections.max(List.of(began, ask.query().since()));
+                    Instant since =
+                            Collections.max(List.of(began, request.query().since()));
                     addSources(
-                            services.loop().peek((ledger, _) -> nodes(ledger)),
-                            new LogQuery(LogQuery.ALL, since, ask.query().level(), true));
+                            loop.peek((ledger, _) -> nodes(ledger)),
+                            new LogQuery(LogQuery.ALL, since, request.query().level(), true));
                 }
             }
         } finally {
@@ -88,15 +87,15 @@ final class FleetLogs {
 
     /** As on one machine, the logs of what is gone are shown when they are asked for by name, or the whole project is. */
     private Set<String> firstNodes(Ledger ledger) {
-        String project = ProjectName.check(ask.project());
+        String project = request.project();
         boolean isUp = !ledger.goals.keys(project + "/").isEmpty();
         if (isUp) {
-            Set<String> _ = ProjectChanges.planner(ledger, project).chosen(ask.services());
+            Set<String> _ = LedgerTransaction.planner(ledger, project).chosen(request.services());
         } else if (ledger.traces.keys(project + "/").isEmpty()) {
             throw ProjectInfo.notUp(project, ledger.projects());
         }
         Set<String> nodes = nodes(ledger);
-        if (!isUp || !ask.services().isEmpty()) {
+        if (!isUp || !request.services().isEmpty()) {
             ledger.traces.under(project + "/").stream()
                     .filter(node -> isUp ? ledger.isHeard(node) : !ledger.isRevoked(node))
                     .forEach(nodes::add);
@@ -105,10 +104,10 @@ final class FleetLogs {
     }
 
     private Set<String> nodes(Ledger ledger) {
-        return ledger.allocations.under(ask.project() + "/").stream()
+        return ledger.allocations.under(request.project() + "/").stream()
                 .filter(allocation -> !ledger.isRevoked(allocation.node())
-                        && (ask.services().isEmpty()
-                                || ask.services().contains(allocation.id().name())))
+                        && (request.services().isEmpty()
+                                || request.services().contains(allocation.id().name())))
                 .map(Allocation::node)
                 .collect(Collectors.toCollection(TreeSet::new));
     }
@@ -123,7 +122,7 @@ final class FleetLogs {
 
     /** The earliest entry, once no node could still bring an earlier one. Null if there is none, after a wait if {@code patient}. */
     private synchronized @Nullable LogEntry next(boolean patient) throws InterruptedException {
-        boolean mayWait = patient && (ask.query().follow() || !allHaveEnded());
+        boolean mayWait = patient && (request.query().follow() || !allHaveEnded());
         while (true) {
             Optional<Source> earliest = sources.values().stream()
                     .filter(source -> !source.waiting.isEmpty())
@@ -157,21 +156,19 @@ final class FleetLogs {
             try {
                 for (boolean told = false; ; Thread.sleep(PAUSE)) {
                     try {
-                        services.nodeCaller()
-                                .call(
-                                        node,
-                                        new Request.Logs(ask.project(), ask.services(), resumption.rest()),
-                                        who,
-                                        CallPeer.of(resumption, LogEntry.class, AgentApi.Progress.NONE),
-                                        Boolean.class);
+                        nodeCaller.call(
+                                node,
+                                new LogRequest.Logs(request.project(), request.services(), resumption.rest()),
+                                call.caller(),
+                                CallContext.silent().with(request, resumption));
                     } catch (IOException | RefusedException | InvalidValueException | ConnectionLostException failure) {
                         if (!told) {
                             notes.add("the logs of " + node + " are missing: " + failure.getMessage());
                         }
                         told = true;
                     }
-                    rest(!ask.query().follow());
-                    if (!ask.query().follow()) {
+                    rest(!request.query().follow());
+                    if (!request.query().follow()) {
                         return;
                     }
                 }

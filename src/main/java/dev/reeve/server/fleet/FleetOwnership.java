@@ -48,14 +48,15 @@ record FleetOwnership(Ledger ledger, String project) {
         return Ownership.ownerOf(ledger.owners.find(project), goals());
     }
 
-    void record(ProjectOutline owner) {
-        if (!ledger.owners.find(project).equals(Optional.of(owner))) {
-            ledger.owners.put(project, owner);
-        }
+    boolean isBeingDeleted(MonotonicTime now) {
+        return ledger.deletions
+                .find(project)
+                .filter(until -> !until.hasCome(now))
+                .isPresent();
     }
 
     void admit(ProjectOutline manifest, List<ServiceSpec> specs, boolean takeOver, MonotonicTime now) {
-        if (ledger.deletions.find(project).filter(until -> !until.hasCome(now)).isPresent()) {
+        if (isBeingDeleted(now)) {
             throw Ownership.beingDeleted(project);
         }
         if (!takeOver && !(deployed().isEmpty() ? matchesData(manifest) : manifest.sharesService(deployed()))) {

@@ -4,10 +4,13 @@ import static java.util.Objects.requireNonNull;
 
 import dev.reeve.api.LogRecord;
 import dev.reeve.api.ServiceStatus;
+import dev.reeve.api.SessionGrant;
 import dev.reeve.api.SessionResult;
-import dev.reeve.api.SessionsApi;
-import dev.reeve.api.wire.CallPeer;
-import dev.reeve.api.wire.Request;
+import dev.reeve.api.request.CallContext;
+import dev.reeve.api.request.ProjectRequest;
+import dev.reeve.api.request.Reply;
+import dev.reeve.api.request.SessionRequest;
+import dev.reeve.api.wire.RequestEnvelope;
 import dev.reeve.base.error.ErrorCode;
 import dev.reeve.base.error.RefusedException;
 import dev.reeve.base.value.Values;
@@ -16,7 +19,6 @@ import dev.reeve.core.lifecycle.InstanceId;
 import dev.reeve.server.fleet.ledger.ProjectSnapshot;
 import java.io.IOException;
 import java.util.ArrayList;
-import java.util.Arrays;
 import java.util.Comparator;
 import java.util.List;
 import java.util.Map;
@@ -25,14 +27,24 @@ import java.util.Set;
 import java.util.TreeMap;
 import java.util.TreeSet;
 
-/** What is done to running instances on their nodes: signals, and commands inside them. */
-record FleetSessions(FleetContext services, FleetUser who) {
+/** Forwards signals and {@code exec} sessions to the nodes of running instances. */
+record FleetSessions(LedgerLoop loop, FleetVault vault, NodeCaller nodeCaller, FleetAudit audit, CallContext call) {
     private record Target(String node, String subject) {}
 
-    List<ServiceStatus> kill(Request.Kill ask) throws IOException, InterruptedException {
-        Map<String, Set<String>> byNode = services.loop().change((ledger, now) -> {
-            Set<String> chosen = ProjectChanges.existing(ledger, ask.project()).chosen(ask.services());
-            ProjectSnapshot snapshot = ProjectSnapshot.of(ledger, ask.project());
+    Reply answer(SessionRequest<?> request) throws IOException, InterruptedException {
+        return switch (request) {
+            case SessionRequest.GrantExec exec -> exec.reply(grant(exec));
+            case SessionRequest.Attach attach -> attach.reply(attach(attach.grant()));
+            case SessionRequest.GrantRun _ -> throw RequestEnvelope.notForFleet();
+        };
+    }
+
+    List<ServiceStatus> kill(ProjectRequest.Kill request) throws IOException, InterruptedException {
+        Map<String, Set<String>> byNode = loop.change((ledger, now) -> {
+            Set<String> chosen = new LedgerTransaction(ledger, vault, now)
+                    .existing(request.project())
+                    .chosen(request.services());
+            ProjectSnapshot snapshot = ProjectSnapshot.of(ledger, request.project());
             Map<String, Set<String>> live = new TreeMap<>();
             snapshot.posts().forEach((id, post) -> {
                 if (chosen.contains(id.name()) && post.sighting().run() != null) {
@@ -40,30 +52,23 @@ record FleetSessions(FleetContext services, FleetUser who) {
                             .add(id.name());
                 }
             });
-            List<String> idle = ask.services().stream()
-                    .filter(name -> live.values().stream().noneMatch(names -> names.contains(name)))
-                    .toList();
+            request.requireRunning(live.values().stream().flatMap(Set::stream).toList());
             List<String> silent =
                     live.keySet().stream().filter(node -> !ledger.isHeard(node)).toList();
-            if (!idle.isEmpty() || !silent.isEmpty()) {
+            if (!silent.isEmpty()) {
                 throw new RefusedException(
                         ErrorCode.CONFLICT,
-                        "No signal was sent, because "
-                                + (idle.isEmpty()
-                                        ? Values.some(silent) + " is out of contact."
-                                        : "nothing of " + Values.some(idle) + " is running."));
+                        "No signal was sent, because " + Values.some(silent) + " is out of contact.");
             }
-            who.audit(
-                    ledger,
-                    now,
-                    "kill",
-                    ask.project() + ": " + ask.signal() + " to " + Values.some(List.copyOf(chosen)));
+            audit.write(ledger, now, ": " + request.signal() + " to " + Values.some(List.copyOf(chosen)));
             return live;
         });
         List<ServiceStatus> signalled = new ArrayList<>();
         for (Map.Entry<String, Set<String>> node : byNode.entrySet()) {
-            Request.Kill there = new Request.Kill(ask.project(), List.copyOf(node.getValue()), ask.signal());
-            Arrays.stream(services.nodeCaller().call(node.getKey(), there, who, CallPeer.NOBODY, ServiceStatus[].class))
+            ProjectRequest.Kill there =
+                    new ProjectRequest.Kill(request.project(), List.copyOf(node.getValue()), request.signal());
+            nodeCaller
+                    .call(node.getKey(), there, call.caller())
                     .forEach(service -> signalled.add(service.on(node.getKey(), null)));
         }
         signalled.sort(Comparator.comparing(ServiceStatus::id));
@@ -71,41 +76,40 @@ record FleetSessions(FleetContext services, FleetUser who) {
     }
 
     /** The node keeps the grant, so any server can redeem it. It makes one only when a server asks. */
-    SessionsApi.Grant grant(Request.GrantExec ask) throws IOException, InterruptedException {
-        InstanceId id = ask.id();
-        Target target = services.loop().read((ledger, _) -> {
-            Set<String> _ = ProjectChanges.existing(ledger, id.project()).chosen(List.of(id.name()));
+    private SessionGrant grant(SessionRequest.GrantExec request) throws IOException, InterruptedException {
+        InstanceId id = request.id();
+        Target target = loop.read((ledger, now) -> {
+            Set<String> _ = new LedgerTransaction(ledger, vault, now)
+                    .existing(id.project())
+                    .chosen(List.of(id.name()));
             ProjectSnapshot snapshot = ProjectSnapshot.of(ledger, id.project());
             String node = Optional.ofNullable(snapshot.nodes().get(id))
                     .orElseThrow(() -> new RefusedException(
                             ErrorCode.CONFLICT,
                             LogRecord.label(id) + " is on no node, and exec is only for a running service."));
-            String command = services.vault()
-                    .redaction(ledger, snapshot.goals().stream().flatMap(Goal::specs))
-                    .apply(String.join(" ", ask.invocation().command()));
+            String command = vault.redaction(ledger, snapshot.goals().stream().flatMap(Goal::specs))
+                    .apply(String.join(" ", request.invocation().command()));
             return new Target(node, id.project() + "/" + LogRecord.label(id) + " on " + node + ": " + command);
         });
-        SessionsApi.Grant grant =
-                services.nodeCaller().call(target.node(), ask, who, CallPeer.NOBODY, SessionsApi.Grant.class);
-        who.note(services.loop(), "exec", grant.session() + " " + target.subject(), "granted");
-        return new SessionsApi.Grant(
+        SessionGrant grant = nodeCaller.call(target.node(), request, call.caller());
+        audit.note(grant.session() + " " + target.subject(), "granted");
+        return new SessionGrant(
                 target.node() + "/" + grant.session() + "/" + grant.grant(), grant.session(), grant.expires());
     }
 
-    SessionResult attach(String grant, CallPeer caller) throws IOException, InterruptedException {
+    private SessionResult attach(String grant) throws IOException, InterruptedException {
         String[] parts = grant.split("/", 3);
         if (parts.length < 3) {
             throw new RefusedException(ErrorCode.FORBIDDEN, "That is not a grant.");
         }
         String outcome = "failed";
         try {
-            SessionResult end = services.nodeCaller()
-                    .call(parts[0], new Request.Attach(parts[2]), who, caller, SessionResult.class);
+            SessionResult end = nodeCaller.call(parts[0], new SessionRequest.Attach(parts[2]), call.caller(), call);
             outcome = "exited with code " + end.code();
             return end;
         } finally {
             boolean _ = Thread.interrupted(); // one whose caller hung up is written down too
-            who.note(services.loop(), "exec", parts[1], outcome);
+            audit.note(parts[1], outcome);
         }
     }
 }

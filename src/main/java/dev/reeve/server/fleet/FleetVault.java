@@ -2,7 +2,7 @@ package dev.reeve.server.fleet;
 
 import static java.util.stream.Collectors.toSet;
 
-import dev.reeve.api.SecretsApi;
+import dev.reeve.api.SecretInfo;
 import dev.reeve.core.lifecycle.Goal;
 import dev.reeve.core.lifecycle.MonotonicTime;
 import dev.reeve.host.secret.SecretCipher;
@@ -33,7 +33,7 @@ record FleetVault(SecretCipher cipher) {
     /** Refuses one that has not been set. */
     static LedgerRecords.SealedSecret require(Ledger ledger, String name) {
         return latest(ledger, name)
-                .orElseThrow(() -> SecretsApi.unset(
+                .orElseThrow(() -> SecretInfo.unset(
                         name,
                         ledger.secrets.all().stream()
                                 .map(LedgerRecords.SealedSecret::name)

@@ -2,25 +2,25 @@ package dev.reeve.server.fleet;
 
 import static java.util.stream.Collectors.toSet;
 
-import dev.reeve.api.AgentApi;
 import dev.reeve.api.DataItem;
-import dev.reeve.api.Event;
+import dev.reeve.api.VolumeInfo;
+import dev.reeve.api.change.DataDeletion;
 import dev.reeve.api.logs.StreamSink;
-import dev.reeve.api.wire.CallPeer;
-import dev.reeve.api.wire.Request;
+import dev.reeve.api.request.CallContext;
+import dev.reeve.api.request.ProjectRequest;
+import dev.reeve.api.request.Reply;
+import dev.reeve.api.request.VolumeRequest;
 import dev.reeve.base.error.ErrorCode;
 import dev.reeve.base.error.InvalidValueException;
 import dev.reeve.base.error.RefusedException;
 import dev.reeve.host.volume.Volumes;
 import dev.reeve.manifest.spec.FleetSpecs;
-import dev.reeve.manifest.spec.Mount;
 import dev.reeve.server.fleet.ledger.Ledger;
 import dev.reeve.server.fleet.ledger.LedgerRecords;
 import dev.reeve.server.fleet.ledger.ProjectSnapshot;
 import java.io.IOException;
 import java.time.Instant;
 import java.util.ArrayList;
-import java.util.Arrays;
 import java.util.LinkedHashSet;
 import java.util.List;
 import java.util.Optional;
@@ -29,23 +29,34 @@ import java.util.function.Function;
 import org.jspecify.annotations.Nullable;
 
 /** The operations on a fleet's volumes. Each lives on one node, which does the work. */
-record FleetVolumes(FleetContext services, FleetUser who, CallPeer caller) {
+record FleetVolumes(LedgerLoop loop, NodeCaller nodeCaller, FleetAudit audit, CallContext call) {
     private record Housed(String node, boolean isNew) {}
 
-    List<Volumes.Info> list() throws IOException, InterruptedException {
-        List<LedgerRecords.VolumeHome> homes = services.loop().read((ledger, _) -> ledger.volumes.all());
-        NodeCaller.Answers<Volumes.Info[]> answers = services.nodeCaller()
-                .ask(
-                        homes.stream().map(LedgerRecords.VolumeHome::node).collect(toSet()),
-                        new Request.ListVolumes(),
-                        who,
-                        Volumes.Info[].class);
-        answers.failures().values().forEach(failure -> caller.progress().note("", failure));
+    Reply answer(VolumeRequest<?> request) throws IOException, InterruptedException {
+        return switch (request) {
+            case VolumeRequest.ListVolumes list -> list.reply(list());
+            case VolumeRequest.CreateVolume create -> create.reply(make(create, create.node()));
+            case VolumeRequest.Restore restore ->
+                restore.reply(restore.snapshot() == null ? make(restore, restore.node()) : forward(restore));
+            case VolumeRequest.RemoveVolume remove -> remove.reply(remove(remove));
+            case VolumeRequest.Snapshot snapshot -> snapshot.reply(forward(snapshot));
+            case VolumeRequest.RemoveSnapshot remove -> remove.reply(forward(remove));
+            case VolumeRequest.Backup backup -> backup.reply(forward(backup));
+        };
+    }
+
+    private List<VolumeInfo> list() throws IOException, InterruptedException {
+        List<LedgerRecords.VolumeHome> homes = loop.read((ledger, _) -> ledger.volumes.all());
+        NodeCaller.Answers<List<VolumeInfo>> answers = nodeCaller.ask(
+                homes.stream().map(LedgerRecords.VolumeHome::node).collect(toSet()),
+                new VolumeRequest.ListVolumes(),
+                call.caller());
+        answers.failures().values().forEach(failure -> call.progress().note("", failure));
         return homes.stream()
-                .map(home -> Arrays.stream(answers.given().getOrDefault(home.node(), new Volumes.Info[0]))
+                .map(home -> answers.given().getOrDefault(home.node(), List.of()).stream()
                         .filter(volume -> volume.name().equals(home.name()))
                         .findFirst()
-                        .orElse(new Volumes.Info(
+                        .orElse(new VolumeInfo(
                                 home.name(),
                                 home.project().isEmpty() ? null : home.project(),
                                 false,
@@ -59,21 +70,20 @@ record FleetVolumes(FleetContext services, FleetUser who, CallPeer caller) {
                 .toList();
     }
 
-    <A extends Request & Request.OfVolume, T> T forward(String action, A ask, Class<T> answer)
-            throws IOException, InterruptedException {
-        String node = services.loop().change((ledger, now) -> {
-            who.audit(ledger, now, action, ask.volume(), "begun");
-            return home(ledger, ask.volume()).node();
+    private <T> T forward(VolumeRequest.OfVolume<T> request) throws IOException, InterruptedException {
+        String node = loop.change((ledger, now) -> {
+            audit.write(ledger, now, "", "begun");
+            return home(ledger, request.volume()).node();
         });
-        return services.nodeCaller().call(node, ask, who, caller, answer);
+        return nodeCaller.call(node, request, call.caller(), call);
     }
 
     /** A volume that is new goes to the node that is named, or else to the emptiest. */
-    <A extends Request & Request.OfVolume, T> T make(String action, A ask, @Nullable String named, Class<T> answer)
+    private <T> T make(VolumeRequest.OfVolume<T> request, @Nullable String named)
             throws IOException, InterruptedException {
-        String name = Mount.Named.check(ask.volume());
-        Housed housed = services.loop().change((ledger, now) -> {
-            who.audit(ledger, now, action, name, "begun");
+        String name = request.volume();
+        Housed housed = loop.change((ledger, now) -> {
+            audit.write(ledger, now, "", "begun");
             Optional<LedgerRecords.VolumeHome> known = ledger.volumes.find(name);
             if (known.isPresent() && named != null && !named.equals(known.get().node())) {
                 throw new RefusedException(
@@ -88,7 +98,7 @@ record FleetVolumes(FleetContext services, FleetUser who, CallPeer caller) {
             return new Housed(node, known.isEmpty());
         });
         try {
-            return services.nodeCaller().call(housed.node(), ask, who, caller, answer);
+            return nodeCaller.call(housed.node(), request, call.caller(), call);
         } catch (RefusedException | InvalidValueException | IOException failure) {
             if (housed.isNew()) {
                 forget(ledger -> usersOf(ledger, name).isEmpty() ? List.of(name) : List.of());
@@ -97,24 +107,23 @@ record FleetVolumes(FleetContext services, FleetUser who, CallPeer caller) {
         }
     }
 
-    boolean remove(Request.RemoveVolume ask) throws IOException, InterruptedException {
-        String name = ask.volume();
-        List<String> users = services.loop().read((ledger, _) -> usersOf(ledger, name));
+    private boolean remove(VolumeRequest.RemoveVolume request) throws IOException, InterruptedException {
+        String name = request.volume();
+        List<String> users = loop.read((ledger, _) -> usersOf(ledger, name));
         if (!users.isEmpty()) {
             throw Volumes.inUse(name, users);
         }
-        forward("volume_remove", ask, Boolean.class);
+        forward(request);
         return forget(ledger -> usersOf(ledger, name).isEmpty() ? List.of(name) : List.of());
     }
 
     /** On every node that has had the project. Returns what went and what was kept. What a node could not be asked to delete stays known. */
-    List<DataItem> deleteDataOf(String project) throws IOException, InterruptedException {
+    DataDeletion deleteDataOf(String project) throws IOException, InterruptedException {
         List<DataItem> items = new ArrayList<>();
         Set<String> failures = new LinkedHashSet<>();
-        List<String> nodes = services.loop()
-                .read((ledger, _) -> ledger.traces.under(project + "/").stream()
-                        .filter(name -> !ledger.isRevoked(name))
-                        .toList());
+        List<String> nodes = loop.read((ledger, _) -> ledger.traces.under(project + "/").stream()
+                .filter(name -> !ledger.isRevoked(name))
+                .toList());
         try {
             for (String node : nodes) {
                 try {
@@ -124,42 +133,33 @@ record FleetVolumes(FleetContext services, FleetUser who, CallPeer caller) {
                 }
             }
         } finally {
-            services.loop().change((ledger, now) -> {
+            loop.change((ledger, now) -> {
                 new FleetOwnership(ledger, project).endDeletion();
-                items.stream()
-                        .filter(item -> !item.wasKept())
-                        .forEach(item -> ledger.pendingWrites()
-                                .add(Event.about(
-                                                project,
-                                                0,
-                                                Fleet.instant(now),
-                                                Event.Type.DATA_DELETED,
-                                                item.describe() + " deleted")
-                                        .at(0, item.node())));
+                deletion(project, items, failures).events(Fleet.instant(now)).forEach(ledger.pendingWrites()::add);
                 return true;
             });
         }
-        services.loop()
-                .read((ledger, _) -> ledger.volumes.all().stream()
+        loop.read((ledger, _) -> ledger.volumes.all().stream()
                         .filter(home -> home.project().equals(project) && ledger.isRevoked(home.node()))
                         .toList())
                 .forEach(home ->
                         items.add(new DataItem(DataItem.Kind.VOLUME, home.name(), home.node(), "its node is revoked")));
-        if (!failures.isEmpty()) {
-            throw DataItem.incomplete(project, items, String.join(" ", failures));
-        }
-        return items;
+        return deletion(project, items, failures);
+    }
+
+    private static DataDeletion deletion(String project, List<DataItem> items, Set<String> failures) {
+        return new DataDeletion(project, items, failures.isEmpty() ? null : String.join(" ", failures));
     }
 
     private void deleteDataOn(String node, String project, StreamSink<DataItem> listener)
             throws IOException, InterruptedException {
-        services.loop().change((ledger, now) -> {
+        loop.change((ledger, now) -> {
             new FleetOwnership(ledger, project).holdForDeletion(now);
             return true;
         });
-        CallPeer party = CallPeer.of(listener, DataItem.class, AgentApi.Progress.NONE);
-        Set<String> left =
-                Set.of(services.nodeCaller().call(node, new Request.Down(project, true), who, party, String[].class));
+        ProjectRequest.DeleteData request = new ProjectRequest.DeleteData(project);
+        List<String> left = nodeCaller.call(
+                node, request, call.caller(), CallContext.silent().with(request, listener));
         forget(ledger -> {
             if (ledger.goals.keys(project + "/").isEmpty()) {
                 ledger.traces.remove(project + "/" + node);
@@ -175,7 +175,7 @@ record FleetVolumes(FleetContext services, FleetUser who, CallPeer caller) {
     }
 
     private boolean forget(Function<Ledger, List<String>> names) throws IOException, InterruptedException {
-        return services.loop().change((ledger, _) -> {
+        return loop.change((ledger, _) -> {
             names.apply(ledger).forEach(ledger.volumes::remove);
             return true;
         });

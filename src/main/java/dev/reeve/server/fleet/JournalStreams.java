@@ -11,7 +11,6 @@ import dev.reeve.base.json.Json;
 import dev.reeve.base.json.NullnessValidator;
 import dev.reeve.base.linux.BackgroundTasks;
 import dev.reeve.manifest.FleetSpecValidator;
-import dev.reeve.manifest.ProjectName;
 import dev.reeve.server.fleet.store.JournalTable;
 import java.io.IOException;
 import java.sql.SQLException;
@@ -31,7 +30,7 @@ record JournalStreams(LedgerLoop loop) {
     private record Page(long missed, List<JournalTable.Line> lines, long upTo, boolean more) {}
 
     boolean events(EventQuery query, StreamSink<Event> sink) throws IOException, InterruptedException {
-        String project = query.project() == null ? null : ProjectName.check(query.project());
+        String project = query.project();
         query.services().forEach(service -> FleetSpecValidator.checkNames("any", service));
         long cursor = loop.query(store -> start(store.events(), query));
         while (true) {

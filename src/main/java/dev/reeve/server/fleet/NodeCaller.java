@@ -2,10 +2,11 @@ package dev.reeve.server.fleet;
 
 import static java.util.Objects.requireNonNull;
 
-import dev.reeve.api.wire.CallPeer;
+import dev.reeve.api.request.CallContext;
+import dev.reeve.api.request.Caller;
+import dev.reeve.api.request.Request;
 import dev.reeve.api.wire.ClientCall;
 import dev.reeve.api.wire.DuplexStream;
-import dev.reeve.api.wire.Request;
 import dev.reeve.api.wire.ServerDialer;
 import dev.reeve.base.error.ConnectionLostException;
 import dev.reeve.base.error.ErrorCode;
@@ -51,25 +52,27 @@ final class NodeCaller {
         this.credentials = credentials;
     }
 
-    <T> T call(String node, Request request, FleetUser who, CallPeer party, Class<T> answer)
-            throws IOException, InterruptedException {
+    <T> T call(String node, Request<T> request, Caller who) throws IOException, InterruptedException {
+        return call(node, request, who, CallContext.silent());
+    }
+
+    <T> T call(String node, Request<T> request, Caller who, CallContext call) throws IOException, InterruptedException {
         DuplexStream pipe = open(node);
         try {
-            return ClientCall.call(pipe, request, who.name(), party, _ -> {}, answer);
+            return ClientCall.call(pipe, request, who.user(), call, _ -> {});
         } catch (ConnectionLostException cut) {
             throw new RefusedException(ErrorCode.UNAVAILABLE, "The connection to the node " + node + " was cut.");
         }
     }
 
     /** A question to many at once. None that is slow holds up the answer for long. */
-    <T> Answers<T> ask(Collection<String> nodes, Request request, FleetUser who, Class<T> answer)
-            throws InterruptedException {
+    <T> Answers<T> ask(Collection<String> nodes, Request<T> request, Caller who) throws InterruptedException {
         Map<String, Future<T>> asked = new TreeMap<>();
         Answers<T> answers = new Answers<>(new TreeMap<>(), new TreeMap<>());
         MonotonicTime deadline = LedgerLoop.now().plus(PATIENCE);
         try {
             for (String node : nodes) {
-                FutureTask<T> task = new FutureTask<>(() -> call(node, request, who, CallPeer.NOBODY, answer));
+                FutureTask<T> task = new FutureTask<>(() -> call(node, request, who));
                 asked.put(node, task);
                 Thread.startVirtualThread(task);
             }

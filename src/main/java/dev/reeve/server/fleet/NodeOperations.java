@@ -5,7 +5,8 @@ import static java.util.stream.Collectors.toSet;
 
 import dev.reeve.api.FleetRecords;
 import dev.reeve.api.LogRecord;
-import dev.reeve.api.wire.Request;
+import dev.reeve.api.request.NodeRequest;
+import dev.reeve.api.request.Reply;
 import dev.reeve.base.error.ErrorCode;
 import dev.reeve.base.error.RefusedException;
 import dev.reeve.base.json.Json;
@@ -38,13 +39,21 @@ import java.util.Set;
 import java.util.concurrent.Future;
 import java.util.stream.Stream;
 
-/** The operations on nodes that have joined. */
-record NodeOperations(LedgerLoop loop, FleetUser who) {
+/** Answers requests about a fleet's nodes. */
+record NodeOperations(LedgerLoop loop, EnrolmentOperations enrolments, FleetAudit audit) {
     private static final int LEAST_MTU = 576;
     private static final int MOST_MTU = 65_000;
 
-    List<FleetRecords.NodeInfo> list() throws IOException, InterruptedException {
-        return loop.read((ledger, _) -> describe(ledger));
+    Reply answer(NodeRequest<?> request) throws IOException, InterruptedException {
+        return switch (request) {
+            case NodeRequest.ListNodes list -> list.reply(loop.read((ledger, _) -> describe(ledger)));
+            case NodeRequest.MintToken mint -> mint.reply(enrolments.mint(mint, audit));
+            case NodeRequest.ApproveNode approve -> approve.reply(enrolments.approve(approve, audit));
+            case NodeRequest.RevokeNode revoke -> revoke.reply(revoke(revoke.node()));
+            case NodeRequest.RemoveNode remove -> remove.reply(remove(remove));
+            case NodeRequest.SetNode set -> set.reply(set(set));
+            case NodeRequest.AwaitDrain drain -> drain.reply(awaitDrain(drain.node()));
+        };
     }
 
     static List<FleetRecords.NodeInfo> describe(Ledger ledger) {
@@ -131,7 +140,7 @@ record NodeOperations(LedgerLoop loop, FleetUser who) {
     boolean revoke(String name) throws IOException, InterruptedException {
         return loop.change((ledger, now) -> {
             EnrolledNode node = require(ledger, name);
-            who.audit(ledger, now, "node_revoke", name);
+            audit.write(ledger, now, "");
             if (!node.revoked()) {
                 ledger.nodes.put(
                         name, new EnrolledNode(name, node.id(), node.subnet(), node.wishes(), node.keys(), true));
@@ -143,10 +152,10 @@ record NodeOperations(LedgerLoop loop, FleetUser who) {
     }
 
     /** If machines wait to join under that name, it only turns those away. */
-    boolean remove(Request.RemoveNode ask) throws IOException, InterruptedException {
-        String name = ask.node();
+    boolean remove(NodeRequest.RemoveNode request) throws IOException, InterruptedException {
+        String name = request.node();
         return loop.change((ledger, now) -> {
-            who.audit(ledger, now, "node_remove", name + (ask.forgetVolumes() ? ", with its volumes" : ""));
+            audit.write(ledger, now, request.forgetVolumes() ? ", with its volumes" : "");
             List<LedgerRecords.Applicant> waiting = ledger.applicants.all().stream()
                     .filter(applicant -> applicant.name().equals(name) && !applicant.approved())
                     .toList();
@@ -159,7 +168,7 @@ record NodeOperations(LedgerLoop loop, FleetUser who) {
                         ErrorCode.CONFLICT, "Revoke " + name + " first, with `reeve node revoke " + name + "`.");
             }
             List<String> volumes = volumesOn(ledger, name);
-            if (!volumes.isEmpty() && !ask.forgetVolumes()) {
+            if (!volumes.isEmpty() && !request.forgetVolumes()) {
                 throw new RefusedException(
                         ErrorCode.CONFLICT,
                         name + " has the volumes " + Values.some(volumes)
@@ -175,23 +184,25 @@ record NodeOperations(LedgerLoop loop, FleetUser who) {
         });
     }
 
-    FleetRecords.NodeInfo set(Request.SetNode ask) throws IOException, InterruptedException {
-        ask.labels()
+    FleetRecords.NodeInfo set(NodeRequest.SetNode request) throws IOException, InterruptedException {
+        request.labels()
                 .forEach((name, value) ->
                         Stream.of(name, value.isEmpty() ? name : value).forEach(Placement::label));
-        if (ask.mtu() != null && ask.mtu() != 0) {
-            Values.integer(ask.mtu().toString(), LEAST_MTU, MOST_MTU);
+        if (request.mtu() != null && request.mtu() != 0) {
+            Values.integer(request.mtu().toString(), LEAST_MTU, MOST_MTU);
         }
         return loop.change((ledger, now) -> {
-            EnrolledNode node = require(ledger, ask.node());
+            EnrolledNode node = require(ledger, request.node());
             EnrolledNode.Wishes old = node.wishes();
             EnrolledNode.Wishes wishes = new EnrolledNode.Wishes(
-                    old.labelled(ask.labels()).labels(),
-                    requireNonNullElse(ask.draining(), old.draining()),
-                    requireNonNullElse(ask.mtu(), old.mtu()),
-                    ask.reserve() == null ? old.reserveBytes() : ask.reserve().bytes());
+                    old.labelled(request.labels()).labels(),
+                    requireNonNullElse(request.draining(), old.draining()),
+                    requireNonNullElse(request.mtu(), old.mtu()),
+                    request.reserve() == null
+                            ? old.reserveBytes()
+                            : request.reserve().bytes());
             ledger.nodes.put(node.name(), node.with(wishes));
-            who.audit(ledger, now, "node_set", node.name() + " " + Json.write(wishes));
+            audit.write(ledger, now, " " + Json.write(wishes));
             if (wishes.draining() != old.draining()) {
                 ledger.announce(node.name(), wishes.draining() ? "is being drained" : "takes instances again", now);
             }

@@ -3,20 +3,23 @@ package dev.reeve.server.fleet;
 import static java.util.stream.Collectors.toSet;
 
 import dev.reeve.api.AgentInfo;
+import dev.reeve.api.CallerScope;
 import dev.reeve.api.FleetRecords;
 import dev.reeve.api.ProjectInfo;
 import dev.reeve.api.PrometheusWriter;
 import dev.reeve.api.ServiceDependencies;
 import dev.reeve.api.ServiceStatus;
 import dev.reeve.api.StatusReport;
+import dev.reeve.api.request.Caller;
+import dev.reeve.api.request.Reply;
+import dev.reeve.api.request.Right;
+import dev.reeve.api.request.StatusRequest;
 import dev.reeve.api.wire.PeerList;
-import dev.reeve.api.wire.Request;
 import dev.reeve.base.value.Values;
 import dev.reeve.core.lifecycle.Goal;
 import dev.reeve.core.lifecycle.InstanceView;
 import dev.reeve.core.lifecycle.MonotonicTime;
 import dev.reeve.host.daemon.BuildDirectory;
-import dev.reeve.manifest.ProjectName;
 import dev.reeve.manifest.spec.FleetSpecs;
 import dev.reeve.manifest.spec.ServiceSpec;
 import dev.reeve.server.fleet.ledger.Allocation;
@@ -34,8 +37,8 @@ import java.util.function.Function;
 import java.util.stream.Collectors;
 import org.jspecify.annotations.Nullable;
 
-/** The questions about a fleet's projects. */
-record ProjectQueries(FleetContext services, FleetUser who) {
+/** Answers queries about a fleet's projects. */
+record ProjectQueries(LedgerLoop loop, NodeCaller nodeCaller, Caller caller) {
     private static final MonotonicTime STARTED = LedgerLoop.now();
     private static final int MAX_DAMAGE_ALERTS = 20;
 
@@ -44,20 +47,30 @@ record ProjectQueries(FleetContext services, FleetUser who) {
     private record Survey(
             List<ProjectView> projects, List<FleetRecords.NodeInfo> nodes, Map<Labels, Integer> links, long seq) {}
 
-    List<ProjectInfo> projects() throws IOException, InterruptedException {
-        return services.loop().read((ledger, _) -> of(ledger, null)).stream()
+    Reply answer(StatusRequest<?> request) throws IOException, InterruptedException {
+        return switch (request) {
+            case StatusRequest.Scope scope -> scope.reply(new CallerScope(true, !caller.has(Right.ADMINISTER)));
+            case StatusRequest.ListProjects list -> list.reply(projects());
+            case StatusRequest.Status status -> status.reply(status(status.project()));
+            case StatusRequest.Dependencies graph -> graph.reply(dependencies(graph.project()));
+            case StatusRequest.Resolutions images -> images.reply(resolutions(images.project()));
+            case StatusRequest.Metrics scrape -> scrape.reply(metrics());
+        };
+    }
+
+    private List<ProjectInfo> projects() throws IOException, InterruptedException {
+        return loop.read((ledger, _) -> of(ledger, null)).stream()
                 .map(view -> ProjectInfo.of(
                         view.snapshot().project(), view.snapshot().goals(), view.views()))
                 .toList();
     }
 
-    StatusReport status(@Nullable String project) throws IOException, InterruptedException {
-        Overview overview = services.loop().read((ledger, _) -> new Overview(of(ledger, project), ledger.damage()));
+    private StatusReport status(@Nullable String project) throws IOException, InterruptedException {
+        Overview overview = loop.read((ledger, _) -> new Overview(of(ledger, project), ledger.damage()));
         List<ProjectView> sights = overview.projects();
         Set<String> nodes = new TreeSet<>();
         sights.forEach(view -> nodes.addAll(heardNodes(view)));
-        NodeCaller.Answers<StatusReport> answers =
-                services.nodeCaller().ask(nodes, new Request.Statuses(project), who, StatusReport.class);
+        NodeCaller.Answers<StatusReport> answers = nodeCaller.ask(nodes, new StatusRequest.Status(project), caller);
         List<String> alerts = new ArrayList<>(answers.failures().values());
         answers.given().forEach((node, status) -> status.alerts().forEach(alert -> alerts.add(node + ": " + alert)));
         sights.stream()
@@ -102,8 +115,8 @@ record ProjectQueries(FleetContext services, FleetUser who) {
         return describe(
                 view,
                 views,
-                byAllocation(services.nodeCaller()
-                        .ask(nodes, new Request.Statuses(view.snapshot().project()), who, StatusReport.class)));
+                byAllocation(nodeCaller.ask(
+                        nodes, new StatusRequest.Status(view.snapshot().project()), caller)));
     }
 
     private static List<ServiceStatus> describe(
@@ -145,29 +158,25 @@ record ProjectQueries(FleetContext services, FleetUser who) {
                 .collect(toSet());
     }
 
-    List<ServiceDependencies> dependencies(@Nullable String project) throws IOException, InterruptedException {
-        return services.loop()
-                .read((ledger, _) -> ServiceDependencies.of(
-                        (project == null ? ledger.goals.all() : ledger.goals.under(ProjectName.check(project) + "/"))
-                                .stream()));
+    private List<ServiceDependencies> dependencies(@Nullable String project) throws IOException, InterruptedException {
+        return loop.read((ledger, _) -> ServiceDependencies.of(
+                (project == null ? ledger.goals.all() : ledger.goals.under(project + "/")).stream()));
     }
 
-    List<String> resolutions(String project) throws IOException, InterruptedException {
-        return services.loop()
-                .read((ledger, _) -> ledger.goals.under(project + "/").stream()
-                        .filter(goal -> goal.desire() != Goal.Desire.REMOVED)
-                        .flatMap(goal -> FleetSpecs.resolution(goal.spec()).stream())
-                        .distinct()
-                        .toList());
+    private List<String> resolutions(String project) throws IOException, InterruptedException {
+        return loop.read((ledger, _) -> ledger.goals.under(project + "/").stream()
+                .filter(goal -> goal.desire() != Goal.Desire.REMOVED)
+                .flatMap(goal -> FleetSpecs.resolution(goal.spec()).stream())
+                .distinct()
+                .toList());
     }
 
-    String metrics() throws IOException, InterruptedException {
-        Survey survey = services.loop()
-                .read((ledger, _) -> new Survey(
-                        of(ledger, null),
-                        NodeOperations.describe(ledger),
-                        links(ledger),
-                        ledger.pendingWrites().head().seq()));
+    private String metrics() throws IOException, InterruptedException {
+        Survey survey = loop.read((ledger, _) -> new Survey(
+                of(ledger, null),
+                NodeOperations.describe(ledger),
+                links(ledger),
+                ledger.pendingWrites().head().seq()));
         PrometheusWriter scrape = new PrometheusWriter();
         scrape.instances(survey.projects().stream()
                 .flatMap(view -> describe(view, view.views(), Map.of()).stream())
@@ -222,7 +231,7 @@ record ProjectQueries(FleetContext services, FleetUser who) {
     }
 
     private static List<ProjectView> of(Ledger ledger, @Nullable String project) {
-        return (project == null ? ledger.projects() : List.of(ProjectName.check(project)))
+        return (project == null ? ledger.projects() : List.of(project))
                 .stream().map(name -> ProjectView.of(ledger, name)).toList();
     }
 }

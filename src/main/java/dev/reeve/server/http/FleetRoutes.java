@@ -3,7 +3,7 @@ package dev.reeve.server.http;
 import static java.nio.charset.StandardCharsets.UTF_8;
 
 import dev.reeve.api.FrameStream;
-import dev.reeve.api.Oversight;
+import dev.reeve.api.request.RequestHandler;
 import dev.reeve.api.web.HttpExchange;
 import dev.reeve.api.wire.DuplexStream;
 import dev.reeve.api.wire.EnrolmentRequest;
@@ -98,7 +98,7 @@ final class FleetRoutes {
     }
 
     /** A malformed credential is refused without loading the fleet. */
-    Oversight oversight(HttpExchange exchange, String credential) throws IOException, InterruptedException {
+    RequestHandler handlerFor(HttpExchange exchange, String credential) throws IOException, InterruptedException {
         if (BearerToken.read(credential).isEmpty()) {
             throw new RefusedException(
                     ErrorCode.FORBIDDEN,
@@ -106,7 +106,7 @@ final class FleetRoutes {
         }
         try {
             limiter.admit(exchange);
-            return fleet().oversight(credential);
+            return fleet().handlerFor(credential);
         } catch (RefusedException denial) {
             LOG.info("{} refused: {}", exchange, denial.code().httpError());
             throw denial;

@@ -3,7 +3,7 @@ package dev.reeve.server.http;
 import static java.nio.charset.StandardCharsets.UTF_8;
 
 import dev.reeve.api.ErrorReport;
-import dev.reeve.api.web.DashboardRoutes;
+import dev.reeve.api.rest.DashboardRoutes;
 import dev.reeve.api.web.HttpExchange;
 import dev.reeve.base.error.ErrorCode;
 import dev.reeve.base.error.RefusedException;
@@ -60,7 +60,7 @@ final class ServerRoutes {
 
     void serve(HttpExchange exchange) throws IOException, InterruptedException {
         if (DashboardRoutes.serves(exchange.path())) {
-            new DashboardRoutes(credential -> fleet.oversight(exchange, credential)).serve(exchange);
+            new DashboardRoutes(credential -> fleet.handlerFor(exchange, credential)).serve(exchange);
             return;
         }
         exchange.setHeader("Cache-Control", "no-store");

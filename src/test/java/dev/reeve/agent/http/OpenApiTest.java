@@ -1,10 +1,12 @@
 package dev.reeve.agent.http;
 
-import static java.util.stream.Collectors.toSet;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import com.networknt.schema.SchemaRegistry;
 import com.networknt.schema.SpecificationVersion;
+import dev.reeve.api.rest.OpenApiDocument;
+import dev.reeve.api.rest.RestParameter;
+import dev.reeve.api.rest.RestRoute;
 import dev.reeve.base.json.Json;
 import dev.reeve.e2e.EndToEnd;
 import dev.reeve.e2e.Job;
@@ -13,8 +15,7 @@ import dev.reeve.e2e.Who;
 import java.util.List;
 import java.util.Locale;
 import java.util.Map;
-import java.util.Set;
-import java.util.TreeMap;
+import java.util.stream.Stream;
 import org.junit.jupiter.api.Test;
 import org.snakeyaml.engine.v2.api.Load;
 import org.snakeyaml.engine.v2.api.LoadSettings;
@@ -25,7 +26,7 @@ import tools.jackson.databind.node.ObjectNode;
 class OpenApiTest extends EndToEnd {
     private static final JsonNode DESCRIPTION = Json.read(
             Json.write(new Load(LoadSettings.builder().build())
-                    .loadFromInputStream(AgentRoutes.class.getResourceAsStream("openapi.yaml"))),
+                    .loadFromString(OpenApiDocument.yaml(new AgentRoutes(null, null, null).table()))),
             JsonNode.class);
 
     private String grant = "none";
@@ -36,29 +37,18 @@ class OpenApiTest extends EndToEnd {
     }
 
     @Test
-    void everyRouteAndParameterIsDescribedAndNoOther() {
-        Map<String, Set<String>> described = new TreeMap<>();
-        DESCRIPTION
-                .get("paths")
-                .forEachEntry((path, methods) -> methods.forEachEntry((method, operation) -> described.put(
-                        method.toUpperCase(Locale.ROOT) + " " + path,
-                        operation
-                                .path("parameters")
-                                .valueStream()
-                                .map(parameter -> parameter.has("$ref")
-                                        ? DESCRIPTION.at(
-                                                parameter.get("$ref").asString().substring(1))
-                                        : parameter)
-                                .filter(parameter ->
-                                        parameter.get("in").asString().equals("query"))
-                                .map(parameter -> parameter.get("name").asString())
-                                .collect(toSet()))));
-
-        Map<String, Set<String>> served = new TreeMap<>();
-        new AgentRoutes(null, null, null, null)
-                .parameters()
-                .forEach((route, parameters) -> served.put(route, Set.copyOf(parameters)));
-        assertThat(described).isEqualTo(served);
+    void everyPathParameterIsDeclaredAndEveryOperationHasItsOwnId() {
+        List<RestRoute> table = new AgentRoutes(null, null, null).table();
+        assertThat(table).map(RestRoute::id).doesNotHaveDuplicates();
+        for (RestRoute route : table) {
+            List<String> declared = route.parameters().stream()
+                    .filter(parameter -> parameter.location() == RestParameter.Location.PATH)
+                    .map(parameter -> "{" + parameter.name() + "}")
+                    .toList();
+            assertThat(Stream.of(route.path().split("/", -1)).filter(part -> part.startsWith("{")))
+                    .as(route.path())
+                    .containsExactlyElementsOf(declared);
+        }
     }
 
     @Test

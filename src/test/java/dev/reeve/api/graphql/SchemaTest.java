@@ -7,13 +7,14 @@ import dev.reeve.api.ChangeResult;
 import dev.reeve.api.ContainerStatus;
 import dev.reeve.api.Event;
 import dev.reeve.api.LogRecord;
-import dev.reeve.api.Oversight;
 import dev.reeve.api.RouteInfo;
 import dev.reeve.api.RouteState;
 import dev.reeve.api.ServiceStatus;
 import dev.reeve.api.logs.LogEntry;
 import dev.reeve.api.logs.LogLevel;
-import dev.reeve.api.logs.StreamSink;
+import dev.reeve.api.request.LogRequest;
+import dev.reeve.api.request.RequestHandler;
+import dev.reeve.api.request.RouteRequest;
 import dev.reeve.base.error.ErrorCode;
 import dev.reeve.base.json.Json;
 import dev.reeve.core.lifecycle.Health;
@@ -26,7 +27,6 @@ import graphql.language.FieldDefinition;
 import graphql.language.ObjectTypeDefinition;
 import graphql.schema.idl.SchemaParser;
 import graphql.schema.idl.TypeDefinitionRegistry;
-import java.lang.reflect.Proxy;
 import java.lang.reflect.RecordComponent;
 import java.time.Instant;
 import java.util.ArrayList;
@@ -117,17 +117,15 @@ class SchemaTest {
     }
 
     /** Against an agent with no routes and endless logs. */
-    @SuppressWarnings("unchecked")
     private String run(String query) {
         LogRecord line = LogRecord.of(new LogEntry.Gap(new InstanceId("shop", "web", 1), Instant.EPOCH, 1, true));
-        Oversight agent = (Oversight) Proxy.newProxyInstance(
-                getClass().getClassLoader(), new Class<?>[] {Oversight.class}, (_, method, arguments) -> {
-                    calls.add(method.getName());
-                    while (method.getName().equals("logs")) {
-                        ((StreamSink<LogRecord>) arguments[3]).accept(line);
-                    }
-                    return List.of();
-                });
+        RequestHandler agent = (request, call) -> {
+            calls.add(request.getClass().getSimpleName());
+            while (request instanceof LogRequest.ParsedLogs logs) {
+                call.itemsOf(logs).accept(line);
+            }
+            return ((RouteRequest.ListRoutes) request).reply(List.of());
+        };
         return Json.write(GraphqlExecutor.once(new GraphqlRequest(query, null, null, null), agent)
                 .fields());
     }

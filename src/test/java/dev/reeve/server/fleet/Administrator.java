@@ -2,16 +2,17 @@ package dev.reeve.server.fleet;
 
 import static java.util.stream.Collectors.toSet;
 
-import dev.reeve.api.AgentApi;
+import dev.reeve.api.ChangeMode;
 import dev.reeve.api.ChangeResult;
 import dev.reeve.api.Event;
 import dev.reeve.api.EventQuery;
-import dev.reeve.api.FleetRecords;
 import dev.reeve.api.ServiceStatus;
-import dev.reeve.api.StatusReport;
-import dev.reeve.api.wire.CallPeer;
+import dev.reeve.api.request.LogRequest;
+import dev.reeve.api.request.NodeRequest;
+import dev.reeve.api.request.ProjectRequest;
+import dev.reeve.api.request.Request;
+import dev.reeve.api.request.StatusRequest;
 import dev.reeve.api.wire.EnrolmentRequest;
-import dev.reeve.api.wire.Request;
 import dev.reeve.api.wire.ServerDialer;
 import dev.reeve.base.tls.NodeKeyPair;
 import dev.reeve.base.tls.PinnedTrustManager;
@@ -26,6 +27,7 @@ import dev.reeve.server.fleet.store.StoreAddress;
 import dev.reeve.server.fleet.store.StoreEntry;
 import dev.reeve.server.trust.ServerKeyStore;
 import java.io.IOException;
+import java.io.UncheckedIOException;
 import java.nio.file.Path;
 import java.sql.SQLException;
 import java.time.Duration;
@@ -53,13 +55,16 @@ public final class Administrator {
         return server;
     }
 
-    public <T> T call(Request request, Class<T> answer) throws InterruptedException {
-        return client.call(request, answer);
+    public <R> R call(Request<R> request) throws InterruptedException {
+        try {
+            return client.handle(request);
+        } catch (IOException failure) {
+            throw new UncheckedIOException(failure);
+        }
     }
 
     public String token(Duration lifetime) throws InterruptedException {
-        return call(new Request.MintToken(null, lifetime, Map.of()), FleetRecords.Minted.class)
-                .token();
+        return call(new NodeRequest.MintToken(null, lifetime, Map.of())).token();
     }
 
     /** It is not connected yet. */
@@ -78,12 +83,12 @@ public final class Administrator {
     }
 
     /** {@code rest} is what follows {@code services:} in a manifest. */
-    public static Request.Up ask(String project, String rest, AgentApi.Mode mode) {
+    public static ProjectRequest.Deploy ask(String project, String rest, ChangeMode mode) {
         List<ServiceSpec> specs =
                 FakeHost.withManifest("name: " + project + "\nservices: " + rest).loadForFleet().services().stream()
                         .map(FleetSpecs::portable)
                         .toList();
-        return new Request.Up(
+        return new ProjectRequest.Deploy(
                 project,
                 "/shop/reeve.yaml",
                 specs,
@@ -96,24 +101,26 @@ public final class Administrator {
     }
 
     public ChangeResult up(String project, String rest) throws InterruptedException {
-        return call(ask(project, rest, AgentApi.Mode.WAIT), ChangeResult.class);
+        return call(ask(project, rest, ChangeMode.WAIT));
     }
 
     /** Returns once it is stored. */
     public void apply(String project, String rest) throws InterruptedException {
-        call(ask(project, rest, AgentApi.Mode.NO_WAIT), ChangeResult.class);
+        call(ask(project, rest, ChangeMode.NO_WAIT));
     }
 
     public List<ServiceStatus> status(String project) throws InterruptedException {
-        return call(new Request.Statuses(project), StatusReport.class).services();
+        return call(new StatusRequest.Status(project)).services();
     }
 
     public List<Event> events() throws InterruptedException {
         List<Event> events = new ArrayList<>();
-        client.call(
-                new Request.Events(new EventQuery(null, List.of(), null, Long.MAX_VALUE, false)),
-                CallPeer.<Event>of(events::add, Event.class, AgentApi.Progress.NONE),
-                Boolean.class);
+        try {
+            client.stream(
+                    new LogRequest.Events(new EventQuery(null, List.of(), null, Long.MAX_VALUE, false)), events::add);
+        } catch (IOException failure) {
+            throw new UncheckedIOException(failure);
+        }
         return events;
     }
 

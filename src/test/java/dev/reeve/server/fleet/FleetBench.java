@@ -1,10 +1,9 @@
 package dev.reeve.server.fleet;
 
-import dev.reeve.api.AgentApi;
-import dev.reeve.api.ChangeResult;
+import dev.reeve.api.ChangeMode;
+import dev.reeve.api.request.ProjectRequest;
 import dev.reeve.api.wire.Assignment;
 import dev.reeve.api.wire.LinkMessage;
-import dev.reeve.api.wire.Request;
 import dev.reeve.base.json.Json;
 import dev.reeve.base.linux.BackgroundTasks;
 import dev.reeve.core.lifecycle.DesiredState;
@@ -76,14 +75,13 @@ final class FleetBench {
 
     /** The same work at any size warms both JVMs up. Each round begins by removing the last one's projects. */
     private Burst burst(String services, int projects) throws IOException, InterruptedException {
-        List<Request.Up> asks = IntStream.range(0, projects)
+        List<ProjectRequest.Deploy> asks = IntStream.range(0, projects)
                 .mapToObj(number ->
-                        Administrator.ask("p" + number, services.formatted(REPLICAS, number), AgentApi.Mode.NO_WAIT))
+                        Administrator.ask("p" + number, services.formatted(REPLICAS, number), ChangeMode.NO_WAIT))
                 .toList();
         Burst last = null;
         for (int done = 0; done <= WARMING_PROJECTS; done += projects) {
-            BackgroundTasks.each(
-                    asks, CALLERS, ask -> admin.call(new Request.Down(ask.project(), false), ChangeResult.class));
+            BackgroundTasks.each(asks, CALLERS, ask -> admin.call(new ProjectRequest.Down(ask.project(), false)));
             Duration before = awaitQuiet();
             long began = System.nanoTime();
             apply(asks);
@@ -117,10 +115,10 @@ final class FleetBench {
     }
 
     /** Returns when every instance's node has been told to run it. */
-    private void apply(List<Request.Up> asks) throws IOException, InterruptedException {
+    private void apply(List<ProjectRequest.Deploy> asks) throws IOException, InterruptedException {
 
         orderedAt.clear();
-        BackgroundTasks.each(asks, CALLERS, ask -> admin.call(ask, ChangeResult.class));
+        BackgroundTasks.each(asks, CALLERS, ask -> admin.call(ask));
         int expected = asks.stream()
                 .mapToInt(ask -> ask.specs().getFirst().policy().replicas())
                 .sum();
@@ -135,7 +133,8 @@ final class FleetBench {
     private double[] quietApplies() throws IOException, InterruptedException {
         double[] millis = new double[QUIET_APPLIES];
         for (int round = 0; round < millis.length; round++) {
-            Request.Up ask = Administrator.ask("quiet" + round, PROCESSES.formatted(1, round), AgentApi.Mode.NO_WAIT);
+            ProjectRequest.Deploy ask =
+                    Administrator.ask("quiet" + round, PROCESSES.formatted(1, round), ChangeMode.NO_WAIT);
             long began = System.nanoTime();
             apply(List.of(ask));
             millis[round] = secondsSince(began, Collections.max(orderedAt.values())) * 1e3;

@@ -1,6 +1,6 @@
 package dev.reeve.server.fleet;
 
-import dev.reeve.api.AgentApi;
+import dev.reeve.api.ChangeMode;
 import dev.reeve.api.wire.AllocationStatus;
 import dev.reeve.api.wire.Assignment;
 import dev.reeve.api.wire.LinkMessage;
@@ -55,16 +55,11 @@ final class LedgerFixture {
 
     /** {@code rest} is what follows {@code services:} in a manifest. */
     static boolean up(Ledger ledger, String project, String rest, MonotonicTime now) {
-        List<ServiceSpec> specs = Administrator.ask(project, rest, AgentApi.Mode.WAIT).specs().stream()
+        List<ServiceSpec> specs = Administrator.ask(project, rest, ChangeMode.WAIT).specs().stream()
                 .map(spec -> FleetSpecs.limited(spec, ByteSize.parse("64m")))
                 .toList();
-        ProjectChanges.store(
-                null,
-                FleetUser.HOST,
-                ledger,
-                project,
-                ProjectChanges.planner(ledger, project).up("/a", specs, _ -> true),
-                now);
+        LedgerTransaction.store(
+                ledger, project, LedgerTransaction.planner(ledger, project).up("/a", specs, _ -> true), now);
         return true;
     }
 

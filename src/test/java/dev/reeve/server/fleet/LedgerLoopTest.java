@@ -4,9 +4,10 @@ import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 import static org.awaitility.Awaitility.await;
 
-import dev.reeve.api.AgentApi;
+import dev.reeve.api.ChangeMode;
+import dev.reeve.api.request.Caller;
+import dev.reeve.api.request.NodeRequest;
 import dev.reeve.api.wire.AllocationStatus;
-import dev.reeve.api.wire.Request;
 import dev.reeve.base.json.Json;
 import dev.reeve.core.lifecycle.DesiredState;
 import dev.reeve.core.lifecycle.Goal;
@@ -169,18 +170,14 @@ class LedgerLoopTest {
                     List.of(new AllocationStatus(
                             job.id(), job.generation(), done, false, "", false, Map.of(), List.of())),
                     now);
-            return ProjectChanges.store(
-                    null,
-                    FleetUser.HOST,
-                    ledger,
-                    "tools",
-                    ProjectChanges.planner(ledger, "tools").stop(List.of("idle"), true),
-                    now);
+            LedgerTransaction.store(
+                    ledger, "tools", LedgerTransaction.planner(ledger, "tools").stop(List.of("idle"), true), now);
+            return true;
         });
 
-        NodeOperations nodes = new NodeOperations(loop, FleetUser.HOST);
+        NodeOperations nodes = new NodeOperations(loop, null, new FleetAudit(loop, Caller.ANONYMOUS, "test", ""));
         nodes.revoke("one");
-        nodes.remove(new Request.RemoveNode("one", true));
+        nodes.remove(new NodeRequest.RemoveNode("one", true));
 
         for (String project : List.of("shop", "tools")) {
             assertThat(sight(project).silent()).isEmpty();
@@ -232,7 +229,7 @@ class LedgerLoopTest {
     @Test
     void aBugInSchedulingOneProjectFailsNoChangeThatTouchesIt() throws IOException, InterruptedException, SQLException {
         // Placement takes a memory limit for granted.
-        ServiceSpec unlimited = Administrator.ask("odd", "{web: {image: a}}", AgentApi.Mode.WAIT)
+        ServiceSpec unlimited = Administrator.ask("odd", "{web: {image: a}}", ChangeMode.WAIT)
                 .specs()
                 .getFirst();
         Goal goal = new Planner("odd", List.of(), List.of())

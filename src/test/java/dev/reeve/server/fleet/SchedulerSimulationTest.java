@@ -2,7 +2,7 @@ package dev.reeve.server.fleet;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
-import dev.reeve.api.AgentApi;
+import dev.reeve.api.ChangeMode;
 import dev.reeve.api.wire.AllocationStatus;
 import dev.reeve.api.wire.Assignment;
 import dev.reeve.api.wire.LinkMessage;
@@ -165,14 +165,14 @@ class SchedulerSimulationTest {
                       web: {image: a, command: %s, scale: %d, mem_limit: %dm, depends_on: [db], deploy: {update_config: {monitor: 1s}}}
                       edge: {image: a, mem_limit: 64m, ports: ["80:80"]}
                     volumes: {data: }
-                    """.formatted(command, scale, mebibytes), AgentApi.Mode.WAIT)
+                    """.formatted(command, scale, mebibytes), ChangeMode.WAIT)
                     .specs();
-            store(project, ProjectChanges.planner(ledger, project).up("/a", specs, _ -> true));
+            store(project, LedgerTransaction.planner(ledger, project).up("/a", specs, _ -> true));
         }
 
         private void change(String project, Function<Planner, Plan> command) {
             try {
-                Plan plan = command.apply(ProjectChanges.existing(ledger, project));
+                Plan plan = command.apply(new LedgerTransaction(ledger, null, now).existing(project));
                 story.add(project + " "
                         + plan.steps().stream()
                                 .map(step -> step.action() + " " + step.service())
@@ -184,7 +184,7 @@ class SchedulerSimulationTest {
         }
 
         private void store(String project, Plan plan) {
-            ProjectChanges.store(null, FleetUser.HOST, ledger, project, plan, now);
+            LedgerTransaction.store(ledger, project, plan, now);
         }
 
         private void set(String node, NodeConnection.Presence presence) {

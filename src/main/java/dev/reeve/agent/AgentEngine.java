@@ -1,0 +1,176 @@
+package dev.reeve.agent;
+
+import dev.reeve.agent.preflight.Reservations;
+import dev.reeve.agent.routing.Router;
+import dev.reeve.agent.store.AgentStore;
+import dev.reeve.api.Event;
+import dev.reeve.api.Finding;
+import dev.reeve.base.linux.CurrentProcess;
+import dev.reeve.core.lifecycle.Effect;
+import dev.reeve.core.lifecycle.FoundRun;
+import dev.reeve.core.lifecycle.Goal;
+import dev.reeve.core.lifecycle.RunEvent;
+import dev.reeve.driver.ServiceRuntime;
+import dev.reeve.driver.common.ContainerResources;
+import dev.reeve.host.secret.SecretCipher;
+import dev.reeve.host.volume.VolumeAccess;
+import dev.reeve.manifest.AgentSettings;
+import java.io.IOException;
+import java.util.List;
+import java.util.function.BooleanSupplier;
+import java.util.function.Consumer;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
+
+/**
+ * An agent without its process: the store, the loop and the request handler. Creating one recovers the previous agent's
+ * state, and starts supervising. Tests run it in process with a fake runtime.
+ */
+final class AgentEngine {
+    private static final Logger LOG = LoggerFactory.getLogger(AgentEngine.class);
+
+    interface RuntimeFactory {
+        ServiceRuntime create(AgentHost host, ContainerResources containers, Consumer<RunEvent> events)
+                throws IOException;
+    }
+
+    private final AgentHost host;
+    private final EventLoop loop = new EventLoop();
+    private final AgentStore store;
+    private final List<FoundRun> found;
+    private final boolean hasFleetWork;
+    private final AgentWiring wiring;
+
+    AgentEngine(AgentHost host, RuntimeFactory runtimes, BooleanSupplier holdsLock, EventLoop.Chores chores)
+            throws IOException, InterruptedException {
+        this.host = host;
+        store = AgentStore.open(host.home().store());
+        AgentStore.Contents stored = store.load();
+        store.protect(holdsLock, () -> loop.tell((state, _) -> state.checkStore()));
+
+        ResourceUsers users = new ResourceUsers(loop.ref(AgentState::supervisor), host.containers());
+        ContainerResources containers = new ContainerResources(
+                host.images(),
+                host.volumes(),
+                new VolumeAccess(host.volumes(), users::ofVolumes),
+                host.networks(),
+                host.containers());
+        ServiceRuntime runtime = runtimes.create(host, containers, loop::post);
+        Router router = new Router(
+                host.userNamespace(),
+                host.cgroupName(),
+                host.bootId(),
+                host.settings().lan(),
+                host.networks()::addressOf,
+                (via, message) -> loop.tell((state, _) -> state.announce(via, Event.Type.ROUTE_CHANGED, message)));
+        AgentVault vault = AgentVault.of(
+                store.secrets(), new SecretCipher(host.capabilities().keyFile()));
+        recoverHost(stored.goals());
+        found = runtime.recover();
+
+        AgentState state = restoreState(stored, runtime, router, vault);
+        hasFleetWork = state.goals().anyMatch(goal -> goal.allocated() != null)
+                || state.assignments().terms().isPresent();
+        loop.start(state, chores);
+        wiring = new AgentWiring(host, loop, runtime, router, users, state.statusQueue());
+    }
+
+    /** This must finish before any run is adopted or started. */
+    private void recoverHost(List<Goal> goals) throws IOException {
+        host.networks()
+                .recover(
+                        project -> Goal.instancesToKeep(goals.stream()
+                                .filter(goal -> goal.project().equals(project))
+                                .toList()),
+                        host.containers()::isRunning);
+        host.microvms().recover();
+        host.volumes()
+                .sweep(failure -> LOG.warn("cannot remove an unfinished copy of a volume: {}", failure.getMessage()));
+    }
+
+    private AgentState restoreState(AgentStore.Contents stored, ServiceRuntime runtime, Router router, AgentVault vault)
+            throws IOException, InterruptedException {
+        AgentSettings settings = host.settings();
+        Reservations reservations =
+                new Reservations(stored.claims(), CurrentProcess.totalMemoryBytes(), settings.memory());
+        AgentState state = new AgentState(
+                store,
+                stored,
+                found,
+                host.bootId(),
+                new EffectExecutor(runtime, host.volumes(), host.networks(), router, loop, settings),
+                unsaved -> new LaunchAdmission(reservations, host.checks(), unsaved),
+                vault,
+                new DiskSpaceMonitor(host.home(), settings.lowDisk()),
+                EventLoop.now());
+        state.supervisor()
+                .projects()
+                .forEach(project -> state.supervisor().views(project).forEach(router::see));
+        router.recover(store.routes());
+        host.networks().mend();
+        if (!host.options().held()) {
+            state.boot(EventLoop.now());
+        }
+        return state;
+    }
+
+    AgentHandler handler() {
+        return wiring.handler;
+    }
+
+    /** Answers the requests of a fleet's server. */
+    NodeRequestHandler nodeHandler() {
+        return wiring.nodeHandler;
+    }
+
+    /** Does nothing unless the machine has joined a fleet. */
+    void connectToFleet() throws IOException {
+        wiring.membership.resume(nodeHandler());
+    }
+
+    /** Starts the work that need not delay the first request. */
+    void startBackgroundWork() {
+        if (hasFleetWork) {
+            wiring.preparer.stir();
+        }
+        wiring.images.cleanUpDrafts();
+        if (!found.isEmpty()) {
+            Thread.startVirtualThread(this::recallWarnings);
+        }
+    }
+
+    /** Pre-flight warnings are not stored, so the checks run again for each adopted run. */
+    private void recallWarnings() {
+        try {
+            List<Effect.Launch> runs = loop.ask((state, _) -> found.stream()
+                    .flatMap(run -> state.supervisor().running(run.id()).stream())
+                    .toList());
+            for (Effect.Launch run : runs) {
+                List<Finding> findings = host.checks().runWithoutPorts(run.spec());
+                if (!findings.isEmpty()) {
+                    loop.tell((state, _) -> state.admission().recall(run.id(), findings));
+                }
+            }
+        } catch (InterruptedException shutdown) {
+            Thread.currentThread().interrupt();
+        }
+    }
+
+    /** Adds an alert to every status, for as long as this agent runs. */
+    void alert(String message) {
+        loop.tell((state, _) -> state.alert(message));
+    }
+
+    /** Returns after a turn of the loop. */
+    void ping() throws InterruptedException {
+        loop.ask((_, _) -> true);
+    }
+
+    /** Services keep running. */
+    void stop() throws IOException, InterruptedException {
+        try (store) {
+            wiring.sessions.endAll();
+            loop.stop();
+        }
+    }
+}

@@ -1,0 +1,111 @@
+package dev.reeve.agent;
+
+import dev.reeve.api.request.AgentRequest;
+import dev.reeve.api.request.AuditEntry;
+import dev.reeve.api.request.CallContext;
+import dev.reeve.api.request.Caller;
+import dev.reeve.api.request.CredentialRequest;
+import dev.reeve.api.request.GuardedHandler;
+import dev.reeve.api.request.ImageRequest;
+import dev.reeve.api.request.LogRequest;
+import dev.reeve.api.request.NetworkRequest;
+import dev.reeve.api.request.NodeRequest;
+import dev.reeve.api.request.ProjectRequest;
+import dev.reeve.api.request.Reply;
+import dev.reeve.api.request.Request;
+import dev.reeve.api.request.RouteRequest;
+import dev.reeve.api.request.SecretRequest;
+import dev.reeve.api.request.SessionRequest;
+import dev.reeve.api.request.StatusRequest;
+import dev.reeve.api.request.VolumeRequest;
+import dev.reeve.base.error.ErrorCode;
+import dev.reeve.base.error.RefusedException;
+import java.io.IOException;
+import java.util.List;
+
+/** Carries out requests on this machine, by passing each to the operations of its topic. */
+final class AgentHandler extends GuardedHandler<AuditEntry> {
+    private final StatusOperations status;
+    private final ProjectOperations projects;
+    private final StreamOperations streams;
+    private final SessionOperations sessions;
+    private final SecretOperations secrets;
+    private final VolumeOperations volumes;
+    private final ImageOperations images;
+    private final NetworkOperations networks;
+    private final RouteOperations routes;
+    private final AgentOperations agent;
+    private final NodeOwnership ownership;
+    private final AuditLog auditLog;
+
+    AgentHandler(
+            StatusOperations status,
+            ProjectOperations projects,
+            StreamOperations streams,
+            SessionOperations sessions,
+            SecretOperations secrets,
+            VolumeOperations volumes,
+            ImageOperations images,
+            NetworkOperations networks,
+            RouteOperations routes,
+            AgentOperations agent,
+            NodeOwnership ownership,
+            AuditLog auditLog) {
+        this.status = status;
+        this.projects = projects;
+        this.streams = streams;
+        this.sessions = sessions;
+        this.secrets = secrets;
+        this.volumes = volumes;
+        this.images = images;
+        this.networks = networks;
+        this.routes = routes;
+        this.agent = agent;
+        this.ownership = ownership;
+        this.auditLog = auditLog;
+    }
+
+    static RefusedException onlyInFleet() {
+        return new RefusedException(ErrorCode.CONFLICT, "Only a fleet can do this. Add --server or --context.");
+    }
+
+    @Override
+    protected Reply execute(Request<?> request, CallContext call, AuditEntry audit)
+            throws IOException, InterruptedException {
+        return switch (request) {
+            case StatusRequest<?> query -> status.answer(query, call);
+            case ProjectRequest<?> project -> projects.answer(project, call);
+            case LogRequest log -> streams.answer(log, call);
+            case SessionRequest<?> session -> sessions.answer(session, call);
+            case SecretRequest<?> secret -> secrets.answer(secret, call, audit);
+            case VolumeRequest<?> volume -> volumes.answer(volume, call);
+            case ImageRequest<?> image -> images.answer(image, call);
+            case NetworkRequest<?> network -> networks.answer(network);
+            case RouteRequest<?> route -> routes.answer(route);
+            case AgentRequest<?> own -> agent.answer(own, call);
+            case NodeRequest.ListNodes list -> list.reply(List.of());
+            case NodeRequest<?> _, CredentialRequest<?> _ -> throw onlyInFleet();
+        };
+    }
+
+    @Override
+    protected void checkOwnership(Request<?> request, Caller caller) throws IOException, InterruptedException {
+        ownership.check(request, caller);
+    }
+
+    @Override
+    protected void auditDenial(Request<?> request, Caller caller) {
+        auditLog.note(
+                AuditLog.Act.of(caller, request.auditAction(), null),
+                AuditLog.Stage.REFUSED,
+                "it has no right to that");
+    }
+
+    /** An agent audits secrets and sessions. A session spans two requests, so {@link SessionOperations} writes its lines. */
+    @Override
+    protected AuditEntry beginAudit(Request<?> request, Caller caller) throws IOException {
+        return request instanceof SecretRequest<?> && !request.auditAction().isEmpty()
+                ? auditLog.begin(AuditLog.Act.of(caller, request.auditAction(), request.auditSubject()))
+                : AuditEntry.NONE;
+    }
+}

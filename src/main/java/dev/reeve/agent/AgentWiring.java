@@ -1,0 +1,153 @@
+package dev.reeve.agent;
+
+import dev.reeve.agent.node.FleetMembership;
+import dev.reeve.agent.node.OverlayReconciler;
+import dev.reeve.agent.preflight.HostChecks;
+import dev.reeve.agent.routing.Router;
+import dev.reeve.agent.routing.RoutingRequirements;
+import dev.reeve.api.ImageOptions;
+import dev.reeve.base.download.DownloadEnvironment;
+import dev.reeve.core.lifecycle.Supervisor;
+import dev.reeve.driver.ServiceRuntime;
+import dev.reeve.host.daemon.ReeveHome;
+import dev.reeve.host.image.ImageIndex;
+import dev.reeve.host.install.Installer;
+import dev.reeve.host.network.Networks;
+import dev.reeve.manifest.AgentSettings;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Map;
+import java.util.function.Supplier;
+
+/** Creates the agent's operations once its loop runs, and gives each the collaborators that it uses. */
+final class AgentWiring {
+    final ImageOperations images;
+    final SessionOperations sessions;
+    final AssignmentPreparer preparer;
+    final FleetMembership membership;
+    final AgentHandler handler;
+    final NodeRequestHandler nodeHandler;
+
+    AgentWiring(
+            AgentHost host,
+            EventLoop loop,
+            ServiceRuntime runtime,
+            Router router,
+            ResourceUsers users,
+            AllocationStatusQueue reports) {
+        ReeveHome home = host.home();
+        AgentSettings settings = host.settings();
+        Networks networks = host.networks();
+        HostChecks checks = host.checks();
+        LoopRef<Supervisor> supervisor = loop.ref(AgentState::supervisor);
+        LoopRef<AgentVault> vault = loop.ref(AgentState::vault);
+        LoopRef<AgentCounters> counters = loop.ref(AgentState::counters);
+        AuditLog audit = new AuditLog(home);
+        audit.recover();
+
+        images = new ImageOperations(
+                host.images(), users, removed -> loop.tell((state, _) -> state.imagesCleanedUp(removed)));
+        ImageResolver resolver =
+                new ImageResolver(host.images(), host.volumes(), host.microvms(), supervisor, counters);
+        Installer installer = new Installer(host.capabilities().programs(), home.cache());
+        ProjectInstaller installs = new ProjectInstaller(
+                supervisor,
+                vault,
+                counters,
+                installer,
+                DownloadEnvironment.ofAgent(settings.proxy()),
+                router::programs);
+        VolumeOperations volumes = new VolumeOperations(host.volumes(), users);
+        DataDeleter deletions = new DataDeleter(loop, home, volumes);
+        deletions.resume();
+
+        NodeCapabilities capabilities = new NodeCapabilities(loop, checks, settings);
+        AssignmentValidator validator = new AssignmentValidator(loop, deletions, capabilities, host.volumes());
+        preparer =
+                new AssignmentPreparer(loop, validator, networks, installs, resolver, images, nodeImageOptions(host));
+        AgentWorkload workload = new AgentWorkload(loop, networks, capabilities, preparer, reports);
+        OverlayReconciler overlay = new OverlayReconciler(host.userNamespace(), settings.node(), networks, workload);
+        preparer.useOverlay(overlay::update);
+        membership = new FleetMembership(home, workload, overlay);
+
+        NodeOwnership nodeOwnership = new NodeOwnership(loop, volumes, deletions.volumeMakers());
+        OwnershipCheck.Factory owners = new OwnershipCheck.Factory(loop, deletions);
+        RouteOperations routes = new RouteOperations(router, new RoutingRequirements(host.userNamespace()));
+        StatusReader statuses = new StatusReader(runtime, networks, host.containers());
+        ChangeExecutor changes = new ChangeExecutor(loop, routes, networks, statuses, host.logs());
+        PendingUps ups = new PendingUps();
+        sessions = new SessionOperations(
+                loop, runtime, new OneOffPreparer(owners, installs, resolver, vault, checks), audit, settings);
+        UpOperation up = new UpOperation(
+                owners,
+                installs,
+                resolver,
+                images,
+                routes,
+                networks,
+                new PlanValidator(loop, checks),
+                changes,
+                ups,
+                audit);
+        DownOperation down = new DownOperation(owners, deletions, sessions, images, routes, changes, ups);
+        MetricsReader metrics = new MetricsReader(
+                loop,
+                sessions,
+                membership,
+                router,
+                host.images(),
+                settings.images().maxSize());
+        StatusOperations status =
+                new StatusOperations(loop, statuses, metrics, host::agentInfo, () -> alerts(host, router));
+
+        handler = new AgentHandler(
+                status,
+                new ProjectOperations(
+                        up,
+                        down,
+                        changes,
+                        new RestartCheck(changes, checks),
+                        new KillOperation(loop, runtime, statuses),
+                        ups,
+                        nodeOwnership),
+                new StreamOperations(supervisor, loop, host.logs()),
+                sessions,
+                new SecretOperations(changes),
+                volumes,
+                images,
+                new NetworkOperations(networks),
+                routes,
+                new AgentOperations(
+                        loop,
+                        status,
+                        checks,
+                        new PreflightOperation(changes, checks, installer),
+                        changes,
+                        sessions,
+                        router,
+                        networks,
+                        membership),
+                nodeOwnership,
+                audit);
+        nodeHandler = new NodeRequestHandler(handler, nodeOwnership);
+    }
+
+    /** The alerts that do not come from the loop. */
+    private List<String> alerts(AgentHost host, Router router) {
+        List<String> alerts = new ArrayList<>();
+        host.networks().alert().ifPresent(alerts::add);
+        ImageIndex.alert(host.home()).ifPresent(alerts::add);
+        alerts.addAll(router.alerts());
+        membership.contact().ifPresent(contact -> alerts.addAll(contact.alerts()));
+        return alerts;
+    }
+
+    /** A node's registry logins are stored beside its settings. */
+    private static Supplier<ImageOptions> nodeImageOptions(AgentHost host) {
+        return () -> ImageOptions.defaults(Map.of(
+                "DOCKER_CONFIG",
+                host.home().etc().toString(),
+                "PATH",
+                host.userNamespace().tools().searchPath()));
+    }
+}

@@ -1,0 +1,172 @@
+package dev.reeve.api.change;
+
+import static java.util.Objects.requireNonNull;
+
+import dev.reeve.api.ProjectInfo;
+import dev.reeve.api.SecretInfo;
+import dev.reeve.api.request.ProjectRequest;
+import dev.reeve.api.request.SecretRequest;
+import dev.reeve.base.error.ErrorCode;
+import dev.reeve.base.error.RefusedException;
+import dev.reeve.base.value.Values;
+import dev.reeve.core.lifecycle.Goal;
+import dev.reeve.core.lifecycle.ManifestChange;
+import dev.reeve.core.lifecycle.Planner;
+import dev.reeve.manifest.ProjectOutline;
+import dev.reeve.manifest.SecretSource;
+import dev.reeve.manifest.spec.RoutingSpec;
+import dev.reeve.manifest.spec.SecretUse;
+import dev.reeve.manifest.spec.SecretValue;
+import dev.reeve.manifest.spec.ServiceSpec;
+import java.io.IOException;
+import java.util.Collection;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.TreeMap;
+import java.util.function.UnaryOperator;
+import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
+
+/** Plans changes within one transaction. A subclass supplies the agent's store or the fleet's ledger. */
+public abstract class ChangeTransaction {
+    /** The version that holds a secret's value, and whether this transaction created it. */
+    public record SecretVersion(String name, long number, boolean isNew) {
+        /** For the audit log. */
+        public String describe() {
+            return "version " + number + (isNew ? "" : ", unchanged");
+        }
+    }
+
+    private final Map<String, SecretVersion> secrets = new TreeMap<>();
+    private @Nullable SecretVersion secretSet;
+
+    protected abstract Collection<String> projects();
+
+    protected abstract boolean exists(String project);
+
+    protected abstract List<Goal> goals(String project);
+
+    protected abstract Stream<Goal> allGoals();
+
+    protected abstract Planner planner(String project);
+
+    protected abstract Optional<ProjectOutline> owner(String project) throws IOException;
+
+    protected abstract void recordOwner(String project, ProjectOutline owner) throws IOException;
+
+    /** Refuses a secret that is not set. */
+    protected abstract long latestSecret(String name) throws IOException;
+
+    /** Stores the value as a new version, unless the latest version has it. */
+    protected abstract SecretVersion putSecret(String name, SecretValue value) throws IOException;
+
+    protected abstract void deleteSecret(String name) throws IOException;
+
+    /** Refuses a project that is not up. */
+    public final Planner existing(String project) {
+        if (!exists(project)) {
+            throw ProjectInfo.notUp(project, projects());
+        }
+        return planner(project);
+    }
+
+    public final PlannedChange changeServices(ProjectRequest.ServiceChange request) {
+        return new PlannedChange(request.project(), request.plan(existing(request.project())));
+    }
+
+    /** Compares a manifest's files with those that the project came from. */
+    public final ManifestChange compare(String project, ProjectOutline manifest, ManifestChange.Scope scope)
+            throws IOException {
+        return new ManifestChange(owner(project).orElse(null), manifest, goals(project), scope);
+    }
+
+    /** Makes the manifest the project's owner, and plans its services. Their secrets must have been bound. */
+    public final PlannedChange up(
+            String project,
+            ProjectOutline manifest,
+            ManifestChange.Scope scope,
+            List<ServiceSpec> specs,
+            RoutingSpec routing)
+            throws IOException {
+        ManifestChange files = compare(project, manifest, scope);
+        recordOwner(project, files.outline(routing));
+        return new PlannedChange(
+                project, planner(project).up(manifest.manifest(), specs, files::stays), files.orphans());
+    }
+
+    /** The owner stays on record, because the project's data outlives its goals. */
+    public final PlannedChange down(String project) throws IOException {
+        Optional<ProjectOutline> owner = owner(project);
+        if (owner.isPresent()) {
+            recordOwner(project, owner.get());
+        }
+        return new PlannedChange(project, planner(project).down());
+    }
+
+    /** Binds each spec to versions of its secrets. {@code values} has those that the manifest supplies, by stored name. */
+    public final List<ServiceSpec> bindSecrets(List<ServiceSpec> specs, Map<String, SecretValue> values)
+            throws IOException {
+        for (ServiceSpec spec : specs) {
+            for (SecretUse use : spec.provisions().secrets()) {
+                String name = use.source();
+                SecretValue value = SecretSource.isExternal(name) ? null : values.get(name);
+                if (!secrets.containsKey(name)) {
+                    secrets.put(
+                            name,
+                            value == null
+                                    ? new SecretVersion(name, latestSecret(name), false)
+                                    : putSecret(name, value));
+                }
+            }
+        }
+        return specs.stream()
+                .map(spec -> spec.bound(
+                        use -> requireNonNull(secrets.get(use.source())).number()))
+                .toList();
+    }
+
+    /** The versions that {@link #bindSecrets} created. */
+    public final List<SecretVersion> newSecrets() {
+        return secrets.values().stream().filter(SecretVersion::isNew).toList();
+    }
+
+    public final SecretVersion setSecret(SecretRequest.SetSecret request) throws IOException {
+        secretSet = putSecret(request.name(), request.value());
+        return secretSet;
+    }
+
+    /** The result of {@link #setSecret}, if it was called. */
+    public final Optional<SecretVersion> secretSet() {
+        return Optional.ofNullable(secretSet);
+    }
+
+    /** Plans to give the version to the services that use another. */
+    public final List<PlannedChange> rebind(SecretVersion secret) {
+        UnaryOperator<ServiceSpec> binding =
+                spec -> spec.bound(use -> use.source().equals(secret.name()) ? secret.number() : use.version());
+        return usersOf(secret.name()).stream()
+                .map(user -> user.substring(0, user.indexOf('/')))
+                .distinct()
+                .sorted()
+                .map(project -> new PlannedChange(project, planner(project).rebind(binding)))
+                .filter(change -> !change.plan().goals().isEmpty())
+                .toList();
+    }
+
+    public final void removeSecret(String name) throws IOException {
+        long _ = latestSecret(name);
+        List<String> users = usersOf(name);
+        if (!users.isEmpty()) {
+            throw new RefusedException(
+                    ErrorCode.CONFLICT,
+                    "The secret " + name + " is used by " + Values.some(users)
+                            + ". Take it out of the manifest and run `reeve up`, or run `reeve down`.");
+        }
+        deleteSecret(name);
+    }
+
+    private List<String> usersOf(String secret) {
+        return SecretInfo.users(allGoals()).getOrDefault(secret, List.of());
+    }
+}

@@ -1,0 +1,116 @@
+package dev.reeve.api.change;
+
+import dev.reeve.api.ChangeMode;
+import dev.reeve.api.ChangeResult;
+import dev.reeve.api.ErrorReport;
+import dev.reeve.api.Progress;
+import dev.reeve.api.ServiceStatus;
+import dev.reeve.base.error.RefusedException;
+import dev.reeve.core.lifecycle.ConvergenceWait;
+import dev.reeve.core.lifecycle.Goal;
+import dev.reeve.core.lifecycle.InstanceId;
+import dev.reeve.core.lifecycle.InstanceView;
+import dev.reeve.manifest.spec.ServiceSpec;
+import java.io.IOException;
+import java.time.Duration;
+import java.time.Instant;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.SortedMap;
+import java.util.TreeMap;
+import java.util.function.UnaryOperator;
+import java.util.stream.Stream;
+
+/** Waits on the caller's thread for a stored change, reports its progress, and builds its result. */
+public abstract class ChangeWaiter {
+    private static final int MAX_FAILURES_WITH_LOGS = 20;
+
+    protected final PlannedChange change;
+    protected final PendingChange pending;
+    private final Instant logsSince;
+    private final SortedMap<InstanceId, InstanceView> latest = new TreeMap<>();
+
+    /** Log lines from before {@code logsSince} are not shown with a failure. */
+    protected ChangeWaiter(PlannedChange change, PendingChange pending, Instant logsSince) {
+        this.change = change;
+        this.pending = pending;
+        this.logsSince = logsSince;
+    }
+
+    /** Returns what has happened to the instances since the last call. */
+    protected abstract PendingChange.News poll(boolean waiting) throws IOException, InterruptedException;
+
+    /** Returns when another poll is due, and after {@code limit} at the latest. */
+    protected abstract void pause(Duration limit) throws InterruptedException;
+
+    protected abstract void readLog(InstanceId id, LogExcerpt excerpt) throws IOException, InterruptedException;
+
+    /** Hides the secrets of these specs, and those of the project's current goals. */
+    protected abstract UnaryOperator<String> redaction(Stream<ServiceSpec> planned) throws InterruptedException;
+
+    protected abstract List<ServiceStatus> describe(List<InstanceView> views, boolean waited)
+            throws InterruptedException;
+
+    /** Called after a wait, for anything else that must follow the instances. */
+    protected ChangeResult conclude(ChangeResult result, Progress progress) throws InterruptedException {
+        return result;
+    }
+
+    /** Stops following the instances. Safe to repeat. */
+    protected void release() {}
+
+    public final ChangeResult await(ChangeMode mode, Progress progress) throws IOException, InterruptedException {
+        boolean wait = mode == ChangeMode.WAIT;
+        try {
+            progress.planned(change.plan().steps());
+            List<ChangeResult.Failure> failures = explain(follow(wait, progress));
+            List<InstanceView> remaining = latest.values().stream()
+                    .filter(view -> view.progress() != InstanceView.Progress.GONE)
+                    .toList();
+            ChangeResult result = change.result(failures, describe(remaining, wait));
+            return wait ? conclude(result, progress) : result;
+        } finally {
+            release();
+        }
+    }
+
+    /** Returns the instances that failed. Without {@code wait}, it polls once and returns none. */
+    public final List<ConvergenceWait.Failure> follow(boolean wait, Progress progress)
+            throws IOException, InterruptedException {
+        while (true) {
+            PendingChange.News update = poll(wait);
+            update.changed().forEach(view -> latest.put(view.id(), view));
+            if (!wait) {
+                return List.of();
+            }
+            progress.update(update.changed().stream()
+                    .map(view -> Progress.Step.of(view, update.now()))
+                    .toList());
+            if (update.endsAt().hasCome(update.now())) {
+                return update.failures();
+            }
+            pause(update.endsAt().since(update.now()));
+        }
+    }
+
+    private List<ChangeResult.Failure> explain(List<ConvergenceWait.Failure> failures) throws InterruptedException {
+        List<ChangeResult.Failure> explained = new ArrayList<>();
+        for (ConvergenceWait.Failure failure : failures) {
+            InstanceId id = failure.id();
+            boolean withLogs = !failure.overtaken() && explained.size() < MAX_FAILURES_WITH_LOGS;
+            explained.add(new ChangeResult.Failure(
+                    id.name(), id.replica(), failure.reason(), withLogs ? lastLines(id) : List.of()));
+        }
+        return explained;
+    }
+
+    private List<String> lastLines(InstanceId id) throws InterruptedException {
+        LogExcerpt excerpt = new LogExcerpt(id, logsSince, pending.undoneAt(id));
+        try {
+            readLog(id, excerpt);
+        } catch (IOException | RefusedException failure) {
+            excerpt.unreadable(ErrorReport.of(failure).message());
+        }
+        return excerpt.shown(redaction(change.plan().goals().stream().flatMap(Goal::specs)));
+    }
+}

@@ -1,0 +1,35 @@
+package dev.reeve.api.change;
+
+import static java.util.stream.Collectors.toSet;
+
+import dev.reeve.api.ChangeResult;
+import dev.reeve.api.ServiceStatus;
+import dev.reeve.core.lifecycle.InstanceView;
+import dev.reeve.core.lifecycle.ManifestChange;
+import dev.reeve.core.lifecycle.Plan;
+import java.util.List;
+import java.util.Set;
+
+/** A plan for one project, and the orphans that an {@code up} leaves alone. */
+public record PlannedChange(String project, Plan plan, List<ManifestChange.Orphan> orphans) {
+    public PlannedChange(String project, Plan plan) {
+        this(project, plan, List.of());
+    }
+
+    public ChangeResult dryRunResult() {
+        return result(List.of(), List.of());
+    }
+
+    ChangeResult result(List<ChangeResult.Failure> failures, List<ServiceStatus> services) {
+        return new ChangeResult(
+                project, failures.isEmpty(), plan.steps(), failures, services, orphans, List.of(), List.of());
+    }
+
+    /** The views of the instances that the plan is about. */
+    public List<InstanceView> concerned(List<InstanceView> views) {
+        Set<String> services = plan.steps().stream().map(Plan.Step::service).collect(toSet());
+        return views.stream()
+                .filter(view -> services.contains(view.id().name()))
+                .toList();
+    }
+}

@@ -1,0 +1,69 @@
+package dev.reeve.api.rest;
+
+import dev.reeve.api.AgentInfo;
+import dev.reeve.api.ErrorResponse;
+import dev.reeve.base.error.ErrorCode;
+import dev.reeve.base.error.RefusedException;
+import dev.reeve.base.http.ClientConnection;
+import dev.reeve.base.http.ClientRequest;
+import dev.reeve.base.http.ClientResponse;
+import dev.reeve.base.json.Json;
+import dev.reeve.base.linux.Errno;
+import dev.reeve.base.value.Durations;
+import java.io.IOException;
+import java.nio.file.Path;
+import java.time.Duration;
+import java.util.concurrent.ExecutionException;
+import java.util.concurrent.FutureTask;
+import java.util.concurrent.TimeUnit;
+import java.util.concurrent.TimeoutException;
+
+/** The requests that a command in its own JVM sends to an agent. */
+public final class AgentClient {
+    private static final int MAX_ANSWER_BYTES = 1 << 20;
+
+    private final Path socket;
+
+    public AgentClient(Path socket) {
+        this.socket = socket;
+    }
+
+    /** An {@link AgentInfo}, as JSON. */
+    public String health(Duration timeout) throws IOException, InterruptedException {
+        FutureTask<String> answer = new FutureTask<>(() -> send("GET", "/v1/health"));
+        Thread.ofPlatform().daemon().start(answer);
+        try {
+            return answer.get(timeout.toMillis(), TimeUnit.MILLISECONDS);
+        } catch (TimeoutException late) {
+            throw new IOException("no answer within " + Durations.format(timeout), late);
+        } catch (ExecutionException failed) {
+            throw new IOException(
+                    failed.getCause() instanceof IOException cause ? Errno.reason(cause) : failed.getMessage(), failed);
+        } finally {
+            answer.cancel(true);
+        }
+    }
+
+    public void boot() throws IOException {
+        send("POST", "/v1/boot");
+    }
+
+    /** Returns once every service has stopped, which their grace periods bound. The agent then exits. */
+    public void halt() throws IOException {
+        send("POST", "/v1/halt");
+    }
+
+    private String send(String method, String path) throws IOException {
+        try (ClientResponse response = ClientConnection.unix(socket).send(ClientRequest.of(method, path))) {
+            String body = response.text(MAX_ANSWER_BYTES).strip();
+            return switch (response.status()) {
+                case 200 -> body;
+                case 409 ->
+                    throw new RefusedException(
+                            ErrorCode.CONFLICT,
+                            Json.read(body, ErrorResponse.class).message());
+                default -> throw new IOException("it answered " + body);
+            };
+        }
+    }
+}

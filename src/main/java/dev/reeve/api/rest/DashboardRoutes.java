@@ -1,0 +1,65 @@
+package dev.reeve.api.rest;
+
+import static java.util.Objects.requireNonNull;
+
+import dev.reeve.api.ErrorResponse;
+import dev.reeve.api.request.RequestHandler;
+import dev.reeve.api.web.HttpExchange;
+import dev.reeve.api.web.StaticFiles;
+import dev.reeve.base.error.ErrorCode;
+import dev.reeve.base.error.RefusedException;
+import java.io.IOException;
+import java.util.Map;
+
+/**
+ * The page and the routes behind it, for callers on a network. Anyone may have the page, which holds no data. All else
+ * needs a bearer's token. There are no cookies, which another site could make a browser send, and which a browser gives
+ * to every port of a host.
+ */
+public record DashboardRoutes(Doorman doorman) {
+    private static final String LOGIN = "/login";
+    private static final RouteDispatcher ROUTES = new RouteDispatcher(RestRoutes.common());
+
+    /** Each throws {@link RefusedException} for a caller who may not come in. */
+    public interface Doorman {
+        RequestHandler admit(String token) throws IOException, InterruptedException;
+
+        /** Trades a login link's code for a token. */
+        default String redeem(String code) {
+            throw new RefusedException(ErrorCode.FORBIDDEN, "A server takes a credential, not a login link.");
+        }
+    }
+
+    public static boolean serves(String path) {
+        return path.startsWith("/v1/") || path.equals("/graphql") || path.equals(LOGIN) || StaticFiles.has(path);
+    }
+
+    public void serve(HttpExchange exchange) throws IOException, InterruptedException {
+        StaticFiles.confine(exchange);
+        String origin = exchange.header("Origin");
+        if (!origin.isEmpty() && !origin.equalsIgnoreCase(exchange.origin())) {
+            throw new RefusedException(ErrorCode.FORBIDDEN, "Pages from elsewhere may not use this.");
+        }
+        if (StaticFiles.has(exchange.path()) && exchange.method().matches("GET|HEAD")) {
+            StaticFiles.send(exchange);
+            return;
+        }
+        String token = exchange.header("Authorization").replaceFirst("(?i)^Bearer +", "");
+        RequestHandler handler;
+        try {
+            if (exchange.path().equals(LOGIN) && exchange.method().equals("POST")) {
+                exchange.answer(200, Map.of("token", doorman.redeem(token)));
+                return;
+            }
+            handler = doorman.admit(token);
+        } catch (RefusedException refused) {
+            if (!refused.code().deniesAccess()) {
+                throw refused;
+            }
+            exchange.setHeader("WWW-Authenticate", "Bearer");
+            exchange.answer(401, new ErrorResponse(ErrorCode.UNAUTHORIZED, requireNonNull(refused.getMessage())));
+            return;
+        }
+        ROUTES.dispatch(exchange, handler);
+    }
+}

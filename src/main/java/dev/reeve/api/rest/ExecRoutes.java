@@ -1,0 +1,140 @@
+package dev.reeve.api.rest;
+
+import static java.util.Objects.requireNonNullElse;
+
+import com.fasterxml.jackson.annotation.JsonInclude;
+import com.fasterxml.jackson.annotation.JsonPropertyDescription;
+import dev.reeve.api.Invocation;
+import dev.reeve.api.RequiredField;
+import dev.reeve.api.SessionClient;
+import dev.reeve.api.SessionResult;
+import dev.reeve.api.logs.StreamSink;
+import dev.reeve.api.request.CallContext;
+import dev.reeve.api.request.SessionRequest;
+import dev.reeve.api.web.HttpExchange;
+import dev.reeve.base.error.InvalidValueException;
+import dev.reeve.base.linux.BackgroundTasks;
+import dev.reeve.base.linux.Threads;
+import dev.reeve.core.lifecycle.InstanceId;
+import java.io.IOException;
+import java.io.OutputStream;
+import java.time.Duration;
+import java.util.Arrays;
+import java.util.Base64;
+import java.util.List;
+import java.util.Map;
+import java.util.concurrent.ExecutionException;
+import java.util.concurrent.Future;
+import java.util.concurrent.FutureTask;
+import java.util.concurrent.TimeUnit;
+import java.util.concurrent.TimeoutException;
+import java.util.concurrent.locks.ReentrantLock;
+import org.jspecify.annotations.Nullable;
+
+/** The two steps of a command in a service: its grant, and its streams. */
+final class ExecRoutes {
+
+    private static final Duration LOOK_PAUSE = Duration.ofSeconds(1);
+
+    record ExecRequest(
+            @RequiredField @Nullable String service,
+
+            @JsonPropertyDescription("The default is 1.") @Nullable
+            Integer replica,
+
+            @RequiredField @Nullable List<String> command,
+            @Nullable Map<String, String> environment,
+            @Nullable String workingDir,
+            Invocation.@Nullable Size terminal) {}
+
+    /** One line of the answer. Only the last has an exit code. */
+    @JsonInclude(JsonInclude.Include.NON_NULL)
+    record ExecOutput(
+            @JsonPropertyDescription("stdout or stderr.") @Nullable
+            String stream,
+
+            @Nullable String base64,
+            @Nullable Integer exitCode,
+
+            @JsonPropertyDescription("What the exit code does not say.") @Nullable
+            String note) {}
+
+    private ExecRoutes() {}
+
+    static SessionRequest.GrantExec grant(RestCall call) throws IOException {
+        String project = call.get(RestParameters.PROJECT);
+        ExecRequest body = call.exchange().body(ExecRequest.class);
+        List<String> command = HttpExchange.texts(body.command());
+        Map<String, String> environment = requireNonNullElse(body.environment(), Map.of());
+        HttpExchange.texts(environment.values());
+        if (body.service() == null || command.isEmpty()) {
+            throw new InvalidValueException("service and command are required.");
+        }
+        return new SessionRequest.GrantExec(
+                new InstanceId(project, body.service(), requireNonNullElse(body.replica(), 1)),
+                new Invocation(command, environment, body.workingDir(), body.terminal()).checked());
+    }
+
+    /** The request's body is the command's input. */
+    static void attach(RestCall call) throws IOException, InterruptedException {
+        HttpExchange exchange = call.exchange();
+        StreamSink<ExecOutput> lines = exchange.lines();
+        ReentrantLock writing = new ReentrantLock();
+        SessionClient peer = new SessionClient(
+                exchange.input(), stream("stdout", lines, writing), stream("stderr", lines, writing), _ -> {});
+        FutureTask<SessionResult> session = new FutureTask<>(() -> call.handler()
+                .handle(
+                        new SessionRequest.Attach(call.get(RestParameters.GRANT)),
+                        CallContext.silent().with(peer)));
+        Threads.platform("exec").start(session);
+        try {
+            SessionResult end = await(session, lines, writing);
+            send(new ExecOutput(null, null, end.code(), end.note().isEmpty() ? null : end.note()), lines, writing);
+        } finally {
+            session.cancel(true);
+        }
+    }
+
+    /** Only a write finds out that the client has gone. */
+    private static SessionResult await(
+            Future<SessionResult> session, StreamSink<ExecOutput> lines, ReentrantLock writing)
+            throws IOException, InterruptedException {
+        while (true) {
+            try {
+                return session.get(LOOK_PAUSE.toMillis(), TimeUnit.MILLISECONDS);
+            } catch (TimeoutException stillRunning) {
+                send(null, lines, writing);
+            } catch (ExecutionException failed) {
+                throw BackgroundTasks.causeOf(failed);
+            }
+        }
+    }
+
+    private static OutputStream stream(String name, StreamSink<ExecOutput> lines, ReentrantLock writing) {
+        return new OutputStream() {
+            @Override
+            public void write(int b) throws IOException {
+                write(new byte[] {(byte) b}, 0, 1);
+            }
+
+            @Override
+            public void write(byte[] bytes, int offset, int length) throws IOException {
+                String data = Base64.getEncoder().encodeToString(Arrays.copyOfRange(bytes, offset, offset + length));
+                send(new ExecOutput(name, data, null, null), lines, writing);
+            }
+        };
+    }
+
+    private static void send(@Nullable ExecOutput output, StreamSink<ExecOutput> lines, ReentrantLock writing)
+            throws IOException {
+        writing.lock();
+        try {
+            if (output != null) {
+                lines.accept(output);
+            }
+            lines.caughtUp();
+        } finally {
+            writing.unlock();
+        }
+    }
+}
