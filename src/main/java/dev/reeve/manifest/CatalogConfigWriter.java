@@ -160,7 +160,7 @@ final class CatalogConfigWriter {
                 || value.endsWith("\\")
                 || (value.contains("#") && !value.startsWith("\""))) {
             throw new InvalidValueException(
-                    "This must be one line, with no '\\' at its end, and with no '#' unless it is in double quotes of its own.");
+                    "This must be one line, with no '\\' at its end, and with no '#' unless the value itself is in double quotes.");
         }
         return value;
     }

@@ -21,9 +21,9 @@ record CatalogPlaceholders(Map<String, YamlNode> values, YamlFields config, Prob
 
     YamlNode.Mapping fillService(YamlNode.Mapping service) {
         YamlNode test = service.at("healthcheck", "test");
-        boolean testIsScript = test instanceof YamlNode.Sequence words
-                && !words.items().isEmpty()
-                && words.items().getFirst() instanceof YamlNode.Scalar kind
+        boolean testIsScript = test instanceof YamlNode.Sequence list
+                && !list.items().isEmpty()
+                && list.items().getFirst() instanceof YamlNode.Scalar kind
                 && Values.fold(kind.text()).equals("cmd-shell");
         Stream.concat(
                         Stream.of(service.get("command"), test),

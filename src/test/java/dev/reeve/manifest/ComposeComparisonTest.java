@@ -39,7 +39,7 @@ class ComposeComparisonTest {
     }
 
     @TempDir
-    Path folder;
+    Path scratch;
 
     @Test
     void variablesAndEnvFilesMeanTheSame() throws IOException, InterruptedException {
@@ -48,7 +48,7 @@ class ComposeComparisonTest {
         int accepted = 0;
         for (int seed = FIRST; seed < FIRST + SEEDS && differences.size() < MAX_DIFFERENCES; seed++) {
             GeneratedProject project = new GeneratedProject(seed);
-            Path directory = write(project, folder.toRealPath().resolve(seed + "/shop"));
+            Path directory = write(project, scratch.toRealPath().resolve(seed + "/shop"));
             Reading expected = byCompose(compose, project, directory);
             ManifestOptions request =
                     new ManifestOptions(directory, project.shell, project.named, project.envFiles, null, List.of());
@@ -67,7 +67,7 @@ class ComposeComparisonTest {
         assertThat(accepted).as("projects whose values were compared").isGreaterThanOrEqualTo(SEEDS / 2);
     }
 
-    /** Returns the folder to run in. */
+    /** Returns the directory to run in. */
     private static Path write(GeneratedProject project, Path root) throws IOException {
         for (Map.Entry<String, String> file : project.files.entrySet()) {
             Files.createDirectories(root.resolve(file.getKey()).getParent());
@@ -82,13 +82,13 @@ class ComposeComparisonTest {
         project.named.forEach(file -> command.add("--file=" + file));
         project.envFiles.forEach(file -> command.add("--env-file=" + file));
         command.addAll(List.of("config", "--format=json"));
-        Path errors = folder.resolve("errors");
+        Path errors = scratch.resolve("errors");
         ProcessBuilder builder =
                 new ProcessBuilder(command).directory(directory.toFile()).redirectError(errors.toFile());
         builder.environment().clear();
         builder.environment().putAll(project.shell);
-        builder.environment().put("HOME", folder.toString());
-        builder.environment().put("DOCKER_HOST", "unix://" + folder.resolve("no.sock"));
+        builder.environment().put("HOME", scratch.toString());
+        builder.environment().put("DOCKER_HOST", "unix://" + scratch.resolve("no.sock"));
         Process process = builder.start();
         // It doubles each dollar sign, so that its output is a Compose file again.
         String output = new String(process.getInputStream().readAllBytes(), UTF_8).replace("$$", "$");
@@ -120,7 +120,7 @@ class ComposeComparisonTest {
     }
 
     private ManifestHost host() {
-        return new LocalHost(() -> folder.resolve("catalog"));
+        return new LocalHost(() -> scratch.resolve("catalog"));
     }
 
     private Reading byReeve(ManifestOptions request) {

@@ -87,7 +87,7 @@ class ContainerKeysTest {
     }
 
     @Test
-    void theImageFillsInOnlyWhatTheServiceLeavesUnsaid() {
+    void theImageFillsInOnlyWhatTheServiceOmits() {
         ServiceSpec plain = container("healthcheck: {retries: 2}, volumes: ['data:/own']")
                 .web()
                 .pinned(PIN, IMAGE);

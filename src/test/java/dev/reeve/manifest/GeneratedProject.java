@@ -22,7 +22,7 @@ final class GeneratedProject {
             "x", "y", "z", "1", " ", "  ", "\t", "\u00A0", "=", ":", "-", "+", "?", "#", " #", "\t#", "/", "$$", "$ ",
             "$1", "{", "}", "{}", "{a}", "{{.x}}", "\\n", "\\t", "\\\\", "\\$", "\\x", "\\0101", "\\012", "`");
 
-    /** By their paths from the project's folder. */
+    /** By their paths from the project's directory. */
     final Map<String, String> files = new TreeMap<>();
 
     final Map<String, String> shell = new TreeMap<>();

@@ -129,7 +129,7 @@ class ManifestSchemaTest {
     }
 
     @Test
-    void aVariableOrNothingMayStandWhereverOneValueDoes() {
+    void aVariableOrNullCanReplaceAnySingleValue() {
         assertThat(PLACES)
                 .filteredOn(place -> Stream.of("1", "true", "1s")
                                 .anyMatch(value -> SCHEMA.validate(place.alone(json(value)))

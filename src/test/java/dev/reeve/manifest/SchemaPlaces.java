@@ -16,14 +16,14 @@ import tools.jackson.databind.JsonNode;
 import tools.jackson.databind.node.JsonNodeFactory;
 import tools.jackson.databind.node.ObjectNode;
 
-/** Every place in a manifest that the schema describes, and what the parser says of a value put there. */
+/** Every place in a manifest that the schema describes, and the parser's messages for a value there. */
 final class SchemaPlaces {
     static final JsonNode SCHEMA = Json.read(Json.write(TopLevelKeys.jsonSchema()), JsonNode.class);
 
-    /** Stands for a name of the user's own. */
+    /** A placeholder for a name that the user chooses. */
     static final String NAME = "item";
 
-    /** Stands for an item of a list. */
+    /** A placeholder for an item of a list. */
     static final String ITEM = "[]";
 
     private static final String RESOURCES = """

@@ -49,10 +49,10 @@ public final class ManifestSources {
         }
     }
 
-    private final Path directory;
+    private final Path callerDirectory;
     private final ManifestHost host;
     private final Problems problems;
-    private final Path folder;
+    private final Path directory;
     private final Interpolation interpolation;
     private final Map<String, String> variables;
     private final Map<EnvFileUse, EnvFileReading> envFiles = new HashMap<>();
@@ -62,26 +62,27 @@ public final class ManifestSources {
     private final List<ManifestSources> included = new ArrayList<>();
 
     /** {@code directory} is the directory of the project's first file. */
-    public ManifestSources(ManifestOptions request, Path folder, ManifestHost host, Problems problems) {
-        this(request.directory(), request.environment(), folder, host, problems);
-        variables.putIfAbsent("PWD", directory.toString());
+    public ManifestSources(ManifestOptions request, Path directory, ManifestHost host, Problems problems) {
+        this(request.directory(), request.environment(), directory, host, problems);
+        variables.putIfAbsent("PWD", callerDirectory.toString());
         used.addAll(ManifestFinder.SETTINGS);
         List<Path> first =
-                ManifestFinder.envFiles(request, request.files().isEmpty() ? directory : folder, host, problems)
+                ManifestFinder.envFiles(
+                                request, request.files().isEmpty() ? callerDirectory : directory, host, problems)
                         .stream()
                         .flatMap(List::stream)
                         .toList();
         addSettings(first);
-        ManifestFinder.envFiles(request, folder, host, problems).forEach(this::addVariables);
+        ManifestFinder.envFiles(request, directory, host, problems).forEach(this::addVariables);
     }
 
     private ManifestSources(
-            Path directory, Map<String, String> variables, Path folder, ManifestHost host, Problems problems) {
-        this.directory = directory;
+            Path callerDirectory, Map<String, String> variables, Path directory, ManifestHost host, Problems problems) {
+        this.callerDirectory = callerDirectory;
         this.variables = new HashMap<>(variables);
         this.host = host;
         this.problems = problems;
-        this.folder = folder;
+        this.directory = directory;
         this.interpolation = new Interpolation(problems);
     }
 
@@ -124,7 +125,7 @@ public final class ManifestSources {
 
     /** For an included project, whose env files can add to these variables but change none. */
     public ManifestSources within(Path otherDirectory, List<Path> otherEnvFiles) {
-        ManifestSources other = new ManifestSources(directory, variables, otherDirectory, host, problems);
+        ManifestSources other = new ManifestSources(callerDirectory, variables, otherDirectory, host, problems);
         other.addVariables(otherEnvFiles.isEmpty() ? ManifestFinder.dotEnv(otherDirectory, host) : otherEnvFiles);
         included.add(other);
         return other;
@@ -163,7 +164,7 @@ public final class ManifestSources {
     }
 
     public Path directory() {
-        return folder;
+        return directory;
     }
 
     public Optional<String> variable(String name) {
@@ -183,9 +184,9 @@ public final class ManifestSources {
     public Path resolve(String path) {
         if (path.equals("~") || path.startsWith("~/")) {
             String home = variable("HOME").orElseThrow(() -> new InvalidValueException("'~' needs HOME to be set."));
-            return folder.resolve(home + path.substring(1)).normalize();
+            return directory.resolve(home + path.substring(1)).normalize();
         }
-        return folder.resolve(path).normalize();
+        return directory.resolve(path).normalize();
     }
 
     /**
@@ -243,6 +244,9 @@ public final class ManifestSources {
     }
 
     private String nameOf(Path file) {
-        return (file.startsWith(directory) && !file.equals(directory) ? directory.relativize(file) : file).toString();
+        return (file.startsWith(callerDirectory) && !file.equals(callerDirectory)
+                        ? callerDirectory.relativize(file)
+                        : file)
+                .toString();
     }
 }

@@ -89,9 +89,9 @@ public record FleetPrivileges(
                 : added(asked.capabilities(), Capability.OF_CONTAINERS);
     }
 
-    private Optional<String> added(List<Capability> asked, List<Capability> usual) {
+    private Optional<String> added(List<Capability> asked, List<Capability> defaults) {
         List<Capability> missing = asked.stream()
-                .filter(capability -> !usual.contains(capability) && !capabilities.contains(capability))
+                .filter(capability -> !defaults.contains(capability) && !capabilities.contains(capability))
                 .toList();
         return missing.isEmpty() ? Optional.empty() : Optional.of("capabilities: " + missing);
     }

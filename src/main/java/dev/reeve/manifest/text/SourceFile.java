@@ -61,7 +61,7 @@ public final class SourceFile {
         }
         if (file.text.indexOf('\0') >= 0) {
             problems.error(name
-                    + " holds NUL bytes: it is not text, or is UTF-16 without a byte order mark. Save it as UTF-8.");
+                    + " contains NUL bytes: it is not text, or is UTF-16 without a byte order mark. Save it as UTF-8.");
             return Optional.empty();
         }
         return Optional.of(file);

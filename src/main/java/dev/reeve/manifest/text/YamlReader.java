@@ -99,7 +99,7 @@ public final class YamlReader {
                 ? ""
                 : " (" + malformed.getContext() + " from line " + opened.line() + ")";
         String advice = malformed.getProblem().startsWith("mapping values")
-                ? " Check the indentation, and quote a value that holds ': '."
+                ? " Check the indentation, and quote a value that contains ': '."
                 : "";
         problems.error(position, "This is not valid YAML: " + malformed.getProblem() + context + "." + advice);
     }
