@@ -34,7 +34,7 @@ final class LogTail {
     private @Nullable InstanceId source;
     private @Nullable Thread follower;
 
-    /** Each follower has its own, so one that is slow to end writes nothing under the next one's name. */
+    /** Each follower gets a new queue, so one that is slow to stop cannot add lines to its successor's. */
     private Deque<Line> lines = new ArrayDeque<>();
 
     LogTail(RequestHandler handler, Runnable changed) {
@@ -73,7 +73,7 @@ final class LogTail {
         }
     }
 
-    /** What an earlier reading left stays until this one has its first line. */
+    /** Keeps the lines of an earlier read until this one has its first line. */
     private void read(InstanceId instance, Deque<Line> into) throws InterruptedException {
         AtomicBoolean first = new AtomicBoolean(true);
         AtomicLong leastAge = new AtomicLong(Long.MAX_VALUE);
@@ -102,7 +102,7 @@ final class LogTail {
                             new LogQuery(KEPT_LINES, Instant.EPOCH, null, true)),
                     sink.only(line -> line.replica() == instance.replica()));
         } catch (IOException | UncheckedIOException | RefusedException lost) {
-            // The board's next poll says why.
+            // The next status poll shows the reason.
         }
     }
 }

@@ -7,7 +7,7 @@ import dev.reeve.api.request.RequestHandler;
 import java.io.IOException;
 import java.util.List;
 
-/** What a key asks of a service. */
+/** An action on a service that the user has requested. */
 record ServiceAction(Verb verb, String project, String service) {
     enum Verb {
         START("Starting", "Started"),

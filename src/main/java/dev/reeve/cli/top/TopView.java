@@ -31,7 +31,7 @@ public final class TopView {
     private static final Duration FRAME_PAUSE = Duration.ofMillis(30);
     private static final int MAX_CHANGES = 256;
 
-    /** The other screen, with no cursor and no wrapping; and back. */
+    /** Switches to the alternate screen, hides the cursor and disables wrapping. */
     private static final String ENTER = "\033[?1049h\033[?25l\033[?7l";
 
     private static final String LEAVE = "\033[?7h\033[?25h\033[?1049l";
@@ -39,16 +39,16 @@ public final class TopView {
     private final RequestHandler handler;
     private final @Nullable String project;
     private final TopModel model = new TopModel();
-    private final TopRenderer screen;
+    private final TopRenderer renderer;
     private final BlockingQueue<Runnable> changes = new ArrayBlockingQueue<>(MAX_CHANGES);
     private final LogTail tail;
-    private final KeyHandler prompts = new KeyHandler(model, this::order);
+    private final KeyHandler keys = new KeyHandler(model, this::submit);
 
     /** {@code project} is null for all. */
     public TopView(RequestHandler handler, @Nullable String project, boolean fleet, boolean coloured) {
         this.handler = handler;
         this.project = project;
-        this.screen = new TopRenderer(new TextStyle(coloured), project, fleet);
+        this.renderer = new TopRenderer(new TextStyle(coloured), project, fleet);
         this.tail = new LogTail(handler, this::redraw);
     }
 
@@ -66,10 +66,10 @@ public final class TopView {
         Tty.onSignal("WINCH", this::redraw);
         Thread.ofPlatform().daemon().start(() -> read(keyboard.input()));
         Thread.startVirtualThread(this::poll);
-        while (!prompts.hasQuit()) {
+        while (!keys.hasQuit()) {
             tail.follow(model.selected().map(ServiceStatus::id).orElse(null));
             Tty.Size size = Tty.size();
-            String frame = screen.draw(model, tail.lines(), prompts.line(), size.columns(), size.rows());
+            String frame = renderer.draw(model, tail.lines(), keys.line(), size.columns(), size.rows());
             synchronized (out) {
                 out.print(frame);
             }
@@ -93,8 +93,8 @@ public final class TopView {
     }
 
     private void read(InputStream input) {
-        KeyDecoder.read(input, key -> post(() -> prompts.press(key)));
-        post(prompts::quit);
+        KeyDecoder.read(input, key -> post(() -> keys.press(key)));
+        post(keys::quit);
     }
 
     private void poll() {
@@ -118,15 +118,15 @@ public final class TopView {
         }
     }
 
-    private void order(ServiceAction action) {
+    private void submit(ServiceAction action) {
         Thread.startVirtualThread(() -> {
             try {
                 ChangeResult outcome = action.giveTo(handler);
-                post(() -> prompts.concluded(action, outcome));
+                post(() -> keys.concluded(action, outcome));
             } catch (RefusedException refused) {
-                post(() -> prompts.refused(action, requireNonNull(refused.getMessage()), refused.dependents()));
+                post(() -> keys.refused(action, requireNonNull(refused.getMessage()), refused.dependents()));
             } catch (IOException | UncheckedIOException | InterruptedException failure) {
-                post(() -> prompts.refused(action, String.valueOf(failure.getMessage()), List.of()));
+                post(() -> keys.refused(action, String.valueOf(failure.getMessage()), List.of()));
             }
         });
     }

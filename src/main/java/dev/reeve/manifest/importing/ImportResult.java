@@ -1,6 +1,7 @@
 package dev.reeve.manifest.importing;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
+import static java.util.Objects.requireNonNull;
 import static java.util.Objects.requireNonNullElse;
 
 import dev.reeve.base.error.InvalidValueException;
@@ -78,7 +79,7 @@ public record ImportResult(
                                 : "Cannot detect the format of " + source.name()
                                         + ". Name it with --from procfile, supervisord or process-compose."));
         switch (format) {
-            case PROCFILE -> new Procfile(draft, file).read(source);
+            case PROCFILE -> new Procfile(draft, requireNonNull(file.getParent())).read(source);
             case SUPERVISORD -> new Supervisord(draft, file).read(source);
             case PROCESS_COMPOSE -> new ProcessCompose(draft, file).read(source);
         }

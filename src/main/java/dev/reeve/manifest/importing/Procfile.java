@@ -1,7 +1,5 @@
 package dev.reeve.manifest.importing;
 
-import static java.util.Objects.requireNonNull;
-
 import dev.reeve.base.error.InvalidValueException;
 import dev.reeve.base.value.Values;
 import dev.reeve.manifest.spec.Dependency;
@@ -18,7 +16,7 @@ import java.util.regex.Matcher;
 import java.util.regex.Pattern;
 
 /** Reads a Procfile as foreman does, with the {@code .foreman} and {@code .env} beside it. */
-final class Procfile {
+record Procfile(ManifestDraft draft, Path directory) {
     private static final Pattern PROCESS = Pattern.compile("(?s)([\\w-]+):\\s*+(.+)");
     private static final Pattern NEARLY = Pattern.compile("(?s)\\h*+[\\w.-]+\\h*+:.+");
     private static final String RELEASE = "release";
@@ -28,14 +26,6 @@ final class Procfile {
     private static final int MAX_TIMEOUT = 86_400;
 
     private record Line(String name, String command, SourcePosition position) {}
-
-    private final ManifestDraft draft;
-    private final Path directory;
-
-    Procfile(ManifestDraft draft, Path file) {
-        this.draft = draft;
-        this.directory = requireNonNull(file.getParent());
-    }
 
     void read(SourceFile source) {
         SourcePosition top = new SourcePosition(source, 1, 1);

@@ -34,7 +34,7 @@ import java.util.regex.Pattern;
 import org.jspecify.annotations.Nullable;
 
 /** Starts, stops and checks the server on one port, from another process. */
-public final class ServerControl {
+public record ServerControl(ServerDaemon.Options options) {
 
     /** {@code pid} and {@code uptimeSeconds} are null unless it runs, and {@code reason} unless it is unhealthy. */
     public record Sight(
@@ -48,12 +48,6 @@ public final class ServerControl {
 
     private static final int MAX_FIRST_PROBES = 10;
     private static final Pattern LOCK = Pattern.compile("server-(\\d{1,5})\\.lock");
-
-    private final ServerDaemon.Options options;
-
-    public ServerControl(ServerDaemon.Options options) {
-        this.options = options;
-    }
 
     private DaemonControl daemon(Optional<DaemonUnit> unit) {
         return new DaemonControl(options.files(), options.build().shim(), this::health, unit);

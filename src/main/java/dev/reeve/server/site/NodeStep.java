@@ -37,44 +37,31 @@ import tools.jackson.core.JacksonException;
 import tools.jackson.databind.JsonNode;
 
 /** Runs one step for one node, and has that node run it for its children. */
-final class NodeStep {
-    private final SiteOperator operator;
-    private final SshTarget machine;
-    private final ParentServer parent;
-    private final Site.Place node;
-    private final Step step;
-
-    private final Consumer<SiteNodeReport> reports;
-    private final long startMillis = CurrentProcess.monotonicMillis();
-
-    NodeStep(SiteOperator operator, ParentServer parent, Site.Place node, Step step, Consumer<SiteNodeReport> reports) {
-
-        this.operator = operator;
-        this.machine = operator.here().at(node.address());
-        this.parent = parent;
-        this.node = node;
-        this.step = step;
-        this.reports = reports;
-    }
+record NodeStep(
+        SiteOperator operator,
+        ParentServer parent,
+        Site.Place node,
+        SshTarget machine,
+        Step step,
+        Consumer<SiteNodeReport> reports) {
 
     void run() throws InterruptedException {
+        long start = CurrentProcess.monotonicMillis();
         boolean childrenWalked = false;
         try {
             if (step == Step.DESTROY) {
                 Optional<UnreachableReason> unreachable = UnreachableReason.of(machine);
                 childrenWalked = unreachable.isEmpty();
-                finish(Result.OK, unreachable.isPresent() ? destroyUnreachable(unreachable.get()) : destroy());
+                finish(start, Result.OK, unreachable.isPresent() ? destroyUnreachable(unreachable.get()) : destroy());
             } else {
-                finish(Result.OK, step == Step.CREATE ? create() : verify());
+                finish(start, Result.OK, step == Step.CREATE ? create() : verify());
                 childrenWalked = true;
                 walkChildren();
             }
-        } catch (IOException | JacksonException failure) {
-            finish(
-                    Result.FAILED,
-                    failure instanceof IOException io
-                            ? Errno.explain(io)
-                            : "it answered with something other than JSON");
+        } catch (IOException failure) {
+            finish(start, Result.FAILED, Errno.explain(failure));
+        } catch (JacksonException malformed) {
+            finish(start, Result.FAILED, "it answered with something other than JSON");
         }
         if (!childrenWalked) {
             skip(node.name(), node.below());
@@ -277,7 +264,7 @@ final class NodeStep {
         reports.accept(new SiteNodeReport(node.name(), step, Result.NOTE, message, 0));
     }
 
-    private void finish(Result result, String message) {
+    private void finish(long startMillis, Result result, String message) {
         reports.accept(new SiteNodeReport(
                 node.name(), step, result, message, (CurrentProcess.monotonicMillis() - startMillis) / 1000.0));
     }

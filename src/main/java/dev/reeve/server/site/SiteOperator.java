@@ -32,7 +32,9 @@ public record SiteOperator(SshTarget here, ReeveHome home, boolean force, Consum
                     }
                 };
                 BackgroundTasks.each(
-                        site.nodes(), NODES_AT_ONCE, node -> new NodeStep(this, parent, node, step, collector).run());
+                        site.nodes(),
+                        NODES_AT_ONCE,
+                        node -> new NodeStep(this, parent, node, here.at(node.address()), step, collector).run());
                 if (failed.get()) {
                     return false;
                 }

@@ -67,10 +67,10 @@ public final class Ledger {
             table("standing", AllocationStatus.class, (key, _, _) -> unsettled.add(projectOf(key)));
     public final LedgerTable<PeerList> rosters =
             table("roster", PeerList.class, (project, _, _) -> peerListChanged(project));
-    public final LedgerTable<LedgerRecords.Obstacles> obstacles =
-            table("obstacles", LedgerRecords.Obstacles.class, this::obstaclesChanged);
+    public final LedgerTable<LedgerRecords.Obstacles> obstacles = table(
+            "obstacles", LedgerRecords.Obstacles.class, (project, _, now) -> obstaclesChanged(project, now == null));
     public final LedgerTable<LedgerRecords.Timing> timings =
-            table("timing", LedgerRecords.Timing.class, this::timingChanged);
+            table("timing", LedgerRecords.Timing.class, (project, _, now) -> timingChanged(project, now));
     public final LedgerTable<LedgerRecords.Booting> boots = table("boot", LedgerRecords.Booting.class);
 
     /** The nodes that may have a project's logs or data, by {@code PROJECT/NODE}. */
@@ -253,10 +253,9 @@ public final class Ledger {
         dirtyNodes.add(name);
     }
 
-    private void allocationChanged(String key, @Nullable Allocation before, LedgerTable.@Nullable Row<Allocation> row) {
+    private void allocationChanged(String key, @Nullable Allocation before, @Nullable Allocation now) {
         String node = key.substring(key.lastIndexOf('/') + 1);
-        Allocation now = row == null ? null : row.value();
-        occupancy.see(node, key, before, row);
+        occupancy.see(node, key, before, allocations.row(key));
         dirtyNodes.add(node);
         unsettled.add(projectOf(key));
         if (before != null && (now == null || !now.hold().and(before.hold()).equals(now.hold()))) {
@@ -268,25 +267,16 @@ public final class Ledger {
         allocations.under(project + "/").forEach(allocation -> dirtyNodes.add(allocation.node()));
     }
 
-    private void obstaclesChanged(
-            String project,
-            LedgerRecords.@Nullable Obstacles before,
-            LedgerTable.@Nullable Row<LedgerRecords.Obstacles> row) {
-        if (row == null || row.value() == null) {
+    private void obstaclesChanged(String project, boolean removed) {
+        if (removed) {
             blockedProjects.remove(project);
         } else {
             blockedProjects.add(project);
         }
     }
 
-    private void timingChanged(
-            String project,
-            LedgerRecords.@Nullable Timing before,
-            LedgerTable.@Nullable Row<LedgerRecords.Timing> row) {
-        alarms.compute(
-                project,
-                (_, _) ->
-                        row == null || row.value() == null ? null : row.value().alarm());
+    private void timingChanged(String project, LedgerRecords.@Nullable Timing timing) {
+        alarms.compute(project, (_, _) -> timing == null ? null : timing.alarm());
     }
 
     private static String projectOf(String key) {

@@ -30,7 +30,7 @@ public final class LedgerTable<T> {
 
     /** Receives every change, including undone changes and those of other servers. */
     interface Index<T> {
-        void see(String key, @Nullable T before, @Nullable Row<T> now);
+        void see(String key, @Nullable T before, @Nullable T after);
     }
 
     /** How to treat a stored record that cannot be read. */
@@ -120,6 +120,11 @@ public final class LedgerTable<T> {
         return "The stored record of the " + kind + " " + Values.quote(key) + " is damaged.";
     }
 
+    @Nullable
+    Row<T> row(String key) {
+        return rows.get(key);
+    }
+
     void dropDiscarded() {
         if (onDamage == OnDamage.DISCARD) {
             List.copyOf(damaged).forEach(this::remove);
@@ -154,7 +159,7 @@ public final class LedgerTable<T> {
 
     private void set(String key, @Nullable Row<T> row) {
         Row<T> before = row == null ? rows.remove(key) : rows.put(key, row);
-        index.see(key, before == null ? null : before.value(), row);
+        index.see(key, before == null ? null : before.value(), row == null ? null : row.value());
     }
 
     /** Returns false if the entry is damaged. It then gets no row, because an empty row means a deletion. */
