@@ -252,7 +252,7 @@ class BackupsTest extends EndToEnd {
         box.shell("tar -cf files.tar -C " + scenario.data() + " --exclude='[az]*' . || [ $? = 1 ]");
         box.reeve("down --volumes");
         Sandbox.signal(mirror, "CONT");
-        assertThat(removedEarly.exits(1).err()).contains("shop_data was removed meanwhile");
+        assertThat(removedEarly.exits(1).err()).contains("shop_data was removed during the copy");
         assertThat(box.home().resolve("state/volumes/shop_data")).doesNotExist();
 
         String duringBackup = """

@@ -109,7 +109,7 @@ class ImagesTest extends WithMockRegistry {
         assertThat(pull("app:foreign").exits(1).err()).contains("made for linux/s390x");
         assertThat(pull("app:liar").exits(1).err()).contains("made for linux/s390x");
         assertThat(pull("app:other").exits(1).err()).contains("only for: linux/s390x");
-        assertThat(pull("app:spoilt").exits(1).err()).contains("has another digest");
+        assertThat(pull("app:spoilt").exits(1).err()).contains("has the wrong digest");
         assertThat(pull("app@" + spoilt.digest()).exits(1).err()).contains("its manifest has the digest");
         assertThat(pull("app:absent").exits(1).err()).contains("status 404");
         assertThat(box.shell("echo text | \"$0\" image load 2>&1; find $REEVE_HOME/state/images -mindepth 2")
@@ -126,7 +126,7 @@ class ImagesTest extends WithMockRegistry {
                 + "']}}}\ndisk: {min_free: 1000t}");
         IntStream.rangeClosed(1, 4).forEach(seed -> registry.push("app", "v" + seed, seed, OWN));
         box.manifest("web: {image: '127.0.0.1:1/app:v1', network_mode: none, scale: 0}");
-        assertThat(box.reeve("up").err()).contains("passing over the mirror 127.0.0.1:2");
+        assertThat(box.reeve("up").err()).contains("skipping the mirror 127.0.0.1:2");
 
         List.of("v2", "v3", "v2", "v4").forEach(tag -> pull("app:" + tag).exits(0));
         assertThat(names()).containsExactlyInAnyOrder("127.0.0.1:1/app:v1", "app:v2", "app:v4");

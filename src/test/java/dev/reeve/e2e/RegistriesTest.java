@@ -49,7 +49,7 @@ class RegistriesTest extends WithMockRegistry {
 
         server.answerOnce(MANIFEST, 401, CHALLENGE, bearer);
         server.answerOnceWith("/token", 401, "{\"details\":\"incorrect username or password\"}");
-        assertThat(pull("app:1").exits(1).err()).contains("refuses it to 'ada' (incorrect username or password)");
+        assertThat(pull("app:1").exits(1).err()).contains("denied access to 'ada' (incorrect username or password)");
 
         refuse(404, "");
         List.of("probe", "root").forEach(_ -> server.answerOnce("/v2/", 401, CHALLENGE, "Basic realm=\"hidden\""));

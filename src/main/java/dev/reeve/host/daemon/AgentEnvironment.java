@@ -17,33 +17,38 @@ import java.util.stream.Stream;
 import org.slf4j.LoggerFactory;
 
 /**
- * The agent's variables. Each agent records its own, and the next one gets those and not the ones of the command that
- * happens to start it.
+ * Chooses the agent's environment. Each agent records its variables, so that its successor inherits them instead of
+ * those of whichever command starts it.
  */
 public record AgentEnvironment(ReeveHome home) {
     private static final String PATH = "PATH";
     private static final String SYSTEM_DIRECTORIES = "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin";
 
-    /** Those that do not say which home it is. */
+    /** The inherited variables that do not select the home. */
     private static final List<String> SETTINGS =
             List.of(UnitTemplates.SWITCH, "XDG_RUNTIME_DIR", "XDG_CONFIG_HOME", "XDG_CACHE_HOME");
 
-    /** For an agent that the user starts while none is meant to run. Only {@code PATH} is the last agent's. */
+    /**
+     * Returns the variables for a start after a deliberate stop. Only {@code PATH} is inherited from the last agent.
+     */
     public Map<String, String> forFreshStart(Map<String, String> caller) {
         return of(UnitTemplates.areAllowedBy(caller), recorded().getOrDefault(PATH, caller.getOrDefault(PATH, "")));
     }
 
-    /** For an agent that takes another's place. The release's agents record nothing, so a {@code running} one is read. */
+    /**
+     * Returns the variables for an agent that replaces another. The release's agents record none, so those are read
+     * from the {@code running} process.
+     */
     public Map<String, String> forSuccessor(Map<String, String> caller, OptionalInt running) {
-        Map<String, String> former = recorded();
-        if (former.isEmpty() && running.isPresent()) {
-            former = read(Path.of("/proc/" + running.getAsInt() + "/environ"));
+        Map<String, String> previous = recorded();
+        if (previous.isEmpty() && running.isPresent()) {
+            previous = read(Path.of("/proc/" + running.getAsInt() + "/environ"));
         }
-        String path = former.getOrDefault(PATH, SYSTEM_DIRECTORIES + ":" + caller.getOrDefault(PATH, ""));
+        String path = previous.getOrDefault(PATH, SYSTEM_DIRECTORIES + ":" + caller.getOrDefault(PATH, ""));
         Map<String, String> variables = of(UnitTemplates.areAllowedBy(caller), path);
-        if (!former.isEmpty()) {
+        if (!previous.isEmpty()) {
             variables.keySet().removeAll(SETTINGS);
-            former.forEach((name, value) -> {
+            previous.forEach((name, value) -> {
                 if (SETTINGS.contains(name)) {
                     variables.put(name, value);
                 }
@@ -52,16 +57,16 @@ public record AgentEnvironment(ReeveHome home) {
         return variables;
     }
 
-    /** All of the variables of an agent with these choices. */
-    public Map<String, String> of(boolean asksSystemd, String path) {
+    /** Returns the complete environment of an agent with these settings. */
+    public Map<String, String> of(boolean useSystemd, String path) {
         Map<String, String> variables = new TreeMap<>(home.settings());
         variables.put("LC_ALL", "C.UTF-8");
-        variables.put(UnitTemplates.SWITCH, Boolean.toString(asksSystemd));
+        variables.put(UnitTemplates.SWITCH, Boolean.toString(useSystemd));
         variables.put(PATH, withSystemDirectories(path));
         return variables;
     }
 
-    /** Where an agent with these variables finds host tools. {@code configured} is {@code tools.path}. */
+    /** Returns the search path for host tools. {@code configured} is the {@code tools.path} setting. */
     public static String searchPath(List<Path> configured, Map<String, String> variables) {
         return withSystemDirectories(
                 configured.isEmpty()
@@ -77,7 +82,7 @@ public record AgentEnvironment(ReeveHome home) {
                 .collect(joining(":"));
     }
 
-    /** A full disk must not keep an agent from starting. */
+    /** Records the variables. A failure is only logged, because a full disk must not prevent a start. */
     public void record(Map<String, String> variables) {
         if (recorded().equals(variables)) {
             return;
@@ -112,7 +117,7 @@ public record AgentEnvironment(ReeveHome home) {
                 }
             }
         } catch (IOException absent) {
-            // The next agent records its own.
+            // The next agent writes the file.
         }
         return variables;
     }

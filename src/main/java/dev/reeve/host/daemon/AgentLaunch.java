@@ -15,15 +15,15 @@ import java.util.Optional;
 import java.util.OptionalInt;
 
 /**
- * Starts an agent under a new keeper, so that it inherits nothing from the command that needs it. The keeper is started
- * by the old keeper, or else by a service's shim, which both have what the last agent had.
+ * Starts an agent under a new keeper, so that it inherits nothing from the calling command. The old keeper or a
+ * service's shim starts the new keeper, because both have the last agent's process attributes.
  *
  * @param caller the command's variables
- * @param held whether the agent leaves booting services to the first change
+ * @param held whether the agent waits for the first change before it boots services
  */
 public record AgentLaunch(ReeveHome home, BuildDirectory build, Map<String, String> caller, boolean held)
         implements DaemonControl.Launch {
-    private static final Duration LAUNCHERS_TIMEOUT = Duration.ofSeconds(12);
+    private static final Duration LAUNCHER_SEARCH_TIMEOUT = Duration.ofSeconds(12);
 
     @Override
     public OptionalInt replace(DaemonStatus found) throws IOException, InterruptedException {
@@ -35,17 +35,17 @@ public record AgentLaunch(ReeveHome home, BuildDirectory build, Map<String, Stri
         AgentEnvironment environment = new AgentEnvironment(home);
         Keeper keeper = new Keeper(
                 files, build, fresh ? environment.forFreshStart(caller) : environment.forSuccessor(caller, running));
-        // Only `agent start` after a stop moves an agent to where its caller is, as after a change of limits.conf.
-        Optional<StartingKeeper> apart = fresh && !held ? Optional.empty() : throughLauncher(keeper);
+        // Only `agent start` after a stop inherits from its caller, for example to apply a new limits.conf.
+        Optional<StartingKeeper> launched = fresh && !held ? Optional.empty() : throughLauncher(keeper);
         try (StartingKeeper connection =
-                apart.isPresent() ? apart.get() : inside ? throughAgent(keeper, found) : keeper.startHere()) {
+                launched.isPresent() ? launched.get() : inside ? throughAgent(keeper, found) : keeper.startHere()) {
             keeper.startAgent(connection, held, !wasStopped);
         }
         return running;
     }
 
     private Optional<StartingKeeper> throughLauncher(Keeper keeper) throws IOException, InterruptedException {
-        long deadline = CurrentProcess.monotonicMillis() + LAUNCHERS_TIMEOUT.toMillis();
+        long deadline = CurrentProcess.monotonicMillis() + LAUNCHER_SEARCH_TIMEOUT.toMillis();
         Optional<StartingKeeper> connection = attempt(keeper.files().keeperSocket(), keeper);
         List<Path> instances = connection.isPresent()
                 ? List.of()

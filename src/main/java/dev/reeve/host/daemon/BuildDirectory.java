@@ -29,25 +29,25 @@ public record BuildDirectory(Path folder) {
         return requireNonNullElse(BuildDirectory.class.getPackage().getImplementationVersion(), "unreleased");
     }
 
-    /** Differs between any two builds of different sources. */
+    /** Returns an ID that differs between builds of different sources. */
     public String id() {
         return folder.getFileName().toString();
     }
 
-    /** The one that a daemon runs from. */
+    /** Returns the build that a running daemon uses. */
     static Optional<BuildDirectory> of(int pid) {
         try {
-            String words = new String(Files.readAllBytes(Path.of("/proc/" + pid + "/cmdline")), UTF_8);
-            return Arrays.stream(words.split("\0", -1))
-                    .filter(word -> word.startsWith(OPTION))
-                    .map(word -> new BuildDirectory(Path.of(word.substring(OPTION.length()))))
+            String commandLine = new String(Files.readAllBytes(Path.of("/proc/" + pid + "/cmdline")), UTF_8);
+            return Arrays.stream(commandLine.split("\0", -1))
+                    .filter(argument -> argument.startsWith(OPTION))
+                    .map(argument -> new BuildDirectory(Path.of(argument.substring(OPTION.length()))))
                     .findFirst();
         } catch (IOException goneOrHidden) {
             return Optional.empty();
         }
     }
 
-    /** Whether a daemon runs from another directory, which may be deleted now that this one is used. */
+    /** Returns true if a daemon runs from another directory, which may be deleted now that this one is in use. */
     public boolean isOtherCopy(int pid) {
         return of(pid).filter(other -> !other.equals(this)).isPresent();
     }
@@ -72,7 +72,9 @@ public record BuildDirectory(Path folder) {
         return folder.resolve("reeve-client");
     }
 
-    /** The client for a unit to run: where a package has installed this build, by the link that an upgrade moves. */
+    /**
+     * Returns the client for a systemd unit. A packaged build uses the {@code current} link, which survives upgrades.
+     */
     public Path lastingClient() throws IOException {
         Path current = folder.resolveSibling("current");
         return Files.exists(current) && Files.isSameFile(current, folder)
@@ -80,17 +82,17 @@ public record BuildDirectory(Path folder) {
                 : client();
     }
 
-    /** The command that runs Reeve in a new JVM. */
+    /** Returns the command that runs Reeve in a new JVM. */
     public List<String> java(List<String> arguments) {
         return java(List.of(), "dev.reeve.Main", arguments);
     }
 
-    /** The same for a server, as the thin client runs {@code reeve serve}. */
+    /** Returns the command that runs a server, with the options that the thin client uses for {@code reeve serve}. */
     public List<String> server(List<String> arguments) {
         return java(List.of("@" + folder.resolve("server.options")), "dev.reeve.Main", arguments);
     }
 
-    /** The same for another of its programs, with further options for the JVM. */
+    /** Returns the command that runs another main class, with additional JVM options. */
     public List<String> java(List<String> options, String mainClass, List<String> arguments) {
         List<String> command = new ArrayList<>(List.of(
                 folder.resolve("java").toString(),

@@ -24,8 +24,8 @@ import java.util.OptionalInt;
 import java.util.function.Predicate;
 
 /**
- * Starts, stops and looks at a daemon from another process, through systemd where its unit is installed. Starts and
- * stops take turns, under a kernel lock.
+ * Starts, stops and checks a daemon from another process, through systemd if its unit is installed. A file lock
+ * serialises starts and stops.
  */
 public final class DaemonControl {
     static final Duration START_TIMEOUT = Duration.ofMinutes(1);
@@ -34,8 +34,8 @@ public final class DaemonControl {
     private static final Duration HEALTH_TIMEOUT = Duration.ofSeconds(5);
     private static final Duration KEEPER_GRACE = Duration.ofSeconds(1);
     private static final Duration KILL_TIMEOUT = Duration.ofSeconds(10);
-    private static final Duration TURN_TIMEOUT = Duration.ofMinutes(2);
-    private static final Duration POLL_PAUSE = Duration.ofMillis(10);
+    private static final Duration CONTROL_LOCK_TIMEOUT = Duration.ofMinutes(2);
+    private static final Duration POLL_INTERVAL = Duration.ofMillis(10);
     private static final int MAX_FIRST_TRIES = 3;
 
     /** Returns the daemon's answer, or throws if it is not healthy. */
@@ -45,11 +45,11 @@ public final class DaemonControl {
 
     /** A way to start a daemon without systemd. */
     public interface Launch {
-        /** Ends any that runs, and returns its PID once the new one is ready. */
+        /** Stops any running daemon and starts a new one. Returns the old PID once the new daemon is ready. */
         OptionalInt replace(DaemonStatus found) throws IOException, InterruptedException;
     }
 
-    /** {@code replaced} is the PID of a daemon that had to make way. */
+    /** {@code replaced} is the PID of the daemon that was stopped, if any. */
     public record Started(DaemonStatus.Healthy daemon, boolean alreadyRunning, OptionalInt replaced) {}
 
     private final DaemonFiles files;
@@ -57,7 +57,7 @@ public final class DaemonControl {
     private final HealthProbe probe;
     private final Optional<DaemonUnit> unit;
 
-    /** {@code unit} is empty unless it is installed. */
+    /** {@code unit} is empty if no systemd unit is installed. */
     public DaemonControl(DaemonFiles files, Path shim, HealthProbe probe, Optional<DaemonUnit> unit) {
         this.unit = unit;
         this.files = files;
@@ -69,17 +69,17 @@ public final class DaemonControl {
         return status(HEALTH_TIMEOUT);
     }
 
-    private DaemonStatus status(Duration patience) throws IOException, InterruptedException {
+    private DaemonStatus status(Duration timeout) throws IOException, InterruptedException {
         OptionalInt holder = FileLocks.holder(files.lock());
         if (holder.isEmpty()) {
             return new DaemonStatus.NotRunning(hasPidFileOfThisBoot() || Keeper.runsFor(files));
         }
         try {
-            return new DaemonStatus.Healthy(holder.getAsInt(), probe.ask(patience));
+            return new DaemonStatus.Healthy(holder.getAsInt(), probe.ask(timeout));
         } catch (IOException failure) {
             return FileLocks.holder(files.lock()).equals(holder)
                     ? new DaemonStatus.Unhealthy(holder.getAsInt(), Errno.reason(failure))
-                    : status(patience);
+                    : status(timeout);
         }
     }
 
@@ -91,29 +91,30 @@ public final class DaemonControl {
         }
     }
 
-    /** As {@link #status}, after any start or stop that is under way. */
+    /** Like {@link #status}, but first waits for any start or stop in progress. */
     public DaemonStatus settledStatus() throws IOException, InterruptedException {
         if (Files.notExists(files.lock())) {
             return new DaemonStatus.NotRunning(false);
         }
-        try (FileChannel _ = takeTurn()) {
+        try (FileChannel _ = acquireControlLock()) {
             return statusOnceStarted();
         }
     }
 
-    /** Leaves a healthy daemon that {@code suits}. Replaces any other. A unit has a command of its own. */
-    public Started start(List<String> command, Map<String, String> environment, Predicate<DaemonStatus.Healthy> suits)
+    /** Keeps a healthy daemon that is {@code acceptable}, and replaces any other. A unit ignores {@code command}. */
+    public Started start(
+            List<String> command, Map<String, String> environment, Predicate<DaemonStatus.Healthy> acceptable)
             throws IOException, InterruptedException {
-        return start(_ -> launch(command, environment), suits, () -> {});
+        return start(_ -> launch(command, environment), acceptable, () -> {});
     }
 
-    /** {@code beforeReplacing} may throw, and then the daemon that runs stays. */
-    public Started start(Launch launch, Predicate<DaemonStatus.Healthy> suits, Runnable beforeReplacing)
+    /** If {@code beforeReplacing} throws, the current daemon keeps running. */
+    public Started start(Launch launch, Predicate<DaemonStatus.Healthy> acceptable, Runnable beforeReplacing)
             throws IOException, InterruptedException {
         files.createDirectories();
-        try (FileChannel _ = takeTurn()) {
+        try (FileChannel _ = acquireControlLock()) {
             DaemonStatus found = statusOnceStarted();
-            if (found instanceof DaemonStatus.Healthy healthy && suits.test(healthy)) {
+            if (found instanceof DaemonStatus.Healthy healthy && acceptable.test(healthy)) {
                 return new Started(healthy, true, OptionalInt.empty());
             }
             if (!(found instanceof DaemonStatus.NotRunning)) {
@@ -144,7 +145,7 @@ public final class DaemonControl {
         }
     }
 
-    /** A first answer is slow on a small machine, so slow that a server may hang up on its caller. */
+    /** Retries the first health check. On a small machine it can be so slow that a server closes the connection. */
     private DaemonStatus firstStatus() throws IOException, InterruptedException {
         long deadline = CurrentProcess.monotonicMillis() + START_TIMEOUT.toMillis();
         DaemonStatus status = status(START_TIMEOUT);
@@ -164,20 +165,20 @@ public final class DaemonControl {
     }
 
     private OptionalInt launch(DaemonUnit installed) throws IOException, InterruptedException {
-        // First, so that a working daemon makes way only for a systemd that answers.
+        // Do this first, so that a working daemon is stopped only if systemd responds.
         boolean changed = installed.renew();
         OptionalInt holder = FileLocks.holder(files.lock());
-        boolean own = holder.isPresent() && installed.runs(holder.getAsInt());
-        if (holder.isPresent() && !own) {
+        boolean ownedByUnit = holder.isPresent() && installed.runs(holder.getAsInt());
+        if (holder.isPresent() && !ownedByUnit) {
             terminate();
         }
-        installed.start(files.name(), own || changed);
+        installed.start(files.name(), ownedByUnit || changed);
         return holder;
     }
 
-    /** Returns the PID that was stopped, if any ran. */
+    /** Returns the PID of the stopped daemon, or empty if none was running. */
     public OptionalInt stop() throws IOException, InterruptedException {
-        try (FileChannel _ = Files.exists(files.lock()) ? takeTurn() : null) {
+        try (FileChannel _ = Files.exists(files.lock()) ? acquireControlLock() : null) {
             OptionalInt holder = FileLocks.holder(files.lock());
             if (unit.isPresent()) {
                 unit.get().stop();
@@ -187,22 +188,25 @@ public final class DaemonControl {
         }
     }
 
-    /** For the daemon that a unit runs. It takes no turn, which the command that started the unit may have. */
-    public void displace(Predicate<DaemonStatus.Healthy> yields) throws IOException, InterruptedException {
+    /**
+     * Stops another daemon so that a unit's daemon can start. Does not take the control lock, because the command that
+     * started the unit may hold it.
+     */
+    public void displace(Predicate<DaemonStatus.Healthy> replaceable) throws IOException, InterruptedException {
         boolean stays = switch (statusOnceStarted()) {
             case DaemonStatus.NotRunning _ -> true;
             case DaemonStatus.Unhealthy _ -> false;
-            case DaemonStatus.Healthy healthy -> !yields.test(healthy);
+            case DaemonStatus.Healthy healthy -> !replaceable.test(healthy);
         };
         if (!stays) {
             terminate();
         }
     }
 
-    /** A daemon that someone else launched holds its lock a moment before it listens. */
+    /** Waits for a starting daemon, which holds its lock shortly before it listens. */
     private DaemonStatus statusOnceStarted() throws IOException, InterruptedException {
         while (isStarting()) {
-            Thread.sleep(POLL_PAUSE);
+            Thread.sleep(POLL_INTERVAL);
         }
         return status();
     }
@@ -212,10 +216,10 @@ public final class DaemonControl {
         return holder.isPresent()
                 && !Files.readString(files.lock(), ISO_8859_1)
                         .startsWith(DaemonProcess.listeningMark(holder.getAsInt()))
-                && isYoung(holder.getAsInt());
+                && startedRecently(holder.getAsInt());
     }
 
-    private static boolean isYoung(int pid) {
+    private static boolean startedRecently(int pid) {
         return ProcessHandle.of(pid)
                 .flatMap(process -> process.info().startInstant())
                 .filter(started ->
@@ -223,21 +227,21 @@ public final class DaemonControl {
                 .isPresent();
     }
 
-    /** The keeper goes first, or it would start another. A daemon that is slow to end may replace its keeper. */
+    /** Stops the keeper first, or it would restart the daemon. Stops it again, since a slow daemon may replace it. */
     private OptionalInt terminate() throws IOException, InterruptedException {
         endKeeper(files);
-        OptionalInt holder = endHolder(files.lock(), files.name(), STOP_GRACE);
+        OptionalInt holder = stopLockHolder(files.lock(), files.name(), STOP_GRACE);
         endKeeper(files);
         Files.deleteIfExists(files.pid());
         return holder;
     }
 
-    /** Leaves the daemon running. */
+    /** Stops the keeper, and leaves the daemon running. */
     public static void endKeeper(DaemonFiles files) throws IOException, InterruptedException {
-        endHolder(files.keeperLock(), files.name() + "'s keeper", KEEPER_GRACE);
+        stopLockHolder(files.keeperLock(), files.name() + "'s keeper", KEEPER_GRACE);
     }
 
-    private static OptionalInt endHolder(Path lock, String name, Duration grace)
+    private static OptionalInt stopLockHolder(Path lock, String name, Duration grace)
             throws IOException, InterruptedException {
         OptionalInt holder = FileLocks.holder(lock);
         if (holder.isPresent() && holder.getAsInt() <= 0) {
@@ -246,7 +250,7 @@ public final class DaemonControl {
                     "The " + name + " that holds " + lock + " runs in another PID namespace. Stop it from there.");
         }
         Optional<ProcessId> process = holder.stream().boxed().findFirst().flatMap(ProcessId::of);
-        // Asked again, so that the process that was identified is known to be the holder.
+        // Check the lock again, to be sure that the identified process is the holder.
         if (process.isPresent() && FileLocks.holder(lock).equals(holder)) {
             if (!signalAndAwait(process.get(), Signal.TERM, grace)
                     && !signalAndAwait(process.get(), Signal.KILL, KILL_TIMEOUT)) {
@@ -264,25 +268,25 @@ public final class DaemonControl {
         daemon.signal(signal.number());
         long deadline = CurrentProcess.monotonicMillis() + timeout.toMillis();
         while (daemon.isAlive() && CurrentProcess.monotonicMillis() < deadline) {
-            Thread.sleep(POLL_PAUSE);
+            Thread.sleep(POLL_INTERVAL);
         }
         return !daemon.isAlive();
     }
 
-    private FileChannel takeTurn() throws IOException, InterruptedException {
+    private FileChannel acquireControlLock() throws IOException, InterruptedException {
         Path file = files.turnLock();
-        FileChannel turn = FileChannel.open(file, StandardOpenOption.CREATE, StandardOpenOption.WRITE);
-        long deadline = CurrentProcess.monotonicMillis() + TURN_TIMEOUT.toMillis();
-        while (turn.tryLock() == null) {
+        FileChannel channel = FileChannel.open(file, StandardOpenOption.CREATE, StandardOpenOption.WRITE);
+        long deadline = CurrentProcess.monotonicMillis() + CONTROL_LOCK_TIMEOUT.toMillis();
+        while (channel.tryLock() == null) {
             if (CurrentProcess.monotonicMillis() >= deadline) {
-                turn.close();
+                channel.close();
                 throw new RefusedException(
                         ErrorCode.DAEMON_FAILED,
                         "Another command (PID " + FileLocks.holder(file).orElse(0)
                                 + ") is still starting or stopping the " + files.name() + ".");
             }
-            Thread.sleep(POLL_PAUSE);
+            Thread.sleep(POLL_INTERVAL);
         }
-        return turn;
+        return channel;
     }
 }

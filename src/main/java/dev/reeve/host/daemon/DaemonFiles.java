@@ -9,11 +9,11 @@ import java.nio.file.Path;
 import java.util.List;
 
 /**
- * A daemon is whoever holds {@code lock}. Its PID file is never the ground for a signal: the number is for other tools,
- * and a file that outlasts its daemon tells a crash from a stop.
+ * The files of a daemon. The daemon is the process that holds {@code lock}. The PID file is never used to send a
+ * signal: its contents are for other tools, and a leftover file distinguishes a crash from a stop.
  */
 public record DaemonFiles(String name, Path lock, Path pid, Path log) {
-    /** Held by whoever starts or stops the daemon. */
+    /** The lock that a process holds while it starts or stops the daemon. */
     Path turnLock() {
         return lock.resolveSibling(name + ".control.lock");
     }
@@ -32,7 +32,7 @@ public record DaemonFiles(String name, Path lock, Path pid, Path log) {
         }
     }
 
-    /** An empty PID file still tells of a crash, and fits on a full disk. False if even that cannot be made. */
+    /** Writes an empty PID file, which still marks a crash and fits on a full disk. Returns false on failure. */
     boolean leaveEmptyPidFile() {
         try {
             Files.write(pid, new byte[0]);

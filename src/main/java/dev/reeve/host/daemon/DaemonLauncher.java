@@ -18,14 +18,14 @@ import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 
-/** Launches a daemon through the shim's double fork, and waits for its word on a pipe. */
+/** Launches a daemon through the shim's double fork, and waits for it to report readiness on a pipe. */
 final class DaemonLauncher {
     private static final int TIMED_OUT = 2;
     private static final int MAX_LOG_EXCERPT_BYTES = 2000;
 
     private DaemonLauncher() {}
 
-    /** Returns once the daemon says that it is ready. Otherwise throws, and leaves no daemon behind. */
+    /** Returns when the daemon is ready. Otherwise throws, and leaves no daemon behind. */
     static void launch(
             DaemonFiles files, Path shim, List<String> command, Map<String, String> environment, Duration timeout)
             throws IOException, InterruptedException {
@@ -35,11 +35,11 @@ final class DaemonLauncher {
         arguments.addAll(command);
         Process parent = HostProgram.start(arguments, environment);
         parent.getOutputStream().close();
-        List<String> said = new String(parent.getInputStream().readAllBytes(), UTF_8)
+        List<String> lines = new String(parent.getInputStream().readAllBytes(), UTF_8)
                 .lines()
                 .toList();
         String failure = "The " + files.name() + " did not start: ";
-        if (said.isEmpty()) {
+        if (lines.isEmpty()) {
             throw new RefusedException(
                     ErrorCode.DAEMON_FAILED,
                     failure
@@ -47,16 +47,16 @@ final class DaemonLauncher {
                                     .strip()
                                     .replaceFirst("^error: ", ""));
         }
-        if (said.size() > 1) {
-            if (said.get(1).equals(DaemonProcess.READY)) {
+        if (lines.size() > 1) {
+            if (lines.get(1).equals(DaemonProcess.READY)) {
                 return;
             }
-            throw new RefusedException(ErrorCode.DAEMON_FAILED, failure + said.get(1));
+            throw new RefusedException(ErrorCode.DAEMON_FAILED, failure + lines.get(1));
         }
         if (parent.waitFor() == TIMED_OUT) {
             // The pipe was still open a moment ago, and only the daemon holds it, so the PID is still the daemon's.
             Optional<ProcessId> daemon =
-                    ProcessId.of(Integer.parseInt(said.getFirst().substring("pid ".length())));
+                    ProcessId.of(Integer.parseInt(lines.getFirst().substring("pid ".length())));
             if (daemon.isPresent()) {
                 daemon.get().signal(Signal.KILL.number());
             }

@@ -27,7 +27,7 @@ import java.util.Optional;
 import java.util.function.Consumer;
 import org.slf4j.LoggerFactory;
 
-/** A daemon's own side: its lock, its PID file, its word to the parent, and its log. */
+/** Manages the lock, PID file, readiness report and log from inside a daemon's process. */
 public final class DaemonProcess implements Closeable {
     static final String READY = "ready";
 
@@ -44,7 +44,7 @@ public final class DaemonProcess implements Closeable {
         this.lockIdentity = identity(files.lock());
     }
 
-    /** Becomes the one daemon of these files, for as long as this process lives. */
+    /** Takes the daemon's lock, and holds it for the life of this process. */
     public static DaemonProcess claim(DaemonFiles files) throws IOException {
         CurrentProcess.makeFilesPrivate();
         files.createDirectories();
@@ -65,27 +65,29 @@ public final class DaemonProcess implements Closeable {
         try {
             Directories.replaceUnsynced(files.pid(), ProcessHandle.current().pid() + "\n");
         } catch (IOException failure) {
-            // A full disk must not keep services from being looked after.
+            // A full disk must not prevent supervision.
 
-            String fate = files.leaveEmptyPidFile() ? "empty" : "missing";
-            LoggerFactory.getLogger(DaemonProcess.class).warn("the PID file is {}: {}", fate, Errno.explain(failure));
+            String state = files.leaveEmptyPidFile() ? "empty" : "missing";
+            LoggerFactory.getLogger(DaemonProcess.class).warn("the PID file is {}: {}", state, Errno.explain(failure));
         }
         lock.write(ByteBuffer.wrap(listeningMark(ProcessHandle.current().pid()).getBytes(UTF_8)), 0);
     }
 
-    /** What the lock file begins with once its holder listens. The PID file may be deleted under a daemon. */
+    /**
+     * Returns the text that a listening daemon writes to its lock file. The PID file could be deleted while it runs.
+     */
     static String listeningMark(long pid) {
         return pid + "\n";
     }
 
     /**
-     * Makes this process a daemon, which a signal stops. Throws if it cannot start.
+     * Runs this process as a daemon that stops on a signal. Throws if it cannot start.
      *
-     * @param detached whether {@link DaemonControl} started it, and waits for its word
+     * @param detached whether {@link DaemonControl} started it and is waiting for its readiness report
      */
     public static <T> T host(String name, boolean detached, BackgroundTasks.Work<T> start, Consumer<T> stop)
             throws InterruptedException {
-        // State that a bug has touched is not to be trusted. The next daemon rebuilds it, and services never notice.
+        // A bug may have corrupted the state. The next daemon rebuilds it, and services are not affected.
         Thread.setDefaultUncaughtExceptionHandler((thread, failure) -> {
             LoggerFactory.getLogger(DaemonProcess.class)
                     .error("the {} exits after a failure in thread '{}'", name, thread.getName(), failure);
@@ -98,7 +100,7 @@ public final class DaemonProcess implements Closeable {
             String reason =
                     failure instanceof IOException io ? Errno.explain(io) + "." : requireNonNull(failure.getMessage());
             if (detached) {
-                tellParent(Optional.of(reason));
+                notifyParent(Optional.of(reason));
             }
             SystemdNotifier.failed(reason);
             throw new RefusedException(ErrorCode.DAEMON_FAILED, "The " + name + " did not start: " + reason, failure);
@@ -109,22 +111,22 @@ public final class DaemonProcess implements Closeable {
             Runtime.getRuntime().halt(0);
         }));
         if (detached) {
-            tellParent(Optional.empty());
+            notifyParent(Optional.empty());
         }
         SystemdNotifier.ready();
         return daemon;
     }
 
-    /** Says that it is ready, or else why it will exit. */
-    private static void tellParent(Optional<String> failure) {
+    /** Reports readiness, or the reason for the failure, to the parent. */
+    private static void notifyParent(Optional<String> failure) {
         try (READY_PIPE) {
             READY_PIPE.write(failure.orElse(READY).replace('\n', ' ') + "\n");
         } catch (IOException parentGone) {
-            // The daemon does not depend on whoever started it.
+            // The daemon does not depend on the process that started it.
         }
     }
 
-    /** False once the lock file was deleted, after which a second daemon could start. */
+    /** Returns false if the lock file was deleted, which would allow a second daemon to start. */
     public boolean holdsLock() {
         try {
             return identity(files.lock()).equals(lockIdentity);

@@ -1,8 +1,8 @@
 package dev.reeve.host.daemon;
 
-/** What a look at a daemon found. */
+/** The result of checking a daemon. */
 public sealed interface DaemonStatus {
-    /** {@code crashed} is true when one died in this boot without being asked to stop. */
+    /** {@code crashed} is true if a daemon exited during this boot without being asked to stop. */
     record NotRunning(boolean crashed) implements DaemonStatus {}
 
     /** {@code answer} is the body of its health check. */

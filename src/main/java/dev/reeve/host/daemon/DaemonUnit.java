@@ -11,9 +11,9 @@ import java.nio.file.Path;
 import java.util.Optional;
 import java.util.stream.Stream;
 
-/** A daemon's units, installed: systemd starts it at boot, and commands ask systemd to start and stop it. */
+/** A daemon's installed systemd units. systemd starts the daemon at boot, and commands control it through systemd. */
 public final class DaemonUnit {
-    /** Units are written only for a daemon that has them, since not every path can stand in one. */
+    /** Renders the units. It is called only if they are installed, because some paths cannot appear in a unit. */
     public interface Writing {
         UnitSet write() throws IOException;
     }
@@ -26,17 +26,19 @@ public final class DaemonUnit {
         this.directory = directory;
     }
 
-    /** Empty unless systemd runs and the service is enabled, whether by Reeve or by hand. */
-    public static Optional<DaemonUnit> find(UnitTemplates units, String service, Writing writing) throws IOException {
+    /** Returns empty unless systemd is running and the service is enabled, by Reeve or by hand. */
+    public static Optional<DaemonUnit> find(UnitTemplates units, String service, Writing renderer) throws IOException {
         Optional<UnitDirectory> directory =
                 units.areUsable() ? UnitDirectory.enabling(service, units) : Optional.empty();
-        return directory.isPresent() ? Optional.of(new DaemonUnit(writing.write(), directory.get())) : Optional.empty();
+        return directory.isPresent()
+                ? Optional.of(new DaemonUnit(renderer.write(), directory.get()))
+                : Optional.empty();
     }
 
-    /** Writes and enables them, and starts nothing. Returns whether a file changed. */
+    /** Writes and enables the units without starting them. Returns true if a file changed. */
     public static boolean install(UnitTemplates units, UnitSet set) throws IOException, InterruptedException {
         if (!SystemdScopes.scopesOutliveLogout()) {
-            linger();
+            enableLingering();
         }
         UnitDirectory directory = UnitDirectory.ofManager(units);
         for (String name : set.files().keySet()) {
@@ -47,14 +49,14 @@ public final class DaemonUnit {
                                 + " is masked, or is not Reeve's. Move it away, and run this again.");
             }
         }
-        // The choices come first, so that a socket never listens wider than was asked.
+        // Write the drop-ins first, so that a socket never listens on more addresses than requested.
         boolean chosen = directory.write(set.choices());
         boolean written = directory.write(set.files());
         Systemctl.run("reenable", set.service());
         return chosen || written;
     }
 
-    private static void linger() throws InterruptedException {
+    private static void enableLingering() throws InterruptedException {
         try {
             Systemctl.enableLingering();
         } catch (IOException refused) {
@@ -67,7 +69,7 @@ public final class DaemonUnit {
         }
     }
 
-    /** Stops the daemon, and takes its units away. */
+    /** Stops the daemon and removes its units. */
     public void uninstall() throws IOException, InterruptedException {
         stop();
         Systemctl.run("disable", set.service());
@@ -79,7 +81,7 @@ public final class DaemonUnit {
         }
         Systemctl.run("daemon-reload");
         for (String name : set.files().keySet()) {
-            // Without its file a unit has no ExecStop, so the one for shutdowns stops no service.
+            // A unit whose file is gone has no ExecStop, so stopping the shutdown unit leaves services running.
             if (name.endsWith(".service")
                     && Systemctl.property(name, "LoadState").equals("not-found")
                     && Systemctl.property(name, "ActiveState").equals("active")) {
@@ -100,18 +102,18 @@ public final class DaemonUnit {
         return SystemdScopes.runsIn(set.service(), pid);
     }
 
-    /** Whether systemd is about to start it anyway, as at boot or after a crash. */
+    /** Returns true if systemd is about to start the daemon anyway, as at boot or after a crash. */
     public boolean isDue() throws IOException, InterruptedException {
         return !Systemctl.property(set.service(), "Job").isEmpty()
                 || Systemctl.property(set.service(), "ActiveState").equals("activating");
     }
 
-    /** The command that shows its log. */
+    /** Returns the command that shows the daemon's log. */
     public String journal() {
         return "`journalctl " + (CurrentProcess.uid() == 0 ? "--unit " : "--user-unit ") + set.service() + "`";
     }
 
-    /** Has the units run this build. Returns whether they ran another. Fails if systemd does not answer. */
+    /** Updates the units to run this build. Returns true if they changed. Fails if systemd does not respond. */
     boolean renew() throws IOException, InterruptedException {
         boolean stale = needsReload();
         boolean changed = directory.write(set.files());
@@ -127,29 +129,29 @@ public final class DaemonUnit {
         try {
             return Systemctl.property(set.service(), "NeedDaemonReload").equals("yes");
         } catch (IOException failure) {
-            throw unanswered(failure);
+            throw systemdUnavailable(failure);
         }
     }
 
-    private RefusedException unanswered(IOException failure) {
+    private RefusedException systemdUnavailable(IOException failure) {
         return new RefusedException(
                 ErrorCode.DAEMON_FAILED,
-                set.service() + " is enabled, but systemd cannot be asked: " + Errno.reason(failure) + ". "
+                set.service() + " is enabled, but systemd is not responding: " + Errno.reason(failure) + ". "
                         + (SystemdScopes.scopesOutliveLogout() ? "" : "`loginctl enable-linger` keeps yours running. ")
-                        + UnitTemplates.SWITCH + "=no does without it.",
+                        + "Set " + UnitTemplates.SWITCH + "=no to bypass systemd.",
                 failure);
     }
 
-    /** Returns once the daemon has said that it is ready. With {@code anew}, one that runs makes way. */
-    void start(String name, boolean anew) throws IOException, InterruptedException {
+    /** Returns when the daemon is ready. With {@code restart}, replaces a running daemon. */
+    void start(String name, boolean restart) throws IOException, InterruptedException {
         try {
-            Systemctl.run(anew ? "restart" : "start", set.service());
+            Systemctl.run(restart ? "restart" : "start", set.service());
         } catch (IOException failure) {
-            String said = Systemctl.property(set.service(), "StatusText");
+            String statusText = Systemctl.property(set.service(), "StatusText");
             throw new RefusedException(
                     ErrorCode.DAEMON_FAILED,
-                    "The " + name + " did not start: " + (said.isEmpty() ? Errno.reason(failure) : said) + " See "
-                            + journal() + ".",
+                    "The " + name + " did not start: " + (statusText.isEmpty() ? Errno.reason(failure) : statusText)
+                            + " See " + journal() + ".",
                     failure);
         }
     }
@@ -159,7 +161,7 @@ public final class DaemonUnit {
             Systemctl.run(
                     Stream.concat(Stream.of("stop"), set.running().stream()).toArray(String[]::new));
         } catch (IOException failure) {
-            throw unanswered(failure);
+            throw systemdUnavailable(failure);
         }
     }
 }

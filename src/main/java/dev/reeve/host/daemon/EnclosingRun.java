@@ -15,13 +15,15 @@ import java.util.OptionalInt;
 import java.util.Set;
 
 /**
- * Tells whether this process is part of one of a home's services, sessions or probes. All that it starts would be ended
- * with that run. Another home's runs do not count: an agent that a CI job starts belongs to that job.
+ * Detects whether this process belongs to one of a home's services, sessions or probes. If so, any process that it
+ * starts would end with that run. Runs of other homes do not count: an agent that a CI job starts belongs to that job.
  */
 final class EnclosingRun {
     private EnclosingRun() {}
 
-    /** A run may have no cgroup, a process may clear its variables, and a PID namespace hides its ancestors. */
+    /**
+     * Combines several checks: a run may lack a cgroup, variables can be cleared, and a PID namespace hides ancestors.
+     */
     static boolean exists(ReeveHome home, Map<String, String> environment) throws IOException {
         if (contents(Path.of("/proc/self/cgroup")).contains("/reeve-" + home.hash() + "/")) {
             return true;

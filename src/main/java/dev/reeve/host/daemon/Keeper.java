@@ -12,55 +12,55 @@ import java.util.List;
 import java.util.Map;
 
 /**
- * The small process that starts a detached agent, and starts it again after a crash. {@code src/main/c/keeper} is its other
- * end.
+ * Controls the keeper, a small process that starts a detached agent and restarts it after a crash. Its source is in
+ * {@code src/main/c/keeper}.
  *
- * @param environment all of the agent's variables
- * @param pingPause an agent that misses three pings in a row is killed
+ * @param environment the agent's complete environment
+ * @param pingPause the time between pings. An agent that misses three in a row is killed
  */
 public record Keeper(DaemonFiles files, BuildDirectory build, Map<String, String> environment, Duration pingPause) {
     public static final List<String> START = List.of("agent", "run", "--detached");
     public static final List<String> START_HELD = List.of("agent", "run", "--detached", "--held");
 
-    /** Held, because the first agent has booted services if that was wanted. */
+    /** A restarted agent is held, because the first agent has already booted any services. */
     public static final List<String> RESTART = List.of("agent", "run", "--detached", "--held", "--restarted");
 
-    /** As under systemd. */
-    private static final Duration PING_PAUSE = Duration.ofSeconds(30);
+    /** Matches the watchdog interval under systemd. */
+    private static final Duration PING_INTERVAL = Duration.ofSeconds(30);
 
-    private static final String SAID = "said ";
+    private static final String AGENT_REPLY_PREFIX = "said ";
 
     public Keeper(DaemonFiles files, BuildDirectory build, Map<String, String> environment) {
-        this(files, build, environment, PING_PAUSE);
+        this(files, build, environment, PING_INTERVAL);
     }
 
     static boolean runsFor(DaemonFiles files) throws IOException {
         return FileLocks.holder(files.keeperLock()).isPresent();
     }
 
-    /** What a launcher is asked to run. The directory is for whoever reads {@code ps}. */
+    /** Returns the command for a launcher to run. The directory only identifies the keeper in {@code ps}. */
     List<String> command() {
         return List.of(
                 build.keeper().toString(), "keep", String.valueOf(files.lock().getParent()));
     }
 
-    /** A keeper that is this process's descendant, and waits for its request. */
+    /** Starts a keeper as a descendant of this process. It waits for a request. */
     public StartingKeeper startHere() throws IOException {
         return StartingKeeper.toChild(command());
     }
 
     /**
-     * Has a new keeper end any other, and any agent, and start an agent. Returns once that is ready.
+     * Makes a new keeper stop any old keeper and agent, and start an agent. Returns when that agent is ready.
      *
-     * @param retry whether it goes on trying if this throws
+     * @param retry whether the keeper continues to retry after this method throws
      */
     public void startAgent(StartingKeeper keeper, boolean held, boolean retry) throws IOException {
         long logStart = Files.exists(files.log()) ? Files.size(files.log()) : 0;
         List<String> request = request();
         request.add("retry=" + retry);
-        build.java(held ? START_HELD : START).forEach(word -> request.add("first=" + word));
+        build.java(held ? START_HELD : START).forEach(argument -> request.add("first=" + argument));
         String answer = keeper.ask(request);
-        if (answer.equals(SAID + DaemonProcess.READY)) {
+        if (answer.equals(AGENT_REPLY_PREFIX + DaemonProcess.READY)) {
             return;
         }
         String reason = switch (answer) {
@@ -69,12 +69,12 @@ public record Keeper(DaemonFiles files, BuildDirectory build, Map<String, String
                 "it was not ready within " + Durations.format(DaemonControl.START_TIMEOUT) + "."
                         + DaemonLauncher.excerpt(files.log(), logStart);
             case "" -> "its keeper exited." + DaemonLauncher.excerpt(files.log(), logStart);
-            default -> answer.replaceFirst("^(" + SAID + "|error: )", "");
+            default -> answer.replaceFirst("^(" + AGENT_REPLY_PREFIX + "|error: )", "");
         };
         throw new RefusedException(ErrorCode.DAEMON_FAILED, "The " + files.name() + " did not start: " + reason);
     }
 
-    /** For an agent whose keeper has died. */
+    /** Starts a keeper for this agent after its keeper has died. */
     void adoptThisProcess() throws IOException {
         List<String> request = request();
         request.add("adopt=" + ProcessHandle.current().pid());
@@ -96,7 +96,7 @@ public record Keeper(DaemonFiles files, BuildDirectory build, Map<String, String
                 "start_timeout_ms=" + DaemonControl.START_TIMEOUT.toMillis(),
                 "stop_grace_ms=" + DaemonControl.STOP_GRACE.toMillis(),
                 "ping_ms=" + pingPause.toMillis()));
-        build.java(RESTART).forEach(word -> fields.add("later=" + word));
+        build.java(RESTART).forEach(argument -> fields.add("later=" + argument));
         environment.forEach((name, value) -> fields.add("variable=" + name + "=" + value));
         return fields;
     }

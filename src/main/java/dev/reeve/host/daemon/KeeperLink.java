@@ -16,10 +16,10 @@ import org.slf4j.LoggerFactory;
 public final class KeeperLink {
     private static final Logger LOG = LoggerFactory.getLogger(KeeperLink.class);
 
-    /** Long enough for a command that has ended the keeper to end the agent too. */
-    private static final Duration FIRST_PAUSE = Duration.ofMillis(200);
+    /** Long enough for a command that has stopped the keeper to stop the agent too. */
+    private static final Duration INITIAL_DELAY = Duration.ofMillis(200);
 
-    private static final Duration LONGEST_PAUSE = Duration.ofSeconds(30);
+    private static final Duration MAX_DELAY = Duration.ofSeconds(30);
     private static final byte ALIVE = '!';
     private static final byte STOPPING = 'S';
 
@@ -44,23 +44,23 @@ public final class KeeperLink {
 
     private void run() {
         try {
-            Duration pause = FIRST_PAUSE;
+            Duration delay = INITIAL_DELAY;
             while (true) {
                 boolean wasLinked = answerPings();
-                pause = wasLinked ? FIRST_PAUSE : pause;
-                Thread.sleep(pause);
+                delay = wasLinked ? INITIAL_DELAY : delay;
+                Thread.sleep(delay);
                 if (stopping || !daemon.holdsLock()) {
                     return;
                 }
                 replaceKeeper();
-                pause = Durations.doubled(pause, LONGEST_PAUSE);
+                delay = Durations.doubled(delay, MAX_DELAY);
             }
         } catch (InterruptedException shutdown) {
             // The process is ending.
         }
     }
 
-    /** Until the keeper is gone. False if there was none. */
+    /** Answers pings until the keeper is gone. Returns false if there was no keeper to connect to. */
     private boolean answerPings() throws InterruptedException {
         boolean linked = false;
         try (SocketChannel connected = UnixSockets.connect(keeper.files().keeperSocket())) {
@@ -74,7 +74,7 @@ public final class KeeperLink {
                 connected.write(ByteBuffer.wrap(new byte[] {ALIVE}));
             }
         } catch (IOException gone) {
-            // Another is started.
+            // The caller starts another keeper.
         }
         return linked;
     }
@@ -89,7 +89,7 @@ public final class KeeperLink {
         }
     }
 
-    /** Tells the keeper that the agent's exit is no crash. */
+    /** Notifies the keeper that the agent's exit is not a crash. */
     public void announceStop() {
         stopping = true;
         SocketChannel connected = channel;
@@ -98,7 +98,7 @@ public final class KeeperLink {
                 connected.write(ByteBuffer.wrap(new byte[] {STOPPING}));
             }
         } catch (IOException gone) {
-            // Then nothing restarts the agent.
+            // Without a keeper, nothing restarts the agent anyway.
         }
     }
 }

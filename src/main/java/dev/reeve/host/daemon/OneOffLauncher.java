@@ -17,9 +17,9 @@ import java.util.List;
 import java.util.concurrent.TimeUnit;
 
 /**
- * Starts a keeper through an agent that has none, as the release's. Such an agent runs other programs only under a shim,
- * so the keeper begins in a one-off run. It is then moved to the agent's cgroups, and the run's shim is killed, which is
- * the only way out from under a subreaper.
+ * Starts a keeper through an agent that has none, such as the release's. That agent runs programs only under a shim, so
+ * the keeper starts in a one-off run. It is then moved to the agent's cgroups, and the run's shim is killed, which is
+ * the only way to leave a subreaper's tree.
  */
 record OneOffLauncher(ReeveHome home, BuildDirectory build) {
     private static final String MANIFEST = "name: reeve-upgrade\nservices: {keeper: {command: [/bin/true]}}\n";
@@ -62,7 +62,7 @@ record OneOffLauncher(ReeveHome home, BuildDirectory build) {
                 socket.toString());
     }
 
-    /** The keeper is an orphan, and so the shim's child. */
+    /** Moves the keeper out of the run. Its parent has exited, so it is now a child of the shim. */
     private static void release(StartingKeeper keeper, int agent) throws IOException {
         try {
             CgroupMigration.moveBeside(keeper.pid(), agent);

@@ -16,11 +16,11 @@ import java.util.Map;
 import java.util.Optional;
 
 /**
- * The directories of one installation: under {@code REEVE_HOME} if that is set, the system's for root, and otherwise the
- * user's XDG directories. The thin client has its own copy of the rule for {@code sockets}.
+ * The directories of one installation. They are under {@code REEVE_HOME} if that is set. Otherwise root uses the system
+ * directories, and other users use their XDG directories. The thin client duplicates the rule for {@code sockets}.
  *
- * @param sockets apart from {@code run} for a user, whose runtime directory vanishes at logout and is unknown to cron
- * @param settings the variables that lead another process to these same directories
+ * @param sockets differs from {@code run} for a user, whose runtime directory is deleted at logout and unset in cron
+ * @param settings the variables that make another process use the same directories
  */
 public record ReeveHome(
         Path etc, Path run, Path sockets, Path state, Path log, Path cache, Map<String, String> settings) {
@@ -55,7 +55,7 @@ public record ReeveHome(
         Map<String, String> settings = new HashMap<>(Map.of("XDG_STATE_HOME", states.toString()));
         // After su, the variable may still name another user's directory.
         Optional<Path> runtime = absolute(environment, "XDG_RUNTIME_DIR").filter(Files::isWritable);
-        runtime.ifPresent(folder -> settings.put("XDG_RUNTIME_DIR", folder.toString()));
+        runtime.ifPresent(path -> settings.put("XDG_RUNTIME_DIR", path.toString()));
         Path state = states.resolve("reeve");
         Path configs = absolute(environment, "XDG_CONFIG_HOME")
                 .or(() -> absolute(environment, "HOME").map(home -> home.resolve(".config")))
@@ -67,7 +67,7 @@ public record ReeveHome(
         settings.put("XDG_CACHE_HOME", caches.toString());
         return new ReeveHome(
                 configs.resolve("reeve"),
-                runtime.map(folder -> folder.resolve("reeve")).orElse(state.resolve("run")),
+                runtime.map(path -> path.resolve("reeve")).orElse(state.resolve("run")),
                 state.resolve("run"),
                 state,
                 state.resolve("log"),
@@ -75,7 +75,9 @@ public record ReeveHome(
                 settings);
     }
 
-    /** The lock lies with the state that it guards, where no logout or cleaner removes it. */
+    /**
+     * Returns a daemon's files. The lock is in the state directory, where no logout or temp-file cleaner removes it.
+     */
     public DaemonFiles daemon(String name) {
         return new DaemonFiles(
                 name, state.resolve(name + ".lock"), run.resolve(name + ".pid"), log.resolve(name + ".log"));
@@ -85,20 +87,20 @@ public record ReeveHome(
         return List.of(etc, run, sockets, state, log, cache);
     }
 
-    /** Whether a directory is one of these, or in one, or is {@code REEVE_HOME} itself. */
+    /** Returns true for {@code REEVE_HOME}, for these directories, and for anything below these directories. */
     public boolean owns(Path directory) {
         return directory.toString().equals(settings.get("REEVE_HOME"))
                 || directories().stream().anyMatch(directory::startsWith);
     }
 
-    /** Lets other users through root's own directories, down to this one. */
+    /** When running as root, lets other users traverse the home's directories down to this one. */
     public void letPass(Path directory) throws IOException {
         for (Path step = directory; CurrentProcess.uid() == 0 && step != null && owns(step); step = step.getParent()) {
             Directories.letAllPass(step);
         }
     }
 
-    /** Root would otherwise leave files in a user's home that the user's own agent could not open. */
+    /** Refuses another user's home. Root would otherwise create files that the owner's agent cannot open. */
     public void expectOwn() throws IOException {
         if (Files.exists(state) && (Integer) Files.getAttribute(state, "unix:uid") != CurrentProcess.uid()) {
             throw new RefusedException(
@@ -108,7 +110,7 @@ public record ReeveHome(
         }
     }
 
-    /** Tells this home from any other on the machine, in sixteen hexadecimal digits. */
+    /** Returns sixteen hexadecimal digits that identify this home on the machine. */
     public String hash() throws IOException {
         long hash = 0;
         for (byte b : Directories.real(state).toString().getBytes(UTF_8)) {

@@ -20,7 +20,7 @@ import java.util.List;
 import java.util.Map;
 import java.util.concurrent.FutureTask;
 
-/** A keeper that has started, and has touched nothing yet. It exits if this is closed before its request is sent. */
+/** A connection to a new keeper that has not acted yet. The keeper exits if this is closed before a request is sent. */
 public final class StartingKeeper implements Closeable {
     private static final Duration GREETING_TIMEOUT = Duration.ofSeconds(5);
     private static final int MAX_LINE_BYTES = 8192;
@@ -47,7 +47,7 @@ public final class StartingKeeper implements Closeable {
                 new SequenceInputStream(process.getInputStream(), process.getErrorStream()), process.getOutputStream());
     }
 
-    /** Has the process that listens there start it. That may be frozen, so the wait is bounded. */
+    /** Asks the launcher on this socket to start the keeper. The launcher may be frozen, so the wait is bounded. */
     static StartingKeeper through(Path launcher, List<String> command) throws IOException, InterruptedException {
         FutureTask<StartingKeeper> attempt = new FutureTask<>(() -> connect(launcher, command));
         Thread.ofPlatform().daemon().start(attempt);
@@ -57,7 +57,7 @@ public final class StartingKeeper implements Closeable {
             }
             return BackgroundTasks.resultOf(attempt);
         } finally {
-            attempt.cancel(true); // which closes a channel that it still waits on
+            attempt.cancel(true); // closes the channel if the attempt is still blocked on it
         }
     }
 
@@ -65,7 +65,7 @@ public final class StartingKeeper implements Closeable {
         SocketChannel channel = UnixSockets.connect(launcher);
         try {
             OutputStream output = Channels.newOutputStream(channel);
-            writeWords(output, command);
+            writeFields(output, command);
             return new StartingKeeper(Channels.newInputStream(channel), output);
         } catch (IOException failure) {
             channel.close();
@@ -79,12 +79,12 @@ public final class StartingKeeper implements Closeable {
 
     /** Returns the keeper's answer, which is empty if it exited without one. */
     String ask(List<String> request) throws IOException {
-        writeWords(output, request);
+        writeFields(output, request);
         return readLine(input);
     }
 
-    private static void writeWords(OutputStream output, List<String> words) throws IOException {
-        output.write((String.join("\0", words) + "\0\0").getBytes(UTF_8));
+    private static void writeFields(OutputStream output, List<String> fields) throws IOException {
+        output.write((String.join("\0", fields) + "\0\0").getBytes(UTF_8));
         output.flush();
     }
 

@@ -16,12 +16,12 @@ import java.util.Map;
 import java.util.Optional;
 import java.util.stream.Stream;
 
-/** Where Reeve writes the units of one manager. It touches only files that have its mark. */
+/** The directory in which Reeve writes units for one systemd manager. It changes only files with Reeve's header. */
 record UnitDirectory(Path path) {
     private static final Path SYSTEM = Path.of("/etc/systemd/system");
     private static final Path PACKAGED = Path.of("/lib/systemd/system");
 
-    /** The directory in which the service has been enabled. It asks no program, since every cold start wants to know. */
+    /** Finds the directory where the service is enabled. Runs no program, because every cold start calls this. */
     static Optional<UnitDirectory> enabling(String service, UnitTemplates units) {
         String wants = units.system() ? "multi-user.target.wants" : "default.target.wants";
         return candidates(units).stream()
@@ -30,7 +30,9 @@ record UnitDirectory(Path path) {
                 .map(UnitDirectory::new);
     }
 
-    /** A user's manager may know nothing of the {@code XDG_CONFIG_HOME} of their shell. */
+    /**
+     * Picks a directory that the manager searches. A user's manager may not have the shell's {@code XDG_CONFIG_HOME}.
+     */
     static UnitDirectory ofManager(UnitTemplates units) throws IOException, InterruptedException {
         String searched = Systemctl.searchPath();
         List<Path> candidates = candidates(units);
@@ -55,7 +57,7 @@ record UnitDirectory(Path path) {
                         .toList();
     }
 
-    /** Returns whether anything changed. A file that a package has in the same words is left to the package. */
+    /** Returns true if anything changed. If a package provides an identical file, that file is used instead. */
     boolean write(Map<String, String> files) throws IOException {
         boolean changed = false;
         for (Map.Entry<String, String> wanted : files.entrySet()) {
@@ -72,7 +74,7 @@ record UnitDirectory(Path path) {
         return changed;
     }
 
-    /** Also removes a directory of drop-ins that this leaves empty. Returns whether it removed the file. */
+    /** Removes a file, and its drop-in directory if that becomes empty. Returns true if the file was removed. */
     boolean remove(String name) throws IOException {
         Path file = path.resolve(name);
         boolean removed = !isForeign(name) && Files.deleteIfExists(file);
@@ -83,14 +85,14 @@ record UnitDirectory(Path path) {
         return removed;
     }
 
-    /** The names of the drop-ins of a unit. */
+    /** Returns the names of a unit's drop-ins. */
     List<String> dropIns(String unit) throws IOException {
         return Directories.list(path.resolve(unit + ".d")).stream()
                 .map(file -> path.relativize(file).toString())
                 .toList();
     }
 
-    /** An administrator's own unit of that name, or the link that masks it. */
+    /** Returns true for a unit that an administrator wrote or masked. */
     boolean isForeign(String name) throws IOException {
         Path file = path.resolve(name);
         return Files.exists(file, LinkOption.NOFOLLOW_LINKS)

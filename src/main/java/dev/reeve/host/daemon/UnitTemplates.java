@@ -24,19 +24,19 @@ import java.util.regex.Pattern;
 import org.jspecify.annotations.Nullable;
 
 /**
- * Writes the systemd units of one home from the templates among this package's resources.
+ * Renders the systemd units of one home from the templates in this package's resources.
  *
- * @param client the program that they run
- * @param environment that of whoever installs them
- * @param system whether they are for the system's manager, and not a user's
+ * @param client the program that the units run
+ * @param environment the variables of the installing command
+ * @param system true for the system manager, false for a user's
  */
 public record UnitTemplates(ReeveHome home, Path client, Map<String, String> environment, boolean system) {
     public static final String SWITCH = "REEVE_SYSTEMD";
 
-    /** What each file begins with. One that does not is somebody else's, and is never replaced or removed. */
+    /** The header of each generated file. A file without it is never replaced or removed. */
     static final String MARK = "# Reeve writes this file anew. Make changes with `systemctl edit`.\n";
 
-    private static final Pattern BLANK = Pattern.compile("@([A-Z_]+)@");
+    private static final Pattern PLACEHOLDER = Pattern.compile("@([A-Z_]+)@");
     private static final int SUFFIX_DIGITS = 8;
 
     public static UnitTemplates of(ReeveHome home, BuildDirectory build, Map<String, String> environment)
@@ -44,7 +44,7 @@ public record UnitTemplates(ReeveHome home, Path client, Map<String, String> env
         return new UnitTemplates(home, build.lastingClient(), environment, CurrentProcess.uid() == 0);
     }
 
-    /** Whether systemd may be asked for anything, where it runs. */
+    /** Returns false if the environment disables the use of systemd. */
     public static boolean areAllowedBy(Map<String, String> environment) {
         try {
             return Values.bool(environment.getOrDefault(SWITCH, "true"));
@@ -69,30 +69,32 @@ public record UnitTemplates(ReeveHome home, Path client, Map<String, String> env
         String service = agentService();
         String shutdown = name("shutdown");
         String killSwitch = name("kill-switch") + ".service";
-        Map<String, String> blanks = blanks();
-        blanks.put("AGENT", service);
-        blanks.put("SHUTDOWN", shutdown + ".service");
-        blanks.put("ALSO", system ? "Also=" + killSwitch : "");
+        Map<String, String> placeholders = placeholders();
+        placeholders.put("AGENT", service);
+        placeholders.put("SHUTDOWN", shutdown + ".service");
+        placeholders.put("ALSO", system ? "Also=" + killSwitch : "");
         Map<String, String> files = new TreeMap<>();
-        files.put(service, fill("agent.service", blanks));
-        files.put(shutdown + ".service", fill("shutdown.service", blanks));
-        files.put("reeve-.scope.d/" + shutdown + ".conf", fill("scope.conf", blanks));
+        files.put(service, render("agent.service", placeholders));
+        files.put(shutdown + ".service", render("shutdown.service", placeholders));
+        files.put("reeve-.scope.d/" + shutdown + ".conf", render("scope.conf", placeholders));
         if (system) {
             Path blocked = Directories.real(home.state()).resolve("routing/blocked");
-            blanks.put("BLOCKED", literal(blocked));
-            blanks.put("BLOCKED_WORD", escaped(blocked).replace("$", "$$"));
-            files.put(killSwitch, fill("kill-switch.service", blanks));
+            placeholders.put("BLOCKED", literal(blocked));
+            placeholders.put("BLOCKED_WORD", escaped(blocked).replace("$", "$$"));
+            files.put(killSwitch, render("kill-switch.service", placeholders));
         }
         return new UnitSet(List.of(service), files, searchPaths(service, shutdown + ".service"));
     }
 
-    /** With a null {@code bind}, it listens on every address, or where an earlier install said. */
+    /**
+     * With a null {@code bind}, the server keeps the address of an earlier install, or else listens on all addresses.
+     */
     public UnitSet server(int port, @Nullable String bind) throws IOException {
         String service = serverService(port);
         String socket = serverName(port) + ".socket";
-        Map<String, String> blanks = blanks();
-        blanks.put("PORT", Integer.toString(port));
-        blanks.put("SOCKET", socket);
+        Map<String, String> placeholders = placeholders();
+        placeholders.put("PORT", Integer.toString(port));
+        placeholders.put("SOCKET", socket);
         Map<String, String> choices = searchPaths(service);
         if (bind != null) {
             String address = Port.bracketed(bind) + ":" + port;
@@ -100,7 +102,7 @@ public record UnitTemplates(ReeveHome home, Path client, Map<String, String> env
         }
         return new UnitSet(
                 List.of(service, socket),
-                Map.of(service, fill("server.service", blanks), socket, fill("server.socket", blanks)),
+                Map.of(service, render("server.service", placeholders), socket, render("server.socket", placeholders)),
                 choices);
     }
 
@@ -108,24 +110,24 @@ public record UnitTemplates(ReeveHome home, Path client, Map<String, String> env
         return name(port == ServerAddress.USUAL_PORT ? "server" : "server-" + port);
     }
 
-    /** Only the home that a user has without any setting gets the plain names. */
+    /** Only a user's default home gets plain unit names. Other homes get a hash suffix. */
     private String name(String kind) throws IOException {
-        boolean usual = !home.settings().containsKey("REEVE_HOME")
+        boolean isDefaultHome = !home.settings().containsKey("REEVE_HOME")
                 && (system
                         || home.state().equals(Path.of(environment.getOrDefault("HOME", "/"), ".local/state/reeve")));
         return "reeve-" + kind
-                + (usual ? "" : "-" + home.hash().substring(home.hash().length() - SUFFIX_DIGITS));
+                + (isDefaultHome ? "" : "-" + home.hash().substring(home.hash().length() - SUFFIX_DIGITS));
     }
 
-    private Map<String, String> blanks() throws IOException {
+    private Map<String, String> placeholders() throws IOException {
         if (client.toString().matches("(?s).*[\"'\\\\].*")) {
             throw new RefusedException(
                     ErrorCode.DAEMON_FAILED,
-                    "systemd runs no program with a quote or a backslash in its path, as " + client
-                            + " has. Move Reeve to another directory.");
+                    "systemd cannot run " + client
+                            + ", because its path contains a quote or a backslash. Move Reeve to another directory.");
         }
         Map<String, String> settings = new TreeMap<>(home.settings());
-        settings.remove("XDG_RUNTIME_DIR"); // the manager gives its own
+        settings.remove("XDG_RUNTIME_DIR"); // the manager sets this itself
         return new HashMap<>(Map.of(
                 "CLIENT", literal(client),
                 "STATE", escaped(Directories.real(home.state())),
@@ -133,7 +135,7 @@ public record UnitTemplates(ReeveHome home, Path client, Map<String, String> env
                 "TARGET", system ? "multi-user.target" : "default.target"));
     }
 
-    /** As a daemon that is started by hand, they find host tools where the caller does. */
+    /** Returns drop-ins that give the services the caller's {@code PATH}, as a daemon started by hand would have. */
     private Map<String, String> searchPaths(String... services) {
         Map<String, String> files = new TreeMap<>();
         String path = environment.getOrDefault("PATH", "");
@@ -149,12 +151,12 @@ public record UnitTemplates(ReeveHome home, Path client, Map<String, String> env
                 .collect(joining("\n"));
     }
 
-    /** For between double quotes. */
+    /** Escapes a value for use between double quotes. */
     private static String escaped(Object value) {
         return literal(value).replace("\\", "\\\\").replace("\"", "\\\"");
     }
 
-    /** For a setting that takes the rest of its line, and expands only specifiers. */
+    /** Escapes a value for a setting that takes the rest of its line and expands only specifiers. */
     private static String literal(Object value) {
         String text = value.toString();
         if (text.chars().anyMatch(Character::isISOControl)) {
@@ -165,13 +167,17 @@ public record UnitTemplates(ReeveHome home, Path client, Map<String, String> env
         return text.replace("%", "%%");
     }
 
-    /** In one pass, so that no value is taken for a blank. A line that is only an empty blank is left out. */
-    private static String fill(String template, Map<String, String> blanks) throws IOException {
+    /**
+     * Substitutes in one pass, so that values are not expanded again. Omits a line that is only an empty placeholder.
+     */
+    private static String render(String template, Map<String, String> placeholders) throws IOException {
         return BundledFiles.read(UnitTemplates.class, template)
                 .lines()
-                .filter(line -> !"".equals(blanks.get(line.replace("@", ""))))
-                .map(line -> BLANK.matcher(line)
-                        .replaceAll(blank -> Matcher.quoteReplacement(requireNonNull(blanks.get(blank.group(1))))))
+                .filter(line -> !"".equals(placeholders.get(line.replace("@", ""))))
+                .map(line -> PLACEHOLDER
+                        .matcher(line)
+                        .replaceAll(placeholder ->
+                                Matcher.quoteReplacement(requireNonNull(placeholders.get(placeholder.group(1))))))
                 .collect(joining("\n", MARK, "\n"));
     }
 }

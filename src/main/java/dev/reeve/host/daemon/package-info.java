@@ -1,4 +1,4 @@
-/** Starting, stopping and asking after a daemon, and where its files lie. The agent is one such daemon. */
+/** Starts, stops and checks the agent and server daemons, and locates their files and systemd units. */
 @NullMarked
 package dev.reeve.host.daemon;
 

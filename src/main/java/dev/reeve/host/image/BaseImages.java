@@ -1,7 +1,6 @@
 package dev.reeve.host.image;
 
 import static java.util.Objects.requireNonNull;
-import static java.util.Objects.requireNonNullElse;
 
 import dev.reeve.base.json.Json;
 import dev.reeve.manifest.spec.ImageReference;
@@ -21,18 +20,20 @@ import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /**
- * Gives one build the images that Reeve has, as named contexts. Each is a directory of links to the stored blobs, which
- * Buildah reads only if it needs that image, and never replaces by a registry's.
+ * Offers locally stored images to one build, as named contexts. Each context is a directory of links to the stored
+ * blobs. Buildah reads it only if it needs that image, and never pulls a replacement from a registry.
  */
 final class BaseImages {
     /**
-     * @param contexts for {@code --build-context}, by name. Their paths are relative to the scratch directory
-     * @param dockerfile the text to build in place of the user's; null for that as it is
+     * The inputs that Buildah needs to use the local images.
+     *
+     * @param contexts the values of {@code --build-context}, by name. Paths are relative to the scratch directory
+     * @param dockerfile a rewritten Dockerfile, or null to build the user's file unchanged
      */
     record BuildInputs(
             Map<String, String> contexts, @Nullable String dockerfile) {}
 
-    /** Finds an image by its name, and holds it. */
+    /** Finds an image by name, and protects it from removal. */
     interface Finder {
         Optional<StoredImage> find(ImageReference reference, Platform platform)
                 throws IOException, InterruptedException;
@@ -41,26 +42,26 @@ final class BaseImages {
     private static final String DOCKER = "application/vnd.docker.";
 
     private final ImageStore store;
-    private final Map<String, StoredImage> ofServices;
+    private final Map<String, StoredImage> serviceImages;
     private final Finder finder;
     private final Path scratch;
 
-    /** {@code ofServices} is keyed as {@link BuildGraph#basesOf}. */
-    BaseImages(ImageStore store, Map<String, StoredImage> ofServices, Finder finder, Path scratch) {
+    /** {@code serviceImages} has the same keys as {@link BuildGraph#basesOf}. */
+    BaseImages(ImageStore store, Map<String, StoredImage> serviceImages, Finder finder, Path scratch) {
         this.store = store;
-        this.ofServices = ofServices;
+        this.serviceImages = serviceImages;
         this.finder = finder;
         this.scratch = scratch;
     }
 
-    /** The image that the value of an additional context names. */
+    /** Returns the image that an additional context refers to, if it refers to one. */
     static Optional<ImageReference> imageIn(String context) {
         return context.startsWith(ImageSource.Build.IMAGE)
                 ? Optional.of(ImageReference.parse(context.substring(ImageSource.Build.IMAGE.length())))
                 : Optional.empty();
     }
 
-    /** The name of the additional context that stands in for it. As in BuildKit, any spelling of an image matches. */
+    /** Returns the additional context that overrides a use. As in BuildKit, any spelling of an image matches. */
     static Optional<String> contextFor(Dockerfile.Use use, ImageSource.Build build) {
         return Stream.concat(Stream.of(use.name()), use.reference().stream().flatMap(BaseImages::spellings))
                 .filter(build.contexts()::containsKey)
@@ -80,13 +81,13 @@ final class BaseImages {
 
     BuildInputs prepare(ImageSource source, Optional<Dockerfile> dockerfile) throws IOException, InterruptedException {
         ImageSource.Build build = requireNonNull(source.build());
-        Platform platform = requireNonNullElse(source.platform(), LocalImages.ownPlatform());
+        Platform platform = LocalImages.platformOf(source);
         Map<String, String> contexts = new TreeMap<>();
         for (Map.Entry<String, String> context : build.contexts().entrySet()) {
             Optional<ImageReference> named = imageIn(context.getValue());
             Optional<StoredImage> image = named.isPresent()
                     ? find(named.get(), platform)
-                    : Optional.ofNullable(ofServices.get(context.getValue()));
+                    : Optional.ofNullable(serviceImages.get(context.getValue()));
             contexts.put(context.getKey(), image.isPresent() ? export(image.get()) : context.getValue());
         }
         if (dockerfile.isEmpty()) {
@@ -100,13 +101,13 @@ final class BaseImages {
             if (context.isEmpty() && use.reference().isPresent()) {
                 Optional<StoredImage> image = find(use.reference().get(), use.platform());
                 context = image.isPresent() ? Optional.of(export(image.get())) : context;
-                // A context would also replace the stage of its name.
+                // A context with this name would also replace the stage with the same name.
                 if (image.isPresent() && dockerfile.get().isAlsoAStage(use)) {
                     ambiguous.add(use);
                     tag = ":latest";
                 }
             }
-            // Buildah looks FROM up as it is written, and the others with their variables expanded.
+            // Buildah looks up FROM as written, and other uses with their variables expanded.
             if (context.isPresent() && !use.written().contains("=")) {
                 contexts.put(use.written() + tag, context.get());
                 contexts.put(use.name() + tag, context.get());
@@ -116,7 +117,7 @@ final class BaseImages {
                 contexts, ambiguous.isEmpty() ? null : dockerfile.get().withTags(ambiguous));
     }
 
-    /** For a Dockerfile that only Buildah gets to see. A name that could be a stage's is left out. */
+    /** Offers every local image, for a Dockerfile that Reeve cannot read. Skips names that could be a stage's. */
     private void addLocalImages(Platform platform, Map<String, String> contexts)
             throws IOException, InterruptedException {
         Set<String> names = new TreeSet<>();
@@ -138,11 +139,11 @@ final class BaseImages {
 
     private Optional<StoredImage> find(ImageReference reference, Platform platform)
             throws IOException, InterruptedException {
-        Optional<StoredImage> built = Optional.ofNullable(ofServices.get(reference.toString()));
+        Optional<StoredImage> built = Optional.ofNullable(serviceImages.get(reference.toString()));
         return built.isPresent() ? built : finder.find(reference, platform);
     }
 
-    /** In Docker's format, since only from that does a build inherit a health check, a shell and ONBUILD. */
+    /** Exports in Docker's format, the only one from which a build inherits HEALTHCHECK, SHELL and ONBUILD. */
     private String export(StoredImage image) throws IOException {
         String relative = "reeve/" + Blob.brief(image.id());
         Path directory = scratch.resolve(relative);
@@ -161,7 +162,7 @@ final class BaseImages {
                             DOCKER + "distribution.manifest.v2+json",
                             "config",
                             descriptor(image, image.id(), "container.image.v1+json"),
-                            // Buildah tells a layer's compression from its contents.
+                            // Buildah detects a layer's compression from its contents.
                             "layers",
                             image.layers().stream()
                                     .map(layer -> descriptor(image, layer, "image.rootfs.diff.tar.gzip"))

@@ -5,7 +5,7 @@ import dev.reeve.manifest.spec.ImageReference;
 import java.io.IOException;
 import tools.jackson.databind.JsonNode;
 
-/** A file of an image, by its digest. */
+/** A layer, configuration or manifest, identified by its digest. */
 record Blob(String digest, long size) {
     static Blob of(JsonNode descriptor) throws IOException {
         return new Blob(
@@ -13,7 +13,7 @@ record Blob(String digest, long size) {
                 descriptor.path("size").asLong(-1));
     }
 
-    /** A digest becomes a file's name and part of a URL. */
+    /** Validates a digest, because it is used as a file name and in URLs. */
     static String checked(String digest) throws IOException {
         if (!ImageReference.DIGEST.matcher(digest).matches()) {
             throw new IOException("it has the digest " + Values.quote(digest) + ", which is not a SHA-256");
@@ -25,15 +25,15 @@ record Blob(String digest, long size) {
         return digest.substring(digest.indexOf(':') + 1);
     }
 
-    /** As people tell them apart. */
+    /** Returns the short form of a digest that is shown to users. */
     static String brief(String digest) {
         return hex(digest).substring(0, 12);
     }
 
     void verify(String foundHex, long foundSize) throws IOException {
         if (!hex(digest).equals(foundHex) || size != foundSize) {
-            throw new IOException("what came as " + brief(digest) + " has another "
-                    + (hex(digest).equals(foundHex) ? "size" : "digest") + ", and was thrown away");
+            throw new IOException("the blob " + brief(digest) + " has the wrong "
+                    + (hex(digest).equals(foundHex) ? "size" : "digest") + ", and was discarded");
         }
     }
 }

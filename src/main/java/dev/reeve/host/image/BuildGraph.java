@@ -18,31 +18,31 @@ import java.util.Map;
 import java.util.Set;
 import java.util.stream.Stream;
 
-/** Which of a project's builds use which others' images, and the order that follows. */
+/** Records which builds of a project use the images of other builds, and orders them accordingly. */
 public final class BuildGraph {
     private final Map<String, Map<String, String>> bases = new LinkedHashMap<>();
 
     /**
-     * Reads the Dockerfiles of the {@code wanted} services, and of those that they are built from.
+     * Reads the Dockerfiles of the {@code wanted} services and of their bases.
      *
-     * @param builds every service that has one. Where two make the same image, the first counts
+     * @param builds every service that has a build. If two produce the same image, the first one is used
      */
     public BuildGraph(Map<String, ImageSource> builds, Collection<String> wanted) {
-        Map<ImageReference, String> makers = new HashMap<>();
-        builds.forEach((service, source) -> makers.putIfAbsent(source.reference(), service));
+        Map<ImageReference, String> producers = new HashMap<>();
+        builds.forEach((service, source) -> producers.putIfAbsent(source.reference(), service));
         Deque<String> pending = new ArrayDeque<>(wanted);
         while (!pending.isEmpty()) {
             String service = pending.remove();
             ImageSource source = builds.get(service);
             if (source != null && !bases.containsKey(service)) {
-                Map<String, String> found = basesOf(source, makers);
+                Map<String, String> found = basesOf(source, producers);
                 bases.put(service, found);
                 pending.addAll(found.values());
             }
         }
     }
 
-    private static Map<String, String> basesOf(ImageSource source, Map<ImageReference, String> makers) {
+    private static Map<String, String> basesOf(ImageSource source, Map<ImageReference, String> producers) {
         ImageSource.Build build = requireNonNull(source.build());
         Map<String, String> found = new LinkedHashMap<>();
         build.baseServices().forEach(service -> found.put(ImageSource.Build.SERVICE + service, service));
@@ -52,24 +52,24 @@ public final class BuildGraph {
                                 .flatMap(dockerfile -> dockerfile.uses().stream())
                                 .filter(use -> BaseImages.contextFor(use, build).isEmpty())
                                 .flatMap(use -> use.reference().stream()))
-                // A build may start from the image whose name it takes.
-                .filter(reference -> makers.containsKey(reference) && !reference.equals(source.reference()))
-                .forEach(reference -> found.put(reference.toString(), requireNonNull(makers.get(reference))));
+                // A build may start from the image whose tag it will replace.
+                .filter(reference -> producers.containsKey(reference) && !reference.equals(source.reference()))
+                .forEach(reference -> found.put(reference.toString(), requireNonNull(producers.get(reference))));
         return found;
     }
 
-    /** The services whose images this one is built from, by what it calls each: an image, or {@code service:NAME}. */
+    /** Returns the services that this one is built from, keyed by image name or {@code service:NAME}. */
     public Map<String, String> basesOf(String service) {
         return bases.getOrDefault(service, Map.of());
     }
 
     /**
-     * Bases come first, and so do dependencies where that does not contradict it. Throws {@link InvalidValueException}
-     * for a cycle of bases.
+     * Orders the builds with bases first, and with dependencies first where possible. Throws {@link
+     * InvalidValueException} if the bases form a cycle.
      */
     public List<String> order(Map<String, List<String>> dependsOn) {
         Map<String, List<String>> required = new LinkedHashMap<>();
-        bases.forEach((service, its) -> required.put(service, List.copyOf(its.values())));
+        bases.forEach((service, serviceBases) -> required.put(service, List.copyOf(serviceBases.values())));
         DependencyGraph graph = new DependencyGraph(required);
         if (!graph.cycles().isEmpty()) {
             throw new InvalidValueException(

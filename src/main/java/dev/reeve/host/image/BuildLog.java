@@ -6,7 +6,7 @@ import java.util.function.Consumer;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
 
-/** Passes on the lines that Buildah prints, and keeps those that say why a build failed. */
+/** Forwards Buildah's output, and keeps the lines that explain a failed build. */
 final class BuildLog implements Consumer<String> {
     private static final int QUOTED_LINES = 3;
     private static final int MAX_STEP_LENGTH = 100;
@@ -18,7 +18,7 @@ final class BuildLog implements Consumer<String> {
             "|--> .*|time=\".*|: exit status \\d+|(Getting image source|Copying (blob|config)|Writing manifest|Storing sig|Trying to pull|Resolving \").*");
     private static final Pattern GO_STRUCT = Pattern.compile(" &imagebuilder\\.Step\\{.*");
 
-    /** What {@link dev.reeve.base.linux.LineOutputStream} leaves of a colour. */
+    /** Matches the remains of a colour code after {@link dev.reeve.base.linux.LineOutputStream} has cleaned it. */
     private static final Pattern COLOUR = Pattern.compile("(?:^| )\\[[0-9;]*m");
 
     private final Consumer<String> reader;
@@ -45,7 +45,7 @@ final class BuildLog implements Consumer<String> {
         } else if (!error.isEmpty() && line.startsWith("* ")) {
             error = shortened(error + " " + line, MAX_DETAIL_LENGTH * 2);
         } else if (!PROGRESS.matcher(line).matches()) {
-            // Buildah's own error comes last, so an earlier one was the command's.
+            // Buildah's error comes last, so an earlier error line came from the step's command.
             if (!error.isEmpty()) {
                 keep("Error: " + error);
             }
@@ -64,7 +64,7 @@ final class BuildLog implements Consumer<String> {
         }
     }
 
-    /** In one line: the step, Buildah's error, and for a command the last that it printed. */
+    /** Describes the failure in one line: the step, Buildah's error, and the last output of a failed command. */
     synchronized String cause(int exitCode) {
         String reason = error.isEmpty()
                 ? "Buildah exited with " + exitCode
@@ -75,7 +75,7 @@ final class BuildLog implements Consumer<String> {
                 + (quotes ? ", after: " + shortened(String.join(" | ", printed), MAX_DETAIL_LENGTH) : "");
     }
 
-    /** Keeps both ends, since Go puts the root cause last. */
+    /** Cuts the middle out of a long text, because Go puts the root cause last. */
     private static String shortened(String text, int limit) {
         return text.length() <= limit
                 ? text

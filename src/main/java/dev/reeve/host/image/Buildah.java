@@ -31,21 +31,21 @@ import java.util.stream.Collectors;
 import java.util.stream.Stream;
 
 /**
- * Has Buildah make an image, with a store of its own in Reeve's cache.
+ * Builds an image with Buildah, which gets a separate store in Reeve's cache.
  *
- * @param environment the caller's, for proxies, logins and Buildah's own variables
+ * @param environment the caller's variables, for proxies, credentials and Buildah's settings
  */
 record Buildah(
         UserNamespace userNamespace, ImageSettings settings, ProxySettings proxy, Map<String, String> environment) {
 
-    /** Only in one pipe does a step's output come after the line that announces it. */
-    private static final List<String> ONE_STREAM = List.of("/bin/sh", "-c", "exec \"$@\" 2>&1", "sh");
+    /** Merges stderr into stdout, so that a step's output follows the line that announces the step. */
+    private static final List<String> MERGE_STREAMS = List.of("/bin/sh", "-c", "exec \"$@\" 2>&1", "sh");
 
     static Path directory(UserNamespace userNamespace) {
         return userNamespace.facilities().home().cache().resolve("buildah");
     }
 
-    /** Returns a docker-archive in {@code scratch}. Only Docker's format keeps a health check. */
+    /** Returns a docker-archive in {@code scratch}. Only Docker's format preserves a health check. */
     Path build(ImageSource source, boolean pull, BaseImages bases, Path scratch, DownloadListener listener)
             throws IOException, InterruptedException {
         ImageSource.Build build = requireNonNull(source.build());
@@ -85,7 +85,7 @@ record Buildah(
         Optional.ofNullable(build.target()).ifPresent(target -> arguments.add("--target=" + target));
         Optional.ofNullable(source.platform()).ifPresent(platform -> arguments.add("--platform=" + platform));
         build.args().forEach((name, value) -> arguments.add("--build-arg=" + name + "=" + value));
-        // Its steps stay in the agent's cgroup and network, so a build leaves no rule, link or cgroup behind.
+        // Steps run in the agent's cgroup and network, so a build leaves no rule, link or cgroup behind.
         Optional<String> crun = userNamespace.tools().find("crun");
         if (crun.isPresent()) {
             arguments.add("--runtime="
@@ -113,7 +113,7 @@ record Buildah(
                     .orElse(failure);
         }
         Path archive = scratch.resolve("image.tar");
-        // Relative, because the name of the file ends at a colon.
+        // The path is relative because Buildah ends the file name at the first colon.
         run(
                 List.of("push", "--quiet", Blob.hex(Files.readString(id).strip()), "docker-archive:image.tar"),
                 scratch,
@@ -123,16 +123,16 @@ record Buildah(
 
     private static String file(ImageSource.Build build, BaseImages.BuildInputs inputs, Path scratch)
             throws IOException {
-        String own = build.context().startsWith("/")
+        String original = build.context().startsWith("/")
                 ? Path.of(build.context()).resolve(build.dockerfile()).toString()
                 : build.dockerfile();
         String text = inputs.dockerfile() != null ? inputs.dockerfile() : build.inline();
         if (text == null) {
-            return own;
+            return original;
         }
         if (build.inline() == null) {
-            for (String ending : List.of(".dockerignore", ".containerignore")) {
-                Files.createSymbolicLink(scratch.resolve("Dockerfile" + ending), Path.of(own + ending));
+            for (String suffix : List.of(".dockerignore", ".containerignore")) {
+                Files.createSymbolicLink(scratch.resolve("Dockerfile" + suffix), Path.of(original + suffix));
             }
         }
         return Files.writeString(scratch.resolve("Dockerfile"), text).toString();
@@ -145,20 +145,21 @@ record Buildah(
                 "--root=" + directory(userNamespace).resolve("storage"),
                 "--runroot=" + directory(userNamespace).resolve("run"),
                 "--registries-conf=" + Files.writeString(scratch.resolve("registries.conf"), registries())));
-        BuildahDefaults helpers = new BuildahDefaults(userNamespace, environment, scratch);
+        BuildahDefaults defaults = new BuildahDefaults(userNamespace, environment, scratch);
         all.add(arguments.getFirst());
-        all.addAll(helpers.policy());
+        all.addAll(defaults.policy());
         all.addAll(arguments.subList(1, arguments.size()));
         DownloadEnvironment downloads = DownloadEnvironment.ofAgent(proxy).forCaller(environment);
         List<String> command = userNamespace.tools().command("buildah", all);
-        ShimRequest place = Crun.hideHybridCgroups(
+        ShimRequest request = Crun.hideHybridCgroups(
                         userNamespace.asRoot(new ShimRequest()).inNew(ShimRequest.Namespace.MOUNT))
-                .running(Stream.concat(ONE_STREAM.stream(), command.stream()).toList(), scratch.toString())
+                .running(Stream.concat(MERGE_STREAMS.stream(), command.stream()).toList(), scratch.toString())
                 .with(environment)
                 .with(downloads.proxyVariables())
-                .with(trust(downloads, scratch))
-                .with(helpers.variables())
-                // The second keeps it from root's directories, though it is root in its namespace.
+                .with(certificateVariables(downloads, scratch))
+                .with(defaults.variables())
+                // _CONTAINERS_ROOTLESS_UID keeps Buildah out of root's directories when it is root only in a user
+                // namespace.
                 .with(Map.of(
                         "TMPDIR",
                         scratch.toString(),
@@ -166,7 +167,7 @@ record Buildah(
                         Integer.toString(CurrentProcess.uid())));
         BuildLog log = new BuildLog(listener::note);
         LineOutputStream lines = new LineOutputStream(line -> log.accept(downloads.redact(line)));
-        int code = new HostTool(userNamespace.facilities(), command, place)
+        int code = new HostTool(userNamespace.facilities(), command, request)
                 .run(InputStream.nullInputStream(), lines, lines);
         if (code != 0) {
             throw new IOException(log.cause(code));
@@ -174,23 +175,23 @@ record Buildah(
     }
 
     /**
-     * Variables that add authorities to the host's, for all registries. {@code --cert-dir} would keep it from reading
-     * {@code certs.d}, and {@code SSL_CERT_FILE} from reading the host's bundle.
+     * Returns variables that add certificate authorities to the host's, for all registries. {@code --cert-dir} would
+     * stop Buildah from reading {@code certs.d}, and {@code SSL_CERT_FILE} would hide the host's bundle.
      */
-    private Map<String, String> trust(DownloadEnvironment downloads, Path scratch) throws IOException {
+    private Map<String, String> certificateVariables(DownloadEnvironment downloads, Path scratch) throws IOException {
         List<Path> files = Stream.concat(
                         settings.registries().values().stream()
                                 .flatMap(registry -> Stream.ofNullable(registry.caFile())),
                         downloads.certificateFiles().stream())
                 .distinct()
                 .toList();
-        Path own = Files.createTempDirectory(scratch, "authorities");
+        Path authorities = Files.createTempDirectory(scratch, "authorities");
         for (Path file : files) {
-            Files.createSymbolicLink(own.resolve(files.indexOf(file) + ".crt"), file);
+            Files.createSymbolicLink(authorities.resolve(files.indexOf(file) + ".crt"), file);
         }
-        // The first is relative to its working directory, because a colon in the home's path would split it.
+        // The first path is relative to the working directory, because a colon in the home's path would split it.
         String directories = Stream.of(
-                        List.of(scratch.relativize(own)),
+                        List.of(scratch.relativize(authorities)),
                         downloads.certificateDirectories(),
                         CertificateAuthorities.HOST_DIRECTORIES)
                 .flatMap(List::stream)
@@ -199,7 +200,7 @@ record Buildah(
         return Map.of("SSL_CERT_FILE", "", "SSL_CERT_DIR", directories);
     }
 
-    /** So that it finds images where Reeve would. */
+    /** Returns a registries.conf that makes Buildah use the same registries and mirrors as Reeve. */
     private String registries() {
         StringBuilder text = new StringBuilder("unqualified-search-registries = [\"docker.io\"]\n");
         Set<String> hosts = new TreeSet<>(settings.registries().keySet());

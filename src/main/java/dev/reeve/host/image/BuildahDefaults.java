@@ -14,17 +14,17 @@ import java.util.regex.Pattern;
 import java.util.stream.Stream;
 
 /**
- * Stands in for what a distribution's package of Buildah brings with it, so that a newer Buildah from elsewhere works
- * beside the host's own programs.
+ * Supplies the files and helpers that a distribution's Buildah package would install. This lets a newer Buildah from
+ * another source work with the host's programs.
  *
- * @param environment the caller's
+ * @param environment the caller's variables
  */
 record BuildahDefaults(UserNamespace userNamespace, Map<String, String> environment, Path scratch) {
     private static final String ACCEPT_ANY = "{\"default\": [{\"type\": \"insecureAcceptAnything\"}]}";
-    private static final long BUILDAHS_LIMIT = 1 << 20;
+    private static final long BUILDAH_DEFAULT_LIMIT = 1 << 20;
     private static final Pattern HARD_LIMIT = Pattern.compile("Max (processes|open files) +\\S+ +(\\d{1,18}) ");
 
-    /** Before 1.14.3, crun refuses a configuration of OCI 1.2 for its number alone. */
+    /** Before 1.14.3, crun rejects an OCI 1.2 configuration only because of its version number. */
     private static final String CRUN_WRAPPER = """
             #!/bin/sh
             previous=
@@ -38,8 +38,8 @@ record BuildahDefaults(UserNamespace userNamespace, Map<String, String> environm
             """;
 
     /**
-     * Buildah refuses to start without netavark, but never runs it for a step in the host's network or in none. It also
-     * needs a home that exists.
+     * Returns Buildah's variables. Buildah does not start without netavark, although it never runs it for a step with
+     * host networking or no network. It also needs an existing home directory.
      */
     Map<String, String> variables() throws IOException {
         Path directory = scratch.resolve("helpers");
@@ -54,7 +54,7 @@ record BuildahDefaults(UserNamespace userNamespace, Map<String, String> environm
                 environment.getOrDefault(
                         "XDG_CONFIG_HOME", home().resolve(".config").toString()));
         if (UserNamespace.isRootless()) {
-            // Says that it is in its user namespace already. Otherwise it takes root's lock on networks.
+            // Marks the user namespace as already set up. Otherwise Buildah takes root's network lock.
             variables.put("_CONTAINERS_USERNS_CONFIGURED", "done");
         }
         return variables;
@@ -70,7 +70,7 @@ record BuildahDefaults(UserNamespace userNamespace, Map<String, String> environm
                 .orElse(scratch);
     }
 
-    /** The host's own policy on signatures holds. Where it has none, Buildah gets the one that distributions ship. */
+    /** Returns the option for the signature policy that distributions ship, unless the host has a policy. */
     List<String> policy() throws IOException {
         return Stream.of(Path.of("/etc"), home().resolve(".config"))
                         .anyMatch(directory -> Files.exists(directory.resolve("containers/policy.json")))
@@ -78,18 +78,18 @@ record BuildahDefaults(UserNamespace userNamespace, Map<String, String> environm
                 : List.of("--signature-policy=" + Files.writeString(scratch.resolve("policy.json"), ACCEPT_ANY));
     }
 
-    /** Keeps the steps within the agent's hard limits, which root in a container may not raise. */
+    /** Keeps steps within the agent's hard limits, which root in a container cannot raise. */
     static List<String> limits() throws IOException {
         return HARD_LIMIT
                 .matcher(Files.readString(Path.of("/proc/self/limits")))
                 .results()
-                .filter(limit -> Long.parseLong(limit.group(2)) < BUILDAHS_LIMIT)
+                .filter(limit -> Long.parseLong(limit.group(2)) < BUILDAH_DEFAULT_LIMIT)
                 .map(limit -> "--ulimit=" + (limit.group(1).equals("processes") ? "nproc=" : "nofile=") + limit.group(2)
                         + ":" + limit.group(2))
                 .toList();
     }
 
-    /** The program to run the steps with, given the host's {@code crun}. */
+    /** Returns the OCI runtime for the steps: the host's {@code crun}, or a wrapper if that is too old. */
     String runtime(String crun, BuildahVersion version) throws IOException, InterruptedException {
         if (!version.writesOci12() || !new Crun(userNamespace).isBefore(1, 15)) {
             return crun;

@@ -11,22 +11,22 @@ import java.util.function.Predicate;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
 
-/** A release of Buildah, and the syntax of BuildKit's that it refuses or gets wrong. */
+/** A version of Buildah, and the BuildKit syntax that it rejects or handles incorrectly. */
 public record BuildahVersion(int major, int minor) {
     private static final Pattern NUMBER = Pattern.compile("version (\\d{1,4})\\.(\\d{1,4})");
-    private static final int NONE = Integer.MAX_VALUE;
+    private static final int UNSUPPORTED = Integer.MAX_VALUE;
     private static final int NAMED_CONTEXTS = 27;
     private static final int RAISED_LIMITS = 33;
     private static final int OCI_1_2 = 35;
 
-    /** The newest that {@code doctor} asks for. What came later is of no use without build secrets. */
-    private static final int COMPLETE = 41;
+    /** The version that {@code doctor} recommends. Later additions are useful only with build secrets. */
+    private static final int RECOMMENDED = 41;
 
-    /** {@code since} is the first 1.x that gets it right. */
+    /** {@code since} is the first 1.x version that handles the syntax correctly. */
     private record Syntax(String name, int since, Predicate<DockerfileInstruction> isIn) {}
 
     private static final List<Syntax> SYNTAX = List.of(
-            // 1.33 has them, but caches a step whose text has changed, and expands what is the shell's.
+            // 1.33 accepts heredocs, but reuses the cache for a changed one and expands the shell's variables.
             new Syntax("a heredoc", 36, DockerfileInstruction::hasHeredoc),
             flag("COPY", "link", 41),
             flag("ADD", "link", 41),
@@ -36,9 +36,9 @@ public record BuildahVersion(int major, int minor) {
             flag("ADD", "checksum", 33),
             flag("RUN", "network", 30),
             flag("HEALTHCHECK", "start-interval", 37),
-            // Earlier ones download the URL as a file.
+            // Earlier versions download the URL as a file.
             new Syntax("ADD of a Git repository", 38, BuildahVersion::addsRepository),
-            // Earlier ones write into the user's sources, where BuildKit discards the writes.
+            // Earlier versions write into the user's sources. BuildKit discards the writes.
             new Syntax("RUN --mount=type=bind,rw", 39, DockerfileInstruction::hasWritableBind),
             new Syntax(
                     "RUN --mount of a bind, cache or tmpfs",
@@ -48,10 +48,10 @@ public record BuildahVersion(int major, int minor) {
                     "RUN --mount=type=secret,env",
                     44,
                     step -> step.mountOption("env").findAny().isPresent()),
-            flag("ADD", "keep-git-dir", NONE),
-            flag("ADD", "unpack", NONE),
-            flag("RUN", "device", NONE),
-            flag("RUN", "security", NONE));
+            flag("ADD", "keep-git-dir", UNSUPPORTED),
+            flag("ADD", "unpack", UNSUPPORTED),
+            flag("RUN", "device", UNSUPPORTED),
+            flag("RUN", "security", UNSUPPORTED));
 
     private static Syntax flag(String keyword, String name, int since) {
         return new Syntax(
@@ -66,16 +66,16 @@ public record BuildahVersion(int major, int minor) {
                         .anyMatch(source -> source.matches("(git@|git://|ssh://).*|https?://[^#]*\\.git(#.*)?"));
     }
 
-    /** Asks the one that builds would use. */
+    /** Returns the version of the Buildah that builds use. */
     public static BuildahVersion of(UserNamespace userNamespace) throws IOException, InterruptedException {
-        // It fails without a home that exists, which a service's account may lack.
+        // Buildah fails without a home directory, which a service account may not have.
         Matcher number = NUMBER.matcher(userNamespace
                 .chore(
                         userNamespace.tools().command("buildah", "--version"),
                         new ShimRequest().with(Map.of("HOME", "/", "XDG_CONFIG_HOME", "/")))
                 .run());
         if (!number.find()) {
-            throw new IOException("`buildah --version` names no version");
+            throw new IOException("`buildah --version` did not print a version");
         }
         return new BuildahVersion(Integer.parseInt(number.group(1)), Integer.parseInt(number.group(2)));
     }
@@ -88,29 +88,32 @@ public record BuildahVersion(int major, int minor) {
         return isAtLeast(OCI_1_2);
     }
 
-    /** Whether it asks for high resource limits even where it may not raise them. */
+    /** Returns true if this version requests high resource limits even where it cannot raise them. */
     boolean raisesLimits() {
         return isAtLeast(RAISED_LIMITS);
     }
 
-    /** {@code use} is what they are wanted for. */
+    /** Returns an error if this version lacks named contexts. {@code use} is the feature that needs them. */
     Optional<String> objectionToNamedContexts(String use) {
         return isAtLeast(NAMED_CONTEXTS) ? Optional.empty() : Optional.of(tooOld(use, NAMED_CONTEXTS));
     }
 
-    /** Why it cannot build these, with the remedy. It names the one that needs the newest release. */
+    /** Returns an error for the instruction that needs the newest version, if this version is too old for any. */
     Optional<String> objectionTo(List<DockerfileInstruction> instructions) {
         return SYNTAX.stream()
-                .filter(syntax -> syntax.since() != NONE && !isAtLeast(syntax.since()))
+                .filter(syntax -> syntax.since() != UNSUPPORTED && !isAtLeast(syntax.since()))
                 .sorted((one, other) -> other.since() - one.since())
                 .flatMap(syntax -> uses(syntax, instructions).map(use -> tooOld(use, syntax.since())).stream())
                 .findFirst();
     }
 
-    /** What may explain a failure: a later release than is known here may have it, so it is no reason to refuse. */
+    /**
+     * Returns a possible reason for a failed build. It never prevents a build, because a future version may support the
+     * syntax.
+     */
     static Optional<String> unsupportedIn(List<DockerfileInstruction> instructions) {
         return SYNTAX.stream()
-                .filter(syntax -> syntax.since() == NONE)
+                .filter(syntax -> syntax.since() == UNSUPPORTED)
                 .flatMap(syntax -> uses(syntax, instructions).stream())
                 .findFirst()
                 .map(use -> "Buildah does not support " + use
@@ -128,21 +131,21 @@ public record BuildahVersion(int major, int minor) {
         return this + " is too old for " + use + ", which needs 1." + since + "; " + remedy(since);
     }
 
-    /** What it lacks, with the remedy. */
+    /** Returns the features that this version lacks, and how to upgrade. */
     public Optional<Objection> shortcomings() {
         List<String> lacking = SYNTAX.stream()
-                .filter(syntax -> syntax.since() <= COMPLETE && !isAtLeast(syntax.since()))
+                .filter(syntax -> syntax.since() <= RECOMMENDED && !isAtLeast(syntax.since()))
                 .map(Syntax::name)
                 .toList();
         return lacking.isEmpty()
                 ? Optional.empty()
                 : Optional.of(new Objection(
                         this + " builds plain Dockerfiles, but is too old for " + String.join(", ", lacking),
-                        remedy(COMPLETE)));
+                        remedy(RECOMMENDED)));
     }
 
     private static String remedy(int since) {
-        return "install Buildah 1." + Math.max(since, COMPLETE)
+        return "install Buildah 1." + Math.max(since, RECOMMENDED)
                 + " or later, such as conda-forge's (`micromamba create -p /opt/buildah -c conda-forge buildah`),"
                 + " and set tools.buildah in agent.yaml to its path";
     }

@@ -2,7 +2,6 @@ package dev.reeve.host.image;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static java.util.Objects.requireNonNull;
-import static java.util.Objects.requireNonNullElse;
 
 import dev.reeve.base.error.InvalidValueException;
 import dev.reeve.base.linux.MountGuard;
@@ -25,7 +24,7 @@ import java.util.Optional;
 import java.util.regex.Pattern;
 import java.util.stream.Stream;
 
-/** What Reeve needs to know of a Dockerfile: the instructions that a build reaches, and the images that those name. */
+/** A parsed Dockerfile: the instructions that a build executes, and the images that they refer to. */
 final class Dockerfile {
     private static final int MAX_BYTES = 1 << 20;
 
@@ -71,16 +70,15 @@ final class Dockerfile {
                 words.forEach(this::declare);
             }
         }
-        follow();
+        collectUses();
     }
 
-    /** Empty for one that only Buildah can fetch, and for one that cannot be read, which Buildah then reports. */
+    /** Returns empty for a remote Dockerfile, and for an unreadable one, which Buildah then reports. */
     static Optional<Dockerfile> of(ImageSource source) {
         ImageSource.Build build = requireNonNull(source.build());
         return Optional.ofNullable(build.inline())
                 .or(() -> build.context().startsWith("/") ? read(build) : Optional.empty())
-                .map(text ->
-                        new Dockerfile(text, build, requireNonNullElse(source.platform(), LocalImages.ownPlatform())));
+                .map(text -> new Dockerfile(text, build, LocalImages.platformOf(source)));
     }
 
     private static Optional<String> read(ImageSource.Build build) {
@@ -108,7 +106,7 @@ final class Dockerfile {
                 .ifPresent(value -> variables.put(parts[0], value));
     }
 
-    /** A Dockerfile's operators are Compose's and a few more. A word with one of those is left as it is. */
+    /** Expands variables. A word is left unchanged if it uses an operator that Compose does not have. */
     private String expand(String word) {
         try {
             return Template.expand(
@@ -118,8 +116,8 @@ final class Dockerfile {
         }
     }
 
-    /** From the target back through the stages that it needs. A stage can name only earlier ones. */
-    private void follow() {
+    /** Walks from the target back through the stages that it needs. A stage can refer only to earlier stages. */
+    private void collectUses() {
         boolean[] needed = new boolean[stages.size()];
         int target = build.target() == null ? stages.size() - 1 : stageNamed(build.target(), stages.size());
         for (int index = target; index >= 0; index--) {
@@ -152,7 +150,7 @@ final class Dockerfile {
         };
     }
 
-    /** Returns the index of the last such stage before {@code end}, or -1. */
+    /** Returns the index of the last stage with this name before {@code end}, or -1. */
     private int stageNamed(String name, int end) {
         String folded = Values.fold(name);
         int index = end - 1;
@@ -182,12 +180,12 @@ final class Dockerfile {
         return uses;
     }
 
-    /** As in {@code FROM node AS node}. */
+    /** Returns true if a stage has the same name as the image, as in {@code FROM node AS node}. */
     boolean isAlsoAStage(Use use) {
         return stages.stream().anyMatch(stage -> stage.name().equals(Values.fold(use.name())));
     }
 
-    /** Its text, with {@code :latest} after each of these names, which tells them from the stages of the same name. */
+    /** Returns the text with {@code :latest} after these images, to distinguish them from stages of the same name. */
     String withTags(Collection<Use> untagged) {
         List<String> lines = new ArrayList<>(text.lines().toList());
         for (Use use : untagged) {

@@ -23,7 +23,7 @@ record DockerfileInstruction(int line, String keyword, List<String> flags, List<
     private static final Pattern WORD = Pattern.compile("(?:[^\\s\"']++|\"(?:[^\"\\\\]++|\\\\.)*+\"|'[^']*+'|[\"'])++");
     private static final Pattern HEREDOC = Pattern.compile("\\d*<<(-?)([^<]*)");
 
-    /** Splits a Dockerfile without judging it, which is left to Buildah. */
+    /** Splits a Dockerfile into instructions. Validation is left to Buildah. */
     static List<DockerfileInstruction> parse(String text) {
         List<String> lines = text.lines().toList();
         String escape = lines.stream()
@@ -68,7 +68,9 @@ record DockerfileInstruction(int line, String keyword, List<String> flags, List<
                 hasHeredoc);
     }
 
-    /** Returns the index of the line after them. A {@code <<} that no line ends is the shell's, as in a bit shift. */
+    /**
+     * Returns the index of the line after the heredocs. An unterminated {@code <<} is shell syntax, such as a shift.
+     */
     private static int endOfHeredocs(List<String> words, List<String> lines, int start) {
         if (!words.getFirst().matches("(?i)RUN|COPY|ADD|ONBUILD")) {
             return start;
@@ -99,17 +101,16 @@ record DockerfileInstruction(int line, String keyword, List<String> flags, List<
         return word.replaceAll("[\"']", "");
     }
 
-    /** The value of {@code --NAME=VALUE}, which is empty for {@code --NAME} alone. */
+    /** Returns the value of {@code --NAME=VALUE}, or an empty string for a bare {@code --NAME}. */
     Optional<String> flag(String name) {
         return valuesOf(flags.stream(), "--" + name).findFirst();
     }
 
-    /** The values that its {@code --mount} flags give one of their options. */
+    /** Returns the values of one option across all {@code --mount} flags. */
     Stream<String> mountOption(String name) {
         return valuesOf(valuesOf(flags.stream(), "--mount").flatMap(mount -> Stream.of(mount.split(",", -1))), name);
     }
 
-    /** Whether it has a bind mount that its command may write to. */
     boolean hasWritableBind() {
         return valuesOf(flags.stream(), "--mount")
                 .map(mount -> List.of(mount.split(",", -1)))

@@ -19,12 +19,12 @@ import java.util.function.Function;
 import java.util.stream.Stream;
 import tools.jackson.databind.JsonNode;
 
-/** Images in an OCI layout or a docker-archive, as a directory or a tar. No name in a tar becomes a file's. */
+/** Reads an OCI layout or a docker-archive from a directory or a tar. Entry names are never used as file names. */
 final class ImageArchive implements BlobSource {
     private static final int MAX_LINKS = 8;
     private static final int MAX_ENTRIES = 100_000;
 
-    /** {@code names} are as the archive has them, which may be a tag alone. */
+    /** {@code names} are as written in the archive, so one may be a bare tag. */
     record Packed(ImageManifest manifest, List<String> names) {}
 
     private final Function<String, Optional<Path>> files;
@@ -36,10 +36,10 @@ final class ImageArchive implements BlobSource {
 
     static ImageArchive inDirectory(Path directory) {
         return new ImageArchive(
-                name -> Optional.of(directory.resolve("." + plain(name))).filter(Files::isRegularFile));
+                name -> Optional.of(directory.resolve("." + normalize(name))).filter(Files::isRegularFile));
     }
 
-    /** Its files are put in {@code scratch}, under numbers. */
+    /** Extracts the files into {@code scratch}, under numbered names. */
     static ImageArchive fromTar(InputStream packed, Path scratch) throws IOException {
         Map<String, Path> found = new HashMap<>();
         Map<String, String> links = new HashMap<>();
@@ -53,35 +53,35 @@ final class ImageArchive implements BlobSource {
                 } else if (entry.type() == '0') {
                     Path file = scratch.resolve(Integer.toString(count));
                     tar.extractTo(file);
-                    found.put(plain(entry.name()), file);
+                    found.put(normalize(entry.name()), file);
                 } else if (entry.type() == '1' || entry.type() == '2') {
                     links.put(
-                            plain(entry.name()),
-                            plain((entry.type() == '2' ? entry.name() + "/../" : "") + entry.link()));
+                            normalize(entry.name()),
+                            normalize((entry.type() == '2' ? entry.name() + "/../" : "") + entry.link()));
                 }
             }
         }
-        return new ImageArchive(name -> Stream.iterate(plain(name), step -> links.getOrDefault(step, step))
+        return new ImageArchive(name -> Stream.iterate(normalize(name), step -> links.getOrDefault(step, step))
                 .limit(MAX_LINKS)
                 .flatMap(step -> Stream.ofNullable(found.get(step)))
                 .findFirst());
     }
 
-    private static String plain(String name) {
+    private static String normalize(String name) {
         return Path.of("/" + name.replace('\0', '?')).normalize().toString();
     }
 
-    /** Where an image is there for several platforms, the one for {@code platform}. */
+    /** Lists the images. Of a multi-platform image, returns only the best match for {@code platform}. */
     List<Packed> images(Platform platform) throws IOException, InterruptedException {
         List<Packed> images = new ArrayList<>();
         if (files.apply("manifest.json").isPresent()) {
             for (JsonNode entry : ImageManifest.parse(document("manifest.json"))) {
                 List<Blob> layers = new ArrayList<>();
                 for (JsonNode layer : entry.path("Layers")) {
-                    layers.add(measure(layer.asString("")));
+                    layers.add(blobOf(layer.asString("")));
                 }
                 images.add(new Packed(
-                        new ImageManifest(measure(entry.path("Config").asString("")), layers),
+                        new ImageManifest(blobOf(entry.path("Config").asString("")), layers),
                         entry.path("RepoTags")
                                 .valueStream()
                                 .map(name -> name.asString(""))
@@ -110,15 +110,15 @@ final class ImageArchive implements BlobSource {
         return images;
     }
 
-    /** Among the entries of its name. */
+    /** Returns true if no other entry with the same name matches the platform better. */
     private static boolean fitsBest(JsonNode entry, List<JsonNode> entries, Platform wanted) {
-        Platform own = ImageManifest.platformOf(entry.path("platform"));
-        return wanted.accepts(own)
+        Platform offered = ImageManifest.platformOf(entry.path("platform"));
+        return wanted.accepts(offered)
                 && entries.stream()
                         .filter(other -> ImageManifest.hasPlatform(other)
                                 && namesOf(other).equals(namesOf(entry)))
                         .allMatch(other ->
-                                wanted.rank(ImageManifest.platformOf(other.path("platform"))) >= wanted.rank(own));
+                                wanted.rank(ImageManifest.platformOf(other.path("platform"))) >= wanted.rank(offered));
     }
 
     private static List<String> namesOf(JsonNode entry) {
@@ -129,8 +129,8 @@ final class ImageArchive implements BlobSource {
                 .toList();
     }
 
-    /** A docker-archive states no digests of its own, but its layers are checked against the configuration. */
-    private Blob measure(String name) throws IOException {
+    /** Computes a file's digest. A docker-archive lists none, but its layers are checked against the configuration. */
+    private Blob blobOf(String name) throws IOException {
         Path file = file(name);
         Blob blob = new Blob("sha256:" + Sha256.of(file), Files.size(file));
         String stated = name.replaceAll("^.*[/:]|\\.json$", "");

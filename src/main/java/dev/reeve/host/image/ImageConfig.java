@@ -30,7 +30,7 @@ record ImageConfig(JsonNode document) {
         return ImageManifest.platformOf(document);
     }
 
-    /** The digests of its layers once they are decompressed. */
+    /** Returns the digests of the uncompressed layers. */
     List<String> layers() throws IOException {
         List<String> digests = new ArrayList<>();
         for (String digest : texts(document.path("rootfs").path("diff_ids"))) {
@@ -42,13 +42,13 @@ record ImageConfig(JsonNode document) {
     /** Throws {@link InvalidValueException}, as {@link #defaults} does. */
     List<String> volumes() {
         return document.path("config").path("Volumes").propertyNames().stream()
-                .map(path -> Mount.path("/" + plain(path)))
+                .map(path -> Mount.path("/" + rejectNul(path)))
                 .distinct()
                 .sorted()
                 .toList();
     }
 
-    /** Those that are TCP or UDP ports, up to a limit, since a builder lists each port of a range. */
+    /** Returns the exposed TCP and UDP ports. The number is limited, because builders list every port of a range. */
     List<String> ports() {
         return document.path("config").path("ExposedPorts").propertyNames().stream()
                 .filter(port -> port.matches("[1-9]\\d{0,4}(/tcp|/udp)?"))
@@ -82,12 +82,12 @@ record ImageConfig(JsonNode document) {
                         duration(check.path("StartInterval"))));
     }
 
-    private static @Nullable CommandLine test(List<String> words) {
-        if (words.size() < 2) {
+    private static @Nullable CommandLine test(List<String> arguments) {
+        if (arguments.size() < 2) {
             return null;
         }
-        List<String> rest = words.subList(1, words.size());
-        return switch (words.getFirst()) {
+        List<String> rest = arguments.subList(1, arguments.size());
+        return switch (arguments.getFirst()) {
             case "CMD" -> new CommandLine.Exec(rest);
             case "CMD-SHELL" -> new CommandLine.Shell(String.join(" ", rest));
             default -> null;
@@ -104,10 +104,10 @@ record ImageConfig(JsonNode document) {
     }
 
     private static String text(JsonNode node) {
-        return node.isString() ? plain(node.asString()) : "";
+        return node.isString() ? rejectNul(node.asString()) : "";
     }
 
-    private static String plain(String text) {
+    private static String rejectNul(String text) {
         if (text.indexOf('\0') >= 0) {
             throw new InvalidValueException("Its configuration holds a NUL character.");
         }

@@ -4,7 +4,6 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 
 import dev.reeve.base.download.DownloadListener;
 import dev.reeve.base.linux.BackgroundTasks;
-import dev.reeve.base.linux.CurrentProcess;
 import dev.reeve.base.value.Sha256;
 import dev.reeve.host.daemon.BuildDirectory;
 import dev.reeve.host.disk.Ext4;
@@ -28,17 +27,17 @@ import java.util.regex.Pattern;
 import java.util.stream.Collectors;
 import org.jspecify.annotations.Nullable;
 
-/** Brings an image into the store from any origin: it fetches and verifies what is missing, and unpacks the root. */
+/** Imports an image from any source: fetches and verifies the missing blobs, then unpacks the root file system. */
 final class ImageImporter {
-    private static final int LAYERS_AT_ONCE = 3;
+    private static final int PARALLEL_LAYERS = 3;
 
-    /** A JVM tells of its own crash on stdout. */
+    /** A JVM reports its own crash on stdout. */
     private static final Pattern CRASH = Pattern.compile("(?m)^#  (SIG.*|Internal Error.*)");
 
     private final ImageStore store;
     private final UserNamespace userNamespace;
     private final BuildDirectory build;
-    private final KeyedLock turns = new KeyedLock();
+    private final KeyedLock locks = new KeyedLock();
 
     ImageImporter(ImageStore store, UserNamespace userNamespace, BuildDirectory build) {
         this.store = store;
@@ -50,10 +49,10 @@ final class ImageImporter {
         return store;
     }
 
-    /** {@code wanted} is null where any platform will do. */
+    /** Imports an image and gives it {@code names}. A null {@code wanted} accepts any platform. */
     StoredImage take(
             ImageManifest manifest,
-            BlobSource origin,
+            BlobSource source,
             @Nullable Platform wanted,
             List<StoredImage.Name> names,
             ImageStore.Hold hold,
@@ -62,12 +61,12 @@ final class ImageImporter {
         store.prepare();
         hold.add(manifest.config().digest());
         manifest.blobs().forEach(blob -> hold.add(Blob.hex(blob.digest())));
-        fetch(manifest.config(), origin);
+        fetch(manifest.config(), source);
         ImageConfig config = ImageConfig.read(store.blob(manifest.config().digest()));
-        Platform platform = manifest.platform(config.platform(), new Platform(CurrentProcess.architecture(), ""));
+        Platform platform = manifest.platform(config.platform(), LocalImages.ownPlatform());
         if (wanted != null && !wanted.accepts(platform)) {
             throw new IOException("it is made for " + ImageManifest.describe(platform) + ", not for " + wanted
-                    + "; where this machine can emulate that, say so with 'platform'");
+                    + "; if this machine can emulate it, set 'platform'");
         }
         if (config.layers().size() != manifest.layers().size()) {
             throw new IOException("its manifest and its configuration disagree about its layers");
@@ -80,7 +79,7 @@ final class ImageImporter {
             return store.put((fits ? known.get() : known.get().on(platform)).with(names, Instant.now()));
         }
         BackgroundTasks.each(
-                manifest.layers().stream().distinct().toList(), LAYERS_AT_ONCE, layer -> fetch(layer, origin));
+                manifest.layers().stream().distinct().toList(), PARALLEL_LAYERS, layer -> fetch(layer, source));
         StoredImage packed = new StoredImage(
                 manifest.config().digest(),
                 names,
@@ -93,7 +92,7 @@ final class ImageImporter {
         return unpack(packed, hold, listener);
     }
 
-    /** Whether it can be run as it is. */
+    /** Returns true if the image is unpacked for the current ID mapping, and so is ready to run. */
     boolean isWhole(StoredImage image) throws IOException {
         return Files.exists(store.blob(image.id()))
                 && image.root().equals(rootOf(image))
@@ -110,7 +109,7 @@ final class ImageImporter {
         Path root = store.root(name);
         store.prepare();
         hold.add(name);
-        turns.take(name, () -> {
+        locks.take(name, () -> {
             if (Files.notExists(root)) {
                 listener.note("unpacking " + image.label());
                 Path draft = hold.draft();
@@ -135,7 +134,7 @@ final class ImageImporter {
 
     Path disk(String root, DownloadListener listener) throws IOException, InterruptedException {
         Path disk = store.disk(root);
-        turns.take(disk.toString(), () -> {
+        locks.take(disk.toString(), () -> {
             if (Files.notExists(disk)) {
                 listener.note("making its image's disk");
                 store.prepare();
@@ -149,7 +148,7 @@ final class ImageImporter {
         return disk;
     }
 
-    /** Runs the {@link LayerUnpacker}. Digests and decompression are worth the better compiler there. */
+    /** Runs the {@link LayerUnpacker} with the optimising compiler, which pays off for hashing and decompression. */
     String work(List<String> arguments) throws IOException, InterruptedException {
         List<String> command = build.java(
                 List.of(
@@ -179,19 +178,19 @@ final class ImageImporter {
                 + ImageConfig.read(store.blob(image.id())).layers());
     }
 
-    private void fetch(Blob blob, BlobSource origin) throws IOException, InterruptedException {
-        turns.take(blob.digest(), () -> {
+    private void fetch(Blob blob, BlobSource source) throws IOException, InterruptedException {
+        locks.take(blob.digest(), () -> {
             Path part = store.part(blob.digest());
             if (Files.exists(store.blob(blob.digest()))) {
                 blob.verify(Blob.hex(blob.digest()), Files.size(store.blob(blob.digest())));
                 return;
             }
             boolean resumed = Files.exists(part);
-            origin.fetch(blob, part);
+            source.fetch(blob, part);
             String found = Sha256.of(part);
             if (resumed && !found.equals(Blob.hex(blob.digest()))) {
                 Files.delete(part);
-                origin.fetch(blob, part);
+                source.fetch(blob, part);
                 found = Sha256.of(part);
             }
             try (FileChannel file = FileChannel.open(part)) {

@@ -16,8 +16,8 @@ import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
 /**
- * The file that says which images there are. What it does not name is swept, so it has a copy. If both are lost, the
- * files that were there are listed as unindexed, and stay until a prune. One thread calls at a time.
+ * The file that lists the stored images. Unlisted files are deleted, so the index has a backup copy. If both are lost,
+ * the existing files are recorded as unindexed and kept until a prune. Not thread-safe.
  */
 public final class ImageIndex {
     private static final Logger LOG = LoggerFactory.getLogger(ImageIndex.class);
@@ -37,7 +37,7 @@ public final class ImageIndex {
         try {
             Optional<Index> _ = new ImageIndex(directoryIn(home)).file.peek();
         } catch (DamagedFileException damaged) {
-            LOG.debug("the next agent takes the index for lost", damaged);
+            LOG.debug("the next agent will treat the index as lost", damaged);
         }
     }
 
@@ -62,10 +62,11 @@ public final class ImageIndex {
             stored = Optional.empty();
         }
         if (stored.isEmpty()) {
-            keepWhatIsThere();
+            recordUnindexedFiles();
             return List.of();
         }
-        // An older index was put in its place if the copy has more. An image's files go only after both forgot it.
+        // If the copy lists more images, an older index was restored. Files are deleted only after both have dropped an
+        // image.
         List<StoredImage> images = new ArrayList<>(stored.get().images());
         List<StoredImage> missed = copied.stream()
                 .filter(image -> images.stream().noneMatch(known -> known.id().equals(image.id()))
@@ -82,17 +83,17 @@ public final class ImageIndex {
         file.write(new Index(VERSION, images));
     }
 
-    /** Call before the first file of an image is made, so that files without an index are never a crash's leftovers. */
+    /** Call before writing an image's first file, so that a crash can never leave files without an index. */
     void createIfAbsent(List<StoredImage> images) throws IOException {
         if (Files.notExists(file.file())) {
             save(images);
         }
     }
 
-    private void keepWhatIsThere() throws IOException {
+    private void recordUnindexedFiles() throws IOException {
         Set<String> names = new TreeSet<>();
-        for (String inner : List.of("blobs", "disks", "roots")) {
-            Directories.list(directory.resolve(inner))
+        for (String subdirectory : List.of("blobs", "disks", "roots")) {
+            Directories.list(directory.resolve(subdirectory))
                     .forEach(path -> names.add(path.getFileName().toString()));
         }
         if (!names.isEmpty()) {
@@ -102,7 +103,7 @@ public final class ImageIndex {
         }
     }
 
-    /** The names of the blobs, roots and disks that a lost index may have named. */
+    /** Returns the names of the blobs, roots and disks that a lost index may have listed. */
     List<String> unindexed() throws IOException {
         return Files.exists(unindexedFile()) ? Files.readAllLines(unindexedFile()) : List.of();
     }

@@ -19,10 +19,10 @@ import tools.jackson.core.JacksonException;
 import tools.jackson.databind.JsonNode;
 
 /**
- * One platform's image: its configuration, and its layers from the bottom up.
+ * The image for one platform: its configuration, and its layers from the bottom up.
  *
- * @param listedAs the platform that its index gives it; null if none does
- * @param alternatives the platforms of the index's other images
+ * @param listedAs the platform that the index lists it under, or null
+ * @param alternatives the platforms of the other images in the index
  */
 record ImageManifest(
         Blob config, List<Blob> layers, @Nullable Platform listedAs, List<Platform> alternatives) {
@@ -35,7 +35,7 @@ record ImageManifest(
     }
 
     /** Follows indexes down to the manifest for a platform. */
-    static ImageManifest resolve(byte[] document, Platform platform, BlobSource origin)
+    static ImageManifest resolve(byte[] document, Platform platform, BlobSource source)
             throws IOException, InterruptedException {
         JsonNode node = parse(document);
         Platform listedAs = null;
@@ -57,7 +57,7 @@ record ImageManifest(
                             && other.variant().length() <= 20)
                     .limit(MAX_ALTERNATIVES)
                     .forEach(alternatives::add);
-            node = parse(verified(Blob.of(chosen), origin));
+            node = parse(verified(Blob.of(chosen), source));
         }
         if (node.path("schemaVersion").asInt(0) != 2) {
             throw new IOException(
@@ -79,8 +79,8 @@ record ImageManifest(
         return new ImageManifest(config, layers, listedAs, List.copyOf(alternatives));
     }
 
-    static byte[] verified(Blob blob, BlobSource origin) throws IOException, InterruptedException {
-        byte[] bytes = origin.manifest(blob);
+    static byte[] verified(Blob blob, BlobSource source) throws IOException, InterruptedException {
+        byte[] bytes = source.manifest(blob);
         blob.verify(Sha256.of(bytes), bytes.length);
         return bytes;
     }
@@ -101,7 +101,10 @@ record ImageManifest(
                 node.path("variant").asString(""));
     }
 
-    /** The index knows the variant better: many configurations leave it out, and a few the architecture too. */
+    /**
+     * Returns the image's platform. Prefers the index, because many configurations omit the variant, and a few omit the
+     * architecture.
+     */
     Platform platform(Platform configured, Platform fallback) {
         if (configured.architecture().isEmpty()) {
             return listedAs != null ? listedAs : fallback;
@@ -117,7 +120,7 @@ record ImageManifest(
         return !entry.path("platform").path("architecture").asString("").isEmpty();
     }
 
-    /** An index may also list attestations, signatures and types that are yet to be invented. */
+    /** Filters out the attestations, signatures and unknown types that an index may also list. */
     static boolean mayBeImage(JsonNode entry) {
         return !entry.path("platform").path("architecture").asString("").equals("unknown")
                 && entry.path("artifactType")
@@ -128,7 +131,7 @@ record ImageManifest(
                         .matches("|application/vnd\\.(oci\\.image|docker\\.distribution)\\.(manifest|index)\\..*");
     }
 
-    /** The first of those that fit best. */
+    /** Returns the first of the entries that match the platform best. */
     private static JsonNode choose(List<JsonNode> entries, Platform wanted) throws IOException {
         Function<JsonNode, Platform> offered = entry -> platformOf(entry.path("platform"));
         if (entries.isEmpty()) {

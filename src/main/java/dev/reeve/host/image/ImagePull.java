@@ -15,10 +15,10 @@ import java.time.Instant;
 import java.util.List;
 import java.util.Optional;
 
-/** Pulls an image. It asks for the name's digest first, and gets no manifest if that image is here already. */
+/** Pulls an image. Requests the digest first, and skips the manifest if that image is already stored. */
 record ImagePull(
-        ImageImporter importer, AgentSettings settings, RegistryCredentials logins, DownloadListener listener) {
-    /** What a name stands for: the digest of its manifest or index, and the id of the image for the platform. */
+        ImageImporter importer, AgentSettings settings, RegistryCredentials credentials, DownloadListener listener) {
+    /** What a name resolves to: the digest of its manifest or index, and the ID of the image for the platform. */
     record Target(String digest, String id) {}
 
     private record Fetched(String digest, ImageManifest manifest) {}
@@ -27,7 +27,8 @@ record ImagePull(
 
     StoredImage run(ImageReference reference, Platform platform, ImageStore.Hold hold)
             throws IOException, InterruptedException {
-        return new RegistryMirrors(settings, logins, listener).ask(reference, repository -> {
+        listener.note("pulling " + reference);
+        return new RegistryMirrors(settings, credentials, listener).ask(reference, repository -> {
             Optional<Known> known = known(repository, reference, platform, hold);
             if (known.isPresent()) {
                 StoredImage.Name name = known.get().name();
@@ -50,10 +51,10 @@ record ImagePull(
         });
     }
 
-    /** What {@link #run} would come to. It gets no blob, and stores nothing. */
+    /** Returns the image that {@link #run} would pull, without fetching a blob or storing anything. */
     Target resolve(ImageReference reference, Platform platform, ImageStore.Hold hold)
             throws IOException, InterruptedException {
-        return new RegistryMirrors(settings, logins, listener).ask(reference, repository -> {
+        return new RegistryMirrors(settings, credentials, listener).ask(reference, repository -> {
             Optional<Known> known = known(repository, reference, platform, hold);
             if (known.isPresent()) {
                 return new Target(
@@ -84,12 +85,12 @@ record ImagePull(
         Downloader.Answer answer = repository.manifest(reference.version());
         byte[] document = answer.body().orElse(new byte[0]);
         String digest = "sha256:" + Sha256.of(document);
-        String promised = requireNonNullElse(reference.digest(), answer.digest());
-        // The first manifests were signed, and their digests leave the signature out.
-        if (promised.startsWith("sha256:")
-                && !promised.equals(digest)
+        String expected = requireNonNullElse(reference.digest(), answer.digest());
+        // Schema 1 manifests are signed, and their digests exclude the signature.
+        if (expected.startsWith("sha256:")
+                && !expected.equals(digest)
                 && !ImageManifest.parse(document).has("fsLayers")) {
-            throw new IOException("its manifest has the digest " + digest + ", not " + Values.quote(promised));
+            throw new IOException("its manifest has the digest " + digest + ", not " + Values.quote(expected));
         }
         return new Fetched(digest, ImageManifest.resolve(document, platform, repository));
     }

@@ -25,11 +25,11 @@ import java.util.function.Predicate;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
-/** The directory of blobs and unpacked roots, and the index of what they make up. What the index does not name is garbage. */
+/** Stores blobs and unpacked roots, with an index of the images that use them. Unindexed files are garbage. */
 final class ImageStore {
     private static final Duration PART_LIFETIME = Duration.ofDays(1);
 
-    /** Keeps images, blobs, roots and drafts from being removed, until it is closed. */
+    /** Protects images, blobs, roots and temporary directories from removal until it is closed. */
     final class Hold implements AutoCloseable {
         private final Set<String> keys = new HashSet<>();
 
@@ -40,7 +40,7 @@ final class ImageStore {
             }
         }
 
-        /** A new directory for work in progress, on the store's own file system. */
+        /** Creates a temporary directory on the store's file system. */
         Path draft() throws IOException {
             String name = LaunchRecord.newToken();
             add(name);
@@ -60,7 +60,7 @@ final class ImageStore {
     private final ImageIndex index;
     private final UserNamespace userNamespace;
     private final Set<Hold> holds = new HashSet<>();
-    private final ReentrantLock sweeping = new ReentrantLock();
+    private final ReentrantLock collectionLock = new ReentrantLock();
     private @Nullable List<StoredImage> images;
     private long released;
 
@@ -86,7 +86,7 @@ final class ImageStore {
         return directory.resolve("roots", name);
     }
 
-    /** An ext4 file with all of a root in it. It goes when that does. */
+    /** Returns the path of the ext4 image of a root. It is deleted with the root. */
     Path disk(String root) {
         return directory.resolve("disks", root);
     }
@@ -97,8 +97,8 @@ final class ImageStore {
 
     synchronized void prepare() throws IOException {
         index.createIfAbsent(all());
-        for (String inner : List.of("blobs", "disks", "parts", "roots")) {
-            Directories.createPrivate(directory.resolve(inner));
+        for (String subdirectory : List.of("blobs", "disks", "parts", "roots")) {
+            Directories.createPrivate(directory.resolve(subdirectory));
         }
     }
 
@@ -109,14 +109,14 @@ final class ImageStore {
         return images;
     }
 
-    /** Holds what it finds. */
+    /** Finds an image and adds it to {@code hold}. */
     synchronized Optional<StoredImage> find(Predicate<StoredImage> wanted, Hold hold) throws IOException {
         Optional<StoredImage> found = all().stream().filter(wanted).findFirst();
         found.ifPresent(image -> hold.add(image.id()));
         return found;
     }
 
-    /** Of the images with such a name, the one that suits the platform best. Holds what it finds. */
+    /** Finds the image with a matching name that best suits the platform, and adds it to {@code hold}. */
     synchronized Optional<StoredImage> find(Predicate<StoredImage.Name> wanted, Platform platform, Hold hold)
             throws IOException {
         Optional<StoredImage> found = all().stream()
@@ -127,7 +127,7 @@ final class ImageStore {
         return found;
     }
 
-    /** Takes the place of the image with its id, whose names it keeps. Its own names are taken from any other. */
+    /** Adds an image, or replaces the one with the same ID and keeps its names. Takes its names from other images. */
     synchronized StoredImage put(StoredImage image) throws IOException {
         List<StoredImage> next = new ArrayList<>();
         List<StoredImage.Name> names = new ArrayList<>(image.names());
@@ -148,7 +148,7 @@ final class ImageStore {
         return next.getFirst();
     }
 
-    /** Replaces each image by what {@code change} makes of it, which may be nothing. */
+    /** Applies {@code change} to each image. An empty result removes the image. */
     synchronized void change(Function<StoredImage, Optional<StoredImage>> change) throws IOException {
         List<StoredImage> next =
                 all().stream().flatMap(image -> change.apply(image).stream()).toList();
@@ -162,13 +162,13 @@ final class ImageStore {
         images = List.copyOf(next);
     }
 
-    /** Lets the next sweep take the files that a lost index may have named. */
+    /** Allows the next garbage collection to delete the files that a lost index may have listed. */
     synchronized void forgetUnindexed() throws IOException {
-        List<StoredImage> _ = all(); // which finds the loss
+        List<StoredImage> _ = all(); // loading detects a lost index
         index.forgetUnindexed();
     }
 
-    /** How many holds have ended. */
+    /** Returns the number of holds that have been closed. */
     synchronized long released() {
         return released;
     }
@@ -181,10 +181,10 @@ final class ImageStore {
         return holds.stream().anyMatch(hold -> hold.keys.contains(key));
     }
 
-    /** Blobs and roots that images share count once, and a disk as much as its root. */
-    long bytes(Collection<StoredImage> some) {
+    /** Returns the disk usage. Shared blobs and roots count once, and a disk counts as the size of its root. */
+    long bytes(Collection<StoredImage> selected) {
         Map<String, Long> sizes = new HashMap<>();
-        for (StoredImage image : some) {
+        for (StoredImage image : selected) {
             sizes.putAll(image.files());
             sizes.put(image.root(), image.rootBytes() * (Files.exists(disk(image.root())) ? 2 : 1));
         }
@@ -192,23 +192,25 @@ final class ImageStore {
     }
 
     /**
-     * Removes what no image, hold or container has.
+     * Deletes the files that no image, hold or container uses.
      *
-     * @param alsoParts whether downloads that could still be resumed go too
+     * @param alsoParts whether to also delete downloads that could still be resumed
      */
     void sweep(Set<String> rootsInUse, boolean alsoParts) throws IOException, InterruptedException {
-        sweeping.lockInterruptibly();
+        collectionLock.lockInterruptibly();
         try {
-            for (Path tree : condemn(rootsInUse, alsoParts)) {
+            for (Path tree : detachGarbage(rootsInUse, alsoParts)) {
                 userNamespace.remove(tree);
             }
         } finally {
-            sweeping.unlock();
+            collectionLock.unlock();
         }
     }
 
-    /** A root is moved away first, so that none is ever found half removed. */
-    private synchronized List<Path> condemn(Set<String> rootsInUse, boolean alsoParts) throws IOException {
+    /**
+     * Deletes unused files, and returns the trees to delete. Roots are moved first, so none is ever seen half deleted.
+     */
+    private synchronized List<Path> detachGarbage(Set<String> rootsInUse, boolean alsoParts) throws IOException {
         Set<String> kept = new HashSet<>(rootsInUse);
         for (StoredImage image : all()) {
             kept.add(image.root());

@@ -6,7 +6,7 @@ import java.util.Map;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.CountDownLatch;
 
-/** Lets one thread at a time work on each key, so that the next finds the work done. */
+/** Allows one thread at a time to work on each key, so that the next thread can reuse the result. */
 final class KeyedLock {
     private final Map<String, CountDownLatch> busy = new ConcurrentHashMap<>();
 

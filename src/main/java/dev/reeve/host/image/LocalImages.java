@@ -17,6 +17,7 @@ import dev.reeve.host.tool.UserNamespace;
 import dev.reeve.manifest.AgentSettings;
 import dev.reeve.manifest.spec.ImagePin;
 import dev.reeve.manifest.spec.ImageReference;
+import dev.reeve.manifest.spec.ImageSource;
 import dev.reeve.manifest.spec.Platform;
 import java.io.IOException;
 import java.nio.file.Files;
@@ -34,9 +35,9 @@ import java.util.function.Function;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
-/** The machine's images: which there are, who uses them, and which go when there are too many. */
+/** Lists this machine's images and their users, and removes unused images. */
 public final class LocalImages {
-    /** Who has an image, as {@code PROJECT/SERVICE}, and by which name if that is known. */
+    /** A service that uses an image, as {@code PROJECT/SERVICE}, and the name that it uses, if known. */
     public record Use(String user, ImagePin pin, @Nullable ImageReference name) {}
 
     public interface Uses {
@@ -59,24 +60,28 @@ public final class LocalImages {
         return new Platform(CurrentProcess.architecture(), "");
     }
 
-    public ImageSession begin(ImageOptions wishes) {
-        return new ImageSession(store, importer, userNamespace, settings, wishes);
+    static Platform platformOf(ImageSource source) {
+        return Objects.requireNonNullElse(source.platform(), ownPlatform());
+    }
+
+    public ImageSession begin(ImageOptions options) {
+        return new ImageSession(store, importer, userNamespace, settings, options);
     }
 
     public Path root(ImagePin pin) {
         return store.root(pin.root());
     }
 
-    /** Its files as a disk, which is made once. Whoever asks must have the image in use, or hold it. */
+    /** Returns the image as a disk, creating that on first use. The caller must be using or holding the image. */
     public Path disk(ImagePin pin, DownloadListener listener) throws IOException, InterruptedException {
         return importer.disk(pin.root(), listener);
     }
 
-    /** The directory that an image has at a path, if it has one. */
+    /** Returns the host path of a directory in an image, if it exists. */
     public Optional<Path> directoryIn(ImagePin pin, String path) throws IOException, InterruptedException {
         try {
             return OpenDirectory.locate(root(pin), path).filter(Files::isDirectory);
-        } catch (ErrnoException closedToThisUser) {
+        } catch (ErrnoException unreadable) {
             return Optional.of(importer.work(List.of("locate", root(pin).toString(), path)))
                     .filter(found -> !found.isEmpty())
                     .map(Path::of);
@@ -87,7 +92,7 @@ public final class LocalImages {
         return store.bytes(store.all());
     }
 
-    /** The most recently used first. */
+    /** Lists the images, most recently used first. */
     public List<ImageInfo> list(Uses uses) throws IOException, InterruptedException {
         List<Use> known = uses.now();
         return store.all().stream()
@@ -113,54 +118,54 @@ public final class LocalImages {
                 usersOf(image, uses));
     }
 
-    /** Notes that it has been in use up to now. */
+    /** Records the current time as the image's last use. */
     public void touch(ImagePin pin) throws IOException {
         store.change(
                 image -> Optional.of(pin.id().equals(image.id()) ? image.with(image.names(), Instant.now()) : image));
     }
 
-    /** By name or by the beginning of its id. An image with further names only loses this one. */
+    /** Removes an image by name or ID prefix. If the image has other tags, removes only this name. */
     public ImageRemoval remove(String text, Uses uses) throws IOException, InterruptedException {
         String prefix = "sha256:" + text.replaceFirst("^sha256:", "");
         boolean byId = prefix.matches("sha256:[0-9a-f]{4,}")
                 && store.all().stream().anyMatch(image -> image.id().startsWith(prefix));
         ImageReference reference = byId ? null : ImageReference.parse(text);
-        List<StoredImage> meant = store.all().stream()
+        List<StoredImage> matches = store.all().stream()
                 .filter(image -> reference == null
                         ? image.id().startsWith(prefix)
                         : image.name(reference).isPresent())
                 .toList();
-        if (meant.isEmpty() || (byId && meant.size() > 1)) {
+        if (matches.isEmpty() || (byId && matches.size() > 1)) {
             throw new RefusedException(
                     ErrorCode.NOT_FOUND,
-                    (meant.isEmpty() ? "There is no image " : "Several images' ids begin with ") + Values.quote(text)
+                    (matches.isEmpty() ? "There is no image " : "Several images' ids begin with ") + Values.quote(text)
                             + ". See `reeve image ls`.");
         }
-        Set<String> ids = meant.stream().map(StoredImage::id).collect(toSet());
+        Set<String> ids = matches.stream().map(StoredImage::id).collect(toSet());
         Function<StoredImage, List<StoredImage.Name>> otherTags = image -> image.names().stream()
                 .filter(name -> reference != null
                         && !name.answersTo(reference)
                         && name.reference().tag() != null)
                 .toList();
-        ImageRemoval removal = drop(uses, false, (all, known) -> {
-            List<StoredImage> going = all.stream()
+        ImageRemoval removal = removeSelected(uses, false, (all, known) -> {
+            List<StoredImage> toRemove = all.stream()
                     .filter(image -> ids.contains(image.id()))
                     .filter(image -> otherTags.apply(image).isEmpty()
                             || known.stream()
                                     .anyMatch(use ->
                                             use.pin().id().equals(image.id()) && Objects.equals(use.name(), reference)))
                     .toList();
-            for (StoredImage image : going) {
-                if (!isFree(image, known)) {
+            for (StoredImage image : toRemove) {
+                if (!isUnused(image, known)) {
                     List<String> users = usersOf(image, known);
                     throw new RefusedException(
                             ErrorCode.CONFLICT,
                             text + " is in use by "
-                                    + (users.isEmpty() ? "a command that is under way" : Values.some(users))
+                                    + (users.isEmpty() ? "a running command" : Values.some(users))
                                     + ". Bring that down first.");
                 }
             }
-            return going;
+            return toRemove;
         });
         store.change(image ->
                 Optional.of(ids.contains(image.id()) ? image.with(otherTags.apply(image), image.used()) : image));
@@ -168,25 +173,25 @@ public final class LocalImages {
     }
 
     /**
-     * Removes what nothing uses, with unfinished downloads and what builds have kept. Named images that were loaded or
-     * built go only with {@code alsoLocal}.
+     * Removes unused images, partial downloads and the build cache. Named images that were loaded or built are removed
+     * only with {@code alsoLocal}.
      */
     public ImageRemoval prune(Uses uses, boolean alsoLocal) throws IOException, InterruptedException {
         if (alsoLocal) {
             store.forgetUnindexed();
         }
         List<String> kept = new ArrayList<>();
-        ImageRemoval removal = drop(uses, true, (all, known) -> {
-            List<StoredImage> going = new ArrayList<>();
+        ImageRemoval removal = removeSelected(uses, true, (all, known) -> {
+            List<StoredImage> toRemove = new ArrayList<>();
             for (StoredImage image :
-                    all.stream().filter(each -> isFree(each, known)).toList()) {
+                    all.stream().filter(each -> isUnused(each, known)).toList()) {
                 if (image.isLocalOnly() && !alsoLocal) {
                     image.labels().forEach(kept::add);
                 } else {
-                    going.add(image);
+                    toRemove.add(image);
                 }
             }
-            return going;
+            return toRemove;
         });
         boolean buildCache = !store.isBusy() && Files.exists(Buildah.directory(userNamespace));
         if (buildCache) {
@@ -200,33 +205,33 @@ public final class LocalImages {
     }
 
     /**
-     * Removes the least recently used until the rest fit the limit. Those in {@code spared} stay even so, as do named
-     * images that were loaded or built.
+     * Removes the least recently used images until the rest fit the size limit. Keeps the IDs in {@code exempt}, and
+     * named images that were loaded or built.
      */
-    public ImageRemoval evict(Uses uses, Set<String> spared) throws IOException, InterruptedException {
-        return drop(uses, false, (all, known) -> {
+    public ImageRemoval evict(Uses uses, Set<String> exempt) throws IOException, InterruptedException {
+        return removeSelected(uses, false, (all, known) -> {
             List<StoredImage> left = new ArrayList<>(all);
-            List<StoredImage> going = new ArrayList<>();
+            List<StoredImage> toRemove = new ArrayList<>();
             for (StoredImage image :
                     all.stream().sorted(Comparator.comparing(StoredImage::used)).toList()) {
                 if (store.bytes(left) > settings.images().maxSize().bytes()
-                        && isFree(image, known)
-                        && !spared.contains(image.id())
+                        && isUnused(image, known)
+                        && !exempt.contains(image.id())
                         && !image.isLocalOnly()) {
                     left.remove(image);
-                    going.add(image);
+                    toRemove.add(image);
                 }
             }
-            return going;
+            return toRemove;
         });
     }
 
     /**
-     * An {@code up} holds its images until its goals have them. So one that was held at any time since before the uses
-     * were asked for may be in use without being among them.
+     * Removes the selected images. An {@code up} holds its images until its goals refer to them. If a hold ends while
+     * the uses are being listed, that list may be incomplete, so it is read again.
      */
-    private ImageRemoval drop(
-            Uses uses, boolean alsoParts, BiFunction<List<StoredImage>, List<Use>, List<StoredImage>> choice)
+    private ImageRemoval removeSelected(
+            Uses uses, boolean alsoParts, BiFunction<List<StoredImage>, List<Use>, List<StoredImage>> selector)
             throws IOException, InterruptedException {
         ImageRemoval removal;
         List<Use> known;
@@ -236,10 +241,10 @@ public final class LocalImages {
             synchronized (store) {
                 if (store.released() == released) {
                     long before = bytes();
-                    List<StoredImage> going = choice.apply(store.all(), known);
-                    store.change(image -> Optional.of(image).filter(_ -> !going.contains(image)));
+                    List<StoredImage> toRemove = selector.apply(store.all(), known);
+                    store.change(image -> Optional.of(image).filter(_ -> !toRemove.contains(image)));
                     removal = new ImageRemoval(
-                            going.stream().flatMap(StoredImage::labels).toList(), before - bytes());
+                            toRemove.stream().flatMap(StoredImage::labels).toList(), before - bytes());
                     break;
                 }
             }
@@ -248,7 +253,7 @@ public final class LocalImages {
         return removal;
     }
 
-    private boolean isFree(StoredImage image, List<Use> uses) {
+    private boolean isUnused(StoredImage image, List<Use> uses) {
         return usersOf(image, uses).isEmpty() && !store.isHeld(image.id());
     }
 

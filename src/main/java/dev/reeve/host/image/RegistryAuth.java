@@ -20,11 +20,11 @@ import java.util.Map;
 import java.util.Optional;
 import tools.jackson.databind.JsonNode;
 
-/** Answers a registry's challenges: with a token from the server that it names, or with the login itself. */
+/** Answers a registry's authentication challenges, with a token from its token server or with basic authentication. */
 record RegistryAuth(Downloader downloader, String repository) {
     /**
-     * Returns the value for {@code Authorization}; empty if no challenge can be answered. Bearer comes first, because
-     * it works without a login too. Throws {@link UnauthorizedException} if the token server refuses.
+     * Returns the {@code Authorization} header, or empty if no challenge can be answered. Prefers Bearer, which also
+     * works anonymously. Throws {@link UnauthorizedException} if the token server refuses.
      */
     Optional<String> answer(
             List<AuthChallenge> challenges, RemoteFile challenger, Optional<RegistryCredentials.Login> login)
@@ -76,8 +76,8 @@ record RegistryAuth(Downloader downloader, String repository) {
         byte[] body;
         try {
             body = downloader.small(request);
-        } catch (UnauthorizedException forTheCaller) {
-            throw forTheCaller;
+        } catch (UnauthorizedException unauthorized) {
+            throw unauthorized;
         } catch (IOException failure) {
             int status = HttpStatusException.statusOf(failure);
             boolean refused =

@@ -27,7 +27,7 @@ import java.util.Set;
 import java.util.concurrent.ConcurrentHashMap;
 import org.jspecify.annotations.Nullable;
 
-/** One repository at one registry or mirror. It logs in when it is asked to, and again when its token has run out. */
+/** A client for one repository of a registry or mirror. It logs in when challenged, and when its token expires. */
 final class RegistryClient implements BlobSource, AutoCloseable {
     private static final String MANIFEST_TYPES = String.join(
             ", ",
@@ -48,25 +48,29 @@ final class RegistryClient implements BlobSource, AutoCloseable {
     private final String host;
     private final String name;
     private final boolean insecure;
-    private final RegistryCredentials logins;
+    private final RegistryCredentials credentials;
     private final DownloadEnvironment environment;
     private final Downloader downloader;
     private final RegistryAuth auth;
 
-    /** By origin: the registry's own, and anonymous ones for the registries that it redirects to. */
+    /** Authorization headers by origin. Those for the targets of redirects are anonymous. */
     private final Map<String, String> authorizations = new ConcurrentHashMap<>();
 
     private volatile @Nullable RemoteFile root;
     private volatile RegistryCredentials.@Nullable Login login;
 
     RegistryClient(
-            String host, String name, AgentSettings settings, RegistryCredentials logins, DownloadListener listener) {
+            String host,
+            String name,
+            AgentSettings settings,
+            RegistryCredentials credentials,
+            DownloadListener listener) {
         ImageSettings.Registry registry = settings.images().of(host);
         this.host = host;
         this.name = name;
         this.insecure = registry.insecure();
-        this.logins = logins;
-        this.environment = DownloadEnvironment.ofAgent(settings.proxy()).forCaller(logins.environment());
+        this.credentials = credentials;
+        this.environment = DownloadEnvironment.ofAgent(settings.proxy()).forCaller(credentials.environment());
         this.downloader = new Downloader(
                 environment,
                 new RegistryTls(host, registry.caFile()),
@@ -79,7 +83,7 @@ final class RegistryClient implements BlobSource, AutoCloseable {
         this.auth = new RegistryAuth(downloader, name);
     }
 
-    /** The API's root. Plain HTTP is tried only for this machine itself, or a registry that the settings name. */
+    /** Returns the API's root URL. Tries plain HTTP only for loopback, and for registries configured as insecure. */
     private RemoteFile root() throws IOException, InterruptedException {
         RemoteFile known = root;
         if (known == null) {
@@ -94,42 +98,42 @@ final class RegistryClient implements BlobSource, AutoCloseable {
         return known;
     }
 
-    /** A server of HTTPS answers 400. A server error may be a proxy's, which found port 80 closed. */
+    /** An HTTPS server answers plain HTTP with 400. A 5xx status may come from a proxy that found port 80 closed. */
     private boolean isFromPlainServer(int status) {
         return status != HttpURLConnection.HTTP_BAD_REQUEST
                 && (status < HttpURLConnection.HTTP_INTERNAL_ERROR || host.matches(".*:\\d+"));
     }
 
-    /** Empty if it gives no answer in plain HTTP. The request carries no login. */
+    /** Returns the status of an anonymous request in plain HTTP, or empty if there is no plain response. */
     private Optional<Integer> plainStatus() throws InterruptedException {
         try {
             Downloader.PingResult result = downloader.ping(remote("http://" + host + "/v2/"));
             return Optional.of(result.status()).filter(_ -> !result.source().isHttps());
-        } catch (IOException notSo) {
+        } catch (IOException notPlainHttp) {
             return Optional.empty();
         }
     }
 
-    /** Fails at once if nothing answers, where a request would try for a while. */
+    /** Fails immediately if the registry is unreachable. An ordinary request would be retried. */
     void ping() throws IOException, InterruptedException {
         try {
             downloader.ping(root());
         } catch (IOException failure) {
-            throw explained(failure);
+            throw withAdvice(failure);
         }
     }
 
-    /** Asks by HEAD, which Docker Hub does not count as a pull. Empty where only {@link #manifest} can tell. */
+    /** Uses HEAD, which Docker Hub does not count as a pull. If this is empty, fetch the {@link #manifest} instead. */
     Optional<String> digest(String version) throws IOException, InterruptedException {
         try {
             return send("/manifests/" + version, remote -> downloader.digest(remote.with("Accept", MANIFEST_TYPES)))
                     .filter(ImageReference.DIGEST.asMatchPredicate());
-        } catch (UnauthorizedException getTellsWhy) {
+        } catch (UnauthorizedException explainedByGet) {
             return Optional.empty();
         }
     }
 
-    /** By tag or digest. */
+    /** Fetches a manifest by tag or digest. */
     Downloader.Answer manifest(String version) throws IOException, InterruptedException {
         Request<Downloader.Answer> request = remote -> downloader.small(remote.with("Accept", MANIFEST_TYPES), "");
         try {
@@ -147,10 +151,10 @@ final class RegistryClient implements BlobSource, AutoCloseable {
     /** Some registries hide a private repository from anonymous clients, and challenge only at the API's root. */
     private boolean logInAtRoot() throws IOException, InterruptedException {
         Downloader.PingResult result = downloader.ping(root());
-        if (result.status() != HttpURLConnection.HTTP_UNAUTHORIZED || !isOwn(result.source())) {
+        if (result.status() != HttpURLConnection.HTTP_UNAUTHORIZED || !isRegistryOrigin(result.source())) {
             return false;
         }
-        // The scope there is a placeholder, if there is one.
+        // Any scope in a challenge from the root is a placeholder.
         List<AuthChallenge> challenges = result.challenges().stream()
                 .map(challenge -> new AuthChallenge(
                         challenge.scheme(),
@@ -187,7 +191,7 @@ final class RegistryClient implements BlobSource, AutoCloseable {
             try {
                 return request.send(used == null ? remote : remote.with(RemoteFile.AUTHORIZATION, used));
             } catch (UnauthorizedException denied) {
-                // A gateway redirects to the registry that has the image, which wants a token of its own.
+                // A gateway redirects to the registry that has the image, which needs a separate token.
                 boolean redirected = !denied.source().origin().equals(remote.origin());
                 if (redirected) {
                     remote = root().at(denied.source().url());
@@ -203,12 +207,12 @@ final class RegistryClient implements BlobSource, AutoCloseable {
                     throw denied;
                 }
             } catch (IOException failure) {
-                // It was down when it was asked in plain HTTP, and has come up since.
+                // The registry was down during the check for plain HTTP, and has started since.
                 if (challenges > 0
-                        || !isOwn(remote)
+                        || !isRegistryOrigin(remote)
                         || !(insecure || remote.isLoopback())
                         || !ConnectionException.kindOf(failure).equals(Optional.of(ConnectionException.Kind.NOT_TLS))) {
-                    throw explained(failure);
+                    throw withAdvice(failure);
                 }
                 root = null;
                 remote = remote(root().url() + name + path);
@@ -216,19 +220,20 @@ final class RegistryClient implements BlobSource, AutoCloseable {
         }
     }
 
-    /** Returns whether there is now another authorization to try than {@code used}. Only the registry gets the login. */
+    /** Returns true if there is a new authorization to try. Credentials are sent only to the registry itself. */
     private boolean logIn(List<AuthChallenge> challenges, RemoteFile challenger, @Nullable String used)
             throws IOException, InterruptedException {
         String current = authorizations.get(challenger.origin());
         if (current != null && !current.equals(used)) {
             return true;
         }
-        if (isOwn(challenger) && login == null) {
-            login = logins.of(host, environment).orElse(null);
+        if (isRegistryOrigin(challenger) && login == null) {
+            login = credentials.of(host, environment).orElse(null);
         }
         Optional<String> next;
         try {
-            next = auth.answer(challenges, challenger, Optional.ofNullable(isOwn(challenger) ? login : null));
+            next = auth.answer(
+                    challenges, challenger, Optional.ofNullable(isRegistryOrigin(challenger) ? login : null));
         } catch (UnauthorizedException denied) {
             throw denial(denied);
         }
@@ -236,7 +241,7 @@ final class RegistryClient implements BlobSource, AutoCloseable {
         return next.filter(value -> !value.equals(used)).isPresent();
     }
 
-    private boolean isOwn(RemoteFile remote) throws IOException, InterruptedException {
+    private boolean isRegistryOrigin(RemoteFile remote) throws IOException, InterruptedException {
         return remote.origin().equals(root().origin());
     }
 
@@ -244,7 +249,7 @@ final class RegistryClient implements BlobSource, AutoCloseable {
         RegistryCredentials.Login known = login;
         return new IOException(host
                 + (known != null
-                        ? " refuses it to " + Values.quote(known.user()) + denied.serverText()
+                        ? " denied access to " + Values.quote(known.user()) + denied.serverText()
                                 + "; check the name, and the login in "
                         : " has no such image, or wants a login" + denied.serverText()
                                 + "; check the name, or add one to ")
@@ -252,11 +257,11 @@ final class RegistryClient implements BlobSource, AutoCloseable {
     }
 
     private String loginFile() {
-        return logins.file().map(Path::toString).orElse("Docker's config.json");
+        return credentials.file().map(Path::toString).orElse("Docker's config.json");
     }
 
-    /** Adds the setting that would fix a failure to connect. */
-    private IOException explained(IOException failure) throws IOException, InterruptedException {
+    /** Adds advice on the setting that would fix a connection failure. */
+    private IOException withAdvice(IOException failure) throws IOException, InterruptedException {
         ConnectionException.Kind kind = ConnectionException.kindOf(failure).orElse(null);
         String directory = "/etc/docker/certs.d/" + host;
         boolean mayBePlain = !insecure && !root().isLoopback() && !host.equals(ImageReference.HUB);

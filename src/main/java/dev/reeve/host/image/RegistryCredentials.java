@@ -25,9 +25,9 @@ import java.util.stream.Stream;
 import tools.jackson.core.JacksonException;
 import tools.jackson.databind.JsonNode;
 
-/** A caller's credentials for registries, where Docker keeps them: in {@code config.json}, or with a helper that it names. */
+/** Reads a caller's registry credentials as Docker does: from {@code config.json} or a credential helper. */
 record RegistryCredentials(Map<String, String> environment, UserNamespace userNamespace) {
-    /** In place of a user's name, when the secret is an OAuth refresh token. */
+    /** The user name that marks the secret as an OAuth refresh token. */
     static final String TOKEN_USER = "<token>";
 
     private static final String HUB_KEY = "https://index.docker.io/v1/";
@@ -49,7 +49,7 @@ record RegistryCredentials(Map<String, String> environment, UserNamespace userNa
                 .map(directory -> directory.resolve("config.json"));
     }
 
-    /** A helper may have to reach a cloud's API, so it gets the proxies of {@code downloads}. */
+    /** Returns the login for a registry. A helper may call a cloud API, so it gets the proxies of {@code downloads}. */
     Optional<Login> of(String registry, DownloadEnvironment downloads) throws IOException, InterruptedException {
         if (!environment.getOrDefault("DOCKER_CONFIG", "").matches("(?s)(/.*)?")) {
             throw new IOException("DOCKER_CONFIG must be an absolute path");
@@ -64,20 +64,20 @@ record RegistryCredentials(Map<String, String> environment, UserNamespace userNa
                     .findFirst()
                     .orElse(config.path("credsStore"))
                     .asString("");
-            Optional<Login> helped = helper.isEmpty() ? Optional.empty() : ask(helper, registry, downloads);
-            return helped.or(() -> entries(config.path("auths"), registry)
+            Optional<Login> fromHelper = helper.isEmpty() ? Optional.empty() : runHelper(helper, registry, downloads);
+            return fromHelper.or(() -> entries(config.path("auths"), registry)
                     .flatMap(entry -> stored(entry).stream())
                     .findFirst());
         } catch (JacksonException | IllegalArgumentException malformed) {
-            // Without the parser's words, which may quote a password.
-            String place = malformed instanceof JacksonException syntax && syntax.getLocation() != null
+            // Omit the parser's message, which may quote a password.
+            String location = malformed instanceof JacksonException syntax && syntax.getLocation() != null
                     ? ", in line " + syntax.getLocation().getLineNr()
                     : "";
-            throw new IOException("the logins in " + file + " are not as Docker writes them" + place);
+            throw new IOException("the logins in " + file + " are not in Docker's format" + location);
         }
     }
 
-    /** Keys may be URLs. */
+    /** Returns the entries for a registry. A key may be a host name or a URL. */
     private static Stream<JsonNode> entries(JsonNode byRegistry, String registry) {
         return byRegistry.properties().stream()
                 .filter(entry -> Values.fold(entry.getKey())
@@ -104,7 +104,7 @@ record RegistryCredentials(Map<String, String> environment, UserNamespace userNa
         return Optional.of(login).filter(found -> !found.secret().isEmpty());
     }
 
-    private Optional<Login> ask(String helper, String registry, DownloadEnvironment downloads)
+    private Optional<Login> runHelper(String helper, String registry, DownloadEnvironment downloads)
             throws IOException, InterruptedException {
         String name = "docker-credential-" + helper;
         String program = new ToolFinder(Map.of(), environment.getOrDefault("PATH", ""))
@@ -116,23 +116,23 @@ record RegistryCredentials(Map<String, String> environment, UserNamespace userNa
         tool.request().with(environment).with(downloads.proxyVariables());
         ByteArrayOutputStream answer = new ByteArrayOutputStream();
         ByteArrayOutputStream errors = new ByteArrayOutputStream();
-        byte[] question = (registry.equals(ImageReference.HUB) ? HUB_KEY : registry).getBytes(UTF_8);
-        if (tool.run(new ByteArrayInputStream(question), answer, errors) == 0) {
-            JsonNode said;
+        byte[] serverUrl = (registry.equals(ImageReference.HUB) ? HUB_KEY : registry).getBytes(UTF_8);
+        if (tool.run(new ByteArrayInputStream(serverUrl), answer, errors) == 0) {
+            JsonNode response;
             try {
-                said = Json.read(answer.toString(UTF_8), JsonNode.class);
+                response = Json.read(answer.toString(UTF_8), JsonNode.class);
             } catch (JacksonException malformed) {
                 throw new IOException(name + " did not answer in JSON");
             }
             return Optional.of(new Login(
-                            said.path("Username").asString(""),
-                            said.path("Secret").asString("")))
+                            response.path("Username").asString(""),
+                            response.path("Secret").asString("")))
                     .filter(login -> !login.secret().isEmpty());
         }
-        String complaint = (answer.toString(UTF_8) + errors.toString(UTF_8)).strip();
-        if (complaint.contains("credentials not found")) {
+        String errorText = (answer.toString(UTF_8) + errors.toString(UTF_8)).strip();
+        if (errorText.contains("credentials not found")) {
             return Optional.empty();
         }
-        throw new IOException(name + " failed: " + Values.quote(downloads.redact(complaint)));
+        throw new IOException(name + " failed: " + Values.quote(downloads.redact(errorText)));
     }
 }

@@ -6,8 +6,8 @@ import dev.reeve.manifest.AgentSettings;
 import dev.reeve.manifest.spec.ImageReference;
 import java.io.IOException;
 
-/** Asks an image's mirrors in turn, and the registry itself last. The registry's failure is the one that is thrown. */
-record RegistryMirrors(AgentSettings settings, RegistryCredentials logins, DownloadListener listener) {
+/** Tries each of an image's mirrors, then the registry itself. Only the registry's failure is thrown. */
+record RegistryMirrors(AgentSettings settings, RegistryCredentials credentials, DownloadListener listener) {
     interface Query<T> {
         T run(RegistryClient repository) throws IOException, InterruptedException;
     }
@@ -18,7 +18,7 @@ record RegistryMirrors(AgentSettings settings, RegistryCredentials logins, Downl
                 repository.ping();
                 return query.run(repository);
             } catch (IOException failure) {
-                listener.note("passing over the mirror " + mirror + ": " + Errno.explain(failure));
+                listener.note("skipping the mirror " + mirror + ": " + Errno.explain(failure));
             }
         }
         try (RegistryClient repository = open(reference.registry(), reference)) {
@@ -27,6 +27,6 @@ record RegistryMirrors(AgentSettings settings, RegistryCredentials logins, Downl
     }
 
     private RegistryClient open(String host, ImageReference reference) {
-        return new RegistryClient(host, reference.repository(), settings, logins, listener);
+        return new RegistryClient(host, reference.repository(), settings, credentials, listener);
     }
 }

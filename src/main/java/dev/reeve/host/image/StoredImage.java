@@ -3,6 +3,7 @@ package dev.reeve.host.image;
 import com.fasterxml.jackson.annotation.JsonInclude;
 import dev.reeve.manifest.spec.ImageReference;
 import dev.reeve.manifest.spec.Platform;
+import dev.reeve.manifest.spec.PullPolicy;
 import java.time.Instant;
 import java.util.Comparator;
 import java.util.List;
@@ -13,11 +14,11 @@ import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /**
- * An image on this machine.
+ * An image in the local store.
  *
  * @param id the digest of its configuration
- * @param files the size of each of its blobs, by digest
- * @param layers those of them that make its root, from the bottom up
+ * @param files the size of each blob, by digest
+ * @param layers the digests of its layers, from the bottom up
  */
 public record StoredImage(
         String id,
@@ -32,11 +33,11 @@ public record StoredImage(
     /**
      * One of an image's names.
      *
-     * @param digest what its registry served under that name; null for one that was loaded or built
-     * @param builtFor the {@code PROJECT/SERVICE} after which a build is named; null for a name that a user chose.
-     *     Two services can come to the same name, as {@code a-b/c} and {@code a/b-c} do, and each has its own image
-     * @param alternatives the other platforms that its registry had under that name; null if that is not known
-     * @param bases the ids of the other services' images that it was built from, keyed as {@link BuildGraph#basesOf}
+     * @param digest the digest that the registry served under this name, or null if the image was loaded or built
+     * @param builtFor the {@code PROJECT/SERVICE} that a build is named after, or null if the user chose the name.
+     *     Services such as {@code a-b/c} and {@code a/b-c} get the same name, but each has a separate image
+     * @param alternatives the other platforms that the registry had under this name, or null if unknown
+     * @param bases the IDs of the services' images that it was built from, keyed as in {@link BuildGraph#basesOf}
      */
     public record Name(
             ImageReference reference,
@@ -51,7 +52,7 @@ public record StoredImage(
 
             @JsonInclude(JsonInclude.Include.NON_EMPTY) Map<String, String> bases) {
         public Name {
-            bases = Objects.requireNonNullElse(bases, Map.of()); // stored only where there are some
+            bases = Objects.requireNonNullElse(bases, Map.of()); // omitted from the JSON when empty
         }
 
         Name(
@@ -63,7 +64,9 @@ public record StoredImage(
             this(reference, digest, fetched, builtFor, alternatives, Map.of());
         }
 
-        /** Whether a pull of this name for {@code wanted} would come to its image, which is made for {@code own}. */
+        /**
+         * Returns true if pulling this name for {@code wanted} would select its image, whose platform is {@code own}.
+         */
         boolean suits(Platform wanted, Platform own) {
             if (alternatives == null) {
                 return wanted.accepts(own) && (digest == null || wanted.hasArchitectureOf(own));
@@ -72,12 +75,14 @@ public record StoredImage(
                     && alternatives.stream().allMatch(other -> wanted.rank(other) >= wanted.rank(own));
         }
 
-        /** A name that was given to a local image by hand stands for any service's build. */
+        /**
+         * Returns true if the service may use this name. Any service may use a name that the user gave a local image.
+         */
         boolean serves(@Nullable String service) {
             return service == null || service.equals(builtFor) || isUnclaimed();
         }
 
-        /** Whether an image that gets this name takes {@code other} from the image that has it. */
+        /** Returns true if giving this name to an image removes {@code other} from its current image. */
         boolean replaces(Name other) {
             return reference.equals(other.reference)
                     && (Objects.equals(builtFor, other.builtFor) || isUnclaimed() || other.isUnclaimed());
@@ -92,7 +97,7 @@ public record StoredImage(
                     || (digest != null && reference.at(digest).equals(asked));
         }
 
-        /** What is left of it once its tag means another image. */
+        /** Returns the digest-only name that remains after the tag has moved to another image. */
         Stream<Name> untagged() {
             return digest == null
                     ? Stream.empty()
@@ -113,8 +118,8 @@ public record StoredImage(
     }
 
     /**
-     * Whether one of this image's names takes the place of {@code name}, which {@code other} has. Each platform keeps its
-     * own image under a name, unless a stale one could be chosen in place of this.
+     * Returns true if one of this image's names replaces {@code name} on {@code other}. Each platform keeps a separate
+     * image under a name, unless a stale image could then be chosen instead of this one.
      */
     boolean takes(Name name, StoredImage other) {
         return names.stream().filter(own -> own.replaces(name)).anyMatch(own -> {
@@ -130,11 +135,33 @@ public record StoredImage(
         });
     }
 
+    /** Returns true if the policy requires checking the registry for a newer image with this name. */
+    boolean isStale(ImageReference reference, PullPolicy policy) {
+        Instant fetched = name(reference).orElseThrow().fetched();
+        return reference.digest() == null
+                && switch (policy.mode()) {
+                    case ALWAYS -> true;
+                    case EVERY -> fetched.plus(policy.period()).isBefore(Instant.now());
+                    case MISSING, NEVER, BUILD -> false;
+                };
+    }
+
+    /** Reserves an unclaimed name for one service, so that another service with the same image name cannot use it. */
+    StoredImage claimedBy(String service, ImageReference reference) {
+        return with(
+                names.stream()
+                        .map(name -> name.reference().equals(reference) && name.isUnclaimed()
+                                ? new Name(reference, null, name.fetched(), service, null, name.bases())
+                                : name)
+                        .toList(),
+                used);
+    }
+
     long bytes() {
         return rootBytes + files.values().stream().mapToLong(size -> size).sum();
     }
 
-    /** Whether it has a name that no registry knows, so that it cannot be fetched again. */
+    /** Returns true if it has a name that came from no registry, so that it cannot be pulled again. */
     boolean isLocalOnly() {
         return names.stream().anyMatch(name -> name.digest() == null);
     }
@@ -143,7 +170,7 @@ public record StoredImage(
         return labels().findFirst().orElseThrow();
     }
 
-    /** Its names, or without any its id. */
+    /** Returns its names, or its short ID if it has none. */
     Stream<String> labels() {
         return names.isEmpty()
                 ? Stream.of(Blob.brief(id))

@@ -9,7 +9,7 @@ import java.io.IOException;
 import java.util.Map;
 import java.util.Optional;
 
-/** Asks registries what tags stand for, and pulls nothing. {@code environment} is the caller's, for logins and proxies. */
+/** Resolves tags to digests without pulling. {@code environment} is the caller's, for credentials and proxies. */
 public record TagResolver(UserNamespace userNamespace, AgentSettings settings, Map<String, String> environment) {
     public String digestOf(ImageReference reference) throws IOException, InterruptedException {
         return new RegistryMirrors(settings, new RegistryCredentials(environment, userNamespace), DownloadListener.NONE)

@@ -1,4 +1,4 @@
-/** Gets OCI images from registries, archives and builds, and keeps them, unpacked, by their contents. */
+/** Pulls, loads and builds OCI images, and keeps them unpacked in a content-addressed store. */
 @NullMarked
 package dev.reeve.host.image;
 

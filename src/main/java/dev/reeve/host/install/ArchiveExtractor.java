@@ -21,14 +21,14 @@ import java.util.Set;
 import java.util.stream.Stream;
 
 /**
- * Writes an archive's entries below one directory. Owners and special modes are not kept. Links are made last, so no entry
- * is written through one, and each must lead to a place inside.
+ * Extracts an archive's entries into one directory, without owners or special modes. Symbolic links are created last,
+ * so that no entry is written through one. Each link must point inside the directory.
  */
 final class ArchiveExtractor {
     private static final int MAX_ENTRIES = 200_000;
     private static final int MAX_DEPTH = 100;
     private static final int BUFFER_BYTES = 64 << 10;
-    private static final Set<PosixFilePermission> RUNNABLE = PosixFilePermissions.fromString("rwxr-xr-x");
+    private static final Set<PosixFilePermission> EXECUTABLE = PosixFilePermissions.fromString("rwxr-xr-x");
     private static final Set<PosixFilePermission> READABLE = PosixFilePermissions.fromString("rw-r--r--");
 
     private final Path root;
@@ -43,15 +43,15 @@ final class ArchiveExtractor {
     ArchiveExtractor(Path root, ByteSize limit) throws IOException {
         this.root = root;
         this.limit = limit;
-        directories.add(Files.setPosixFilePermissions(Files.createDirectory(root), RUNNABLE));
+        directories.add(Files.setPosixFilePermissions(Files.createDirectory(root), EXECUTABLE));
     }
 
     void directory(String name) throws IOException {
-        make(inside(name));
+        createDirectories(resolveInside(name));
     }
 
     void file(String name, boolean executable, InputStream content) throws IOException {
-        Path file = vacant(name);
+        Path file = clearPath(name);
         try (OutputStream output = Files.newOutputStream(file, StandardOpenOption.CREATE_NEW)) {
             for (int length = content.read(buffer); length >= 0; length = content.read(buffer)) {
                 bytes += length;
@@ -61,22 +61,26 @@ final class ArchiveExtractor {
                 output.write(buffer, 0, length);
             }
         }
-        files.add(Files.setPosixFilePermissions(file, executable ? RUNNABLE : READABLE));
+        files.add(Files.setPosixFilePermissions(file, executable ? EXECUTABLE : READABLE));
     }
 
     void hardLink(String name, String original) throws IOException {
-        Path existing = inside(original);
+        Path existing = resolveInside(original);
         if (!files.contains(existing)) {
-            throw new IOException("its entry " + Values.quote(name) + " is a hard link to no file before it");
+            throw new IOException(
+                    "its entry " + Values.quote(name) + " is a hard link whose target is not an earlier file");
         }
-        if (!inside(name).equals(existing)) {
-            files.add(Files.createLink(vacant(name), existing));
+        if (!resolveInside(name).equals(existing)) {
+            files.add(Files.createLink(clearPath(name), existing));
         }
     }
 
-    /** With {@code ..} only at its start, a link goes up through real directories alone, and so its text tells where it leads. */
+    /**
+     * Normalising leaves {@code ..} only at the start, where it crosses real directories. So the text alone shows where
+     * the link points.
+     */
     void symbolicLink(String name, String text) throws IOException {
-        Path link = vacant(name);
+        Path link = clearPath(name);
         Path target = Path.of(text).normalize();
         if (target.isAbsolute()
                 || !link.resolveSibling(target).normalize().startsWith(root)
@@ -94,7 +98,7 @@ final class ArchiveExtractor {
         return ups >= root.relativize(link).getNameCount();
     }
 
-    /** Returns the program, which is named by its path or by the end of it; the one nearest the top if several match. */
+    /** Creates the links, and returns the program. It is matched by path suffix, and the shallowest match wins. */
     Path finish(String program) throws IOException {
         for (Map.Entry<Path, Path> link : links.entrySet()) {
             if (directories.contains(link.getKey())) {
@@ -118,19 +122,19 @@ final class ArchiveExtractor {
         }
         if (found.size() > 1 && found.get(0).getNameCount() == found.get(1).getNameCount()) {
             throw new IOException(
-                    "it has several of " + Values.quote(program) + "; set install.program to a path, such as "
+                    "it has several files named " + Values.quote(program) + "; set install.program to a path, such as "
                             + Values.quote(root.relativize(found.getFirst()).toString()));
         }
-        return Files.setPosixFilePermissions(found.getFirst(), RUNNABLE);
+        return Files.setPosixFilePermissions(found.getFirst(), EXECUTABLE);
     }
 
-    /** As with tar, a later entry takes the place of an earlier one. */
-    private Path vacant(String name) throws IOException {
-        Path path = inside(name);
+    /** Clears the path for a new entry. As with tar, a later entry replaces an earlier one. */
+    private Path clearPath(String name) throws IOException {
+        Path path = resolveInside(name);
         if (directories.contains(path)) {
             throw new IOException("its entry " + Values.quote(name) + " is both a directory and a file");
         }
-        make(requireNonNull(path.getParent()));
+        createDirectories(requireNonNull(path.getParent()));
         links.remove(path);
         if (files.remove(path)) {
             Files.delete(path);
@@ -138,17 +142,17 @@ final class ArchiveExtractor {
         return path;
     }
 
-    private void make(Path directory) throws IOException {
+    private void createDirectories(Path directory) throws IOException {
         if (!directories.contains(directory)) {
-            make(requireNonNull(directory.getParent()));
-            directories.add(Files.setPosixFilePermissions(Files.createDirectory(directory), RUNNABLE));
+            createDirectories(requireNonNull(directory.getParent()));
+            directories.add(Files.setPosixFilePermissions(Files.createDirectory(directory), EXECUTABLE));
         }
     }
 
-    private Path inside(String name) throws IOException {
+    private Path resolveInside(String name) throws IOException {
         Path path = Path.of(name).normalize();
         if (path.isAbsolute() || path.startsWith("..")) {
-            throw new IOException("its entry " + Values.quote(name) + " lies outside its directory");
+            throw new IOException("its entry " + Values.quote(name) + " is outside its directory");
         }
         if (++entries + directories.size() > MAX_ENTRIES || path.getNameCount() > MAX_DEPTH) {
             throw new IOException(

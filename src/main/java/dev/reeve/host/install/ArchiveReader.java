@@ -19,14 +19,14 @@ import org.apache.commons.compress.archivers.zip.ZipArchiveEntry;
 import org.apache.commons.compress.archivers.zip.ZipArchiveInputStream;
 import org.apache.commons.compress.archivers.zip.ZipFile;
 
-/** Reads a download by its first bytes, whatever its name: a zip, or a tar or a bare file, compressed or not. */
+/** Unpacks a zip, a tar or a single program, compressed or not. The format is detected from the first bytes. */
 final class ArchiveReader {
     private static final int HEAD_BYTES = 512;
     private static final int MAX_LINK_BYTES = 4096;
 
     private ArchiveReader() {}
 
-    /** {@code bareName} is for a download that is one file. */
+    /** {@code bareName} is the file name to use if the download is a single program. */
     static void unpack(Path download, String bareName, ArchiveExtractor target) throws IOException {
         try (InputStream raw = new BufferedInputStream(Files.newInputStream(download))) {
             byte[] head = peek(raw);
@@ -45,7 +45,7 @@ final class ArchiveReader {
                 }
             }
         } catch (InvalidPathException unusable) {
-            throw new IOException("it has an entry whose name no file can have", unusable);
+            throw new IOException("it has an entry with an invalid file name", unusable);
         } catch (UnsatisfiedLinkError | NoClassDefFoundError missing) {
             throw Compression.zstdUnavailable(missing); // a zip entry can use zstd
         }
@@ -58,7 +58,7 @@ final class ArchiveReader {
         return head;
     }
 
-    /** Commons Compress fails on some sparse files. */
+    /** Uses {@link TarReader}, because Commons Compress fails on some sparse files. */
     private static void untar(InputStream plain, ArchiveExtractor target) throws IOException {
         TarReader tar = new TarReader(plain);
         for (Optional<TarReader.Entry> next = tar.next(); next.isPresent(); next = tar.next()) {

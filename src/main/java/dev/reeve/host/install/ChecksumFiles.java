@@ -9,7 +9,7 @@ import java.util.regex.Matcher;
 import java.util.regex.Pattern;
 import java.util.stream.Stream;
 
-/** The files in which projects publish their SHA-256s. */
+/** Parses the files in which projects publish SHA-256 checksums. */
 final class ChecksumFiles {
     private static final Pattern GNU = Pattern.compile("(?<sum>\\p{XDigit}{64})(?:\\s+\\*?(?<name>.+))?");
     private static final Pattern TAGGED =
@@ -17,7 +17,7 @@ final class ChecksumFiles {
 
     private ChecksumFiles() {}
 
-    /** From the output of {@code sha256sum}, of its BSD namesake or of {@code openssl dgst}. A sum with no name is any file's. */
+    /** Reads the GNU, BSD and {@code openssl dgst} formats. A checksum without a file name applies to any file. */
     static String find(String listing, String file) throws IOException {
         Set<String> sums = listing.replace("\uFEFF", "")
                 .lines()

@@ -10,9 +10,9 @@ import java.nio.file.Path;
 import java.nio.file.StandardCopyOption;
 import java.util.List;
 
-/** What saves a download or a look-up. Any of it may be deleted at any time. */
+/** Caches partial downloads and look-ups. Any of its files may be deleted at any time. */
 record DownloadCache(Path directory) {
-    /** The lines that were written under a key; none if there are none. */
+    /** Returns the lines stored under a key, or an empty list. */
     List<String> read(String key) throws IOException {
         Path file = entry(key);
         return Files.exists(file)
@@ -26,7 +26,7 @@ record DownloadCache(Path directory) {
         Files.move(draft, entry(key), StandardCopyOption.ATOMIC_MOVE);
     }
 
-    /** For as much of a download as has come. */
+    /** Returns the path for a partial download. */
     Path partOf(String sha256) throws IOException {
         Directories.createPrivate(directory);
         return directory.resolve(sha256 + ".part");

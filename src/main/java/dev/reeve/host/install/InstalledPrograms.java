@@ -16,15 +16,15 @@ import java.time.Instant;
 import java.util.Set;
 
 /**
- * The base directory of installed programs. Each has a directory that never changes once it has its name, with what was
- * unpacked in {@code files}, and a link, {@code program}, to the one to run.
+ * The directory of installed programs. Each program has an immutable subdirectory. That contains the unpacked archive
+ * in {@code files}, and a link to the executable named {@code program}.
  */
 public record InstalledPrograms(Path base) {
     static final String FILES = "files";
     static final String PROGRAM = "program";
     private static final String DRAFT = ".draft-";
-    private static final Duration KEPT_UNUSED = Duration.ofDays(7);
-    private static final int OPEN = 0755;
+    private static final Duration RETENTION = Duration.ofDays(7);
+    private static final int DIRECTORY_MODE = 0755;
 
     public Path files(InstallSpec install) throws IOException {
         return directory(install).resolve(FILES);
@@ -35,7 +35,7 @@ public record InstalledPrograms(Path base) {
         return directory.resolve(Files.readSymbolicLink(directory.resolve(PROGRAM)));
     }
 
-    /** The service's {@code PATH}. */
+    /** Returns the service's {@code PATH}. */
     public String searchPath(ServiceSpec spec) throws IOException {
         InstallSpec install = spec.provisions().install();
         return (install == null ? "" : program(install).getParent() + ":")
@@ -46,7 +46,9 @@ public record InstalledPrograms(Path base) {
         return install.pin() != null && Files.exists(base.resolve(install.pin().folder(), PROGRAM));
     }
 
-    /** What each declaration came to. They lie with the programs, which are of no use offline without them. */
+    /**
+     * Records what each install spec resolved to. Stored with the programs, which cannot be found offline without it.
+     */
     DownloadCache receipts() {
         return new DownloadCache(base.resolve(".receipts"));
     }
@@ -55,7 +57,7 @@ public record InstalledPrograms(Path base) {
         return base.toRealPath().resolve(requireNonNull(install.pin()).folder());
     }
 
-    /** Also counts as a use of it. */
+    /** Returns true if the program is installed, and marks it as recently used. */
     boolean has(InstallSpec.Pin pin) throws IOException {
         Path directory = base.resolve(pin.folder());
         if (!Files.exists(directory.resolve(PROGRAM))) {
@@ -65,10 +67,11 @@ public record InstalledPrograms(Path base) {
         return true;
     }
 
-    /** An empty directory on the same file system. One installation at a time may have a pin's. */
+    /** Creates an empty staging directory on the same file system. Only one installation of a pin may run at a time. */
     Path draft(InstallSpec.Pin pin) throws IOException {
         if (Files.notExists(base)) {
-            Directories.assign(Files.createDirectories(base), CurrentProcess.uid(), CurrentProcess.gid(), OPEN);
+            Directories.assign(
+                    Files.createDirectories(base), CurrentProcess.uid(), CurrentProcess.gid(), DIRECTORY_MODE);
         }
         Path draft = base.resolve(DRAFT + pin.folder());
         FileTrees.remove(draft);
@@ -76,14 +79,16 @@ public record InstalledPrograms(Path base) {
         return draft;
     }
 
-    /** All that is in the draft must be on disk. */
+    /** Moves a staging directory into place. Its contents must already be synced to disk. */
     void place(Path draft, InstallSpec.Pin pin) throws IOException {
-        Directories.assign(draft, CurrentProcess.uid(), CurrentProcess.gid(), OPEN);
-        FileTrees.remove(base.resolve(pin.folder())); // one that has lost its program
+        Directories.assign(draft, CurrentProcess.uid(), CurrentProcess.gid(), DIRECTORY_MODE);
+        FileTrees.remove(base.resolve(pin.folder())); // left over if its program link was deleted
         Directories.rename(draft, base.resolve(pin.folder()));
     }
 
-    /** Removes those that no service has and no {@code up} has asked for in a week, and drafts as old. */
+    /**
+     * Removes programs that no service uses and no {@code up} has requested for a week, and old staging directories.
+     */
     void prune(Set<String> inUse) throws IOException {
         for (Path directory : Directories.list(base)) {
             String name = directory.getFileName().toString();
@@ -95,6 +100,6 @@ public record InstalledPrograms(Path base) {
     }
 
     static boolean isStale(Path file) throws IOException {
-        return Files.getLastModifiedTime(file).toInstant().plus(KEPT_UNUSED).isBefore(Instant.now());
+        return Files.getLastModifiedTime(file).toInstant().plus(RETENTION).isBefore(Instant.now());
     }
 }

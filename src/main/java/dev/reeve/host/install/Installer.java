@@ -26,7 +26,7 @@ import java.util.concurrent.locks.ReentrantLock;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
-/** Takes an {@link InstallSpec} from its words to a directory. It fails with a message that follows the service's name. */
+/** Installs the program that an {@link InstallSpec} describes. Error messages are worded to follow a service's name. */
 public final class Installer {
     private static final int DIRECTORY_NAME_LENGTH = 32;
     private static final int LOCKS = 64;
@@ -41,7 +41,9 @@ public final class Installer {
         this.cache = new DownloadCache(cache.resolve("installs"));
     }
 
-    /** A fixed version that is installed needs no network. With {@code onlyLookUp}, it is not downloaded. */
+    /**
+     * Needs no network if a fixed version is already installed. With {@code onlyLookUp}, resolves without downloading.
+     */
     public InstallSpec.Pin install(
             InstallSpec install,
             Optional<SecretValue> token,
@@ -75,12 +77,11 @@ public final class Installer {
         ReentrantLock lock = locks.get(Math.floorMod(pin.sha256().hashCode(), LOCKS));
         lock.lockInterruptibly();
         try {
-            // Even if the directory is there: a new version beside an old checksum, or a new key, must not pass
-            // unchecked.
+            // Verify even if the directory exists, to catch a new version with an old checksum, or a new key.
             if (!known(install).equals(Optional.of(pin))) {
                 Path file = download.fetch();
                 if (!programs.has(pin)) {
-                    place(install, pin, file);
+                    unpack(install, pin, file);
                 }
                 programs.receipts().write(receiptOf(install), List.of(pin.file(), pin.sha256(), pin.folder()));
                 Files.delete(file);
@@ -91,7 +92,7 @@ public final class Installer {
         return pin;
     }
 
-    /** Pins those of the project's installs that are in place already, with no network. */
+    /** Pins the project's programs that are already installed, without using the network. */
     public Project pinKnown(Project project) throws IOException {
         List<ServiceSpec> specs = new ArrayList<>();
         for (ServiceSpec spec : project.services()) {
@@ -108,7 +109,7 @@ public final class Installer {
         return pin != null && programs.has(pin) ? Optional.of(pin) : Optional.empty();
     }
 
-    /** All that decides which file it is and how that is checked. */
+    /** Returns a key made of every setting that selects the file or affects its verification. */
     private static String receiptOf(InstallSpec install) {
         InstallSpec.Release release = install.release();
         InstallSpec.Proof proof = install.proof();
@@ -127,8 +128,8 @@ public final class Installer {
                 .collect(joining("\0"));
     }
 
-    /** The download is kept after a failure, which a changed {@code program} or {@code max_size} may mend. */
-    private void place(InstallSpec install, InstallSpec.Pin pin, Path download) throws IOException {
+    /** Keeps the download after a failure, since changing {@code program} or {@code max_size} may fix it. */
+    private void unpack(InstallSpec install, InstallSpec.Pin pin, Path download) throws IOException {
         Path draft = programs.draft(pin);
         try {
             ArchiveExtractor extractor =
@@ -145,7 +146,7 @@ public final class Installer {
         }
     }
 
-    /** {@code inUse} are the directories of the pins that services have. */
+    /** {@code inUse} contains the directory names of the programs that services use. */
     public void prune(Set<String> inUse) throws IOException {
         programs.prune(inUse);
         cache.dropStaleParts();

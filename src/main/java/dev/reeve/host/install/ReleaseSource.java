@@ -19,15 +19,15 @@ import tools.jackson.core.JacksonException;
 import tools.jackson.databind.JsonNode;
 import tools.jackson.databind.json.JsonMapper;
 
-/** Where the files of one version lie. */
+/** The location of the files of one version of a program. */
 sealed interface ReleaseSource {
-    /** The version as its makers write it; empty if there is none. */
+    /** Returns the version as the publisher writes it, or an empty string. */
     String tag();
 
-    /** {@code name} is that of an asset, or a URL. */
+    /** Returns the location of an asset name or a URL. */
     RemoteFile locate(String name) throws IOException;
 
-    /** Beside a URL, which other names are relative to. */
+    /** A plain URL. Other names are resolved relative to it. */
     record Plain(String tag, RemoteFile main) implements ReleaseSource {
         @Override
         public RemoteFile locate(String name) throws IOException {
@@ -41,7 +41,7 @@ sealed interface ReleaseSource {
 
     /** A release, as GitHub's API describes it. */
     record GitHub(String tag, RemoteFile api, JsonNode assets) implements ReleaseSource {
-        /** An unchanged answer is taken from {@code cache} by its ETag, which spares the rate limit. */
+        /** Sends the cached ETag, so that an unchanged release does not count against the rate limit. */
         static GitHub lookUp(InstallSpec install, Map<String, String> login, Downloader downloader, DownloadCache cache)
                 throws IOException, InterruptedException {
             InstallSpec.Release release = requireNonNull(install.release());
@@ -68,7 +68,9 @@ sealed interface ReleaseSource {
             return new GitHub(described.path("tag_name").asString(), api, described.path("assets"));
         }
 
-        /** Only the API serves a private repository's assets, and only the other address is free of its rate limit. */
+        /**
+         * With a token, uses the API, which alone serves private assets. Otherwise avoids the API and its rate limit.
+         */
         @Override
         public RemoteFile locate(String name) throws IOException {
             boolean hasToken = api.headers().containsKey(RemoteFile.AUTHORIZATION);

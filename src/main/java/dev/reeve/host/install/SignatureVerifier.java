@@ -16,7 +16,7 @@ import org.bouncycastle.openpgp.api.OpenPGPSignature;
 final class SignatureVerifier {
     private SignatureVerifier() {}
 
-    /** One good signature by one of the keys is enough. {@code what} names the signed file. */
+    /** Requires one valid signature by any of the keys. {@code what} names the signed file in error messages. */
     static void verify(InstallSpec.Key key, byte[] signature, InputStream signed, String what) throws IOException {
         OpenPGPDetachedSignatureProcessor processor = new OpenPGPDetachedSignatureProcessor();
         certificates(key).forEach(processor::addVerificationCertificate);

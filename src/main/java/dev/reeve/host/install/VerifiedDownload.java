@@ -19,7 +19,7 @@ import java.nio.file.Path;
 import java.util.Map;
 import java.util.Optional;
 
-/** The one file that an {@link InstallSpec} comes to on this machine, and the proof that it is the right one. */
+/** Resolves an {@link InstallSpec} to the file for this machine, and verifies its checksum and signature. */
 final class VerifiedDownload {
     private final InstallSpec install;
     private final Downloader downloader;
@@ -29,7 +29,7 @@ final class VerifiedDownload {
     private final String name;
     private final String sha256;
 
-    /** Asks the server whatever it takes to know the file's SHA-256. */
+    /** Makes the requests that are needed to determine the file's SHA-256. */
     VerifiedDownload(InstallSpec install, Optional<SecretValue> token, Downloader downloader, DownloadCache cache)
             throws IOException, InterruptedException {
         this.install = install;
@@ -38,12 +38,12 @@ final class VerifiedDownload {
         String pattern = forThisMachine(install.files(), install.release() == null ? "url" : "asset");
         if (install.release() == null) {
             String tag = requireNonNullElse(install.version(), "");
-            remote = new RemoteFile(URI.create(filled(pattern, tag)), login(token));
+            remote = new RemoteFile(URI.create(expand(pattern, tag)), authHeaders(token));
             source = new ReleaseSource.Plain(tag, remote);
             name = remote.url().getRawPath().replaceFirst(".*/", "");
         } else {
-            source = ReleaseSource.GitHub.lookUp(install, login(token), downloader, cache);
-            name = filled(pattern, source.tag());
+            source = ReleaseSource.GitHub.lookUp(install, authHeaders(token), downloader, cache);
+            name = expand(pattern, source.tag());
             remote = source.locate(name);
         }
         sha256 = install.proof().checksums() != null
@@ -59,7 +59,7 @@ final class VerifiedDownload {
         return sha256;
     }
 
-    /** Returns the file, whole and checked. */
+    /** Downloads and verifies the file. */
     Path fetch() throws IOException, InterruptedException {
         Path file = cache.partOf(sha256);
         boolean resumed = Files.exists(file);
@@ -68,7 +68,7 @@ final class VerifiedDownload {
             found = complete(file);
         }
         if (!found.equals(sha256)) {
-            throw new IOException(name + " has the SHA-256 " + found + ", not " + sha256 + ", and was thrown away");
+            throw new IOException(name + " has the SHA-256 " + found + ", not " + sha256 + ", and was discarded");
         }
         if (install.proof().signature() != null) {
             try (InputStream signed = Files.newInputStream(file)) {
@@ -78,7 +78,7 @@ final class VerifiedDownload {
         return file;
     }
 
-    /** Returns its SHA-256, and deletes it if that is the wrong one. */
+    /** Finishes the download and returns its SHA-256. Deletes the file if that does not match. */
     private String complete(Path file) throws IOException, InterruptedException {
         downloader.resume(remote, name, file, install.maxSize());
         String found = Sha256.of(file);
@@ -91,17 +91,17 @@ final class VerifiedDownload {
     private String declaredSha256() throws IOException {
         String declared = forThisMachine(install.proof().sha256(), "sha256");
         if (declared.equals(InstallSpec.LISTED) && source instanceof ReleaseSource.GitHub release) {
-            demandTrust(release.api());
+            requireTrusted(release.api());
             return release.listedSha256(name);
         }
         return declared;
     }
 
     private String fromChecksums(String pattern) throws IOException, InterruptedException {
-        RemoteFile listing = beside(pattern);
+        RemoteFile listing = locateSibling(pattern);
         String signature = install.proof().checksumsSignature();
         if (signature == null) {
-            demandTrust(listing);
+            requireTrusted(listing);
         }
         byte[] text = downloader.small(listing);
         if (signature != null) {
@@ -110,7 +110,7 @@ final class VerifiedDownload {
         return ChecksumFiles.find(new String(text, UTF_8), name);
     }
 
-    private void demandTrust(RemoteFile origin) throws IOException {
+    private void requireTrusted(RemoteFile origin) throws IOException {
         if (!origin.isSecure() && install.proof().signature() == null) {
             throw new IOException("a checksum from " + origin + " proves nothing; use HTTPS, a signature or sha256");
         }
@@ -118,14 +118,14 @@ final class VerifiedDownload {
 
     private void verify(String pattern, InputStream signed, String what) throws IOException, InterruptedException {
         SignatureVerifier.verify(
-                requireNonNull(install.proof().key()), downloader.small(beside(pattern)), signed, what);
+                requireNonNull(install.proof().key()), downloader.small(locateSibling(pattern)), signed, what);
     }
 
-    private RemoteFile beside(String pattern) throws IOException {
-        return source.locate(filled(pattern, source.tag()).replace("{asset}", name));
+    private RemoteFile locateSibling(String pattern) throws IOException {
+        return source.locate(expand(pattern, source.tag()).replace("{asset}", name));
     }
 
-    private static String filled(String pattern, String tag) {
+    private static String expand(String pattern, String tag) {
         return pattern.replace("{tag}", tag)
                 .replace("{version}", tag.replaceFirst("^v(?=\\d)", ""))
                 .replace("{arch}", CurrentProcess.architecture());
@@ -139,12 +139,12 @@ final class VerifiedDownload {
         return value;
     }
 
-    private static Map<String, String> login(Optional<SecretValue> token) throws IOException {
+    private static Map<String, String> authHeaders(Optional<SecretValue> token) throws IOException {
         Optional<String> text = token.map(value -> new String(value.reveal(), UTF_8).strip());
         if (text.isPresent() && !text.get().matches("[!-~]+")) {
             throw new IOException("its token_secret is empty, or is not one word");
         }
-        return text.map(word -> Map.of(RemoteFile.AUTHORIZATION, "Bearer " + word))
+        return text.map(bearer -> Map.of(RemoteFile.AUTHORIZATION, "Bearer " + bearer))
                 .orElse(Map.of());
     }
 }

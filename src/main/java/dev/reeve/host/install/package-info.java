@@ -1,4 +1,4 @@
-/** Fetches, checks and unpacks the programs that services install. Nothing here touches a running service. */
+/** Downloads, verifies and unpacks the programs that services install. It never touches a running service. */
 @NullMarked
 package dev.reeve.host.install;
 

@@ -7,11 +7,11 @@ import java.nio.file.Path;
 import java.util.concurrent.atomic.AtomicLong;
 
 /**
- * Counts what one parse takes of the memory that all parses in this process share, until it is closed. Past that, or
- * past its own limit, it throws {@link ManifestTooLargeException}.
+ * Charges one parse against a memory budget that all parses in this process share, until it is closed. Throws {@link
+ * ManifestTooLargeException} if the parse exceeds that budget or its own limit.
  */
 final class BudgetedHost implements ForwardingHost, AutoCloseable {
-    /** A collection stops the agent's loop for as long as it takes to copy this much. */
+    /** Kept small, because a garbage collection pauses the agent's loop while it copies this much. */
     static final long SHARED_BYTES = Math.min(32 << 20, Runtime.getRuntime().maxMemory() / 4);
 
     /** A file is held as bytes, as text and in the YAML parser's buffer. */
@@ -36,7 +36,7 @@ final class BudgetedHost implements ForwardingHost, AutoCloseable {
         }
     }
 
-    /** A file that is cut short here is always over the budget. */
+    /** A file that this method truncates always exceeds the budget, so it is never parsed. */
     @Override
     public byte[] read(Path file, int wanted) throws IOException {
         byte[] bytes = host.read(file, (int) Math.min(wanted, (limit - charged) / BYTES_PER_FILE_BYTE + 1));

@@ -20,7 +20,7 @@ import java.util.Optional;
 import java.util.function.Supplier;
 import java.util.stream.Stream;
 
-/** This machine's files and users, for reading a manifest. Unless it {@code runsHere}, its users are another machine's. */
+/** Gives the manifest parser access to this machine's files. Checks users only if the project {@code runsHere}. */
 public record LocalHost(Supplier<Path> catalogFolder, boolean runsHere) implements ManifestHost {
     public LocalHost(Supplier<Path> catalogDirectory) {
         this(catalogDirectory, true);
@@ -37,16 +37,16 @@ public record LocalHost(Supplier<Path> catalogFolder, boolean runsHere) implemen
 
     @Override
     public boolean exists(Path file) {
-        expectDirectoryAnswers(file);
+        checkParentMount(file);
         if (Files.isSymbolicLink(file)) {
-            expectAnswer(file);
+            checkMount(file);
         }
         return Files.exists(file) && !Files.isDirectory(file);
     }
 
     @Override
     public Path canonical(Path file) {
-        expectDirectoryAnswers(file);
+        checkParentMount(file);
         try {
             return file.getParent() == null
                     ? file
@@ -56,12 +56,12 @@ public record LocalHost(Supplier<Path> catalogFolder, boolean runsHere) implemen
         }
     }
 
-    /** The directory, so that a search for several names in it takes one probe. */
-    private static void expectDirectoryAnswers(Path file) {
-        expectAnswer(requireNonNullElse(file.getParent(), file));
+    /** Checks the parent directory's mount, so that searching it for several names needs only one probe. */
+    private static void checkParentMount(Path file) {
+        checkMount(requireNonNullElse(file.getParent(), file));
     }
 
-    private static void expectAnswer(Path path) {
+    private static void checkMount(Path path) {
         try {
             MountGuard.check(path);
         } catch (IOException failure) {
@@ -74,7 +74,7 @@ public record LocalHost(Supplier<Path> catalogFolder, boolean runsHere) implemen
         if (file.equals(Path.of("/dev/null"))) {
             return new byte[0];
         }
-        // Read in the agent, these would be the agent's own streams.
+        // In the agent, these paths would refer to the agent's streams instead of the caller's.
         if (file.endsWith("-") || Stream.of("/dev/stdin", "/dev/fd", "/proc").anyMatch(file::startsWith)) {
             throw new IOException("it must be a file on disk, not a stream");
         }

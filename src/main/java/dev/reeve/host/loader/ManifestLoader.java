@@ -14,38 +14,40 @@ import java.util.Optional;
 import org.jspecify.annotations.Nullable;
 
 /**
- * Reads a project's files as {@link Manifest} does, and throws {@link InvalidManifestException} likewise. In the agent,
- * a parse that passes its memory budget is begun again in a {@link ManifestWorker}.
+ * Reads a project's files with {@link Manifest}, and throws {@link InvalidManifestException} if they are invalid. In
+ * the agent, a parse that exceeds its memory budget is repeated in a {@link ManifestWorker}.
  */
 public record ManifestLoader(LocalHost host, boolean inAgent) {
-    /** For a command that goes on to make much more of the project than the parse did. */
+    /** The budget for a command that needs much more memory for the project than the parse does. */
     private static final long SMALL_BYTES = 4 << 20;
 
     public String name(ManifestOptions request) throws InterruptedException {
-        return requireNonNull(ask(new ManifestQuery(ManifestQuery.Kind.NAME, request, List.of(), null))
+        return requireNonNull(evaluate(new ManifestQuery(ManifestQuery.Kind.NAME, request, List.of(), null))
                 .name());
     }
 
     public Optional<ProjectOutline> outline(ManifestOptions request) throws InterruptedException {
-        return Optional.ofNullable(ask(new ManifestQuery(ManifestQuery.Kind.OUTLINE, request, List.of(), null))
+        return Optional.ofNullable(evaluate(new ManifestQuery(ManifestQuery.Kind.OUTLINE, request, List.of(), null))
                 .outline());
     }
 
     public Project project(ManifestOptions request, List<String> targets, @Nullable String runtime)
             throws InterruptedException {
-        return requireNonNull(ask(new ManifestQuery(ManifestQuery.Kind.PROJECT, request, targets, runtime))
+        return requireNonNull(evaluate(new ManifestQuery(ManifestQuery.Kind.PROJECT, request, targets, runtime))
                 .project());
     }
 
-    /** For a command that needs no agent. {@link ManifestTooLargeException} sends it to a process of its own. */
+    /**
+     * For a command that needs no agent. On {@link ManifestTooLargeException}, the command reruns in a separate JVM.
+     */
     public Project smallProject(ManifestOptions request, List<String> targets, @Nullable String runtime) {
         ManifestQuery query = new ManifestQuery(ManifestQuery.Kind.PROJECT, request, targets, runtime);
-        return requireNonNull(answerHere(query, SMALL_BYTES).project());
+        return requireNonNull(evaluateInProcess(query, SMALL_BYTES).project());
     }
 
-    private ManifestQuery.Answer ask(ManifestQuery query) throws InterruptedException {
+    private ManifestQuery.Answer evaluate(ManifestQuery query) throws InterruptedException {
         try {
-            return answerHere(query, BudgetedHost.SHARED_BYTES);
+            return evaluateInProcess(query, BudgetedHost.SHARED_BYTES);
         } catch (ManifestTooLargeException overBudget) {
             try {
                 return ManifestWorker.ask(query, host.catalogFolder().get());
@@ -55,7 +57,7 @@ public record ManifestLoader(LocalHost host, boolean inAgent) {
         }
     }
 
-    private ManifestQuery.Answer answerHere(ManifestQuery query, long limit) {
+    private ManifestQuery.Answer evaluateInProcess(ManifestQuery query, long limit) {
         if (!inAgent) {
             return query.answer(host);
         }

@@ -9,7 +9,7 @@ import dev.reeve.manifest.ProjectOutline;
 import java.util.List;
 import org.jspecify.annotations.Nullable;
 
-/** What is asked of a project's files. It can be sent to a {@link ManifestWorker}. */
+/** A query about a project's files. It can be sent to a {@link ManifestWorker}. */
 record ManifestQuery(
         Kind kind,
         ManifestOptions request,
@@ -23,7 +23,7 @@ record ManifestQuery(
         PROJECT
     }
 
-    /** Only the part that was asked for is set. */
+    /** Only the requested component is set. */
     record Answer(
             @Nullable String name,
             @Nullable ProjectOutline outline,

@@ -32,18 +32,20 @@ import tools.jackson.databind.ValueDeserializer;
 import tools.jackson.databind.ValueSerializer;
 import tools.jackson.databind.module.SimpleModule;
 
-/** A JVM that answers one {@link ManifestQuery}, on its standard streams. If memory runs out, only it ends. */
+/**
+ * A separate JVM that answers one {@link ManifestQuery} on its standard streams. Running out of memory ends only it.
+ */
 public final class ManifestWorker {
-    /** One at a time, so that the machine's memory need hold only one large manifest. */
-    private static final Semaphore TURN = new Semaphore(1, true);
+    /** Allows one worker at a time, so that only one large manifest is in memory. */
+    private static final Semaphore WORKER_SLOT = new Semaphore(1, true);
 
     /** The agent makes several copies of a project while it plans and stores it. */
     private static final int HEAP_BYTES_PER_JSON_BYTE = 12;
 
-    /** What ExitOnOutOfMemoryError exits with, and what the kernel's killer leaves. */
+    /** The exit codes of ExitOnOutOfMemoryError and of the kernel's OOM killer. */
     private static final List<Integer> OUT_OF_MEMORY = List.of(3, 128 + 9);
 
-    /** The only JSON that shows secrets' values. It goes through a pipe, and nowhere else. */
+    /** The only mapper that writes the values of secrets. Its output goes only through the worker's pipes. */
     private static final ObjectMapper MAPPER = Json.with(new SimpleModule()
             .addSerializer(SecretValue.class, new ValueSerializer<>() {
                 @Override
@@ -60,7 +62,7 @@ public final class ManifestWorker {
 
     private record Job(ManifestQuery query, Path catalog, long maxReplyBytes) {}
 
-    /** One part is set: the answer, the manifest's mistakes, what is wrong with the query, or another failure. */
+    /** One component is set: the answer, the manifest's problems, an invalid argument, or another failure. */
     private record Reply(
             ManifestQuery.@Nullable Answer answer,
             @Nullable List<Problem> problems,
@@ -72,11 +74,11 @@ public final class ManifestWorker {
     static ManifestQuery.Answer ask(ManifestQuery query, Path catalog) throws IOException, InterruptedException {
         Job job = new Job(query, catalog, Runtime.getRuntime().maxMemory() / HEAP_BYTES_PER_JSON_BYTE);
         Reply reply;
-        TURN.acquire();
+        WORKER_SLOT.acquire();
         try {
             reply = run(job);
         } finally {
-            TURN.release();
+            WORKER_SLOT.release();
         }
         if (reply.problems() != null) {
             throw new InvalidManifestException(reply.problems());

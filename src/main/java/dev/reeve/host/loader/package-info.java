@@ -1,4 +1,4 @@
-/** Reads manifests for commands that run in the agent, without putting its heap at risk. */
+/** Reads manifests for commands that run in the agent, within a memory budget. */
 @NullMarked
 package dev.reeve.host.loader;
 

@@ -19,7 +19,7 @@ import java.util.Set;
 import java.util.concurrent.TimeUnit;
 import org.jspecify.annotations.Nullable;
 
-/** Wakes a follower when a log directory changes. It is only a hint: followers look at everything now and then. */
+/** Wakes a follower when a log directory changes. This is only a hint: followers also poll periodically. */
 final class DirectoryWatch implements Closeable {
     private final @Nullable WatchService service;
     private final Map<WatchKey, InstanceId> watched = new HashMap<>();
@@ -29,12 +29,12 @@ final class DirectoryWatch implements Closeable {
         try {
             opened = FileSystems.getDefault().newWatchService();
         } catch (IOException noMoreInotify) {
-            // The follower goes by the clock alone.
+            // The follower relies on polling.
         }
         service = opened;
     }
 
-    /** Safe to repeat. Returns whether changes to the directory were being seen already. */
+    /** Watches a directory. Returns true if it was already being watched. */
     boolean watch(InstanceId source, Path directory) {
         try {
             return service != null

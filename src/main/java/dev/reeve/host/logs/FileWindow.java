@@ -8,7 +8,7 @@ import java.nio.file.NoSuchFileException;
 import java.nio.file.Path;
 import org.jspecify.annotations.Nullable;
 
-/** Reads a file that only grows, keeping the last stretch at hand for the small reads that follow. */
+/** Reads an append-only file through a buffer, so that small sequential reads need few system calls. */
 final class FileWindow implements Closeable {
     private final FileChannel file;
     private final int capacity;
@@ -20,7 +20,7 @@ final class FileWindow implements Closeable {
         this.capacity = capacity;
     }
 
-    /** Null if there is no such file. */
+    /** Returns null if the file does not exist. */
     static @Nullable FileWindow open(Path path, int capacity) throws IOException {
         try {
             return new FileWindow(FileChannel.open(path), capacity);
@@ -37,7 +37,9 @@ final class FileWindow implements Closeable {
         return file.size();
     }
 
-    /** Shorter than {@code length} only at the end of the file. {@code length} is at most the capacity. */
+    /**
+     * Returns fewer than {@code length} bytes only at the end of the file. {@code length} must not exceed the capacity.
+     */
     ByteBuffer read(long offset, int length) throws IOException {
         if (offset < start || offset + length > start + window.limit()) {
             ReadThrottle.pace();

@@ -11,7 +11,7 @@ import java.util.EnumSet;
 import java.util.Set;
 import org.jspecify.annotations.Nullable;
 
-/** The lines of one instance that a query asks for. */
+/** Returns the lines of one instance's log that match a query. */
 final class FilteredLog implements Closeable {
     private final LogReader reader;
     private final LogQuery query;
@@ -31,17 +31,17 @@ final class FilteredLog implements Closeable {
                 : query.tail() == LogQuery.ALL || query.level() != null
                         ? LogPosition.BEGINNING
                         : end.back(directory, query.tail());
-        FilteredLog selection =
+        FilteredLog log =
                 new FilteredLog(new LogReader(source, directory, start, end, query.since(), windowBytes), query);
         if (query.tail() != LogQuery.ALL) {
             LogQuery past = new LogQuery(LogQuery.ALL, query.since(), query.level(), false);
             try (FilteredLog counting =
                     new FilteredLog(new LogReader(source, directory, start, end, query.since(), windowBytes), past)) {
-                selection.toSkip = counting.countLines() - query.tail();
+                log.toSkip = counting.countLines() - query.tail();
             }
         }
-        selection.reader.anchor();
-        return selection;
+        log.reader.anchor();
+        return log;
     }
 
     private long countLines() throws IOException {
@@ -56,7 +56,7 @@ final class FilteredLog implements Closeable {
         return reader;
     }
 
-    /** Null at the end. */
+    /** Returns null at the end of the log. */
     @Nullable
     LogEntry next() throws IOException {
         for (LogEntry entry = read(); entry != null; entry = read()) {
@@ -77,7 +77,7 @@ final class FilteredLog implements Closeable {
         return entry;
     }
 
-    /** The first piece of a line decides for the rest. */
+    /** The first chunk of a line decides whether the whole line matches. */
     private boolean admits(LogEntry.Line line) {
         if (!line.continued()) {
             boolean matches = query.level() == null

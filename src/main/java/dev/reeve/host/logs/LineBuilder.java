@@ -7,16 +7,16 @@ import java.time.Instant;
 import java.util.Arrays;
 import java.util.function.Consumer;
 
-/** Cuts one stream's bytes into lines, in bounded memory. */
+/** Splits one stream's bytes into lines, in bounded memory. */
 final class LineBuilder {
     static final int MAX_PIECE_BYTES = 64 << 10;
 
-    private static final byte[] NOTHING = {};
+    private static final byte[] EMPTY = {};
 
     private final InstanceId source;
     private final LogEntry.Channel channel;
     private final Consumer<LogEntry> lines;
-    private byte[] held = NOTHING;
+    private byte[] buffer = EMPTY;
     private int length;
     private Instant began = Instant.EPOCH;
     private boolean continued;
@@ -27,7 +27,7 @@ final class LineBuilder {
         this.lines = lines;
     }
 
-    /** Takes bytes up to the end of one line or piece, and moves the buffer's position past them. */
+    /** Consumes bytes up to the end of one line or chunk, and advances the buffer's position. */
     void add(ByteBuffer bytes, Instant time) {
         byte[] array = bytes.array();
         int start = bytes.arrayOffset() + bytes.position();
@@ -37,7 +37,7 @@ final class LineBuilder {
         while (stop < room && array[stop] != '\n') {
             stop++;
         }
-        hold(array, start, stop - start, time);
+        append(array, start, stop - start, time);
         if (stop < end && array[stop] == '\n') {
             emit(length, LogEntry.Break.NEWLINE);
             stop++;
@@ -47,7 +47,7 @@ final class LineBuilder {
         bytes.position(stop - bytes.arrayOffset());
     }
 
-    /** Hands over a line that has no newline, because none will come. */
+    /** Emits the last line even though it has no newline. */
     void finish() {
         if (length > 0) {
             emit(length, LogEntry.Break.END);
@@ -55,26 +55,26 @@ final class LineBuilder {
         continued = false;
     }
 
-    /** Hands over the beginning of a line that is slow to end. */
+    /** Emits the buffered part of a line that is still being written. */
     void release() {
         if (wholeCharacters() > 0) {
             emit(wholeCharacters(), LogEntry.Break.PIECE);
         }
     }
 
-    private void hold(byte[] bytes, int from, int count, Instant time) {
+    private void append(byte[] bytes, int from, int count, Instant time) {
         began = length == 0 ? time : began;
-        if (length + count > held.length) {
-            held = Arrays.copyOf(held, Math.max(length + count, 2 * held.length));
+        if (length + count > buffer.length) {
+            buffer = Arrays.copyOf(buffer, Math.max(length + count, 2 * buffer.length));
         }
-        System.arraycopy(bytes, from, held, length, count);
+        System.arraycopy(bytes, from, buffer, length, count);
         length += count;
     }
 
-    /** How much of what is held does not end in the middle of a UTF-8 character. */
+    /** Returns the number of buffered bytes, excluding an incomplete UTF-8 character at the end. */
     private int wholeCharacters() {
         for (int back = 1; back <= Math.min(3, length); back++) {
-            int leadingOnes = Integer.numberOfLeadingZeros(~held[length - back] & 0xff) - 24;
+            int leadingOnes = Integer.numberOfLeadingZeros(~buffer[length - back] & 0xff) - 24;
             if (leadingOnes != 1) {
                 return leadingOnes > back && leadingOnes <= 4 ? length - back : length;
             }
@@ -84,8 +84,13 @@ final class LineBuilder {
 
     private void emit(int count, LogEntry.Break end) {
         lines.accept(new LogEntry.Line(
-                source, began, channel, count == held.length ? held : Arrays.copyOf(held, count), continued, end));
-        held = count == length ? NOTHING : Arrays.copyOfRange(held, count, length);
+                source,
+                began,
+                channel,
+                count == buffer.length ? buffer : Arrays.copyOf(buffer, count),
+                continued,
+                end));
+        buffer = count == length ? EMPTY : Arrays.copyOfRange(buffer, count, length);
         length -= count;
         continued = end == LogEntry.Break.PIECE;
     }

@@ -7,13 +7,13 @@ import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.List;
 
-/** Where logs lie: {@code PROJECT/SERVICE.REPLICA/} under the log directory. */
+/** Locates logs, which are stored in {@code PROJECT/SERVICE.REPLICA/} under the log directory. */
 public record LogDirectories(Path root) {
     public Path of(InstanceId id) {
         return root.resolve(id.project()).resolve(id.name() + "." + id.replica());
     }
 
-    /** Those that have a log, whether or not they still exist. */
+    /** Returns the instances that have a log, including instances that no longer exist. */
     public List<InstanceId> instances(String project) throws IOException {
         return Directories.list(root.resolve(project)).stream()
                 .flatMap(directory -> InstanceId.parse(project + "." + directory.getFileName()).stream())

@@ -11,7 +11,7 @@ public record LogPosition(long segment, long offset) {
 
     private static final int STRIDE_BYTES = LogSegment.MAX_WINDOW_BYTES;
 
-    /** Where the log ends now. */
+    /** Returns the current end of the log. */
     public static LogPosition end(Path directory) throws IOException {
         for (long number : LogSegment.numbers(directory).reversed()) {
             Optional<LogSegment> opened = LogSegment.open(directory, number, STRIDE_BYTES);
@@ -24,7 +24,7 @@ public record LogPosition(long segment, long offset) {
         return BEGINNING;
     }
 
-    /** The start of a line that has at least {@code lines} between it and here, found by reading backwards. */
+    /** Scans backwards to the start of a line that is at least {@code lines} lines before this position. */
     public LogPosition back(Path directory, long lines) throws IOException {
         long newlines = 0;
         for (long number : LogSegment.numbers(directory).reversed()) {

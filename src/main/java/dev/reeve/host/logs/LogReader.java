@@ -12,7 +12,7 @@ import java.util.Deque;
 import java.util.List;
 import org.jspecify.annotations.Nullable;
 
-/** Reads one instance's log in order, across rotations, up to an end that a follower moves on. */
+/** Reads one instance's log in order, across rotations, up to an end position that a follower can advance. */
 final class LogReader implements Closeable {
     private final InstanceId source;
     private final Path directory;
@@ -40,7 +40,7 @@ final class LogReader implements Closeable {
         this.stderr = new LineBuilder(source, LogEntry.Channel.STDERR, ready::add);
     }
 
-    /** Moves the end to where the log ends now. Returns whether that is further. */
+    /** Advances the end position to the current end of the log. Returns true if it moved. */
     boolean catchUp() throws IOException {
         LogPosition before = end;
         LogPosition now = LogPosition.end(directory);
@@ -48,7 +48,7 @@ final class LogReader implements Closeable {
         return !end.equals(before);
     }
 
-    /** Null at the end. */
+    /** Returns null at the end position. */
     @Nullable
     LogEntry next() throws IOException {
         boolean more = true;
@@ -62,20 +62,23 @@ final class LogReader implements Closeable {
         return ready.poll();
     }
 
-    /** Makes lines of what is left without a newline. */
+    /** Emits any unterminated lines. */
     void finish() {
         stdout.finish();
         stderr.finish();
     }
 
-    /** Lets out the beginnings of lines that are slow to end. Returns whether there were any. */
+    /** Emits the buffered parts of lines that are still being written. Returns true if there were any. */
     boolean release() {
         stdout.release();
         stderr.release();
         return !ready.isEmpty();
     }
 
-    /** False when this segment has no more. An entry is written before its bytes, so it is looked for after the size. */
+    /**
+     * Returns false at the end of the segment. Reads the size before the index, because the shim writes an index entry
+     * before its data.
+     */
     private boolean advance(LogSegment open) throws IOException {
         long size = open.number() == end.segment() ? end.offset() : open.size();
         LogSegment.Span following = open.span(nextSpan);
@@ -131,7 +134,7 @@ final class LogReader implements Closeable {
         return false;
     }
 
-    /** Opens the first segment now, so that what is rotated away from here on is either read or counted. */
+    /** Opens the first segment now, so that data rotated away later is either read or reported as a gap. */
     void anchor() throws IOException {
         if (segment == null) {
             openNext();

@@ -17,12 +17,12 @@ import java.util.regex.Matcher;
 import java.util.regex.Pattern;
 import org.jspecify.annotations.Nullable;
 
-/** One log file and its index, held open, so that rotation cannot take them from a reader. See docs/internals/formats.md. */
+/** One log file and its index. Both stay open, so rotation cannot affect a reader. See docs/internals/formats.md. */
 public final class LogSegment implements Closeable {
     private static final Pattern INDEX_NAME = Pattern.compile("(\\d{13,18})\\.idx");
     private static final String MAGIC = "REEVIDX";
     private static final char VERSION = '1';
-    private static final int ENTRY_BYTES = 16; // and the header's
+    private static final int ENTRY_BYTES = 16; // also the size of the header
     private static final int DATA_BYTES_PER_INDEX_BYTE = 8;
 
     public static final int MAX_WINDOW_BYTES = 32 << 10;
@@ -49,7 +49,7 @@ public final class LogSegment implements Closeable {
         this.data = data;
     }
 
-    /** Oldest first. */
+    /** Returns the segment numbers, oldest first. */
     public static List<Long> numbers(Path directory) throws IOException {
         return Directories.list(directory).stream()
                 .map(file -> INDEX_NAME.matcher(file.getFileName().toString()))
@@ -59,7 +59,7 @@ public final class LogSegment implements Closeable {
                 .toList();
     }
 
-    /** Empty if it is gone, or not yet whole. It keeps {@code windowBytes} of its data in memory. */
+    /** Returns empty if the segment is deleted or still being created. Buffers up to {@code windowBytes} of data. */
     public static Optional<LogSegment> open(Path directory, long number, int windowBytes) throws IOException {
         Path indexFile = directory.resolve(String.format(Locale.ROOT, "%013d.idx", number));
         FileWindow index = FileWindow.open(indexFile, windowBytes / DATA_BYTES_PER_INDEX_BYTE);
@@ -90,7 +90,7 @@ public final class LogSegment implements Closeable {
         return magic.startsWith(MAGIC);
     }
 
-    /** The current log is this segment's if, after it was opened, the segment is neither sealed nor deleted. */
+    /** {@code current.log} belongs to this segment if the segment is neither sealed nor deleted after it was opened. */
     private static @Nullable FileWindow openData(Path directory, long number, Path indexFile, int windowBytes)
             throws IOException {
         FileWindow current = FileWindow.open(directory.resolve("current.log"), windowBytes);
@@ -111,7 +111,7 @@ public final class LogSegment implements Closeable {
         return number;
     }
 
-    /** How many bytes all earlier segments held. */
+    /** Returns the total size of all earlier segments. */
     long base() {
         return base;
     }
@@ -120,12 +120,12 @@ public final class LogSegment implements Closeable {
         return data.size();
     }
 
-    /** From {@code offset}, as much as is at hand, short of {@code limit}. */
+    /** Returns up to one buffer of data between {@code offset} and {@code limit}. */
     public ByteBuffer bytes(long offset, long limit) throws IOException {
         return data.read(offset, (int) Math.min(limit - offset, data.capacity()));
     }
 
-    /** Null past the last. */
+    /** Returns null past the last span. */
     @Nullable
     Span span(long position) throws IOException {
         ByteBuffer entry = index.read((position + 1) * ENTRY_BYTES, ENTRY_BYTES);
@@ -138,7 +138,7 @@ public final class LogSegment implements Closeable {
         return new Span(value, offset, runAndKind >>> 8, runAndKind & 0xff);
     }
 
-    /** The position of the span that covers {@code offset}. */
+    /** Returns the position of the span that covers {@code offset}. */
     long spanAt(long offset) throws IOException {
         long low = 0;
         long high = index.size() / ENTRY_BYTES - 2;

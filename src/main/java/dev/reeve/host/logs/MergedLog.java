@@ -20,25 +20,25 @@ import java.util.PriorityQueue;
 import java.util.Queue;
 import java.util.Set;
 
-/** Several instances' logs as one, by time. Its only buffer is the files: a slow reader falls behind in them. */
+/** Merges several instances' logs by time. It queues nothing, so a slow reader just falls behind in the files. */
 public final class MergedLog implements Closeable {
-    private static final Duration SURVEY_PAUSE = Duration.ofMillis(500);
+    private static final Duration RESCAN_INTERVAL = Duration.ofMillis(500);
 
     /** Shared among the instances, so that a large project's logs do not fill the agent's heap. */
     private static final int BUFFER_BYTES = 4 << 20;
 
     private static final int MIN_WINDOW_BYTES = 512;
 
-    /** The instances to read. A follower asks again now and then, and so takes in new ones. */
+    /** Supplies the instances to read. A follower calls it periodically to find new instances. */
     public interface Sources {
         Collection<InstanceId> get() throws IOException, InterruptedException;
     }
 
-    private record Head(LogEntry entry, FilteredLog selection) {}
+    private record Head(LogEntry entry, FilteredLog log) {}
 
     private final LogDirectories directories;
     private final StreamSink<LogEntry> sink;
-    private final Map<InstanceId, FilteredLog> selections = new HashMap<>();
+    private final Map<InstanceId, FilteredLog> logs = new HashMap<>();
     private final Set<InstanceId> unwatched = new HashSet<>();
 
     private MergedLog(LogDirectories directories, StreamSink<LogEntry> sink) {
@@ -52,40 +52,40 @@ public final class MergedLog implements Closeable {
         Instant began = Instant.now();
         try (MergedLog log = new MergedLog(directories, sink)) {
             log.open(sources.get(), query);
-            log.drain(log.selections.keySet());
+            log.drain(log.logs.keySet());
             if (query.follow()) {
                 log.follow(sources, new LogQuery(LogQuery.ALL, began, query.level(), true));
             }
         }
     }
 
-    private void open(Collection<InstanceId> sources, LogQuery asked) throws IOException {
+    private void open(Collection<InstanceId> sources, LogQuery query) throws IOException {
         int windowBytes =
                 Math.clamp(BUFFER_BYTES / (sources.size() + 1), MIN_WINDOW_BYTES, LogSegment.MAX_WINDOW_BYTES);
         for (InstanceId source : sources) {
-            if (!selections.containsKey(source)) {
-                selections.put(source, FilteredLog.open(source, directories.of(source), asked, windowBytes));
+            if (!logs.containsKey(source)) {
+                logs.put(source, FilteredLog.open(source, directories.of(source), query, windowBytes));
             }
         }
     }
 
-    private void follow(Sources sources, LogQuery forNewcomers) throws IOException, InterruptedException {
-        Set<InstanceId> lively = new HashSet<>(selections.keySet());
-        long surveyAt = 0;
+    private void follow(Sources sources, LogQuery newInstanceQuery) throws IOException, InterruptedException {
+        Set<InstanceId> active = new HashSet<>(logs.keySet());
+        long rescanAt = 0;
         try (DirectoryWatch watch = new DirectoryWatch()) {
             while (true) {
                 Set<InstanceId> changed =
-                        watch.awaitChanges(Duration.ofMillis(Math.max(0, surveyAt - CurrentProcess.monotonicMillis())));
-                if (CurrentProcess.monotonicMillis() >= surveyAt) {
-                    surveyAt = CurrentProcess.monotonicMillis() + SURVEY_PAUSE.toMillis();
-                    open(sources.get(), forNewcomers);
-                    survey(watch, lively, changed);
-                    lively.clear();
+                        watch.awaitChanges(Duration.ofMillis(Math.max(0, rescanAt - CurrentProcess.monotonicMillis())));
+                if (CurrentProcess.monotonicMillis() >= rescanAt) {
+                    rescanAt = CurrentProcess.monotonicMillis() + RESCAN_INTERVAL.toMillis();
+                    open(sources.get(), newInstanceQuery);
+                    rescan(watch, active, changed);
+                    active.clear();
                 }
                 changed.addAll(unwatched);
                 for (InstanceId source : changed) {
-                    if (selection(source).reader().catchUp()) {
-                        lively.add(source);
+                    if (logOf(source).reader().catchUp()) {
+                        active.add(source);
                     }
                 }
                 drain(changed);
@@ -93,12 +93,12 @@ public final class MergedLog implements Closeable {
         }
     }
 
-    /** Notes the directories that are not watched, and lets out the unfinished lines of those that have gone quiet. */
-    private void survey(DirectoryWatch watch, Set<InstanceId> lively, Set<InstanceId> changed) {
+    /** Records which directories are not watched, and flushes the partial lines of idle instances. */
+    private void rescan(DirectoryWatch watch, Set<InstanceId> active, Set<InstanceId> changed) {
         unwatched.clear();
-        for (InstanceId source : selections.keySet()) {
-            boolean quiet = !lively.contains(source) && !changed.contains(source);
-            if (quiet && selection(source).reader().release()) {
+        for (InstanceId source : logs.keySet()) {
+            boolean quiet = !active.contains(source) && !changed.contains(source);
+            if (quiet && logOf(source).reader().release()) {
                 changed.add(source);
             }
             if (!watch.watch(source, directories.of(source))) {
@@ -112,30 +112,30 @@ public final class MergedLog implements Closeable {
                 Comparator.<Head, Instant>comparing(head -> head.entry().time())
                         .thenComparing(head -> head.entry().source()));
         for (InstanceId source : sources) {
-            offer(heads, selection(source));
+            offer(heads, logOf(source));
         }
         for (Head head = heads.poll(); head != null; head = heads.poll()) {
             sink.accept(head.entry());
-            offer(heads, head.selection());
+            offer(heads, head.log());
         }
         sink.caughtUp();
     }
 
-    private static void offer(Queue<Head> heads, FilteredLog selection) throws IOException {
-        LogEntry entry = selection.next();
+    private static void offer(Queue<Head> heads, FilteredLog log) throws IOException {
+        LogEntry entry = log.next();
         if (entry != null) {
-            heads.add(new Head(entry, selection));
+            heads.add(new Head(entry, log));
         }
     }
 
-    private FilteredLog selection(InstanceId source) {
-        return requireNonNull(selections.get(source));
+    private FilteredLog logOf(InstanceId source) {
+        return requireNonNull(logs.get(source));
     }
 
     @Override
     public void close() throws IOException {
-        for (FilteredLog selection : selections.values()) {
-            selection.close();
+        for (FilteredLog log : logs.values()) {
+            log.close();
         }
     }
 }

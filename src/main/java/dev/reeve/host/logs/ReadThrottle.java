@@ -6,22 +6,22 @@ import java.util.concurrent.atomic.AtomicLong;
 import java.util.concurrent.locks.LockSupport;
 
 /**
- * Holds all readers of logs together to half the cores. Preemption alone is not enough: every garbage collection stops
- * the agent's loop until each busy thread has had its turn on a core. No lock is held, so a reader that waits for its
- * client delays no other.
+ * Limits all log readers together to half the cores. Preemption is not enough, because each garbage collection pauses
+ * the agent's loop until every busy thread has been scheduled. There is no lock, so a reader that waits for its client
+ * does not delay the others.
  */
 final class ReadThrottle {
     private static final long SLICE_NANOS = Duration.ofMillis(2).toNanos();
     private static final double CORES = Runtime.getRuntime().availableProcessors() / 2.0;
 
-    /** When the CPU time that has been used so far is paid for, by {@link System#nanoTime}. */
+    /** The {@link System#nanoTime} at which the readers are back within their CPU budget. */
     private static final AtomicLong PAID_AT = new AtomicLong(System.nanoTime());
 
     private static final ThreadLocal<Long> CHARGED = ThreadLocal.withInitial(CurrentProcess::threadCpuNanos);
 
     private ReadThrottle() {}
 
-    /** Charges the CPU time of this thread, and waits while the readers are over their share. An interrupt ends the wait. */
+    /** Charges this thread's CPU time, and waits while the readers are over budget. An interrupt ends the wait. */
     static void pace() {
         long used = CurrentProcess.threadCpuNanos() - CHARGED.get();
         if (used >= SLICE_NANOS) {

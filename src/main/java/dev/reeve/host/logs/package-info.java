@@ -1,4 +1,4 @@
-/** Reads the log files that shims write: tail, follow, merge by time, and levels. It never holds up a writer. */
+/** Reads, tails, follows, filters and merges the log files that shims write. It never blocks a writer. */
 @NullMarked
 package dev.reeve.host.logs;
 

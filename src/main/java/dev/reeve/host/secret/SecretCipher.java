@@ -22,7 +22,10 @@ import javax.crypto.Cipher;
 import javax.crypto.spec.GCMParameterSpec;
 import javax.crypto.spec.SecretKeySpec;
 
-/** AES-256-GCM under a key that lies apart from the store. Name and version are bound in, so no value passes for another. */
+/**
+ * Encrypts secrets with AES-256-GCM, under a key that is kept outside the store. The name and version are authenticated
+ * too, so one stored value cannot be substituted for another.
+ */
 public record SecretCipher(Path keyFile) {
     private static final String TRANSFORMATION = "AES/GCM/NoPadding";
     private static final int KEY_BYTES = 32;
@@ -30,7 +33,7 @@ public record SecretCipher(Path keyFile) {
     private static final int TAG_BITS = 128;
     private static final int OWNER_ONLY = 0600;
 
-    /** Call only while nothing is sealed: a new key must never take the place of one that was lost. */
+    /** Call only while no secret is stored. A new key must never replace a lost one. */
     public void makeKeyIfAbsent() throws IOException {
         if (Files.notExists(keyFile)) {
             DescriptorLimit.expectRoom();
@@ -44,14 +47,14 @@ public record SecretCipher(Path keyFile) {
     }
 
     /**
-     * The JDK reads its policy files for the first cipher, and gives up for good if it cannot. So make one before
-     * anything competes for descriptors.
+     * Loads the cipher while file descriptors are still available. The JDK reads its policy files for the first cipher,
+     * and fails permanently if it cannot.
      */
     public static void prepare() throws IOException {
         Cipher _ = newCipher();
     }
 
-    /** The nonce, and then the ciphertext with its tag. */
+    /** Returns the nonce, followed by the ciphertext and its tag. */
     public byte[] seal(String name, long version, SecretValue value) throws IOException {
         byte[] nonce = random(NONCE_BYTES);
         try {
@@ -71,7 +74,7 @@ public record SecretCipher(Path keyFile) {
                     .doFinal(sealed, NONCE_BYTES, Math.max(0, sealed.length - NONCE_BYTES)));
         } catch (GeneralSecurityException | IllegalArgumentException mismatch) {
             throw new IOException(
-                    "the key in " + keyFile + " does not open the secret " + Values.quote(name)
+                    "the key in " + keyFile + " cannot decrypt the secret " + Values.quote(name)
                             + "; restore the key that it was set with",
                     mismatch);
         }
@@ -86,7 +89,7 @@ public record SecretCipher(Path keyFile) {
     }
 
     private static Cipher newCipher() throws IOException {
-        DescriptorLimit.expectRoom(); // for a home's first secret, which finds nothing prepared
+        DescriptorLimit.expectRoom(); // prepare() has not run before a home's first secret
         try {
             return Cipher.getInstance(TRANSFORMATION);
         } catch (GeneralSecurityException impossible) {
@@ -98,7 +101,7 @@ public record SecretCipher(Path keyFile) {
         if (Files.notExists(keyFile)) {
             throw new IOException(
                     "the key to the secrets, " + keyFile
-                            + ", is gone; restore it, or else remove every secret and the projects that use one, and set them anew");
+                            + ", is gone; restore it, or else remove every secret and the projects that use one, and set the secrets again");
         }
         if (((Integer) Files.getAttribute(keyFile, "unix:mode") & 077) != 0) {
             throw new IOException(keyFile + " is open to other users; run chmod 600 on it");
@@ -116,7 +119,7 @@ public record SecretCipher(Path keyFile) {
         return bytes;
     }
 
-    /** Made only by an agent that has secrets. */
+    /** Initialised lazily, so that an agent without secrets does not pay for it. */
     private static final class Entropy {
         static final SecureRandom SOURCE = new SecureRandom();
     }

@@ -8,9 +8,9 @@ import java.util.Comparator;
 import java.util.List;
 import java.util.stream.Stream;
 
-/** Strikes secrets out of what a service said, before Reeve repeats that in a status, an event or an error. */
+/** Redacts secrets from a service's output before Reeve quotes it in a status, an event or an error. */
 public final class SecretRedactor {
-    /** Shorter parts of a secret with several lines are braces and the like. */
+    /** Shorter lines of a multi-line secret are usually punctuation, such as braces. */
     private static final int MIN_LINE_LENGTH = 4;
 
     private static final String MARK = "[secret]";
@@ -28,13 +28,13 @@ public final class SecretRedactor {
                 .toList();
         String result = text;
         for (String part : parts) {
-            result = withoutCutEnd(result.replace(part, "\0"), part);
+            result = redactTruncatedEnd(result.replace(part, "\0"), part);
         }
         return result.replace("\0", MARK);
     }
 
-    /** The text may have been cut in the middle of one. */
-    private static String withoutCutEnd(String text, String part) {
+    /** Redacts the end of a text that was truncated in the middle of a secret. */
+    private static String redactTruncatedEnd(String text, String part) {
         for (int length = Math.min(text.length(), part.length() - 1); length >= MIN_LINE_LENGTH; length--) {
             if (text.regionMatches(text.length() - length, part, 0, length)) {
                 return text.substring(0, text.length() - length) + "\0";

@@ -1,4 +1,4 @@
-/** Keeps secrets unreadable: sealed for the store, and struck out of text that may repeat them. */
+/** Encrypts secrets for the store, and redacts them from text. */
 @NullMarked
 package dev.reeve.host.secret;
 

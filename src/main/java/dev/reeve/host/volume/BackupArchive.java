@@ -14,8 +14,8 @@ import java.util.Arrays;
 import java.util.Locale;
 
 /**
- * Turns a tar stream into a volume's backup. It begins with a comment that names the volume, and gets its
- * end-of-archive marker only from {@link #complete}, so a backup that was cut off is never a complete archive.
+ * Turns a tar stream into a volume backup. The backup begins with a comment that names the volume. Only {@link
+ * #complete} writes the end-of-archive marker, so an interrupted backup never looks complete.
  */
 public final class BackupArchive extends OutputStream {
     private static final int BLOCK_BYTES = TarScanner.BLOCK_BYTES;
@@ -34,7 +34,7 @@ public final class BackupArchive extends OutputStream {
         this.label = label(volume);
     }
 
-    /** Whether a file is an earlier backup of this volume, which a new one may replace. */
+    /** Returns true if a file is an earlier backup of this volume, which a new backup may replace. */
     public static boolean isOf(String volume, Path file) throws IOException {
         byte[] label = label(volume);
         byte[] head;
@@ -44,13 +44,13 @@ public final class BackupArchive extends OutputStream {
         } catch (IOException unreadable) {
             return false;
         }
-        // One without a label has the mode that backups get, and the first header of GNU tar or of a guest.
+        // An unlabelled backup is recognised by its mode, and by the first header that GNU tar or a guest writes.
         return Arrays.equals(head, label)
                 || (new String(head, ISO_8859_1).matches("(?s)(?=\\./PaxHeaders[.0-9]*/\\.\0|entry\0).{156}x.*")
                         && Files.getPosixFilePermissions(file).equals(PosixFilePermissions.fromString("rw-------")));
     }
 
-    /** A pax global header with a comment, which readers pass over. */
+    /** Returns a pax global header with a comment, which tar readers ignore. */
     private static byte[] label(String volume) {
         String text = " comment=Reeve backup of the volume " + volume + "\n";
         int length = text.length() + Integer.toString(text.length()).length();
@@ -80,23 +80,23 @@ public final class BackupArchive extends OutputStream {
         write(new byte[] {(byte) one}, 0, 1);
     }
 
-    /** In whole blocks, since only a whole one can be told from the marker. */
+    /** Forwards whole blocks only, because a partial block could be the start of the end-of-archive marker. */
     @Override
     public synchronized void write(byte[] bytes, int offset, int length) throws IOException {
         int first = filled == 0 ? 0 : Math.min(length, BLOCK_BYTES - filled);
         System.arraycopy(bytes, offset, block, filled, first);
         filled += first;
         if (filled == BLOCK_BYTES) {
-            pass(block, 0, BLOCK_BYTES);
+            forward(block, 0, BLOCK_BYTES);
             filled = 0;
         }
         int rest = (length - first) % BLOCK_BYTES;
-        pass(bytes, offset + first, length - first - rest);
+        forward(bytes, offset + first, length - first - rest);
         System.arraycopy(bytes, offset + length - rest, block, filled, rest);
         filled += rest;
     }
 
-    private void pass(byte[] blocks, int offset, int length) throws IOException {
+    private void forward(byte[] blocks, int offset, int length) throws IOException {
         int count = scanner.scan(blocks, offset, length);
         if (count > 0) {
             if (written == 0) {
@@ -108,20 +108,20 @@ public final class BackupArchive extends OutputStream {
         }
     }
 
-    /** Call when all of the volume is known to have been written. */
+    /** Writes the end-of-archive marker. Call only after the whole volume has been written. */
     synchronized void complete() throws IOException {
         scanner.expectComplete();
         output.write(new byte[TarScanner.END_BYTES + Math.floorMod(-written - TarScanner.END_BYTES, RECORD_BYTES)]);
     }
 
-    /** Ends it with a block that is no header, since other readers do not miss the marker. */
+    /** Marks the backup as failed with an invalid header, because other tar readers accept a missing end marker. */
     synchronized void spoil() {
         try {
             if (written > 0) {
                 output.write(FAILURE_TEXT.repeat(BLOCK_BYTES).getBytes(UTF_8), 0, TarScanner.END_BYTES);
             }
         } catch (IOException readerGone) {
-            // The failure that led here is the one to report.
+            // The caller reports the original failure.
         }
     }
 }

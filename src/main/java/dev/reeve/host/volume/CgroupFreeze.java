@@ -13,11 +13,11 @@ import java.util.List;
 import java.util.Map;
 import java.util.concurrent.Future;
 
-/** Freezes containers, with their exec sessions. A guard thaws them if the agent dies or hangs. */
+/** Freezes containers and their exec sessions. A guard process thaws them if the agent dies or hangs. */
 final class CgroupFreeze implements VolumeFreeze {
-    private static final Duration PATIENCE = Duration.ofSeconds(30);
-    private static final Duration POLL_PAUSE = Duration.ofMillis(1);
-    private static final Duration AGENT_SILENCE = Duration.ofSeconds(10);
+    private static final Duration FREEZE_TIMEOUT = Duration.ofSeconds(30);
+    private static final Duration POLL_INTERVAL = Duration.ofMillis(1);
+    private static final Duration GUARD_TIMEOUT = Duration.ofSeconds(10);
 
     /** {@code service} is {@code PROJECT/SERVICE}. */
     record Target(String service, CgroupFreezer freezer) {}
@@ -30,19 +30,20 @@ final class CgroupFreeze implements VolumeFreeze {
         Map<Path, String> thaws = new HashMap<>();
         targets.forEach(
                 target -> thaws.put(target.freezer().control(), target.freezer().thawText()));
-        this.guard = CleanupProcess.writing(BuildDirectory.current().shim(), thaws, AGENT_SILENCE);
+        this.guard = CleanupProcess.writing(BuildDirectory.current().shim(), thaws, GUARD_TIMEOUT);
     }
 
     @Override
     public void begin(Future<?> cancelled) throws IOException, InterruptedException {
-        long deadline = CurrentProcess.monotonicMillis() + PATIENCE.toMillis();
+        long deadline = CurrentProcess.monotonicMillis() + FREEZE_TIMEOUT.toMillis();
         for (Target target : targets) {
             while (!target.freezer().freeze() && !cancelled.isDone()) {
                 if (CurrentProcess.monotonicMillis() > deadline) {
-                    throw new IOException(target.service() + " did not freeze within " + Durations.format(PATIENCE)
-                            + ", since it waits for a disk or a mount; stop it first, or add --live");
+                    throw new IOException(
+                            target.service() + " did not freeze within " + Durations.format(FREEZE_TIMEOUT)
+                                    + ", since it waits for a disk or a mount; stop it first, or add --live");
                 }
-                Thread.sleep(POLL_PAUSE);
+                Thread.sleep(POLL_INTERVAL);
             }
         }
     }
@@ -57,7 +58,7 @@ final class CgroupFreeze implements VolumeFreeze {
         close();
     }
 
-    /** The guard comes first, so that one failure here leaves no other frozen. It may have been killed, though. */
+    /** Closes the guard first, so that one failure cannot leave others frozen. Then thaws, in case it was killed. */
     @Override
     public void close() throws IOException {
         guard.close();

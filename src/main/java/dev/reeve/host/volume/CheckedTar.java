@@ -6,7 +6,7 @@ import java.io.IOException;
 import java.io.InputStream;
 import org.jspecify.annotations.Nullable;
 
-/** Passes a tar archive on, and remembers what is wrong with it, since its reader sees a failure only as its end. */
+/** Validates a tar stream as it is read. It records any failure, because the tar process sees only end of input. */
 final class CheckedTar extends BulkInputStream {
     private final InputStream input;
     private final TarScanner scanner = new TarScanner();
@@ -29,7 +29,7 @@ final class CheckedTar extends BulkInputStream {
             }
             return count;
         } catch (EOFException cut) {
-            throw remember(cutShort());
+            throw remember(truncated());
         } catch (IOException other) {
             throw remember(other);
         }
@@ -40,7 +40,7 @@ final class CheckedTar extends BulkInputStream {
         return found;
     }
 
-    /** Throws what was wrong with the part that has been read. */
+    /** Throws the failure that was found in the data read so far, if any. */
     void expectSound() throws IOException {
         IOException found = failure;
         if (found != null) {
@@ -51,11 +51,11 @@ final class CheckedTar extends BulkInputStream {
     void expectComplete() throws IOException {
         expectSound();
         if (!complete) {
-            throw cutShort();
+            throw truncated();
         }
     }
 
-    private static IOException cutShort() {
+    private static IOException truncated() {
         return new IOException("the archive is damaged or cut short");
     }
 }

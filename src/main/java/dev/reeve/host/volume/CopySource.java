@@ -12,18 +12,18 @@ import java.nio.file.Path;
 import org.jspecify.annotations.Nullable;
 
 /**
- * The data of a volume or a snapshot, while it is read. Whatever removes or replaces data first renames it, so data
- * that is still in its place after a read was complete throughout.
+ * The data of a volume or snapshot that is being read. Deleting or replacing data always begins with a rename, so if
+ * the data is still in place after a read, it was intact throughout.
  */
 final class CopySource implements AutoCloseable {
     private final String name;
     private final Path path;
     private final Object identity;
 
-    /** Keeps the inode's number from passing to new data. */
+    /** Held open so that the inode number cannot be reused for new data. */
     private final @Nullable OpenDirectory pin;
 
-    /** {@code name} is for messages. */
+    /** {@code name} identifies the data in error messages. */
     CopySource(String name, Path path) throws IOException {
         this.name = name;
         this.path = path;
@@ -41,7 +41,7 @@ final class CopySource implements AutoCloseable {
         return path;
     }
 
-    /** Runs a read, and fails if the data went meanwhile. That is then given as the cause of any other failure. */
+    /** Runs a read, and fails if the data was removed or replaced during it. That error overrides any other. */
     <T> T read(BackgroundTasks.Work<T> reading) throws IOException, InterruptedException {
         T result;
         try {
@@ -66,7 +66,7 @@ final class CopySource implements AutoCloseable {
 
     private RefusedException gone(String how) {
         return new RefusedException(
-                ErrorCode.CONFLICT, "Nothing was copied, because " + name + " was " + how + " meanwhile.");
+                ErrorCode.CONFLICT, "Nothing was copied, because " + name + " was " + how + " during the copy.");
     }
 
     @Override

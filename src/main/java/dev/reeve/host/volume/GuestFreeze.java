@@ -19,10 +19,10 @@ import java.util.concurrent.Future;
 import java.util.concurrent.FutureTask;
 import java.util.concurrent.TimeUnit;
 
-/** Has a guest flush and freeze a volume's file system. The guest thaws it when the session ends, as with the agent. */
+/** Makes a guest flush and freeze a volume's file system. The guest thaws it when the session or the agent ends. */
 final class GuestFreeze implements VolumeFreeze {
-    private static final Duration PATIENCE = Duration.ofMinutes(1);
-    private static final Duration POLL_PAUSE = Duration.ofMillis(2);
+    private static final Duration GUEST_TIMEOUT = Duration.ofMinutes(1);
+    private static final Duration POLL_INTERVAL = Duration.ofMillis(2);
 
     private final Pipe input = Pipe.open();
     private final CompletableFuture<Boolean> frozen = new CompletableFuture<>();
@@ -34,7 +34,7 @@ final class GuestFreeze implements VolumeFreeze {
         user = holder.user();
         ShimRequest request = microvmHost.enter(
                 new MonitorSocket(Path.of(holder.folder())), MicrovmHost.tool(List.of("freeze", holder.target())));
-        OutputStream word = new OutputStream() {
+        OutputStream acknowledgement = new OutputStream() {
             @Override
             public void write(int any) {
                 frozen.complete(true);
@@ -42,7 +42,7 @@ final class GuestFreeze implements VolumeFreeze {
         };
         session = new FutureTask<>(() -> {
             try (InputStream held = Channels.newInputStream(input.source())) {
-                new HostTool(userNamespace.facilities(), List.of(user), request).run(held, word);
+                new HostTool(userNamespace.facilities(), List.of(user), request).run(held, acknowledgement);
                 return true;
             } finally {
                 frozen.complete(false);
@@ -53,22 +53,22 @@ final class GuestFreeze implements VolumeFreeze {
 
     @Override
     public void begin(Future<?> cancelled) throws IOException, InterruptedException {
-        frozen.completeOnTimeout(false, PATIENCE.toMillis(), TimeUnit.MILLISECONDS);
+        frozen.completeOnTimeout(false, GUEST_TIMEOUT.toMillis(), TimeUnit.MILLISECONDS);
         while (!frozen.isDone() && !cancelled.isDone()) {
-            Thread.sleep(POLL_PAUSE);
+            Thread.sleep(POLL_INTERVAL);
         }
         if (!frozen.getNow(true)) {
-            String why = thread.join(Duration.ofSeconds(1)) && session.state() == Future.State.FAILED
+            String reason = thread.join(Duration.ofSeconds(1)) && session.state() == Future.State.FAILED
                     ? session.exceptionNow().getMessage()
                     : "it does not answer";
-            throw new Broken(user + " did not freeze the volume (" + why + ")");
+            throw new Broken(user + " did not freeze the volume (" + reason + ")");
         }
     }
 
     @Override
     public void end() throws IOException, InterruptedException {
         input.sink().close();
-        if (!thread.join(PATIENCE) || session.state() != Future.State.SUCCESS) {
+        if (!thread.join(GUEST_TIMEOUT) || session.state() != Future.State.SUCCESS) {
             throw new Broken(user + " ended or stopped answering while the volume was copied");
         }
     }

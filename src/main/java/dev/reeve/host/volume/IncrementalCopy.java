@@ -21,7 +21,7 @@ import java.util.List;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.FutureTask;
 
-/** Has the shim copy a directory or a disk file in passes, each of which takes only what has changed. */
+/** Runs the shim to copy a directory or a disk file in passes. Each pass copies only the changes. */
 final class IncrementalCopy implements StagedCopy {
     /** The copy would have filled the disk that the services write to. */
     static final class NoRoom extends IOException {
@@ -34,13 +34,13 @@ final class IncrementalCopy implements StagedCopy {
     private static final long MAX_RESERVE_BYTES = 256 << 20;
     private static final int RESERVE_DIVISOR = 20;
 
-    private final Pipe orders;
+    private final Pipe commands;
     private final FutureTask<Boolean> session;
     private final Thread thread;
     private volatile CompletableFuture<Boolean> pass = CompletableFuture.completedFuture(true);
     private volatile boolean ended;
 
-    /** It works beside {@code target}. */
+    /** Keeps its working files next to {@code target}. */
     IncrementalCopy(UserNamespace userNamespace, Path source, Path target) throws IOException {
         long disk = Files.getFileStore(requireNonNull(target.getParent())).getTotalSpace();
         HostTool tool = userNamespace.chore(
@@ -52,7 +52,7 @@ final class IncrementalCopy implements StagedCopy {
                         target.toString(),
                         Long.toString(Math.min(MAX_RESERVE_BYTES, disk / RESERVE_DIVISOR))),
                 userNamespace.asRoot(new ShimRequest()));
-        orders = Pipe.open();
+        commands = Pipe.open();
         session = new FutureTask<>(() -> run(tool));
         thread = Threads.platform("mirror").start(session);
     }
@@ -64,7 +64,7 @@ final class IncrementalCopy implements StagedCopy {
                 pass.complete(true);
             }
         };
-        try (InputStream input = Channels.newInputStream(orders.source())) {
+        try (InputStream input = Channels.newInputStream(commands.source())) {
             StderrTail stderr = new StderrTail();
             int code = tool.run(input, replies, stderr);
             if (code == EXIT_NO_ROOM) {
@@ -80,13 +80,13 @@ final class IncrementalCopy implements StagedCopy {
 
     @Override
     public void precopy() throws IOException, InterruptedException {
-        order('P');
+        send('P');
         awaitPass();
     }
 
     @Override
     public void capture(CompletableFuture<?> cancelled) throws IOException, InterruptedException {
-        order('F');
+        send('F');
         BackgroundTasks.resultOf(CompletableFuture.anyOf(pass, cancelled));
         if (pass.isDone()) {
             awaitPass();
@@ -95,16 +95,16 @@ final class IncrementalCopy implements StagedCopy {
 
     @Override
     public void finish() throws IOException, InterruptedException {
-        order('B');
+        send('B');
         BackgroundTasks.resultOf(session);
     }
 
-    /** A capture that was cancelled may still be under way. */
-    private void order(char order) throws IOException, InterruptedException {
+    /** Sends a command, after waiting for any cancelled capture that is still running. */
+    private void send(char command) throws IOException, InterruptedException {
         awaitPass();
         pass = new CompletableFuture<>();
         try {
-            orders.sink().write(ByteBuffer.wrap(new byte[] {(byte) order}));
+            commands.sink().write(ByteBuffer.wrap(new byte[] {(byte) command}));
         } catch (IOException closed) {
             BackgroundTasks.resultOf(session);
             throw closed;
@@ -121,11 +121,11 @@ final class IncrementalCopy implements StagedCopy {
         }
     }
 
-    /** Returns when it writes no more, so that its files can be removed. */
+    /** Returns after the shim has stopped writing, so that its files can be removed. */
     @Override
     public void close() throws IOException {
         thread.interrupt();
         Threads.joinUninterruptibly(thread);
-        orders.sink().close();
+        commands.sink().close();
     }
 }

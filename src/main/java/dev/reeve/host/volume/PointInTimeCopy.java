@@ -15,14 +15,14 @@ import java.util.TreeSet;
 import java.util.concurrent.CompletableFuture;
 
 /**
- * Copies a set of volumes as they all are at one moment: it copies them while their users run, freezes the users,
- * copies what has changed, and thaws them.
+ * Makes a consistent copy of a set of volumes. It copies them while their users run, freezes the users, copies the
+ * remaining changes, and thaws the users.
  */
 final class PointInTimeCopy implements Closeable {
     private static final int MAX_PRECOPIES = 3;
     private static final Duration SHORT_PASS = Duration.ofMillis(100);
-    private static final Duration PATIENCE = Duration.ofMinutes(1);
-    private static final Duration RETRY_PAUSE = Duration.ofMillis(200);
+    private static final Duration RETRY_TIMEOUT = Duration.ofMinutes(1);
+    private static final Duration RETRY_DELAY = Duration.ofMillis(200);
 
     private final VolumeAccess access;
     private final Volumes volumes;
@@ -38,8 +38,9 @@ final class PointInTimeCopy implements Closeable {
     }
 
     /**
-     * Returns how long users were frozen. Each target, by volume, lies in a draft of its own. With {@code live} no
-     * container is frozen; a guest still is, since a disk that is copied while it changes may not even mount.
+     * Copies each volume to its target, and returns how long users were frozen. Each target must be in a separate
+     * temporary directory. With {@code live}, containers are not frozen. Guests still are, because a disk that changes
+     * during a copy may not even mount.
      */
     static Duration take(VolumeAccess access, Map<String, Path> targets, boolean live)
             throws IOException, InterruptedException {
@@ -57,27 +58,29 @@ final class PointInTimeCopy implements Closeable {
         }
     }
 
-    /** A user that stops, ends or is still booting spoils an attempt. The passes before the next wait for the last. */
+    /** Retries if a user stops, exits or is still booting. Each attempt begins with a new precopy. */
     private Duration precopyAndCapture() throws IOException, InterruptedException {
         long deadline = Long.MAX_VALUE;
         while (true) {
             precopy();
             try (VolumeUsers.Reservation reservation = volumes.users().reserve(names)) {
-                Optional<Duration> frozen = inTurns(names, () -> capture(reservation));
+                Optional<Duration> frozen = withLocks(names, () -> capture(reservation));
                 if (frozen.isPresent()) {
                     return frozen.get();
                 }
             } catch (VolumeFreeze.Broken broken) {
-                deadline = Math.min(deadline, CurrentProcess.monotonicMillis() + PATIENCE.toMillis());
+                deadline = Math.min(deadline, CurrentProcess.monotonicMillis() + RETRY_TIMEOUT.toMillis());
                 if (CurrentProcess.monotonicMillis() >= deadline) {
                     throw new IOException(broken.getMessage() + "; try again, or stop it first", broken);
                 }
             }
-            Thread.sleep(RETRY_PAUSE);
+            Thread.sleep(RETRY_DELAY);
         }
     }
 
-    /** Each pass leaves less for the next, except of a disk file, whose changes can be found only by reading it all. */
+    /**
+     * Each pass leaves less for the next. A disk file gets one pass, because finding its changes means reading it all.
+     */
     private void precopy() throws IOException, InterruptedException {
         int passes = writers(volumes.users().of(names)).containers().isEmpty() ? 1 : MAX_PRECOPIES;
         for (int pass = 0; pass < passes; pass++) {
@@ -91,17 +94,17 @@ final class PointInTimeCopy implements Closeable {
         }
     }
 
-    /** No run is given one of the volumes meanwhile. The locks are taken in the order of the names. */
-    private <T> T inTurns(SortedSet<String> rest, BackgroundTasks.Work<T> work)
+    /** Holds the locks of all the volumes, so that no run can acquire one. Locks in name order to avoid deadlock. */
+    private <T> T withLocks(SortedSet<String> rest, BackgroundTasks.Work<T> work)
             throws IOException, InterruptedException {
         if (rest.isEmpty()) {
             return work.run();
         }
         SortedSet<String> later = new TreeSet<>(rest);
-        return volumes.inTurn(later.removeFirst(), () -> inTurns(later, work));
+        return volumes.inTurn(later.removeFirst(), () -> withLocks(later, work));
     }
 
-    /** Empty if a user's start or stop has come in between. */
+    /** Freezes the users and captures the volumes. Returns empty if a user's start or stop interfered. */
     private Optional<Duration> capture(VolumeUsers.Reservation reservation) throws IOException, InterruptedException {
         Optional<List<VolumeUsers.User>> users = reservation.confirm();
         if (users.isEmpty()) {

@@ -6,7 +6,7 @@ import java.io.IOException;
 import java.nio.file.Path;
 import java.util.concurrent.CompletableFuture;
 
-/** A copy of a volume's data, made so that as little as possible is left for the time when its users are frozen. */
+/** Copies a volume in stages, to minimise the time for which its users are frozen. */
 interface StagedCopy extends Closeable {
     static StagedCopy of(VolumeBackend backend, Path source, Path target) throws IOException {
         return ThinPool.holds(source)
@@ -14,16 +14,16 @@ interface StagedCopy extends Closeable {
                 : new IncrementalCopy(backend.userNamespace(), source, target);
     }
 
-    /** Copies what has changed since the last call, while the source may be written to. */
+    /** Copies the changes since the last call. The source may be written to during the copy. */
     void precopy() throws IOException, InterruptedException;
 
-    /** Records the source as it is, in place of any earlier capture. Returns early if it is {@code cancelled}. */
+    /** Captures the current state of the source, replacing any earlier capture. Returns early if cancelled. */
     void capture(CompletableFuture<?> cancelled) throws IOException, InterruptedException;
 
-    /** Makes the target from the last capture, and no longer reads the source. */
+    /** Creates the target from the last capture, without reading the source. */
     void finish() throws IOException, InterruptedException;
 
-    /** LVM takes it at once. */
+    /** An LVM snapshot is atomic, so it needs only the capture stage. */
     record ThinSnapshot(ThinPool pool, Path source, Path target) implements StagedCopy {
         @Override
         public void precopy() {}

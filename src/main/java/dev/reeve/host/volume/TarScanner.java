@@ -10,8 +10,8 @@ import java.util.Map;
 import java.util.stream.LongStream;
 
 /**
- * Follows the headers of a tar stream, to tell whether it is complete. {@code tar} itself accepts zeros, an empty file,
- * and an archive that stops between two entries.
+ * Follows the headers of a tar stream to check that it is complete. {@code tar} itself accepts zeros, an empty file,
+ * and an archive that is truncated between two entries.
  */
 final class TarScanner {
     static final int BLOCK_BYTES = 512;
@@ -34,7 +34,7 @@ final class TarScanner {
     private long paxLeft;
     private long zeros;
     private boolean inSparseMap;
-    private boolean entryOwed;
+    private boolean expectsEntry;
     private boolean hasEntry;
 
     /** Returns how many of these bytes come before the end-of-archive marker, if that is among them. */
@@ -53,7 +53,7 @@ final class TarScanner {
                 System.arraycopy(bytes, offset + at, block, filled, step);
                 filled = (filled + step) % BLOCK_BYTES;
                 if (filled == 0) {
-                    takeBlock();
+                    processBlock();
                 }
             }
             beforeEnd += ended || zeros > 0 ? 0 : step;
@@ -62,30 +62,30 @@ final class TarScanner {
         return beforeEnd;
     }
 
-    private void takeBlock() throws IOException {
+    private void processBlock() throws IOException {
         String header = new String(block, ISO_8859_1);
         if (inSparseMap) {
             inSparseMap = block[SPARSE_MAP_CONTINUED_OFFSET] != 0;
         } else if (!header.chars().allMatch(c -> c == 0)) {
             try {
-                takeHeader(header);
+                processHeader(header);
             } catch (IllegalArgumentException | IndexOutOfBoundsException | ArithmeticException damaged) {
                 throw problem();
             }
-        } else if (hasEntry && !entryOwed) {
+        } else if (hasEntry && !expectsEntry) {
             zeros += BLOCK_BYTES;
         } else {
             throw problem();
         }
     }
 
-    /** Archives may follow one another, but a lone block of zeros is a header that was lost. */
-    private void takeHeader(String header) throws IOException {
+    /** Concatenated archives are valid, but a single block of zeros means that a header was lost. */
+    private void processHeader(String header) throws IOException {
         TarReader.verify(header);
         char type = header.charAt(TYPE_OFFSET);
         long size = TarReader.number(header, SIZE_OFFSET, SIZE_BYTES);
-        entryOwed = "xXLK".indexOf(type) >= 0;
-        if (!entryOwed && type != 'g') {
+        expectsEntry = "xXLK".indexOf(type) >= 0;
+        if (!expectsEntry && type != 'g') {
             Map<String, String> records = new HashMap<>();
             TarReader.records(pax.toString(ISO_8859_1), records);
             pax.reset();
@@ -108,10 +108,7 @@ final class TarScanner {
         }
     }
 
-    /**
-     * A writer pads only its last record. More zeros than that stand for data that never arrived, as in a file that was
-     * allocated first.
-     */
+    /** A writer pads only its last record. Additional zeros mean that data is missing, as in a preallocated file. */
     private boolean endsInPadding() {
         return LongStream.rangeClosed(1, MAX_BLOCKING_FACTOR)
                 .filter(factor -> factor <= MAX_ODD_BLOCKING_FACTOR || Long.bitCount(factor) == 1)

@@ -20,37 +20,37 @@ import java.util.Optional;
 import java.util.stream.Stream;
 
 /**
- * Gives runs their volumes, in the form that each needs, and so carries the data over when a service changes its
- * runtime. A disk has one writer, or any number of readers. A run's use must be on record before it asks.
+ * Provides volumes to runs, as a directory or a disk. It converts the data when a service changes its runtime. A disk
+ * has one writer or any number of readers. A run's use must be recorded before it requests a volume.
  */
 public record VolumeAccess(Volumes volumes, Volumes.Uses uses) {
     private static final int VERSION = 1;
 
-    /** What an image has for a new volume, if anything. */
+    /** Finds the directory in an image that a new volume is populated from, if there is one. */
     public interface Seed {
         Optional<Path> find() throws IOException, InterruptedException;
     }
 
     /**
-     * A microVM that has a disk.
+     * A microVM that has a volume's disk attached.
      *
-     * @param run as its note names it
+     * @param run the name in the run's launch record
      * @param user {@code PROJECT/SERVICE}
-     * @param folder the run's own
-     * @param target where its guest has the volume
+     * @param folder the run's directory
+     * @param target the mount point in the guest
      */
     public record Holder(String run, String user, boolean writes, String folder, String target) {}
 
-    private record Note(int version, Holder holder) {}
+    private record HolderFile(int version, Holder holder) {}
 
-    /** Returns its directory. An empty one takes the image's files and their owner, if {@code mayFill}. */
+    /** Returns a volume's directory. If {@code mayFill}, an empty one gets the image's files and their owner. */
     public Path open(InstanceId id, Mount.Volume mount, boolean mayFill, Seed seed)
             throws IOException, InterruptedException {
         String name = VolumeNames.of(id, mount);
         return volumes.inTurn(name, () -> {
             Path data = volumes.data(name);
             if (VolumeBackend.isDisk(data)) {
-                refuse(name, holders(name).stream().map(Holder::user), "a microVM");
+                refuseIfInUse(name, holders(name).stream().map(Holder::user), "a microVM");
                 convert(name, target -> volumes.backend().toDirectory(data, target));
             }
             prepare(id, mount, mayFill, seed);
@@ -58,20 +58,20 @@ public record VolumeAccess(Volumes volumes, Volumes.Uses uses) {
         });
     }
 
-    /** The same for a microVM. Returns its disk, which it has until {@link #detach}. */
-    public Path attach(InstanceId id, Mount.Volume mount, Holder own, boolean mayFill, Seed seed)
+    /** Like {@link #open}, for a microVM. Returns the disk, which the run holds until {@link #detach}. */
+    public Path attach(InstanceId id, Mount.Volume mount, Holder holder, boolean mayFill, Seed seed)
             throws IOException, InterruptedException {
         String name = VolumeNames.of(id, mount);
         return volumes.inTurn(name, () -> {
             Path data = volumes.data(name);
-            refuse(
+            refuseIfInUse(
                     name,
                     holders(name).stream()
-                            .filter(other -> !other.run().equals(own.run()) && (other.writes() || own.writes()))
+                            .filter(other -> !other.run().equals(holder.run()) && (other.writes() || holder.writes()))
                             .map(Holder::user),
                     "another microVM");
             if (!VolumeBackend.isDisk(data)) {
-                refuse(
+                refuseIfInUse(
                         name,
                         uses.now().stream()
                                 .filter(use -> use.volume().equals(name) && use.running() && !use.microvm())
@@ -82,24 +82,25 @@ public record VolumeAccess(Volumes volumes, Volumes.Uses uses) {
             if (!VolumeBackend.isDisk(data)) {
                 convert(name, target -> volumes.backend().toDisk(data, target, mount.size()));
             }
-            Path disk = volumes.backend().open(data, own.writes() ? mount.size() : null);
-            if (!own.writes() && Ext4.needsRecovery(disk)) {
+            Path disk = volumes.backend().open(data, holder.writes() ? mount.size() : null);
+            if (!holder.writes() && Ext4.needsRecovery(disk)) {
                 volumes.backend().microvmHost().replay(disk);
             }
             Directories.createPrivate(volumes.holders(name));
-            Directories.replace(volumes.holders(name).resolve(own.run() + ".json"), Json.write(new Note(VERSION, own)));
+            Directories.replace(
+                    volumes.holders(name).resolve(holder.run() + ".json"), Json.write(new HolderFile(VERSION, holder)));
             return disk;
         });
     }
 
-    /** When the run's VMM is gone. */
+    /** Releases a run's disks. Call after its VMM has exited. */
     public void detach(String run, List<String> names) throws IOException {
         for (String name : names) {
             Files.deleteIfExists(volumes.holders(name).resolve(run + ".json"));
         }
     }
 
-    /** Makes a directory that serves as a volume for one run, and is none of the machine's. */
+    /** Creates a directory that acts as a volume for one run, and is not listed among the volumes. */
     public Path passing(Path data, Seed seed) throws IOException, InterruptedException {
         Directories.createOpen(data);
         Optional<Path> source = seed.find();
@@ -109,13 +110,16 @@ public record VolumeAccess(Volumes volumes, Volumes.Uses uses) {
         return data;
     }
 
-    /** A run's directory is there from before its note until after its VMM, and is gone after a reboot. */
+    /**
+     * Returns the holders whose run directory exists. That directory is created before the holder's file, outlives the
+     * VMM, and is gone after a reboot.
+     */
     List<Holder> holders(String name) throws IOException {
         List<Holder> holders = new ArrayList<>();
         for (Path file : Directories.list(volumes.holders(name))) {
             if (file.toString().endsWith(".json")) {
-                StoredJson.read(file, VERSION, Note.class)
-                        .map(Note::holder)
+                StoredJson.read(file, VERSION, HolderFile.class)
+                        .map(HolderFile::holder)
                         .filter(holder -> Files.exists(Path.of(holder.folder())))
                         .ifPresent(holders::add);
             }
@@ -123,15 +127,18 @@ public record VolumeAccess(Volumes volumes, Volumes.Uses uses) {
         return holders;
     }
 
-    private static void refuse(String name, Stream<String> rivals, String kind) throws IOException {
-        List<String> users = rivals.distinct().toList();
+    private static void refuseIfInUse(String name, Stream<String> otherUsers, String kind) throws IOException {
+        List<String> users = otherUsers.distinct().toList();
         if (!users.isEmpty()) {
             throw new IOException("the volume " + name + " is in use by " + Values.some(users) + ", " + kind
                     + ", and a microVM's disk has only one writer; stop that first");
         }
     }
 
-    /** A copy that a crash cut short is made again. One that was restored or made by hand becomes the project's own. */
+    /**
+     * Creates and populates a volume, repeating a copy that a crash interrupted. The project adopts a volume that was
+     * restored or created by hand.
+     */
     private void prepare(InstanceId id, Mount.Volume mount, boolean mayFill, Seed seed)
             throws IOException, InterruptedException {
         String name = VolumeNames.of(id, mount);
@@ -141,16 +148,17 @@ public record VolumeAccess(Volumes volumes, Volumes.Uses uses) {
         }
         boolean isNew = volumes.create(name, id.project(), mount.source() == null);
         Path data = volumes.data(name);
-        Volumes.Note note = volumes.note(name);
-        Optional<Path> source =
-                !VolumeBackend.isDisk(data) && mount.copy() && (note.filling() || ((isNew || mayFill) && isEmpty(data)))
-                        ? seed.find()
-                        : Optional.empty();
+        VolumeMetadata metadata = volumes.metadata(name);
+        Optional<Path> source = !VolumeBackend.isDisk(data)
+                        && mount.copy()
+                        && (metadata.filling() || ((isNew || mayFill) && isEmpty(data)))
+                ? seed.find()
+                : Optional.empty();
         if (source.isPresent()) {
-            volumes.update(name, note.project(), true);
+            volumes.update(name, metadata.project(), true);
             volumes.backend().copy(source.get(), data);
         }
-        volumes.update(name, note.project().isEmpty() && !external ? id.project() : note.project(), false);
+        volumes.update(name, metadata.project().isEmpty() && !external ? id.project() : metadata.project(), false);
     }
 
     private void convert(String name, Volumes.Filling filling) throws IOException, InterruptedException {
@@ -160,14 +168,13 @@ public record VolumeAccess(Volumes volumes, Volumes.Uses uses) {
             volumes.move(volumes.swap(name, draft.resolve("data"), "before-conversion"), draft.resolve("data"));
         } catch (IOException failure) {
             throw new IOException(
-                    "cannot carry the volume " + name + " over, and has left it as it was: " + Errno.explain(failure),
-                    failure);
+                    "cannot convert the volume " + name + ", which is unchanged: " + Errno.explain(failure), failure);
         } finally {
             volumes.backend().discard(draft);
         }
     }
 
-    /** One that this user cannot look into has been given to a container's user already. */
+    /** An unreadable directory already belongs to a container's user, so it does not count as empty. */
     private static boolean isEmpty(Path data) throws IOException {
         try (DirectoryStream<Path> entries = Files.newDirectoryStream(data)) {
             return !entries.iterator().hasNext();

@@ -27,11 +27,12 @@ import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /**
- * The data of a volume or a snapshot, which is a directory for containers, or for microVMs a disk: an ext4 file, or a link
- * to a thin volume.
+ * Handles the storage formats of volumes and snapshots. Containers use a directory. MicroVMs use a disk, which is an
+ * ext4 file or a link to an LVM thin volume.
  */
 record VolumeBackend(UserNamespace userNamespace, MicrovmHost microvmHost) {
-    private static final List<String> WHOLE = List.of("--numeric-owner", "--xattrs", "--xattrs-include=*", "--file=-");
+    private static final List<String> TAR_OPTIONS =
+            List.of("--numeric-owner", "--xattrs", "--xattrs-include=*", "--file=-");
 
     static boolean isDisk(Path data) {
         return Files.isSymbolicLink(data) || Files.isRegularFile(data);
@@ -41,7 +42,7 @@ record VolumeBackend(UserNamespace userNamespace, MicrovmHost microvmHost) {
         return Files.isSymbolicLink(data) ? "thin" : isDisk(data) ? "ext4" : "folder";
     }
 
-    /** In the same form. A directory keeps the owner, mode and time of its top. */
+    /** Copies data without changing its format. A directory keeps its owner, mode and time. */
     void copy(Path source, Path target) throws IOException, InterruptedException {
         if (ThinPool.holds(source)) {
             new ThinPool(userNamespace).snapshot(source, target);
@@ -52,7 +53,7 @@ record VolumeBackend(UserNamespace userNamespace, MicrovmHost microvmHost) {
         }
     }
 
-    /** {@code size} is null for the usual. */
+    /** Converts a directory to a disk. A null {@code size} selects the default. */
     void toDisk(Path directory, Path target, @Nullable ByteSize size) throws IOException, InterruptedException {
         Ext4 ext4 = new Ext4(userNamespace);
         ByteSize enough = ext4.sizeFor(
@@ -62,7 +63,7 @@ record VolumeBackend(UserNamespace userNamespace, MicrovmHost microvmHost) {
                 directory, pool == null ? target : new ThinPool(userNamespace).create(pool, enough, target), enough);
     }
 
-    /** What to give a VMM. It grows to {@code size}, if there is one, and never shrinks. */
+    /** Returns the path to give a VMM. Grows the disk to {@code size}, if given, and never shrinks it. */
     Path open(Path disk, @Nullable ByteSize size) throws IOException, InterruptedException {
         ByteSize least = requireNonNullElse(size, new ByteSize(0));
         if (ThinPool.holds(disk)) {
@@ -76,23 +77,23 @@ record VolumeBackend(UserNamespace userNamespace, MicrovmHost microvmHost) {
         return disk;
     }
 
-    /** Writes its files as a tar archive. A disk must be in no use. */
+    /** Writes the files as a tar archive. A disk must not be in use. */
     void pack(Path data, OutputStream tar) throws IOException, InterruptedException {
-        ByteArrayOutputStream complaint = new ByteArrayOutputStream();
+        ByteArrayOutputStream stderr = new ByteArrayOutputStream();
         if (isDisk(data)) {
             Path disk = open(data, null);
             try (FileChannel file = FileChannel.open(disk)) {
                 microvmHost.pack(disk, bounded(tar, 2 * file.size()));
             }
         } else if (tar("--create", "--sparse", "--directory=" + data, ".")
-                        .run(InputStream.nullInputStream(), tar, complaint)
+                        .run(InputStream.nullInputStream(), tar, stderr)
                 > 1) {
-            // It exits 1 when a file changed while it was read.
-            throw new IOException(complaint.toString(UTF_8).lines().findFirst().orElse("tar failed"));
+            // tar exits with 1 if a file changed while it was read, which is not an error here.
+            throw new IOException(stderr.toString(UTF_8).lines().findFirst().orElse("tar failed"));
         }
     }
 
-    /** A file system that a guest has crafted can hold any amount. */
+    /** Limits the output, because a file system crafted by a guest can expand to any size. */
     private static OutputStream bounded(OutputStream tar, long limit) {
         return new FilterOutputStream(tar) {
             private long count;
@@ -102,14 +103,14 @@ record VolumeBackend(UserNamespace userNamespace, MicrovmHost microvmHost) {
                 count += length;
                 if (count > limit) {
                     throw new IOException(
-                            "its files come to more than twice the size of its disk, which must be damaged");
+                            "its files add up to more than twice the size of its disk, which must be damaged");
                 }
                 out.write(bytes, offset, length);
             }
         };
     }
 
-    /** Makes a directory of an archive, and fails unless that is whole. */
+    /** Extracts an archive into a new directory. Fails if the archive is incomplete. */
     void unpack(InputStream tar, Path target) throws IOException, InterruptedException {
         Files.setAttribute(Files.createDirectory(target), "unix:mode", 0755);
         CheckedTar input = new CheckedTar(tar);
@@ -138,7 +139,7 @@ record VolumeBackend(UserNamespace userNamespace, MicrovmHost microvmHost) {
                             pack(disk, writer);
                         } catch (IOException failure) {
                             if (pipe.source().isOpen()) {
-                                throw failure; // or else it only follows from the other's
+                                throw failure; // otherwise the reader failed first, and reports the cause
                             }
                         }
                         pipe.sink().close();
@@ -146,7 +147,7 @@ record VolumeBackend(UserNamespace userNamespace, MicrovmHost microvmHost) {
         }
     }
 
-    /** Removes a draft, with the thin volumes that it has where data can be. A service shapes none of those places. */
+    /** Removes a temporary directory and its thin volumes. Checks only paths that a service cannot write to. */
     void discard(Path draft) throws IOException, InterruptedException {
         Path volume = draft.resolve("volume");
         for (Path data : Stream.concat(
@@ -162,6 +163,6 @@ record VolumeBackend(UserNamespace userNamespace, MicrovmHost microvmHost) {
 
     private HostTool tar(String... arguments) throws IOException {
         return userNamespace.asRoot(
-                "tar", Stream.concat(WHOLE.stream(), Stream.of(arguments)).toArray(String[]::new));
+                "tar", Stream.concat(TAR_OPTIONS.stream(), Stream.of(arguments)).toArray(String[]::new));
     }
 }

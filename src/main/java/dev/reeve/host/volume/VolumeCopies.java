@@ -21,9 +21,9 @@ import java.util.Map;
 import java.util.Set;
 import org.jspecify.annotations.Nullable;
 
-/** The copies of this machine's volumes. */
+/** Implements snapshots, backups and restores of this machine's volumes. */
 public record VolumeCopies(Volumes volumes, Volumes.Uses uses) {
-    private interface Drafting<T> {
+    private interface TemporaryWork<T> {
         T into(Path target) throws IOException, InterruptedException;
     }
 
@@ -31,15 +31,15 @@ public record VolumeCopies(Volumes volumes, Volumes.Uses uses) {
             throws IOException, InterruptedException {
         String chosen = name == null ? Volumes.now() : Mount.Named.check(name);
         try (CopySource source = source(volume, null)) {
-            refuseTaken(volume, chosen);
+            refuseDuplicateSnapshot(volume, chosen);
             List<String> running = unfrozen(volume, live);
-            return inDraft(copy -> {
+            return inTemporaryDirectory(copy -> {
                 Duration frozen = source.read(() -> copy(volume, copy, live));
-                // Before the lock, for which starts wait.
+                // Sync before taking the lock, because starts wait for that lock.
                 Directories.syncFileSystem(requireNonNull(copy.getParent()));
                 return volumes.inTurn(volume, () -> {
                     source.expectInPlace();
-                    refuseTaken(volume, chosen);
+                    refuseDuplicateSnapshot(volume, chosen);
                     volumes.keep(volume, copy, chosen);
                     return new VolumeCopyResult(volume, chosen, running, frozen.toMillis());
                 });
@@ -62,7 +62,7 @@ public record VolumeCopies(Volumes volumes, Volumes.Uses uses) {
             } else if (snapshot != null) {
                 packCopyOfDisk(source, archive);
             } else {
-                frozen = packOneMoment(volume, source, live, archive);
+                frozen = packPointInTime(volume, source, live, archive);
             }
             archive.complete();
             return new VolumeCopyResult(volume, null, running, frozen.toMillis());
@@ -72,11 +72,11 @@ public record VolumeCopies(Volumes volumes, Volumes.Uses uses) {
         }
     }
 
-    /** From a copy, so that a slow reader keeps nothing frozen and no start waiting. */
-    private Duration packOneMoment(String volume, CopySource source, boolean live, OutputStream tar)
+    /** Archives a point-in-time copy, so that a slow reader cannot prolong a freeze or delay a start. */
+    private Duration packPointInTime(String volume, CopySource source, boolean live, OutputStream tar)
             throws IOException, InterruptedException {
         try {
-            return inDraft(copy -> {
+            return inTemporaryDirectory(copy -> {
                 Duration frozen = source.read(() -> copy(volume, copy, live));
                 volumes.backend().pack(copy, tar);
                 return frozen;
@@ -97,9 +97,9 @@ public record VolumeCopies(Volumes volumes, Volumes.Uses uses) {
         }
     }
 
-    /** The guest that reads a disk may write to it. */
+    /** Archives a copy, because the guest that reads a disk may also write to it. */
     private void packCopyOfDisk(CopySource source, OutputStream tar) throws IOException, InterruptedException {
-        inDraft(copy -> {
+        inTemporaryDirectory(copy -> {
             copyWhole(source, copy);
             volumes.backend().pack(copy, tar);
             return true;
@@ -126,7 +126,7 @@ public record VolumeCopies(Volumes volumes, Volumes.Uses uses) {
         }
     }
 
-    /** The volume is made if there is none. It is a directory then, until a microVM next starts with it. */
+    /** Creates the volume if necessary. The restored data is a directory until a microVM next uses it. */
     public VolumeCopyResult restore(String volume, InputStream archive) throws IOException, InterruptedException {
         return replace(volume, target -> {
             try (InputStream plain = Compression.undo(archive)) {
@@ -135,10 +135,10 @@ public record VolumeCopies(Volumes volumes, Volumes.Uses uses) {
         });
     }
 
-    /** The data is replaced at once, when the new is whole. The old becomes a snapshot, so a wrong restore loses nothing. */
+    /** Swaps in the new data atomically once it is complete. The old data becomes a snapshot, so nothing is lost. */
     private VolumeCopyResult replace(String volume, Volumes.Filling filling) throws IOException, InterruptedException {
         refuseRunning(Mount.Named.check(volume));
-        return inDraft(fresh -> {
+        return inTemporaryDirectory(fresh -> {
             filling.into(fresh);
             return volumes.inTurn(volume, () -> {
                 refuseRunning(volume);
@@ -153,8 +153,8 @@ public record VolumeCopies(Volumes volumes, Volumes.Uses uses) {
         });
     }
 
-    /** The draft is also removed when the caller has gone, and so has interrupted this thread. */
-    private <T> T inDraft(Drafting<T> work) throws IOException, InterruptedException {
+    /** Runs work in a temporary directory, and removes that even if a disconnected caller interrupted this thread. */
+    private <T> T inTemporaryDirectory(TemporaryWork<T> work) throws IOException, InterruptedException {
         Path draft = volumes.draft();
         try {
             return work.into(draft.resolve("data"));
@@ -178,12 +178,12 @@ public record VolumeCopies(Volumes volumes, Volumes.Uses uses) {
                 : new CopySource("the snapshot " + snapshot, existing(volume, snapshot));
     }
 
-    /** Who could change it while it is read. */
+    /** Returns the services that could change the volume while it is read. */
     private List<String> unfrozen(String volume, boolean live) throws IOException, InterruptedException {
         return live && !VolumeBackend.isDisk(volumes.data(volume)) ? running(volume) : List.of();
     }
 
-    private void refuseTaken(String volume, String snapshot) {
+    private void refuseDuplicateSnapshot(String volume, String snapshot) {
         if (Files.exists(volumes.snapshots(volume).resolve(snapshot), LinkOption.NOFOLLOW_LINKS)) {
             throw new RefusedException(
                     ErrorCode.CONFLICT, volume + " has a snapshot " + snapshot + " already. Choose another name.");

@@ -8,28 +8,28 @@ import java.util.Map;
 import java.util.Optional;
 import java.util.TreeMap;
 
-/** Tells which project made a volume. One whose note cannot be read counts as no project's, so that it holds up none. */
+/** Reports which project created a volume. Unreadable metadata means no project, so that it cannot block one. */
 public record VolumeCreators(Volumes volumes, ReeveHome home) {
-    /** Empty if there is no such volume, or it was made by hand. */
+    /** Returns empty if the volume does not exist or was created by hand. */
     public Optional<String> of(String name) {
-        return note(name).map(Volumes.Note::project).filter(project -> !project.isEmpty());
+        return metadata(name).map(VolumeMetadata::project).filter(project -> !project.isEmpty());
     }
 
-    /** By name, whether each is anonymous. */
+    /** Returns the names of a project's volumes, each mapped to whether it is anonymous. */
     public Map<String, Boolean> madeBy(String project) throws IOException {
-        Map<String, Boolean> made = new TreeMap<>();
+        Map<String, Boolean> created = new TreeMap<>();
         for (Path directory : Directories.list(home.state().resolve("volumes"))) {
             String name = directory.getFileName().toString();
-            note(name)
-                    .filter(note -> note.project().equals(project))
-                    .ifPresent(note -> made.put(name, note.anonymous()));
+            metadata(name)
+                    .filter(metadata -> metadata.project().equals(project))
+                    .ifPresent(metadata -> created.put(name, metadata.anonymous()));
         }
-        return made;
+        return created;
     }
 
-    private Optional<Volumes.Note> note(String name) {
+    private Optional<VolumeMetadata> metadata(String name) {
         try {
-            return Optional.of(volumes.note(name));
+            return Optional.of(volumes.metadata(name));
         } catch (IOException absentOrDamaged) {
             return Optional.empty();
         }

@@ -15,8 +15,8 @@ import java.util.concurrent.CompletableFuture;
 import org.jspecify.annotations.Nullable;
 
 /**
- * The runs that have volumes, one-offs included. It keeps a freeze of them apart from their probes, their stops and
- * other freezes. No method does I/O under its lock.
+ * Tracks the runs that use volumes, including one-offs. It prevents a freeze from overlapping with their probes, their
+ * stops or another freeze. No method does I/O while it holds the lock.
  */
 public final class VolumeUsers {
     public interface Probing<T> {
@@ -50,7 +50,7 @@ public final class VolumeUsers {
         }
     }
 
-    /** For a run of an earlier agent. It is thawed, in case that agent's guard was killed too. */
+    /** Adds a run from an earlier agent, and thaws it in case that agent's guard process was also killed. */
     public void adopt(User user) throws IOException {
         add(user);
         Optional<CgroupFreezer> freezer = user.note().cgroups().members().flatMap(CgroupFreezer::of);
@@ -60,12 +60,12 @@ public final class VolumeUsers {
     }
 
     /** Call when the run's processes are gone. */
-    public synchronized void remove(LaunchRecord note) {
-        byRun.remove(note.name());
+    public synchronized void remove(LaunchRecord launch) {
+        byRun.remove(launch.name());
         notifyAll();
     }
 
-    /** Cancels a freeze of the instance's run, and holds further ones back until that has ended. It never blocks. */
+    /** Cancels any freeze of the instance's run, and delays new ones until the run has ended. Never blocks. */
     public synchronized void stopping(InstanceId id) {
         Entry entry = byRun.get(LaunchRecord.nameOf(id));
         if (entry != null) {
@@ -105,7 +105,7 @@ public final class VolumeUsers {
         return entriesOf(volumes).stream().map(entry -> entry.user).toList();
     }
 
-    /** A number that rises whenever a run starts with the volume. */
+    /** Returns a counter that increases whenever a run starts with the volume. */
     synchronized long starts(String volume) {
         return starts.computeIfAbsent(volume, _ -> 0L);
     }
@@ -135,7 +135,7 @@ public final class VolumeUsers {
                 .toList();
     }
 
-    /** The right to freeze the users of some volumes. Their probes wait until it is closed. */
+    /** The exclusive right to freeze the users of some volumes. Their probes wait until it is closed. */
     final class Reservation implements AutoCloseable {
         private final Set<String> volumes;
         private final List<Entry> entries = new ArrayList<>();
@@ -155,7 +155,7 @@ public final class VolumeUsers {
             return cancelled;
         }
 
-        /** Takes in the users that have come since. Returns them all, or nothing if one cannot be frozen now. */
+        /** Reserves any users that have started since. Returns all users, or empty if one cannot be frozen now. */
         Optional<List<User>> confirm() {
             synchronized (VolumeUsers.this) {
                 for (Entry entry : entriesOf(volumes)) {

@@ -14,17 +14,17 @@ import java.util.Set;
 import java.util.TreeSet;
 
 /**
- * Those who can write to some volumes, by the way in which each is frozen.
+ * The runs that can write to some volumes, grouped by how they are frozen.
  *
- * @param unfreezable services that run with a directory and have no cgroup that can be frozen
- * @param changing services whose cgroup is gone, because their run is ending
+ * @param unfreezable services that use a directory volume and have no cgroup that can be frozen
+ * @param changing services whose cgroup is gone because their run is ending
  */
 record VolumeWriters(
         List<CgroupFreeze.Target> containers,
         List<VolumeAccess.Holder> guests,
         Set<String> unfreezable,
         Set<String> changing) {
-    /** {@code users} are the runs that have any of the volumes. Without {@code withContainers}, only guests are found. */
+    /** {@code users} are the runs that use any of the volumes. Without {@code withContainers}, finds only guests. */
     static VolumeWriters find(
             VolumeAccess access, Set<String> volumes, List<VolumeUsers.User> users, boolean withContainers)
             throws IOException {
@@ -65,7 +65,7 @@ record VolumeWriters(
                     ErrorCode.CONFLICT,
                     "Nothing was copied, because " + Values.some(List.copyOf(unfreezable))
                             + " runs with the volume and has no cgroup that can be frozen. Stop that first, or add"
-                            + " --live for a copy that is not of one moment.");
+                            + " --live for a copy that may be inconsistent.");
         }
     }
 

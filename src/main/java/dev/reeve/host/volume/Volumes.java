@@ -5,9 +5,6 @@ import static java.util.Objects.requireNonNull;
 import dev.reeve.api.VolumeInfo;
 import dev.reeve.base.error.ErrorCode;
 import dev.reeve.base.error.RefusedException;
-import dev.reeve.base.json.DamagedFileException;
-import dev.reeve.base.json.Json;
-import dev.reeve.base.json.StoredJson;
 import dev.reeve.base.linux.BackgroundTasks;
 import dev.reeve.base.linux.Directories;
 import dev.reeve.base.linux.FileTrees;
@@ -26,24 +23,20 @@ import java.nio.file.Path;
 import java.time.Instant;
 import java.time.ZoneOffset;
 import java.time.format.DateTimeFormatter;
-import java.time.temporal.ChronoUnit;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Locale;
 import java.util.Map;
-import java.util.Optional;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.locks.ReentrantLock;
 import java.util.function.Consumer;
 
-/** The machine's volumes. Each is a directory with a note, its data and its snapshots, and appears and goes as a whole. */
+/**
+ * Manages this machine's volumes. Each is a directory of metadata, data and snapshots, which is created and removed
+ * atomically.
+ */
 public final class Volumes {
-    private static final int VERSION = 1;
-
-    /** {@code project} is empty for one that was made by hand. {@code filling} is set while an image's files are copied in. */
-    record Note(int version, String project, boolean anonymous, Instant created, boolean filling) {}
-
-    /** Who has a volume, as {@code PROJECT/SERVICE}. */
+    /** A service that mounts a volume. {@code user} is {@code PROJECT/SERVICE}. */
     public record Use(String user, String volume, boolean microvm, boolean running) {}
 
     public interface Uses {
@@ -54,15 +47,15 @@ public final class Volumes {
         void into(Path target) throws IOException, InterruptedException;
     }
 
-    private static final String SPARE = "replaced-";
-    private static final DateTimeFormatter STAMP =
+    private static final String SWAP_PREFIX = "replaced-";
+    private static final DateTimeFormatter TIMESTAMP =
             DateTimeFormatter.ofPattern("uuuuMMdd-HHmmss.SSS", Locale.ROOT).withZone(ZoneOffset.UTC);
 
     private final UserNamespace userNamespace;
     private final VolumeBackend backend;
     private final Path directory;
     private final VolumeUsers running = new VolumeUsers();
-    private final Map<String, ReentrantLock> turns = new ConcurrentHashMap<>();
+    private final Map<String, ReentrantLock> locks = new ConcurrentHashMap<>();
 
     public Volumes(UserNamespace userNamespace, MicrovmHost microvmHost) {
         this.userNamespace = userNamespace;
@@ -85,10 +78,10 @@ public final class Volumes {
     }
 
     public static String absence(String name) {
-        return "the external volume " + name + " does not exist; make it with `reeve volume create " + name + "`";
+        return "the external volume " + name + " does not exist; create it with `reeve volume create " + name + "`";
     }
 
-    /** Returns whether it is new. */
+    /** Creates a volume. Returns false if it already exists. */
     public boolean create(String name, String project, boolean anonymous) throws IOException, InterruptedException {
         return inTurn(name, () -> {
             if (exists(name)) {
@@ -96,32 +89,32 @@ public final class Volumes {
             }
             Path draft = draft();
             Files.setAttribute(Files.createDirectory(draft.resolve("data")), "unix:mode", 0755);
-            write(draft, new Note(VERSION, project, anonymous, Instant.now().truncatedTo(ChronoUnit.MILLIS), false));
+            VolumeMetadata.of(project, anonymous, Instant.now()).write(draft);
             Directories.rename(draft, directory.resolve(name));
             return true;
         });
     }
 
     void update(String name, String project, boolean filling) throws IOException {
-        Note note = note(name);
-        Note changed = new Note(VERSION, project, note.anonymous(), note.created(), filling);
-        if (!changed.equals(note)) {
-            write(directory.resolve(name), changed);
+        VolumeMetadata metadata = metadata(name);
+        VolumeMetadata changed = metadata.with(project, filling);
+        if (!changed.equals(metadata)) {
+            changed.write(directory.resolve(name));
         }
     }
 
-    /** Makes {@code fresh} the data, at once and when all of it is on disk. Returns the old, which is now a snapshot. */
+    /** Syncs {@code fresh} and atomically makes it the volume's data. Returns the old data, which is now a snapshot. */
     Path swap(String name, Path fresh, String reason) throws IOException, InterruptedException {
-        // Beside the data, since directories of any owner can be exchanged within one directory.
-        Path spare = data(name).resolveSibling(SPARE + LaunchRecord.newToken());
-        update(name, note(name).project(), false);
-        move(fresh, spare);
+        // Stage it next to the data. Within one parent, directories can be exchanged whoever owns them.
+        Path staged = data(name).resolveSibling(SWAP_PREFIX + LaunchRecord.newToken());
+        update(name, metadata(name).project(), false);
+        move(fresh, staged);
         Directories.syncFileSystem(directory.resolve(name));
-        Directories.exchange(spare, data(name));
-        return keep(name, spare, reason + "-" + now());
+        Directories.exchange(staged, data(name));
+        return keep(name, staged, reason + "-" + now());
     }
 
-    /** Makes a copy that is whole a snapshot. */
+    /** Stores a complete copy as a snapshot. */
     Path keep(String name, Path copy, String snapshot) throws IOException, InterruptedException {
         Directories.createPrivate(snapshots(name));
         Directories.syncFileSystem(snapshots(name));
@@ -130,21 +123,21 @@ public final class Volumes {
     }
 
     static String now() {
-        return STAMP.format(Instant.now());
+        return TIMESTAMP.format(Instant.now());
     }
 
     public List<VolumeInfo> list(Uses uses) throws IOException, InterruptedException {
         List<Use> known = uses.now();
         List<VolumeInfo> all = new ArrayList<>();
         for (String name : names()) {
-            Note note = note(name);
+            VolumeMetadata metadata = metadata(name);
             all.add(new VolumeInfo(
                     name,
-                    note.project().isEmpty() ? null : note.project(),
-                    note.anonymous(),
+                    metadata.project().isEmpty() ? null : metadata.project(),
+                    metadata.anonymous(),
                     VolumeBackend.nameOf(data(name)),
                     data(name).toString(),
-                    note.created(),
+                    metadata.created(),
                     Directories.list(snapshots(name)).stream()
                             .map(snapshot -> snapshot.getFileName().toString())
                             .toList(),
@@ -154,7 +147,7 @@ public final class Volumes {
         return all;
     }
 
-    /** With its snapshots. */
+    /** Removes a volume and its snapshots. */
     public void remove(String name, Uses uses) throws IOException, InterruptedException {
         backend.discard(inTurn(name, () -> {
             require(name);
@@ -166,16 +159,19 @@ public final class Volumes {
         }));
     }
 
-    /** What earlier agents left. Drafts go in the background, and data that was being swapped becomes a snapshot. */
-    public void sweep(Consumer<Exception> trouble) throws IOException {
+    /**
+     * Cleans up after earlier agents. Saves half-swapped data as a snapshot, and deletes temporary directories in the
+     * background.
+     */
+    public void sweep(Consumer<Exception> onFailure) throws IOException {
         for (String name : names()) {
-            for (Path spare : Directories.list(directory.resolve(name))) {
+            for (Path staged : Directories.list(directory.resolve(name))) {
                 try {
-                    if (spare.getFileName().toString().startsWith(SPARE)) {
-                        keep(name, spare, "interrupted-" + now());
+                    if (staged.getFileName().toString().startsWith(SWAP_PREFIX)) {
+                        keep(name, staged, "interrupted-" + now());
                     }
                 } catch (IOException | InterruptedException failure) {
-                    trouble.accept(failure);
+                    onFailure.accept(failure);
                 }
             }
         }
@@ -184,7 +180,7 @@ public final class Volumes {
                 try {
                     backend.discard(draft);
                 } catch (IOException | InterruptedException failure) {
-                    trouble.accept(failure);
+                    onFailure.accept(failure);
                 }
             });
         }
@@ -224,14 +220,14 @@ public final class Volumes {
         return data(name).resolveSibling("holders");
     }
 
-    /** A new directory for work in progress, which the next agent removes. */
+    /** Creates a temporary directory. If it is left behind, the next agent removes it. */
     Path draft() throws IOException {
         Path draft = directory.resolve(".drafts", LaunchRecord.newToken());
         Directories.createPrivate(draft);
         return draft;
     }
 
-    /** Takes a tree out of sight at once. Returns the draft that has it as {@code what}. */
+    /** Moves a tree into a new temporary directory, under the name {@code what}. Returns that directory. */
     Path condemn(Path tree, String what) throws IOException, InterruptedException {
         FileTrees.refuseMounts(tree);
         Path draft = draft();
@@ -239,7 +235,9 @@ public final class Volumes {
         return draft;
     }
 
-    /** Only its owner may move a directory to another, and a plain user is not that of a container's. */
+    /**
+     * Moving a directory to another parent needs write access to it, which a rootless agent lacks for a container's.
+     */
     void move(Path source, Path target) throws IOException, InterruptedException {
         try {
             Directories.rename(source, target);
@@ -259,41 +257,26 @@ public final class Volumes {
         return backend;
     }
 
-    /** No run is given the volume meanwhile. */
+    /** Runs {@code change} under the volume's lock, so that no run can acquire the volume during it. */
     <T> T inTurn(String name, BackgroundTasks.Work<T> change) throws IOException, InterruptedException {
-        ReentrantLock changing = turns.computeIfAbsent(name, _ -> new ReentrantLock());
-        changing.lockInterruptibly();
+        ReentrantLock lock = locks.computeIfAbsent(name, _ -> new ReentrantLock());
+        lock.lockInterruptibly();
         try {
             return change.run();
         } finally {
-            changing.unlock();
+            lock.unlock();
         }
     }
 
     private List<String> names() throws IOException {
         return Directories.list(directory).stream()
-                .filter(path -> Files.exists(path.resolve("volume.json"))
+                .filter(path -> Files.exists(path.resolve(VolumeMetadata.FILE))
                         || Files.exists(path.resolve("data"), LinkOption.NOFOLLOW_LINKS))
                 .map(path -> path.getFileName().toString())
                 .toList();
     }
 
-    /** One whose note is lost or damaged counts as made by hand, so only {@code volume rm} deletes it. */
-    Note note(String name) throws IOException {
-        Optional<Note> stored;
-        try {
-            stored = StoredJson.read(directory.resolve(name, "volume.json"), VERSION, Note.class);
-        } catch (DamagedFileException damaged) {
-            stored = Optional.empty();
-        }
-        if (stored.isPresent()) {
-            return stored.get();
-        }
-        Instant changed = Files.getLastModifiedTime(directory.resolve(name)).toInstant();
-        return new Note(VERSION, "", false, changed.truncatedTo(ChronoUnit.MILLIS), false);
-    }
-
-    private static void write(Path volume, Note note) throws IOException {
-        Directories.replace(volume.resolve("volume.json"), Json.write(note));
+    VolumeMetadata metadata(String name) throws IOException {
+        return VolumeMetadata.read(directory.resolve(name));
     }
 }

@@ -1,4 +1,4 @@
-/** The directories that containers keep their data in, and their snapshots and backups. */
+/** Stores the volumes of containers and microVMs, and makes their snapshots and backups. */
 @NullMarked
 package dev.reeve.host.volume;
 

@@ -24,9 +24,9 @@ class StoredJsonTest {
         "host/network/wireguard-1.json, host.network.WireguardKeys$Pair, 1",
         "agent/node/joining-1.json, agent.node.EnrolmentClient$Draft, 1",
         "driver/microvm/machine-1.json, driver.microvm.MicrovmRecord, 1",
-        "server/http/server-1.json, server.http.ServerDaemon$Options$Note, 1",
+        "server/http/server-1.json, server.http.ServerDaemon$Options$SavedOptions, 1",
         "host/vm/verdict-1.json, host.vm.VmmVerdict, 1",
-        "host/volume/holder-1.json, host.volume.VolumeAccess$Note, 1"
+        "host/volume/holder-1.json, host.volume.VolumeAccess$HolderFile, 1"
     })
     void aFileOpensAndLosesNothing(String file, String type, int version) throws IOException, ClassNotFoundException {
         Path fixture = Path.of("src/test/resources/dev/reeve", file);

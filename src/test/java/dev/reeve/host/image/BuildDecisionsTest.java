@@ -14,7 +14,7 @@ import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
 
-/** What is decided from Dockerfiles and from Buildah's output. In the tables, a semicolon ends a line. */
+/** Tests the parsing of Dockerfiles and of Buildah's output. In the tables, a semicolon ends a line. */
 class BuildDecisionsTest {
     @ParameterizedTest
     @CsvSource(delimiter = '|', quoteCharacter = '~', textBlock = """
@@ -52,7 +52,7 @@ class BuildDecisionsTest {
     }
 
     @Test
-    void anOldBuildahIsNotRefusedWhatItCanDo() {
+    void anOldBuildahMayBuildTheSyntaxThatItSupports() {
         Dockerfile plain =
                 dockerfile("FROM a AS unused;COPY --link a b;FROM a;RUN --mount=type=cache,rw,target=/c ln --link");
 
@@ -91,7 +91,7 @@ class BuildDecisionsTest {
             additional_contexts: [x=service:db]              | 'db' has no 'build'
             additional_contexts: ['x=oci-layout://y']        | reeve image load
             """)
-    void whatCanNeverBeBuiltIsRefused(String keys, String message) {
+    void impossibleBuildsAreRefused(String keys, String message) {
         assertThatThrownBy(() -> order(
                         "a: {build: {" + keys + "}}\nb: {build: {dockerfile_inline: FROM shop-a}}\ndb: {image: db}"))
                 .hasMessageContaining(message);

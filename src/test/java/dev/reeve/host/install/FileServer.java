@@ -26,9 +26,9 @@ import java.util.concurrent.Future;
 import java.util.concurrent.LinkedBlockingQueue;
 import java.util.stream.Stream;
 
-/** A web server on loopback, with ranges and ETags, that can play GitHub and can be made to misbehave. */
+/** A loopback web server with ranges and ETags. It can imitate GitHub and inject failures. */
 public final class FileServer implements AutoCloseable {
-    /** Each as HEAD if it is one, its path, then the status that it got, then any Range and Authorization. */
+    /** One line per request: HEAD if applicable, the path, the status, and any Range and Authorization headers. */
     public final List<String> requests = new CopyOnWriteArrayList<>();
 
     /** As most registries do. */
@@ -66,7 +66,7 @@ public final class FileServer implements AutoCloseable {
         return url(path);
     }
 
-    /** Publishes it under its tag, and as the latest. */
+    /** Publishes a release under its tag, and as the latest. */
     public void release(String repository, String tag, Map<String, byte[]> assets) {
         List<Map<String, String>> described = assets.entrySet().stream()
                 .map(asset -> Map.of(

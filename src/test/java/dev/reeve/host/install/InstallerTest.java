@@ -111,9 +111,9 @@ class InstallerTest {
         assertThat(Directories.list(programs.base())).isEqualTo(before);
     }
 
-    /** The receipt's name and lines are as a release stored them, so they are never edited. */
+    /** The receipt's name and contents come from a release. Do not edit them. */
     @Test
-    void aStoredReceiptSparesTheDownload() throws IOException, InterruptedException {
+    void aStoredReceiptAvoidsTheDownload() throws IOException, InterruptedException {
         String sha256 = "ab".repeat(32);
         String name = "cd".repeat(16);
         String declared = CurrentProcess.architecture() + "|null|null|{=http://127.0.0.1:1/tool}|tool|{=" + sha256
@@ -167,13 +167,13 @@ class InstallerTest {
 
     @ParameterizedTest
     @CsvSource(delimiter = '#', quoteCharacter = '"', textBlock = """
-            tar -czP --transform 's,^,../../,' tool-1                                       # lies outside its directory
-            tar -czP $PWD/tool-1                                                            # lies outside its directory
-            cd tool-1/bin; zip -q - ../bin/tool                                             # lies outside its directory
+            tar -czP --transform 's,^,../../,' tool-1                                       # is outside its directory
+            tar -czP $PWD/tool-1                                                            # is outside its directory
+            cd tool-1/bin; zip -q - ../bin/tool                                             # is outside its directory
             ln -s /absent tool-1/a; tar -cz tool-1                                          # a link that leads outside
             ln -s ../../a tool-1/b; zip -qry z tool-1; cat z.zip                             # a link that leads outside
             ln -s . here; tar -cz here here/tool-1/bin/tool                                 # entries below the link
-            ln tool-1/bin/tool b; tar -czP --transform 's,^b$,/etc/passwd,RS' b tool-1      # lies outside its directory
+            ln tool-1/bin/tool b; tar -czP --transform 's,^b$,/etc/passwd,RS' b tool-1      # is outside its directory
             mkfifo tool-1/pipe; tar -cz tool-1                                              # a device or a pipe
             head -c 3000000 /dev/zero >tool-1/zeros; tar -cz tool-1                         # unpacks to more than install.max_size, 1m
             truncate -s 1G tool-1/hole; tar -cS tool-1                                      # unpacks to more than install.max_size, 1m
@@ -204,7 +204,7 @@ class InstallerTest {
     }
 
     @Test
-    void aPartOfAnotherFileIsThrownAwayAndWrongBytesAreNeverPlaced() throws IOException, InterruptedException {
+    void aStalePartialDownloadIsDiscardedAndACorruptFileIsNeverInstalled() throws IOException, InterruptedException {
         String keys = served(PROGRAM);
         server.put("/tool", "something else".getBytes(UTF_8));
         assertRefused(keys, "not " + FileServer.sha256(PROGRAM));

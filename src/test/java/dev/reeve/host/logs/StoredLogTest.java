@@ -13,7 +13,7 @@ import java.util.List;
 import java.util.stream.IntStream;
 import org.junit.jupiter.api.Test;
 
-/** A real shim wrote the fixture. It is never edited: a later format gets one of its own. */
+/** A real shim wrote the fixture. Do not edit it: add another fixture for a new format. */
 class StoredLogTest {
     @Test
     void aLogOfTheFirstFormatReadsWholeAcrossItsSegments() throws IOException, InterruptedException {

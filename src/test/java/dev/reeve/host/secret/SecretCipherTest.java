@@ -32,10 +32,10 @@ class SecretCipherTest {
 
         assertThat(cipher.open("db", 1, sealed).reveal()).asString(UTF_8).isEqualTo("hunter2");
         assertThat(cipher.seal("db", 1, secret("hunter2"))).isNotEqualTo(sealed);
-        assertThatThrownBy(() -> cipher.open("db", 2, sealed)).hasMessageContaining("does not open");
-        assertThatThrownBy(() -> cipher.open("web", 1, sealed)).hasMessageContaining("does not open");
+        assertThatThrownBy(() -> cipher.open("db", 2, sealed)).hasMessageContaining("cannot decrypt");
+        assertThatThrownBy(() -> cipher.open("web", 1, sealed)).hasMessageContaining("cannot decrypt");
         assertThatThrownBy(() -> cipher.open("db", 1, new byte[3])).isInstanceOf(IOException.class);
-        assertThatThrownBy(() -> other.open("db", 1, sealed)).hasMessageContaining("does not open");
+        assertThatThrownBy(() -> other.open("db", 1, sealed)).hasMessageContaining("cannot decrypt");
         Files.setPosixFilePermissions(cipher.keyFile(), PosixFilePermissions.fromString("rw-r-----"));
         assertThatThrownBy(() -> cipher.open("db", 1, sealed)).hasMessageContaining("open to other users");
     }

@@ -66,7 +66,7 @@ class TarScannerTest {
 
     @ParameterizedTest
     @ValueSource(strings = {"tar -c -b 1 --sparse .", "tar -c -b 1 --sparse --xattrs ."})
-    void noBeginningOfAnArchiveIsAccepted(String command) throws IOException {
+    void everyTruncatedArchiveIsRefused(String command) throws IOException {
         byte[] whole = shell(command);
         for (int length = 0; length < whole.length; length += 256) {
             assertThat(isAccepted(Arrays.copyOf(whole, length)))
@@ -91,11 +91,11 @@ class TarScannerTest {
     @Test
     void aBackupIsAcceptedOnlyOnceItIsCompleted() throws IOException {
         byte[] tar = shell("tar -c --sparse --xattrs .");
-        for (int piece : new int[] {1, 511, 512, 700, 32 << 10}) {
+        for (int chunkSize : new int[] {1, 511, 512, 700, 32 << 10}) {
             ByteArrayOutputStream written = new ByteArrayOutputStream();
             BackupArchive archive = new BackupArchive("shop_data", written);
-            for (int at = 0; at < tar.length; at += piece) {
-                archive.write(tar, at, Math.min(piece, tar.length - at));
+            for (int at = 0; at < tar.length; at += chunkSize) {
+                archive.write(tar, at, Math.min(chunkSize, tar.length - at));
             }
             byte[] unfinished = written.toByteArray();
             assertThat(isAccepted(unfinished)).isFalse();

@@ -27,7 +27,7 @@ class VolumeUsersTest {
         return user;
     }
 
-    /** Returns once the work waits. */
+    /** Starts the work, and returns when it blocks. */
     private static <T> FutureTask<T> blocked(Callable<T> work) {
         FutureTask<T> task = new FutureTask<>(work);
         Thread thread = Thread.ofPlatform().daemon().start(task);
@@ -36,7 +36,7 @@ class VolumeUsersTest {
     }
 
     @Test
-    void aReservationHasTheUsersOfAllItsVolumesAndHoldsBackOnlyTheirProbes() throws Exception {
+    void aReservationCoversAllUsersOfItsVolumesAndDelaysOnlyTheirProbes() throws Exception {
         VolumeUsers.User db = start("db", "rows", "log");
         VolumeUsers.User web = start("web", "uploads");
         start("other", "cache");

@@ -13,13 +13,13 @@ import java.nio.file.Path;
 import java.security.DigestInputStream;
 import java.util.List;
 
-/** The program that works inside an image's files. It says what went wrong on stderr, and exits 1. */
+/** A program that unpacks and inspects an image's files. On failure it prints the cause on stderr and exits with 1. */
 public final class LayerUnpacker {
     private LayerUnpacker() {}
 
     /**
-     * {@code unpack FOLDER ROOTLESS (FILE DIGEST)...} applies the layers, each of which must have that digest once it
-     * is decompressed. {@code locate FOLDER PATH} prints where a path of the image leads, if anywhere.
+     * {@code unpack DIRECTORY ROOTLESS (FILE DIGEST)...} applies layers, and checks each one's uncompressed digest.
+     * {@code locate DIRECTORY PATH} prints the host path of a directory in the image, if it exists.
      */
     public static void main(String[] arguments) {
         Path directory = Path.of(arguments[1]);

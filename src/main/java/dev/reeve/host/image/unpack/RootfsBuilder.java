@@ -21,26 +21,28 @@ import java.util.Optional;
 import java.util.Set;
 import java.util.regex.Pattern;
 
-/** Applies layers to a directory. The kernel resolves each path with that directory for {@code /}, so none leads out. */
+/** Applies layers to a directory. The kernel resolves every path with that directory as {@code /}, so none escapes. */
 final class RootfsBuilder implements AutoCloseable {
     private static final String WHITEOUT = ".wh.";
     private static final String OPAQUE = ".wh..wh..opq";
     private static final int MAX_LINKS = 40;
-    private static final int USUAL_MODE = 0755;
+    private static final int DEFAULT_MODE = 0755;
     private static final Map<Character, Integer> NODE_TYPES = Map.of('3', 0020000, '4', 0060000, '6', 0010000);
-    /** The first two would steer the overlay above the root, and the last is the host's own. */
-    private static final Pattern FOREIGN_ATTRIBUTE =
+    /** Attributes to skip. The overlay ones would control the overlay mount, and SELinux labels belong to the host. */
+    private static final Pattern SKIPPED_ATTRIBUTE =
             Pattern.compile("(?s)(trusted|user)\\.overlay\\..*|security\\.selinux");
 
     private final OpenDirectory root;
     private final int rootLength;
     private final boolean rootless;
-    /** By their paths without links, as is {@code fresh}. Writing into a directory changes its time, so that is set last. */
+    /** Keyed by resolved path. Writing into a directory changes its time, so these are applied last. */
     private final Map<String, Instant> directoryTimes = new HashMap<>();
-    /** What the current layer has put down, with the directories above it. Its whiteouts spare these. */
-    private final Set<String> fresh = new HashSet<>();
+    /**
+     * The resolved paths that the current layer created, and their parents. The layer's whiteouts do not remove these.
+     */
+    private final Set<String> currentLayerPaths = new HashSet<>();
 
-    /** A {@code rootless} one goes without the devices, owners and attributes that it may not have. */
+    /** With {@code rootless}, skips the devices, owners and attributes that the user cannot create. */
     RootfsBuilder(Path directory, boolean rootless) throws IOException {
         this.root = OpenDirectory.top(directory);
         this.rootLength = root.path().length();
@@ -48,11 +50,11 @@ final class RootfsBuilder implements AutoCloseable {
     }
 
     void apply(InputStream layer) throws IOException {
-        fresh.clear();
+        currentLayerPaths.clear();
         TarReader tar = new TarReader(layer);
         for (Optional<TarReader.Entry> next = tar.next(); next.isPresent(); next = tar.next()) {
             try {
-                place(next.get(), tar);
+                applyEntry(next.get(), tar);
             } catch (ErrnoException failure) {
                 String name = new String(next.get().name().getBytes(ISO_8859_1), UTF_8);
                 throw new IOException(Values.quote(name) + ": " + Errno.describe(failure.errno()), failure);
@@ -61,19 +63,19 @@ final class RootfsBuilder implements AutoCloseable {
     }
 
     void finish() throws IOException {
-        root.setMode(".", USUAL_MODE);
+        root.setMode(".", DEFAULT_MODE);
         for (Map.Entry<String, Instant> directory : directoryTimes.entrySet()) {
             try (OpenDirectory found = root.within(directory.getKey() + "/.")) {
                 if (pathOf(found).equals(directory.getKey())) {
                     found.setTime(".", directory.getValue());
                 }
             } catch (ErrnoException replaced) {
-                // By a later layer.
+                // A later layer replaced or removed the directory.
             }
         }
     }
 
-    private void place(TarReader.Entry entry, TarReader tar) throws IOException {
+    private void applyEntry(TarReader.Entry entry, TarReader tar) throws IOException {
         String path = clean(entry.name());
         if (path.isEmpty()) {
             directoryTimes.put("", entry.time());
@@ -85,11 +87,11 @@ final class RootfsBuilder implements AutoCloseable {
         } else if (!path.contains("/" + WHITEOUT)) {
             try (OpenDirectory parent = directory(parentOf(path), 0)) {
                 String real = pathOf(parent) + "/" + name;
-                for (String step = real; !step.isEmpty() && fresh.add(step); ) {
+                for (String step = real; !step.isEmpty() && currentLayerPaths.add(step); ) {
                     step = parentOf(step);
                 }
-                if (make(parent, name, entry, tar)) {
-                    describe(parent, name, entry);
+                if (createEntry(parent, name, entry, tar)) {
+                    setMetadata(parent, name, entry);
                 }
                 if (entry.type() == '5') {
                     directoryTimes.put(real, entry.time());
@@ -115,7 +117,7 @@ final class RootfsBuilder implements AutoCloseable {
     }
 
     private void removeInherited(OpenDirectory parent, String name) throws ErrnoException {
-        if (!fresh.contains(pathOf(parent) + "/" + name)) {
+        if (!currentLayerPaths.contains(pathOf(parent) + "/" + name)) {
             parent.remove(name);
         } else if (parent.typeOf(name) == OpenDirectory.DIRECTORY) {
             try (OpenDirectory inner = parent.within(name)) {
@@ -126,8 +128,9 @@ final class RootfsBuilder implements AutoCloseable {
         }
     }
 
-    /** Returns whether there is something to give the entry's owner, mode and time. */
-    private boolean make(OpenDirectory parent, String name, TarReader.Entry entry, TarReader tar) throws IOException {
+    /** Creates an entry. Returns true if its owner, mode and time still have to be set. */
+    private boolean createEntry(OpenDirectory parent, String name, TarReader.Entry entry, TarReader tar)
+            throws IOException {
         if (entry.type() == '5' && parent.typeOf(name) == OpenDirectory.DIRECTORY) {
             parent.clearAttributes(name);
             return true;
@@ -161,8 +164,8 @@ final class RootfsBuilder implements AutoCloseable {
         return true;
     }
 
-    /** In this order, because a change of owner clears the set-user bit and the capabilities. */
-    private void describe(OpenDirectory parent, String name, TarReader.Entry entry) throws ErrnoException {
+    /** Sets the owner first, because that clears the setuid bit and file capabilities. */
+    private void setMetadata(OpenDirectory parent, String name, TarReader.Entry entry) throws ErrnoException {
         try {
             parent.setOwner(name, entry.uid(), entry.gid());
         } catch (ErrnoException unmapped) {
@@ -175,7 +178,7 @@ final class RootfsBuilder implements AutoCloseable {
         }
         for (Map.Entry<String, String> attribute : entry.attributes().entrySet()) {
             try {
-                if (!FOREIGN_ATTRIBUTE.matcher(attribute.getKey()).matches()) {
+                if (!SKIPPED_ATTRIBUTE.matcher(attribute.getKey()).matches()) {
                     parent.setAttribute(name, attribute.getKey(), attribute.getValue());
                 }
             } catch (ErrnoException refused) {
@@ -187,7 +190,7 @@ final class RootfsBuilder implements AutoCloseable {
         parent.setTime(name, entry.time());
     }
 
-    /** Makes it if need be, and so the directory that a link on the way leads to. */
+    /** Opens a directory. Creates it if necessary, and also the target of any dangling link in its path. */
     private OpenDirectory directory(String path, int links) throws ErrnoException {
         try {
             return root.within(path + "/.");
@@ -204,7 +207,7 @@ final class RootfsBuilder implements AutoCloseable {
                         .close();
             } else {
                 parent.makeDirectory(name);
-                parent.setMode(name, USUAL_MODE);
+                parent.setMode(name, DEFAULT_MODE);
             }
         }
         return root.within(path + "/.");
@@ -214,7 +217,7 @@ final class RootfsBuilder implements AutoCloseable {
         return directory.path().substring(rootLength);
     }
 
-    /** With a slash before each name, and no dots. Empty for the root, above which nothing leads. */
+    /** Normalises a path to {@code /a/b}, or to an empty string for the root. {@code ..} cannot go above the root. */
     static String clean(String path) {
         List<String> names = new ArrayList<>();
         for (String name : path.split("/", -1)) {

@@ -1,4 +1,4 @@
-/** Lays an image's layers over each other. It runs in a JVM of its own, as root of the realm. */
+/** Applies an image's layers to a directory. It runs in a separate JVM, as root of the host or of a user namespace. */
 @NullMarked
 package dev.reeve.host.image.unpack;
 

@@ -15,7 +15,7 @@ import java.util.Arrays;
 import java.util.List;
 import java.util.Map;
 
-/** An image's layer. It is unpacked or refused, and what lies beside its root is untouched. */
+/** Fuzzes an image layer. It must be unpacked or rejected, and nothing outside its root may change. */
 public final class LayerTarget implements Target {
     private static final int BLOCK = 512;
     private static final int CHECKSUM = 148;
@@ -57,7 +57,7 @@ public final class LayerTarget implements Target {
         }
     }
 
-    /** Or hardly any damaged header would be read. */
+    /** Repairs the checksums. Otherwise almost every mutated header would be rejected before it is parsed. */
     private static byte[] withChecksums(byte[] tar) {
         for (int start = 0; start + BLOCK <= tar.length; start += BLOCK) {
             if (new String(tar, start + 257, 5, ISO_8859_1).equals("ustar")) {

@@ -5,7 +5,7 @@ import static java.nio.charset.StandardCharsets.ISO_8859_1;
 import java.util.Map;
 import java.util.TreeMap;
 
-/** Writes PAX archives byte by byte, as no library would. Text is bytes, one to a character. */
+/** Writes PAX archives byte by byte, including malformed ones. Each character of a string is one byte. */
 public final class TarMaker {
     private final StringBuilder bytes = new StringBuilder();
 
@@ -25,7 +25,7 @@ public final class TarMaker {
         return entry(name, '1', 0644, "", Map.of("linkpath", other));
     }
 
-    /** A device is 1:5. */
+    /** A device entry gets the numbers 1:5. */
     TarMaker entry(String name, char type, int mode, String contents, Map<String, String> records) {
         Map<String, String> all = new TreeMap<>(records);
         all.put("path", name);

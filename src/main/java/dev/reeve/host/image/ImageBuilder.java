@@ -1,0 +1,59 @@
+package dev.reeve.host.image;
+
+import static java.util.Objects.requireNonNull;
+
+import dev.reeve.base.download.DownloadListener;
+import dev.reeve.manifest.spec.ImageReference;
+import dev.reeve.manifest.spec.ImageSource;
+import dev.reeve.manifest.spec.Platform;
+import java.io.IOException;
+import java.nio.file.Path;
+import java.util.HashMap;
+import java.util.Map;
+import java.util.Optional;
+import org.jspecify.annotations.Nullable;
+
+/** Builds a service's image from its Dockerfile and the locally stored bases, and imports the result. */
+record ImageBuilder(Buildah buildah, ImagePull puller, ImageStore.Hold hold) {
+
+    /**
+     * Builds an image. See {@link StoredImage.Name} for {@code builtFor} and {@code baseIds}.
+     *
+     * @param pull whether to check the registries for newer base images
+     */
+    StoredImage build(ImageSource source, @Nullable String builtFor, Map<String, String> baseIds, boolean pull)
+            throws IOException, InterruptedException {
+        DownloadListener listener = puller.listener();
+        ImageStore store = puller.importer().store();
+        listener.note("building " + source.reference());
+        Map<String, StoredImage> serviceImages = new HashMap<>();
+        for (Map.Entry<String, String> base : baseIds.entrySet()) {
+            serviceImages.put(
+                    base.getKey(),
+                    store.find(image -> image.id().equals(base.getValue()), hold)
+                            .orElseThrow());
+        }
+        boolean refresh = pull || requireNonNull(source.build()).options().contains(ImageSource.Build.PULL_ALWAYS);
+        Path scratch = hold.draft();
+        BaseImages bases = new BaseImages(
+                store, serviceImages, (reference, platform) -> findBase(reference, platform, refresh), scratch);
+        Path archive = buildah.build(source, pull, bases, scratch, listener);
+        return new ArchiveLoader(puller.importer(), hold, listener)
+                .loadBuilt(archive, source.reference(), builtFor, baseIds);
+    }
+
+    /** With {@code refresh}, pulls a base again if it came from a registry. A loaded or built one is never pulled. */
+    private Optional<StoredImage> findBase(ImageReference reference, Platform platform, boolean refresh)
+            throws IOException, InterruptedException {
+        ImageImporter importer = puller.importer();
+        Optional<StoredImage> found = importer.store()
+                .find(name -> name.answersTo(reference), platform, hold)
+                .filter(importer::hasAllBlobs);
+        boolean wasPulled = found.flatMap(image -> image.name(reference))
+                .map(StoredImage.Name::digest)
+                .isPresent();
+        return refresh && wasPulled && reference.digest() == null
+                ? Optional.of(puller.run(reference, platform, hold))
+                : found;
+    }
+}
