@@ -15,9 +15,7 @@ class ArchitectureTest {
     private static final JavaClasses SOURCE = new ClassFileImporter()
             .withImportOption(new ImportOption.DoNotIncludeTests())
             .importPackages("dev.reeve");
-    private static final String[] PURE = {
-        "dev.reeve.manifest..", "dev.reeve.core.lifecycle..", "dev.reeve.core.placement.."
-    };
+    private static final String[] PURE = {"dev.reeve.manifest..", "dev.reeve.core.."};
 
     @Test
     void packagesFormNoCycle() {
@@ -33,8 +31,7 @@ class ArchitectureTest {
                 .onlyDependOnClassesThat()
                 .resideInAnyPackage(
                         "dev.reeve.manifest..",
-                        "dev.reeve.core.lifecycle..",
-                        "dev.reeve.core.placement..",
+                        "dev.reeve.core..",
                         "dev.reeve.base.value..",
                         "dev.reeve.base.error..",
                         "java..",

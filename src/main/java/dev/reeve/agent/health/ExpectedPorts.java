@@ -15,16 +15,16 @@ import java.util.Set;
 import java.util.stream.Stream;
 
 /**
- * The ports on which a container or microVM should listen by the time that it is healthy. Images of databases first run
- * a temporary server that only their entrypoint script can reach, and their usual checks pass against it.
+ * The ports that a container or microVM should be listening on before it counts as healthy. Database images first run a
+ * temporary server that only their entrypoint script can reach, and their usual health checks pass against it.
  *
- * @param exposed whether the image or the service exposes any, rather than only publishing them
- * @param ownNetwork whether every socket in its network namespace is its own
+ * @param exposed whether the image or the service exposes any port, rather than only publishing ports
+ * @param ownNetwork whether the run has its network namespace to itself
  */
 record ExpectedPorts(List<Port> ports, boolean exposed, boolean ownNetwork) {
     private static final Set<String> SHELLS = Set.of("sh", "ash", "bash", "dash");
 
-    /** Empty if there are none, or if nothing could reach them. */
+    /** Returns empty if the service has no ports, or no network. */
     static Optional<ExpectedPorts> of(ServiceSpec spec) {
         if (!spec.usesImage() || spec.requireContainer().networking().mode() == Networking.Mode.NONE) {
             return Optional.empty();
@@ -43,14 +43,17 @@ record ExpectedPorts(List<Port> ports, boolean exposed, boolean ownNetwork) {
                 .filter(_ -> !all.isEmpty());
     }
 
-    /** A server may have been told to use another port than its image's. */
+    /**
+     * Returns true if the run is listening. In its own namespace any TCP port counts, since it may be configured to use
+     * another port than its image's.
+     */
     boolean areServed(RunSockets sockets) {
         return sockets.ports().stream()
                 .filter(port -> !port.address().isLoopbackAddress())
                 .anyMatch(port -> includes(port) || (ownNetwork && port.protocol() == Port.Protocol.TCP));
     }
 
-    /** What a pass is worth beside these sockets. */
+    /** Classifies a passed probe by the sockets that the run has open. */
     Result passWith(RunSockets sockets) {
         if (areServed(sockets)) {
             return Result.PASSED;

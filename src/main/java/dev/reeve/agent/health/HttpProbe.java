@@ -34,7 +34,10 @@ record HttpProbe(ProbeDialer dialer) {
         }
     }
 
-    /** AdGuard Home's web interface answers even while its DNS server is down, so the status must say {@code running}. */
+    /**
+     * Checks that AdGuard Home's status is {@code running}. Its web interface answers even while its DNS server is
+     * down.
+     */
     void expectAdGuardRunning(Probe.AdGuard probe) throws IOException, InterruptedException {
         String base = probe.url().getRawPath().replaceFirst("(/control(/status)?)?/*$", "");
         try (ClientResponse response = get(probe.url().resolve(base + "/control/status"), probe.trust())) {

@@ -10,9 +10,12 @@ import java.net.Socket;
 import java.util.List;
 import org.jspecify.annotations.Nullable;
 
-/** Opens connections from where the service is, which may be a network of its own. */
+/** Opens connections from inside the service's network, which may be private. */
 interface ProbeDialer {
-    /** Without a host: IPv4's loopback, then IPv6's, since "localhost" may have meant either to the service. */
+    /**
+     * Connects to the first address that answers. With no host it tries 127.0.0.1 and then ::1, because the service may
+     * have resolved "localhost" to either.
+     */
     default Socket connect(@Nullable String host, int port) throws IOException, InterruptedException {
         List<InetAddress> addresses = host == null
                 ? List.of(InetAddress.ofLiteral("127.0.0.1"), InetAddress.ofLiteral("::1"))

@@ -16,11 +16,13 @@ import javax.net.ssl.SSLSocket;
 import javax.net.ssl.TrustManager;
 import javax.net.ssl.X509ExtendedTrustManager;
 
-/** Tells an HTTPS probe which certificates to accept. */
+/** Sets up TLS for an HTTPS probe, with the certificates that the probe should accept. */
 final class ProbeTrust {
     private ProbeTrust() {}
 
-    /** The handshake comes with the first write, and checks the certificate against {@code host}. */
+    /**
+     * Wraps a socket in TLS. The first write starts the handshake, which checks the certificate against {@code host}.
+     */
     static Socket secure(Socket plain, String host, Probe.Trust trust) throws IOException {
         try {
             SSLSocket socket =
@@ -48,7 +50,10 @@ final class ProbeTrust {
         return context;
     }
 
-    /** For {@code insecure: true}. As an extended manager it also takes over, and so skips, the check of the name. */
+    /**
+     * Implements {@code insecure: true}. An extended trust manager is responsible for the host name check, so that is
+     * skipped too.
+     */
     private static final class TrustAll extends X509ExtendedTrustManager {
         @Override
         public void checkServerTrusted(X509Certificate[] chain, String type) {}

@@ -23,7 +23,7 @@ import java.util.concurrent.TimeUnit;
 import java.util.concurrent.TimeoutException;
 import java.util.function.UnaryOperator;
 
-/** Answers one probe, within its timeout. */
+/** Runs a health probe within its timeout. */
 public final class Prober {
     private static final int MAX_DETAIL_LENGTH = 200;
 
@@ -33,7 +33,7 @@ public final class Prober {
         this.runtime = runtime;
     }
 
-    /** {@code redaction} is applied to all that a failure says. */
+    /** Runs one probe. {@code redaction} is applied to the message of any failure. */
     public RunEvent.Probed probe(Effect.Check request, UnaryOperator<String> redaction) throws InterruptedException {
         try {
             Optional<ExpectedPorts> unserved = unservedPorts(request);
@@ -49,7 +49,9 @@ public final class Prober {
         }
     }
 
-    /** The ports on which a run that has never been ready does not listen yet. Call it before the probe. */
+    /**
+     * Returns the expected ports if the run has never been ready and is not listening yet. Call this before the probe.
+     */
     private Optional<ExpectedPorts> unservedPorts(Effect.Check request) throws InterruptedException {
         Optional<ExpectedPorts> expected = request.ready() ? Optional.empty() : ExpectedPorts.of(request.spec());
         boolean served = expected.isPresent()
@@ -57,7 +59,10 @@ public final class Prober {
         return served ? Optional.empty() : expected;
     }
 
-    /** Unless a temporary server still runs, the probe must pass again: one may have answered, and ended since. */
+    /**
+     * Classifies a pass from a run that was not listening. Unless a temporary server is still running, the probe must
+     * pass again, because one may have answered and then exited.
+     */
     private RunEvent.Probed judgeEarlyPass(Effect.Check request, ExpectedPorts ports, UnaryOperator<String> redaction)
             throws ProbeUnavailableException, InterruptedException {
         Result pass = sockets(request).map(ports::passWith).orElse(Result.PASSED_DURING_SETUP);
@@ -68,7 +73,7 @@ public final class Prober {
         return report(request, pass, pass == Result.PASSED ? "" : ports.describeWait());
     }
 
-    /** Empty if they could not be read in time. */
+    /** Returns the run's sockets, or empty if they could not be read in time. */
     private Optional<RunSockets> sockets(Effect.Check request) throws InterruptedException {
         FutureTask<RunSockets> sockets = new FutureTask<>(() -> runtime.sockets(request.id(), request.spec()));
         Thread.startVirtualThread(sockets);
@@ -85,6 +90,7 @@ public final class Prober {
         return new RunEvent.Probed(request.id(), request.run(), request.probe(), result, tidy(detail));
     }
 
+    /** Runs the probe, and returns its failure message if it fails. */
     private Optional<String> withinTimeout(Effect.Check request)
             throws ProbeUnavailableException, InterruptedException {
         FutureTask<Void> attempt = new FutureTask<>(() -> {
@@ -135,7 +141,7 @@ public final class Prober {
         }
     }
 
-    /** Names the probe without any password or query that it holds. */
+    /** Describes the probe without any password or query string. */
     private static String subject(Probe probe) {
         return switch (probe) {
             case Probe.Run _ -> "health check";

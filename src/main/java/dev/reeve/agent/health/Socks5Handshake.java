@@ -8,7 +8,7 @@ import java.io.IOException;
 import java.net.Socket;
 import org.jspecify.annotations.Nullable;
 
-/** The opening of RFC 1928, with RFC 1929's login where one is given. It asks the proxy to reach no other host. */
+/** Performs the SOCKS5 greeting (RFC 1928), and the login (RFC 1929) if one is given. It requests no connection. */
 public final class Socks5Handshake {
     private static final int VERSION = 5;
     private static final int LOGIN_VERSION = 1;

@@ -1,4 +1,4 @@
-/** Carries out probes. When to probe, and what a failure means, is decided in {@code lifecycle}. */
+/** Runs health probes. {@code core.lifecycle} decides when to probe, and what a failure means. */
 @NullMarked
 package dev.reeve.agent.health;
 

@@ -26,7 +26,7 @@ import java.time.Instant;
 import java.util.Optional;
 import java.util.StringJoiner;
 
-/** Gets a machine its first certificate. Its key is kept until then, so that a second try is the same request. */
+/** Obtains a machine's first certificate. The key is stored until then, so that a retry makes the same request. */
 record EnrolmentClient(ReeveHome home, NodeWorkload workload, AgentRequest.Join request, Progress progress) {
     private static final int VERSION = 1;
     private static final int USUAL_MTU = 1500;
@@ -61,7 +61,7 @@ record EnrolmentClient(ReeveHome home, NodeWorkload workload, AgentRequest.Join 
             try {
                 answer = ask(dialer, enrolment, file);
             } catch (IOException serverIsAway) {
-                // It has answered before, so it is worth waiting for.
+                // The server has answered before, so keep trying.
             }
         }
         NodeIdentity identity = new NodeIdentity(
@@ -73,7 +73,7 @@ record EnrolmentClient(ReeveHome home, NodeWorkload workload, AgentRequest.Join 
                 answer.certificate(),
                 Instant.now(),
                 USUAL_MTU);
-        // A fleet that does not know this node, as after the loss of its store, would have it remove all that it runs.
+        // A fleet that does not know this node, for example after losing its store, would remove all its services.
         Optional<NodeIdentity> former = NodeIdentity.read(home);
         if (former.isEmpty()
                 || !CertificateAuthority.areOfSameNode(former.get().certificate(), identity.certificate())) {
@@ -87,7 +87,8 @@ record EnrolmentClient(ReeveHome home, NodeWorkload workload, AgentRequest.Join 
     private String authority() {
         if (request.token() != null) {
             return BearerToken.read(request.token())
-                    .orElseThrow(() -> new InvalidValueException("That is not a whole token from `reeve node token`."))
+                    .orElseThrow(() -> new InvalidValueException(
+                            "The token is incomplete or malformed. Get one with `reeve node token`."))
                     .authority();
         }
         if (request.authority() == null || !request.authority().matches("[0-9a-f]{64}")) {

@@ -25,7 +25,10 @@ import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
-/** An agent's membership of a fleet, from joining until it leaves or is revoked. One that is in none runs nothing for it. */
+/**
+ * Manages an agent's membership of a fleet, from joining until it leaves or is revoked. Outside a fleet it starts no
+ * threads.
+ */
 public final class FleetMembership {
     private static final Logger LOG = LoggerFactory.getLogger(FleetMembership.class);
     private static final Duration FIRST_CONTACT = Duration.ofSeconds(30);
@@ -47,7 +50,7 @@ public final class FleetMembership {
         this.overlayReconciler = overlayReconciler;
     }
 
-    /** {@code calls} answers what servers ask of this node. */
+    /** Reconnects if this machine is a node. {@code calls} handles the requests that servers send to it. */
     public void resume(ServerCall.Answerer calls) throws IOException {
         answerer = calls;
         NodeIdentity.read(home).ifPresent(this::connect);
@@ -117,7 +120,7 @@ public final class FleetMembership {
         }
     }
 
-    /** Under another name, it would drop all that it runs. */
+    /** Refuses a change of name, which would drop every service that the node runs. */
     private static void expectSame(NodeIdentity known, AgentRequest.Join request) {
         if (request.name() != null && !request.name().equals(known.name())) {
             throw new RefusedException(
@@ -132,7 +135,8 @@ public final class FleetMembership {
         try {
             disconnect();
             Optional<String> name = NodeIdentity.read(home).map(NodeIdentity::name);
-            // In this order, so that one which is cut short goes on being a node, and hears again what it is to run.
+            // The identity goes last. If this is interrupted, the machine is still a node and gets its assignments
+            // again.
             workload.giveUp();
             overlayReconciler.end();
             Directories.deleteForGood(NodeIdentity.file(home));

@@ -12,11 +12,12 @@ import java.util.List;
 import java.util.Optional;
 
 /**
- * Who this machine is in its fleet.
+ * This machine's identity in its fleet, as stored in {@code fleet/node.json}.
  *
- * @param authorities the fingerprints by which it knows its servers
- * @param key in PEM, as is {@code certificate}
- * @param mtu of the interface by which it last reached a server
+ * @param authorities the fingerprints of the certificate authorities that identify its servers
+ * @param key the private key, in PEM
+ * @param certificate the client certificate, in PEM
+ * @param mtu the MTU of the interface through which it last reached a server
  */
 record NodeIdentity(
         int version,

@@ -4,7 +4,7 @@ import dev.reeve.host.daemon.ReeveHome;
 import java.io.IOException;
 import java.nio.file.Path;
 
-/** The file that makes a machine a fleet's node, for those that only ask whether it is there and can be read. */
+/** Lets other packages check the node's identity file without access to its private key. */
 public final class NodeIdentityFile {
     private NodeIdentityFile() {}
 
@@ -12,7 +12,7 @@ public final class NodeIdentityFile {
         return NodeIdentity.file(home);
     }
 
-    /** Throws if it is damaged, or of a newer format. */
+    /** Returns true if the file exists. Throws if it is damaged or has a newer format. */
     public static boolean isPresent(ReeveHome home) throws IOException {
         return NodeIdentity.read(home).isPresent();
     }

@@ -12,31 +12,36 @@ import java.util.List;
 import java.util.Set;
 import org.jspecify.annotations.Nullable;
 
-/** What an agent runs for its fleet. Each call may throw {@link RefusedException} while the agent's store fails. */
+/**
+ * The services that an agent runs for its fleet. Any method may throw {@link RefusedException} while the agent's store
+ * is failing.
+ */
 public interface NodeWorkload {
-    /** What the overlay is made from. {@code config} is null before the first delivery. */
+    /** The stored state that the overlay is built from. {@code config} is null before the first delivery. */
     record Surroundings(@Nullable NodeConfig config, Set<String> projects, List<PeerList> rosters) {}
 
-    /** {@code unreachable} are the peers that do not answer over the overlay. */
+    /** The fleet's heartbeat interval, and the peers that do not answer over the overlay. */
     record Connectivity(Duration heartbeat, List<String> unreachable) {
         public static final Connectivity UNKNOWN = new Connectivity(FleetSettings.DEFAULT.heartbeat(), List.of());
     }
 
-    /** Restarts for ill health depend on it. */
+    /** Records the node's connectivity, which affects when unhealthy instances are restarted. */
     void observe(Connectivity connectivity) throws InterruptedException;
 
     LinkMessage.Cursor cursor() throws InterruptedException;
 
-    /** Stores it with its cursor. Returns whether all that is stored then adds up to its digest. */
+    /** Stores a delivery and its cursor. Returns true if the stored assignments then match its digest. */
     boolean take(LinkMessage.Delivery delivery) throws InterruptedException;
 
-    /** From now on, {@link #news} tells of every assignment once more. */
+    /** Makes {@link #news} report every assignment again. */
     void reportAll() throws InterruptedException;
 
-    /** What has changed since it was last asked, and the events after that cursor which are not before {@code since}. */
+    /**
+     * Returns the changes since the last call, and the events after the cursor that are no older than {@code since}.
+     */
     LinkMessage.Reports news(long eventCursor, Instant since) throws InterruptedException;
 
-    /** Returns early when there may be news, or after {@link #stir}. */
+    /** Waits up to the limit. Returns early if there may be something to report, or after {@link #stir}. */
     void awaitNews(Duration limit) throws InterruptedException;
 
     void stir();
@@ -45,9 +50,9 @@ public interface NodeWorkload {
 
     Surroundings surroundings() throws InterruptedException;
 
-    /** Drops every assignment, and returns when nothing of them runs. */
+    /** Drops every assignment, and waits until their instances have stopped. */
     void giveUp() throws InterruptedException;
 
-    /** Drops every assignment, and leaves what runs of them unmanaged. */
+    /** Drops every assignment, and leaves their instances running unmanaged. */
     void abandon() throws InterruptedException;
 }

@@ -28,20 +28,27 @@ import java.util.Map;
 import java.util.Optional;
 import java.util.TreeMap;
 import java.util.concurrent.locks.ReentrantLock;
+import java.util.function.BooleanSupplier;
 import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
-/** Keeps a node's place in the overlay as its fleet has it, replaces its WireGuard key, and finds out which peers answer. */
+/** Applies the fleet's overlay settings to this node, rotates its WireGuard key, and probes its peers. */
 public final class OverlayReconciler {
     private static final Logger LOG = LoggerFactory.getLogger(OverlayReconciler.class);
     private static final int USUAL_MTU = 1500;
 
-    /** Any address that leads out. Nothing is sent to it. */
+    /** An arbitrary external address, used to find the source address of the default route. Nothing is sent to it. */
     private static final String ELSEWHERE = "192.0.2.1";
 
+    /** Configures the host for an overlay, or with null removes it. */
+    interface OverlaySink {
+        void apply(@Nullable Overlay overlay);
+    }
+
     private final NodeSettings settings;
-    private final Networks networks;
+    private final OverlaySink sink;
+    private final BooleanSupplier hasInterface;
     private final NodeWorkload workload;
     private final WireguardKeys keys;
     private final PeerProber probes = new PeerProber();
@@ -55,10 +62,25 @@ public final class OverlayReconciler {
 
     public OverlayReconciler(
             UserNamespace userNamespace, NodeSettings settings, Networks networks, NodeWorkload workload) {
+        this(
+                WireguardKeys.of(userNamespace.facilities().home()),
+                settings,
+                networks::setOverlay,
+                networks::isInOverlay,
+                workload);
+    }
+
+    OverlayReconciler(
+            WireguardKeys keys,
+            NodeSettings settings,
+            OverlaySink sink,
+            BooleanSupplier hasInterface,
+            NodeWorkload workload) {
         this.settings = settings;
-        this.networks = networks;
+        this.sink = sink;
+        this.hasInterface = hasInterface;
         this.workload = workload;
-        this.keys = WireguardKeys.of(userNamespace.facilities().home());
+        this.keys = keys;
     }
 
     synchronized void begin(String node, int mtu) {
@@ -69,13 +91,15 @@ public final class OverlayReconciler {
         }
     }
 
-    /** After any update that is under way, which would otherwise bring the overlay and a key back. */
+    /**
+     * Leaves the overlay. It waits for any update in progress, which would otherwise recreate the overlay and a key.
+     */
     void end() throws IOException {
         updating.lock();
         try {
             name = "";
             targets = Map.of();
-            networks.setOverlay(null);
+            sink.apply(null);
             keys.forget();
         } finally {
             updating.unlock();
@@ -96,7 +120,7 @@ public final class OverlayReconciler {
                 reported = current;
             }
         } catch (RefusedException failure) {
-            LOG.debug("cannot act on the overlay's links yet: {}", failure.getMessage());
+            LOG.debug("cannot record the overlay's connectivity yet: {}", failure.getMessage());
         } finally {
             updating.unlock();
         }
@@ -114,7 +138,7 @@ public final class OverlayReconciler {
                 .toList();
     }
 
-    /** Why this machine cannot be in the overlay. */
+    /** Returns the reason why this machine cannot join the overlay, if there is one. */
     public static Optional<String> objection(UserNamespace userNamespace, NodeSettings settings) {
         if (UserNamespace.isRootless()) {
             return Optional.of("its agent is not root");
@@ -149,7 +173,7 @@ public final class OverlayReconciler {
         }
     }
 
-    /** Returns when the host is as what is stored says, or has failed to be, which the networks tell as an alert. */
+    /** Applies the stored settings to the host, and waits for that. {@link Networks} reports a failure as an alert. */
     public void update() throws InterruptedException {
         updating.lockInterruptibly();
         try {
@@ -157,16 +181,19 @@ public final class OverlayReconciler {
             NodeConfig config = around.config();
             if (config != null && !name.isEmpty()) {
                 rotate(config);
-                networks.setOverlay(overlay(config, around));
+                sink.apply(overlay(config, around));
             }
         } catch (IOException | InvalidValueException failure) {
-            LOG.warn("cannot follow the fleet's overlay: {}", failure.getMessage());
+            LOG.warn("cannot apply the fleet's overlay settings: {}", failure.getMessage());
         } finally {
             updating.unlock();
         }
     }
 
-    /** The new key is taken into use when the server has registered it, which is when the peers are told of it too. */
+    /**
+     * Advances a key rotation. The node switches to the new key once the server has registered it and sent it to the
+     * peers.
+     */
     private void rotate(NodeConfig config) throws IOException {
         Optional<WireguardKeys.Pair> next = keys.next();
         if (next.isPresent() && next.get().offered().equals(config.key())) {
@@ -230,12 +257,14 @@ public final class OverlayReconciler {
         return device != null ? device.getMTU() : underlayMtu - Overlay.OVERHEAD;
     }
 
-    /** A node has its interface only while it runs a container of the fleet's, so only such peers are asked. */
+    /**
+     * Probes periodically. Only peers with a ready container are probed, because others may have no overlay interface.
+     */
     private void keepProbing() {
         try {
             do {
                 Thread.sleep(probePause);
-                if (probes.probe(networks.isInOverlay() ? targets : Map.of())) {
+                if (probes.probe(hasInterface.getAsBoolean() ? targets : Map.of())) {
                     update();
                     workload.stir();
                 }

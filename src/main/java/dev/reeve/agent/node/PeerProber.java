@@ -8,7 +8,10 @@ import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.ExecutorService;
 import java.util.concurrent.Executors;
 
-/** Pings peers over the overlay. Their kernels answer, so a peer whose agent is down still counts. One thread probes. */
+/**
+ * Pings peers over the overlay. Their kernels answer, so a peer counts as reachable even if its agent is down. Only one
+ * thread may call {@link #probe}.
+ */
 final class PeerProber {
     private static final int TIMEOUT_MILLIS = 1000;
     private static final int MISSES = 2;
@@ -16,19 +19,19 @@ final class PeerProber {
 
     private volatile Map<String, Integer> misses = Map.of();
 
-    /** By peer. */
+    /** Returns whether each peer is reachable. */
     Map<String, Boolean> links() {
         Map<String, Boolean> links = new TreeMap<>();
         misses.forEach((peer, count) -> links.put(peer, count < MISSES));
         return links;
     }
 
-    /** {@code targets} are addresses by peer. Returns whether any link has come up or gone down. */
+    /** Pings each peer at its address in {@code targets}. Returns true if any link came up or went down. */
     boolean probe(Map<String, String> targets) throws InterruptedException {
         Map<String, Boolean> before = links();
         Map<String, Integer> earlier = misses;
         Map<String, Integer> counted = new ConcurrentHashMap<>();
-        // The JDK's ping blocks its carrier, so these are not virtual.
+        // The JDK's ping would block a virtual thread's carrier, so these are platform threads.
         try (ExecutorService threads = Executors.newFixedThreadPool(
                 AT_ONCE, Thread.ofPlatform().daemon().factory())) {
             threads.invokeAll(targets.entrySet().stream()

@@ -26,7 +26,7 @@ import java.util.function.UnaryOperator;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
-/** Keeps a node connected to one of its servers. It always dials out, and tries each in turn. */
+/** Keeps a node connected to one of its servers, trying each in turn. The node always makes the connection. */
 final class ServerConnection {
     private static final Logger LOG = LoggerFactory.getLogger(ServerConnection.class);
     private static final Duration FIRST_PAUSE = Duration.ofMillis(200);
@@ -79,7 +79,7 @@ final class ServerConnection {
         for (long deadline = CurrentProcess.monotonicMillis() + limit.toMillis();
                 !contacted.await(FIRST_PAUSE.toMillis(), TimeUnit.MILLISECONDS); ) {
             if (!trouble.isEmpty() || CurrentProcess.monotonicMillis() > deadline) {
-                throw new IOException("the agent is not connected, and goes on trying: "
+                throw new IOException("the agent is not connected, and keeps trying: "
                         + (trouble.isEmpty() ? "no server answers" : trouble));
             }
         }
@@ -106,7 +106,7 @@ final class ServerConnection {
                     Collections.rotate(servers, -1);
                 }
                 trouble = failures.toString();
-                // At random, so that a fleet does not come back at its server all at once.
+                // The jitter keeps a whole fleet from reconnecting at the same moment.
                 Thread.sleep(ThreadLocalRandom.current().nextLong(pause.toMillis() / 2, pause.toMillis()));
                 pause = Durations.doubled(pause, LONGEST_PAUSE);
             }
@@ -115,7 +115,7 @@ final class ServerConnection {
         }
     }
 
-    /** Returns why it ended. */
+    /** Connects to a server and runs a session. Returns the reason why it ended. */
     private String converse(ServerAddress server) throws InterruptedException {
         try {
             NodeIdentity own = identity;
@@ -162,7 +162,7 @@ final class ServerConnection {
         }
     }
 
-    /** The first delivery has been stored. */
+    /** Marks the connection as established. The session calls this after it has stored a delivery. */
     void established(String server) {
         if (!connected) {
             LOG.info("connected to the fleet's server at {}, as {}", server, identity.name());

@@ -14,7 +14,10 @@ import java.util.Queue;
 import java.util.concurrent.ConcurrentLinkedQueue;
 import org.jspecify.annotations.Nullable;
 
-/** A node's end of one link. One thread hears the server, and never waits to send; another tells it. */
+/**
+ * A node's side of one connection to a server. One thread receives and another sends, so receiving never waits for a
+ * slow send.
+ */
 final class ServerSession {
     private final ServerConnection connection;
     private final NodeLink link;
@@ -37,7 +40,7 @@ final class ServerSession {
         this.overlayReconciler = overlayReconciler;
     }
 
-    /** Returns only by throwing. */
+    /** Runs until the connection fails, and then throws. */
     void run() throws IOException, InterruptedException {
         LinkMessage.Facts facts = facts();
         link.send(new LinkMessage.Hello(LinkMessage.PROTOCOL, workload.cursor(), facts));
@@ -46,7 +49,7 @@ final class ServerSession {
         }
         socket.setSoTimeout((int) FleetSettings.patience(welcome.heartbeat()).toMillis());
         overlayReconciler.probeEvery(welcome.heartbeat());
-        // What it has to report is of assignments that the first delivery may have replaced.
+        // Handle the first delivery before reporting, because it may replace the assignments to report on.
         hear(link.receive());
         workload.reportAll();
         Thread teller = Thread.startVirtualThread(() -> tell(welcome, facts));
@@ -89,7 +92,7 @@ final class ServerSession {
                     LinkMessage.Changed _,
                     LinkMessage.Reports _,
                     LinkMessage.Resync _,
-                    LinkMessage.Offered _ -> throw new IOException("it said what is not for a server to say now");
+                    LinkMessage.Offered _ -> throw new IOException("it sent an unexpected message");
         }
     }
 
@@ -126,7 +129,7 @@ final class ServerSession {
                 workload.awaitNews(Duration.ofMillis(beatAt - CurrentProcess.monotonicMillis()));
             }
         } catch (IOException | InterruptedException | RefusedException over) {
-            // The other thread finds the link closed.
+            // The receiving thread finds the link closed, and ends the session.
         }
     }
 

@@ -1,4 +1,4 @@
-/** An agent's side of a fleet: who it is there, its link to a server, and its place in the overlay. */
+/** An agent's part in a fleet: its identity, its connection to a server, and its membership of the overlay network. */
 @NullMarked
 package dev.reeve.agent.node;
 

@@ -13,7 +13,7 @@ import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
 
-/** The checks of what a container needs from its host. */
+/** Checks what a container or microVM needs from its host. */
 record ContainerChecks(RuntimeSpec.FromImage runtime, UserNamespace userNamespace) {
     void tools(FindingCollector findings) {
         new ContainerRequirements(userNamespace).objectionsTo(runtime).forEach(findings::error);
@@ -22,16 +22,16 @@ record ContainerChecks(RuntimeSpec.FromImage runtime, UserNamespace userNamespac
         }
         if (UserNamespace.isRootless()
                 && runtime.container().privileges().shared().contains("pid")) {
-            findings.error("`pid: host` needs an agent that runs as root; remove it, or run the agent so");
+            findings.error("`pid: host` needs an agent that runs as root; remove it, or run the agent as root");
         }
         if (UserNamespace.isRootless()
                 && runtime.container().networking().extraHosts().stream()
                         .anyMatch(host -> host.endsWith("=" + Networking.HOST_GATEWAY))) {
-            findings.warning("without root, host-gateway leads only to the ports that the project's processes declare");
+            findings.warning("without root, host-gateway reaches only the ports that the project's processes declare");
         }
     }
 
-    /** Something else may yet load the profile, as at a boot. */
+    /** Checks the AppArmor profile. A missing one is a temporary error, since it may still be loaded during a boot. */
     static void profile(AppArmorChoice choice, FindingCollector findings) throws IOException {
         if (!(choice instanceof AppArmorChoice.Named(String profile))) {
             return;
@@ -57,7 +57,7 @@ record ContainerChecks(RuntimeSpec.FromImage runtime, UserNamespace userNamespac
                     && !Files.exists(MountGuard.check(Path.of(bind.source())))
                     && !bind.create()) {
                 findings.errorThatMayPass(bind.source() + " is to be mounted at " + bind.target()
-                        + ", but is not there; make it, or name another");
+                        + ", but does not exist; create it, or correct the path");
             }
         }
         for (Privileges.Device device : runtime.container().privileges().devices()) {

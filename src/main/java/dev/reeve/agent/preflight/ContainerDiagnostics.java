@@ -19,7 +19,7 @@ import java.nio.file.Path;
 import java.util.List;
 import java.util.Optional;
 
-/** The doctor's trials of what containers need. */
+/** The checks of {@code reeve doctor} that concern containers. */
 record ContainerDiagnostics(UserNamespace userNamespace) {
     Diagnosis containers(String name, Path directory) throws IOException, InterruptedException {
         Crun crun = new Crun(userNamespace);
@@ -64,7 +64,7 @@ record ContainerDiagnostics(UserNamespace userNamespace) {
             return Diagnosis.of(name, absence, "");
         }
         BuildahVersion version = BuildahVersion.of(userNamespace);
-        return Diagnosis.of(name, version.shortcomings(), version + " is there for `build`");
+        return Diagnosis.of(name, version.shortcomings(), version + " is available for `build`");
     }
 
     Diagnosis networks(String name) {

@@ -31,7 +31,7 @@ import java.util.Optional;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
 
-/** Tries out each thing that Reeve can use of a machine. */
+/** Implements {@code reeve doctor}, which tests each feature of the machine that Reeve can use. */
 public final class Doctor {
     private static final long LOW_DISK_BYTES = 256L << 20;
     private static final String DELEGATION = "Run the agent as root, or under a systemd that delegates the controller: "
@@ -48,7 +48,7 @@ public final class Doctor {
         this.capabilities = capabilities;
     }
 
-    /** With {@code quick}, it boots no microVM, and so fetches no kernel. */
+    /** Runs every check. With {@code quick} it boots no microVM, and so downloads no kernel. */
     public static List<Diagnosis> examine(HostChecks checks, boolean quick) throws InterruptedException {
         UserNamespace userNamespace = checks.userNamespace();
         HostCapabilities capabilities = userNamespace.facilities();
@@ -87,14 +87,15 @@ public final class Doctor {
         try {
             found.add(trial.run(name));
         } catch (IOException failure) {
-            found.add(missing(name, "cannot tell: " + Errno.explain(failure), "Mend that, and run this again."));
+            found.add(missing(
+                    name, "cannot check this: " + Errno.explain(failure), "Fix that, and run `reeve doctor` again."));
         }
     }
 
     private static Diagnosis microvms(String name, MicrovmHost microvmHost, boolean quick)
             throws IOException, InterruptedException {
         if (quick || microvmHost.objection().isPresent()) {
-            return Diagnosis.of(name, microvmHost.knownObjection(), "a VMM is there; none was booted");
+            return Diagnosis.of(name, microvmHost.knownObjection(), "a VMM is installed; no microVM was booted");
         }
         try {
             MicrovmHost.Proof proof = microvmHost.prove();
@@ -148,7 +149,7 @@ public final class Doctor {
 
     private static Diagnosis logout(String name) {
         if (!SystemdScopes.isRunning()) {
-            return ok(name, "no systemd runs, so none ends services at a logout");
+            return ok(name, "systemd is not running, so a logout does not end services");
         }
         return SystemdScopes.scopesOutliveLogout()
                 ? ok(name, "systemd leaves services alone at a logout")
@@ -157,7 +158,7 @@ public final class Doctor {
 
     private Diagnosis cgroups(String name) throws IOException {
         return capabilities.tracksProcesses()
-                ? ok(name, "each run gets a cgroup, by which all its processes are known")
+                ? ok(name, "each run gets a cgroup, which tracks all its processes")
                 : missing(
                         name,
                         "runs get no cgroup, so a process could hide after its shim is killed",
@@ -186,7 +187,7 @@ public final class Doctor {
         return capabilities
                 .memoryDirectory()
                 .map(directory -> ok(name, "services get them in memory, under " + directory))
-                .orElseGet(() -> missing(name, "there is no tmpfs to put them on", "Mount one at /dev/shm."));
+                .orElseGet(() -> missing(name, "there is no tmpfs to store them on", "Mount one at /dev/shm."));
     }
 
     private Diagnosis installs(String name) {

@@ -25,9 +25,9 @@ import java.util.Optional;
 import java.util.stream.Stream;
 
 /**
- * The checks of a service's directory and program.
+ * Checks a process's working directory and program.
  *
- * @param oneOff whether a command that cannot be run is left to the launch, which then exits 126 or 127
+ * @param oneOff whether to let a command that cannot be run fail at its launch, with exit code 126 or 127
  */
 record FileChecks(ServiceSpec spec, HostCapabilities capabilities, FindingCollector findings, boolean oneOff) {
     private static final int OTHERS_WRITE = 0022;
@@ -38,7 +38,8 @@ record FileChecks(ServiceSpec spec, HostCapabilities capabilities, FindingCollec
         InstallSpec install = spec.provisions().install();
         Optional<String> program = process.command().program();
         if (!Files.isDirectory(directory)) {
-            findings.errorThatMayPass("its working_dir " + directory + " is not a directory; make it, or name another");
+            findings.errorThatMayPass(
+                    "its working_dir " + directory + " is not a directory; create it, or correct the path");
         } else if (program.isPresent()
                 && (install == null
                         || (capabilities.programs().holds(install)
@@ -53,7 +54,7 @@ record FileChecks(ServiceSpec spec, HostCapabilities capabilities, FindingCollec
         for (String path :
                 spec.sandbox() == null ? List.<String>of() : spec.sandbox().writable()) {
             if (!Files.exists(MountGuard.check(Path.of(path)))) {
-                findings.errorThatMayPass("its sandbox is to write to " + path + ", which is not there; make it");
+                findings.errorThatMayPass("its sandbox's writable path " + path + " does not exist; create it");
             }
         }
         if (process.user() != null && spec.needsDataDirectory()) {
@@ -67,7 +68,7 @@ record FileChecks(ServiceSpec spec, HostCapabilities capabilities, FindingCollec
                 : Arrays.stream(searchPath.split(":", -1)).map(directory::resolve);
         List<Path> found = new ArrayList<>();
         Optional<Path> runnable = Optional.empty();
-        // As execvp does, it stops at the first: a later directory of the PATH may be on a mount that does not answer.
+        // Stop at the first match, as execvp does. A later directory in PATH may be on a hung mount.
         for (Iterator<Path> rest = places.iterator(); runnable.isEmpty() && rest.hasNext(); ) {
             Path file = MountGuard.check(rest.next().resolve(name));
             if (Files.isRegularFile(file)) {
@@ -108,8 +109,8 @@ record FileChecks(ServiceSpec spec, HostCapabilities capabilities, FindingCollec
             return;
         }
         if (!Files.isRegularFile(program) || !Files.isExecutable(program)) {
-            findings.error(program
-                    + " is not executable, or lies on a noexec mount; move install.base in agent.yaml, or " + afresh);
+            findings.error(program + " is not executable, or is on a noexec mount; move install.base in agent.yaml, or "
+                    + afresh);
         }
         for (Path step = program; step != null && step.startsWith(base); step = step.getParent()) {
             int owner = (Integer) Files.getAttribute(step, "unix:uid");
@@ -122,7 +123,10 @@ record FileChecks(ServiceSpec spec, HostCapabilities capabilities, FindingCollec
         }
     }
 
-    /** Reeve opens a way through its own directories, but not through those above them. A group or an ACL may. */
+    /**
+     * Warns if the user may be unable to reach its data directory. Reeve makes its own directories traversable, but not
+     * their parents. It is only a warning, because a group or an ACL may grant access.
+     */
     private void wayIn(String user) throws IOException {
         UserAccount account;
         try {

@@ -10,7 +10,7 @@ import java.io.UncheckedIOException;
 import java.nio.file.InvalidPathException;
 import java.util.List;
 
-/** Gathers what the checks find about one service. */
+/** Collects the findings of one kind of check for one service. */
 final class FindingCollector {
     private final String service;
     private final Finding.Check check;
@@ -38,7 +38,7 @@ final class FindingCollector {
         add(Finding.Weight.WARNING, message);
     }
 
-    /** A check that cannot be made has not been passed. */
+    /** Runs a check. If the check itself fails, that is an error. */
     void attempt(BackgroundTasks.Step step) {
         String failed = "cannot check its " + Values.name(check) + ": ";
         try {

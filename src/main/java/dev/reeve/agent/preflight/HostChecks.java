@@ -24,7 +24,7 @@ import java.util.List;
 import java.util.Optional;
 import java.util.Set;
 
-/** The checks that look at the machine as it is now. They change nothing. */
+/** Checks services against the current state of the machine. The checks change nothing. */
 public record HostChecks(UserNamespace userNamespace, MicrovmHost microvmHost) {
     public Reservation claim(InstanceId id, ServiceSpec spec) {
         return Reservation.of(id, spec, microvmHost);
@@ -33,7 +33,10 @@ public record HostChecks(UserNamespace userNamespace, MicrovmHost microvmHost) {
     public HostCapabilities capabilities() {
         return userNamespace.facilities();
     }
-    /** {@code held} are the ports whose holder is known, and is no obstacle. */
+    /**
+     * Checks that the service's ports are free. It ignores those in {@code held}, whose holder is known not to
+     * conflict.
+     */
     public List<Finding> ports(ServiceSpec spec, List<Port> held) {
         List<Finding> found = new ArrayList<>();
         FindingCollector ports = new FindingCollector(spec.name(), Finding.Check.PORTS, found);
@@ -49,7 +52,9 @@ public record HostChecks(UserNamespace userNamespace, MicrovmHost microvmHost) {
         return found;
     }
 
-    /** What a service's own status tells of once it runs. */
+    /**
+     * Warns about resource limits that cannot be enforced. Once the service runs, its status shows the same warning.
+     */
     public List<Finding> limits(ServiceSpec spec) {
         List<Finding> found = new ArrayList<>();
         FindingCollector capacity = new FindingCollector(spec.name(), Finding.Check.CAPACITY, found);
@@ -61,7 +66,7 @@ public record HostChecks(UserNamespace userNamespace, MicrovmHost microvmHost) {
         return found;
     }
 
-    /** For a one-off copy, which need not bind what its service does. */
+    /** Runs the checks for a one-off run, which need not bind its service's addresses and ports. */
     public List<Finding> runWithoutNetwork(ServiceSpec spec) {
         return runWithoutNetwork(spec, true);
     }
@@ -109,7 +114,7 @@ public record HostChecks(UserNamespace userNamespace, MicrovmHost microvmHost) {
         return found;
     }
 
-    /** {@code uses} are those whose owners are the host's users. */
+    /** Checks that secrets can be delivered. {@code uses} has those whose owner is a user of the host. */
     private void secrets(List<SecretUse> uses, FindingCollector findings) {
         if (capabilities().memoryDirectory().isEmpty()) {
             findings.errorThatMayPass(
@@ -126,7 +131,7 @@ public record HostChecks(UserNamespace userNamespace, MicrovmHost microvmHost) {
         }
     }
 
-    /** All that starting these services would meet, one after another. {@code trial} is changed. */
+    /** Returns the findings that starting the project's services in order would produce. It modifies {@code trial}. */
     public List<Finding> rehearse(Project project, Reservations trial) {
         Set<Finding> findings = new LinkedHashSet<>();
         List<Port> givenUp = trial.releaseReplaced(project);
@@ -146,7 +151,7 @@ public record HostChecks(UserNamespace userNamespace, MicrovmHost microvmHost) {
         return List.copyOf(findings);
     }
 
-    /** A start does not ask this, since it repeats the trial. */
+    /** Reports a trial boot that has failed before. A real start skips this check, because it repeats the trial. */
     private List<Finding> trialBoots(ServiceSpec spec) {
         List<Finding> found = new ArrayList<>();
         FindingCollector findings = new FindingCollector(spec.name(), Finding.Check.NAMESPACES, found);

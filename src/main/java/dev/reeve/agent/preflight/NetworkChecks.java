@@ -15,7 +15,7 @@ import java.util.List;
 import java.util.Objects;
 import org.jspecify.annotations.Nullable;
 
-/** The checks of a service's addresses and ports. They bind nothing. */
+/** Checks a service's addresses and ports, without binding any. */
 record NetworkChecks(ServiceSpec spec, FindingCollector findings) {
     void addresses() throws IOException {
         String own = spec.bindIp();
@@ -49,7 +49,10 @@ record NetworkChecks(ServiceSpec spec, FindingCollector findings) {
         }
     }
 
-    /** Without a bind_ip, the entry and so its user expect the loopback address. */
+    /**
+     * Checks the listen addresses in a catalogue entry's configuration file. Without a bind_ip, they should be
+     * loopback.
+     */
     private void configured(@Nullable String own) {
         ConfigFile config = spec.provisions().config();
         for (ConfigFile.Listen listen : config == null ? List.<ConfigFile.Listen>of() : config.listens()) {

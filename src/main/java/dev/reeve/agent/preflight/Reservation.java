@@ -6,7 +6,9 @@ import dev.reeve.host.vm.MicrovmHost;
 import dev.reeve.manifest.spec.ServiceSpec;
 import java.util.List;
 
-/** What an instance has reserved. It keeps that through crashes, until it is stopped or comes to an end. */
+/**
+ * The ports and memory that an instance has reserved. It keeps them across crashes, until it is stopped or finishes.
+ */
 public record Reservation(InstanceId id, List<Port> ports, long memoryBytes, long vmmBytes) {
     static Reservation of(InstanceId id, ServiceSpec spec, MicrovmHost microvmHost) {
         return new Reservation(

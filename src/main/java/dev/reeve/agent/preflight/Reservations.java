@@ -20,7 +20,7 @@ import java.util.TreeMap;
 import java.util.function.Predicate;
 import java.util.stream.Collectors;
 
-/** The registry of ports and memory, across projects. The first to ask gets them. It does no I/O. */
+/** Tracks reserved ports and memory across projects, first come first served. It does no I/O. */
 public final class Reservations {
     private static final int MAX_SUGGESTIONS = 3;
     private static final String LIMIT = "mem_limit";
@@ -35,12 +35,12 @@ public final class Reservations {
         this.settings = settings;
     }
 
-    /** For trying things out. */
+    /** Returns an independent copy, for a dry run. */
     public Reservations copy() {
         return new Reservations(claims.values(), totalBytes, settings);
     }
 
-    /** Of the project's services that are given or are no longer defined. Returns the ports that they had. */
+    /** Releases the reservations of the services that the project deploys or no longer defines. Returns their ports. */
     List<Port> releaseReplaced(Project project) {
         Set<String> services =
                 project.services().stream().map(ServiceSpec::name).collect(toSet());
@@ -59,12 +59,12 @@ public final class Reservations {
         return Optional.ofNullable(claims.get(id)).map(Reservation::ports).orElse(List.of());
     }
 
-    /** Takes the place of the instance's earlier claim. Granted if the answer is empty. */
+    /** Replaces the instance's earlier reservation. Returns an empty list if the request is granted. */
     public List<Finding> request(Reservation claim, ServiceSpec spec) {
         return request(claim, spec.policy().replicas(), keyOf(spec));
     }
 
-    /** The advice in a refusal is for that many replicas, and names the manifest's {@code key}. */
+    /** As above. The advice in a refusal assumes that many replicas, and names the manifest's {@code key}. */
     List<Finding> request(Reservation claim, int replicas, String key) {
         claims.remove(claim.id());
         if (claim.asksNothing()) {
@@ -79,7 +79,9 @@ public final class Reservations {
         return findings;
     }
 
-    /** Changes the memory of an instance that runs. If more does not fit, it says why and keeps the earlier claim. */
+    /**
+     * Changes a running instance's memory. If an increase does not fit, it keeps the old reservation and returns why.
+     */
     public Optional<Finding> resize(Reservation claim, ServiceSpec spec) {
         Reservation old = claims.remove(claim.id());
         Optional<Finding> refusal = old != null && claim.memoryBytes() <= old.memoryBytes()
@@ -100,7 +102,7 @@ public final class Reservations {
         return Optional.ofNullable(claims.get(id));
     }
 
-    /** Returns whether it held anything. */
+    /** Returns true if the instance had a reservation. */
     public boolean release(InstanceId id) {
         return claims.remove(id) != null;
     }
@@ -111,7 +113,7 @@ public final class Reservations {
                 .toList();
     }
 
-    /** The memory of some projects. */
+    /** Returns the bytes of memory that the matching projects have reserved. */
     public long heldBy(Predicate<String> projects) {
         return claims.values().stream()
                 .filter(claim -> projects.test(claim.id().project()))
@@ -123,7 +125,7 @@ public final class Reservations {
         return claims.containsKey(id);
     }
 
-    /** A service's replicas share its ports. */
+    /** Finds another service that has reserved the port. Replicas of one service share their ports. */
     private Optional<Finding> clash(InstanceId id, Port port) {
         return claims.values().stream()
                 .filter(other -> other.ports().stream().anyMatch(port::overlaps)
@@ -173,7 +175,7 @@ public final class Reservations {
                         + String.join(", or ", remedies)));
     }
 
-    /** The fewest other services whose stopping would free enough, if a few do. */
+    /** Suggests the fewest other services to stop in order to free enough memory, if a few would do. */
     private Optional<String> makingRoom(Reservation claim, long missing) {
         Map<String, Long> held = claims.values().stream()
                 .filter(other -> !other.id().service().equals(claim.id().service()))

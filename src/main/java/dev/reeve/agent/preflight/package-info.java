@@ -1,4 +1,7 @@
-/** Finds out, before each start, whether this machine can run a service: its address, ports, files, sandbox and memory. */
+/**
+ * Checks before each start that this machine can run a service: its address, ports, files, sandbox and memory. It also
+ * has the reservations of ports and memory, and the checks of {@code reeve doctor}.
+ */
 @NullMarked
 package dev.reeve.agent.preflight;
 

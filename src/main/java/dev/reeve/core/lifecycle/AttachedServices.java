@@ -6,9 +6,12 @@ import java.util.HashSet;
 import java.util.List;
 import java.util.Set;
 
-/** The services that end with an attached {@code up}: those that it was asked for, and the dependencies that it started. */
+/** The services that an attached {@code up} stops when it ends: those it names, and the dependencies it started. */
 public record AttachedServices(List<String> names) {
-    /** {@code ranBefore} tells a recreated service that was running from one that was stopped, which the plan does not. */
+    /**
+     * Reads the services from a plan. {@code ranBefore} is needed because the plan does not say whether a recreated
+     * service was running.
+     */
     public static AttachedServices of(Collection<String> requested, Set<String> ranBefore, List<Plan.Step> plan) {
         return new AttachedServices(plan.stream()
                 .filter(step -> switch (step.action()) {
@@ -21,7 +24,7 @@ public record AttachedServices(List<String> names) {
                 .toList());
     }
 
-    /** Whether an instance in this state uses its dependencies, or is going to with no further command. */
+    /** Returns true if an instance in this state uses its dependencies, or will without another command. */
     public static boolean needsDependencies(InstanceState state) {
         return switch (state) {
             case WAITING, STARTING, RUNNING, BACKING_OFF, UNKNOWN -> true;
@@ -29,7 +32,7 @@ public record AttachedServices(List<String> names) {
         };
     }
 
-    /** Those that no other service in {@code live} depends on, directly or not. */
+    /** Returns the services that no other service in {@code live} depends on, directly or indirectly. */
     public List<String> toStop(DependencyGraph graph, Set<String> live) {
         Set<String> others = new HashSet<>(live);
         names.forEach(others::remove);

@@ -10,7 +10,10 @@ import java.util.Map;
 import java.util.Set;
 import java.util.function.Consumer;
 
-/** Tells of a project's way up from nothing, layer by layer. It only watches: no service waits for a layer. */
+/**
+ * Reports a project's progress during a boot, one dependency layer at a time. It only observes, so no service waits for
+ * a layer.
+ */
 public final class BootProgress {
     private final String project;
     private final ConvergenceWait wait;
@@ -21,7 +24,7 @@ public final class BootProgress {
     private boolean failed;
     private boolean over;
 
-    /** {@code layersComplete} is how many an earlier agent told of. */
+    /** Starts observing a project. {@code layersComplete} is the number of layers that an earlier agent reported. */
     public BootProgress(
             Supervisor supervisor,
             String project,
@@ -65,7 +68,7 @@ public final class BootProgress {
             }
             failed = true;
         });
-        // After any other failure the agent goes on trying, and the boot may yet complete.
+        // Only a stop ends the boot. After other failures the agent retries, so the boot may still complete.
         over = !view.wanted();
         if (wait.isPending(view.id())) {
             pendingIn(view).add(view.id());
@@ -89,7 +92,7 @@ public final class BootProgress {
         return over ? MonotonicTime.NEVER : wait.arrivesAt();
     }
 
-    /** Returns whether the boot is over. */
+    /** Reports completion if it is due, and returns true if the boot is over. */
     public boolean wake(MonotonicTime now) {
         if (alarm().hasCome(now)) {
             over = true;

@@ -10,12 +10,15 @@ import java.util.Map;
 import java.util.Optional;
 import java.util.Set;
 
-/** Follows some instances until each is where it was wanted when the wait began, or one has failed to get there. */
+/** Waits until each of a set of instances reaches the state that was wanted when the wait began, or one fails to. */
 public final class ConvergenceWait {
-    /** A service counts as up once it has lived this long, even if it is healthy: a probe may have reached whoever holds its port. No dependent waits for this. */
+    /**
+     * How long a run must stay alive before a command counts it as up. This applies even if it is healthy, because the
+     * probe may have reached another process on its port. Dependents do not wait for this.
+     */
     public static final Duration SETTLING_TIME = Duration.ofMillis(500);
 
-    /** {@code overtaken} is true when another command changed what is wanted of the instance. */
+    /** Why an instance missed its goal. {@code overtaken} is true if another command changed the goal. */
     public record Failure(InstanceId id, String reason, boolean overtaken) {}
 
     private final Map<InstanceId, InstanceView> first = new HashMap<>();
@@ -31,7 +34,7 @@ public final class ConvergenceWait {
         views.forEach(view -> see(view, now));
     }
 
-    /** Returns whether the instance is one of those followed. */
+    /** Records an instance's latest state. Returns false if the instance is not part of this wait. */
     public boolean see(InstanceView view, MonotonicTime now) {
         InstanceView atFirst = first.get(view.id());
         if (atFirst == null) {
@@ -80,12 +83,15 @@ public final class ConvergenceWait {
         }
     }
 
-    /** When all will have arrived and settled, as things stand. */
+    /** Returns when all instances will have reached their goals and settled, if nothing else changes. */
     public MonotonicTime arrivesAt() {
         return pending.isEmpty() ? settledAt : MonotonicTime.NEVER;
     }
 
-    /** When to stop waiting, as things stand. After a failure, those that are on their way get a moment to show theirs, and a rollback its time. */
+    /**
+     * Returns when the wait ends, if nothing else changes. After a failure it allows a moment for other instances to
+     * fail too, and it waits for a rollback to finish.
+     */
     public MonotonicTime endsAt() {
         if (failures.isEmpty()) {
             return arrivesAt();

@@ -1,9 +1,9 @@
 package dev.reeve.core.lifecycle;
 
-/** What a fleet wants of one replica on one node. */
+/** The state that a fleet tells a node to put one replica in. */
 public enum DesiredState {
     RUN,
-    /** It is wanted, but what it depends on is not ready yet. A run of another revision is stopped. */
+    /** The replica should run, but must wait for its dependencies. A run of another revision is stopped. */
     HOLD,
     STOP,
     REMOVE;

@@ -3,7 +3,7 @@ package dev.reeve.core.lifecycle;
 import dev.reeve.manifest.spec.HealthCheck;
 import dev.reeve.manifest.spec.ServiceSpec;
 
-/** Work for the machine. Each is answered by reports that carry its {@code run}. */
+/** An action for the agent to carry out. The results come back as {@link RunEvent}s with the same {@code run}. */
 public sealed interface Effect {
     InstanceId id();
 
@@ -11,10 +11,10 @@ public sealed interface Effect {
 
     record Stop(InstanceId id, long run) implements Effect {}
 
-    /** {@code ready} says whether the run has ever been. */
+    /** Runs a health probe. {@code ready} is true if the run has ever been ready. */
     record Check(InstanceId id, long run, long probe, boolean ready, ServiceSpec spec, HealthCheck check)
             implements Effect {}
 
-    /** Removes what the instance has on the machine, other than its logs. */
+    /** Removes the instance's files and other resources, except its logs. */
     record Destroy(InstanceId id, long run) implements Effect {}
 }

@@ -3,9 +3,9 @@ package dev.reeve.core.lifecycle;
 import java.util.List;
 
 /**
- * An instance's latest run as a starting agent finds it on the machine, with what has become of it so far.
+ * An instance's latest run, as a starting agent finds it on the machine, with its events so far.
  *
- * @param fingerprint the {@link SpecFingerprint} of what it runs; empty if its record has none
+ * @param fingerprint the {@link SpecFingerprint} of the run's spec; empty if its record has none
  */
 public record FoundRun(InstanceId id, long run, long revision, String fingerprint, List<RunEvent> reports) {
     public boolean hasEnded() {

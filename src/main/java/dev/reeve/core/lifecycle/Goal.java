@@ -12,14 +12,15 @@ import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /**
- * What is wanted of a service. Every command is a change of goals, stored before it is acted on, so any agent can finish
- * what another began.
+ * The desired state of a service. Every command is a change of goals. The change is stored before it is acted on, so a
+ * new agent can finish what an earlier one began.
  *
  * @param owner the manifest that the service came from
- * @param revision a run of another revision is replaced
- * @param attempt raising it gives failed instances a new try, and leaves live ones alone
- * @param lastRevision the highest so far, which is above {@code revision} after a rollback
- * @param allocated on a fleet's node, the replicas that it has, which go by this and not by the rest; otherwise null
+ * @param revision the version to run; a run of any other revision is replaced
+ * @param attempt raising it retries failed instances, and does not affect live ones
+ * @param lastRevision the highest revision so far, which is above {@code revision} after a rollback
+ * @param allocated on a fleet's node, the goal of each replica that is placed there, which overrides the other
+ *     components; otherwise null
  */
 public record Goal(
         String project,
@@ -34,7 +35,7 @@ public record Goal(
     public enum Desire {
         RUNNING,
         STOPPED,
-        /** Kept, for the order of stopping, until the last instance is gone. */
+        /** The goal is kept until its last instance is gone, because it determines the order of stopping. */
         REMOVED
     }
 
@@ -54,7 +55,7 @@ public record Goal(
         this(project, owner, spec, desire, revision, attempt, lastRevision, rollout, null);
     }
 
-    /** For a node. {@code spec} gives the service its place among the others there. */
+    /** Returns the goal for the replicas that a fleet has placed on a node. {@code spec} supplies the dependencies. */
     public static Goal allocating(
             String project, String owner, ServiceSpec spec, NavigableMap<Integer, ReplicaGoal> replicas) {
         Desire desire =
@@ -64,7 +65,7 @@ public record Goal(
         return new Goal(project, owner, spec, desire, 0, 0, 0, null, replicas);
     }
 
-    /** The instances that these goals keep, whether or not they are to run. */
+    /** Returns the instances that should exist under these goals, whether running or stopped. */
     public static Map<InstanceId, ServiceSpec> instancesToKeep(List<Goal> goals) {
         Map<InstanceId, ServiceSpec> instances = new TreeMap<>();
         for (Goal goal : goals) {
@@ -73,7 +74,7 @@ public record Goal(
         return instances;
     }
 
-    /** The numbers of those that it keeps. */
+    /** Returns the numbers of the replicas that should exist. */
     public IntStream replicas() {
         return allocated != null
                 ? allocated.keySet().stream().mapToInt(Integer::intValue)
@@ -87,7 +88,7 @@ public record Goal(
                 : desire != Desire.REMOVED && replica <= spec.policy().replicas();
     }
 
-    /** Whether a fleet gives a replica this order. */
+    /** Returns true if a fleet has given the replica this desired state. */
     boolean orders(int replica, DesiredState order) {
         ReplicaGoal own = allocated == null ? null : allocated.get(replica);
         return own != null && own.order() == order;
@@ -103,7 +104,7 @@ public record Goal(
         return own == null ? Duration.ZERO : Duration.ofMillis(own.restartDelayMillis());
     }
 
-    /** This goal as it stands for one replica. */
+    /** Returns the goal for one replica, which differs from this one only on a fleet's node. */
     Goal of(int replica) {
         ReplicaGoal own = allocated == null ? null : allocated.get(replica);
         return own == null
@@ -115,7 +116,7 @@ public record Goal(
         return new ServiceId(project, spec.name());
     }
 
-    /** Its spec, and the earlier ones that a rollout may still start. */
+    /** Returns the current spec, and any other spec that a replica may still be started with. */
     public Stream<ServiceSpec> specs() {
         if (allocated != null) {
             return Stream.concat(Stream.of(spec), allocated.values().stream().map(ReplicaGoal::spec))
@@ -124,12 +125,12 @@ public record Goal(
         return Stream.concat(Stream.of(spec), rollout == null ? Stream.empty() : rollout.versions().values().stream());
     }
 
-    /** The revision that a replica is to run for now. */
+    /** Returns the revision that a replica should run at this point of a rollout. */
     long revisionOf(int replica) {
         return rollout == null ? revision : rollout.behind().getOrDefault(replica, revision);
     }
 
-    /** This goal as it stands for a revision of its rollout; itself for any other. */
+    /** Returns the goal for an earlier revision that the rollout still has. Returns this goal for any other. */
     Goal at(long earlier) {
         ServiceSpec version = rollout == null || earlier == revision
                 ? null
@@ -153,7 +154,7 @@ public record Goal(
         return new Goal(project, owner, newSpec, desire, newRevision, attempt, lastRevision, next);
     }
 
-    /** Every replica is to be replaced at once. */
+    /** Returns a goal with a new revision, which replaces all replicas at once. */
     Goal revised() {
         return new Goal(project, owner, spec, Desire.RUNNING, lastRevision + 1, attempt, lastRevision, null);
     }

@@ -11,16 +11,17 @@ import org.jspecify.annotations.Nullable;
 /**
  * The health and readiness of a started run.
  *
- * @param ready whether it has ever been ready
+ * @param ready whether the run has ever been ready
  * @param since when the wait for readiness began
  * @param overdue whether that wait has passed its limit
- * @param probes how many probes were sent; only the answer to the last one counts
- * @param failures failed probes in a row
- * @param nextProbe {@link MonotonicTime#NEVER} while one is out, and without a health check
- * @param detail what the last failed probe said, or why the last one could not be run
+ * @param probes the number of probes sent; only the result of the last one counts
+ * @param failures the number of consecutive failed probes
+ * @param nextProbe {@link MonotonicTime#NEVER} while a probe is in flight, or if there is no health check
+ * @param detail the last failed probe's message, or why the last probe could not be run
  * @param skipped whether the last probe could not be run
- * @param earlyPass when probes began to pass before the run listened; {@link MonotonicTime#NEVER} unless the last one did so
- * @param excuse the failures that are put down to a dependency
+ * @param earlyPass when probes began to pass although the run was not listening; {@link MonotonicTime#NEVER} unless the
+ *     last probe was such a pass
+ * @param excuse the failures that are attributed to a dependency
  */
 record HealthState(
         Health health,
@@ -34,7 +35,10 @@ record HealthState(
         boolean skipped,
         MonotonicTime earlyPass,
         Excuse excuse) {
-    /** The first {@code failures} of the current row, and the time before {@code until}, count towards no restart. */
+    /**
+     * The first {@code failures} consecutive failures, and the time before {@code until}, do not count towards a
+     * restart.
+     */
     record Excuse(int failures, MonotonicTime until) {}
 
     private static final Duration FIRST_PAUSE = Duration.ofMillis(20);
@@ -42,7 +46,7 @@ record HealthState(
     private static final double EARLY_GROWTH = 1.3;
     private static final int MAX_FAILURES = 1_000_000_000;
 
-    /** {@code wasReady} is for a run that an earlier agent saw get ready. */
+    /** Returns the initial state. {@code wasReady} is true if an earlier agent saw the run become ready. */
     static HealthState begin(@Nullable HealthCheck check, boolean wasReady, MonotonicTime now) {
         HealthState idle = check == null
                 ? reported(Health.NONE, true, now, false, "", false)
@@ -50,7 +54,7 @@ record HealthState(
         return check == null ? idle : idle.withProbes(0, now.plus(FIRST_PAUSE));
     }
 
-    /** As far as a node tells a server. */
+    /** Builds a state from only the fields that a node reports to a server. */
     static HealthState reported(
             Health health, boolean ready, MonotonicTime since, boolean overdue, String detail, boolean skipped) {
         int failures = detail.isEmpty() || skipped ? 0 : 1;
@@ -68,7 +72,7 @@ record HealthState(
                 new Excuse(0, since));
     }
 
-    /** When the run must be ready, or as a job complete. One whose probes pass early is not late. */
+    /** Returns when the run must be ready or, for a job, complete. There is no deadline while probes pass early. */
     MonotonicTime deadline(ServiceSpec spec) {
         return overdue || (ready && !spec.policy().job()) || !earlyPass.equals(MonotonicTime.NEVER)
                 ? MonotonicTime.NEVER
@@ -76,8 +80,8 @@ record HealthState(
     }
 
     /**
-     * When the run is to be restarted for ill health, unless a probe passes or a dependency excuses it first. Its probes
-     * must also have failed for {@code delay}.
+     * Returns when to restart the run for being unhealthy, unless a probe passes or a dependency fails first. Its
+     * probes must also have been failing for {@code delay}.
      */
     MonotonicTime restartAt(ServiceSpec spec, Duration delay) {
         if (health != Health.UNHEALTHY || !spec.restartsWhenUnhealthy(ready)) {
@@ -93,7 +97,10 @@ record HealthState(
         return counted >= check.retries() && counted > intervals ? since : MonotonicTime.NEVER;
     }
 
-    /** A dependency is not ready. That covers the next probe too, which may begin before the dependency is back. */
+    /**
+     * Attributes the failures so far to a dependency that is not ready. This covers the next probe too, because that
+     * may begin before the dependency recovers.
+     */
     HealthState excused(MonotonicTime now) {
         Excuse longer = new Excuse(failures + 1, now);
         return new HealthState(
@@ -118,9 +125,12 @@ record HealthState(
     }
 
     /**
-     * A first pass while the run does not listen may come from a temporary server, as the images of databases run to
-     * fill a new data directory. Docker's first probe comes later, so a pass counts only from then. Where the run shows
-     * such a server, it gets half of the time that it has to get ready, from the first of these passes.
+     * Records a probe that passed although the run is not listening. The answer may come from a temporary server, which
+     * database images run to initialise a data directory.
+     *
+     * <p>Docker sends its first probe later than Reeve, so such a pass counts only from the time of Docker's. If a
+     * temporary server is detected, a pass counts only after half of the readiness limit, measured from the first early
+     * pass.
      */
     HealthState passedEarly(ServiceSpec spec, boolean settingUp, String why, MonotonicTime now) {
         HealthCheck check = requireNonNull(spec.healthCheck());
@@ -148,7 +158,7 @@ record HealthState(
         return Math.min(failures, MAX_FAILURES) + 1;
     }
 
-    /** It counts neither way. */
+    /** Records a probe that could not be run, which is neither a pass nor a failure. */
     HealthState skipped(HealthCheck check, String why, MonotonicTime now) {
         MonotonicTime next = now.plus(ready ? check.interval() : LONGEST_EARLY_PAUSE);
         return new HealthState(
@@ -165,7 +175,7 @@ record HealthState(
                 excuse);
     }
 
-    /** A run that could not be probed is overdue, but is unhealthy only once a probe has failed. */
+    /** Marks the run as overdue. If its last probe could not be run, it is not unhealthy until one really fails. */
     HealthState pastDeadline() {
         Health verdict = ready || skipped ? health : Health.UNHEALTHY;
         return new HealthState(
@@ -183,7 +193,7 @@ record HealthState(
         return new HealthState(health, ready, since, overdue, sent, failures, next, detail, skipped, earlyPass, excuse);
     }
 
-    /** What is wrong; empty while nothing is. */
+    /** Describes the run's health problem, or returns an empty string if there is none. */
     String complaint(ServiceSpec spec) {
         String limit = Durations.format(spec.readinessLimit());
         if (!ready) {

@@ -3,7 +3,7 @@ package dev.reeve.core.lifecycle;
 import java.time.Duration;
 import org.jspecify.annotations.Nullable;
 
-/** One replica's whole state, with the goal's {@code revision} and {@code attempt} that it last acted on. */
+/** The state of one replica. {@code revision} and {@code attempt} are those of the goal that it last acted on. */
 record Instance(InstanceId id, Phase phase, long revision, long attempt, RunHistory history) {
     static Instance fresh(InstanceId id) {
         return new Instance(id, new Phase.Waiting(), 0, 0, RunHistory.NONE);
@@ -21,12 +21,12 @@ record Instance(InstanceId id, Phase phase, long revision, long attempt, RunHist
         return new Instance(id, phase, goal.revision(), goal.attempt(), history);
     }
 
-    /** Whether it is wanted as it is. {@code goal} is null when it should not run at all. */
+    /** Returns true if the instance has the goal's revision. {@code goal} is null if it should not run. */
     boolean fits(@Nullable Goal goal) {
         return goal != null && goal.revision() == revision;
     }
 
-    /** When time alone calls for a decision. */
+    /** Returns when the next probe, deadline or restart is due. */
     MonotonicTime alarm(@Nullable Goal goal, Duration restartDelay) {
         if (goal == null || !fits(goal)) {
             return MonotonicTime.NEVER;

@@ -4,7 +4,7 @@ import dev.reeve.manifest.spec.Dependency;
 import java.util.Set;
 import org.jspecify.annotations.Nullable;
 
-/** What an instance means to its neighbours. A service counts how many of its instances have each. */
+/** A fact about an instance that affects its dependents or dependencies. A service counts the instances with each. */
 enum InstanceCondition {
     STARTED,
     READY,
@@ -12,11 +12,11 @@ enum InstanceCondition {
     COMPLETED,
     /** Still healthy, but its last probe failed. */
     FAILING,
-    /** Not about to get ready, so an optional dependent need not wait. */
+    /** Not expected to become ready soon, so an optional dependent need not wait. */
     TROUBLED,
-    /** Of a whole service: its replicas are being replaced in turn. */
+    /** Applies to a whole service: a rolling update is replacing its replicas. */
     UPDATING,
-    /** Still has processes, but is to stop or be replaced. */
+    /** Still has processes, but is due to be stopped or replaced. */
     LEAVING;
 
     static InstanceCondition neededFor(Dependency.Condition condition) {

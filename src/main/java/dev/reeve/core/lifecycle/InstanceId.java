@@ -12,7 +12,7 @@ public record InstanceId(String project, String name, int replica) implements Co
             .thenComparing(InstanceId::name)
             .thenComparingInt(InstanceId::replica);
 
-    /** Reads what {@link #toString} wrote. */
+    /** Parses the format of {@link #toString}. */
     public static Optional<InstanceId> parse(String text) {
         Matcher parts = SYNTAX.matcher(text);
         return parts.matches()
@@ -29,7 +29,7 @@ public record InstanceId(String project, String name, int replica) implements Co
         return ORDER.compare(this, other);
     }
 
-    /** Also the name of the instance's directory and cgroup. A project's name has no dot. */
+    /** Returns the name of the instance's directory and cgroup. It is unambiguous, as project names have no dots. */
     @Override
     public String toString() {
         return project + "." + name + "." + replica;

@@ -7,32 +7,38 @@ import java.time.Duration;
 import java.util.Optional;
 import org.jspecify.annotations.Nullable;
 
-/** Moves an instance one step towards its goal. It looks at what is, never at what happened, so it may run at any time. */
+/**
+ * Moves an instance one step towards its goal. It uses only the current state, not past events, so it is safe to run at
+ * any time.
+ */
 final class InstanceReconciler {
-    /** What an instance's neighbours allow. */
+    /** An instance's goal, and the constraints that its dependencies and dependents put on it. */
     interface Surroundings {
-        /** The goal while the instance should run; otherwise null. */
+        /** Returns the goal if the instance should run, and otherwise null. */
         @Nullable
         Goal goal();
 
-        /** Whether an instance that should not run still belongs to the project. */
+        /** Returns true if the instance should exist, even when it should not run. */
         boolean isKept();
 
         boolean mayStart();
 
-        /** Whether something that it depends on, directly or not, is not ready. */
+        /** Returns true if a direct or indirect dependency is not ready. */
         boolean hasUnreadyDependency();
 
-        /** How long news of such a dependency may take to arrive. */
+        /** Returns how long it can take to learn that a dependency on another node has failed. */
         Duration restartDelay();
 
-        /** Whether every dependent that is going down too has gone. */
+        /** Returns true once every dependent that is also stopping has stopped. */
         boolean mayStop();
     }
 
     private InstanceReconciler() {}
 
-    /** Returns the same instance when there is nothing to do. {@code nextRun} numbers a launch or a removal. */
+    /**
+     * Returns the next state, or the same instance if there is nothing to do. {@code nextRun} is the number for a
+     * launch or a removal.
+     */
     static Instance step(Instance instance, Surroundings around, long nextRun, MonotonicTime now) {
         Goal goal = around.goal();
         return switch (instance.phase()) {
@@ -104,7 +110,7 @@ final class InstanceReconciler {
                 : instance;
     }
 
-    /** The work that a step calls for. */
+    /** Returns the effect that a step requires, if any. */
     static Optional<Effect> effect(Instance before, Instance after, @Nullable Goal goal) {
         InstanceId id = after.id();
         boolean entered = before.phase().getClass() != after.phase().getClass();

@@ -8,10 +8,11 @@ import java.util.function.LongUnaryOperator;
 import org.jspecify.annotations.Nullable;
 
 /**
- * An instance as its node tells a server of it. It holds all that the instance's neighbours and a rollout go by.
+ * An instance's state as its node reports it to a server. It has everything that dependency ordering and rollouts need.
  *
- * @param revision of the goal that it last acted on, as is {@code attempt}
- * @param detail the reason for its state; for a run that has started, what its last failed probe said
+ * @param revision the revision of the goal that the instance last acted on
+ * @param attempt the attempt of that goal
+ * @param detail the reason for the state; for a started run, the last failed probe's message
  * @param probeSkipped whether {@code detail} says why the last probe could not be run
  */
 public record InstanceReport(
@@ -25,7 +26,7 @@ public record InstanceReport(
         MonotonicTime retryAt,
         RunHistory history,
         @JsonInclude(JsonInclude.Include.NON_DEFAULT) boolean probeSkipped) {
-    /** Of an instance that the node does not have. */
+    /** The report for an instance that the node does not have. */
     public static final InstanceReport NOTHING = new InstanceReport(
             0, 0, InstanceState.WAITING, Health.NONE, false, "", null, MonotonicTime.NEVER, RunHistory.NONE, false);
 
@@ -44,7 +45,7 @@ public record InstanceReport(
                 healthState != null && healthState.skipped());
     }
 
-    /** As an instance that has had {@code tries} further setbacks with a goal, and waits to try again. */
+    /** Returns the report of an instance that has failed {@code tries} more times, and is backing off. */
     public InstanceReport setBack(long goalRevision, long goalAttempt, String reason, int tries, MonotonicTime until) {
         RunHistory worse = history;
         for (int i = 0; i < tries; i++) {
@@ -63,7 +64,9 @@ public record InstanceReport(
                 false);
     }
 
-    /** Whether it has failed at this goal, and only a command may run it again: no boot does, and no other node. */
+    /**
+     * Returns true if the instance failed under this goal and only a command may rerun it, not a boot or another node.
+     */
     public boolean staysFailed(Goal goal) {
         return state == InstanceState.FAILED
                 && revision == goal.revision()
@@ -77,7 +80,7 @@ public record InstanceReport(
                 revision, attempt, state, health, overdue, words, run, retryAt, history, probeSkipped);
     }
 
-    /** In another machine's terms: its numbers for revisions, and its clock, which is {@code ahead}. */
+    /** Converts the report to another machine's revision numbers and clock. That clock is {@code ahead} of this one. */
     public InstanceReport translated(LongUnaryOperator revisions, Duration ahead) {
         return new InstanceReport(
                 revisions.applyAsLong(revision),
@@ -98,7 +101,7 @@ public record InstanceReport(
                 probeSkipped);
     }
 
-    /** Whether it has processes that nobody has asked to end. */
+    /** Returns true if the instance has processes and is not stopping. */
     public boolean isUp() {
         return state == InstanceState.STARTING || state == InstanceState.RUNNING;
     }

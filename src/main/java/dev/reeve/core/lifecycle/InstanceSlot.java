@@ -11,14 +11,14 @@ import java.util.Set;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
-/** An instance's place in its service, with what was last made known of it. */
+/** The mutable holder of one instance within its service. It remembers the last state that was published. */
 final class InstanceSlot implements InstanceReconciler.Surroundings {
     private enum Custody {
-        /** It goes by its service's goal, and is removed if that does not keep it. */
+        /** The instance follows its service's goal, and is removed if the goal does not include it. */
         MANAGED,
-        /** It was found with no goal, and is left as it is. */
+        /** The instance was found without a goal, and is not touched. */
         UNMANAGED,
-        /** The same, but it is to stop. What it has on the machine stays. */
+        /** The instance has no goal, but a command has asked it to stop. Its files stay. */
         UNMANAGED_STOPPING
     }
 
@@ -29,12 +29,12 @@ final class InstanceSlot implements InstanceReconciler.Surroundings {
     private @Nullable InstanceView shown;
     private boolean keepsStoredState;
 
-    /** The goals of the dependencies that it does not wait for, at its first start after a reboot. */
+    /** The goals of the dependencies that the instance does not wait for at its first start after a reboot. */
     private List<Goal> excused = List.of();
 
     MonotonicTime alarm = MonotonicTime.NEVER;
 
-    /** Of the run that it was found with. */
+    /** The spec fingerprint of the run that the agent found when it started. */
     String fingerprint = "";
 
     @Nullable
@@ -57,7 +57,7 @@ final class InstanceSlot implements InstanceReconciler.Surroundings {
         excused = dependencies;
     }
 
-    /** From now on, no change of it is stored. */
+    /** Stops storing changes, so that the next agent finds the current state. */
     void keepStoredState() {
         keepsStoredState = true;
     }
@@ -75,7 +75,7 @@ final class InstanceSlot implements InstanceReconciler.Surroundings {
         return custody != Custody.MANAGED;
     }
 
-    /** Whether no run of it may be stopped. */
+    /** Returns true if the instance is unmanaged and must not be stopped. */
     boolean isLeftAlone() {
         return custody == Custody.UNMANAGED && !service.project().isHalted();
     }
@@ -88,7 +88,7 @@ final class InstanceSlot implements InstanceReconciler.Surroundings {
         custody = isUnmanaged() ? Custody.UNMANAGED_STOPPING : custody;
     }
 
-    /** From now on it goes by its service's goal. A run that the goal keeps gets the health check that it lacked. */
+    /** Puts the instance under its service's goal. A run that matches the goal starts to be health-checked. */
     void manage(MonotonicTime now) {
         custody = Custody.MANAGED;
         Goal goal = goal();
@@ -135,7 +135,7 @@ final class InstanceSlot implements InstanceReconciler.Surroundings {
         return requireNonNull(shown);
     }
 
-    /** Adds whatever has changed since the last time. */
+    /** Adds the changes since the last call to the output. */
     void publish(SupervisorOutput changes) {
         InstanceView view = InstanceView.of(this);
         if (!view.equals(shown)) {
@@ -170,7 +170,7 @@ final class InstanceSlot implements InstanceReconciler.Surroundings {
         return traits.contains(InstanceCondition.READY);
     }
 
-    /** Whether it keeps an earlier revision until its turn in a rollout. */
+    /** Returns true if the instance is on an earlier revision, waiting for its turn in a rollout. */
     boolean isBehind() {
         Goal goal = service.goal();
         return goal != null && goal.revisionOf(replica()) != goal.revision();
@@ -214,7 +214,10 @@ final class InstanceSlot implements InstanceReconciler.Surroundings {
         return !isLeftAlone() && !service.hasLeavingDependents();
     }
 
-    /** A crashed one has had its turn after a job that each {@code up} runs again, and would else hang on a failed rerun. */
+    /**
+     * Returns the dependencies that block a start. An instance that is restarting after a crash does not wait for a job
+     * with {@code rerun: up}, because a failed rerun would block it for ever.
+     */
     private Stream<Dependency> unmetDependencies() {
         boolean crashed = instance.history().streak() > 0;
         return service.unmetDependencies()
@@ -222,18 +225,21 @@ final class InstanceSlot implements InstanceReconciler.Surroundings {
                 .filter(dependency -> !(crashed && service.isJobOfEachUp(dependency)));
     }
 
-    /** A job must not meet the old version of what builds on it, which may also hold its volume. */
+    /** A job waits for the old version of its dependents to stop. They may also be using its volume. */
     private boolean yieldsToDependents() {
         Goal goal = goal();
         return goal != null && goal.spec().policy().job() && service.hasLeavingDependents();
     }
 
-    /** A service that was renamed must not meet its old self on its port. A crashed one has had its turn. */
+    /**
+     * A start waits for removed services to stop, because a renamed service needs its port back. A restart after a
+     * crash does not wait.
+     */
     private boolean yieldsToRemoved() {
         return instance.history().streak() == 0 && service.project().isRemovingServices();
     }
 
-    /** A new version must not meet the old one of what it depends on. Again, a crashed one has had its turn. */
+    /** A start waits for a dependency's update to finish. A restart after a crash does not wait. */
     private Optional<String> awaitedUpdate() {
         return instance.history().streak() == 0 ? service.updatingDependency() : Optional.empty();
     }

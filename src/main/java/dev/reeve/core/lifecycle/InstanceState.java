@@ -10,10 +10,10 @@ public enum InstanceState {
     STOPPED,
     COMPLETED,
     FAILED,
-    /** Only in a fleet: its node is out of contact. */
+    /** The instance's node is out of contact. This occurs only in a fleet. */
     UNKNOWN;
 
-    /** Whether the instance has, or is about to have, processes. */
+    /** Returns true if the instance has processes, or is about to. */
     public boolean isActive() {
         return this == STARTING || this == RUNNING || this == STOPPING;
     }

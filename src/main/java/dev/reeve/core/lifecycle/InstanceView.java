@@ -5,14 +5,14 @@ import static java.util.Objects.requireNonNull;
 import org.jspecify.annotations.Nullable;
 
 /**
- * An instance as those outside the core see it.
+ * A snapshot of an instance for code outside the core.
  *
- * @param wanted whether it should run
- * @param run null without processes
- * @param reason why it is in its state; empty where that needs no word
+ * @param wanted whether the instance should run
+ * @param run null if it has no processes
+ * @param reason why it is in this state; empty if that needs no explanation
  * @param retryAt {@link MonotonicTime#NEVER} unless it is backing off
- * @param updateFailure how it made its service's last update fail, and what came of that; otherwise empty
- * @param rollingBack whether its service is on its way back from such an update, with nothing in the way
+ * @param updateFailure how it caused its service's last update to fail, and the outcome; otherwise empty
+ * @param rollingBack whether its service is rolling back, and no dependency blocks the rollback
  */
 public record InstanceView(
         InstanceId id,
@@ -27,11 +27,11 @@ public record InstanceView(
         String updateFailure,
         boolean rollingBack) {
 
-    /** How far it is from what is wanted of it. */
+    /** How close an instance is to its goal. */
     public enum Progress {
         UNDER_WAY,
         ARRIVED,
-        /** It will not arrive unless something changes. */
+        /** It will not reach its goal unless something changes. */
         STUCK,
         /** It no longer exists. */
         GONE
@@ -96,7 +96,7 @@ public record InstanceView(
         return new InstanceView(id, state, health, wanted, progress, run, reason, retryAt, history, "", rollingBack);
     }
 
-    /** This instance, once it no longer exists. */
+    /** Returns the view of this instance after its removal. */
     public InstanceView gone() {
         return new InstanceView(
                 id,
@@ -112,7 +112,7 @@ public record InstanceView(
                 false);
     }
 
-    /** No replica has arrived while the rollout may yet be undone. */
+    /** During a rollout no replica counts as arrived, because the update may still be rolled back. */
     private static Look inRollout(InstanceSlot slot, InstanceState state) {
         if (slot.isBehind() && slot.waitsInVain()) {
             return new Look(state, Progress.STUCK, "cannot be updated while " + slot.holdUp());

@@ -2,7 +2,7 @@ package dev.reeve.core.lifecycle;
 
 import java.util.List;
 
-/** Something that users can follow as an event. */
+/** An event that appears in {@code reeve events}. */
 public sealed interface LifecycleEvent {
     record StateChanged(InstanceView instance) implements LifecycleEvent {}
 
@@ -19,7 +19,7 @@ public sealed interface LifecycleEvent {
 
     record BootStarted(String project, String cause) implements LifecycleEvent {}
 
-    /** Layers count from 1, at the services that depend on nothing. */
+    /** A dependency layer has started. Layer 1 has the services that depend on nothing. */
     record LayerComplete(String project, int layer, List<String> services) implements LifecycleEvent {}
 
     record BootComplete(String project) implements LifecycleEvent {}

@@ -23,15 +23,15 @@ import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /**
- * Compares the files of one {@code up} with those that the project came from, and decides what may be removed: only
- * what came from a file that was read again.
+ * Compares the files that an {@code up} read with the project's previous files, and decides what to remove. It removes
+ * only services and routes whose source file was read again.
  */
 public final class ManifestChange {
     /**
-     * A service that the files no longer define, and that stays.
+     * A service that the files no longer define, but that is not removed.
      *
-     * @param file the one that it came from; null where that is not known
-     * @param neededBy the orphan that depends on it, if it stays only for that
+     * @param file the file that it came from; null if unknown
+     * @param neededBy the orphan that depends on it, if that is the only reason to keep it
      */
     public record Orphan(
             String service,
@@ -50,11 +50,11 @@ public final class ManifestChange {
     }
 
     /**
-     * What the command allows.
+     * What the command may remove.
      *
-     * @param whole false if it names services, and so removes none
-     * @param removeOrphans whether to remove all that the files do not define
-     * @param replacesManifest whether the new first file stands for the former one, whatever its name
+     * @param whole false if the command names services, in which case it removes none
+     * @param removeOrphans whether to remove everything that the files do not define
+     * @param replacesManifest whether the new first file replaces the previous one, even if its name differs
      */
     public record Scope(boolean whole, boolean removeOrphans, boolean replacesManifest) {}
 
@@ -63,17 +63,17 @@ public final class ManifestChange {
     private final Scope scope;
     private final boolean moved;
 
-    /** By name, the services that have a goal and that the files do not define. */
+    /** The goals of the services that the files do not define, by name. */
     private final Map<String, Goal> undefined = new TreeMap<>();
 
-    /** Those that would go, each with an orphan that could not start again without it. */
+    /** Maps each service that would otherwise be removed to an orphan that depends on it. */
     private final Map<String, String> needed = new HashMap<>();
 
     public ManifestChange(@Nullable ProjectOutline former, ProjectOutline next, List<Goal> goals, Scope scope) {
         this.former = requireNonNullElse(former, next);
         this.next = next;
         this.scope = scope;
-        // A manifest that was among the former files has not moved: the files before it were left out.
+        // If the manifest was one of the previous files, the project has not moved: earlier files were left out.
         moved = !this.former.files().contains(next.manifest())
                 && !this.former.services().containsValue(next.manifest());
         goals.stream()
@@ -114,7 +114,7 @@ public final class ManifestChange {
                 .toList();
     }
 
-    /** {@code declared}, with the routes and gateways that stay because their files were not read. */
+    /** Returns {@code declared} plus the routes and gateways that are kept because their files were not read. */
     public RoutingSpec routing(RoutingSpec before, RoutingSpec declared) {
         Set<String> names = declared.routes().stream().map(RouteSpec::name).collect(toSet());
         Set<Device> devices = declared.routes().stream()
@@ -122,7 +122,7 @@ public final class ManifestChange {
                 .collect(toSet());
         List<RouteSpec> routes = new ArrayList<>(declared.routes());
         for (RouteSpec route : before.routes()) {
-            // A device that the files now route otherwise follows them.
+            // If the files now put a device on another route, that takes precedence.
             List<Device> rest = route.devices().stream()
                     .filter(device -> !devices.contains(device))
                     .toList();
@@ -148,7 +148,7 @@ public final class ManifestChange {
         return new RoutingSpec(gateways, routes);
     }
 
-    /** What to store: the new outline, with the origins of what stays beside it. */
+    /** Returns the outline to store: the new one, plus the source files of the services and routes that are kept. */
     public ProjectOutline outline(RoutingSpec routing) {
         Map<String, String> services = new TreeMap<>(next.services());
         remaining()
@@ -161,7 +161,7 @@ public final class ManifestChange {
         return new ProjectOutline(next.manifest(), next.files(), services, routes, next.volumes());
     }
 
-    /** The services that stay, though the files do not define them. */
+    /** Returns the services that are kept although the files do not define them. */
     private Stream<String> remaining() {
         return undefined.keySet().stream().filter(this::stays);
     }
@@ -170,7 +170,10 @@ public final class ManifestChange {
         return !scope.removeOrphans() && !next.files().contains(located(source));
     }
 
-    /** Where a former file is now, if the project has moved or is brought up from another machine. */
+    /**
+     * Returns the current path of a previous file. It differs if the project has moved, or is deployed from another
+     * machine.
+     */
     private String located(@Nullable String source) {
         if (source == null || source.isEmpty()) {
             return "";

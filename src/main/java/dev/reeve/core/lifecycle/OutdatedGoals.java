@@ -9,11 +9,11 @@ import java.util.List;
 import java.util.Map;
 
 /**
- * What to do with the goals of a store that has missed some changes, so that acting on them undoes none of those.
+ * Classifies the goals of a store that has missed some changes, so that acting on them does not undo those changes.
  *
- * @param kept those that the machine agrees with
- * @param stopped those of services that seem to have been stopped or removed since, now as stopped
- * @param dropped those that the machine contradicts, whose services become unmanaged
+ * @param kept the goals that match the runs on the machine
+ * @param stopped the goals of services that appear to have been stopped or removed since, changed to stopped
+ * @param dropped the goals that the runs contradict; their services become unmanaged
  */
 public record OutdatedGoals(List<Goal> kept, List<Goal> stopped, List<Goal> dropped) {
     public static OutdatedGoals compare(Collection<Goal> goals, Collection<FoundRun> found) {
@@ -21,7 +21,7 @@ public record OutdatedGoals(List<Goal> kept, List<Goal> stopped, List<Goal> drop
         OutdatedGoals sorted = new OutdatedGoals(new ArrayList<>(), new ArrayList<>(), new ArrayList<>());
         for (Goal goal : goals) {
             List<FoundRun> own = runs.getOrDefault(goal.id(), List.of());
-            // A fleet's server knows better than any copy, and sends its goals again.
+            // A fleet's goals are always dropped, because the server sends the current ones again.
             if (goal.allocated() != null || !(own.isEmpty() || agrees(goal, own))) {
                 sorted.dropped.add(goal);
             } else if (goal.desire() == Goal.Desire.RUNNING && own.stream().allMatch(FoundRun::wasAskedToStop)) {
@@ -33,7 +33,10 @@ public record OutdatedGoals(List<Goal> kept, List<Goal> stopped, List<Goal> drop
         return sorted;
     }
 
-    /** Whether a live run has a revision that its goal has yet to reach. A goal is stored before any run of it begins. */
+    /**
+     * Returns true if a live run has a higher revision than its goal. A goal is stored before any of its runs starts,
+     * so this proves that the store is outdated.
+     */
     public static boolean areBehind(Collection<Goal> goals, Collection<FoundRun> found) {
         Map<ServiceId, List<FoundRun>> runs = byService(found);
         return goals.stream()

@@ -12,20 +12,20 @@ import java.util.Set;
 import org.jspecify.annotations.Nullable;
 
 /**
- * Who owns a project's name and data on one machine, and so which manifest may bring it up or delete that data.
+ * Decides which manifest may bring up a project or delete its data on one machine.
  *
- * @param owner null where none is on record, as for data from before owners were stored, or from a former fleet
- * @param ownerExists whether the owner's manifest is still in its place
- * @param isUp whether it has services
+ * @param owner null if none is recorded, as for data from a former fleet or from before owners were stored
+ * @param ownerExists whether the owner's manifest file still exists
+ * @param isUp whether the project has services
  */
 public record Ownership(String project, @Nullable ProjectOutline owner, boolean ownerExists, boolean isUp, Data data) {
     /**
-     * What the machine keeps for a project.
+     * The data that the machine has for a project.
      *
-     * @param services those that have a log or a data directory
-     * @param volumes the named ones
-     * @param hasState whether there is any volume, or a data directory with something in it
-     * @param hasLogs whether any log holds output
+     * @param services the services that have a log or a data directory
+     * @param volumes the named volumes
+     * @param hasState whether there is any volume or non-empty data directory
+     * @param hasLogs whether any log contains output
      */
     public record Data(Set<String> services, Set<String> volumes, boolean hasState, boolean hasLogs) {
         public static final Data NONE = new Data(Set.of(), Set.of(), false, false);
@@ -35,7 +35,10 @@ public record Ownership(String project, @Nullable ProjectOutline owner, boolean 
         }
     }
 
-    /** The stored outline, unless the goals are another manifest's: those from before outlines were stored have none. */
+    /**
+     * Returns the stored outline if it matches the goals' manifest. Otherwise it derives one from the goals, which may
+     * predate stored outlines.
+     */
     public static Optional<ProjectOutline> ownerOf(Optional<ProjectOutline> stored, List<Goal> goals) {
         if (goals.isEmpty()) {
             return stored;
@@ -50,12 +53,12 @@ public record Ownership(String project, @Nullable ProjectOutline owner, boolean 
         return owner != null && owner.manifest().equals(manifest.manifest());
     }
 
-    /** Refuses a manifest that may not have the project. Returns a note if data passes to it. */
+    /** Throws if the manifest may not use this project. Returns a message for the user if it takes over data. */
     public Optional<String> admit(ProjectOutline manifest, boolean takeOver) {
         if (isOwnedBy(manifest) || (!isUp && !data.exists())) {
             return Optional.empty();
         }
-        // A second checkout of a project that is down is not held up by logs alone.
+        // If the project is down, logs alone do not block a second checkout.
         boolean succeeds = ownerExists
                 ? !isUp && !data.hasState() && isSuccessor(manifest)
                 : !data.hasState() || isSuccessor(manifest);
@@ -71,7 +74,7 @@ public record Ownership(String project, @Nullable ProjectOutline owner, boolean 
                 .filter(_ -> data.hasState() || (ownerExists && data.hasLogs()));
     }
 
-    /** Refuses unless the request comes from the owner, from its successor, or from no manifest at all. */
+    /** Throws unless the request comes from the owner, from its successor, or from a command with no manifest. */
     public void permitDeletion(Requester requester) {
         ProjectOutline manifest = requester.manifest();
         if (manifest == null || isOwnedBy(manifest) || (!isUp && !data.exists())) {
@@ -98,7 +101,7 @@ public record Ownership(String project, @Nullable ProjectOutline owner, boolean 
                         + project + "` from a directory that has no manifest.");
     }
 
-    /** Whether it looks like the owner after a move or a change of its file's name. */
+    /** Returns true if the manifest appears to be the owner's, moved or renamed. */
     private boolean isSuccessor(ProjectOutline manifest) {
         if (owner != null && owner.directory().equals(manifest.directory())) {
             return true;
@@ -112,7 +115,7 @@ public record Ownership(String project, @Nullable ProjectOutline owner, boolean 
         return manifest.volumes().containsAll(currentVolumes());
     }
 
-    /** Without those that the owner itself had stopped declaring, unless that is all of them. */
+    /** Returns the existing volumes that the owner still declared, or all of them if it declared none of them. */
     private Set<String> currentVolumes() {
         Set<String> declared = data.volumes().stream()
                 .filter(name -> owner != null && owner.volumes().contains(name))

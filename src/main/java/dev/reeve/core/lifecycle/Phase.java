@@ -1,8 +1,8 @@
 package dev.reeve.core.lifecycle;
 
-/** Where an instance is in its life. */
+/** The phase of an instance's lifecycle. */
 sealed interface Phase {
-    /** Something of a run may exist on the machine. No other run starts until it has ended. */
+    /** A phase in which a run may have processes. No other run starts until it has ended. */
     sealed interface Active extends Phase {
         Run run();
     }
@@ -13,7 +13,7 @@ sealed interface Phase {
 
     record Started(Run run, HealthState checkup) implements Active {}
 
-    /** {@code blocked} says why the run cannot be ended; it is empty while it can. */
+    /** The run is being stopped. {@code blocked} says why it cannot be, and is normally empty. */
     record Stopping(Run run, Cause cause, String reason, String blocked) implements Active {
         Stopping(Run run, Cause cause, String reason) {
             this(run, cause, reason, "");
@@ -35,9 +35,9 @@ sealed interface Phase {
     enum Cause {
         /** The goal no longer wants this run. */
         REQUEST,
-        /** It is wanted, but does not work. Another follows whatever its exit code. */
+        /** The run is wanted but is not working. It is restarted whatever its exit code. */
         FAULT,
-        /** Its main process ended by itself. */
+        /** The main process exited by itself. */
         EXIT
     }
 }

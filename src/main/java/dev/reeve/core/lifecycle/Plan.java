@@ -4,19 +4,19 @@ import com.fasterxml.jackson.annotation.JsonInclude;
 import java.util.List;
 
 /**
- * What a command would do to a project.
+ * The changes that a command would make to a project.
  *
- * @param goals those that change
- * @param steps one for each service that the command is about; it is done when they have all arrived
+ * @param goals the goals that change
+ * @param steps one for each service that the command affects; the command is done when all have reached their goals
  */
 public record Plan(List<Goal> goals, List<Step> steps) {
     public enum Action {
         CREATE,
         START,
         RESTART,
-        /** Starts a changed container or microVM anew, and discards its writable layer. Volumes stay. */
+        /** Replaces a changed container or microVM, and discards its writable layer. Volumes are kept. */
         RECREATE,
-        /** Takes on a new policy or number of replicas, without a restart. */
+        /** Applies a new policy or number of replicas without a restart. */
         UPDATE,
         KEEP,
         STOP,

@@ -7,7 +7,7 @@ import java.util.SortedMap;
 import java.util.TreeMap;
 import org.jspecify.annotations.Nullable;
 
-/** The services of one project. */
+/** The services of one project, linked by their dependencies. */
 final class ProjectGraph {
     private final String name;
     private final SortedMap<String, ServiceNode> services = new TreeMap<>();
@@ -32,7 +32,7 @@ final class ProjectGraph {
         return services.computeIfAbsent(service, _ -> new ServiceNode(new ServiceId(name, service), this));
     }
 
-    /** Returns whether this was the last of the services being removed. */
+    /** Drops a service. Returns true if it was the last one that was being removed. */
     boolean forget(ServiceNode service) {
         services.remove(service.id().name());
         return removing.remove(service) && removing.isEmpty();
@@ -58,7 +58,7 @@ final class ProjectGraph {
         halted = true;
     }
 
-    /** Derives edges and counts afresh. Call after any change of goals, before any decision. */
+    /** Rebuilds the edges and counts. Call this after any change of goals, before making a decision. */
     void relink() {
         removing.clear();
         services().stream().filter(ServiceNode::isRemoved).forEach(removing::add);

@@ -13,19 +13,20 @@ import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /**
- * One project of a fleet at one moment. It orders starts, stops and rollouts by the same graph as a {@link Supervisor},
- * but leaves probes and restarts to the nodes, and keeps nothing: any server can make one from what is stored.
+ * Decides the desired state of each instance in one project of a fleet. It orders starts, stops and rollouts with the
+ * same graph as a {@link Supervisor}, but leaves probes and restarts to the nodes. It keeps no state, so any server can
+ * build one from the ledger.
  */
 public final class ProjectReconciler {
     private static final MonotonicTime LONG_AGO = new MonotonicTime(0);
 
     /**
-     * What an instance's node was last told, and has last said.
+     * The last order that was sent to an instance's node, and the node's last report.
      *
-     * @param acknowledged whether it said that after it heard the order
-     * @param silent whether it is out of contact, though not yet lost
-     * @param lost whether it can be expected to hear no more
-     * @param outdated whether it said that before it was lost, and has said nothing since it came back
+     * @param acknowledged whether the node made the report after it received the order
+     * @param silent whether the node is out of contact but not yet lost
+     * @param lost whether the node is presumed to be gone
+     * @param outdated whether the node was lost after the report, and has not reported since it came back
      */
     public record Post(
             DesiredState order,
@@ -36,22 +37,25 @@ public final class ProjectReconciler {
             boolean lost,
             boolean outdated) {}
 
-    /** Why no node runs an instance as it is wanted. One that {@code blocks} counts as its failure. */
+    /**
+     * Why no node can run an instance as its goal requires. If {@code blocks} is true, the instance counts as failed.
+     */
     public record Hindrance(String reason, boolean blocks) {}
 
     /**
-     * What an instance's node is to be told.
+     * The order to send to an instance's node.
      *
-     * @param goal the instance's own; null unless it is wanted
-     * @param dependencyUnready whether its node must not restart it for ill health, which only the fleet can tell
+     * @param goal the instance's goal; null if it should not run
+     * @param dependencyUnready whether a dependency is not ready, so that the node must not restart it for being
+     *     unhealthy
      */
     public record Wish(
             InstanceId id, DesiredState order, @Nullable Goal goal, boolean dependencyUnready) {}
 
-    /** Since when a rollout's replicas have been ready, at the {@code step} that it is at. */
+    /** Since when the updated replicas have been ready, at one {@code step} of a rollout. */
     public record Watch(String step, MonotonicTime since) {}
 
-    /** What is to change beside the orders. {@code watches} are by service, and are to be given to the next review. */
+    /** The changes other than orders. {@code watches} is keyed by service, and must be passed to the next review. */
     public record Review(
             List<Goal> goals,
             List<ServiceId> forgotten,
@@ -76,7 +80,9 @@ public final class ProjectReconciler {
         graph.relink();
     }
 
-    /** An instance as it will be once its node has done what it was told, as far as that is certain. */
+    /**
+     * Returns the state that an instance will have once its node has carried out its order, as far as that is certain.
+     */
     private Instance presumed(InstanceSlot slot) {
         Instance seen = slot.instance();
         Goal goal = slot.goal();
@@ -96,7 +102,7 @@ public final class ProjectReconciler {
             return seen.following(goal).in(new Phase.Failed("is " + hindrance.reason()));
         }
         if (active && post != null && (post.lost() || post.outdated())) {
-            // No dependent may start on its last verdict, even before it is known where it can run now.
+            // The last report is stale, so no dependent may start on it, even before a new node is chosen.
             return seen.in(new Phase.Launching(unknown));
         }
         boolean outdated =
@@ -114,7 +120,10 @@ public final class ProjectReconciler {
         return post != null && post.order() == DesiredState.RUN && post.revision() == goal.revision();
     }
 
-    /** For each instance that need not wait for its dependents to stop. Those that others depend on come first. */
+    /**
+     * Returns an order for each instance, dependencies first. It omits instances that must wait for their dependents to
+     * stop.
+     */
     public List<Wish> wishes() {
         Map<String, Integer> layers = DependencyGraph.of(graph.services().stream()
                         .flatMap(service -> Stream.ofNullable(service.goal()))
@@ -165,7 +174,7 @@ public final class ProjectReconciler {
         return Optional.of(slot.mayStart() ? DesiredState.RUN : DesiredState.HOLD);
     }
 
-    /** Call it when the orders are as wished. */
+    /** Advances rollouts and finds services whose removal is complete. Call this once the orders have been applied. */
     public Review review(Map<String, Watch> earlier, MonotonicTime now) {
         List<Goal> goals = new ArrayList<>();
         List<ServiceId> forgotten = new ArrayList<>();
@@ -190,7 +199,7 @@ public final class ProjectReconciler {
         return new Review(goals, forgotten, notices, watches, rollouts.nextAlarm());
     }
 
-    /** By name and replica. */
+    /** Returns the instances, sorted by name and replica. */
     public List<InstanceView> views() {
         return slots().map(this::view).toList();
     }

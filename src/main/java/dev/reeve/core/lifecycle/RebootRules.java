@@ -12,15 +12,15 @@ import java.util.Set;
 import java.util.stream.Stream;
 
 /**
- * What a reboot or a halt does to instances. All start afresh, but for those with {@code rerun: up} that have ended. What
- * was running comes back even if it depends on one of those, since it was running beside it.
+ * Decides what a reboot or a halt does to instances. Every instance starts afresh, except those with {@code rerun: up}
+ * that have ended. An instance that was running starts again even if it depends on one of those.
  */
 final class RebootRules {
     private static final int TERMINATED = 128 + Signal.TERM.number();
 
     private RebootRules() {}
 
-    /** Call before anything is steered. */
+    /** Resets a project's instances for a boot. Call this before any of them is reconciled. */
     static void reset(ProjectGraph project) {
         List<Goal> goals = project.services().stream()
                 .flatMap(service -> Stream.ofNullable(service.goal()))
@@ -42,7 +42,7 @@ final class RebootRules {
         }
     }
 
-    /** {@code stalled} gathers the services that this boot will not start. */
+    /** Decides what a service waits for during the boot. {@code stalled} collects the services that will not start. */
     private static void order(ServiceNode service, Set<String> stalled) {
         List<ServiceNode> obstacles = requireNonNull(service.goal()).spec().policy().dependsOn().stream()
                 .filter(dependency -> stalled.contains(dependency.service()))
@@ -61,7 +61,7 @@ final class RebootRules {
                 stalled.add(service.id().name());
             }
         }
-        // A run that is still being cleared away may turn out to have ended.
+        // A run that is still being cleaned up may turn out to have ended.
         if (service.slots().stream()
                 .anyMatch(slot ->
                         staysEnded(slot) || (rerunsAtUp(slot) && slot.instance().phase() instanceof Phase.Active))) {
@@ -75,7 +75,7 @@ final class RebootRules {
                 && !requireNonNull(node.goal()).spec().servesOthers();
     }
 
-    /** A halt leaves {@code STOPPED} only of what had been started; see {@link #outlastsHalt}. */
+    /** After a halt, only instances that had started are stored as {@code STOPPED}; see {@link #outlastsHalt}. */
     private static boolean wasRunning(InstanceSlot slot) {
         StoredInstance stored = slot.stored;
         Goal goal = slot.goal();
@@ -87,7 +87,7 @@ final class RebootRules {
                 && stored.state() != InstanceState.FAILED;
     }
 
-    /** Whether the next boot must find an instance's stored state as it is now, and not as stopped. */
+    /** Returns true if the next boot must find the instance's current state in the store, rather than "stopped". */
     static boolean outlastsHalt(InstanceSlot slot) {
         return staysEnded(slot) || (slot.goal() != null && slot.instance().phase() instanceof Phase.Waiting);
     }
@@ -100,7 +100,10 @@ final class RebootRules {
                                 && endedByItself(slot.instance().history())));
     }
 
-    /** Without an exit code it never reached its program, or lost its shim. That and SIGTERM may be a shutdown's doing. */
+    /**
+     * Returns false if a shutdown may have caused the failure. That is so after SIGTERM, and when there is no exit code
+     * because the program never started or its shim died.
+     */
     static boolean endedByItself(RunHistory history) {
         Integer code = history.exitCode();
         return code != null && code != TERMINATED;
@@ -113,7 +116,10 @@ final class RebootRules {
                 && goal.spec().policy().restart().rerunsAtUp();
     }
 
-    /** A run of an earlier boot has vanished, unless it had come to an end that its policy makes final. */
+    /**
+     * Restores the exit of a run from an earlier boot if its restart policy makes that exit final. Other runs count as
+     * vanished.
+     */
     static RunEvent resolve(RunEvent report, InstanceSlot slot) {
         if (report instanceof RunEvent.Ended ended
                 && ended.ending() instanceof RunOutcome.Vanishing vanishing

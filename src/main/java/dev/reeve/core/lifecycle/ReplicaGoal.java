@@ -4,11 +4,12 @@ import com.fasterxml.jackson.annotation.JsonInclude;
 import dev.reeve.manifest.spec.ServiceSpec;
 
 /**
- * One replica's own goal, on a node that has only some of a service's replicas.
+ * The goal of one replica on a fleet's node, which may have only some of the service's replicas.
  *
- * @param dependencyUnready whether it must not be restarted for ill health
- * @param restartDelayMillis how long its probes must have failed before such a restart, so that the node can hear first
- *     of a dependency that has failed elsewhere
+ * @param dependencyUnready whether a dependency is not ready, so that the replica must not be restarted for being
+ *     unhealthy
+ * @param restartDelayMillis how long its probes must fail before such a restart, which gives the node time to learn of
+ *     a dependency that has failed on another node
  */
 public record ReplicaGoal(
         ServiceSpec spec,

@@ -16,13 +16,13 @@ final class RerunRules {
     private final Set<String> named;
     private final Set<String> replaced;
 
-    /** {@code named} are the services that the command is about, and {@code replaced} those that it gives a new version. */
+    /** {@code named} are the services that the command covers, and {@code replaced} those that get a new revision. */
     RerunRules(Set<String> named, Set<String> replaced) {
         this.named = named;
         this.replaced = new HashSet<>(replaced);
     }
 
-    /** Why a service is to run again; empty if it is not. Ask for its dependencies first. */
+    /** Returns the reason to run a service again, if there is one. Call this for its dependencies first. */
     Optional<String> reason(ServiceSpec spec, List<InstanceView> views) {
         boolean atRest = views.stream().noneMatch(view -> view.state().isActive())
                 && views.stream().anyMatch(view -> view.state() == InstanceState.COMPLETED);
@@ -32,7 +32,7 @@ final class RerunRules {
         Optional<String> cause =
                 spec.dependencyNames().stream().filter(replaced::contains).findFirst();
         if (hasBegun && cause.isPresent()) {
-            replaced.add(spec.name()); // what it made is made anew, so the jobs that build on that follow
+            replaced.add(spec.name()); // its output changes, so the jobs that depend on it run again too
             return Optional.of("runs again after " + cause.get());
         }
         return atRest && named.contains(spec.name()) && spec.policy().restart().rerunsAtUp()
@@ -40,7 +40,10 @@ final class RerunRules {
                 : Optional.empty();
     }
 
-    /** Whether one cannot start while the other runs, because a microVM shares no volume that either writes to. */
+    /**
+     * Returns true if the two cannot run together. A microVM shares a volume only with other microVMs, and only
+     * read-only.
+     */
     static boolean contendForVolume(ServiceSpec one, ServiceSpec other) {
         boolean bothMicrovms = one.isMicrovm() && other.isMicrovm();
         return (one.isMicrovm() || other.isMicrovm())

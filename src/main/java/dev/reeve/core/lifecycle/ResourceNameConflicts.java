@@ -22,9 +22,9 @@ import java.util.function.Function;
 import java.util.function.Predicate;
 
 /**
- * Keeps two projects from sharing a volume or a network by an accident of naming. Default names join the project's name
- * and a key with '_', so project {@code a_b} with {@code c} and project {@code a} with {@code b_c} come to the same one.
- * A {@code name} or {@code external} shares on purpose, and what a project's goals use already stays as it is.
+ * Prevents two projects from sharing a volume or network by accident. A default name joins the project's name and a key
+ * with '_', so project {@code a_b} with key {@code c} collides with project {@code a} with key {@code b_c}. Sharing
+ * through {@code name} or {@code external} is allowed, and so is any name that the project already uses.
  */
 public final class ResourceNameConflicts {
     private enum Kind {
@@ -44,7 +44,10 @@ public final class ResourceNameConflicts {
         this.project = project;
     }
 
-    /** {@code makerOf} gives the project that made an existing volume. Only this call uses it. */
+    /**
+     * Collects the names that the specs use. {@code makerOf} returns the project that created an existing volume, and
+     * is called only here.
+     */
     public static ResourceNameConflicts of(
             String project, List<ServiceSpec> specs, Function<String, Optional<String>> makerOf) {
         ResourceNameConflicts clashes = new ResourceNameConflicts(project);
@@ -55,7 +58,9 @@ public final class ResourceNameConflicts {
         return clashes;
     }
 
-    /** {@code isForeign} tells a volume that only an {@code external} declaration may use. */
+    /**
+     * Throws on a conflict. {@code isForeign} matches the volumes that only an {@code external} declaration may use.
+     */
     public void refuse(Collection<String> projects, Function<String, List<Goal>> goalsOf, Predicate<String> isForeign) {
         if (users.isEmpty()) {
             return;
@@ -92,7 +97,7 @@ public final class ResourceNameConflicts {
                 : "Give this one another key or 'name:', or declare it as external to share it.";
         return new RefusedException(
                 ErrorCode.CONFLICT,
-                service + " would share " + what + " with " + holder + ", because their names come to the same. "
+                service + " would share " + what + " with " + holder + ", because both resolve to the same name. "
                         + remedy + " Nothing was changed.");
     }
 
@@ -114,7 +119,7 @@ public final class ResourceNameConflicts {
                 names.add(new Name(Kind.VOLUME, volume.name(), volume.name().equals(project + "_" + volume.key())));
             }
         }
-        // If the first replicas do not clash, no others do. Without its image, only the prefix of their names is known.
+        // Checking the first replica is enough. Until the image is known, only the prefix of the names is.
         InstanceId first = new InstanceId(project, spec.name(), 1);
         (container.pin() == null
                         ? List.of(VolumeNames.anonymousPrefix(first))

@@ -6,7 +6,6 @@ import static java.util.Objects.requireNonNullElse;
 import dev.reeve.manifest.spec.ServiceSpec;
 import dev.reeve.manifest.spec.SupervisionPolicy;
 import java.util.Collection;
-import java.util.List;
 import java.util.Map;
 import java.util.NavigableMap;
 import java.util.Optional;
@@ -15,9 +14,9 @@ import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /**
- * How far the replacing of a service's replicas has come. It is stored with the goal, so any agent can go on with it.
+ * The progress of a rolling update. It is stored with the goal, so a new agent can continue it.
  *
- * @param behind the replicas whose turn has not come, with the revision that each keeps until then
+ * @param behind the replicas that are waiting for their turn, with the revision that each runs until then
  * @param versions the specs of those revisions, and of {@code fallback}
  * @param fallback the last revision that all replicas ran
  */
@@ -31,28 +30,21 @@ public record Rollout(
     public enum Stage {
         FORWARD,
         BACKWARD,
-        /** Over, and kept only to tell of its failure. */
+        /** The rollback is complete. The record is kept only to report the failure. */
         UNDONE
     }
 
     public record Failure(int replica, String reason) {}
 
     /**
-     * The goal that takes a service from {@code old} to {@code next}'s spec: replica by replica where it has several, or
-     * asks for that, and has something running to keep.
+     * Returns the goal that takes a service from {@code old} to {@code next}'s spec. The update is rolling if the
+     * service has several replicas or an update policy, and some replica is running.
+     *
+     * @param running the revision of each replica that is running as {@code old} requires
      */
-    static Goal replace(Goal old, Goal next, List<InstanceView> views) {
+    static Goal replace(Goal old, Goal next, Map<Integer, Long> running) {
         SupervisionPolicy policy = next.spec().policy();
         Optional<Rollout> unfinished = Optional.ofNullable(old.rollout()).filter(it -> it.stage != Stage.UNDONE);
-        NavigableMap<Integer, Long> running = new TreeMap<>();
-        for (InstanceView view : views) {
-            int replica = view.id().replica();
-            if (view.state() == InstanceState.RUNNING
-                    && view.wanted()
-                    && requireNonNull(view.run()).revision() == old.revisionOf(replica)) {
-                running.put(replica, old.revisionOf(replica));
-            }
-        }
         boolean gradual = !policy.job()
                 && (Math.max(policy.replicas(), old.spec().policy().replicas()) > 1 || policy.update() != null);
         if (!gradual || old.desire() != Goal.Desire.RUNNING || (running.isEmpty() && unfinished.isEmpty())) {
@@ -67,7 +59,10 @@ public record Rollout(
         return revised.rolling(towards(revised.revision(), Stage.FORWARD, old, running, fallback, null));
     }
 
-    /** The goal that puts the fallback back: at once on every replica but those that are {@code working} or behind. */
+    /**
+     * Returns the goal that rolls back to the fallback. Replicas that are {@code working} or behind wait for their
+     * turn, and the others are replaced at once.
+     */
     static Goal undo(Goal goal, Collection<Integer> working, Failure failure) {
         Rollout rollout = requireNonNull(goal.rollout());
         NavigableMap<Integer, Long> running = new TreeMap<>(rollout.behind);
@@ -90,7 +85,8 @@ public record Rollout(
         return new Rollout(stage, false, behind, versions, fallback, failure);
     }
 
-    boolean isMoving() {
+    /** Not named "is...", which would add a property to the stored JSON. */
+    boolean inProgress() {
         return stage != Stage.UNDONE && !paused;
     }
 
@@ -100,7 +96,7 @@ public record Rollout(
         return new Rollout(stage, false, rest, versions, fallback, failure);
     }
 
-    /** The failure that began a rollback stays the one to tell of. */
+    /** Pauses the rollout. If a rollback fails too, the original failure is still the one reported. */
     Rollout pausedBy(Failure cause) {
         return new Rollout(stage, true, behind, versions, fallback, requireNonNullElse(failure, cause));
     }
@@ -109,7 +105,7 @@ public record Rollout(
         return paused ? new Rollout(stage, false, behind, versions, fallback, null) : this;
     }
 
-    /** Null if there is nothing to tell of. */
+    /** Returns what to store after the last step: null, unless there is a failure to report. */
     @Nullable
     Rollout finished() {
         return failure == null
@@ -117,7 +113,7 @@ public record Rollout(
                 : new Rollout(Stage.UNDONE, false, new TreeMap<>(), new TreeMap<>(), fallback, failure);
     }
 
-    /** To follow the name of the replica that failed; empty without a failure. */
+    /** Describes the failure, as text to follow the replica's name. Returns an empty string if there is none. */
     String describeFailure() {
         if (failure == null) {
             return "";

@@ -15,9 +15,12 @@ import java.util.TreeSet;
 import java.util.function.Consumer;
 import java.util.stream.Collectors;
 
-/** Moves rollouts on. Like {@link InstanceReconciler} it looks only at what is, so a new agent needs nothing but the goal. */
+/**
+ * Advances rollouts. Like {@link InstanceReconciler} it uses only the current state, so a new agent needs only the
+ * goal.
+ */
 final class RolloutReconciler {
-    /** Since when every replica that has had its turn has been ready, and when that will be long enough. */
+    /** The monitoring period of a step: when all updated replicas became ready, and when the next step may begin. */
     private record Watch(ServiceNode service, Goal goal, MonotonicTime since, MonotonicTime until) {}
 
     private final Map<ServiceNode, Watch> watches = new HashMap<>();
@@ -36,7 +39,7 @@ final class RolloutReconciler {
         return Optional.ofNullable(watches.get(service)).map(Watch::since);
     }
 
-    /** Takes up a watch that another has begun. */
+    /** Continues a monitoring period that an earlier review began. */
     void resume(ServiceNode service, MonotonicTime since) {
         watches.put(service, new Watch(service, requireNonNull(service.goal()), since, since));
     }
@@ -45,7 +48,7 @@ final class RolloutReconciler {
         return service.isUpdating() || watches.containsKey(service);
     }
 
-    /** The service's next goal, if it is time for one. */
+    /** Returns the service's next goal if the rollout should advance, finish, pause or roll back now. */
     Optional<Goal> review(ServiceNode service, MonotonicTime now, Consumer<LifecycleEvent> notices) {
         Watch earlier = watches.remove(service);
         if (earlier != null) {
@@ -76,7 +79,7 @@ final class RolloutReconciler {
         boolean pauses = !behind.isEmpty() && rollout.stage() == Rollout.Stage.FORWARD;
         MonotonicTime until =
                 ahead.isEmpty() ? now : since.plus(policy.monitor()).plus(pauses ? policy.delay() : Duration.ZERO);
-        // A replica is not taken down while nothing could start in its place.
+        // Do not stop a replica while its dependencies would keep the replacement from starting.
         if (!until.hasCome(now) || (!behind.isEmpty() && !service.dependenciesAllowUpdate())) {
             Watch watch = new Watch(service, goal, since, until);
             watches.put(service, watch);
@@ -89,7 +92,7 @@ final class RolloutReconciler {
                 behind.isEmpty() ? finish(goal, rollout, ahead, notices) : advance(goal, rollout, policy, behind));
     }
 
-    /** Those that serve nobody go first. */
+    /** Picks the next replicas to replace, starting with those that are not ready. */
     private static Goal advance(Goal goal, Rollout rollout, UpdatePolicy policy, List<InstanceSlot> behind) {
         return goal.rolling(rollout.reaching(behind.stream()
                 .sorted(Comparator.comparing(InstanceSlot::isReady))
@@ -111,7 +114,7 @@ final class RolloutReconciler {
         return goal.rolling(rollout.finished());
     }
 
-    /** A rollback that fails too is paused, so that it does not take down the replicas that still work. */
+    /** Rolls back or pauses. A rollback that also fails is paused, so that the working replicas stay up. */
     private static Goal fail(
             Goal goal,
             UpdatePolicy policy,

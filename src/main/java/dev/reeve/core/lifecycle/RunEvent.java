@@ -1,6 +1,6 @@
 package dev.reeve.core.lifecycle;
 
-/** News from the machine. Any of it may come late or twice. */
+/** Something that happened to a run. Any event may arrive late or more than once. */
 public sealed interface RunEvent {
     InstanceId id();
 
@@ -8,10 +8,10 @@ public sealed interface RunEvent {
 
     record Launched(InstanceId id, long run, int pid, MonotonicTime began) implements RunEvent {}
 
-    /** The shim is stopping the run, on the order of this agent, an earlier one or a signal. */
+    /** The shim has begun to stop the run, at the request of this agent or an earlier one, or because of a signal. */
     record StopBegan(InstanceId id, long run) implements RunEvent {}
 
-    /** A process of a run that is being stopped has outlived SIGKILL. The stop goes on. */
+    /** A process has survived SIGKILL. The shim continues to stop the run. */
     record StopBlocked(InstanceId id, long run, String reason) implements RunEvent {}
 
     /** The main process is gone, but others may remain. */
@@ -23,9 +23,9 @@ public sealed interface RunEvent {
     record Probed(InstanceId id, long run, long probe, Result result, String detail) implements RunEvent {
         public enum Result {
             PASSED,
-            /** It passed, but the run had yet to listen on its ports. */
+            /** The probe passed, but the run was not yet listening on its ports. */
             PASSED_BEFORE_LISTENING,
-            /** The same, and its entrypoint script was running a server that only the run itself can reach. */
+            /** As above, and the entrypoint script was running a server that only the run itself can reach. */
             PASSED_DURING_SETUP,
             FAILED,
             /** Reeve could not run the probe, so it says nothing about the service. */
@@ -37,7 +37,7 @@ public sealed interface RunEvent {
         }
     }
 
-    /** {@code total} counts all of the instance's runs. */
+    /** The shim had to drop output. {@code total} is the number of bytes over all of the instance's runs. */
     record OutputLost(InstanceId id, long run, long total) implements RunEvent {}
 
     record Destroyed(InstanceId id, long run) implements RunEvent {}

@@ -3,14 +3,14 @@ package dev.reeve.core.lifecycle;
 import org.jspecify.annotations.Nullable;
 
 /**
- * What an instance remembers of its runs.
+ * Counters and results that an instance keeps across runs.
  *
- * @param restarts automatic restarts of the current revision
- * @param streak short runs in a row, which sets the backoff
- * @param lastRun the latest run that has ended
- * @param readyRun the latest run that got ready
+ * @param restarts the number of automatic restarts of the current revision
+ * @param streak the number of consecutive short runs, which sets the backoff
+ * @param lastRun the number of the latest run that has ended
+ * @param readyRun the number of the latest run that became ready
  * @param graceExpired whether the last run to exit had to be killed
- * @param setbacks how often anything went wrong, so that a waiting command can tell a new failure from an old one
+ * @param setbacks the total number of failures, which lets a waiting command distinguish a new failure from an old one
  */
 public record RunHistory(
         int restarts,

@@ -6,10 +6,10 @@ import org.jspecify.annotations.Nullable;
 /** How a run ended. */
 public sealed interface RunOutcome {
     /**
-     * The program's own end.
+     * The program exited or was killed.
      *
-     * @param code 128 plus the signal's number when a signal did it
-     * @param mishap what befell it, which makes this a failure whatever the code; empty if nothing
+     * @param code the exit code, or 128 plus the number of the signal that killed it
+     * @param mishap a problem that makes this a failure whatever the code; normally empty
      */
     record Exit(int code, @Nullable Signal signal, MonotonicTime at, Killer killer, String mishap)
             implements RunOutcome {
@@ -31,23 +31,23 @@ public sealed interface RunOutcome {
         }
     }
 
-    /** Which of its limits ended a run. */
+    /** The limit that caused a run to be killed. */
     enum Killer {
         NONE,
         GRACE_PERIOD,
         MEMORY_LIMIT
     }
 
-    /** The program was never reached. */
+    /** The program could not be started. {@code mayPass} is true if the cause may be temporary. */
     record Refusal(String reason, boolean mayPass) implements RunOutcome {}
 
-    /** The shim died, and the exit code with it. */
+    /** The shim died, so the exit code is unknown. */
     record Loss() implements RunOutcome {}
 
     /**
-     * Through no fault of the service: the launch was withdrawn, or the machine went down.
+     * The run ended through no fault of the service: its launch was withdrawn, or the machine went down.
      *
-     * @param exit how it had ended by itself before that, unseen by any agent; otherwise null
+     * @param exit how the run had already exited, if no agent saw that; otherwise null
      */
     record Vanishing(@Nullable Exit exit) implements RunOutcome {
         public Vanishing() {

@@ -19,7 +19,10 @@ import java.util.function.Predicate;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
-/** A service among its neighbours. It keeps counts, so that a change costs only as much as the edges that it touches. */
+/**
+ * A service in its project's dependency graph. It keeps counts of its instances' conditions, so that the cost of a
+ * change depends only on the edges that it touches.
+ */
 final class ServiceNode {
     private final ServiceId id;
     private final ProjectGraph project;
@@ -33,7 +36,7 @@ final class ServiceNode {
     private boolean awaitsDependencies;
     private Set<InstanceCondition> shared = Set.of();
 
-    /** Null for a run that was found with no goal. */
+    /** Null if the service is unmanaged. */
     private @Nullable Goal goal;
 
     ServiceNode(ServiceId id, ProjectGraph project) {
@@ -68,7 +71,7 @@ final class ServiceNode {
         replicas = 0;
     }
 
-    /** Its goal for a replica's runs of one revision, which in a rollout need not be the latest. */
+    /** Returns the goal for one revision of a replica. During a rollout, that may be an earlier revision. */
     @Nullable
     Goal goalAt(int replica, long revision) {
         if (goal == null || goal.rollout() == null) {
@@ -81,10 +84,10 @@ final class ServiceNode {
         return isWanted()
                 && goal != null
                 && goal.rollout() != null
-                && goal.rollout().isMoving();
+                && goal.rollout().inProgress();
     }
 
-    /** The first of its dependencies that is being updated. */
+    /** Returns the first dependency that is being updated. */
     Optional<String> updatingDependency() {
         return declaredDependencies()
                 .filter(dependency -> traitsOf(dependency).contains(InstanceCondition.UPDATING))
@@ -123,7 +126,7 @@ final class ServiceNode {
         return slots.values().stream().anyMatch(InstanceSlot::isUnmanaged);
     }
 
-    /** Call if it {@link #hasUnmanaged}. */
+    /** Describes the unmanaged instances. Call this only if {@link #hasUnmanaged} is true. */
     UnmanagedService unmanaged() {
         return new UnmanagedService(
                 id,
@@ -138,7 +141,9 @@ final class ServiceNode {
                         .orElse(0));
     }
 
-    /** Nothing tells how well an unmanaged service does. While it runs, its dependents may restart. */
+    /**
+     * An unmanaged service has no health check, so it counts as ready while it runs. That lets its dependents restart.
+     */
     private boolean runsUnmanaged() {
         return goal == null
                 && slots.values().stream()
@@ -160,7 +165,7 @@ final class ServiceNode {
         return counts[condition.ordinal()];
     }
 
-    /** Forgets all that was derived from edges, and fills the service's slots, ready for {@link #link}. */
+    /** Clears the state that was derived from edges, and adds any missing instances. Call {@link #link} next. */
     void reset() {
         dependents.clear();
         leavingDependents = 0;
@@ -177,7 +182,7 @@ final class ServiceNode {
         dependencies().forEach(dependency -> dependency.dependents.add(this));
     }
 
-    /** Passes on what has changed about this service, and names the neighbours that it may concern. */
+    /** Recomputes the conditions that other services see, and passes each affected service to {@code concerned}. */
     void spread(Consumer<ServiceNode> concerned) {
         Set<InstanceCondition> now = EnumSet.noneOf(InstanceCondition.class);
         for (InstanceCondition condition : List.of(
@@ -209,7 +214,7 @@ final class ServiceNode {
         spreadLeaving(concerned);
     }
 
-    /** Goes through services that have no processes, such as a finished job between a server and its database. */
+    /** Propagates through services that have no processes, such as a finished job between a server and its database. */
     private void spreadLeaving(Consumer<ServiceNode> concerned) {
         boolean now = count(InstanceCondition.LEAVING) > 0 || leavingDependents > 0;
         if (now != leaving) {
@@ -224,7 +229,7 @@ final class ServiceNode {
         }
     }
 
-    /** For a job that a boot does not run. The order of starting still passes through it, from a database to its server. */
+    /** Makes a job that a boot skips wait for its dependencies, so that its dependents still start after them. */
     void awaitDependencies() {
         awaitsDependencies = true;
     }
@@ -234,13 +239,16 @@ final class ServiceNode {
         return !traits.contains(InstanceCondition.TROUBLED) && !traits.contains(InstanceCondition.COMPLETED);
     }
 
-    /** Whether the dependency still has one of these goals, and its own dependencies have had their turn. */
+    /** Returns true if the dependency still has one of these goals, and is not waiting for its own dependencies. */
     boolean isExcused(Dependency dependency, List<Goal> excused) {
         ServiceNode node = project.find(dependency.service());
         return node != null && node.goal != null && !node.awaitsDependencies && excused.contains(node.goal);
     }
 
-    /** Whether the dependency is a wanted job with {@code rerun: up}, which no boot is holding for its own dependencies. */
+    /**
+     * Returns true if the dependency is a wanted job with {@code rerun: up} that is not waiting for its own
+     * dependencies.
+     */
     boolean isJobOfEachUp(Dependency dependency) {
         ServiceNode node = project.find(dependency.service());
         return node != null
@@ -265,14 +273,14 @@ final class ServiceNode {
     }
 
     /**
-     * Whether anything that it depends on, directly or not, could be the cause of its ill health. One failed probe is
-     * enough, since a dependency's check may be slower to give a verdict than its own.
+     * Returns true if a direct or indirect dependency could be why this service is unhealthy. One failed probe is
+     * enough, because the dependency's check may take longer to declare it unhealthy.
      */
     boolean hasUnreadyDependency() {
         return hasUnreadyDependency(_ -> false);
     }
 
-    /** The same, where the services that {@code doubtful} accepts count as not ready. */
+    /** As {@link #hasUnreadyDependency()}, but services that match {@code doubtful} also count as not ready. */
     boolean hasUnreadyDependency(Predicate<ServiceNode> doubtful) {
         Set<ServiceNode> seen = new HashSet<>();
         Deque<ServiceNode> pending = new ArrayDeque<>(List.of(this));
@@ -296,7 +304,7 @@ final class ServiceNode {
         return unmetDependencies().findAny().isPresent();
     }
 
-    /** A job is ready once it has completed. */
+    /** Returns the effective condition. A job counts as ready once it has completed. */
     private Dependency.Condition conditionOf(Dependency dependency) {
         ServiceNode node = project.find(dependency.service());
         boolean isJob =
@@ -306,7 +314,7 @@ final class ServiceNode {
                 : dependency.condition();
     }
 
-    /** Whether an unmet dependency has come to rest. */
+    /** Returns true if an unmet dependency is stopped or has exited, so that waiting for it is pointless. */
     boolean cannotBeMet(Dependency dependency) {
         ServiceNode node = project.find(dependency.service());
         return node == null || !node.isWanted() || node.shared.contains(InstanceCondition.COMPLETED);

@@ -9,13 +9,13 @@ import java.util.zip.CRC32;
 import java.util.zip.CRC32C;
 
 /**
- * A short checksum of all in a spec that a run cannot take on. It is kept in the run's record, so that the run can be
- * matched with a spec when the store no longer says what it runs.
+ * A short checksum of the parts of a spec that cannot change without a restart. It is stored in each run's record, so
+ * that the run can be matched to a spec even if the store is lost.
  */
 public final class SpecFingerprint {
     private SpecFingerprint() {}
 
-    /** Two checksums rather than a digest, which would load the security providers before the first launch. */
+    /** Uses two CRCs, because a message digest would load the security providers before the first launch. */
     public static String of(ServiceSpec spec) {
         StringBuilder text = new StringBuilder(spec.process().workingDir());
         new TreeMap<>(spec.declared())

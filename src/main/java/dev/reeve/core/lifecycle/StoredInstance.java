@@ -1,6 +1,6 @@
 package dev.reeve.core.lifecycle;
 
-/** What is stored of an instance. Whether it runs is not taken from here, but from the machine. */
+/** The stored state of an instance. A new agent learns whether it is running from the machine, not from this record. */
 public record StoredInstance(
         InstanceId id,
         InstanceState state,

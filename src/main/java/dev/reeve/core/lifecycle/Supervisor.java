@@ -5,36 +5,22 @@ import static java.util.Objects.requireNonNull;
 import dev.reeve.manifest.spec.ServiceSpec;
 import java.util.ArrayList;
 import java.util.Collection;
-import java.util.Comparator;
-import java.util.LinkedHashSet;
 import java.util.List;
-import java.util.NavigableSet;
+import java.util.NavigableMap;
 import java.util.Optional;
-import java.util.SortedMap;
 import java.util.TreeMap;
-import java.util.TreeSet;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /**
- * The state of every service on a machine. It is a deterministic function of the calls made on it: goals, reports and
- * time go in, {@link SupervisorOutput} come out. One thread must own it.
+ * Holds the state of every service on a machine, and decides what happens next. It is deterministic: goals, run events
+ * and the time go in, and a {@link SupervisorOutput} comes out. It is not thread-safe.
  */
 public final class Supervisor {
-    private static final int MAX_STEPS = 10; // the longest chain of steps is four
+    private final NavigableMap<String, ProjectGraph> projects = new TreeMap<>();
+    private final ReconcileQueue queue = new ReconcileQueue(projects::remove);
 
-    private final SortedMap<String, ProjectGraph> projects = new TreeMap<>();
-    private final LinkedHashSet<InstanceSlot> unsteered = new LinkedHashSet<>();
-    private final LinkedHashSet<ServiceNode> emptied = new LinkedHashSet<>();
-    private final LinkedHashSet<ServiceNode> unreviewed = new LinkedHashSet<>();
-    private final RolloutReconciler rollouts = new RolloutReconciler();
-    private final NavigableSet<InstanceSlot> alarms =
-            new TreeSet<>(Comparator.<InstanceSlot, MonotonicTime>comparing(slot -> slot.alarm)
-                    .thenComparing(slot -> slot.instance().id()));
-    private SupervisorOutput changes = SupervisorOutput.none();
-    private long nextRun = 1;
-
-    /** Takes up where an earlier agent left off. After a {@link RebootRules}, nothing starts before {@link #boot}. */
+    /** Resumes from an earlier agent's stored state and runs. After a reboot, nothing starts until {@link #boot}. */
     public Supervisor(
             Collection<Goal> goals,
             Collection<StoredInstance> memories,
@@ -44,12 +30,11 @@ public final class Supervisor {
         goals.forEach(goal -> node(goal.id()).aim(goal));
         for (StoredInstance stored : memories) {
             node(stored.id().service()).add(stored.restore()).stored = stored;
-            nextRun = Math.max(
-                    nextRun,
-                    Math.max(stored.history().lastRun(), stored.history().readyRun()) + 1);
+            queue.skipRunsUpTo(
+                    Math.max(stored.history().lastRun(), stored.history().readyRun()));
         }
         found.forEach(run -> adopt(run, now));
-        // A goal is deleted only after its last instance, so these are of goals that were lost.
+        // A goal is deleted only after its last instance, so the goals of these instances were lost.
         slots().filter(slot -> slot.service().goal() == null).forEach(InstanceSlot::leaveUnmanaged);
         if (rebooted) {
             projects.values().forEach(project -> project.hold(true));
@@ -59,7 +44,7 @@ public final class Supervisor {
     }
 
     private void adopt(FoundRun found, MonotonicTime now) {
-        nextRun = Math.max(nextRun, found.run() + 1);
+        queue.skipRunsUpTo(found.run());
         ServiceNode service = node(found.id().service());
         InstanceSlot slot = Optional.ofNullable(service.slot(found.id().replica()))
                 .orElseGet(() -> service.add(Instance.fresh(found.id())));
@@ -69,7 +54,7 @@ public final class Supervisor {
             return;
         }
         Phase launching = new Phase.Launching(new Run(found.run(), found.revision(), 0, now));
-        // A run that is not wanted now may be again before it stops, and then needs its health check.
+        // Replay even if the run is not wanted now. It may be wanted again before it stops, and then needs its check.
         Goal goal = service.goal();
         long attempt =
                 slot.stored == null && goal != null ? goal.of(slot.replica()).attempt() : known.attempt();
@@ -80,16 +65,16 @@ public final class Supervisor {
         slot.set(instance);
     }
 
-    /** Takes on goals that have been stored. */
+    /** Applies goals that the caller has already stored. */
     public void apply(Collection<Goal> goals, MonotonicTime now) {
         goals.forEach(goal -> aim(goal, now));
-        goals.stream().map(Goal::project).distinct().forEach(name -> reconsider(requireNonNull(projects.get(name))));
-        settle(now);
+        goals.stream().map(Goal::project).distinct().forEach(name -> queue.add(requireNonNull(projects.get(name))));
+        queue.drain(now);
     }
 
     /**
-     * Takes on a plan whose goals have been stored, and stops or removes the unmanaged services that it names. Nothing is
-     * stored of those: if the agent dies first, the next finds what is left of them, and leaves that alone again.
+     * Applies a plan whose goals the caller has stored, and stops or removes the unmanaged services that it names.
+     * Nothing is stored for those, so if the agent dies first, the next one finds them unmanaged again.
      */
     public void apply(String project, Plan plan, MonotonicTime now) {
         apply(plan.goals(), now);
@@ -107,7 +92,7 @@ public final class Supervisor {
         endUnmanaged(project, stopped, removed, now);
     }
 
-    /** A fleet gives a service its replicas one at a time, so there the rest stay unmanaged. */
+    /** Sets a service's goal. A fleet assigns replicas one at a time, so the others stay unmanaged. */
     private void aim(Goal goal, MonotonicTime now) {
         ServiceNode service = node(goal.id());
         service.aim(goal);
@@ -117,15 +102,15 @@ public final class Supervisor {
                 .forEach(slot -> slot.manage(now));
     }
 
-    /** Stops some of a project's instances and removes others, as far as they are unmanaged. */
+    /** Stops and removes the given instances. Those that are managed are ignored. */
     public void endUnmanaged(String project, List<InstanceId> stopped, List<InstanceId> removed, MonotonicTime now) {
         List<InstanceSlot> stopping = unmanagedAmong(stopped);
         List<InstanceSlot> removing = unmanagedAmong(removed);
         if (!stopping.isEmpty() || !removing.isEmpty()) {
             stopping.forEach(InstanceSlot::stopUnmanaged);
             removing.forEach(slot -> slot.manage(now));
-            reconsider(requireNonNull(projects.get(project)));
-            settle(now);
+            queue.add(requireNonNull(projects.get(project)));
+            queue.drain(now);
         }
     }
 
@@ -136,7 +121,7 @@ public final class Supervisor {
                 .toList();
     }
 
-    /** Gives up goals that have been deleted from the store, and leaves their instances as they are. */
+    /** Drops goals that were deleted from the store. Their instances keep running, unmanaged. */
     public void abandon(Collection<ServiceId> services, MonotonicTime now) {
         for (ServiceId id : services) {
             ServiceNode service = node(id);
@@ -146,7 +131,7 @@ public final class Supervisor {
         recheck(now);
     }
 
-    /** By name. */
+    /** Returns a project's unmanaged services, sorted by name. */
     public List<UnmanagedService> unmanaged(String project) {
         return services(project)
                 .filter(ServiceNode::hasUnmanaged)
@@ -154,39 +139,40 @@ public final class Supervisor {
                 .toList();
     }
 
-    /** Of all projects. */
+    /** Returns the unmanaged services of all projects. */
     public List<UnmanagedService> unmanaged() {
         return projects.keySet().stream()
                 .flatMap(project -> unmanaged(project).stream())
                 .toList();
     }
 
-    /** Lets what was wanted before a reboot start. */
+    /** Allows services to start after a reboot. */
     public void boot(MonotonicTime now) {
         projects.values().forEach(project -> project.hold(false));
         recheck(now);
     }
 
-    /** Stops everything, in order, without changing a goal. */
+    /** Stops all services in dependency order, without changing any goal. */
     public void halt(MonotonicTime now) {
         slots().filter(RebootRules::outlastsHalt).forEach(InstanceSlot::keepStoredState);
         projects.values().forEach(ProjectGraph::halt);
         recheck(now);
     }
 
-    /** Decides everything afresh. Unless goals have changed, this finds nothing to do. */
+    /** Reconciles every instance. This finds nothing to do unless goals have changed. */
     public void recheck(MonotonicTime now) {
-        List.copyOf(projects.values()).forEach(this::reconsider);
-        settle(now);
+        List.copyOf(projects.values()).forEach(queue::add);
+        queue.drain(now);
     }
 
+    /** Applies an event from a run. Events for unknown instances are ignored. */
     public void on(RunEvent report, MonotonicTime now) {
         InstanceSlot slot = find(report.id());
         if (slot != null) {
             slot.set(Transitions.on(RebootRules.resolve(report, slot), slot.instance(), goalFor(report, slot), now));
-            review(slot.service(), now); // before a restart can hide a crash
-            steer(slot, now);
-            settle(now);
+            queue.reviewRollout(slot.service(), now); // before a restart can hide a crash
+            queue.reconcile(slot, now);
+            queue.drain(now);
         }
     }
 
@@ -202,72 +188,58 @@ public final class Supervisor {
                 : slot.goal();
     }
 
-    /** Empty if there is no such instance. */
+    /** Returns the report for a server, or empty if there is no such instance. */
     public Optional<InstanceReport> sighting(InstanceId id) {
         return Optional.ofNullable(find(id)).map(slot -> InstanceReport.of(slot.instance(), slot.shown()));
     }
 
-    /** What an instance is to run; empty if it is not to. */
+    /** Returns the spec that an instance should run, or empty if it should not run. */
     public Optional<ServiceSpec> wanted(InstanceId id) {
         return Optional.ofNullable(find(id)).map(InstanceSlot::goal).map(Goal::spec);
     }
 
-    /** What an instance runs, or would if it were started, as far as its goal still knows. */
+    /** Returns the spec that an instance runs or would start with, if its goal still has that revision. */
     public Optional<ServiceSpec> specOf(InstanceId id) {
         return Optional.ofNullable(find(id)).flatMap(InstanceSlot::spec);
     }
 
-    /** The spec of an instance that has a run, and is to keep it. */
+    /** Returns the spec of an instance that is running and is not due to be stopped or replaced. */
     public Optional<ServiceSpec> current(InstanceId id) {
-        return Optional.ofNullable(find(id))
-                .filter(slot -> slot.instance().phase() instanceof Phase.Started
-                        && slot.instance().fits(slot.goal()))
-                .map(InstanceSlot::goal)
-                .map(Goal::spec);
+        return running(id).map(Effect.Launch::spec);
     }
 
-    /** The launch of an instance that is running, and is to stay so. */
+    /** Returns the launch of an instance that is running and is not due to be stopped or replaced. */
     public Optional<Effect.Launch> running(InstanceId id) {
         return Optional.ofNullable(find(id)).flatMap(InstanceSlot::running);
     }
 
-    /** When {@link #wake} next has something to do. */
+    /** Returns when {@link #wake} next has work to do. */
     public MonotonicTime nextAlarm() {
-        return nextSlotAlarm().orEarlier(rollouts.nextAlarm());
+        return queue.nextAlarm();
     }
 
-    private MonotonicTime nextSlotAlarm() {
-        return alarms.isEmpty() ? MonotonicTime.NEVER : alarms.first().alarm;
-    }
-
+    /** Handles every probe, deadline, restart and rollout step that is due. */
     public void wake(MonotonicTime now) {
-        while (nextSlotAlarm().hasCome(now)) {
-            steer(alarms.first(), now);
-        }
-        while (rollouts.nextAlarm().hasCome(now)) {
-            review(rollouts.firstDue(), now);
-        }
-        settle(now);
+        queue.wake(now);
     }
 
+    /** Returns the decisions made since the last call. */
     public SupervisorOutput takeChanges() {
-        SupervisorOutput taken = changes;
-        changes = SupervisorOutput.none();
-        return taken;
+        return queue.takeChanges();
     }
 
     public List<String> projects() {
         return List.copyOf(projects.keySet());
     }
 
-    /** By name. Includes those that are being removed. */
+    /** Returns a project's goals by name, including those of services that are being removed. */
     public List<Goal> goals(String project) {
         return services(project)
                 .flatMap(service -> Stream.ofNullable(service.goal()))
                 .toList();
     }
 
-    /** By name and replica. */
+    /** Returns a project's instances, sorted by name and replica. */
     public List<InstanceView> views(String project) {
         return services(project)
                 .flatMap(service -> service.slots().stream())
@@ -285,115 +257,5 @@ public final class Supervisor {
 
     private ServiceNode node(ServiceId id) {
         return projects.computeIfAbsent(id.project(), ProjectGraph::new).findOrAdd(id.name());
-    }
-
-    private void reconsider(ProjectGraph project) {
-        project.relink();
-        project.services().forEach(this::reconsider);
-    }
-
-    private void reconsider(ServiceNode service) {
-        unsteered.addAll(service.slots());
-        noteForReview(service);
-        if (service.slots().isEmpty()) {
-            emptied.add(service);
-        }
-    }
-
-    private void settle(MonotonicTime now) {
-        while (!unsteered.isEmpty() || !unreviewed.isEmpty() || !emptied.isEmpty()) {
-            if (!unsteered.isEmpty()) {
-                steer(unsteered.getFirst(), now);
-            } else if (!unreviewed.isEmpty()) {
-                review(unreviewed.removeFirst(), now);
-            } else {
-                forgetIfDone(emptied.removeFirst());
-            }
-        }
-    }
-
-    private void noteForReview(ServiceNode service) {
-        if (rollouts.concerns(service)) {
-            unreviewed.add(service);
-        }
-    }
-
-    private void review(ServiceNode service, MonotonicTime now) {
-        rollouts.review(service, now, changes.notices()::add).ifPresent(goal -> {
-            changes.goals().add(goal);
-            service.aim(goal);
-            service.slots().forEach(InstanceSlot::recount);
-            service.spread(this::reconsider);
-            reconsider(service);
-        });
-    }
-
-    private void steer(InstanceSlot slot, MonotonicTime now) {
-        unsteered.remove(slot);
-        for (int steps = 0; step(slot, now); steps++) {
-            if (steps > MAX_STEPS) {
-                throw new IllegalStateException("no rest for " + slot.instance());
-            }
-        }
-        slot.service().spread(this::reconsider);
-        noteForReview(slot.service());
-        setAlarm(slot);
-        slot.publish(changes);
-        if (slot.instance().phase() instanceof Phase.Gone) {
-            slot.service().remove(slot);
-            emptied.add(slot.service());
-        }
-    }
-
-    private boolean step(InstanceSlot slot, MonotonicTime now) {
-        Instance before = slot.instance();
-        Instance after = InstanceReconciler.step(before, slot, nextRun, now);
-        if (after.equals(before)) {
-            return false;
-        }
-        Optional<Effect> effect = InstanceReconciler.effect(before, after, slot.goal());
-        effect.ifPresent(changes.effects()::add);
-        if (effect.filter(work -> work instanceof Effect.Launch || work instanceof Effect.Destroy)
-                .isPresent()) {
-            nextRun++;
-        }
-        if (isFleeting(before, after)) {
-            slot.publish(changes);
-        }
-        slot.set(after);
-        return true;
-    }
-
-    /** States that are left in the same breath, but that users expect to find among the events. */
-    private static boolean isFleeting(Instance before, Instance after) {
-        boolean crashed = before.phase() instanceof Phase.BackingOff
-                && after.history().restarts() > before.history().restarts();
-        return crashed || (after.phase() instanceof Phase.Stopping stopping && stopping.cause() == Phase.Cause.FAULT);
-    }
-
-    private void setAlarm(InstanceSlot slot) {
-        alarms.remove(slot);
-        slot.alarm = slot.instance().alarm(slot.goal(), slot.restartDelay());
-        if (!slot.alarm.equals(MonotonicTime.NEVER)) {
-            alarms.add(slot);
-        }
-    }
-
-    /** A service stays while the order of stopping passes through it, from its dependents to its dependencies. */
-    private void forgetIfDone(ServiceNode service) {
-        ProjectGraph project = service.project();
-        if (!service.isRemoved()
-                || !service.slots().isEmpty()
-                || service.hasLeavingDependents()
-                || !service.equals(project.find(service.id().name()))) {
-            return;
-        }
-        changes.forgotten().add(service.id());
-        if (project.forget(service)) {
-            reconsider(project);
-        }
-        if (project.services().isEmpty()) {
-            projects.remove(service.id().project());
-        }
     }
 }

@@ -4,12 +4,12 @@ import java.util.ArrayList;
 import java.util.List;
 
 /**
- * What the core has decided since it was last asked. Store it, then carry out the effects.
+ * The decisions that a {@link Supervisor} has made since it was last asked. Store them before carrying out the effects.
  *
- * @param views instances that look different now, in order; one may appear several times
- * @param memories instances to store
- * @param goals those that a rollout has changed, to store
- * @param forgotten services whose goals are to be deleted
+ * @param views the instances that have changed, in order; one may appear several times
+ * @param memories the instances to store
+ * @param goals the goals that a rollout has changed, to store
+ * @param forgotten the services whose goals are to be deleted
  */
 public record SupervisorOutput(
         List<Effect> effects,

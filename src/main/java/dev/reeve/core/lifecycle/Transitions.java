@@ -9,9 +9,9 @@ import dev.reeve.manifest.spec.ServiceSpec;
 import java.time.Duration;
 import org.jspecify.annotations.Nullable;
 
-/** What each report does to an instance. {@code goal} is null when the instance should not run. */
+/** Applies a {@link RunEvent} to an instance. In every method, {@code goal} is null if the instance should not run. */
 final class Transitions {
-    /** The least time from one launch to the next, so that no backoff setting makes a busy loop. */
+    /** The minimum time between launches, so that no backoff setting causes a busy loop. */
     static final Duration LAUNCH_SPACING = Duration.ofMillis(250);
 
     private static final String LEFTOVERS = "its main process exited and left others behind, which were stopped; "
@@ -80,7 +80,7 @@ final class Transitions {
             return instance;
         }
         if (goal == null) {
-            return instance.in(new Phase.Started(run, healthState.unanswered(now))); // it may yet be wanted again
+            return instance.in(new Phase.Started(run, healthState.unanswered(now))); // it may be wanted again
         }
         HealthCheck check = requireNonNull(goal.spec().healthCheck());
         HealthState next = switch (report.result()) {

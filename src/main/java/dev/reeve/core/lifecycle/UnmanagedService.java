@@ -7,26 +7,26 @@ import java.util.List;
 import java.util.Optional;
 
 /**
- * A service that is on the machine, and for which the store has no goal. It is left as it is until a command takes it
- * up or removes it.
+ * A service that is on the machine but has no goal in the store. It is not touched until a command adopts, stops or
+ * removes it.
  *
- * @param running those of its runs that have started and are not stopping
+ * @param running its runs that have started and are not stopping
  * @param lastRevision the highest revision that any of its instances has had
  */
 public record UnmanagedService(ServiceId id, List<Replica> running, long lastRevision) {
-    /** What {@code status} says of each of its instances. */
+    /** The reason that {@code status} shows for each of its instances. */
     static final String REASON = "unmanaged: the agent's store does not know it";
 
     /** {@code fingerprint} is empty if the run's record has none. */
     public record Replica(long revision, String fingerprint) {}
 
-    /** The goal that an {@code up} gives it, and what that does to it. */
+    /** The goal that an {@code up} gives the service, and the plan's step for it. */
     record Adoption(Goal goal, Plan.Step step) {}
 
-    /** Runs of this very spec are kept. Any other is replaced. */
+    /** Adopts the service. Runs of exactly this spec are kept, and the others are replaced. */
     Adoption adopt(String owner, ServiceSpec spec) {
         String fingerprint = SpecFingerprint.of(spec);
-        // A secret's version is only a count, which has begun again, so the same number may stand for another value.
+        // Secret versions restarted from 1 with the new store, so the same number may now mean another value.
         boolean hasSecrets = !spec.provisions().secrets().isEmpty();
         Optional<Replica> same = running.stream()
                 .filter(replica -> !hasSecrets && replica.fingerprint().equals(fingerprint))
@@ -45,11 +45,11 @@ public record UnmanagedService(ServiceId id, List<Replica> running, long lastRev
         return new Adoption(goal, new Plan.Step(id.name(), action, "was unmanaged, and " + why));
     }
 
-    /** For a command that needs to know what the service should run. */
+    /** Returns the error for a command that needs the service's spec. */
     public RefusedException refusal() {
         return new RefusedException(
                 ErrorCode.CONFLICT,
                 "The service " + id.name() + " of " + id.project()
-                        + " is unmanaged: the agent's store does not know it. `reeve up` with its manifest takes it up again.");
+                        + " is unmanaged: the agent's store does not know it. `reeve up` with its manifest adopts it.");
     }
 }

@@ -1,6 +1,6 @@
 /**
- * Every decision about what runs: instance states, ordering, backoff, health and plans. Nothing here does I/O, reads a
- * clock or draws a random number, so a seeded simulation can drive all of it.
+ * The state machine that decides when instances start, stop, restart and update, on one machine or across a fleet.
+ * Nothing here does I/O, reads a clock or uses randomness, so a seeded simulation can drive all of it.
  */
 @NullMarked
 package dev.reeve.core.lifecycle;

@@ -7,11 +7,11 @@ import java.util.Map;
 import java.util.Optional;
 
 /**
- * A node, as one service finds it.
+ * A node that is being considered for one service.
  *
- * @param closed why it takes none of that service's replicas now; empty if it does
- * @param siblings how many of them it has
- * @param ports those of the host that other services have there
+ * @param closed why the node accepts no replica of the service now; empty if it accepts them
+ * @param siblings the number of the service's replicas that it already has
+ * @param ports the host ports that other services use on it
  */
 public record CandidateNode(
         String name,
@@ -21,14 +21,14 @@ public record CandidateNode(
         long usedBytes,
         int siblings,
         List<Port> ports) {
-    /** Why it cannot take one more. */
+    /** Returns the reason why the node cannot take another replica, if there is one. */
     public Optional<String> objectionTo(ServiceSpec spec) {
         return (closed.isEmpty() ? mismatch(spec) : Optional.of(closed))
                 .or(() -> offer.objectionTo(spec))
                 .or(() -> shortage(spec));
     }
 
-    /** The first of the service's constraints that it does not meet. */
+    /** Describes the first placement constraint that the node does not meet. */
     public Optional<String> mismatch(ServiceSpec spec) {
         int most = spec.policy().placement().maxPerNode();
         if (most > 0 && siblings >= most) {
@@ -42,7 +42,7 @@ public record CandidateNode(
 
     private Optional<String> shortage(ServiceSpec spec) {
         for (Port port : spec.hostPorts()) {
-            // Published ports are shared among replicas, but two programs cannot bind one.
+            // Replicas can share a published port, but two processes cannot bind the same one.
             if ((siblings > 0 && spec.inHostNetwork()) || ports.stream().anyMatch(port::overlaps)) {
                 return Optional.of("port " + port.describe() + " is taken");
             }
@@ -52,7 +52,7 @@ public record CandidateNode(
                 : Optional.empty();
     }
 
-    /** The share of its memory that is allocated. */
+    /** Returns the fraction of the node's memory that is allocated. */
     public double load() {
         return (double) usedBytes / Math.max(1, offer.memoryBytes());
     }

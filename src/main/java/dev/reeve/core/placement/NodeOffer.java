@@ -9,12 +9,13 @@ import java.util.Map;
 import java.util.Optional;
 
 /**
- * What a node says that it can do.
+ * The capabilities and capacity that a node reports.
  *
- * @param lacks by runtime, or {@link #OVERLAY}, why it cannot have that
- * @param user whom its agent runs as
- * @param memoryBytes what the fleet may allocate
- * @param overheadBytes counted on top of each instance's limit, as are {@code vmmBytes} and the page tables of a microVM's
+ * @param lacks maps each runtime that the node cannot provide, or {@link #OVERLAY}, to the reason
+ * @param user the user that its agent runs as
+ * @param memoryBytes the memory that the fleet may allocate
+ * @param overheadBytes added to each instance's memory limit
+ * @param vmmBytes added to each microVM's limit, as are its page tables
  */
 public record NodeOffer(
         String architecture,
@@ -33,7 +34,7 @@ public record NodeOffer(
                 + (spec.isMicrovm() ? vmmBytes + spec.limits().pageTableBytes() : 0);
     }
 
-    /** Whatever else it runs. */
+    /** Returns the reason why the node cannot start this spec, regardless of its load. */
     public Optional<String> objectionTo(ServiceSpec spec) {
         return Optional.ofNullable(lacks.get(spec.runtime().name()))
                 .map(why -> "it cannot run a " + spec.runtime().name() + " (" + why + ")")
@@ -41,7 +42,10 @@ public record NodeOffer(
                 .or(() -> allowance.objectionToProfile(spec));
     }
 
-    /** For what already runs there, which stays even if an upgraded node would no longer start it. */
+    /**
+     * Returns the reason why a running instance must leave the node. This is less strict than {@link #objectionTo}, so
+     * an instance stays even if an upgraded node would no longer start it.
+     */
     public Optional<String> objectionToKeeping(ServiceSpec spec) {
         Platform platform = spec.findContainer()
                 .map(container -> container.image().platform())

@@ -13,19 +13,22 @@ import java.util.PriorityQueue;
 import java.util.TreeMap;
 import java.util.function.Consumer;
 
-/** Spreads replicas: each goes to the node with the fewest of its siblings, and among those to the emptiest. */
+/** Spreads a service's replicas over nodes. Each goes to the node with the fewest of them, and then the lowest load. */
 public final class Placer {
     private static final int MAX_REASONS = 6;
     private static final Comparator<CandidateNode> PREFERENCE = Comparator.comparingInt(CandidateNode::siblings)
             .thenComparingDouble(CandidateNode::load)
             .thenComparing(CandidateNode::name);
 
-    /** A node for each replica that could be placed. {@code why} is for the rest, and names the nodes by reason. */
+    /** A node for each replica that could be placed. If any could not, {@code why} lists the nodes by reason. */
     public record Result(List<String> nodes, String why) {}
 
     private Placer() {}
 
-    /** {@code emptiestFirst} is read only as far as is needed, so a large fleet with room costs no more than a small one. */
+    /**
+     * Places replicas. It reads {@code emptiestFirst} only as far as needed, so a large fleet with spare room is as
+     * fast as a small one.
+     */
     public static Result place(ServiceSpec spec, int count, Iterator<CandidateNode> emptiestFirst) {
         Map<String, List<String>> refusals = new TreeMap<>();
         PriorityQueue<CandidateNode> fitting = new PriorityQueue<>(PREFERENCE);

@@ -1,4 +1,4 @@
-/** Decides which nodes get a service's replicas. It is pure, like the lifecycle. */
+/** Decides which nodes run a service's replicas. It does no I/O. */
 @NullMarked
 package dev.reeve.core.placement;
 

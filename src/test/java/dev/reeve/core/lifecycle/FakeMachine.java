@@ -10,7 +10,7 @@ import java.util.List;
 import java.util.SortedMap;
 import java.util.TreeMap;
 
-/** Stands in for shims and processes. It outlives agents, and remembers what it has told them. */
+/** A fake of the shims and their processes. It outlives agents, and records what it has reported to them. */
 final class FakeMachine {
     /** An instance's latest run. */
     static final class FakeRun {
@@ -33,7 +33,7 @@ final class FakeMachine {
             return ended && ending instanceof RunOutcome.Exit exit && exit.code() == 0;
         }
 
-        /** All that its record says, as a shim repeats it with every change. */
+        /** Returns every event in the run's record. A real shim repeats them all after each change. */
         List<RunEvent> story() {
             InstanceId id = launch.id();
             List<RunEvent> story = new ArrayList<>();
@@ -90,7 +90,7 @@ final class FakeMachine {
         return runs.values().stream().filter(run -> !run.ended).toList();
     }
 
-    /** What a run that works does next, if anything. */
+    /** Takes a working run to its next state, if it has one. */
     void advance(FakeRun run, MonotonicTime now) {
         if (!run.launched && run.ending == null) {
             run.launched = true;
@@ -104,7 +104,7 @@ final class FakeMachine {
         }
     }
 
-    /** A stop cancels a launch that is being prepared, or finds a process that SIGKILL does not end at once. */
+    /** Cancels a launch that is still being prepared, or reports a process that survives SIGKILL. */
     void meetStop(FakeRun run) {
         if (!run.launched && run.ending == null) {
             end(run, new RunOutcome.Vanishing(), true);
@@ -132,7 +132,7 @@ final class FakeMachine {
         outbox.add(new RunEvent.Probed(check.id(), check.run(), check.probe(), result, detail));
     }
 
-    /** For the next agent: whatever was on its way to the last one is lost. */
+    /** Returns the runs that a new agent finds. Events that the previous agent had not received are lost. */
     List<FoundRun> recover() {
         outbox.clear();
         probes.clear();

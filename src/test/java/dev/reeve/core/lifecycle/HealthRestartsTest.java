@@ -15,7 +15,7 @@ import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
 import org.junit.jupiter.params.provider.ValueSource;
 
-/** When a health check makes a run ready, and when it ends one. */
+/** Tests when a health check makes a run ready, and when it causes a restart. */
 class HealthRestartsTest {
     private static final Duration TICK = Duration.ofMillis(100);
 
@@ -36,7 +36,7 @@ class HealthRestartsTest {
         List.of("db", "api", "web").forEach(world::launch);
     }
 
-    /** Answers every probe so, for that long or until the condition holds. Returns the time that passed. */
+    /** Answers probes until the limit or until the condition is true. Returns the time that passed. */
     private Duration probe(Map<String, Result> answers, Duration limit, BooleanSupplier until) {
         MonotonicTime start = world.now;
         while (world.now.since(start).compareTo(limit) < 0 && !until.getAsBoolean()) {

@@ -89,7 +89,7 @@ class OrderingTest {
         assertThat(fleetOrderFor("worker")).isEqualTo(DesiredState.RUN);
     }
 
-    /** With the database and the job on a node, as this machine has them. */
+    /** Returns a fleet's order for a service, if a node reports this machine's database and job. */
     private DesiredState fleetOrderFor(String service) {
         Map<InstanceId, ProjectReconciler.Post> posts = Stream.of("db", "migrate")
                 .map(name -> world.view(name).id())

@@ -9,7 +9,7 @@ import java.util.List;
 import java.util.stream.Stream;
 import org.junit.jupiter.api.Test;
 
-/** When what has ended runs again. {@code rerun: up} and {@code restart: no} are a Compose file's defaults. */
+/** Tests when finished services run again. {@code rerun: up} and {@code restart: no} are a Compose file's defaults. */
 class RerunRulesTest {
     private static final String STACK = """
             services:

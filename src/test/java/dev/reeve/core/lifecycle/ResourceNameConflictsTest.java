@@ -23,7 +23,7 @@ class ResourceNameConflictsTest {
                 .goals();
     }
 
-    /** Of project {@code a}, where {@code maker} made every volume. Empty if it may go ahead. */
+    /** Returns the refusal for project {@code a}, or an empty string. {@code maker} created every volume. */
     private static String refusal(String rest, Map<String, List<Goal>> running, String maker, boolean foreign) {
         try {
             ResourceNameConflicts.of(

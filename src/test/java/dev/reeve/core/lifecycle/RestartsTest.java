@@ -17,7 +17,7 @@ class RestartsTest {
         world.up("services: {web: {command: a, " + keys + "}}");
     }
 
-    /** Returns how long the backoff was, having waited it out. */
+    /** Crashes the service, waits for its backoff, and returns that in milliseconds. */
     private long crashAfter(Duration uptime) {
         world.launch("web");
         world.pass(uptime);

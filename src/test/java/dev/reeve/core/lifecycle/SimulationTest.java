@@ -15,8 +15,9 @@ import java.util.stream.IntStream;
 import org.junit.jupiter.api.Test;
 
 /**
- * Drives the core with random commands, failures, agent crashes, reboots, and late and duplicate reports. {@link World}
- * checks the invariants as it goes; here faults end, and convergence is demanded. Set {@code -Dsimulation.seeds} for more.
+ * Drives the core with random commands, failures, agent crashes, reboots, and late or duplicate events. {@link World}
+ * checks the invariants throughout. Then the faults stop, and the services must converge. Set
+ * {@code -Dsimulation.seeds} to run more seeds.
  */
 class SimulationTest {
     private static final int SEEDS = Integer.getInteger("simulation.seeds", 400);
@@ -33,7 +34,7 @@ class SimulationTest {
                 throw new AssertionError("seed " + seed, failure);
             }
         }
-        assertThat(seen).isEqualTo(EnumSet.complementOf(EnumSet.of(InstanceState.UNKNOWN))); // that is a fleet's
+        assertThat(seen).isEqualTo(EnumSet.complementOf(EnumSet.of(InstanceState.UNKNOWN))); // UNKNOWN needs a fleet
     }
 
     private static final class Story {
@@ -142,7 +143,7 @@ class SimulationTest {
                     i < 20
                             && world.goals.values().stream()
                                     .anyMatch(goal -> goal.rollout() != null
-                                            && goal.rollout().isMoving());
+                                            && goal.rollout().inProgress());
                     i++) {
                 world.heal(20, Duration.ofMillis(200));
             }
@@ -211,7 +212,7 @@ class SimulationTest {
             } else {
                 world.restartAgent();
             }
-            // Reports die with the agent that they were sent to.
+            // Events that were sent to an earlier agent are never repeated to a new one.
             if (world.supervisor != lastAgent) {
                 lastAgent = world.supervisor;
                 delivered.clear();
@@ -273,7 +274,7 @@ class SimulationTest {
             }
         }
 
-        /** The first few services, and one that waits for each job among them, which is what makes those jobs. */
+        /** Returns a manifest with the first few services, plus one that waits for the jobs, which makes them jobs. */
         private String manifest(int count) {
             String waits = IntStream.range(0, count)
                     .filter(i -> jobs[i])
@@ -283,7 +284,7 @@ class SimulationTest {
                     + waits + "}}\n";
         }
 
-        /** Even services that are not jobs have a health check. */
+        /** Returns a random service. Those with an even number have a health check, unless they are jobs. */
         private String service(int i) {
             List<String> dependencies = new ArrayList<>();
             for (int below = 0; below < i; below++) {

@@ -7,7 +7,7 @@ import java.time.Duration;
 import java.util.List;
 import org.junit.jupiter.api.Test;
 
-/** What becomes of services whose goals were lost, or are outdated. */
+/** Tests what happens to services whose goals were lost or are outdated. */
 class UnmanagedServicesTest {
     private static final String SHOP =
             "services: {db: {command: a, healthcheck: {tcp: 1}}, web: {command: %s, depends_on: [db]}}";

@@ -31,7 +31,7 @@ final class World {
     Supervisor supervisor = new Supervisor(List.of(), List.of(), List.of(), false, now);
     Consumer<InstanceView> watcher = _ -> {};
 
-    /** Decides, for each batch of changes, whether the agent dies before it has stored them and carried out all. */
+    /** Returns how many of a batch's effects happen before the agent crashes. With -1, the batch is not even stored. */
     ToIntFunction<SupervisorOutput> effectsBeforeCrash = _ -> Integer.MAX_VALUE;
 
     Plan up(String manifest) {
@@ -87,7 +87,7 @@ final class World {
         startAgent(false);
     }
 
-    /** Starts an agent on what a repair makes of a store that has only these goals. */
+    /** Starts an agent after the repair of an outdated store that has only these goals. */
     void restore(List<Goal> outdated) {
         OutdatedGoals sorted = OutdatedGoals.compare(outdated, machine.recover());
         goals.clear();
@@ -136,7 +136,7 @@ final class World {
                 && goal.specs().anyMatch(spec -> spec.policy().restart().rerunsAtUp());
     }
 
-    /** Whether it, or anything below it, has ended and is not started by a boot. */
+    /** Returns true if the service or one of its dependencies has ended, and a boot does not start it. */
     private boolean restsOnEnded(String service) {
         Goal goal = goals.get(new ServiceId(PROJECT, service));
         return goal != null
@@ -257,7 +257,7 @@ final class World {
         return goals.containsKey(service) && goals.get(service).desire() == Goal.Desire.RUNNING;
     }
 
-    /** Judged by what the machine did, as far as any agent could know it. */
+    /** Checks a dependency against the machine's real state, as far as that was reported to any agent. */
     private void checkMet(InstanceId dependent, Dependency dependency) {
         Goal goal = goals.get(new ServiceId(PROJECT, dependency.service()));
         if (goal == null) {
