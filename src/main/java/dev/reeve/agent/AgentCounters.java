@@ -17,7 +17,7 @@ import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 
-/** What has happened since the agent started, for its metrics. Only the loop's thread calls it. */
+/** Counts events since the agent started, for its metrics. Only the loop's thread calls it. */
 final class AgentCounters {
     /** The upper bounds of the start times' buckets, in seconds. */
     static final List<Double> BOUNDS =
@@ -60,7 +60,7 @@ final class AgentCounters {
 
     record Probes(long passed, long failed) {}
 
-    /** {@code counts} is by the constants of the enums above. */
+    /** {@code counts} is keyed by the constants of the enums above. */
     record Reading(
             long turns,
             Map<Enum<?>, Long> counts,

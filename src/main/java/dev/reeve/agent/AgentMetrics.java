@@ -22,7 +22,7 @@ import java.util.function.Function;
 import java.util.stream.Collectors;
 import org.jspecify.annotations.Nullable;
 
-/** Writes one scrape in Prometheus's text format. Nothing of its library is loaded until the first. */
+/** Writes one scrape in Prometheus's text format. The library is not loaded before the first scrape. */
 final class AgentMetrics {
     private final PrometheusWriter all = new PrometheusWriter();
     private final List<ServiceStatus> services;

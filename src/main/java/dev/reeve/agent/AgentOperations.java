@@ -50,7 +50,7 @@ record AgentOperations(
 
     private List<Diagnosis> diagnose(boolean quick) throws InterruptedException {
         List<Diagnosis> found = new ArrayList<>();
-        loop.ask((state, _) -> state.diagnoseStore()).ifPresent(found::add);
+        loop.ask((state, _) -> state.storeGuard().map(StateCheck::diagnose)).ifPresent(found::add);
         found.addAll(Doctor.examine(checks, quick));
         return found;
     }

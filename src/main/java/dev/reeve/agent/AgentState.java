@@ -5,7 +5,6 @@ import dev.reeve.agent.store.EventTable;
 import dev.reeve.agent.store.OwnerTable;
 import dev.reeve.agent.store.StoreGuard;
 import dev.reeve.agent.store.WriteBatch;
-import dev.reeve.api.Diagnosis;
 import dev.reeve.api.Event;
 import dev.reeve.api.NoticeFormatter;
 import dev.reeve.api.change.PendingChange;
@@ -37,7 +36,9 @@ import java.util.function.Function;
 import java.util.stream.Collectors;
 import java.util.stream.Stream;
 
-/** All of the agent's state: the supervisor, what follows it, and what is still to be stored. Only the loop calls it. */
+/**
+ * All of the agent's state: the supervisor, the components that follow it, and unsaved writes. Only the loop calls it.
+ */
 final class AgentState {
     private final AgentStore store;
     private final EffectExecutor effects;
@@ -95,7 +96,7 @@ final class AgentState {
         boots.resume(stored.boots(), now);
     }
 
-    /** Starts what was wanted before a reboot or a halt. Does nothing the second time. */
+    /** Starts the services that should run after a reboot or a halt. Does nothing the second time. */
     void boot(MonotonicTime now) {
         if (boots.isAwaited()) {
             unsaved.bootedIn(bootId);
@@ -129,7 +130,7 @@ final class AgentState {
         return statusQueue;
     }
 
-    /** Stores what a fleet has told this node, with the rest of {@code intent}. */
+    /** Stores updates from this node's fleet, together with the rest of {@code intent}. */
     void store(Map<String, Optional<String>> changes, WriteBatch intent) {
         intent.putAll(changes);
         stateWriter.saveIntent(intent);
@@ -137,7 +138,7 @@ final class AgentState {
         goalsChanged = true;
     }
 
-    /** For the fleet's events. */
+    /** Records an event for the fleet, if the instance is one of the fleet's. */
     void announceSession(InstanceId id, String message) {
         if (assignments.find(id).isPresent()) {
             unsaved.add(Event.about(id, Instant.now(), Event.Type.EXEC, message));
@@ -157,12 +158,12 @@ final class AgentState {
         return supervisor.projects().stream().flatMap(project -> supervisor.goals(project).stream());
     }
 
-    /** For as long as this agent runs. */
+    /** Adds an alert that lasts as long as this agent runs. */
     void alert(String message) {
         lastingAlerts.add(message);
     }
 
-    /** An event of the agent's own. */
+    /** Records an event about the agent itself. */
     void announce(Event.Type type, String message) {
         unsaved.add(Event.about(null, 0, Instant.now(), type, message));
     }
@@ -185,15 +186,15 @@ final class AgentState {
         store.guard().ifPresent(StoreGuard::check);
     }
 
-    Optional<Diagnosis> diagnoseStore() {
-        return store.guard().map(StateCheck::diagnose);
+    Optional<StoreGuard> storeGuard() {
+        return store.guard();
     }
 
     EventTable events() {
         return store.events();
     }
 
-    /** Completes when something more has been stored. */
+    /** Completes after the next write to the store. */
     Future<Boolean> nextSave() {
         return stateWriter.next();
     }
@@ -230,12 +231,12 @@ final class AgentState {
         adopt(plans, Assignments.owning(taken, List.of(), false), intent, now);
     }
 
-    /** The same for goals that come from a fleet, which nobody here waits for. */
+    /** Stores and applies goals that come from a fleet. No local request waits for them. */
     void follow(String project, List<Goal> goals, MonotonicTime now) {
         adopt(Map.of(project, new Plan(goals, List.of())), Map.of(), new WriteBatch(), now);
     }
 
-    /** For a fleet's orders about instances that have no goal here. */
+    /** Applies a fleet's orders to instances that have no goal here. */
     void endUnmanaged(String project, List<InstanceId> stopped, List<InstanceId> removed, MonotonicTime now) {
         supervisor.endUnmanaged(project, stopped, removed, now);
         gather(now);
@@ -305,7 +306,7 @@ final class AgentState {
         return supervisor.nextAlarm().orEarlier(stateWriter.retryAt()).orEarlier(boots.nextAlarm());
     }
 
-    /** Ends a turn of the loop: what is due is decided, all is stored, and then the effects go out. */
+    /** Ends a turn of the loop: makes the decisions that are due, stores everything, and then starts the effects. */
     void finishTurn(MonotonicTime now) {
         supervisor.wake(now);
         gather(now);
@@ -323,11 +324,14 @@ final class AgentState {
         gather(now);
     }
 
-    /** Deletes the versions of secrets that no goal has. Not while a command waits: it may have to strike one out of a log. */
+    /**
+     * Deletes secret versions that no goal uses. It waits until no request is pending, since one may have to redact a
+     * log.
+     */
     private void dropUnusedSecrets() {
         if (goalsChanged && unsaved.isEmpty() && operations.isEmpty()) {
             goalsChanged = false;
-            if (supervisor.unmanaged().isEmpty()) { // nothing tells which versions those have
+            if (supervisor.unmanaged().isEmpty()) { // the versions that unmanaged runs use are unknown
                 vault.dropUnused(() -> Stream.concat(goals().flatMap(Goal::specs), assignments.specs()), store);
             }
         }

@@ -23,11 +23,11 @@ import java.util.stream.Stream;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
-/** Secrets, between their values and the store. Only the loop's thread calls it. */
+/** Encrypts secrets into the store, and decrypts them. Only the loop's thread calls it. */
 record AgentVault(SecretTable table, SecretCipher sealer) {
     private static final Logger LOG = LoggerFactory.getLogger(AgentVault.class);
 
-    /** An agent without secrets is spared the time and the memory of a cipher. */
+    /** An agent without secrets does not load the cipher. */
     static AgentVault of(SecretTable table, SecretCipher cipher) throws IOException {
         if (!table.entries().isEmpty()) {
             SecretCipher.prepare();
@@ -35,7 +35,7 @@ record AgentVault(SecretTable table, SecretCipher sealer) {
         return new AgentVault(table, cipher);
     }
 
-    /** The version that holds this value: the latest, or else a new one, which goes into {@code intent}. */
+    /** Returns the latest version if it has this value. Otherwise adds a new version to {@code intent}. */
     long put(String name, SecretValue value, WriteBatch intent) throws IOException {
         long version = versionFor(name, value);
         long latest = table.latest(name);
@@ -48,7 +48,7 @@ record AgentVault(SecretTable table, SecretCipher sealer) {
         return version;
     }
 
-    /** One that a fleet has numbered. */
+    /** Stores a version whose number a fleet has chosen. */
     void keep(String name, long version, SecretValue value, WriteBatch intent) throws IOException {
         SecretTable.Version key = new SecretTable.Version(name, version);
         if (table.entries().stream().noneMatch(entry -> entry.version().equals(key))) {
@@ -74,7 +74,7 @@ record AgentVault(SecretTable table, SecretCipher sealer) {
         }
     }
 
-    /** Refuses one that has not been set. */
+    /** Refuses a secret that is not set. */
     long latest(String name) throws IOException {
         long latest = table.latest(name);
         if (latest == 0) {
@@ -87,7 +87,7 @@ record AgentVault(SecretTable table, SecretCipher sealer) {
         return latest;
     }
 
-    /** Why a service could not be given it. */
+    /** Returns why the secret cannot be given to a service, if it cannot. */
     Optional<String> objectionTo(SecretSource source) {
         try {
             long latest = table.latest(source.stored());
@@ -103,7 +103,7 @@ record AgentVault(SecretTable table, SecretCipher sealer) {
         }
     }
 
-    /** What the manifest's entry stands for now. */
+    /** Returns the current value of a manifest's secret. */
     SecretValue valueOf(SecretSource source) throws IOException {
         return source.value() != null ? source.value() : open(source.stored(), latest(source.stored()));
     }
@@ -117,7 +117,7 @@ record AgentVault(SecretTable table, SecretCipher sealer) {
         return values;
     }
 
-    /** Deletes every version that no spec has, but for the latest of each that was set by hand. */
+    /** Deletes every version that no spec uses, except the latest of each secret that was set by hand. */
     void dropUnused(Supplier<Stream<ServiceSpec>> specs, AgentStore store) {
         try {
             WriteBatch deletions = unused(specs);

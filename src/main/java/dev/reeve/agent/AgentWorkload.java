@@ -19,7 +19,7 @@ import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 
-/** This agent, as its link to a fleet sees it. */
+/** Gives the node's fleet connection access to this agent. */
 record AgentWorkload(
         EventLoop loop,
         Networks networks,
@@ -67,7 +67,7 @@ record AgentWorkload(
                                 intent);
             }
             state.store(state.assignments().changesFor(delivery, assignments), intent);
-            // A server that sends one again has not heard what became of it.
+            // A server that sends one again has not received its status.
             assignments.forEach(
                     stored -> statusQueue.changed(stored.assignment().id()));
             return state.assignments().digest() == delivery.digest();
@@ -88,7 +88,7 @@ record AgentWorkload(
     @Override
     public LinkMessage.Reports news(long eventCursor, Instant since) throws InterruptedException {
         LinkMessage.Reports news = loop.ask((state, now) -> {
-            // A cursor past the newest is of a store that this machine no longer has.
+            // A cursor past the newest belongs to a store that this machine no longer has.
             EventTable.Page page =
                     state.events().after(eventCursor > state.events().start(ALL_EVENTS) ? 0 : eventCursor, ALL_EVENTS);
             if (page.more()) {

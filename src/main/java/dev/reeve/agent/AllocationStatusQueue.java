@@ -21,8 +21,8 @@ import java.util.concurrent.Semaphore;
 import java.util.concurrent.TimeUnit;
 
 /**
- * What a node has yet to tell its fleet. Only each instance's latest standing waits, and its first crash since the last
- * report, so the backlog is bounded however long the node is cut off. Only the loop's thread calls it, but for the waits.
+ * The statuses that a node has yet to report. It keeps only each instance's latest status and its first crash since the
+ * last report, so it stays bounded while the node is cut off. Only the loop's thread calls it, except to wait.
  */
 final class AllocationStatusQueue {
     private final Assignments assignments;
@@ -64,7 +64,7 @@ final class AllocationStatusQueue {
         });
     }
 
-    /** When all that the turn has decided is stored. */
+    /** Call once the turn's decisions are stored. */
     void endTurn() {
         if (hasNews) {
             hasNews = false;
@@ -80,7 +80,7 @@ final class AllocationStatusQueue {
         boolean _ = stirs.tryAcquire(limit.toMillis(), TimeUnit.MILLISECONDS);
     }
 
-    /** Without their addresses. Crashes come first, on their own. */
+    /** The statuses have no addresses yet. Crashes are returned first, in a separate batch. */
     List<AllocationStatus> take(Supervisor supervisor) {
         List<AllocationStatus> taken = new ArrayList<>(crashes.values());
         crashes.clear();

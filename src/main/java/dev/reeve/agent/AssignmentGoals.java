@@ -22,9 +22,9 @@ import java.util.TreeMap;
 import java.util.function.Predicate;
 import org.jspecify.annotations.Nullable;
 
-/** Makes goals of a project's assignments. From there on, the core treats them like any others. Call it on the loop. */
+/** Turns a project's assignments into goals, which the supervisor then treats like any others. Call it on the loop. */
 record AssignmentGoals(AgentState state, String project) {
-    /** What the core has of it now. */
+    /** The replicas that the supervisor has now. */
     Map<InstanceId, ReplicaGoal> current() {
         Map<InstanceId, ReplicaGoal> replicas = new TreeMap<>();
         for (Goal goal : state.supervisor().goals(project)) {
@@ -35,7 +35,7 @@ record AssignmentGoals(AgentState state, String project) {
         return replicas;
     }
 
-    /** What it comes to with nothing fetched; empty if it needs a program or an image first. */
+    /** Returns the replica's goal, or empty if a program or an image must be fetched first. */
     static Optional<ReplicaGoal> withoutFetching(PendingAllocation pending, @Nullable ReplicaGoal current) {
         Assignment given = pending.assignment();
         if (current != null && current.revision() == pending.revision()) {
@@ -63,8 +63,8 @@ record AssignmentGoals(AgentState state, String project) {
     }
 
     /**
-     * A dependency may fail with its node, which a server notices only after some heartbeats. If this node is the one that
-     * is cut off, no server can tell it, so it also goes by its own links.
+     * A dependency may fail with its node, which a server notices only after some heartbeats. If this node is the one
+     * that is cut off, no server can notify it, so it also checks its own links.
      */
     private ReplicaGoal withRestartGuard(ReplicaGoal own, Assignment given) {
         boolean guarded =
@@ -79,8 +79,8 @@ record AssignmentGoals(AgentState state, String project) {
     }
 
     /**
-     * Lays these over what the core has, and stops or removes what the fleet says to. A replica whose new version is not
-     * among them goes on as it is.
+     * Replaces these replicas' goals, and stops or removes replicas as the fleet has ordered. A replica whose new
+     * version is not in {@code ready} keeps running as it is.
      */
     void apply(Map<InstanceId, ReplicaGoal> ready, MonotonicTime now) {
         Map<InstanceId, ReplicaGoal> replicas = current();

@@ -40,14 +40,14 @@ import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
 /**
- * Takes assignments through what must come before a goal: it decides whether the node will run them, gives them their
- * addresses, and fetches their programs and images. What runs is left alone until its successor is ready to start.
+ * Prepares assignments to become goals: it validates them, reserves their addresses, and fetches their programs and
+ * images. A running instance is left alone until its replacement is ready to start.
  */
 final class AssignmentPreparer {
     private static final Logger LOG = LoggerFactory.getLogger(AssignmentPreparer.class);
     private static final Duration RETRY_PAUSE = Duration.ofSeconds(1);
 
-    /** {@code due} are by project, and {@code next} is when more will be. */
+    /** {@code due} is keyed by project, and {@code next} is when more become due. */
     private record Agenda(Map<String, List<PendingAllocation>> due, MonotonicTime next) {}
 
     private final EventLoop loop;
@@ -61,7 +61,7 @@ final class AssignmentPreparer {
     private final Semaphore stirs = new Semaphore(0);
     private final AtomicBoolean started = new AtomicBoolean();
 
-    /** By spec, so that replicas, and the generations of one, share a fetch. */
+    /** Keyed by spec, so that replicas and generations share one fetch. */
     private final Map<ServiceSpec, Future<ServiceSpec>> fetches = new ConcurrentHashMap<>();
 
     private BackgroundTasks.Step overlay = () -> {};
@@ -83,7 +83,7 @@ final class AssignmentPreparer {
         this.imageOptions = imageOptions;
     }
 
-    /** {@code update} brings the overlay in line with what is stored. Call this before the first {@link #stir}. */
+    /** {@code update} reconciles the overlay with the stored state. Call this before the first {@link #stir}. */
     void useOverlay(BackgroundTasks.Step update) {
         overlay = update;
     }
@@ -180,7 +180,7 @@ final class AssignmentPreparer {
         }
     }
 
-    /** Addresses come before the image, so that the project's other nodes soon know them. */
+    /** Addresses are reserved before the image is fetched, so that the project's other nodes learn them early. */
     private void reserve(String project, List<PendingAllocation> due, Map<InstanceId, String> refusals)
             throws InterruptedException {
         Set<InstanceId> fresh = due.stream().map(PendingAllocation::id).collect(toSet());

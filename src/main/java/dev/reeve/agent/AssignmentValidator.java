@@ -5,13 +5,11 @@ import static java.util.stream.Collectors.toSet;
 import dev.reeve.agent.store.WriteBatch;
 import dev.reeve.base.error.ErrorCode;
 import dev.reeve.base.error.RefusedException;
-import dev.reeve.base.linux.CurrentProcess;
 import dev.reeve.core.lifecycle.InstanceId;
 import dev.reeve.core.lifecycle.Ownership;
 import dev.reeve.core.lifecycle.Supervisor;
 import dev.reeve.core.placement.NodeOffer;
 import dev.reeve.host.volume.Volumes;
-import dev.reeve.manifest.AgentSettings;
 import dev.reeve.manifest.spec.FleetSpecs;
 import dev.reeve.manifest.spec.Mount;
 import dev.reeve.manifest.spec.ServiceSpec;
@@ -24,19 +22,13 @@ import java.util.Set;
 import java.util.TreeSet;
 import java.util.stream.Stream;
 
-/** Decides whether this node will run what a fleet has assigned. The fleet gets nothing that is the machine's own. */
+/**
+ * Decides whether this node will run an assignment. The fleet never gets one of the machine's own projects or volumes.
+ */
 record AssignmentValidator(EventLoop loop, DataDeleter deletions, NodeCapabilities capabilities, Volumes volumes) {
     private record Sight(boolean owned, boolean runsLocally, Set<String> volumes, Set<InstanceId> running) {}
 
-    static Optional<String> objectionTo(ServiceSpec spec, AgentSettings settings) {
-        return settings.node().allowance().objectionTo(spec, agentUser());
-    }
-
-    static String agentUser() {
-        return CurrentProcess.userName();
-    }
-
-    /** The project and the volumes of those that it takes are the fleet's from then on. */
+    /** Returns why assignments are refused. The project and volumes of those that are accepted become the fleet's. */
     Map<InstanceId, String> refusals(String project, List<PendingAllocation> due)
             throws IOException, InterruptedException {
         List<PendingAllocation> wanted = due.stream()

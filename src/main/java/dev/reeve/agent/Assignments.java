@@ -28,7 +28,7 @@ import java.util.stream.Collectors;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
-/** What a fleet has told this node, and how far each assignment has come. Only the loop's thread calls it. */
+/** The fleet's assignments to this node, and the progress of each. Only the loop's thread calls it. */
 final class Assignments {
     /** The owner of the goals that come from assignments. */
     static final String OWNER = "fleet";
@@ -45,7 +45,7 @@ final class Assignments {
     private final Map<InstanceId, PendingAllocation> held = new TreeMap<>();
     private final Map<String, PeerList> rosters = new TreeMap<>();
 
-    /** The projects and volumes here that are the fleet's. That outlasts their assignments, as their data does. */
+    /** The projects and volumes here that belong to the fleet. Like their data, this outlives their assignments. */
     private final Set<String> owned = new HashSet<>();
 
     private LinkMessage.Cursor cursor = LinkMessage.Cursor.NONE;
@@ -56,7 +56,7 @@ final class Assignments {
         stored.forEach((key, value) -> load(key, Optional.of(value)));
     }
 
-    /** Takes in what has just been stored. */
+    /** Applies changes that have just been stored. */
     void stored(Map<String, Optional<String>> changes) {
         changes.forEach(this::load);
     }
@@ -83,7 +83,7 @@ final class Assignments {
         }
     }
 
-    /** What is to be stored for a delivery. One that was had before changes nothing but the cursor. */
+    /** Returns the changes to store for a delivery. A repeated delivery changes only the cursor. */
     Map<String, Optional<String>> changesFor(
             LinkMessage.Delivery delivery, List<PendingAllocation.Stored> assignments) {
         Map<String, Optional<String>> changes = new HashMap<>();
@@ -110,14 +110,14 @@ final class Assignments {
         return changes;
     }
 
-    /** What is to be stored when the node leaves. */
+    /** Returns the changes to store when the node leaves. */
     Map<String, Optional<String>> changesForLeaving() {
         Map<String, Optional<String>> changes = changesForStartingOver();
         changes.put(TERMS, Optional.empty());
         return changes;
     }
 
-    /** What is to be stored for a node to have no assignments, and be sent all of them again. */
+    /** Returns the changes that drop all assignments, so that the server sends them again. */
     Map<String, Optional<String>> changesForStartingOver() {
         return changesFor(
                 new LinkMessage.Delivery(
@@ -141,7 +141,7 @@ final class Assignments {
         return owned.contains(VOLUME + name);
     }
 
-    /** Whether it is the fleet's, and this node still in that. */
+    /** Whether the project belongs to the fleet, and this node is still a member. */
     boolean isFleetProject(String name) {
         return config != null && ownsProject(name);
     }
@@ -150,7 +150,9 @@ final class Assignments {
         return config != null && ownsVolume(name);
     }
 
-    /** For a command of the machine's own user. One that has left its fleet may have its projects. */
+    /**
+     * Refuses a local user's change to a fleet's project. After the node has left the fleet, such changes are allowed.
+     */
     void refuseIfOwned(String project) {
         if (isFleetProject(project)) {
             throw new RefusedException(
@@ -176,7 +178,7 @@ final class Assignments {
         return FleetSettings.failureDetectionTime(connectivity.heartbeat());
     }
 
-    /** Whether a replica that the fleet last called ready is on a node that does not answer this one. */
+    /** Whether a replica that the fleet last reported as ready is on a node that this one cannot reach. */
     boolean hasUnreachableReplica(String project) {
         PeerList peerList = rosters.get(project);
         return peerList != null
@@ -203,7 +205,7 @@ final class Assignments {
         return Optional.ofNullable(held.get(id));
     }
 
-    /** Returns false if the assignment is another by now. */
+    /** Returns false if the assignment has changed meanwhile. */
     boolean advance(PendingAllocation known, UnaryOperator<PendingAllocation> step) {
         PendingAllocation now = held.get(known.id());
         if (now == null || !now.stored().equals(known.stored())) {

@@ -34,15 +34,15 @@ import org.slf4j.LoggerFactory;
 import tools.jackson.core.JacksonException;
 
 /**
- * The log of who did what, where, when and with what outcome. Nothing is done that could not be written here first. An
- * act that is under way also has a file of its own, so that the next agent can tell of one whose end a crash cut off.
+ * Records who did what, when and with what outcome. An action is refused if it cannot be logged first. An action in
+ * progress also has a marker file, so that the next agent can log one that a crash interrupted.
  */
 final class AuditLog {
     private static final Logger LOG = LoggerFactory.getLogger(AuditLog.class);
     private static final long MAX_FILE_BYTES = 10L << 20;
     private static final int OLDER_FILES = 9;
 
-    /** {@code id} is the same in all of one act's lines. */
+    /** One audited action. All of its lines have the same {@code id}. */
     @JsonInclude(JsonInclude.Include.NON_NULL)
     record Act(
             String id,
@@ -84,9 +84,9 @@ final class AuditLog {
         STARTED,
         DONE,
         REFUSED,
-        /** Its caller went away, or it met an error. */
+        /** The caller disconnected, or an error occurred. */
         FAILED,
-        /** The agent died first. */
+        /** The agent died before the action ended. */
         INTERRUPTED
     }
 
@@ -98,7 +98,7 @@ final class AuditLog {
             @Nullable Integer exitCode,
             @Nullable String detail) {}
 
-    /** How an act ended well. */
+    /** The details of an action's outcome. */
     record Result(@Nullable Integer exitCode, String detail) {}
 
     private final Path file;
@@ -110,7 +110,7 @@ final class AuditLog {
         underWay = home.state().resolve("acts");
     }
 
-    /** Call before the first act. A full disk must not keep an agent from starting. */
+    /** Call before the first action. A full disk must not prevent the agent from starting. */
     void recover() {
         try {
             for (Path marker : Directories.list(underWay)) {
@@ -120,7 +120,7 @@ final class AuditLog {
                             Stage.INTERRUPTED,
                             new Result(null, "the agent went away"));
                 } catch (JacksonException cutShort) {
-                    // Then it was never begun.
+                    // The marker is incomplete, so the action never began.
                 }
                 Files.delete(marker);
             }
@@ -200,7 +200,7 @@ final class AuditLog {
         }
     }
 
-    /** Through a plain stream, which an interrupt does not close. */
+    /** Uses a plain file, because an interrupt would close a channel. */
     private void append(Act act, Stage stage, Result result) throws IOException {
         writing.lock();
         try {

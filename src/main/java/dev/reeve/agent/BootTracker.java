@@ -17,7 +17,10 @@ import java.util.Optional;
 import java.util.OptionalInt;
 import org.jspecify.annotations.Nullable;
 
-/** Whether services still wait for their boot, and how far each project on its way up has been told of. Only the loop calls it. */
+/**
+ * Tracks whether services are waiting to be booted, and reports the progress of each project's boot. Only the loop
+ * calls it.
+ */
 final class BootTracker {
     private final Supervisor supervisor;
     private final WriteBatch unsaved;
@@ -34,7 +37,7 @@ final class BootTracker {
         }
     }
 
-    /** Takes up the boots that the last agent left unfinished, unless the machine has stopped since. */
+    /** Resumes the boots that the last agent left unfinished, unless the machine has stopped since. */
     void resume(Map<String, Integer> layersComplete, MonotonicTime now) {
         layersComplete.forEach((project, layers) -> {
             if (isAwaited()) {

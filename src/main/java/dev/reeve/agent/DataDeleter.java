@@ -29,8 +29,8 @@ import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.Future;
 
 /**
- * Deletes projects' data. The intent is stored with the {@code down} that asks for it, and the agent finishes it whatever
- * becomes of the caller, after a crash too. While it is stored, nothing may bring the project up.
+ * Deletes projects' data. The intent is stored with the {@code down} that asks for it, so the deletion finishes even if
+ * the caller disconnects or the agent crashes. The project cannot be brought up until then.
  */
 final class DataDeleter {
     private static final Duration PAUSE = Duration.ofSeconds(1);
@@ -66,12 +66,12 @@ final class DataDeleter {
         return new ProjectData(home, volumeOperations, loop.ref(AgentState::owners), project);
     }
 
-    /** Takes up what the last agent left unfinished. Call it before the agent takes commands. */
+    /** Resumes the deletions that the last agent left unfinished. Call it before the agent accepts requests. */
     void resume() {
         loop.tell((state, _) -> {
             try {
                 for (String project : state.owners().deletions()) {
-                    Future<DataDeletion> _ = start(project); // its events tell how it went
+                    Future<DataDeletion> _ = start(project); // its events report the outcome
                 }
             } catch (IOException unreadable) {
                 throw new UncheckedIOException(unreadable);
@@ -190,7 +190,10 @@ final class DataDeleter {
         return unmanaged.isEmpty() ? Stage.READY : Stage.STILL_RUNNING;
     }
 
-    /** Ends the intent, after a failure too: that needs the user. The owner stays on record while any data does. */
+    /**
+     * Clears the intent, even after a failure, which the user must fix. The owner stays on record while any data
+     * remains.
+     */
     private DataDeletion finish(AgentState state, String project, DataDeletion result, boolean dataRemains) {
         WriteBatch intent = new WriteBatch();
         intent.deleteData(project, false);

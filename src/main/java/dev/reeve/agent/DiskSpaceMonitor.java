@@ -14,7 +14,7 @@ import java.util.Set;
 import java.util.function.BiConsumer;
 import org.jspecify.annotations.Nullable;
 
-/** How much room is left where Reeve writes. Only the loop's thread calls it. */
+/** Watches the free space on the disks that Reeve writes to. Only the loop's thread calls it. */
 final class DiskSpaceMonitor {
     private static final long USUAL_MARGIN = 2L << 30;
     private static final int SHARE_OF_SMALL_DISK = 10;
@@ -40,7 +40,7 @@ final class DiskSpaceMonitor {
         this.margin = margin;
     }
 
-    /** One for each disk. {@code news} hears when one has become low, or is no longer. */
+    /** Returns a reading for each disk. {@code news} is notified when a disk becomes low on space, or recovers. */
     List<Reading> read(BiConsumer<Event.Type, String> news) {
         Map<Long, Reading> byDevice = new LinkedHashMap<>();
         for (Path directory : directories) {

@@ -3,6 +3,7 @@ package dev.reeve.agent;
 import dev.reeve.agent.health.Prober;
 import dev.reeve.agent.routing.Router;
 import dev.reeve.api.Finding;
+import dev.reeve.base.linux.CurrentProcess;
 import dev.reeve.base.linux.DescriptorLimit;
 import dev.reeve.base.linux.Errno;
 import dev.reeve.core.lifecycle.Effect;
@@ -16,6 +17,7 @@ import dev.reeve.host.network.Networks;
 import dev.reeve.host.volume.Volumes;
 import dev.reeve.manifest.AgentSettings;
 import dev.reeve.manifest.spec.SecretValue;
+import dev.reeve.manifest.spec.ServiceSpec;
 import java.io.IOException;
 import java.time.Duration;
 import java.util.List;
@@ -26,7 +28,7 @@ import java.util.function.Supplier;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
-/** Carries out the core's effects, off the loop's thread, and answers with reports. */
+/** Carries out the supervisor's effects off the loop's thread, and posts the resulting events. */
 final class EffectExecutor {
     private static final Logger LOG = LoggerFactory.getLogger(EffectExecutor.class);
 
@@ -59,15 +61,18 @@ final class EffectExecutor {
         this.loop = loop;
     }
 
-    /** Call before the turn is stored, so that what a launch reserves is stored with it. The result sets the work going. */
+    /**
+     * Call before the turn is stored, so that a launch's reservations are stored with it. Running the result starts the
+     * work.
+     */
     Runnable prepare(Effect effect, AgentState state) {
         return switch (effect) {
             case Effect.Launch launch
             when state.assignments().ownsProject(launch.id().project())
-                    && AssignmentValidator.objectionTo(launch.spec(), settings).isPresent() -> {
+                    && fleetObjectionTo(launch.spec()).isPresent() -> {
                 // The settings may have been tightened since it was assigned.
-                RunOutcome.Refusal refusal = new RunOutcome.Refusal(
-                        AssignmentValidator.objectionTo(launch.spec(), settings).orElseThrow(), false);
+                RunOutcome.Refusal refusal =
+                        new RunOutcome.Refusal(fleetObjectionTo(launch.spec()).orElseThrow(), false);
                 yield () -> runtime.start(launch, Map.of(), () -> Optional.of(refusal));
             }
             case Effect.Launch launch -> {
@@ -85,6 +90,10 @@ final class EffectExecutor {
         };
     }
 
+    private Optional<String> fleetObjectionTo(ServiceSpec spec) {
+        return settings.node().allowance().objectionTo(spec, CurrentProcess.userName());
+    }
+
     private Runnable prepare(Effect.Launch launch, Supplier<List<Finding>> checks, AgentVault vault) {
         try {
             Map<String, SecretValue> secrets = vault.valuesOf(launch.spec());
@@ -99,7 +108,7 @@ final class EffectExecutor {
         }
     }
 
-    /** The run may end by itself meanwhile, and the next one's probe must not be taken for this one's. */
+    /** The run may end by itself meanwhile, so this must not cancel the next run's probe. */
     private void stop(Effect.Stop stop) {
         volumes.users().stopping(stop.id());
         Thread probe = probing.get(stop.id());
@@ -180,7 +189,7 @@ final class EffectExecutor {
         }
     }
 
-    /** A service is not to blame for the agent's want of descriptors. */
+    /** A probe that fails because the agent is short of file descriptors does not count against the service. */
     private boolean waitedOutExcuse() throws InterruptedException {
         boolean excused = DescriptorLimit.areShort();
         if (excused) {

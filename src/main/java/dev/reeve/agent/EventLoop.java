@@ -21,17 +21,20 @@ import java.util.function.BiConsumer;
 import java.util.function.Function;
 import org.jspecify.annotations.Nullable;
 
-/** The one thread that touches the {@link AgentState}. It sleeps until a report, a question or an alarm comes. */
+/** The one thread that touches the {@link AgentState}. It sleeps until an event, a question or an alarm arrives. */
 final class EventLoop {
     private static final int MAX_QUEUED = 65_536;
     private static final int MAX_PER_TURN = 1024;
 
-    /** Runs on the loop, so it must be quick. It may refuse, or fail at the store; any other exception ends the agent. */
+    /**
+     * Runs on the loop, so it must be quick. It may throw a refusal or an I/O error; any other exception ends the
+     * agent.
+     */
     interface Question<T> {
         T ask(AgentState state, MonotonicTime now) throws IOException;
     }
 
-    /** Work that the loop does besides the core's. */
+    /** Periodic work on the loop that is not supervision. */
     interface Chores {
         /** Called after every turn. Returns when to be called again at the latest. */
         MonotonicTime after(AgentState state, boolean busy, MonotonicTime now);
@@ -45,7 +48,7 @@ final class EventLoop {
         return new MonotonicTime(CurrentProcess.monotonicMillis());
     }
 
-    /** Reports may be posted before this. */
+    /** Events may be posted before this is called. */
     void start(AgentState state, Chores chores) {
         thread = Thread.ofPlatform().name("loop").start(() -> run(state, chores));
     }
@@ -58,7 +61,7 @@ final class EventLoop {
         tell((state, now) -> state.on(report, now));
     }
 
-    /** Gets through from an interrupted thread too. */
+    /** Queues the task even if the calling thread is interrupted. */
     void tell(BiConsumer<AgentState, MonotonicTime> task) {
         boolean interrupted = false;
         for (boolean queued = false; !queued; ) {
@@ -74,7 +77,7 @@ final class EventLoop {
         }
     }
 
-    /** Returns at the end of the turn, when all that the answer tells of has been stored. */
+    /** Returns at the end of the turn, once all state that the answer reflects has been stored. */
     <T> T ask(Question<T> question) throws InterruptedException {
         CompletableFuture<T> answer = new CompletableFuture<>();
         inbox.put((state, now) -> {

@@ -15,8 +15,8 @@ import java.util.TreeSet;
 /** Prepares a node's outdated store for its fleet, which sends all of its assignments again. */
 record FleetRecovery(ReeveHome home) {
     /**
-     * Drops the assignments that may have been superseded. The projects and volumes of the fleet's runs are marked as the
-     * fleet's, or the node would take them for its own, and refuse their assignments.
+     * Drops the assignments, which may be outdated. It marks the projects and volumes of the fleet's runs as the
+     * fleet's. Otherwise the node would treat them as local, and refuse their assignments.
      */
     Map<String, Optional<String>> changesFor(Map<String, String> stored, List<FoundRun> runs) throws IOException {
         Set<String> projects = new TreeSet<>();

@@ -9,7 +9,7 @@ import java.time.Duration;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
-/** The agent's chores: the slow re-check, its own log, and giving back the memory that a burst of work took. */
+/** Runs the periodic recheck, rotates the agent's log, and returns memory to the system after a burst of work. */
 final class Housekeeping implements EventLoop.Chores {
     private static final Logger LOG = LoggerFactory.getLogger(Housekeeping.class);
     private static final Duration RECHECK_PAUSE = Duration.ofMinutes(1);

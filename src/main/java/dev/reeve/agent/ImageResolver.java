@@ -34,7 +34,7 @@ import java.util.Optional;
 import java.util.Set;
 import java.util.concurrent.ConcurrentHashMap;
 
-/** Gets a project's images before any of its goals change. So a failure leaves all that runs alone. */
+/** Fetches a project's images before any of its goals change, so a failure affects nothing that runs. */
 record ImageResolver(
         LocalImages images,
         Volumes volumes,
@@ -47,7 +47,9 @@ record ImageResolver(
         return images.begin(options);
     }
 
-    /** The project with each container pinned. With {@code onlyLookUp}, one whose image is not here is left as it is. */
+    /**
+     * Returns the project with each image pinned. With {@code onlyLookUp}, an image that is not present stays unpinned.
+     */
     Project pin(Project project, ImageSession work, boolean onlyLookUp, Progress progress) throws InterruptedException {
         Map<ImageSource, String> users = new LinkedHashMap<>();
         for (ServiceSpec spec : project.services()) {
@@ -144,7 +146,7 @@ record ImageResolver(
         }
     }
 
-    /** Such a service may stay as it is. {@link PlanValidator} refuses a plan that would replace it. */
+    /** Such a service may keep running as it is. A plan that would replace it is refused later. */
     private boolean runsAsLocalMicrovm(Project project, ServiceSpec spec) throws InterruptedException {
         return supervisor.ask(instances -> instances
                 .running(new InstanceId(project.name(), spec.name(), 1))
@@ -174,7 +176,7 @@ record ImageResolver(
         }
     }
 
-    /** The manifest alone could not tell, since an image may bring one. */
+    /** This cannot be checked in the manifest alone, because an image may define a health check. */
     private static void expectHealthChecks(List<ServiceSpec> specs) {
         Set<String> unchecked = specs.stream()
                 .filter(spec -> spec.usesImage() && spec.requireContainer().pin() != null && spec.healthCheck() == null)

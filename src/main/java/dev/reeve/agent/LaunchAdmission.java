@@ -27,7 +27,7 @@ import java.util.function.Supplier;
 import java.util.function.UnaryOperator;
 import java.util.stream.Stream;
 
-/** Puts each launch through the pre-flight checks, and keeps the reservations stored. The loop's thread calls it. */
+/** Runs the pre-flight checks for each launch, and keeps the reservations stored. Only the loop's thread calls it. */
 final class LaunchAdmission {
     private final Reservations reservations;
     private final HostChecks checks;
@@ -46,10 +46,10 @@ final class LaunchAdmission {
     }
 
     /**
-     * What came of a request.
+     * The result of a launch's request for resources.
      *
-     * @param checks the findings, with the rest of the checks, which look at the machine and so must run off the loop
-     * @param worthWaiting whether it was refused while a sibling is about to give up what it no longer asks for
+     * @param checks returns all findings. It inspects the machine, so call it off the loop
+     * @param worthWaiting whether the launch was refused for a resource that another service is about to release
      */
     record Verdict(Supplier<List<Finding>> checks, boolean worthWaiting) {}
 
@@ -77,7 +77,10 @@ final class LaunchAdmission {
                 leaving && !refused.isEmpty());
     }
 
-    /** A replica must not take its sibling's socket for a stranger's. So those with the same ports share one look at them. */
+    /**
+     * A replica must not mistake another replica's socket for a conflict, so replicas with the same ports share one
+     * check.
+     */
     private PortCheck portCheck(InstanceId id, ServiceSpec spec) {
         if (spec.hostPorts().isEmpty()) {
             return PortCheck.passed(List.of());
@@ -122,7 +125,7 @@ final class LaunchAdmission {
         }
     }
 
-    /** What would keep the runs of these services from taking on their reservations. */
+    /** Returns the findings that would prevent these services' runs from getting their new reservations. */
     List<Finding> rehearseResize(String project, List<ServiceSpec> specs, Supervisor supervisor) {
         Map<String, ServiceSpec> next = specs.stream().collect(toMap(ServiceSpec::name, spec -> spec));
         Reservations trial = reservations.copy();
@@ -153,7 +156,7 @@ final class LaunchAdmission {
         return resizes;
     }
 
-    /** For a run that an earlier agent launched. It is no news, so there is no event. */
+    /** Restores the warnings of a run that an earlier agent launched, without an event. */
     void recall(InstanceId id, List<Finding> findings) {
         warnings.putIfAbsent(id, warningsAmong(findings));
     }
@@ -165,7 +168,7 @@ final class LaunchAdmission {
                 .toList();
     }
 
-    /** Of a change that was refused for them. */
+    /** Records events for the findings that caused a change to be refused. */
     void announce(String project, List<Finding> findings) {
         findings.forEach(finding -> unsaved.add(Event.about(
                 new ServiceId(project, finding.service()), Instant.now(), Event.Type.PREFLIGHT, finding.describe())));
@@ -178,7 +181,7 @@ final class LaunchAdmission {
         warnings.put(id, warningsAmong(findings));
     }
 
-    /** Those of each instance's latest launch. */
+    /** The warnings from each instance's latest launch. */
     Map<InstanceId, List<String>> warnings() {
         return Map.copyOf(warnings);
     }

@@ -14,10 +14,10 @@ import java.io.IOException;
 import java.util.Map;
 import java.util.TreeMap;
 
-/** What this machine can do for a fleet. */
+/** Describes what this machine can run for a fleet. */
 record NodeCapabilities(EventLoop loop, HostChecks checks, AgentSettings settings) {
 
-    /** Its memory is what the machine's own projects leave. */
+    /** The memory offered is what the machine's own projects leave free. */
     NodeOffer offer() throws IOException, InterruptedException {
 
         UserNamespace userNamespace = checks.userNamespace();
@@ -39,7 +39,7 @@ record NodeCapabilities(EventLoop loop, HostChecks checks, AgentSettings setting
                 CurrentProcess.architecture(),
                 lacks,
                 settings.node().allowance(),
-                AssignmentValidator.agentUser(),
+                CurrentProcess.userName(),
                 Math.max(0, CurrentProcess.totalMemoryBytes() - kept),
                 settings.memory().overhead().bytes(),
                 microvmHost.overhead().bytes());

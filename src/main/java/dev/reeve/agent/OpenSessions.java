@@ -11,7 +11,7 @@ import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.Future;
 import java.util.function.Predicate;
 
-/** The sessions that are under way, so that they can be counted and ended. */
+/** The sessions in progress, so that they can be counted and ended. */
 final class OpenSessions {
     private static final int HUNG_UP = 128 + 1;
 
@@ -61,7 +61,7 @@ final class OpenSessions {
         session.over().complete(true);
     }
 
-    /** The result completes when they have been cleared away and audited. */
+    /** The result completes when the sessions have been cleaned up and audited. */
     synchronized Future<?> end(Predicate<AuditLog.Act> which, String because) {
         List<Open> ending =
                 open.stream().filter(session -> which.test(session.act())).toList();

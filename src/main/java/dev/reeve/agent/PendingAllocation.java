@@ -20,11 +20,11 @@ import java.util.zip.CRC32;
 import org.jspecify.annotations.Nullable;
 
 /**
- * An assignment on its way to being a goal.
+ * An assignment that has yet to become a goal.
  *
- * @param words why it is refused or could not be fetched, or else what is being fetched
- * @param tries how often a fetch has failed since the last that worked
- * @param retryAt when to look at it again
+ * @param words why it was refused or could not be fetched, or else what is being fetched
+ * @param tries how many fetches have failed in a row
+ * @param retryAt when to process it again
  */
 record PendingAllocation(Stored stored, Stage stage, String words, int tries, MonotonicTime retryAt) {
     private static final int HASH_BITS = 32;
@@ -39,9 +39,12 @@ record PendingAllocation(Stored stored, Stage stage, String words, int tries, Mo
         APPLIED
     }
 
-    /** {@code objection} is what was wrong with it as it came; empty if nothing. Its secrets have this node's names. */
+    /**
+     * {@code objection} says why the assignment was invalid on arrival, or is empty. Its secrets have this node's
+     * names.
+     */
     record Stored(Assignment assignment, String objection) {
-        /** Throws {@link InvalidValueException} for what cannot even be named. */
+        /** Throws {@link InvalidValueException} if the assignment's names are invalid. */
         static Stored of(Assignment given, List<LinkMessage.Secret> secrets) {
             InstanceId id = given.id();
             FleetSpecValidator.checkNames(id.project(), id.name());
@@ -91,8 +94,8 @@ record PendingAllocation(Stored stored, Stage stage, String words, int tries, Mo
     }
 
     /**
-     * The revision of its goal here. It has the fleet's in its upper half, and differs in the lower when the same number
-     * comes with another spec, as it can after a restore or a {@code down} that this node missed.
+     * The revision of the local goal. The upper half is the fleet's revision. The lower half is a hash, because the
+     * same number can come with another spec after a restore, or after a {@code down} that this node missed.
      */
     long revision() {
         Assignment own = assignment();
@@ -101,12 +104,12 @@ record PendingAllocation(Stored stored, Stage stage, String words, int tries, Mo
         return own.revision() << HASH_BITS | hash.getValue();
     }
 
-    /** Whether a run's revision was made by {@link #revision}. The machine's own count from 1. */
+    /** Whether a run's revision came from {@link #revision}. Local revisions count from 1. */
     static boolean isFleetRevision(long revision) {
         return revision >> HASH_BITS != 0;
     }
 
-    /** The fleet's number for one of this node's revisions; 0 for one that only seems to be the assigned one. */
+    /** Converts a local revision to the fleet's. Returns 0 if it has the assigned number but another spec. */
     long inFleet(long local) {
         long number = local >> HASH_BITS;
         return number == assignment().revision() && local != revision() ? 0 : number;
@@ -116,7 +119,7 @@ record PendingAllocation(Stored stored, Stage stage, String words, int tries, Mo
         return new PendingAllocation(stored, Stage.REFUSED, why, tries, now.plus(Duration.ofSeconds(5)));
     }
 
-    /** A retry goes on showing the last failure. */
+    /** A retry keeps showing the last failure. */
     PendingAllocation fetching(String what) {
         return stage == Stage.UNFETCHED
                 ? new PendingAllocation(stored, stage, words, tries, MonotonicTime.NEVER)

@@ -11,8 +11,8 @@ import java.util.Map;
 import java.util.Set;
 
 /**
- * A turn's effects, until it has been stored. They go out on a full disk too, but for the stops of a rollout whose step
- * is not stored: the next agent would not know of that step, and would replace those replicas again.
+ * Holds a turn's effects until the turn is stored. They also start on a full disk, except the stops of a rollout step
+ * that was not stored. The next agent would not know of that step, and would replace those replicas again.
  */
 final class PendingEffects {
     private final List<Runnable> due = new ArrayList<>();

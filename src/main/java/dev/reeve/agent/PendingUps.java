@@ -3,7 +3,7 @@ package dev.reeve.agent;
 import java.util.List;
 import java.util.concurrent.CopyOnWriteArrayList;
 
-/** The {@code up}s that have read their manifest and not yet stored it, which a download can make a long time. */
+/** Tracks each {@code up} between reading its manifest and storing it. A download can make that take a long time. */
 final class PendingUps {
     final class Ticket implements AutoCloseable {
         private final String project;
@@ -13,7 +13,7 @@ final class PendingUps {
             this.project = project;
         }
 
-        /** Whether a command that came later has already said what the project is to be. */
+        /** Whether a later command has already changed the project. */
         boolean isOvertaken() {
             return overtaken;
         }

@@ -15,9 +15,12 @@ import dev.reeve.manifest.spec.ServiceSpec;
 import java.util.List;
 import java.util.Set;
 
-/** Looks at a plan before it stops anything that runs. */
+/** Checks a plan before it stops anything that runs. */
 record PlanValidator(EventLoop loop, HostChecks checks) {
-    /** Refuses to replace a running service with a version that no retry could start. Files may yet be made by a job. */
+    /**
+     * Refuses to replace a running service with a version that cannot start. Missing files are allowed, since a job may
+     * create them.
+     */
     void check(Project project, Plan plan, boolean forReal, Progress progress) throws InterruptedException {
         checkReservations(project, plan);
         Set<String> replaced = plan.steps().stream()

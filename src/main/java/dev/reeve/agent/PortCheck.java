@@ -6,7 +6,7 @@ import java.util.List;
 import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
 
-/** One look at whether some ports are free. It is taken by the first launch that asks, off the loop. */
+/** One check of whether some ports are free. The first launch that needs the result runs it, off the loop. */
 final class PortCheck {
     private final List<Port> ports;
     private final Supplier<List<Finding>> look;

@@ -11,13 +11,16 @@ import java.util.List;
 import java.util.Map;
 import java.util.concurrent.FutureTask;
 
-/** Does work on other threads, and tells its progress on the caller's, which alone may write to the caller. */
+/**
+ * Runs work on other threads, and reports its progress on the caller's thread, the only one that may write to the
+ * caller.
+ */
 final class ProgressRelay {
     private static final Duration PAUSE = Duration.ofMillis(50);
     private static final int MAX_NOTES = 10_000;
 
     private final Progress progress;
-    /** In order. Of a download's amounts, only the latest waits. */
+    /** Kept in order. Only the latest byte count of each download is kept. */
     private final Map<Object, Runnable> waiting = new LinkedHashMap<>();
 
     ProgressRelay(Progress progress) {
@@ -43,7 +46,7 @@ final class ProgressRelay {
         };
     }
 
-    /** However this ends, the work has ended too. */
+    /** The work has always ended when this returns or throws. */
     <T> T run(BackgroundTasks.Work<T> work) throws IOException, InterruptedException {
         FutureTask<T> task = new FutureTask<>(work::run);
         Thread worker = Threads.platform("fetch").start(task);

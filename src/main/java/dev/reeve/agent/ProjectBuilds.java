@@ -63,7 +63,7 @@ final class ProjectBuilds {
         return ready;
     }
 
-    /** A base that is not to run is kept up to date where it is there, and otherwise made only for a build that needs it. */
+    /** A base that will not run is updated if it exists. Otherwise it is built only when another build needs it. */
     private void obtain(String service, boolean isNeeded) throws InterruptedException {
         ImageSource source = requireNonNull(sources.get(service));
         String builtFor = builtFor(project.name(), service, source);

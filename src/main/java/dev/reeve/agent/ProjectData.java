@@ -21,7 +21,10 @@ import java.util.TreeSet;
 import java.util.function.Consumer;
 import java.util.stream.Stream;
 
-/** What this machine keeps for a project, also after {@code down}: volumes, data directories and logs. Call it off the loop. */
+/**
+ * A project's data on this machine, which survives {@code down}: volumes, data directories and logs. Call it off the
+ * loop.
+ */
 record ProjectData(ReeveHome home, VolumeOperations volumes, LoopRef<OwnerTable> owners, String project) {
     Ownership.Data survey() throws IOException {
         Map<String, Boolean> created = new VolumeCreators(volumes.store(), home).madeBy(project);
@@ -45,7 +48,7 @@ record ProjectData(ReeveHome home, VolumeOperations volumes, LoopRef<OwnerTable>
         return false;
     }
 
-    /** Tells {@code listener} of each item as it goes, and of each volume that stays for another project's sake. */
+    /** Passes {@code listener} each item that is deleted, and each volume that is kept for another project. */
     void delete(Consumer<DataItem> listener) throws IOException, InterruptedException {
         for (InstanceId id : logs().instances(project)) {
             Directories.removeFlat(logs().of(id));

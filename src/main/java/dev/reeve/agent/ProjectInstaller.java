@@ -29,7 +29,7 @@ import java.util.stream.Stream;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
-/** Installs a project's programs, before any of its goals change. So a failure leaves all that runs alone. */
+/** Installs a project's programs before any of its goals change, so a failure affects nothing that runs. */
 record ProjectInstaller(
         LoopRef<Supervisor> supervisor,
         LoopRef<AgentVault> vault,
@@ -39,7 +39,7 @@ record ProjectInstaller(
         Supplier<Stream<String>> ofGateways) {
     private static final Logger LOG = LoggerFactory.getLogger(ProjectInstaller.class);
 
-    /** With the proxies and certificates that a command's variables name. */
+    /** Returns an installer that uses the proxies and certificates in a command's variables. */
     ProjectInstaller forCaller(Map<String, String> variables) {
         return new ProjectInstaller(
                 supervisor, vault, counters, installer, environment.forCaller(variables), ofGateways);
@@ -89,7 +89,7 @@ record ProjectInstaller(
 
     private void prune() throws InterruptedException {
         if (supervisor.ask(services -> !services.unmanaged().isEmpty())) {
-            return; // nothing tells which programs those run
+            return; // the programs that unmanaged runs use are unknown
         }
         Set<String> inUse = supervisor.ask(services -> AgentState.goalsOf(services)
                 .flatMap(Goal::specs)

@@ -47,7 +47,7 @@ record RestartCheck(ChangeExecutor changes, HostChecks checks) {
                 .toList();
     }
 
-    /** Only a trial boot tells whether KVM works, and a dry run makes none. */
+    /** Only a trial boot shows whether KVM works, and a dry run does not make one. */
     private Optional<String> objectionTo(ServiceSpec spec, boolean forReal) throws InterruptedException {
         Optional<String> known = checks.runWithoutNetwork(spec).stream()
                 .filter(finding ->

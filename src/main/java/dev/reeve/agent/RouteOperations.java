@@ -64,7 +64,7 @@ record RouteOperations(Router router, RoutingRequirements needs) {
         return routing;
     }
 
-    /** Tells what {@code routing} changes. */
+    /** Reports how {@code routing} changes the project's routes. */
     void foretell(String project, RoutingSpec routing, Progress progress) {
         tellChanges(router.declared(project), routing, progress);
     }
@@ -89,7 +89,7 @@ record RouteOperations(Router router, RoutingRequirements needs) {
                                 : ", so its devices use the uplink")));
     }
 
-    /** The outcome of a change that was waited for, once its routes have followed. A gateway that cannot start fails it. */
+    /** Waits for the routes to follow a change, and reports them. A gateway that cannot start makes the change fail. */
     ChangeResult concluded(ChangeResult outcome, Progress progress) {
         List<ChangeResult.Failure> failures = new ArrayList<>(outcome.failures());
         Set<String> concerned =

@@ -9,7 +9,7 @@ import java.util.HashMap;
 import java.util.Map;
 import java.util.Optional;
 
-/** The rights to sessions that have been given and not yet used. */
+/** The session grants that have been issued and not yet used. */
 final class SessionGrants<T> {
     static final Duration LIFETIME = Duration.ofSeconds(60);
     static final int MAX_OUTSTANDING = 256;
@@ -32,7 +32,7 @@ final class SessionGrants<T> {
         return token;
     }
 
-    /** Any try uses it up. */
+    /** Any attempt uses up the grant, even one that fails. */
     synchronized Optional<T> take(String token, String user, MonotonicTime now) {
         return Optional.ofNullable(given.remove(token))
                 .filter(grant -> grant.user().equals(user) && !grant.expires().hasCome(now))

@@ -38,7 +38,7 @@ import java.util.function.UnaryOperator;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
-/** {@code exec} and {@code run}: who may, how many at once and for how long. */
+/** Answers {@code exec} and {@code run}, and limits who may attach, how many sessions run at once, and for how long. */
 final class SessionOperations {
     private interface Start {
         SessionResult with(SessionClient peer) throws IOException, InterruptedException;
@@ -73,12 +73,14 @@ final class SessionOperations {
         return open.count();
     }
 
-    /** Gives them a moment to be cleared away and audited. The next agent does that for any that take longer. */
+    /**
+     * Waits briefly for the sessions to be cleaned up and audited. The next agent does that for any that take longer.
+     */
     void endAll() throws InterruptedException {
         await(open.end(_ -> true, "the agent is stopping"), LAST_WAIT);
     }
 
-    /** Those of exec end with their services. */
+    /** Sessions of {@code exec} are not included, because they end with their services. */
     void endOneOffs(String project) throws InterruptedException {
         await(
                 open.end(
@@ -153,7 +155,7 @@ final class SessionOperations {
         };
     }
 
-    /** So that {@code exec} can follow {@code up --no-wait} at once. */
+    /** Lets {@code exec} follow {@code up --no-wait} immediately. */
     private void awaitLaunch(InstanceId id) throws InterruptedException {
         MonotonicTime deadline = EventLoop.now().plus(LAUNCH_WAIT);
         while (!deadline.hasCome(EventLoop.now()) && loop.ask((state, _) -> isLaunching(state.supervisor(), id))) {

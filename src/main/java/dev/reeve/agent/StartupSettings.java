@@ -14,10 +14,10 @@ import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
 /**
- * The settings that an agent starts with. Nobody is there to see an error when the keeper restarts one, so a mistake in
- * {@code agent.yaml} then gives way to the last agent's copy of it.
+ * The settings that an agent starts with. Nobody sees an error when the keeper restarts an agent, so in that case an
+ * invalid {@code agent.yaml} is replaced by the last agent's copy.
  *
- * @param alert says so
+ * @param alert reports that the copy was used
  */
 record StartupSettings(AgentSettings settings, Optional<String> alert) {
     private static final Logger LOG = LoggerFactory.getLogger(StartupSettings.class);

@@ -26,14 +26,16 @@ public record StateCheck(ReeveHome home) {
     private static final String DIAGNOSIS = "store";
     private static final String REPAIR = "Run `reeve agent repair`; services keep running.";
 
-    /** A file without which no agent starts, and {@code loss}, what its user has to do once it is gone. */
+    /**
+     * A damaged file that prevents any agent from starting. {@code loss} says what the user must do once it is removed.
+     */
     record DamagedFile(List<Path> files, String fault, String loss) {}
 
     private interface Reading {
         void read() throws IOException;
     }
 
-    /** For an agent that is starting, and goes on to read the rest itself. */
+    /** For an agent that is starting, and will read the rest of its state itself. */
     void beforeStart() throws IOException {
         inspection().check(false);
         expectSoundFiles();
@@ -46,7 +48,10 @@ public record StateCheck(ReeveHome home) {
         expectSoundFiles();
     }
 
-    /** What a repair would mend in the store; empty if nothing. Throws for what no repair mends, such as a newer format. */
+    /**
+     * Returns the fault in the store that a repair would fix, if any. Throws for one that it cannot fix, such as a
+     * newer format.
+     */
     Optional<String> storeFault() throws IOException {
         refuseNewerFiles();
         try {
@@ -80,7 +85,7 @@ public record StateCheck(ReeveHome home) {
         }
     }
 
-    /** Those that cannot be put back from their copies. Throws for one of a newer format. */
+    /** Returns the files that cannot be restored from their copies. Throws for a file of a newer format. */
     List<DamagedFile> damagedFiles() throws IOException {
         List<DamagedFile> damaged = new ArrayList<>();
         MirroredJson<?> layout = LayoutStore.file(home);
@@ -113,7 +118,7 @@ public record StateCheck(ReeveHome home) {
         }
     }
 
-    /** For the doctor, where no agent of this build runs. */
+    /** For {@code doctor}, when no agent of this build is running. */
     public Diagnosis diagnose() {
         try {
             beforeReplacing();
@@ -131,7 +136,7 @@ public record StateCheck(ReeveHome home) {
         }
     }
 
-    /** The same in the agent, on its loop. */
+    /** The same diagnosis in a running agent. Call it on the loop. */
     static Diagnosis diagnose(StoreGuard guard) {
         guard.check();
         return guard.fault()

@@ -25,7 +25,7 @@ import java.util.Set;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
-/** Gives a home a state that an agent starts on, and on which it stops and deletes nothing. It touches no service. */
+/** Repairs a home's state so that an agent can start, without stopping or deleting anything. It touches no service. */
 public final class StateRepair {
     private final ReeveHome home;
     private final StateCheck check;
@@ -34,14 +34,14 @@ public final class StateRepair {
     private final List<String> lost = new ArrayList<>();
     private final List<String> setAside = new ArrayList<>();
 
-    /** {@code from} is a copy of the store to use in place of any other, even of a sound store. */
+    /** {@code from} is a copy of the store to restore, even if the current store is intact. */
     public StateRepair(ReeveHome home, @Nullable Path from) {
         this.home = home;
         this.check = new StateCheck(home);
         this.from = from;
     }
 
-    /** An agent may be running. Throws for what no repair mends, such as a newer format. */
+    /** An agent may be running. Throws for a fault that a repair cannot fix, such as a newer format. */
     public boolean isNeeded() throws IOException {
         boolean needed = check.storeFault().isPresent();
         needed |= !check.damagedFiles().isEmpty();
@@ -84,7 +84,7 @@ public final class StateRepair {
         }
     }
 
-    /** Takes out of an outdated store whatever would undo a later change. Returns the goals that it has stopped. */
+    /** Removes from an outdated store anything that would undo a later change. Returns the goals that it stopped. */
     private List<Goal> reconcile(AgentStore store, List<FoundRun> runs) throws IOException {
         AgentStore.Contents stored = store.load();
         OutdatedGoals goals = OutdatedGoals.compare(stored.goals(), runs);
@@ -102,7 +102,7 @@ public final class StateRepair {
                 });
         // The data that was to be deleted then may have been made anew since.
         store.owners().deletions().forEach(project -> batch.deleteData(project, false));
-        // Else the next agent would take this for a reboot, and stop what does not start by itself.
+        // Otherwise the next agent would treat this as a reboot, and stop what does not start by itself.
         if (runs.stream().anyMatch(run -> !run.hasEnded())) {
             batch.bootedIn(CurrentProcess.bootId());
         }

@@ -16,7 +16,7 @@ import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
-/** Gets what the loop has decided into the store, and keeps trying while the disk refuses. Only the loop calls it. */
+/** Writes the loop's decisions to the store, and retries while the disk refuses them. Only the loop calls it. */
 final class StateWriter {
     private static final Logger LOG = LoggerFactory.getLogger(StateWriter.class);
     private static final Duration RETRY_PAUSE = Duration.ofSeconds(1);
@@ -37,7 +37,7 @@ final class StateWriter {
         return unsaved;
     }
 
-    /** Completes when something more has been stored. */
+    /** Completes after the next write to the store. */
     Future<Boolean> next() {
         return next;
     }
@@ -52,7 +52,7 @@ final class StateWriter {
                 .map(why -> "The agent " + why + ". Services are still supervised, but changes are refused.");
     }
 
-    /** Commands' goals are stored already, and runs have records of their own, so supervision goes on if this fails. */
+    /** Requests' goals are already stored, and runs have their own records, so supervision continues if this fails. */
     void saveIfDue(MonotonicTime now) {
         if (unsaved.isEmpty() || (trouble != null && !retryAt.hasCome(now))) {
             return;

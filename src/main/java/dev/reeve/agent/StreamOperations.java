@@ -72,7 +72,7 @@ record StreamOperations(LoopRef<Supervisor> supervisor, EventLoop loop, LogDirec
         }
     }
 
-    /** The logs of what is gone are shown when they are asked for by name, or the whole project is gone. */
+    /** The logs of removed instances are included if their service is named, or if the whole project is down. */
     private Set<InstanceId> logSources(String project, List<String> services) throws IOException, InterruptedException {
         Set<InstanceId> sources = new TreeSet<>(instances(project));
         if (sources.isEmpty() || !services.isEmpty()) {

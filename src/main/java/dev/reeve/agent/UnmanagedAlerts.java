@@ -5,7 +5,7 @@ import dev.reeve.core.lifecycle.Supervisor;
 import java.util.ArrayList;
 import java.util.List;
 
-/** Tells of the services that the store does not know, with one alert for each project. */
+/** Reports the services that the store does not know, with one alert for each project. */
 final class UnmanagedAlerts {
     private UnmanagedAlerts() {}
 

@@ -15,7 +15,7 @@ final class Watchdog implements EventLoop.Chores {
         this.pause = pause;
     }
 
-    /** Only {@code others}, where there is no watchdog. */
+    /** Returns {@code others} unchanged if systemd has no watchdog for this process. */
     static EventLoop.Chores beside(EventLoop.Chores others) {
         return SystemdNotifier.pingPause()
                 .<EventLoop.Chores>map(pause -> new Watchdog(others, pause))

@@ -1,4 +1,4 @@
-/** The agent: the loop that owns all state, the effects that it hands out, and the operations on it. */
+/** The agent daemon, and the code that wires its parts together. */
 @NullMarked
 package dev.reeve.agent;
 

@@ -5,12 +5,12 @@ import java.io.InputStream;
 import java.io.InterruptedIOException;
 import java.nio.ByteBuffer;
 
-/** A stream of the pieces that another thread receives. */
+/** A stream of the chunks that another thread receives. */
 public abstract class ChunkInputStream extends InputStream {
     private ByteBuffer piece = ByteBuffer.allocate(0);
     private boolean ended;
 
-    /** Waits for it. An empty one ends the stream. */
+    /** Waits for the next chunk. An empty chunk ends the stream. */
     protected abstract ByteBuffer nextPiece() throws InterruptedException;
 
     @Override

@@ -7,10 +7,10 @@ import java.util.Map;
 import java.util.function.Consumer;
 
 /**
- * Whoever typed a command. A command may run inside the agent, so it takes all of this from here, never from {@code
- * System}.
+ * The environment of whoever typed a command. A command may run inside the agent, so it must use this and never
+ * {@code System}.
  *
- * @param interrupts given an action, has the caller's next Ctrl-C run it, and not end the command
+ * @param interrupts registers an action that the caller's next Ctrl-C runs instead of ending the command
  */
 public record CommandContext(
         List<String> arguments,

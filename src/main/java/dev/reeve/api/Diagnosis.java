@@ -5,7 +5,7 @@ import java.util.Locale;
 import java.util.Optional;
 import org.jspecify.annotations.Nullable;
 
-/** One thing that a machine can do or cannot. {@code fix} is null when it can. */
+/** Whether a machine has one capability. {@code fix} is null if it has. */
 public record Diagnosis(
         String name,
         Verdict status,
@@ -13,7 +13,7 @@ public record Diagnosis(
         @Nullable String fix) {
     public enum Verdict {
         OK,
-        /** Only the services that ask for it are concerned. */
+        /** This affects only the services that need the capability. */
         MISSING,
         /** Reeve cannot work like this. */
         BROKEN

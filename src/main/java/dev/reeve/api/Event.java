@@ -9,7 +9,7 @@ import java.time.Instant;
 import java.time.temporal.ChronoUnit;
 import org.jspecify.annotations.Nullable;
 
-/** Something that happened. Cursors rise by one from each of an agent's events to the next. */
+/** Something that happened. An agent's cursors increase by one from each event to the next. */
 public record Event(
         long cursor,
         Instant time,
@@ -38,7 +38,7 @@ public record Event(
         this(cursor, time, type, project, service, replica, state, health, exitCode, layer, message, null);
     }
 
-    /** As a fleet's log has it. */
+    /** Returns the event with a fleet's cursor and node. */
     public Event at(long newCursor, @Nullable String where) {
         return new Event(
                 newCursor, time, type, project, service, replica, state, health, exitCode, layer, message, where);
@@ -68,7 +68,7 @@ public record Event(
         NOT_PLACED,
         VOLUME_CHANGED,
         EXEC,
-        /** Stands for events that were deleted before they were read, or could not be stored. */
+        /** Replaces events that were deleted before they were read, or could not be stored. */
         EVENTS_MISSED
     }
 

@@ -7,7 +7,7 @@ import dev.reeve.core.lifecycle.RunOutcome;
 import java.util.List;
 import java.util.Optional;
 
-/** Something that stands in the way of a start, or that its user should know. The message says how to fix it. */
+/** A pre-flight error or warning. The message says how to fix it. */
 public record Finding(String service, Check check, Weight weight, String message) {
     public enum Check {
         ADDRESS,
@@ -33,7 +33,7 @@ public record Finding(String service, Check check, Weight weight, String message
         return "pre-flight " + (rejects() ? "error" : "warning") + " (" + Values.name(check) + "): " + message;
     }
 
-    /** How a start with these findings ends; empty if it may go ahead. */
+    /** Returns the refusal that these findings cause; empty if the start may proceed. */
     public static Optional<RunOutcome.Refusal> refusal(List<Finding> findings) {
         List<Finding> errors = findings.stream().filter(Finding::rejects).toList();
         boolean mayPass = errors.stream().noneMatch(error -> error.weight == Weight.ERROR);

@@ -19,7 +19,7 @@ public final class FleetRecords {
         REVOKED
     }
 
-    /** What a node has not yet said of itself is null. {@code code} is that of a pending one. */
+    /** Facts that a node has not yet reported are null. Only a pending node has a {@code code}. */
     public record NodeInfo(
             String name,
             NodeState state,
@@ -50,7 +50,7 @@ public final class FleetRecords {
 
     public record AuditRecord(Instant time, String user, String action, String subject, String outcome) {}
 
-    /** Each is an instance with the reason why it cannot leave. */
+    /** {@code staying} has each instance that cannot leave, with the reason. */
     public record Drained(String node, List<String> staying) {}
 
     public record Rotation(String authority, Instant from) {}

@@ -13,7 +13,9 @@ import java.util.concurrent.locks.ReentrantLock;
 import tools.jackson.core.JacksonException;
 import tools.jackson.databind.JavaType;
 
-/** Two streams of frames, each a letter, a length and that many bytes. Any thread may send, and one receives. */
+/**
+ * Frames in both directions, each a letter, a length and that many bytes. Any thread may send, and one thread receives.
+ */
 public final class FrameStream {
     @SuppressWarnings("ArrayRecordComponent") // frames are never compared
     public record Frame(char type, byte[] payload) {
@@ -43,7 +45,7 @@ public final class FrameStream {
     private final int limit;
     private final ReentrantLock sending = new ReentrantLock();
 
-    /** {@code limit} is of one frame that is received. */
+    /** {@code limit} is the largest frame that may be received. */
     public FrameStream(InputStream input, OutputStream output, int limit) {
         this.input = new DataInputStream(input);
         this.output = new DataOutputStream(output);
@@ -76,7 +78,7 @@ public final class FrameStream {
         };
     }
 
-    /** A frame with no payload. An end that has hung up is noticed by whoever receives. */
+    /** Sends a frame with no payload. A closed connection is left for the receiving thread to detect. */
     public void signal(char type) {
         try {
             send(type, new byte[0]);
@@ -93,7 +95,7 @@ public final class FrameStream {
         send(type, Json.write(value).getBytes(UTF_8));
     }
 
-    /** As {@link #sendJson}, for a sender that need not know whether the other end is still there. */
+    /** Like {@link #sendJson}, but ignores a closed connection. */
     public void tell(char type, Object value) {
         try {
             sendJson(type, value);
@@ -102,7 +104,7 @@ public final class FrameStream {
         }
     }
 
-    /** It may wait in a buffer for the next frame that is sent. */
+    /** The frame may stay in a buffer until the next frame is sent. */
     public void queue(char type, byte[] payload) throws IOException {
         send(type, payload, 0, payload.length, false);
     }

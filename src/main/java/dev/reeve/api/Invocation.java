@@ -10,10 +10,10 @@ import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /**
- * A command to run in a service's place.
+ * A command to run in a service's environment.
  *
- * @param command empty for the service's own
- * @param environment laid over the service's
+ * @param command empty for the service's command
+ * @param environment overrides the service's variables
  * @param workingDir null for the service's
  * @param terminal null for pipes
  */
@@ -25,16 +25,19 @@ public record Invocation(
     private static final int MAX_SIDE = 9999;
 
     public record Size(int columns, int rows) {
-        /** For a terminal that does not say. */
+        /** For a terminal that does not report its size. */
         public static final Size USUAL = new Size(80, 24);
     }
 
-    /** With this command, if it has none. */
+    /** Uses {@code usual} if no command was given. */
     public Invocation orElse(List<String> usual) {
         return command.isEmpty() ? new Invocation(usual, environment, workingDir, terminal) : this;
     }
 
-    /** For one that came as JSON, which can carry what no command line can. Throws {@link InvalidValueException}. */
+    /**
+     * Validates an invocation from JSON, which can hold text that a command line cannot. Throws
+     * {@link InvalidValueException}.
+     */
     public Invocation checked() {
         if (command.isEmpty()
                 || Stream.of(

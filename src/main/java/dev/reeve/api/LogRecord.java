@@ -92,7 +92,7 @@ public record LogRecord(
         };
     }
 
-    /** Word that some of a project's logs cannot be read. It is of no service. */
+    /** A notice that some of a project's logs cannot be read. It belongs to no service. */
     public static LogRecord notice(String project, String message) {
         return new LogRecord(
                 Instant.now(), "", project, "", 1, OWN_STREAM, LogLevel.WARN, message, "", Map.of(), false, null, null);

@@ -8,7 +8,7 @@ import dev.reeve.core.lifecycle.ServiceId;
 import java.time.Instant;
 import java.util.List;
 
-/** Puts the core's notices into words, as events. */
+/** Converts the supervisor's lifecycle events to the events that users read. */
 public final class NoticeFormatter {
     private NoticeFormatter() {}
 

@@ -5,7 +5,7 @@ import dev.reeve.manifest.text.SourceLocation;
 import java.util.List;
 import org.jspecify.annotations.Nullable;
 
-/** A mistake in a manifest, on the wire. */
+/** A problem in a manifest, as JSON. */
 public record ProblemRecord(
         Problem.Severity severity,
         String message,

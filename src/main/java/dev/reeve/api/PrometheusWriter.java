@@ -17,7 +17,7 @@ import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 
-/** One scrape in Prometheus's text format. Nothing of its library is loaded until the first. */
+/** One scrape in Prometheus's text format. The library is not loaded before the first scrape. */
 public final class PrometheusWriter {
     private final MetricSnapshots.Builder all = MetricSnapshots.builder();
 

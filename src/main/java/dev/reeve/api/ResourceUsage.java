@@ -3,8 +3,8 @@ package dev.reeve.api;
 import java.time.Duration;
 
 /**
- * What a run has used.
+ * The resources that a run has used.
  *
- * @param unenforced which of its limits do not hold, and why; empty when all do
+ * @param unenforced which of its limits are not enforced, and why; empty if all are
  */
 public record ResourceUsage(Duration cpu, long memoryBytes, String unenforced) {}

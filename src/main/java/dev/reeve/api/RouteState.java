@@ -1,6 +1,6 @@
 package dev.reeve.api;
 
-/** What becomes of a route's packets that are not for the LAN. */
+/** What happens to a route's packets that are not addressed to the LAN. */
 public enum RouteState {
     BLOCKED,
     /** They go through its service. */

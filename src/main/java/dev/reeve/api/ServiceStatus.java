@@ -70,7 +70,7 @@ public record ServiceStatus(
         @JsonInclude(JsonInclude.Include.NON_NULL)
         @Nullable
         String updateFailure) {
-    /** For showing progress: it tells of the state alone. */
+    /** For showing progress. It has the state, and no measurements. */
     public static ServiceStatus of(InstanceView view, MonotonicTime now) {
         return of(view, now, Optional.empty(), List.of(), ServiceSpec.PROCESS, null, null);
     }
@@ -119,7 +119,7 @@ public record ServiceStatus(
         return "its new version " + failure;
     }
 
-    /** In a fleet, with what its node has just measured, if that answered. */
+    /** Adds an instance's node in a fleet, and that node's measurements if it responded. */
     public ServiceStatus on(@Nullable String where, @Nullable ServiceStatus measured) {
         ServiceStatus details = requireNonNullElse(measured, this);
         return new ServiceStatus(
@@ -147,7 +147,7 @@ public record ServiceStatus(
                 updateFailure);
     }
 
-    /** All that its user should know though it runs. */
+    /** The warnings and unenforced limits that the user should see. */
     public List<String> cautions() {
         return Stream.concat(Optional.ofNullable(unenforcedLimits).stream(), warnings.stream())
                 .toList();
@@ -166,7 +166,7 @@ public record ServiceStatus(
         return new InstanceId(project, name, replica);
     }
 
-    /** In words, what a table has no column for. */
+    /** The text of the table's DETAIL column. */
     public String detail() {
         StringJoiner detail = new StringJoiner("; ");
         if (reason != null) {

@@ -6,9 +6,9 @@ import java.io.OutputStream;
 import java.util.function.Consumer;
 
 /**
- * Whoever is at the other end of a command's streams.
+ * The other end of a command's streams.
  *
- * @param controls is given the means to steer the command, once it runs
+ * @param controls receives the command's controls once it runs
  */
 public record SessionClient(InputStream in, OutputStream out, OutputStream err, Consumer<Controls> controls) {
     /** A client that discards stderr and sends no signals. */
@@ -20,7 +20,7 @@ public record SessionClient(InputStream in, OutputStream out, OutputStream err, 
         /** Sends SIGINT to its process group. */
         void interrupt();
 
-        /** Sends a signal to its main process. After one that asks it to end, it has its grace period to do so. */
+        /** Sends a signal to its main process. After a terminating signal, the command has its grace period to exit. */
         void signal(Signal signal);
 
         /** False if it runs on a node of an earlier release, where {@link #signal} hangs up instead. */

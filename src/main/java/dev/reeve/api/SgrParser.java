@@ -1,6 +1,9 @@
 package dev.reeve.api;
 
-/** Reads SGR sequences, {@code ESC [ … m}. By hand, because a coloured log has several on each of its lines. */
+/**
+ * Parses SGR sequences, {@code ESC [ … m}. It uses no regular expression, because a coloured log has several on every
+ * line.
+ */
 final class SgrParser {
     private static final int MAX_LENGTH = 128;
     private static final int INDEXED = 5;

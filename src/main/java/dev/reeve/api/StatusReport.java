@@ -2,5 +2,5 @@ package dev.reeve.api;
 
 import java.util.List;
 
-/** {@code alerts} are troubles of the agent itself. */
+/** {@code alerts} are problems of the agent itself. */
 public record StatusReport(AgentInfo agent, List<ServiceStatus> services, List<String> alerts) {}

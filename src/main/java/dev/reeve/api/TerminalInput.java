@@ -2,9 +2,9 @@ package dev.reeve.api;
 
 import java.io.InputStream;
 
-/** A caller's standard input, and the terminal that it may be. */
+/** A caller's standard input, which may be a terminal. */
 public interface TerminalInput {
-    /** For a command in a JVM of its own. Those that read their input run in the agent. */
+    /** For a command in its own JVM. Commands that read their input run in the agent. */
     TerminalInput NONE = new TerminalInput() {
         @Override
         public InputStream input() {
@@ -28,9 +28,9 @@ public interface TerminalInput {
 
     boolean isTerminal();
 
-    /** Passes keys on as they are typed, and shows none. The terminal is restored however the command ends. */
+    /** Passes keys on as they are typed, without echo. The terminal is restored however the command ends. */
     void setRaw(boolean raw);
 
-    /** From now on, the caller's signals and changes of size go there. */
+    /** From now on, sends the caller's signals and terminal resizes to {@code controls}. */
     void divertTo(SessionClient.Controls controls);
 }

@@ -4,7 +4,10 @@ import java.util.Locale;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
 
-/** Makes text that others wrote safe to show: it can then colour itself, but not move the cursor or command a terminal. */
+/**
+ * Makes untrusted text safe to show. The text can still set colours, but cannot move the cursor or control the
+ * terminal.
+ */
 public final class TerminalText {
     public static final String RESET = "\033[0m";
 
@@ -13,7 +16,7 @@ public final class TerminalText {
     /** OSC, DCS, SOS, PM and APC. One that never ends is shown as text, so that it cannot hide the rest of a line. */
     private static final String CONTROL_STRING = "(?:\\e[\\]PX^_]|[\\x90\\x98\\x9d-\\x9f])\\P{Cc}*+";
 
-    /** An ESC that begins none of these goes too, so what is left cannot form a new sequence. */
+    /** Any other ESC is removed too, so the remaining text cannot form a new sequence. */
     private static final Pattern CONTROL =
             Pattern.compile(CSI + "[@-~]|" + CONTROL_STRING + "(?:\\a|\\e\\\\|\\x9c)|\\e[ -/]*+[0-~]|\\r++");
 
@@ -30,7 +33,7 @@ public final class TerminalText {
         return endsColoured(safe, false) ? safe + RESET : safe;
     }
 
-    /** The same for a part of a longer text, whose last colour goes on. */
+    /** The same for part of a longer text. The last colour is not reset. */
     public static String colouredPart(String text) {
         return filter(text, true);
     }
@@ -46,13 +49,13 @@ public final class TerminalText {
         return last < 0 ? before : !SgrParser.resets(safe, last);
     }
 
-    /** Where a sequence begins that the text ends in the middle of; its length if there is none. */
+    /** Returns the start of an incomplete sequence at the end of the text, or the text's length if there is none. */
     public static int unfinishedAt(String text) {
         Matcher matcher = UNFINISHED.matcher(text);
         return matcher.find() ? matcher.start() : text.length();
     }
 
-    /** The same JSON value, with escapes for the control characters that JSON may hold as they are. */
+    /** Escapes the control characters that JSON allows unescaped. The value stays the same. */
     public static String json(String json) {
         return nextControl(json, 0) < json.length()
                 ? JSON_CONTROL
@@ -83,7 +86,7 @@ public final class TerminalText {
         return control.lookingAt() ? control.end() : start + 1;
     }
 
-    /** A progress bar's states stay apart, where a terminal would have drawn each over the last. */
+    /** Keeps a progress bar's states apart, where a terminal would have drawn each over the last. */
     private static boolean separates(String text, int start, int end) {
         return text.charAt(start) == '\r' && start > 0 && end < text.length() && text.charAt(end) != '\n';
     }

@@ -79,8 +79,8 @@ class GraphqlTest extends EndToEnd {
         String classes = Path.of(System.getProperty("java.home"), "bin/jcmd") + " "
                 + box.agent().pid() + " VM.class_hierarchy";
         assertThat(box.shell(classes).out())
-                .contains("dev.reeve.api.web.RouteDispatcher")
-                .doesNotContain("graphql.GraphQL", "websocket");
+                .contains("dev.reeve.api.rest.RouteDispatcher")
+                .doesNotContain("graphql.GraphQL", "websocket", "victools");
 
         assertThat(error("mutation {stopServiceInstance(project: \"shop\", service: \"db\") {ok}}")
                         .toString())

@@ -8,12 +8,14 @@ import dev.reeve.api.web.PlainHttpServer;
 import dev.reeve.manifest.spec.Endpoint;
 import java.io.IOException;
 
-/** Serves {@code /metrics} on the network, and nothing else. It is a server of its own, so no other route can leak into it. */
+/**
+ * Serves {@code /metrics} on the network. It is a separate server, so that no other route can be exposed by mistake.
+ */
 public final class MetricsServer {
 
     private MetricsServer() {}
 
-    /** It lasts as long as the process. */
+    /** The server runs until the process ends. */
     public static void start(Endpoint endpoint, RequestHandler agent) throws IOException {
         PlainHttpServer.start("metrics", endpoint.host(), endpoint.port(), exchange -> {
             if (exchange.method().matches("GET|HEAD") && "/metrics".equals(exchange.path())) {

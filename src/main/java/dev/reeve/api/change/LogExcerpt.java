@@ -11,7 +11,7 @@ import java.util.List;
 import java.util.Optional;
 import java.util.function.UnaryOperator;
 
-/** The end of what an instance wrote during a change that it has failed. */
+/** The last lines that an instance wrote during a change that it failed. */
 public final class LogExcerpt implements StreamSink<LogEntry> {
     private static final int LINES = 10;
     /** Shown in place of a text whose secrets cannot be hidden. */

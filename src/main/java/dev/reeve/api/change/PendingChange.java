@@ -14,9 +14,11 @@ import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.Semaphore;
 import java.util.concurrent.TimeUnit;
 
-/** A command's wait for its change. An agent's loop feeds it; the command's thread sleeps on it and asks the loop for news. */
+/**
+ * The state of a wait for a change. The handler updates it with each instance's view, and the waiting thread polls it.
+ */
 public final class PendingChange {
-    /** {@code changed} holds each instance that changed since the last news, as it is now. */
+    /** {@code changed} has the current view of each instance that changed since the last poll. */
     public record News(
             List<InstanceView> changed,
             List<ConvergenceWait.Failure> failures,
@@ -53,12 +55,12 @@ public final class PendingChange {
         return news;
     }
 
-    /** When a rollback began that this instance caused. What it wrote later is the previous version's. */
+    /** When this instance caused a rollback. Its later output is from the previous version. */
     public Optional<Instant> undoneAt(InstanceId id) {
         return Optional.ofNullable(undoneAt.get(id));
     }
 
-    /** Returns early when the end comes in sight. */
+    /** Returns early once the time at which the wait ends is known. */
     public void sleep(Duration timeout) throws InterruptedException {
         boolean _ = stirred.tryAcquire(timeout.toMillis(), TimeUnit.MILLISECONDS);
     }

@@ -11,7 +11,7 @@ import java.util.Set;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.function.LongSupplier;
 
-/** Codes for login links, each good once and for a short time, and the tokens that they have been traded for. */
+/** Short-lived, single-use codes for login links, and the tokens that they were exchanged for. */
 public final class DashboardLogins implements DashboardRoutes.Doorman {
     public static final Duration CODE_LIFETIME = Duration.ofMinutes(10);
     private static final int SECRET_BYTES = 32;
@@ -19,7 +19,7 @@ public final class DashboardLogins implements DashboardRoutes.Doorman {
     private final RequestHandler handler;
     private final LongSupplier clock;
 
-    /** Both are kept as digests, so that the time of a look-up tells nothing of them. */
+    /** Both are stored as digests, so that the timing of a lookup reveals nothing about them. */
     private final Map<String, Long> codeExpiries = new ConcurrentHashMap<>();
 
     private final Set<String> tokens = ConcurrentHashMap.newKeySet();

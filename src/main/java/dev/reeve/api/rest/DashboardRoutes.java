@@ -12,19 +12,19 @@ import java.io.IOException;
 import java.util.Map;
 
 /**
- * The page and the routes behind it, for callers on a network. Anyone may have the page, which holds no data. All else
- * needs a bearer's token. There are no cookies, which another site could make a browser send, and which a browser gives
- * to every port of a host.
+ * The dashboard and its API, for callers on a network. Anyone may load the page, which holds no data. Everything else
+ * needs a bearer token. There are no cookies, because another site could make a browser send them, and a browser sends
+ * them to every port of a host.
  */
 public record DashboardRoutes(Doorman doorman) {
     private static final String LOGIN = "/login";
     private static final RouteDispatcher ROUTES = new RouteDispatcher(RestRoutes.common());
 
-    /** Each throws {@link RefusedException} for a caller who may not come in. */
+    /** Authenticates callers. Each method throws {@link RefusedException} to refuse one. */
     public interface Doorman {
         RequestHandler admit(String token) throws IOException, InterruptedException;
 
-        /** Trades a login link's code for a token. */
+        /** Exchanges a login link's code for a token. */
         default String redeem(String code) {
             throw new RefusedException(ErrorCode.FORBIDDEN, "A server takes a credential, not a login link.");
         }

@@ -31,7 +31,7 @@ import java.util.concurrent.TimeoutException;
 import java.util.concurrent.locks.ReentrantLock;
 import org.jspecify.annotations.Nullable;
 
-/** The two steps of a command in a service: its grant, and its streams. */
+/** The two routes of {@code exec}: one issues a grant, and the other carries the streams. */
 final class ExecRoutes {
 
     private static final Duration LOOK_PAUSE = Duration.ofSeconds(1);
@@ -47,7 +47,7 @@ final class ExecRoutes {
             @Nullable String workingDir,
             Invocation.@Nullable Size terminal) {}
 
-    /** One line of the answer. Only the last has an exit code. */
+    /** One line of the response. Only the last has an exit code. */
     @JsonInclude(JsonInclude.Include.NON_NULL)
     record ExecOutput(
             @JsonPropertyDescription("stdout or stderr.") @Nullable
@@ -95,7 +95,7 @@ final class ExecRoutes {
         }
     }
 
-    /** Only a write finds out that the client has gone. */
+    /** Only a write can detect that the client has disconnected. */
     private static SessionResult await(
             Future<SessionResult> session, StreamSink<ExecOutput> lines, ReentrantLock writing)
             throws IOException, InterruptedException {

@@ -6,14 +6,14 @@ import java.util.List;
 import java.util.Map;
 
 /**
- * What a node has made of an assignment.
+ * A node's report on one assignment.
  *
- * @param generation of the assignment that it tells of
- * @param gone whether nothing of the instance is on the node
+ * @param generation the generation of the assignment that it reports on
+ * @param gone whether nothing of the instance remains on the node
  * @param refusal why the node will not run it; empty if it will
  * @param serving whether some revision of it is ready
  * @param addresses by network
- * @param volumes those that it has there, of which all are attached while it has a run
+ * @param volumes its volumes on the node, which are all attached while it has a run
  */
 public record AllocationStatus(
         InstanceId id,

@@ -6,11 +6,11 @@ import dev.reeve.core.lifecycle.InstanceId;
 import dev.reeve.manifest.spec.ServiceSpec;
 
 /**
- * An allocation, as its node gets it.
+ * An allocation, as its node receives it.
  *
- * @param serial tells it from earlier allocations of that instance
- * @param generation is another whenever anything else here is
- * @param dependencyUnready whether the node must not restart it for ill health
+ * @param serial distinguishes it from earlier allocations of that instance
+ * @param generation changes whenever any other component does
+ * @param dependencyUnready whether the node must not restart it for failed health checks
  */
 public record Assignment(
         InstanceId id,

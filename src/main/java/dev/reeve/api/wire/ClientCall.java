@@ -95,7 +95,7 @@ public final class ClientCall implements SessionClient.Controls {
                 }
                 case 'G' -> feeder = feeder != null ? feeder : Thread.startVirtualThread(this::feed);
                 case 'M' -> window.release();
-                default -> {} // a sign of life
+                default -> {} // a heartbeat
             }
         }
     }
@@ -124,7 +124,7 @@ public final class ClientCall implements SessionClient.Controls {
         }
     }
 
-    /** Input that fails ends the call, so that half of it is never taken for the whole. */
+    /** A failure to read the input ends the call, so that the other end never mistakes partial input for all of it. */
     private void feed() {
         byte[] piece = new byte[PIECE_BYTES];
         try {

@@ -6,7 +6,7 @@ import java.io.IOException;
 import java.io.InputStream;
 import java.io.OutputStream;
 
-/** Bytes both ways. {@code closer} never blocks, and makes every read and write fail. */
+/** A two-way byte stream. {@code closer} never blocks, and makes every read and write fail. */
 public record DuplexStream(InputStream in, OutputStream out, Runnable closer) implements AutoCloseable {
     private static final int BUFFER_BYTES = 16 << 10;
 
@@ -20,7 +20,7 @@ public record DuplexStream(InputStream in, OutputStream out, Runnable closer) im
         closer.run();
     }
 
-    /** Passes each one's bytes to the other until either ends. */
+    /** Copies bytes in both directions until either stream ends. */
     public void splice(DuplexStream other) throws InterruptedException {
         Thread back = Thread.startVirtualThread(() -> {
             pump(other.in, out);

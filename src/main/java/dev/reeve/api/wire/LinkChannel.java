@@ -50,7 +50,7 @@ final class LinkChannel {
         }
     }
 
-    /** What has come can still be read. */
+    /** Data that has already arrived can still be read. */
     void end() {
         ended = true;
         forget.run();

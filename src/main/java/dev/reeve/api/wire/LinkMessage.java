@@ -10,24 +10,24 @@ import java.time.Duration;
 import java.util.List;
 import org.jspecify.annotations.Nullable;
 
-/** What a node and its server say over their {@link NodeLink}. */
+/** A message between a node and its server, over their {@link NodeLink}. */
 @JsonTypeInfo(use = JsonTypeInfo.Id.NAME, property = "kind")
 public sealed interface LinkMessage {
     int PROTOCOL = 1;
 
-    /** A place in the fleet's log. The epoch is another after a restore, and then the number means nothing. */
+    /** A position in the fleet's log. A restore changes the epoch, which makes earlier sequence numbers meaningless. */
     record Cursor(String epoch, long seq) {
         public static final Cursor NONE = new Cursor("", 0);
     }
 
     /**
-     * What a node says of itself.
+     * A node's description of itself.
      *
-     * @param address where its peers are to reach it; null for where the server sees it
-     * @param ownAddress for when the server sees it on the loopback address
-     * @param key its WireGuard key; empty if it has no interface of Reeve's
-     * @param nextKey one that it takes into use as soon as the server has registered it; or empty
-     * @param unreachable its peers that do not answer over the overlay
+     * @param address where its peers should reach it; null for the address that the server sees
+     * @param ownAddress used if the server sees it on the loopback address
+     * @param key its WireGuard key; empty if Reeve does not manage its interface
+     * @param nextKey a key that it will use once the server has registered it; may be empty
+     * @param unreachable its peers that do not respond over the overlay
      */
     record Facts(
             String version,
@@ -39,27 +39,27 @@ public sealed interface LinkMessage {
             String nextKey,
             List<String> unreachable) {}
 
-    /** A node's first. */
+    /** A node's first message. */
     @JsonTypeName("Hello")
     record Hello(int protocol, Cursor cursor, Facts facts) implements LinkMessage {}
 
-    /** A server's first. {@code eventCursor} is that of the last of the node's events that the fleet has. */
+    /** A server's first message. {@code eventCursor} identifies the last of the node's events that the fleet has. */
     @JsonTypeName("Welcome")
     record Welcome(Duration heartbeat, long eventCursor) implements LinkMessage {}
 
-    /** From either end, so that the other hears something in every heartbeat. */
+    /** Sent by either end, so that the other receives something in every heartbeat interval. */
     @JsonTypeName("Beat")
     record Beat() implements LinkMessage {}
 
     @JsonTypeName("Changed")
     record Changed(Facts facts) implements LinkMessage {}
 
-    /** {@code now} is the node's clock, by which the sightings go. */
+    /** {@code now} is the node's clock, to which the times in the reports refer. */
     @JsonTypeName("Reports")
     record Reports(MonotonicTime now, List<AllocationStatus> standings, List<Event> events, long eventCursor)
             implements LinkMessage {}
 
-    /** From a node whose assignments do not add up to the digest. */
+    /** Sent by a node whose assignments do not match the digest. */
     @JsonTypeName("Resync")
     record Resync() implements LinkMessage {}
 
@@ -74,11 +74,11 @@ public sealed interface LinkMessage {
     record Certified(String certificate) implements LinkMessage {}
 
     /**
-     * What has changed for a node, up to a cursor.
+     * The changes for a node, up to a cursor.
      *
-     * @param whole whether the node is to drop every assignment that is not here
-     * @param terms null if they are as last sent over this link
-     * @param digest of all the assignments that the node then has
+     * @param whole whether the node must drop every assignment that is not listed
+     * @param terms null if unchanged since they were last sent over this link
+     * @param digest the digest of all the assignments that the node then has
      */
     @JsonTypeName("Delivery")
     record Delivery(
@@ -92,7 +92,7 @@ public sealed interface LinkMessage {
             long digest)
             implements LinkMessage {}
 
-    /** {@code stamp} tells it from another of that version, which a restored server may make. */
+    /** {@code stamp} distinguishes it from another secret of that version, which a restored server may create. */
     record Secret(String name, long version, long stamp, String base64) {
         @Override
         public String toString() {

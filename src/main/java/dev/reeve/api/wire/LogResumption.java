@@ -13,7 +13,7 @@ import java.util.List;
 import java.util.Map;
 import org.jspecify.annotations.Nullable;
 
-/** Passes log entries on, and remembers how far they came, so that a stream that was cut can go on with none twice. */
+/** Passes log entries on and remembers its position, so that an interrupted stream can resume without duplicates. */
 public final class LogResumption implements StreamSink<LogEntry> {
     /** Entries of different instances are only roughly in order. */
     private static final Duration OVERLAP = Duration.ofSeconds(30);
@@ -33,7 +33,7 @@ public final class LogResumption implements StreamSink<LogEntry> {
         this.sink = sink;
     }
 
-    /** For the next connection. */
+    /** Returns the query for the next connection. */
     public LogQuery rest() {
         toSkip.putAll(marks);
         if (caughtUpAt == null) {

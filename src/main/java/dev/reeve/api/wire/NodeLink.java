@@ -20,7 +20,7 @@ import org.jspecify.annotations.Nullable;
 
 /**
  * A node's one connection to its server. It carries messages, and channels that the server opens for its calls. Each
- * channel has a window, so one whose reader is slow holds up no other.
+ * channel has a flow-control window, so a slow reader delays no other channel.
  */
 public final class NodeLink implements AutoCloseable {
     private static final int MAX_FRAME_BYTES = 64 << 20;
@@ -35,13 +35,13 @@ public final class NodeLink implements AutoCloseable {
     private final AtomicInteger lastChannel = new AtomicInteger();
     private final CompletableFuture<Boolean> closed = new CompletableFuture<>();
 
-    /** Windows, and senders that wait for their messages, bound it. */
+    /** Bounded by the channels' windows, and by senders waiting for their messages. */
     private final BlockingQueue<Outgoing> outbox = new LinkedBlockingQueue<>();
 
-    /** Only this thread writes, since interrupting one that writes to a socket closes that. */
+    /** Only this thread writes, because interrupting a thread that writes to a socket closes the socket. */
     private final Thread writer;
 
-    /** {@code callee} serves each channel on a thread of its own. It is null on the end that opens them. */
+    /** {@code callee} serves each channel on a new thread. It is null on the end that opens channels. */
     public NodeLink(DuplexStream pipe, @Nullable Consumer<DuplexStream> callee) {
         this.pipe = pipe;
         this.frames = new FrameStream(pipe.in(), pipe.out(), MAX_FRAME_BYTES);
@@ -49,7 +49,7 @@ public final class NodeLink implements AutoCloseable {
         this.writer = Thread.startVirtualThread(this::write);
     }
 
-    /** Returns once it is on its way. */
+    /** Returns once the message has been written. */
     public void send(LinkMessage message) throws IOException, InterruptedException {
         Outgoing frame =
                 new Outgoing('M', ByteBuffer.wrap(Json.write(message).getBytes(UTF_8)), new CompletableFuture<>());
@@ -59,7 +59,7 @@ public final class NodeLink implements AutoCloseable {
         }
     }
 
-    /** One thread must keep calling this, which also feeds the channels. */
+    /** One thread must keep calling this, because it also delivers the channels' data. */
     public LinkMessage receive() throws IOException {
         while (true) {
             FrameStream.Frame frame = frames.receive();

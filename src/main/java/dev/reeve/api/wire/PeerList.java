@@ -9,7 +9,7 @@ public record PeerList(String project, List<Peer> peers, List<Place> places) {
     /** {@code key} is empty for a node whose system manages its interface. */
     public record Peer(String node, String key, String address, int port, Subnet subnet) {}
 
-    /** One instance in one network. An older server never says that it is {@code starting}. */
+    /** One instance in one network. An older server never sets {@code starting}. */
     public record Place(
             String node,
             String network,

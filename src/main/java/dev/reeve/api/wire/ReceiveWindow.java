@@ -6,7 +6,10 @@ import java.nio.ByteBuffer;
 import java.util.concurrent.BlockingQueue;
 import java.util.concurrent.LinkedBlockingQueue;
 
-/** Pieces that come unasked, within a window. {@code taken} tells the sender that there is room for another. */
+/**
+ * Buffers incoming chunks within a flow-control window. {@code taken} notifies the sender that there is room for
+ * another.
+ */
 final class ReceiveWindow extends ChunkInputStream {
     private static final ByteBuffer END = ByteBuffer.allocate(0);
 
@@ -19,7 +22,7 @@ final class ReceiveWindow extends ChunkInputStream {
         this.taken = taken;
     }
 
-    /** An empty piece ends the stream. */
+    /** An empty chunk ends the stream. */
     void add(ByteBuffer next) throws IOException {
         if (pieces.size() > window) {
             throw new IOException("the other end sent more than its window");

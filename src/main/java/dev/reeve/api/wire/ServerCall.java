@@ -60,7 +60,10 @@ public final class ServerCall {
         input = new ReceiveWindow(INPUT_WINDOW, () -> frames.signal('M'));
     }
 
-    /** Returns when the caller has hung up, which ends the work if that is not done. It closes the pipe. */
+    /**
+     * Serves one call, and closes the pipe. It returns when the caller disconnects, which interrupts any unfinished
+     * work.
+     */
     public static void serve(DuplexStream pipe, Answerer answerer) {
         serve(pipe, List.of(), answerer);
     }
@@ -161,7 +164,7 @@ public final class ServerCall {
         };
     }
 
-    /** The caller's input is not touched before it is read here. */
+    /** The caller's input is not requested until it is first read here. */
     private SessionClient streams() {
         InputStream asked = new FilterInputStream(input) {
             @Override

@@ -1,4 +1,7 @@
-/** How a fleet's servers, nodes and commands talk: connections, the nodes' links, and calls. See docs/internals/formats.md. */
+/**
+ * The protocol between a fleet's servers, nodes and commands: connections, links and calls. See
+ * docs/internals/formats.md.
+ */
 @NullMarked
 package dev.reeve.api.wire;
 

@@ -26,7 +26,7 @@ public final class FleetClient implements RequestHandler {
     private static final Duration FAILOVER_PATIENCE = Duration.ofSeconds(30);
     private static final Duration PAUSE = Duration.ofMillis(300);
 
-    /** A call that lasted this long has had a working server. */
+    /** A call that lasted this long had a working server, so the time allowed for failover starts again. */
     private static final Duration SOUND = Duration.ofSeconds(5);
 
     private final List<ServerAddress> servers;
@@ -35,7 +35,7 @@ public final class FleetClient implements RequestHandler {
     private final Consumer<String> warnings;
     private volatile int current;
 
-    /** {@code trusted} hears by which fingerprints to know the servers from now on. */
+    /** {@code trusted} receives the fingerprints that identify the servers from now on. */
     public FleetClient(
             List<ServerAddress> servers,
             ServerDialer dialer,
@@ -47,7 +47,7 @@ public final class FleetClient implements RequestHandler {
         this.warnings = warnings;
     }
 
-    /** The one that answered last. */
+    /** The server that responded last. */
     public ServerAddress server() {
         return servers.get(current);
     }

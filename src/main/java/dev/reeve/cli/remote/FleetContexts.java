@@ -28,7 +28,7 @@ public record FleetContexts(int version, @Nullable String current, Map<String, S
 
     private static final int VERSION = 1;
 
-    /** {@code authorities} are the fingerprints by which to know its servers. */
+    /** {@code authorities} are the fingerprints that identify its servers. */
     public record Saved(List<String> servers, String credential, List<String> authorities) {
         @Override
         public String toString() {
@@ -69,7 +69,7 @@ public record FleetContexts(int version, @Nullable String current, Map<String, S
         return saved;
     }
 
-    /** Null takes it away. */
+    /** A null {@code saved} removes the context. */
     public FleetContexts with(String name, @Nullable Saved saved) {
         Map<String, Saved> changed = new TreeMap<>(contexts);
         changed.compute(name, (_, _) -> saved);

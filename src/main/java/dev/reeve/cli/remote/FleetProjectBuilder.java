@@ -29,7 +29,9 @@ import java.util.TreeMap;
 import java.util.function.Consumer;
 import org.jspecify.annotations.Nullable;
 
-/** Makes a project fit to leave the machine that has its manifest. {@code warnings} hears what a fleet does otherwise. */
+/**
+ * Converts an {@code up} to the form that a fleet accepts. {@code warnings} receives the settings that a fleet ignores.
+ */
 public record FleetProjectBuilder(TagResolver tags, Consumer<String> warnings) {
     ProjectRequest.Deploy pack(ProjectRequest.Up up, RequestHandler fleet) throws IOException, InterruptedException {
         Project project = up.manifest();
@@ -85,7 +87,10 @@ public record FleetProjectBuilder(TagResolver tags, Consumer<String> warnings) {
         }
     }
 
-    /** Empty to leave the name to each node. {@code known} is by name, and {@code fresh} has those that were asked for just now. */
+    /**
+     * Returns empty to let each node resolve the name. {@code known} is keyed by name, and {@code fresh} has the names
+     * just looked up.
+     */
     private String digestOf(
             ImageSource image, @Nullable PullPolicy wished, Map<String, String> known, Set<String> fresh)
             throws InterruptedException {

@@ -31,11 +31,11 @@ import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
-/** Picks out of the log what one node has yet to be told. Only the hub's thread calls {@link #next}. */
+/** Selects the changes in the log that one node has not yet received. Only the ledger loop calls {@link #next}. */
 final class AssignmentSender {
     private static final Logger LOG = LoggerFactory.getLogger(AssignmentSender.class);
 
-    /** A delivery whose secrets are still sealed. */
+    /** A delivery whose secrets are still encrypted. */
     record Parcel(LinkMessage.Delivery delivery, Set<LedgerRecords.SealedSecret> secrets) {
         LinkMessage.Delivery unsealed(FleetVault vault) {
             List<LinkMessage.Secret> opened = new ArrayList<>();
@@ -85,7 +85,7 @@ final class AssignmentSender {
         return requireNonNull(termsSent).authorities().getLast();
     }
 
-    /** A node whose cursor is not in the log, because that was compacted or restored, gets all that it should have. */
+    /** A node whose cursor is not in the log, because the log was compacted or restored, gets its whole state. */
     Optional<Parcel> next(Ledger ledger, boolean asked, MonotonicTime now) throws IOException {
         FleetStore.Head head = ledger.pendingWrites().head();
         boolean astray =
@@ -177,7 +177,7 @@ final class AssignmentSender {
         return changed;
     }
 
-    /** A key is replaced only while all the node's peers can hear of that, or else their links would break. */
+    /** A key is replaced only while all the node's peers are connected. Otherwise their links would break. */
     private NodeConfig terms(Ledger ledger, Set<String> projects, MonotonicTime now) throws IOException {
         EnrolledNode own = ledger.nodes.find(node).orElseThrow();
         boolean rekey = own.keys().wireguardSince().plus(settings.keyLifetime()).hasCome(now)

@@ -32,7 +32,7 @@ final class ConnectedNodes implements LedgerLoop.Observer {
         this.settings = settings;
     }
 
-    /** Tells this process from the fleet's other servers, and from its own past. */
+    /** An id that distinguishes this process from the fleet's other servers, and from its own earlier runs. */
     String server() {
         return server;
     }
@@ -80,7 +80,7 @@ final class ConnectedNodes implements LedgerLoop.Observer {
         nodes.forEach(node -> Optional.ofNullable(sessions.get(node)).ifPresent(session -> session.stir(ledger)));
     }
 
-    /** So that they try a server which still has its store. */
+    /** Disconnects the nodes, so that they try a server that can still use the store. */
     @Override
     public void disrupted() {
         sessions.values().forEach(NodeSession::close);

@@ -26,7 +26,7 @@ import java.util.Optional;
 import java.util.TreeMap;
 import java.util.stream.Stream;
 
-/** How machines become nodes: with a token, or by waiting to be approved. */
+/** Enrols machines as nodes, with a token or after approval. */
 record EnrolmentOperations(LedgerLoop loop, FleetAuthority trust, FleetSettings settings) {
     private static final int MAX_APPLICANTS = 100;
     private static final int MAX_APPLICANTS_OF_ADDRESS = 10;
@@ -47,7 +47,7 @@ record EnrolmentOperations(LedgerLoop loop, FleetAuthority trust, FleetSettings 
         });
     }
 
-    /** Safe to repeat with the same key, for a machine that missed the answer. */
+    /** Safe to repeat with the same key, for a machine that missed the response. */
     EnrolmentRequest.Answer join(EnrolmentRequest request, String from) throws IOException, InterruptedException {
         ServerNames.node(request.name());
         NodeKeyPair.read(request.key());
@@ -192,7 +192,7 @@ record EnrolmentOperations(LedgerLoop loop, FleetAuthority trust, FleetSettings 
         return Sha256.of(key).substring(0, ID_LENGTH);
     }
 
-    /** In place of a node of that name, it has that one's subnet, settings, allocations and volumes. */
+    /** A node that replaces one of the same name inherits its subnet, settings, allocations and volumes. */
     private EnrolledNode enrol(Ledger ledger, String name, String key, Map<String, String> labels, MonotonicTime now) {
         if (ledger.dismissed.find(idOf(key)).isPresent()) {
             throw new RefusedException(ErrorCode.REVOKED_KEY, "The fleet has revoked a node with this key.");

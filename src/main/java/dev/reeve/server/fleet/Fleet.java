@@ -29,15 +29,18 @@ import java.util.List;
 import java.util.Optional;
 import java.util.function.Supplier;
 
-/** Wires a server's part in a fleet together, and says who may come in. Each way in throws {@link RefusedException} or {@link ConnectionLostException}. */
+/**
+ * Wires a server's part in a fleet together, and authenticates its connections. Each entry point may throw {@link
+ * RefusedException} or {@link ConnectionLostException}.
+ */
 public final class Fleet {
 
-    /** What is done with a connection that has been let in. */
+    /** Serves a connection that has been authenticated. */
     public interface Visit {
         void over(DuplexStream pipe) throws IOException, InterruptedException;
     }
 
-    /** Whether a server can do its part. */
+    /** Whether a server can use its store. */
     public enum Health {
         OK,
         STORE_UNAVAILABLE,
@@ -57,7 +60,7 @@ public final class Fleet {
     private final FleetHandler handler;
     private final StoreProbe probe;
 
-    /** {@code renewal} has the server take a certificate from a new authority. */
+    /** {@code renewal} makes the server get a certificate from a new authority. */
     public Fleet(ReeveHome home, StoreAddress address, FleetSettings settings, BackgroundTasks.Step renewal) {
         ServerKeyStore credentials = ServerKeyStore.of(home);
         loop = new LedgerLoop(address, settings.logLength());
@@ -69,10 +72,13 @@ public final class Fleet {
         probe = new StoreProbe(loop, trust, links.server());
         loop.start(links);
         CommitListener.listen(address, loop::nudge);
-        Thread.ofVirtual().name("vigil").start(new HeartbeatMonitor(loop, trust, links, calls, settings));
+        Thread.ofVirtual().name("heartbeat-monitor").start(new HeartbeatMonitor(loop, trust, links, calls, settings));
     }
 
-    /** That a store can be used, and holds no other host's fleet. It leaves a thread behind, so it is for a command. */
+    /**
+     * Checks that a store is usable, and does not hold another fleet. It leaves a thread running, so only a command may
+     * call it.
+     */
     public static void verify(ReeveHome home, StoreAddress address) throws IOException, InterruptedException {
         LedgerLoop loop = new LedgerLoop(address, FleetSettings.DEFAULT.logLength());
         loop.start(LedgerLoop.Observer.NOBODY);
@@ -88,7 +94,7 @@ public final class Fleet {
         return Instant.ofEpochMilli(moment.millis());
     }
 
-    /** Asks the store now, and answers within seconds even if that hangs. */
+    /** Queries the store now, and returns within seconds even if the store hangs. */
     public Health health() throws InterruptedException {
         return probe.health();
     }
@@ -117,7 +123,7 @@ public final class Fleet {
         return pipe -> links.serve(node, pipe, from, here);
     }
 
-    /** For another server, a channel to a node that is connected to this one. */
+    /** Gives another server a channel to a node that is connected to this one. */
     public Visit relay(Optional<X509Certificate> shown, String node) throws IOException, InterruptedException {
         if (holder(shown).filter(CertificateAuthority.Holder::isServer).isEmpty()) {
             throw new RefusedException(ErrorCode.NOT_A_SERVER, "This route is for the fleet's servers.");
@@ -127,7 +133,7 @@ public final class Fleet {
         return pipe -> pipe.splice(channel);
     }
 
-    /** Whoever has a server's own key is an administrator, and needs no credential. */
+    /** A caller with a server's key is an administrator, and needs no credential. */
     public Visit call(Optional<X509Certificate> shown, Supplier<String> credential)
             throws IOException, InterruptedException {
         List<String> pins = trust.pins(trust.current());

@@ -30,7 +30,7 @@ import java.util.concurrent.ConcurrentHashMap;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
-/** The fleet's authority, as the store has it. Each server keeps its own files in line with that. */
+/** The fleet's certificate authority, as stored in the ledger. Each server updates its key files to match. */
 final class FleetAuthority {
     private static final String KEY = "fleet";
     private static final String SEALED_AS = "/authority";
@@ -42,7 +42,7 @@ final class FleetAuthority {
     private final Map<String, String> fingerprints = new ConcurrentHashMap<>();
     private volatile LedgerRecords.@Nullable Authorities known;
 
-    /** {@code renewal} has the server take a certificate from a new authority. */
+    /** {@code renewal} makes the server get a certificate from a new authority. */
     FleetAuthority(LedgerLoop loop, ServerKeyStore credentials, BackgroundTasks.Step renewal) {
         this.loop = loop;
         this.credentials = credentials;
@@ -54,7 +54,7 @@ final class FleetAuthority {
         return cipher;
     }
 
-    /** Throws if this server is not of the fleet that its store holds. */
+    /** Throws if this server does not belong to the fleet in its store. */
     LedgerRecords.Authorities current() throws IOException, InterruptedException {
         LedgerRecords.Authorities stored = loop.read((ledger, now) ->
                         ledger.authorities.find(KEY).filter(it -> !it.from().hasCome(now)))
@@ -101,7 +101,7 @@ final class FleetAuthority {
         return stored;
     }
 
-    /** Nodes get certificates from the new one at once, and servers when the overlap is over. */
+    /** Nodes get certificates from the new authority at once, and servers when the overlap ends. */
     FleetRecords.Rotation rotate(Duration overlap, FleetAudit audit) throws IOException, InterruptedException {
         LedgerRecords.Signer next = seal(CertificateIssuer.createAuthority());
         return loop.change((ledger, now) -> {
@@ -122,7 +122,7 @@ final class FleetAuthority {
         return ledger.authorities.find(KEY).orElseThrow();
     }
 
-    /** The one that servers show comes first. */
+    /** Returns the authorities' fingerprints. The one that certifies the servers comes first. */
     List<String> pins(LedgerRecords.Authorities authorities) throws IOException {
         return authorities.next() == null
                 ? List.of(fingerprint(authorities.current()))

@@ -31,7 +31,9 @@ import java.util.concurrent.ConcurrentLinkedQueue;
 import java.util.stream.Collectors;
 import org.jspecify.annotations.Nullable;
 
-/** Merges one project's logs from its nodes by time. A reader that is slow holds each node back, and nothing piles up here. */
+/**
+ * Merges a project's logs from its nodes by time. A slow reader slows each node's stream, so nothing accumulates here.
+ */
 final class FleetLogs {
     private static final int MAX_WAITING = 256;
     private static final Duration PAUSE = Duration.ofSeconds(1);
@@ -85,7 +87,10 @@ final class FleetLogs {
         }
     }
 
-    /** As on one machine, the logs of what is gone are shown when they are asked for by name, or the whole project is. */
+    /**
+     * As on one machine, the logs of removed instances are included if their service is named, or if the whole project
+     * is down.
+     */
     private Set<String> firstNodes(Ledger ledger) {
         String project = request.project();
         boolean isUp = !ledger.goals.keys(project + "/").isEmpty();
@@ -120,7 +125,10 @@ final class FleetLogs {
         return sources.values().stream().allMatch(source -> source.ended);
     }
 
-    /** The earliest entry, once no node could still bring an earlier one. Null if there is none, after a wait if {@code patient}. */
+    /**
+     * Returns the earliest entry, once no node can still send an earlier one. Null if there is none, after a wait if
+     * {@code patient}.
+     */
     private synchronized @Nullable LogEntry next(boolean patient) throws InterruptedException {
         boolean mayWait = patient && (request.query().follow() || !allHaveEnded());
         while (true) {

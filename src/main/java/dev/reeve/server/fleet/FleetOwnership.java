@@ -21,11 +21,11 @@ import java.util.regex.Pattern;
 import java.util.stream.Stream;
 
 /**
- * Which manifests may change or delete one of a fleet's projects. They lie on many machines, so their paths prove
- * nothing: a manifest is the project's if it shares a service with it. Use it within one task of the hub.
+ * Decides which manifests may change or delete a fleet's project. Manifests are on many machines, so their paths prove
+ * nothing. A manifest belongs to the project if they share a service. Use it within one task of the ledger loop.
  */
 record FleetOwnership(Ledger ledger, String project) {
-    /** How long a server that has died keeps {@code up} away from a project whose data it was deleting. */
+    /** How long {@code up} stays blocked if a server dies while it deletes a project's data. */
     private static final Duration DELETION_LEASE = Duration.ofMinutes(2);
 
     private static final int MAX_PATH_LENGTH = 4096;
@@ -59,7 +59,7 @@ record FleetOwnership(Ledger ledger, String project) {
         if (isBeingDeleted(now)) {
             throw Ownership.beingDeleted(project);
         }
-        if (!takeOver && !(deployed().isEmpty() ? matchesData(manifest) : manifest.sharesService(deployed()))) {
+        if (!takeOver && !matches(manifest)) {
             throw new RefusedException(
                     ErrorCode.CONFLICT,
                     describe(manifest)
@@ -69,18 +69,21 @@ record FleetOwnership(Ledger ledger, String project) {
                 .refuse(ledger.projects(), other -> ledger.goals.under(other + "/"), _ -> false);
     }
 
-    /** One shared service is enough for an {@code up}, which therefore gives no right to volumes that it does not declare. */
+    /**
+     * Sharing one service is enough for an {@code up}, but gives no right to delete volumes that the manifest does not
+     * declare.
+     */
     void permitDeletion(Requester requester) {
         ProjectOutline manifest = requester.manifest();
         if (manifest == null || (manifest.services().isEmpty() && isAtOwnersPath(manifest))) {
-            return; // the second cannot be read
+            return; // the second case is the owner's manifest when it cannot be read
         }
         if (!manifest.sharesService(deployed()) || !matchesData(manifest) || !manifest.sharesVolume(namedVolumes())) {
             throw Ownership.deletionRefused(project, describe(manifest));
         }
     }
 
-    /** Keeps {@code up} away while a node deletes. Refuses if one has come since the project went down. */
+    /** Blocks {@code up} while a node deletes data. Refuses if the project has been brought up again. */
     void holdForDeletion(MonotonicTime now) {
         if (!deployed().isEmpty()) {
             throw new RefusedException(ErrorCode.CONFLICT, "A later command has brought it up again.");
@@ -88,12 +91,24 @@ record FleetOwnership(Ledger ledger, String project) {
         ledger.deletions.put(project, now.plus(DELETION_LEASE));
     }
 
-    /** The owner stays on record while any data does. */
+    /** The owner stays on record while any data remains. */
     void endDeletion() {
         ledger.deletions.remove(project);
         if (goals().isEmpty() && !hasData()) {
             ledger.owners.remove(project);
         }
+    }
+
+    /** The note for an {@code up --take-over} that passes the project's data to an unrelated manifest. */
+    Optional<String> takeOverNote(ProjectOutline manifest) {
+        return hasData() && !matches(manifest)
+                ? Optional.of("taking over the data of " + project
+                        + owner().map(owner -> " from " + owner.manifest()).orElse(""))
+                : Optional.empty();
+    }
+
+    private boolean matches(ProjectOutline manifest) {
+        return deployed().isEmpty() ? matchesData(manifest) : manifest.sharesService(deployed());
     }
 
     private boolean matchesData(ProjectOutline manifest) {
@@ -126,7 +141,7 @@ record FleetOwnership(Ledger ledger, String project) {
         return !ledger.traces.keys(project + "/").isEmpty() || !namedVolumes().isEmpty();
     }
 
-    /** Those that it made, and those that were made for it by hand or restored. */
+    /** The volumes that the project created, and those that were created for it by hand or restored. */
     private List<String> namedVolumes() {
         Pattern anonymous = Pattern.compile(Pattern.quote(project) + "_.+\\.\\d+_\\p{XDigit}{12}");
         Set<String> declared = owner().map(ProjectOutline::volumes).orElse(Set.of());

@@ -75,7 +75,7 @@ record FleetSessions(LedgerLoop loop, FleetVault vault, NodeCaller nodeCaller, F
         return signalled;
     }
 
-    /** The node keeps the grant, so any server can redeem it. It makes one only when a server asks. */
+    /** The node keeps the grant, so any server can redeem it. A node issues one only when a server asks. */
     private SessionGrant grant(SessionRequest.GrantExec request) throws IOException, InterruptedException {
         InstanceId id = request.id();
         Target target = loop.read((ledger, now) -> {
@@ -108,7 +108,7 @@ record FleetSessions(LedgerLoop loop, FleetVault vault, NodeCaller nodeCaller, F
             outcome = "exited with code " + end.code();
             return end;
         } finally {
-            boolean _ = Thread.interrupted(); // one whose caller hung up is written down too
+            boolean _ = Thread.interrupted(); // a session whose caller disconnected is audited too
             audit.note(parts[1], outcome);
         }
     }

@@ -23,14 +23,14 @@ import java.util.Set;
 import java.util.function.UnaryOperator;
 import java.util.stream.Stream;
 
-/** Secrets, between their values and the ledger. */
+/** Encrypts secrets into the ledger, and decrypts them. */
 record FleetVault(SecretCipher cipher) {
     static Optional<LedgerRecords.SealedSecret> latest(Ledger ledger, String name) {
         return ledger.secrets.under(name + "@").stream()
                 .max(Comparator.comparingLong(LedgerRecords.SealedSecret::version));
     }
 
-    /** Refuses one that has not been set. */
+    /** Refuses a secret that is not set. */
     static LedgerRecords.SealedSecret require(Ledger ledger, String name) {
         return latest(ledger, name)
                 .orElseThrow(() -> SecretInfo.unset(
@@ -66,7 +66,7 @@ record FleetVault(SecretCipher cipher) {
         return cipher.open(secret.name(), secret.version(), Base64.getDecoder().decode(secret.base64()));
     }
 
-    /** Strikes out of a text every version of these specs' secrets that is still there. */
+    /** Returns a function that hides every stored version of these specs' secrets. */
     UnaryOperator<String> redaction(Ledger ledger, Stream<ServiceSpec> specs) throws IOException {
         List<SecretValue> values = new ArrayList<>();
         for (LedgerRecords.SealedSecret secret : specs.flatMap(spec -> spec.provisions().secrets().stream())
@@ -79,7 +79,7 @@ record FleetVault(SecretCipher cipher) {
         return text -> SecretRedactor.apply(text, values);
     }
 
-    /** Every version that no goal or allocation has, but for the latest of each that was set by hand. */
+    /** Deletes every version that no goal or allocation uses, except the latest of each secret that was set by hand. */
     static void dropUnused(Ledger ledger) {
         if (Stream.of(ledger.goals, ledger.versions, ledger.secrets)
                 .anyMatch(table -> !table.damaged().isEmpty())) {

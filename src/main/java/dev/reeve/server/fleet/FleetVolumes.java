@@ -28,7 +28,7 @@ import java.util.Set;
 import java.util.function.Function;
 import org.jspecify.annotations.Nullable;
 
-/** The operations on a fleet's volumes. Each lives on one node, which does the work. */
+/** Answers requests about a fleet's volumes. Each volume is on one node, which does the work. */
 record FleetVolumes(LedgerLoop loop, NodeCaller nodeCaller, FleetAudit audit, CallContext call) {
     private record Housed(String node, boolean isNew) {}
 
@@ -78,7 +78,7 @@ record FleetVolumes(LedgerLoop loop, NodeCaller nodeCaller, FleetAudit audit, Ca
         return nodeCaller.call(node, request, call.caller(), call);
     }
 
-    /** A volume that is new goes to the node that is named, or else to the emptiest. */
+    /** A new volume goes to the named node, or else to the emptiest one. */
     private <T> T make(VolumeRequest.OfVolume<T> request, @Nullable String named)
             throws IOException, InterruptedException {
         String name = request.volume();
@@ -117,7 +117,9 @@ record FleetVolumes(LedgerLoop loop, NodeCaller nodeCaller, FleetAudit audit, Ca
         return forget(ledger -> usersOf(ledger, name).isEmpty() ? List.of(name) : List.of());
     }
 
-    /** On every node that has had the project. Returns what went and what was kept. What a node could not be asked to delete stays known. */
+    /**
+     * Deletes the data on every node that has run the project. Data on a node that cannot be reached stays on record.
+     */
     DataDeletion deleteDataOf(String project) throws IOException, InterruptedException {
         List<DataItem> items = new ArrayList<>();
         Set<String> failures = new LinkedHashSet<>();

@@ -19,13 +19,13 @@ import java.util.function.Predicate;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
-/** What only time brings about: nodes fall silent and are lost, and what has expired is removed. Every server keeps it. */
+/** Handles heartbeat timeouts and expiry. Every server runs one. */
 final class HeartbeatMonitor implements Runnable {
     private static final Logger LOG = LoggerFactory.getLogger(HeartbeatMonitor.class);
     private static final Duration LONGEST_PAUSE = Duration.ofSeconds(1);
     private static final Duration SWEEP_PAUSE = Duration.ofMinutes(1);
 
-    /** So that its holder is told that it has expired, and not that it is unknown. */
+    /** An expired token is kept this long, so that its holder learns that it expired and not that it is unknown. */
     private static final Duration KEPT_EXPIRED = Duration.ofDays(1);
 
     /** When this server first saw that entry, by its own clock. */
@@ -128,7 +128,7 @@ final class HeartbeatMonitor implements Runnable {
         return changes;
     }
 
-    /** For how long an entry has been as it is, not counting any time before the store last came back. */
+    /** How long an entry has been unchanged, not counting time before the store last recovered. */
     private Duration age(Map<String, Seen> known, String key, long seq, MonotonicTime now) {
         Seen seen = known.merge(key, new Seen(seq, now), (old, fresh) -> old.seq() == seq ? old : fresh);
         return now.since(seen.at().orLater(loop.soundSince().orEarlier(now)));

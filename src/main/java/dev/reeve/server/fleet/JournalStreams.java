@@ -22,7 +22,7 @@ import java.util.concurrent.Future;
 import org.jspecify.annotations.Nullable;
 import tools.jackson.core.JacksonException;
 
-/** Feeds the fleet's events and its audit log to a reader, on the reader's own thread. */
+/** Sends the fleet's events and its audit log to a reader, on the reader's thread. */
 record JournalStreams(LedgerLoop loop) {
     private static final int PAGE = 500;
     private static final Duration IDLE_PAUSE = Duration.ofSeconds(1);
@@ -76,7 +76,7 @@ record JournalStreams(LedgerLoop loop) {
         return true;
     }
 
-    /** Empty if it is damaged, which must not hide the lines after it. */
+    /** Returns empty for a damaged line, which must not hide the lines after it. */
     private static <T> Optional<T> read(JournalTable.Line line, Class<T> type) {
         try {
             T value = Json.read(line.entry(), type);
@@ -102,7 +102,7 @@ record JournalStreams(LedgerLoop loop) {
         return query.after();
     }
 
-    /** The newest number is read first. All below it have been committed, so none that comes later can be passed over. */
+    /** The newest number is read first. Every line below it has been committed, so a later commit cannot be skipped. */
     private static Page page(JournalTable journal, long after, @Nullable String project, List<String> services)
             throws SQLException {
         long newest = journal.newest();

@@ -29,8 +29,9 @@ import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
 /**
- * The one thread that touches the {@link Ledger} and the store. Changes that come together share a transaction, in which
- * the scheduler settles all that they touch. One that fails is undone alone. While the store is out of reach, every task throws {@link ConnectionLostException}.
+ * The one thread that touches the {@link Ledger} and the store. Changes that arrive together share a transaction, in
+ * which the scheduler runs for every project that they touch. A change that fails is undone alone. While the store is
+ * unreachable, every task throws {@link ConnectionLostException}.
  */
 final class LedgerLoop {
     private static final Logger LOG = LoggerFactory.getLogger(LedgerLoop.class);
@@ -38,10 +39,10 @@ final class LedgerLoop {
     private static final int MAX_PER_TURN = 512;
     private static final long MAX_SLEEP_MILLIS = 1000;
 
-    /** So that it never jumps, and yet agrees with other servers' as well as their clocks did. */
+    /** Makes the clock monotonic, and yet as close to other servers' as their wall clocks were. */
     private static final long CLOCK_OFFSET = System.currentTimeMillis() - CurrentProcess.monotonicMillis();
 
-    /** It must be quick. If it throws, what it has changed is undone. */
+    /** A task must be quick. If it throws, its changes are undone. */
     interface Task<T> {
         T run(Ledger ledger, MonotonicTime now) throws IOException;
     }
@@ -52,10 +53,10 @@ final class LedgerLoop {
 
     /** Called on this thread, so it must not block. */
     interface Observer {
-        /** After each turn, with the nodes that may have something to be told. */
+        /** Called after each turn, with the nodes that may have updates to receive. */
         void stirred(Ledger ledger, Set<String> nodes);
 
-        /** What nodes were told may no longer be so, and nothing new can be. */
+        /** The state that nodes have received may be outdated, and no updates can be sent. */
         void disrupted();
 
         Observer NOBODY = new Observer() {
@@ -78,7 +79,7 @@ final class LedgerLoop {
     }
 
     private record Job<T>(Need need, Work<T> work, CompletableFuture<T> answer) {
-        /** Returns what gives its answer. */
+        /** Returns an action that completes the job's future. */
         Runnable run(FleetStore store, Ledger ledger) throws SQLException {
             PendingWrites.Mark before = ledger.pendingWrites().mark();
             try {
@@ -119,17 +120,17 @@ final class LedgerLoop {
         Thread.ofPlatform().daemon().name("fleet").start(() -> run(observer));
     }
 
-    /** Returns when it is on disk, with all that follows from it. */
+    /** Returns when the change and its scheduling are on disk. */
     <T> T change(Task<T> task) throws IOException, InterruptedException {
         return ask(Need.LOCK, (_, records, now) -> task.run(records, now));
     }
 
-    /** It sees all that any server had acknowledged when this was called. */
+    /** The task sees every change that any server had acknowledged when this was called. */
     <T> T read(Task<T> task) throws IOException, InterruptedException {
         return ask(Need.LATEST, (_, records, now) -> task.run(records, now));
     }
 
-    /** It sees only what is stored, though perhaps not the latest. */
+    /** The task sees only committed state, though perhaps not the latest. */
     <T> T peek(Task<T> task) throws IOException, InterruptedException {
         return ask(Need.MEMORY, (_, records, now) -> task.run(records, now));
     }
@@ -138,7 +139,7 @@ final class LedgerLoop {
         return ask(Need.LATEST, (opened, _, _) -> query.run(opened));
     }
 
-    /** Another server has committed something. */
+    /** Call when another server has committed a change. */
     void nudge() {
         if (!nudged.getAndSet(true)
                 && !inbox.offer(new Job<>(Need.LATEST, (_, _, _) -> true, new CompletableFuture<>()))) {
@@ -150,12 +151,12 @@ final class LedgerLoop {
         return nextChange;
     }
 
-    /** Since when the store has answered without a break. Before that, no node's silence counts. */
+    /** Since when the store has worked without a break. A node's silence before that does not count. */
     MonotonicTime soundSince() {
         return soundSince;
     }
 
-    /** Whether the store has refused a write, and has taken none since. */
+    /** Whether the store has refused a write, and has accepted none since. */
     boolean lastWriteFailed() {
         return lastWriteFailed;
     }
@@ -245,7 +246,7 @@ final class LedgerLoop {
         }
     }
 
-    /** One change that the store cannot take must not fail those beside it. */
+    /** One change that the store rejects must not fail the others in its transaction. */
     private void commitEach(FleetStore opened, List<Job<?>> changes, Observer observer, Exception failure)
             throws SQLException {
         ledger.pendingWrites().undo(PendingWrites.Mark.START);
@@ -280,7 +281,7 @@ final class LedgerLoop {
         return store;
     }
 
-    /** A commit whose answer was lost may have been stored. Then it comes back with the log. */
+    /** A commit whose response was lost may have been stored. In that case it is read back from the log. */
     private void disconnect(Exception failure, Observer observer) {
         ledger.pendingWrites().undo(PendingWrites.Mark.START);
         Optional.ofNullable(store).ifPresent(FleetStore::close);

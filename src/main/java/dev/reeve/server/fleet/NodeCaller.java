@@ -34,7 +34,7 @@ import org.jspecify.annotations.Nullable;
 final class NodeCaller {
     private static final Duration PATIENCE = Duration.ofSeconds(3);
 
-    /** {@code failures} say why the other nodes gave none. */
+    /** {@code failures} has the reason for each node that gave no answer. */
     record Answers<T>(Map<String, T> given, Map<String, String> failures) {}
 
     private record Kept(String identity, PinnedTrustManager pin, ServerDialer dialer) {}
@@ -65,7 +65,7 @@ final class NodeCaller {
         }
     }
 
-    /** A question to many at once. None that is slow holds up the answer for long. */
+    /** Sends one request to many nodes at once. A slow node delays the result only briefly. */
     <T> Answers<T> ask(Collection<String> nodes, Request<T> request, Caller who) throws InterruptedException {
         Map<String, Future<T>> asked = new TreeMap<>();
         Answers<T> answers = new Answers<>(new TreeMap<>(), new TreeMap<>());

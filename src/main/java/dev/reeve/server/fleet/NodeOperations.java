@@ -151,7 +151,7 @@ record NodeOperations(LedgerLoop loop, EnrolmentOperations enrolments, FleetAudi
         });
     }
 
-    /** If machines wait to join under that name, it only turns those away. */
+    /** If machines are waiting to join under that name, it only rejects those. */
     boolean remove(NodeRequest.RemoveNode request) throws IOException, InterruptedException {
         String name = request.node();
         return loop.change((ledger, now) -> {
@@ -222,7 +222,7 @@ record NodeOperations(LedgerLoop loop, EnrolmentOperations enrolments, FleetAudi
         }
     }
 
-    /** Empty while some instance is still on its way out. */
+    /** Returns the instances that cannot leave, or empty while some instance is still leaving. */
     private static Optional<List<String>> staying(Ledger ledger, String name) {
         if (!require(ledger, name).wishes().draining()) {
             throw new RefusedException(ErrorCode.CONFLICT, name + " is no longer being drained.");

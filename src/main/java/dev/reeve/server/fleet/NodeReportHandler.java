@@ -36,7 +36,7 @@ import java.util.stream.Stream;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
-/** Stores what a node says over one link. It speaks only for itself, and nothing that it says is taken unchecked. */
+/** Validates and stores the reports that arrive over one node's link. A node may report only about itself. */
 record NodeReportHandler(String node, String id, String link) {
     private static final Logger LOG = LoggerFactory.getLogger(NodeReportHandler.class);
     private static final int MAX_FACTS_LENGTH = 1 << 20;
@@ -146,7 +146,7 @@ record NodeReportHandler(String node, String id, String link) {
         return own;
     }
 
-    /** The events and their cursor are one transaction, so each is stored once. */
+    /** The events and their cursor are stored in one transaction, so each event is stored once. */
     boolean take(Ledger ledger, LinkMessage.Reports reports, MonotonicTime received) {
         expectCurrent(ledger);
         for (AllocationStatus status : reports.standings()) {
@@ -167,7 +167,10 @@ record NodeReportHandler(String node, String id, String link) {
         return true;
     }
 
-    /** To hang up would fail all of the node's instances, and for good: it would send the same again. */
+    /**
+     * Fails only this instance. Disconnecting would fail all of the node's instances for good, since it would send the
+     * same report again.
+     */
     private void takeOrFail(
             Ledger ledger, Allocation allocation, AllocationStatus said, Duration ahead, MonotonicTime now) {
         PendingWrites.Mark before = ledger.pendingWrites().mark();
@@ -241,7 +244,7 @@ record NodeReportHandler(String node, String id, String link) {
         }
     }
 
-    /** An instance runs only where its volumes are, so its allocation tells what a damaged record said. */
+    /** An instance runs only where its volumes are, so its allocation can replace a damaged volume record. */
     private static boolean replacesDamaged(Ledger ledger, Allocation allocation, String volume) {
         return ledger.volumes.damaged().contains(volume)
                 && FleetSpecs.volumes(ledger.specOf(allocation)).stream()

@@ -24,7 +24,7 @@ import java.util.function.BiFunction;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
-/** A server's end of one node's link. One thread hears the node, and another tells it. */
+/** A server's end of one node's link. One thread receives from the node, and another sends to it. */
 final class NodeSession {
     private static final Logger LOG = LoggerFactory.getLogger(NodeSession.class);
     private static final Duration HELLO_PATIENCE = Duration.ofSeconds(20);
@@ -40,7 +40,7 @@ final class NodeSession {
     private final AtomicBoolean renewing = new AtomicBoolean();
     private volatile CertificateAuthority.Holder certificate;
 
-    /** Since when it has been waited for; never, while what it said is being stored. */
+    /** When the wait for the node's next message began. It is {@code NEVER} while a message is being stored. */
     private volatile MonotonicTime quietSince = MonotonicTime.NEVER;
 
     NodeSession(
@@ -60,7 +60,7 @@ final class NodeSession {
         this.link = link;
     }
 
-    /** Until the link ends. {@code greeted} is called once the fleet knows of it. */
+    /** Runs until the link ends. {@code greeted} is called once the connection is recorded in the ledger. */
     void run(BiFunction<LinkMessage.Facts, MonotonicTime, NodeConnection> contact, Runnable greeted)
             throws IOException, InterruptedException {
         try (link) {
@@ -150,7 +150,10 @@ final class NodeSession {
         }
     }
 
-    /** At half its life, by the server's clock. One from a longer lifetime than is set now is replaced too. */
+    /**
+     * A certificate is renewed at half its lifetime, by the server's clock, or if it outlasts the lifetime that is now
+     * configured.
+     */
     private boolean isDueForRenewal(String signer) {
         Duration left = Duration.between(Instant.now(), certificate.expires());
         Duration lifetime = settings.certificateLifetime();
@@ -159,7 +162,7 @@ final class NodeSession {
                 || left.compareTo(lifetime.multipliedBy(2)) > 0;
     }
 
-    /** On the hub's thread. */
+    /** Called on the ledger loop. */
     void stir(Ledger ledger) {
         if (reportHandler.isCurrent(ledger)) {
             stirs.release();

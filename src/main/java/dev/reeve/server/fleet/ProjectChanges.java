@@ -67,6 +67,10 @@ record ProjectChanges(
         ManifestChange.Scope scope =
                 new ManifestChange.Scope(request.kept() != null, request.removeOrphans(), request.takeOver());
         awaitDeletion(project);
+        if (request.takeOver()) {
+            loop.read((ledger, _) -> new FleetOwnership(ledger, project).takeOverNote(outline))
+                    .ifPresent(note -> progress.note("", note));
+        }
         return changes.apply(request.mode(), progress, transaction -> {
             Ledger ledger = transaction.ledger();
             new FleetOwnership(ledger, project).admit(outline, request.specs(), request.takeOver(), transaction.now());

@@ -108,7 +108,7 @@ record ProjectQueries(LedgerLoop loop, NodeCaller nodeCaller, Caller caller) {
         return faults;
     }
 
-    /** With {@code measure}, the nodes are asked for what only they know. */
+    /** With {@code measure}, the nodes are asked for resource usage and other details that only they have. */
     List<ServiceStatus> describe(ProjectView view, List<InstanceView> views, boolean measure)
             throws InterruptedException {
         Set<String> nodes = measure && !views.isEmpty() ? heardNodes(view) : Set.of();
@@ -212,7 +212,7 @@ record ProjectQueries(LedgerLoop loop, NodeCaller nodeCaller, Caller caller) {
                 .collect(Collectors.toMap(node -> Labels.of("node", node.name()), measure));
     }
 
-    /** As told by the nodes that are in contact. */
+    /** The overlay's links, as the connected nodes report them. */
     private static Map<Labels, Integer> links(Ledger ledger) {
         Map<Labels, Integer> links = new HashMap<>();
         for (PeerList peerList : ledger.rosters.all()) {

@@ -21,11 +21,11 @@ import java.util.Optional;
 import java.util.Set;
 
 /**
- * A project, with what its users should know of its nodes.
+ * A project, and the state of its nodes.
  *
- * @param nodes where each instance is. A job that completed on a node that has since been removed is on none
- * @param silent those of its nodes that are out of contact
- * @param copies by instance, the nodes that still have one that was replaced
+ * @param nodes where each instance is. A job that completed on a node that was later removed has no entry
+ * @param silent its nodes that are out of contact
+ * @param copies by instance, the nodes that still have a replaced copy
  * @param fault why the project cannot be scheduled
  */
 record ProjectView(
@@ -103,7 +103,10 @@ record ProjectView(
                 .toList();
     }
 
-    /** What a silent node last said may no longer be so, unless it had come to rest. */
+    /**
+     * A silent node's last report may be outdated, so the state becomes unknown unless the instance had completed or
+     * stopped.
+     */
     InstanceView honest(InstanceView view) {
         String node = nodes.get(view.id());
         ProjectReconciler.Post post = snapshot.posts().get(view.id());

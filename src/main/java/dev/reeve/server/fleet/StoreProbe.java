@@ -8,9 +8,9 @@ import java.util.concurrent.TimeUnit;
 import java.util.concurrent.TimeoutException;
 import org.jspecify.annotations.Nullable;
 
-/** Finds out whether a server can use its fleet's store. Anyone may ask, so callers share one attempt at a time. */
+/** Checks whether a server can use its fleet's store. Anyone may ask, so concurrent callers share one attempt. */
 final class StoreProbe {
-    /** Less than {@code server status} waits, which would take a later answer for that of a frozen server. */
+    /** Shorter than the timeout of {@code server status}, which would treat a later response as a frozen server. */
     private static final Duration TIMEOUT = Duration.ofSeconds(3);
 
     private final LedgerLoop loop;

@@ -1,4 +1,4 @@
-/** A server's part in a fleet: the nodes' links, enrolment, and the operations behind the commands. */
+/** A server's part in a fleet: the nodes' links, enrolment, and the handler for the fleet's requests. */
 @NullMarked
 package dev.reeve.server.fleet;
 
