@@ -8,7 +8,7 @@ import java.util.List;
 import org.junit.jupiter.api.Test;
 
 /** Builds with real Buildahs, in a network that has no registry. */
-class BuildsTest extends AsBothUsers {
+class BuildsTest extends EndToEnd {
     private static final String IDLE = "x-idle: &idle {command: sleep 600, stop_signal: SIGKILL, network_mode: none}\n";
     private static final String NEW_SYNTAX = """
             FROM box AS box
@@ -51,12 +51,12 @@ class BuildsTest extends AsBothUsers {
 
         box.write("base/word", "two\n");
         box.reeve("up --build base");
-        box.reeve("agent stop");
+        box.stopAgent();
         box.reeve("up");
         assertThat(box.inside("web", "cat /base")).isEqualTo("two\n");
     }
 
-    @Test
+    @AsBothUsers
     void aNewBuildahBuildsBuildKitsSyntaxWithNoOtherPackage() {
         box.settings("tools: {buildah: " + CondaTool.bin("buildah").resolve("buildah") + "}");
         TestImages.furnish(box);

@@ -8,10 +8,9 @@ import dev.reeve.base.linux.ProcessId;
 import java.nio.file.Path;
 import java.util.List;
 import java.util.stream.Stream;
-import org.junit.jupiter.api.Test;
 
 /** An agent is the same whichever command starts it, and wherever that runs. */
-class CallerIsolationTest extends AsBothUsers {
+class CallerIsolationTest extends EndToEnd {
     /** What any user can undo. */
     private static final String ODD = "trap '' INT HUP; umask 027; ulimit -Sn 200 -Ss 4096 -Sf 99999999; cd /tmp;"
             + " echo 700 >/proc/self/oom_score_adj; export ODD=1 PATH=/odd:/usr/bin:/bin;"
@@ -45,7 +44,7 @@ class CallerIsolationTest extends AsBothUsers {
         return inherited(box.agent()) + place(box.agent()) + inherited(box.process("web"));
     }
 
-    @Test
+    @AsBothUsers
     void aStartTakesNothingFromItsCaller() {
         box.up("web: {command: sleep 600}");
         String usual = fingerprint();
@@ -56,7 +55,7 @@ class CallerIsolationTest extends AsBothUsers {
         assertThat(fingerprint()).isEqualTo(usual);
     }
 
-    @Test
+    @AsBothUsers
     void aRevivalOrAnUpgradeTakesNotEvenWhatCannotBeUndone() {
         box.up("web: {command: sleep 600}");
         String usual = fingerprint();
@@ -75,7 +74,7 @@ class CallerIsolationTest extends AsBothUsers {
                 .contains("/other-build/");
     }
 
-    @Test
+    @AsBothUsers
     void aServiceThatRevivesTheAgentDoesNotOwnIt() {
         box.write("deploy", "env -u REEVE_RUN_ID " + reeve(box.launcher) + " status");
         box.up(DEPLOYER);
@@ -85,7 +84,7 @@ class CallerIsolationTest extends AsBothUsers {
         deployAndRestartDeployer(place);
     }
 
-    @Test
+    @AsBothUsers
     void aServiceThatStopsAndStartsTheAgentDoesNotOwnIt() {
         box.write("deploy", reeve(box.launcher) + " agent stop; " + reeve(box.launcher) + " agent start");
         box.up(DEPLOYER);
@@ -93,7 +92,7 @@ class CallerIsolationTest extends AsBothUsers {
         deployAndRestartDeployer(place(box.agent()));
     }
 
-    @Test
+    @AsBothUsers
     void aServiceThatUpgradesTheAgentDoesNotOwnIt() {
         Path other = otherBuild();
         box.write("deploy", reeve(other) + " agent start");
@@ -104,7 +103,7 @@ class CallerIsolationTest extends AsBothUsers {
         deployAndRestartDeployer(place);
     }
 
-    @Test
+    @AsBothUsers
     void anUpgradeFromASessionIsFinishedThoughItEndsTheSession() {
         Path other = otherBuild();
         box.up("web: {command: sleep 600}");
@@ -126,7 +125,7 @@ class CallerIsolationTest extends AsBothUsers {
         box.shell("rm \"$REEVE_HOME\"/state/{agent.keeper.sock,instances/*/launcher}");
     }
 
-    @Test
+    @AsBothUsers
     void withNoLauncherTheOldAgentStartsTheNewKeeper() {
         Path other = otherBuild();
         box.write("deploy", reeve(other) + " agent start");
@@ -141,7 +140,7 @@ class CallerIsolationTest extends AsBothUsers {
         eventually(() -> assertThat(box.home().resolve("state/one-offs")).isEmptyDirectory());
     }
 
-    @Test
+    @AsBothUsers
     void withNothingToStartItOutsideAServiceGetsAnErrorAndNoAgent() {
         box.write("deploy", "env -i " + reeve(box.launcher).replace("env ", "PATH=$PATH ") + " status 2>said");
         box.up(DEPLOYER);

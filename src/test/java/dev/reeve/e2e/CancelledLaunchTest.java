@@ -6,7 +6,7 @@ import dev.reeve.base.linux.ProcessId;
 import java.util.List;
 import org.junit.jupiter.api.Test;
 
-class CancelledLaunchTest extends AsBothUsers {
+class CancelledLaunchTest extends EndToEnd {
     @Test
     void stopEndsALaunchThatIsBeingPreparedAndItsProgramNeverRuns() {
         box.write("slow-nft", """
@@ -18,6 +18,7 @@ class CancelledLaunchTest extends AsBothUsers {
         box.startAsTester(List.of("chmod", "755", "slow-nft")).exits(0);
         box.settings("tools: {nft: " + box.directory.resolve("slow-nft") + "}");
         TestImages.furnish(box);
+        box.reeve("agent start");
         box.manifest("web: {image: box, command: sh -c 'echo ran; sleep 600', stop_signal: SIGKILL}");
         box.write("stall", "");
         box.reeve("up --no-wait");

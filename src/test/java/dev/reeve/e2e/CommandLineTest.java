@@ -11,11 +11,6 @@ import java.util.stream.Stream;
 import org.junit.jupiter.api.Test;
 
 class CommandLineTest extends EndToEnd {
-    @Override
-    protected Who who() {
-        return Who.testsRunAsRoot() ? Who.ROOT : Who.PLAIN_USER;
-    }
-
     @Test
     void checkNeedsNoAgentAndItsOutputReadsBackTheSame() {
         box.manifest("""

@@ -3,11 +3,9 @@ package dev.reeve.e2e;
 import static dev.reeve.e2e.Sandbox.eventually;
 import static org.assertj.core.api.Assertions.assertThat;
 
-import org.junit.jupiter.api.Test;
-
 /** A file as Docker's users write it, with real programs from a real registry. */
-class ComposeStackTest extends AsBothUsers {
-    @Test
+class ComposeStackTest extends EndToEnd {
+    @AsBothUsers
     void nginxAnAppPostgresAndRedisKeepTheirDataAcrossDownAndUp() {
         TestImages.isolate(box);
         box.write("registry.yml", """

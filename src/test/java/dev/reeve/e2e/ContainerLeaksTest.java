@@ -4,12 +4,16 @@ import static dev.reeve.e2e.Sandbox.eventually;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import java.nio.file.Path;
+import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.ValueSource;
 
 /** Each host tool is a script that counts its calls, and at a chosen one fails or kills the agent. */
 class ContainerLeaksTest extends EndToEnd {
+    private static final String TOOL_FAILS = "exit 1";
+    private static final String AGENT_DIES = "kill -9 $(cat $home/run/agent.pid)";
+
     @Override
     protected Who who() {
         return Who.ROOT;
@@ -39,8 +43,20 @@ class ContainerLeaksTest extends EndToEnd {
     }
 
     @ParameterizedTest
-    @ValueSource(strings = {"exit 1", "kill -9 $(cat $home/run/agent.pid)"})
-    void aFailureOrACrashAtAnyStepOfAStartLeavesNothingBehind(String mishap) {
+    @ValueSource(strings = {TOOL_FAILS, AGENT_DIES})
+    void aFailureOrACrashEarlyMidwayOrLateInAStartLeavesNothingBehind(String fault) {
+        interruptStarts(fault, 5);
+    }
+
+    @ParameterizedTest
+    @ValueSource(strings = {TOOL_FAILS, AGENT_DIES})
+    @Tag("lab")
+    void aFailureOrACrashAtAnyStepOfAStartLeavesNothingBehind(String fault) {
+        interruptStarts(fault, 1);
+    }
+
+    /** Injects the fault at every {@code stride}th call of a host tool, and finally at the call of crun. */
+    private void interruptStarts(String fault, int stride) {
         box.environment.remove("REEVE_SANITIZE"); // it starts some hundred shims
         box.environment.put("PATH", box.directory.resolve("bin") + ":" + box.environment.get("PATH"));
         box.write("bin/tool", """
@@ -55,16 +71,17 @@ class ContainerLeaksTest extends EndToEnd {
                 fi
                 exec 9<&-
                 exec "${0##*/}" "$@"
-                """.formatted(box.home(), box.directory, mishap));
+                """.formatted(box.home(), box.directory, fault));
         box.shell("chmod +x bin/tool; for tool in ip nft cp crun; do ln -s tool bin/$tool; done");
         TestImages.furnish(box);
+        box.reeve("agent start");
         box.write("key", "hunter2");
         box.manifest(
                 "web: {image: box, command: sleep 600, stop_signal: SIGKILL, ports: ['80:80'], volumes: [/home/app], secrets: [key], mem_limit: 32m}",
                 "secrets: {key: {file: key}}");
         String baseline = TestImages.hostState(box);
 
-        for (int step = 1; !box.read("calls").endsWith("crun\n"); step++) {
+        for (int step = 1; !box.read("calls").endsWith("crun\n"); step += stride) {
             box.write("calls", "");
             box.write("step", Integer.toString(step));
             Job up = box.begin("up");

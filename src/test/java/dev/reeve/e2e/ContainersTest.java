@@ -178,7 +178,7 @@ class ContainersTest extends EndToEnd {
                 IDLE + "services: {a: *idle, b: {<<: *idle, depends_on: {a: {condition: service_healthy}}}}");
         assertThat(box.begin("up").exits(1).err()).contains("neither that nor its image has a health check");
 
-        box.reeve("agent stop");
+        box.stopAgent();
         box.settings("tools: {buildah: /absent/buildah}");
         box.write("compose.yaml", "services: {a: {build: .}}");
         assertThat(box.begin("up").exits(1).err()).contains("'build' needs Buildah", "Nothing was changed");

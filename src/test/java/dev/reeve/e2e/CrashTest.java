@@ -17,12 +17,11 @@ import java.util.List;
 import java.util.Random;
 import java.util.function.UnaryOperator;
 import java.util.stream.Stream;
+import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
-import org.junit.jupiter.params.ParameterizedTest;
-import org.junit.jupiter.params.provider.ValueSource;
 import tools.jackson.databind.JsonNode;
 
-class CrashTest extends AsBothUsers {
+class CrashTest extends EndToEnd {
     private static final String LAYERED = """
             db: {command: "sleep 0.3; touch db.up; exec sleep 600", healthcheck: {test: test -e db.up}}
             job: {command: test -e db.up && echo ran, depends_on: [db]}
@@ -30,7 +29,7 @@ class CrashTest extends AsBothUsers {
             manual: {command: sleep 600, autostart: false}
             """;
 
-    @Test
+    @AsBothUsers
     void whileTheAgentIsDeadOutputIsKeptAndRotatedAndExitsAreRecorded() {
         box.write("go", "until [ -e $1 ]; do sleep 0.05; done");
         box.up("""
@@ -53,39 +52,57 @@ class CrashTest extends AsBothUsers {
         eventually(() -> assertThat(box.logs("loud")).isEqualTo(LogsTest.numbers(1, 200_000)));
     }
 
-    @Test
+    @AsBothUsers
+    void anAgentKilledDuringAChangeNeverCausesTwoCopies() throws InterruptedException {
+        killAgentDuringChanges(2, 6);
+    }
+
+    @AsBothUsers
+    @Tag("lab")
     void anAgentKilledAtAnyMomentOfAChangeNeverCausesTwoCopies() throws InterruptedException {
+        killAgentDuringChanges(6, 20);
+    }
+
+    private void killAgentDuringChanges(int rounds, int replicas) throws InterruptedException {
         // A second copy of a replica would fail to get its lock, and say so.
         String services =
-                "web: {command: 'flock -n lock$$REEVE_REPLICA sleep 600; echo $$? >>doubled', scale: 20, environment: {V: %d}}\nsteady: {command: sleep 600}";
-        box.up(services.formatted(0));
+                "web: {command: 'flock -n lock$$REEVE_REPLICA sleep 600; echo $$? >>doubled', scale: %d, environment: {V: %d}}\nsteady: {command: sleep 600}";
+        box.up(services.formatted(replicas, 0));
         ProcessId steady = box.process("steady");
         Random random = new Random(1);
 
-        for (int round = 1; round <= 6; round++) {
+        for (int round = 1; round <= rounds; round++) {
             box.reeve("agent start");
             ProcessId agent = box.agent();
-            box.manifest(services.formatted(round));
+            box.manifest(services.formatted(replicas, round));
             box.reeve("up --no-wait");
             Thread.sleep(random.nextInt(30 * round)); // not a wait for anything: it spreads the moment of death
             kill(agent);
         }
 
         eventually(() -> assertThat(box.services())
-                .hasSize(21)
+                .hasSize(replicas + 1)
                 .allMatch(service -> service.get("state").asString().equals("running")
                         && service.get("reason").isNull()));
         assertThat(box.services())
                 .filteredOn(service -> service.get("name").asString().equals("web"))
                 .allMatch(service -> Texts.read(Path.of("/proc/" + service.get("pid") + "/environ"))
-                        .contains("V=6"));
+                        .contains("V=" + rounds));
         assertThat(box.process("steady")).isEqualTo(steady);
         assertThat(box.read("doubled")).isEmpty();
     }
 
-    @ParameterizedTest
-    @ValueSource(booleans = {true, false})
-    void aKilledShimsOrphansAreGoneBeforeANewCopyStarts(boolean agentLives) {
+    @AsBothUsers
+    void aKilledShimsOrphansAreGoneBeforeANewCopyStarts() {
+        killShimAndExpectOneCopy(true);
+    }
+
+    @AsBothUsers
+    void aNewAgentEndsTheOrphansOfAShimThatWasKilledWhileNoAgentRan() {
+        killShimAndExpectOneCopy(false);
+    }
+
+    private void killShimAndExpectOneCopy(boolean agentLives) {
         box.up("""
                 web:
                   command: |
@@ -128,7 +145,7 @@ class CrashTest extends AsBothUsers {
         assertThat(bystander.isAlive()).isTrue();
     }
 
-    @Test
+    @AsBothUsers
     void afterARebootNothingIsBelievedToRunAndBootGoesInOrder() throws IOException, SQLException {
         box.up(LAYERED);
         List<ProcessId> all = new ArrayList<>(List.of(box.agent()));
@@ -201,7 +218,7 @@ class CrashTest extends AsBothUsers {
         eventually(() -> assertThat(agent.isAlive()).isFalse());
     }
 
-    @Test
+    @AsBothUsers
     void aRunThatEndedUnseenBeforeARebootAndLeftFilesIsBootedLikeAnyOther() throws IOException, SQLException {
         box.write("key", "hunter2");
         box.up("web: {command: sleep 600, restart: no, secrets: [key]}", "secrets: {key: {file: key}}");

@@ -6,11 +6,9 @@ import dev.reeve.CondaTool;
 import java.nio.file.Path;
 import java.util.List;
 import org.junit.jupiter.api.Test;
-import org.junit.jupiter.params.ParameterizedTest;
-import org.junit.jupiter.params.provider.ValueSource;
 
 /** Containers under the builds of crun that hosts have. */
-class CrunTest extends AsBothUsers {
+class CrunTest extends EndToEnd {
     private static final Path SYSCALLS = Checkout.SOURCES.resolve("src/test/resources/dev/reeve/e2e/syscalls.c");
 
     /** Builds {@code ./syscalls}, which any image can run. */
@@ -19,13 +17,19 @@ class CrunTest extends AsBothUsers {
         box.shell("cc -static -o syscalls syscalls.c");
     }
 
-    /** conda-forge's is built without {@code mount_setattr}, and so has no recursive mount options. */
-    @ParameterizedTest
-    @ValueSource(booleans = {false, true})
-    void bindsAreReadOnlyThroughoutAndTheFilterHolds(boolean fromConda) {
-        if (fromConda) {
-            box.settings("tools: {crun: '" + CondaTool.bin("crun").resolve("crun") + "'}");
-        }
+    @AsBothUsers
+    void bindsAreReadOnlyThroughoutAndTheFilterHolds() {
+        expectReadOnlyBindsAndSeccompFilter();
+    }
+
+    /** conda-forge builds crun without {@code mount_setattr}, so that build has no recursive mount options. */
+    @AsBothUsers
+    void bindsAreReadOnlyWithoutRecursiveMountOptions() {
+        box.settings("tools: {crun: '" + CondaTool.bin("crun").resolve("crun") + "'}");
+        expectReadOnlyBindsAndSeccompFilter();
+    }
+
+    private void expectReadOnlyBindsAndSeccompFilter() {
         TestImages.furnish(box);
         compileSyscalls(box);
         box.shell("mkdir -p tree/inner tree/open tree/later open");

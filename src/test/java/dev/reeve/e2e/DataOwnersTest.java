@@ -9,7 +9,7 @@ import java.util.List;
 import org.junit.jupiter.api.Test;
 
 /** Data keeps its owner after {@code down}, and goes only on that owner's request. */
-class DataOwnersTest extends AsBothUsers {
+class DataOwnersTest extends EndToEnd {
     private static final String BOX = "image: box, command: sleep 600, stop_signal: SIGKILL, network_mode: none";
     private static final String PROD = "services: {db: {" + BOX + ", volumes: [data:/data]}}\nvolumes: {data: }";
 
@@ -27,7 +27,7 @@ class DataOwnersTest extends AsBothUsers {
         return box.reeve("volume ls --json").json().findValuesAsString("name");
     }
 
-    @Test
+    @AsBothUsers
     void anotherDirectoryNeitherDeletesNorMountsAVolumeAndAMovedProjectKeepsIt() {
         TestImages.furnish(box);
         manifest("prod/app", PROD);
@@ -39,7 +39,7 @@ class DataOwnersTest extends AsBothUsers {
         assertThat(in("prod/app", "up --dry-run").exits(0).out()).containsPattern("db +recreate +changed: command");
         in("prod/app", "down").exits(0);
         box.reeve("volume snapshot app_data first");
-        box.reeve("agent stop");
+        box.stopAgent();
 
         for (String command : List.of("down -v", "down -v -p app", "up", "run db true")) {
             for (String directory : List.of("toy/app", "twin/app")) {
@@ -72,7 +72,7 @@ class DataOwnersTest extends AsBothUsers {
         box.shell("mv prod moved");
 
         assertThat(in("toy/app", "down").exits(1).err()).contains("belongs to");
-        box.reeve("agent stop");
+        box.stopAgent();
         box.shell("rm -r $REEVE_HOME/state/agent.db* $REEVE_HOME/state/recovery");
         box.reeve("agent repair");
         assertThat(in("toy/app", "down -v").exits(1).err()).contains("none of its services (web)");

@@ -21,7 +21,7 @@ class EmulationTest extends EndToEnd {
     void noMicrovmStartsUnlessItIsAcceptedButOneThatRunsIsKeptAndBackedUp() {
         Witness web = Witness.up(box, "microvm", "");
         String manifest = box.read("reeve.yaml");
-        box.reeve("agent stop");
+        box.stopAgent();
         box.settings(TestKernel.settings(NO_KVM_BOOTS_IN_TIME));
 
         assertThat(box.begin("restart").exits(1).err()).contains(REFUSAL).contains("Nothing was restarted");
@@ -40,7 +40,7 @@ class EmulationTest extends EndToEnd {
         assertThat(run.code()).isNotZero();
         assertThat(run.err()).contains(REFUSAL);
         assertThat(box.reeve("doctor --quick").out()).contains(REFUSAL);
-        box.reeve("agent stop");
+        box.stopAgent();
         box.settings(TestKernel.settings(NO_KVM_BOOTS_IN_TIME + ", allow_emulation: true"));
         box.reeve("up");
         eventually(() -> assertThat(box.reeve("status").out()).contains("it is emulated"));
@@ -51,22 +51,17 @@ class EmulationTest extends EndToEnd {
         String service = "{image: box, pull_policy: never, runtime: microvm, mem_limit: 128m, command: sleep 600,"
                 + " network_mode: none}";
         try (Switch lan = new Switch(box)) {
-            Sandbox server = lan.addServer(11, "{}");
-            server.shell("\"$0\" server init && \"$0\" server start");
+            lan.startServer("{}");
             Sandbox node = lan.add(21);
             node.settings(TestKernel.settings("vmm: emulation"));
-            node.shell("\"$0\" image load <$IMAGES/box.tar");
-            node.reeve("agent join 10.9.0.11 --name n1 --token "
-                    + server.reeve("node token").out().strip());
-            box.environment.put(
-                    "REEVE_CREDENTIAL",
-                    server.reeve("credential create ada").out().strip());
-            box.shell("\"$0\" context add prod 10.9.0.11 && \"$0\" context use prod");
+            TestImages.addBoxImage(node);
+            lan.join(node, "n1");
+            lan.useFleet();
             box.up("old: " + service);
             String running =
                     node.shell("cat $REEVE_HOME/state/instances/*/record").out();
 
-            node.reeve("agent stop");
+            node.stopAgent();
             node.settings(TestKernel.settings(NO_KVM_BOOTS_IN_TIME));
             node.reeve("agent start");
             box.manifest("old: " + service + "\nnew: " + service);
@@ -75,8 +70,7 @@ class EmulationTest extends EndToEnd {
             eventually(() -> assertThat(box.service("new").get("reason").asString(""))
                     .contains("waiting for a node")
                     .contains(REFUSAL));
-            node.reeve("agent stop");
-            node.reeve("agent start");
+            node.restartAgent();
             eventually(() -> assertThat(box.state("old")).isEqualTo("running"));
             assertThat(node.shell("cat $REEVE_HOME/state/instances/*/record").out())
                     .isEqualTo(running);

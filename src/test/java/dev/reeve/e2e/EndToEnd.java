@@ -13,11 +13,17 @@ public abstract class EndToEnd {
 
     protected Sandbox box;
 
-    protected abstract Who who();
+    /** Overrides {@link #who} for one run of an {@link AsBothUsers} test. */
+    Who requestedUser;
+
+    /** Returns the user that Reeve runs as. The default is root, unless a plain user runs the tests. */
+    protected Who who() {
+        return Who.testsRunAsRoot() ? Who.ROOT : Who.PLAIN_USER;
+    }
 
     @BeforeEach
     void openSandbox() {
-        box = new Sandbox(who());
+        box = new Sandbox(requestedUser == null ? who() : requestedUser);
     }
 
     @AfterEach

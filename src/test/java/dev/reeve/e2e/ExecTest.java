@@ -6,10 +6,9 @@ import static org.assertj.core.api.Assertions.assertThat;
 import dev.reeve.base.linux.ProcessId;
 import java.nio.file.Path;
 import java.util.List;
-import org.junit.jupiter.api.Test;
 import tools.jackson.databind.JsonNode;
 
-class ExecTest extends AsBothUsers {
+class ExecTest extends EndToEnd {
     private static final String AT_A_TERMINAL = """
             import fcntl, os, select, struct, subprocess, sys, termios
             master, slave = os.openpty()
@@ -53,7 +52,7 @@ class ExecTest extends AsBothUsers {
         return box.audit().stream().map(line -> line.get("outcome").asString()).toList();
     }
 
-    @Test
+    @AsBothUsers
     void streamsAndExitCodesPassThroughPipesAndTerminals() {
         box.up("web: {command: sleep 600, environment: {A: b}, scale: 2, sandbox: true}\njob: {command: 'true'}");
 
@@ -95,7 +94,7 @@ class ExecTest extends AsBothUsers {
         box.start("python3", "-c", AT_A_TERMINAL, box.launcher.toString()).exits(0);
     }
 
-    @Test
+    @AsBothUsers
     void aSessionEndsWithItsCallerItsServiceItsAgentOrItsTime() {
         box.settings("exec: {max_sessions: 1}");
         box.up("web: {command: sleep 600}");
@@ -138,7 +137,7 @@ class ExecTest extends AsBothUsers {
         assertThat(box.directory.resolve("unaudited")).doesNotExist();
     }
 
-    @Test
+    @AsBothUsers
     void runBringsUpDependenciesAndLeavesNothingOfItsCopyEvenWhenTheAgentDies() {
         box.write("key", "hunter2");
         box.manifest("""

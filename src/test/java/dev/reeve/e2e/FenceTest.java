@@ -10,11 +10,10 @@ import java.net.InetAddress;
 import java.net.ServerSocket;
 import java.nio.file.Path;
 import java.util.List;
-import org.junit.jupiter.api.Test;
 
 /** The manifest's {@code sandbox}. */
-class FenceTest extends AsBothUsers {
-    @Test
+class FenceTest extends EndToEnd {
+    @AsBothUsers
     void aServiceSeesAndChangesOnlyWhatIsItsOwnAndKeepsItsDataUntilThatIsDeleted() {
         FenceScenario.play(box);
         Path data = box.home().resolve("state/data/shop");
@@ -34,7 +33,7 @@ class FenceTest extends AsBothUsers {
         assertThat(box.read("uploads/file")).isEqualTo("sent\n");
     }
 
-    @Test
+    @AsBothUsers
     void signalsExitCodesAndTheGracePeriodAreAsOutside() {
         box.write("orphan", "trap 'sleep 0.3; echo asked; exit' TERM; echo ready; while :; do sleep 0.05; done");
         box.up("""
@@ -55,7 +54,7 @@ class FenceTest extends AsBothUsers {
         assertThat(box.service("deaf").get("reason").asString()).contains("stop_grace_period");
     }
 
-    @Test
+    @AsBothUsers
     void eachPartStandsAloneAndProbesReachIntoAPrivateNetwork() throws IOException {
         try (ServerSocket outside = new ServerSocket(0, 1, InetAddress.ofLiteral("127.0.0.1"))) {
             box.shell("mkdir real; ln -s real link");
@@ -80,10 +79,10 @@ class FenceTest extends AsBothUsers {
         }
     }
 
-    @Test
+    @AsBothUsers
     void aSandboxThatTheMachineRefusesIsNamedAndNeverLeftOut() {
         assumeTrue(Who.testsRunAsRoot(), "needs root, to hide /proc's files in a namespace");
-        if (who == Who.ROOT) {
+        if (box.who() == Who.ROOT) {
             box.prefix.addAll(List.of("setpriv", "--bounding-set=-sys_admin"));
         } else {
             box.inMountNamespace("mount --bind /dev/null /proc/uptime"); // as a container does

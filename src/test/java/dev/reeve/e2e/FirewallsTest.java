@@ -39,7 +39,7 @@ class FirewallsTest extends EndToEnd {
     @BeforeEach
     void furnish() {
         TestImages.furnish(box);
-        box.reeve("agent stop"); // so that it starts with the mounts below in place
+
         firewalls = new Firewalls(box);
         box.write("index.html", "ok\n");
         box.write("reeve.yaml", PROJECT);

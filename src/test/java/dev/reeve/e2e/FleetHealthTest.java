@@ -13,7 +13,7 @@ class FleetHealthTest extends EndToEnd {
 
     private static Sandbox join(Switch lan, Sandbox server, int number) {
         Sandbox node = lan.add(20 + number);
-        node.shell("\"$0\" image load <$IMAGES/box.tar");
+        TestImages.addBoxImage(node);
         node.reeve("agent join 10.9.0.11 --name n" + number + " --token "
                 + server.reeve("node token").out().strip());
         return node;
@@ -22,8 +22,7 @@ class FleetHealthTest extends EndToEnd {
     @Test
     void aNodeThatIsCutOffFromADependencyDoesNotRestartTheDependent() {
         try (Switch lan = new Switch(box)) {
-            Sandbox server = lan.addServer(11, "{heartbeat: 2s, grace: 1h}");
-            server.shell("\"$0\" server init && \"$0\" server start");
+            Sandbox server = lan.startServer("{heartbeat: 2s, grace: 1h}");
             join(lan, server, 1);
             Sandbox node = join(lan, server, 2);
             box.environment.put(

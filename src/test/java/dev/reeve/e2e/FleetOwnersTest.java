@@ -19,16 +19,11 @@ class FleetOwnersTest extends EndToEnd {
     @Test
     void onlyTheSameProjectChangesOrDeletesIt() {
         try (Switch lan = new Switch(box)) {
-            Sandbox server = lan.addServer(11, "{}");
-            server.shell("\"$0\" server init && \"$0\" server start");
+            lan.startServer("{}");
             Sandbox node = lan.add(21);
-            node.shell("\"$0\" image load <$IMAGES/box.tar");
-            node.reeve("agent join 10.9.0.11 --name n1 --token "
-                    + server.reeve("node token").out().strip());
-            box.environment.put(
-                    "REEVE_CREDENTIAL",
-                    server.reeve("credential create ada").out().strip());
-            box.shell("\"$0\" context add prod 10.9.0.11 && \"$0\" context use prod");
+            TestImages.addBoxImage(node);
+            lan.join(node, "n1");
+            lan.useFleet();
             box.write("prod/reeve.yaml", PROD);
             box.write("prod/more.yaml", "services: {extra: {command: sleep 600, user: nobody}}");
             box.write("copy/reeve.yaml", PROD);

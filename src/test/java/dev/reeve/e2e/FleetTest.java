@@ -282,8 +282,7 @@ class FleetTest extends EndToEnd {
 
     @Test
     void keysRotateUnderRunningServicesAndEachCallerGetsOnlyWhatItMay() {
-        Sandbox server = lan.addServer(11, "{heartbeat: 2s, grace: 1h, certificate_lifetime: 30s, key_lifetime: 12s}");
-        server.shell("\"$0\" server init && \"$0\" server start");
+        Sandbox server = lan.startServer("{heartbeat: 2s, grace: 1h, certificate_lifetime: 30s, key_lifetime: 12s}");
         Sandbox n1 = join(server, lan.add(21), "n1", "10.9.0.11", "");
         Sandbox n2 = join(server, lan.add(22), "n2", "10.9.0.11", "fleet: {allow: {users: [root]}}");
         useContext(server, "10.9.0.11");
@@ -311,7 +310,7 @@ class FleetTest extends EndToEnd {
             assertThat(List.of("wireguard_key", "certificate_expires"))
                     .allSatisfy(field -> assertThat(now.get(field)).isNotEqualTo(keys.get(field)));
         });
-        n2.shell("\"$0\" agent stop && \"$0\" agent start");
+        n2.restartAgent();
         eventually(() -> assertThat(nodeInfo("n2").get("state").asString()).isEqualTo("ready"));
         expectToReachDb(n2);
         assertThat(List.of(running(n1), running(n2))).isEqualTo(before);
@@ -338,8 +337,7 @@ class FleetTest extends EndToEnd {
 
     @Test
     void containersMeetOverTheOverlayBehindUfwAndFirewalld() {
-        Sandbox server = lan.addServer(11, "{}");
-        server.shell("\"$0\" server init && \"$0\" server start");
+        Sandbox server = lan.startServer("{}");
         Sandbox n1 = lan.add(21);
         new Firewalls(n1).box().shell("ufw allow 44443/udp && ufw --force enable");
         Sandbox n2 = lan.add(22);
@@ -349,7 +347,7 @@ class FleetTest extends EndToEnd {
         n2.shell("firewall-cmd --add-port=44443/udp");
         join(server, n1, "n1", "10.9.0.11", "");
         join(server, n2, "n2", "10.9.0.11", "");
-        useContext(server, "10.9.0.11");
+        lan.useFleet();
         String web = "{<<: *box, command: httpd -f -h /etc, healthcheck: {tcp: 80}, ";
         manifest(
                 "a: " + web + "placement: {node: n1}, ports: ['8080:80']}\nb: " + web + "placement: {node: n2}}\n", "");
@@ -360,66 +358,6 @@ class FleetTest extends EndToEnd {
 
         eventually(() -> n1.shell("\"$0\" exec -p shop a -- timeout 5 wget -qO- b/hostname"));
         eventually(() -> n2.shell("\"$0\" exec -p shop b -- timeout 5 wget -qO- a/hostname"));
-    }
-
-    @Test
-    void theOverlayWorksAndKeepsProjectsApartThroughAFlushWithNoAgent() {
-        Sandbox server = lan.addServer(11, "{grace: 1h}");
-        server.shell("\"$0\" server init && \"$0\" server start");
-        Sandbox n1 = join(server, lan.add(21), "n1", "10.9.0.11", "");
-        Sandbox n2 = join(server, lan.add(22), "n2", "10.9.0.11", "");
-        useContext(server, "10.9.0.11");
-        String web = "{<<: *box, command: httpd -f -h /etc, placement: {node: %s}, networks: [%s]}\n";
-        manifest(
-                "a: " + web.formatted("n1", "default") + "b: " + web.formatted("n2", "default") + "c: "
-                        + web.formatted("n2", "other"),
-                "networks: {other: }");
-        box.reeve("up");
-        String fromA = "nsenter --net --target " + running(n1).get("a.1") + " busybox wget -qO- ";
-        String b = box.inside("b", "hostname -i").strip();
-        String c = box.inside("c", "hostname -i").strip();
-        eventually(() -> n1.shell("timeout 5 " + fromA + b + "/hostname"));
-
-        for (Sandbox node : List.of(n1, n2)) {
-            Sandbox.kill(node.agent());
-            node.shell("nft flush ruleset");
-        }
-
-        assertThat(n1.shell("timeout 30 " + fromA + b + "/hostname").out()).isEqualTo("b-1\n");
-        assertThat(n1.shell("timeout 2 " + fromA + c + "/hostname || echo apart")
-                        .out())
-                .isEqualTo("apart\n");
-    }
-
-    @Test
-    void aVolumeIsBackedUpAtOneMomentOnItsNode() {
-        Sandbox server = lan.addServer(11, "{grace: 1h}");
-        server.shell("\"$0\" server init && \"$0\" server start");
-        Sandbox node = join(server, lan.add(21), "n1", "10.9.0.11", "");
-        useContext(server, "10.9.0.11");
-        shop();
-        box.reeve("up db");
-        SessionSignalsTest.expectSignalsToReach(box, "exec db", List.of("INT", "HUP"));
-
-        assertThat(box.reeve("volume snapshot shop_data").out()).contains("its users were frozen");
-        assertThat(box.reeve("volume backup shop_data data.tar").out()).contains("its users were frozen");
-        assertThat(box.reeve("volume backup shop_data data.tar --live").err()).contains("shop/db could write");
-        assertThat(box.reeve("volume snapshot shop_data --live").err()).contains("shop/db could write");
-
-        box.shell("\"$0\" volume backup shop_data | head -c 1000000 >cut.tar");
-        eventually(() -> assertThat(Texts.list(node.home().resolve("state/volumes/.drafts")))
-                .isEmpty());
-        assertThat(box.begin("volume restore copy cut.tar").exits(1).err()).contains("cut short");
-        box.reeve("volume restore copy data.tar");
-        assertThat(box.shell("\"$0\" volume backup copy | tar -xO ./index.html").out())
-                .isEqualTo("from db\n");
-
-        server.write("notes", "mine");
-        assertThat(server.begin("server backup notes").exits(2).err()).contains("not a backup of a fleet");
-        assertThat(server.read("notes")).isEqualTo("mine");
-        server.reeve("server backup notes --force");
-        server.reeve("server backup notes");
-        box.reeve("down --volumes");
     }
 
     /** The node is the one that has the volume. */

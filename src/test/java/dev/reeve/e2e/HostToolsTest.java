@@ -7,7 +7,7 @@ import dev.reeve.base.linux.ProcessId;
 import org.junit.jupiter.api.Test;
 
 /** Where the agent finds host tools, and what a healthy container suffers when it cannot. */
-class HostToolsTest extends AsBothUsers {
+class HostToolsTest extends EndToEnd {
     private static final String PROBED = "web: {image: box, command: sleep 600, stop_signal: SIGKILL,"
             + " healthcheck: {test: [CMD, 'true'], interval: 200ms, retries: 1, timeout: 1m}}";
 
@@ -41,12 +41,12 @@ class HostToolsTest extends AsBothUsers {
         assertThat(box.read("second/calls")).isEmpty();
 
         box.settings("tools: {path: ['" + box.directory.resolve("second") + "']}");
-        box.shell("\"$0\" agent stop; \"$0\" agent start");
+        box.restartAgent();
         awaitCallOf("second");
         assertThat(box.process("web")).isEqualTo(web);
     }
 
-    @Test
+    @AsBothUsers
     void aProbeThatReeveCannotRunIsNotTheServicesFailure() {
         provideCrun("bin");
         box.settings("tools: {crun: '" + box.directory.resolve("bin/crun") + "'}");
@@ -68,7 +68,7 @@ class HostToolsTest extends AsBothUsers {
         assertThat(box.events()).noneMatch(event -> event.contains("unhealthy"));
     }
 
-    @Test
+    @AsBothUsers
     void aProbeWhoseCommandIsMissingIsTheServicesFailure() {
         TestImages.furnish(box);
         String service = "%s: {%scommand: sleep 600, stop_signal: SIGKILL, start_timeout: 3s,"

@@ -14,7 +14,7 @@ import org.junit.jupiter.api.BeforeEach;
 import org.junit.jupiter.api.Test;
 
 /** A mount that does not answer fails those who use it, by name, and nobody else. */
-class HungMountTest extends AsBothUsers {
+class HungMountTest extends EndToEnd {
     private Job server;
     private String silence;
 
@@ -45,8 +45,9 @@ class HungMountTest extends AsBothUsers {
         }
     }
 
-    @Test
+    @AsBothUsers
     void onlyTheServicesThatUseItFailAndTheNextAgentAndDownWork() {
+        box.reeve("agent start");
         hang();
         box.manifest("""
                 fine: {command: sleep 600, restart: always, backoff: {initial: 0s}, environment: {PATH: "/bin:%s"}}
@@ -105,8 +106,7 @@ class HungMountTest extends AsBothUsers {
 
     @Test
     void inTheAgentsOwnPathItIsPassedOver() {
-        box.reeve("agent stop");
-        box.shell("rm -f \"$REEVE_HOME\"/state/agent.environment");
+
         String usual = box.environment.get("PATH");
         box.environment.put("PATH", box.directory.resolve("nas/bin") + ":" + usual);
         box.reeve("agent start");
@@ -124,7 +124,7 @@ class HungMountTest extends AsBothUsers {
         box.reeve("down");
     }
 
-    @Test
+    @AsBothUsers
     void aServiceThatCannotBeKilledFailsTheStopWhichThenGoesOn() {
         box.up("""
                 reader: {command: "until [ -e go ]; do sleep 0.1; done; exec 3<nas/file", stop_grace_period: 1s}

@@ -7,11 +7,6 @@ import java.util.List;
 import org.junit.jupiter.api.Test;
 
 class ImportTest extends EndToEnd {
-    @Override
-    protected Who who() {
-        return Who.testsRunAsRoot() ? Who.ROOT : Who.PLAIN_USER;
-    }
-
     @Test
     void eachFormatComesUpAndRunsAsItsOwnManagerWouldRunIt() {
         box.environment.put("OPTIONS", "-a 'b c'");

@@ -9,11 +9,6 @@ import tools.jackson.databind.JsonNode;
 
 /** Failures with {@code --json}, wherever the command runs. {@code ErrorCodesTest} covers every command's parsing. */
 class JsonErrorsTest extends EndToEnd {
-    @Override
-    protected Who who() {
-        return Who.testsRunAsRoot() ? Who.ROOT : Who.PLAIN_USER;
-    }
-
     @Test
     void commandsAgreeOnAnUnknownProject() {
         fails("status -p shpo", 1, "agent_unreachable");

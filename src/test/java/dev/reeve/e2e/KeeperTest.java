@@ -3,7 +3,6 @@ package dev.reeve.e2e;
 import static dev.reeve.e2e.Sandbox.eventually;
 import static dev.reeve.e2e.Sandbox.signal;
 import static org.assertj.core.api.Assertions.assertThat;
-import static org.junit.jupiter.api.Assumptions.assumeTrue;
 
 import dev.reeve.base.linux.CurrentProcess;
 import dev.reeve.base.linux.ProcessId;
@@ -20,7 +19,7 @@ import java.util.regex.Pattern;
 import org.junit.jupiter.api.Test;
 
 /** The agent comes back with no command, and only when it should. */
-class KeeperTest extends AsBothUsers {
+class KeeperTest extends EndToEnd {
     private String log() {
         return Texts.read(box.home().resolve("log/agent.log"));
     }
@@ -33,7 +32,7 @@ class KeeperTest extends AsBothUsers {
         eventually(() -> assertThat(process.isAlive()).isFalse());
     }
 
-    @Test
+    @AsBothUsers
     void aKilledAgentComesBackAndRestartsWhatHasDiedMeanwhile() {
         box.up("""
                 web: {command: 'echo $$$$ >>launches; exec sleep 600', backoff: {initial: 0s}}
@@ -51,7 +50,7 @@ class KeeperTest extends AsBothUsers {
         assertThat(log()).contains("the agent (PID " + agent.pid() + ") was killed by signal 9");
     }
 
-    @Test
+    @AsBothUsers
     void aKilledKeeperIsReplacedAndTheNewOneRestartsTheAgentButNotAfterAStop() {
         box.reeve("agent start");
         replaceKeeper();
@@ -77,7 +76,7 @@ class KeeperTest extends AsBothUsers {
         assertThat(keeper()).isNotEqualTo(old);
     }
 
-    @Test
+    @AsBothUsers
     void itEndsWithEveryKindOfStop() {
         for (String stop : new String[] {"agent stop", "agent stop --stop-services"}) {
             box.reeve("agent start");
@@ -93,7 +92,7 @@ class KeeperTest extends AsBothUsers {
         eventually(() -> box.begin("agent status").exits(1));
     }
 
-    @Test
+    @AsBothUsers
     void itEndsWhenItsHomeIsDeletedAndMakesNoNewOne() {
         box.reeve("agent start");
         ProcessId keeper = keeper();
@@ -106,7 +105,7 @@ class KeeperTest extends AsBothUsers {
         assertThat(box.home()).doesNotExist();
     }
 
-    @Test
+    @AsBothUsers
     void anAgentThatCannotStartIsTriedWithBackoffUntilItCanOrIsStopped() {
         box.up("web: {command: sleep 600}");
         ProcessId web = box.process("web");
@@ -133,7 +132,7 @@ class KeeperTest extends AsBothUsers {
     /** The test asks for the keeper itself, to give it a short period. */
     @Test
     void anAgentThatAnswersNoPingIsKilledAndRestarted() throws IOException, InterruptedException {
-        assumeTrue(who().prefix().isEmpty(), "the keeper would not be the sandbox's user's");
+
         box.up("web: {command: sleep 600}");
         ProcessId web = box.process("web");
         BuildDirectory build = new BuildDirectory(Files.readSymbolicLink(Path.of("/proc/" + keeper().pid() + "/exe"))
@@ -182,7 +181,7 @@ class KeeperTest extends AsBothUsers {
         assertThat(box.service("job").get("reason").asString()).isEqualTo("waiting to be booted");
     }
 
-    @Test
+    @AsBothUsers
     void aFrozenKeeperKeepsNoCommandFromStartingAnAgent() {
         box.reeve("agent start");
         ProcessId keeper = keeper();

@@ -10,11 +10,6 @@ import org.junit.jupiter.api.Test;
 
 @Order(EndToEnd.SLOW)
 class LauncherTest extends EndToEnd {
-    @Override
-    protected Who who() {
-        return Who.testsRunAsRoot() ? Who.ROOT : Who.PLAIN_USER;
-    }
-
     /** A fresh copy at a path with a space, reached through a link. It builds with this user's own Maven and its cache. */
     private Path cloneAndLink() {
         box.shell("mkdir 'my clone' bin && ln -s '../my clone/reeve' bin/reeve");

@@ -19,11 +19,6 @@ import tools.jackson.databind.JsonNode;
 class LogsTest extends EndToEnd {
     private static final String GATE = "gate() { until [ -e $1 ]; do sleep 0.05; done; }\n";
 
-    @Override
-    protected Who who() {
-        return Who.testsRunAsRoot() ? Who.ROOT : Who.PLAIN_USER;
-    }
-
     static String numbers(int first, int last) {
         return IntStream.rangeClosed(first, last).mapToObj(i -> i + "\n").collect(joining());
     }
@@ -180,8 +175,7 @@ class LogsTest extends EndToEnd {
         eventually(() -> assertThat(box.events()).contains("boot complete"));
         long cursor = box.reeve("events --json --tail 1").json().get("cursor").asLong();
         box.reeve("stop");
-        box.reeve("agent stop");
-        box.reeve("agent start");
+        box.restartAgent();
 
         Job follower = box.begin("events -f --json --after " + cursor);
         box.reeve("start");

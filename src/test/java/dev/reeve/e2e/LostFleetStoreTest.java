@@ -31,7 +31,7 @@ class LostFleetStoreTest extends EndToEnd {
         server.reeve("server init");
         server.reeve("server start");
         node = lan.add(21);
-        node.shell("\"$0\" image load <" + TestImages.directory().resolve("box.tar"));
+        TestImages.addBoxImage(node);
         join();
         box.manifest(
                 "db: {image: box, command: sleep 3600, stop_signal: SIGKILL, mem_limit: 64m, volumes: ['data:/data']}",
@@ -59,7 +59,7 @@ class LostFleetStoreTest extends EndToEnd {
 
     @Test
     void aNodeWithoutItsStoreOrACopyTakesUpWhatItRunsFromTheFleet() {
-        node.reeve("agent stop");
+        node.stopAgent();
         node.shell("cd $REEVE_HOME/state; rm -r agent.db* recovery");
 
         node.reeve("agent repair");

@@ -6,9 +6,9 @@ import static org.assertj.core.api.Assertions.assertThat;
 import org.junit.jupiter.api.Test;
 
 /** A container keeps its layer, volume, image and network, whichever of the agent's files are lost. */
-class LostStateFilesTest extends AsBothUsers {
+class LostStateFilesTest extends EndToEnd {
     private void lose(String script) {
-        box.reeve("agent stop");
+        box.stopAgent();
         box.shell("set -e; cd \"$REEVE_HOME/state\"; " + script);
     }
 
@@ -33,7 +33,7 @@ class LostStateFilesTest extends AsBothUsers {
         assertThat(box.reeve("volume ls").out()).doesNotContain("shop_data");
     }
 
-    @Test
+    @AsBothUsers
     void theOtherFilesAreRestoredOrDoneWithout() {
         Witness web = Witness.up(box, "container", "");
         String addresses = addresses();
@@ -61,7 +61,7 @@ class LostStateFilesTest extends AsBothUsers {
         assertThat(addresses()).as("after older files were put back").isEqualTo(addresses);
     }
 
-    @Test
+    @AsBothUsers
     void withoutTheirCopiesNothingThatTheyNamedIsSwept() {
         Witness web = Witness.up(box, "container", "");
         String addresses = addresses();

@@ -33,7 +33,7 @@ class LostStoreTest extends EndToEnd {
     @Test
     void noAgentStartsWithoutItsStoreAndARepairBringsAllBack() {
         Witness web = Witness.up(box, "process", "secrets: [key]");
-        box.reeve("agent stop");
+        box.stopAgent();
         inState("rm agent.db*");
 
         assertThat(box.begin("up").exits(1).err()).contains("agent.db is missing", "reeve agent repair");
@@ -63,7 +63,7 @@ class LostStoreTest extends EndToEnd {
                         .at("/services/0/pid")
                         .asInt())
                 .orElseThrow();
-        box.reeve("agent stop");
+        box.stopAgent();
         inState("rm -r recovery; : >agent.db");
         assertThat(box.begin("agent start").exits(1).err()).contains("agent.db is empty", "reeve agent repair");
 
@@ -86,7 +86,7 @@ class LostStoreTest extends EndToEnd {
     @Test
     void anOlderCopyUndoesNothingThatWasDoneSince() {
         box.up("{same: {command: sleep 600}, changed: {command: sleep 601}, gone: {command: sleep 602}}");
-        box.reeve("agent stop");
+        box.stopAgent();
         box.shell("cp $REEVE_HOME/state/agent.db older.db");
         box.up("{same: {command: sleep 600}, changed: {command: sleep 603}, added: {command: sleep 604}}");
         List<String> names = List.of("same", "changed", "added");
@@ -117,8 +117,7 @@ class LostStoreTest extends EndToEnd {
                 .contains("wrote the store again"));
         assertThat(alerts()).anyMatch(alert -> alert.contains("wrote the store again"));
         assertThat(box.agent()).isEqualTo(agent);
-        box.reeve("agent stop");
-        box.reeve("agent start");
+        box.restartAgent();
         web.expectUntouchedAndSupervised();
     }
 

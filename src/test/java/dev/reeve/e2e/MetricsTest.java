@@ -41,11 +41,11 @@ class MetricsTest extends EndToEnd {
         try (ServerSocket taken = new ServerSocket(0, 1, InetAddress.ofLiteral("127.0.0.1"))) {
             port = taken.getLocalPort();
             box.settings("metrics: {listen: " + port + "}");
-            box.shell("\"$0\" agent stop && \"$0\" agent start");
+            box.restartAgent();
             assertThat(box.reeve("status").err())
                     .contains("Metrics are not served on 127.0.0.1:" + port + ": address already in use");
         }
-        box.shell("\"$0\" agent stop && \"$0\" agent start");
+        box.restartAgent();
         String address = "http://127.0.0.1:" + port;
         assertThat(box.shell("curl -fsS " + address + "/metrics | tee scrape; promtool check metrics <scrape")
                         .out())

@@ -5,11 +5,10 @@ import static org.assertj.core.api.Assertions.assertThat;
 
 import java.util.List;
 import org.junit.jupiter.api.Tag;
-import org.junit.jupiter.api.Test;
 
 /** The sandbox's namespace is the host. The link-local addresses are stand-ins, on a neighbour that it routes to. */
 @Tag("lab")
-class MicrovmReachTest extends AsBothUsers {
+class MicrovmReachTest extends EndToEnd {
     private static final String HOST = "198.51.100.1";
 
     /** Those of the addresses that answer the guest. They are asked at once, since most time out. */
@@ -19,7 +18,7 @@ class MicrovmReachTest extends AsBothUsers {
         return box.inside("vm", script).lines().toList();
     }
 
-    @Test
+    @AsBothUsers
     void aGuestReachesOnlyItsProjectsPortsOnTheHostAndWhatItIsAllowed() {
         TestKernel.furnish(box);
         Neighbour.add(box, "wan", "198.51.100");

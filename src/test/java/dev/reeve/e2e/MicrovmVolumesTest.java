@@ -71,7 +71,7 @@ class MicrovmVolumesTest extends EndToEnd {
 
         String blanks = "find $REEVE_HOME/state/microvm -name 'blank-*'";
         assertThat(box.shell(blanks).out()).hasLineCount(1);
-        box.reeve("agent stop");
+        box.stopAgent();
         box.settings(TestKernel.settings("vmm: emulation, scratch_size: 1g"));
         box.reeve("agent start");
         assertThat(box.shell(blanks).out()).as("one of another size").isEmpty();

@@ -7,10 +7,9 @@ import dev.reeve.base.linux.ProcessId;
 import java.util.List;
 import java.util.function.Consumer;
 import org.junit.jupiter.api.Tag;
-import org.junit.jupiter.api.Test;
 
 /** The sandbox's namespace is a host with a stub resolver on its loopback address, and a firewall that drops input. */
-class NameResolutionTest extends AsBothUsers {
+class NameResolutionTest extends EndToEnd {
     private static final String BOX = "x-box: &box {image: box, command: sleep 600, stop_signal: SIGKILL}\n";
     private static final String DROP_INPUT = """
             nft 'table inet own { chain input { type filter hook input priority 0; policy drop;
@@ -56,7 +55,7 @@ class NameResolutionTest extends AsBothUsers {
         return box.service(service).at("/container/addresses/shop_default").asString();
     }
 
-    @Test
+    @AsBothUsers
     void namesResolveBehindAFirewallBesideAServerOnPort53AndWithoutTheAgent() {
         setUpHost(TestImages::furnish);
         asRoot(DROP_INPUT);
@@ -88,7 +87,7 @@ class NameResolutionTest extends AsBothUsers {
 
         String enter = "nsenter --all --target " + box.process("app").pid() + " sh <ask";
         ProcessId shim = box.shim("app");
-        box.reeve("agent stop");
+        box.stopAgent();
         assertThat(box.startAsTester(List.of("sh", "-c", enter)).exits(0).out().lines())
                 .containsExactly(app, "192.0.2.1");
         ProcessHandle.of(shim.pid())
@@ -106,7 +105,7 @@ class NameResolutionTest extends AsBothUsers {
         box.reeve("agent start");
     }
 
-    @Test
+    @AsBothUsers
     @Tag("lab")
     void aGuestResolvesAtTheSameAddressBesideItsOwnServerOnPort53() {
         setUpHost(TestKernel::furnish);
@@ -124,7 +123,7 @@ class NameResolutionTest extends AsBothUsers {
                 .containsExactly("nameserver 127.0.0.11", address("app"), "192.0.2.1", address("app"), "1");
     }
 
-    @Test
+    @AsBothUsers
     void aContainerSeesItselfAsInDockerInEveryNetworkMode() {
         setUpHost(TestImages::furnish);
         box.write("compose.yaml", BOX + """
@@ -172,7 +171,7 @@ class NameResolutionTest extends AsBothUsers {
         assertThat(box.inside("app", "nslookup " + back)).contains("door.shop_back");
     }
 
-    @Test
+    @AsBothUsers
     void onlyReplicasThatHaveBeenHealthyGetTrafficAndPeersStillMeet() {
         setUpHost(TestImages::furnish);
         box.write("compose.yaml", BOX + """

@@ -4,10 +4,9 @@ import static dev.reeve.e2e.Sandbox.eventually;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import dev.reeve.base.linux.ProcessId;
-import org.junit.jupiter.api.Test;
 
-class NetworkFlushTest extends AsBothUsers {
-    @Test
+class NetworkFlushTest extends EndToEnd {
+    @AsBothUsers
     void networksStayApartAndPortsWorkThroughAFlushOrTheLossOfTheTablesOwner() {
         TestImages.furnish(box);
         Neighbour.add(box, "wan", "198.51.100");

@@ -4,12 +4,19 @@ import static dev.reeve.e2e.Sandbox.eventually;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import org.junit.jupiter.api.BeforeEach;
+import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 
 /** The home is on a disk of its own. A copy of that disk has only what the kernel has written out, as after a power cut. */
 class PowerCutTest extends EndToEnd {
     /** So that no timer writes out what Reeve forgot to. */
     private static final String MOUNT = "mount -o loop,commit=600 disk $REEVE_HOME";
+
+    private static final String SERVICES = """
+            web: {image: box, command: sleep 600, stop_signal: SIGKILL, secrets: [key], volumes: [data:/data]}
+            job: {command: sleep 600}
+            """;
+    private static final String RESOURCES = "secrets: {key: {external: true}}\nvolumes: {data: }";
 
     @Override
     protected Who who() {
@@ -38,7 +45,16 @@ class PowerCutTest extends EndToEnd {
     }
 
     @Test
-    void whatACommandHasAcknowledgedIsThereAtTheNextBoot() {
+    void anAcknowledgedUpSurvivesWithItsImageAndSecret() {
+        box.manifest(SERVICES, RESOURCES);
+        cutPowerAfter("reeve image load $IMAGES/box.tar; echo -n first | reeve secret set key; reeve up --no-wait");
+        eventually(() -> assertThat(box.inside("web", "cat /run/secrets/key")).isEqualTo("first"));
+    }
+
+    /** Each command gets a cut of its own, so that a later command's sync cannot hide a missing one. */
+    @Test
+    @Tag("lab")
+    void everyKindOfAcknowledgedChangeSurvives() {
         cutPowerAfter("reeve image load $IMAGES/box.tar");
         assertThat(box.reeve("image ls").out()).contains("box");
 
@@ -48,10 +64,7 @@ class PowerCutTest extends EndToEnd {
         cutPowerAfter("reeve volume create spare");
         assertThat(box.reeve("volume ls").out()).contains("spare");
 
-        box.manifest("""
-                web: {image: box, command: sleep 600, stop_signal: SIGKILL, secrets: [key], volumes: [data:/data]}
-                job: {command: sleep 600}
-                """, "secrets: {key: {external: true}}\nvolumes: {data: }");
+        box.manifest(SERVICES, RESOURCES);
         cutPowerAfter("echo -n first | reeve secret set key; reeve up --no-wait");
         eventually(() -> assertThat(box.inside("web", "cat /run/secrets/key")).isEqualTo("first"));
 

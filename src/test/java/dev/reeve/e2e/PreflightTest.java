@@ -15,11 +15,6 @@ import java.util.List;
 import org.junit.jupiter.api.Test;
 
 class PreflightTest extends EndToEnd {
-    @Override
-    protected Who who() {
-        return Who.testsRunAsRoot() ? Who.ROOT : Who.PLAIN_USER;
-    }
-
     @Test
     void aBusyPortNamesItsProcessAndTheStartFollowsOnceItIsFree() throws IOException {
         try (ServerSocket tcp = new ServerSocket(0, 1, InetAddress.getLoopbackAddress());
@@ -180,7 +175,7 @@ class PreflightTest extends EndToEnd {
             assertThat(box.begin("check --host").exits(1).out()).contains("is in use by");
             assertThat(box.begin("up").exits(1).err()).contains("is in use by", "rolled back");
 
-            box.reeve("agent stop");
+            box.stopAgent();
             box.manifest(web.formatted(port, "32m").replace("web", "renamed"));
             box.reeve("check --host");
             assertThat(box.begin("check --host -p other").exits(1).out()).contains("reserved by shop/web");

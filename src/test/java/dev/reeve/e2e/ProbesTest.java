@@ -15,11 +15,6 @@ import java.util.stream.IntStream;
 import org.junit.jupiter.api.Test;
 
 class ProbesTest extends EndToEnd {
-    @Override
-    protected Who who() {
-        return Who.testsRunAsRoot() ? Who.ROOT : Who.PLAIN_USER;
-    }
-
     /** Brings up a server, and beside it an idle service for each probe. A probe is to pass, or to fail with these words. */
     private void expect(String server, Map<String, String> verdicts) {
         List<String> probes = List.copyOf(verdicts.keySet());

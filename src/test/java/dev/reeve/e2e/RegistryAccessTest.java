@@ -132,7 +132,7 @@ class RegistryAccessTest extends EndToEnd {
 
         box.environment.remove("HTTP_PROXY");
         box.reeve("image prune");
-        box.reeve("agent stop");
+        box.stopAgent();
         box.settings("install: {proxy: '" + good + "'}");
         box.write("context/Dockerfile", "FROM registry.test/box\nRUN echo via $https_proxy\n");
         box.manifest("built: {build: context, network_mode: none, scale: 0}");

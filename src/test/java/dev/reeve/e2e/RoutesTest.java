@@ -208,7 +208,7 @@ class RoutesTest extends EndToEnd {
                 """);
         home.awaitProxied("tv");
 
-        box.reeve("agent stop");
+        box.stopAgent();
         expectBlockedAtNewAddress(home, 31);
 
         box.reeve("agent start");

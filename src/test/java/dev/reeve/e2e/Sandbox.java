@@ -206,6 +206,20 @@ public final class Sandbox implements AutoCloseable {
         return ProcessId.of(pid).orElseThrow();
     }
 
+    /** Stops the running agent and its keeper, and leaves services running. It saves the JVM of {@code agent stop}. */
+    void stopAgent() {
+        ProcessId agent = agent();
+        Optional<ProcessId> keeper = keeper();
+        signal(agent, "TERM");
+        eventually(() ->
+                assertThat(Stream.concat(Stream.of(agent), keeper.stream())).noneMatch(ProcessId::isAlive));
+    }
+
+    void restartAgent() {
+        stopAgent();
+        reeve("agent start");
+    }
+
     private AgentClient agentClient() {
         return new AgentClient(home.resolve("run/agent.sock"));
     }
@@ -341,7 +355,9 @@ public final class Sandbox implements AutoCloseable {
             eventually(() -> assertThat(agent.filter(ProcessId::isAlive)).isEmpty());
             return info.cgroups();
         } catch (IOException | InterruptedException unreachable) {
-            reeve("agent stop --stop-services");
+            // The command starts an agent to stop the services, so skip it in a home that never had one.
+            shell(
+                    "if [ -z \"$REEVE_HOME\" ] || compgen -G \"$REEVE_HOME/state/agent.*\"; then \"$0\" agent stop --stop-services; fi");
             return null;
         }
     }

@@ -12,7 +12,7 @@ import java.nio.file.attribute.PosixFilePermissions;
 import java.util.List;
 import org.junit.jupiter.api.Test;
 
-class SecretsTest extends AsBothUsers {
+class SecretsTest extends EndToEnd {
     private static final String FIRST = "first-c0rrect-horse";
     private static final String SECOND = "second-b4ttery-staple";
 
@@ -50,8 +50,7 @@ class SecretsTest extends AsBothUsers {
     void anAgentOutlivesAShortageThatBeginsWhileItOpensItsFirstSecret() {
         assumeTrue(Who.testsRunAsRoot(), "tracing another process needs root");
         set("key", FIRST).exits(0);
-        box.reeve("agent stop");
-        box.reeve("agent start");
+        box.restartAgent();
         ProcessId agent = box.agent();
         Job shortage = box.startAsTester(List.of(
                 "strace",
@@ -68,7 +67,7 @@ class SecretsTest extends AsBothUsers {
         shortage.kill();
     }
 
-    @Test
+    @AsBothUsers
     void aNewVersionRestartsExactlyItsUsersAndNoValueIsEverShownOrOnDisk() throws IOException {
         box.environment.put("TOKEN", "from-the-env1ronment");
         box.manifest("""

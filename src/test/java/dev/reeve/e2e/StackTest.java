@@ -8,17 +8,16 @@ import dev.reeve.base.linux.ProcessId;
 import java.nio.file.Path;
 import java.util.Map;
 import java.util.function.Supplier;
-import org.junit.jupiter.api.Test;
 
-class StackTest extends AsBothUsers {
-    @Test
+class StackTest extends EndToEnd {
+    @AsBothUsers
     void postgresRedisAndNginxServeSurviveCrashesAndKeepTheirData() {
         int web = freePort();
         box.shell("mkdir -m 777 shared");
         box.environment.putAll(Map.of(
                 "COMPOSE_FILE",
                         Checkout.root().resolve("examples/stack/reeve.yaml").toString(),
-                "STACK_USER", who == Who.ROOT ? "postgres" : "",
+                "STACK_USER", box.who() == Who.ROOT ? "postgres" : "",
                 "STACK_DATA", box.directory.resolve("shared/data").toString(),
                 "PG_BIN",
                         Texts.list(Path.of("/usr/lib/postgresql"))

@@ -6,11 +6,11 @@ import static org.assertj.core.api.Assertions.assertThat;
 import dev.reeve.base.linux.ProcessId;
 import org.junit.jupiter.api.Test;
 
-class StoppingTest extends AsBothUsers {
+class StoppingTest extends EndToEnd {
     private static final String ESCAPER =
             "web: {command: \"setsid sh -c 'env -i sleep 600 & echo $$! >escaped'; exec sleep 600\", restart: no}";
 
-    @Test
+    @AsBothUsers
     void nothingSurvivesAStop() {
         box.up(ESCAPER);
         ProcessId escaped = box.processIn("escaped");
@@ -21,7 +21,7 @@ class StoppingTest extends AsBothUsers {
         assertThat(box.state("web")).isEqualTo("stopped");
     }
 
-    @Test
+    @AsBothUsers
     void nothingSurvivesTheDeathOfTheMainProcess() {
         box.up(ESCAPER);
         ProcessId escaped = box.processIn("escaped");
@@ -33,7 +33,7 @@ class StoppingTest extends AsBothUsers {
         assertThat(box.service("web").get("exit_code").asInt()).isEqualTo(137);
     }
 
-    @Test
+    @AsBothUsers
     void aChildThatOutlastsItsWrapperGetsTheGracePeriod() {
         box.write("child", "trap 'sleep 2; echo released; exit' TERM; echo $$ >pid; while :; do sleep 0.1; done");
         box.up("web: {command: 'sh child & wait', stop_grace_period: 1m}");
@@ -45,7 +45,7 @@ class StoppingTest extends AsBothUsers {
         assertThat(box.logs("web")).isEqualTo("released\n");
     }
 
-    @Test
+    @AsBothUsers
     void theStopSignalComesFirstAndSigkillAfterTheGracePeriod() {
         box.up("""
                 web:
@@ -64,7 +64,7 @@ class StoppingTest extends AsBothUsers {
         assertThat(box.service("web").get("exit_code").asInt()).isEqualTo(137);
     }
 
-    @Test
+    @AsBothUsers
     void anExitIsSeenWhileADescendantHoldsThePipe() {
         box.manifest(
                 "web: {command: \"trap '' TERM; sleep 600 & echo $$! >pid; exit 7\", stop_grace_period: 10m, restart: no}");

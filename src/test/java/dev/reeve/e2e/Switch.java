@@ -3,12 +3,18 @@ package dev.reeve.e2e;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.junit.jupiter.api.Assertions.assertAll;
 
+import dev.reeve.base.tls.BearerToken;
+import dev.reeve.cli.remote.FleetContexts;
+import dev.reeve.host.daemon.ReeveHome;
+import java.io.IOException;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.stream.Stream;
 
 /** Sandboxes on one switch, 10.9.0.0/24, which is in the namespaces of {@code desk}, at 10.9.0.1. */
 final class Switch implements AutoCloseable {
+    static final String SERVER = "10.9.0.11";
+
     private final Sandbox desk;
     private final List<Sandbox> all = new ArrayList<>();
     private final List<Sandbox> servers = new ArrayList<>();
@@ -41,6 +47,37 @@ final class Switch implements AutoCloseable {
         servers.add(server);
         server.write(server.home().resolve("etc/server.yaml").toString(), "fleet: " + settings);
         return server;
+    }
+
+    /** Starts the only server of a new fleet, at {@link #SERVER}. */
+    Sandbox startServer(String settings) {
+        Sandbox server = addServer(11, settings);
+        server.shell("\"$0\" server init && \"$0\" server start");
+        return server;
+    }
+
+    /** Enrols a machine with the server that {@link #startServer} started. */
+    Sandbox join(Sandbox node, String name) {
+        String token = servers.getFirst().reeve("node token").out().strip();
+        node.reeve("agent join " + SERVER + " --name " + name + " --token " + token);
+        return node;
+    }
+
+    /** Sends the desk's commands to that server. It saves the context itself, which spares two JVMs. */
+    void useFleet() {
+        String credential =
+                servers.getFirst().reeve("credential create ada").out().strip();
+        FleetContexts.Saved fleet = new FleetContexts.Saved(
+                List.of("https://" + SERVER + ":44443"),
+                credential,
+                List.of(BearerToken.read(credential).orElseThrow().authority()));
+        try {
+            FleetContexts.change(
+                    ReeveHome.of(desk.environment, desk.directory, 0),
+                    contexts -> contexts.with("prod", fleet).using("prod"));
+        } catch (IOException | InterruptedException failure) {
+            throw new AssertionError(failure);
+        }
     }
 
     private Sandbox plug(int number, String options, String script) {

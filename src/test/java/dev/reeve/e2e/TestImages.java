@@ -2,12 +2,17 @@ package dev.reeve.e2e;
 
 import static org.junit.jupiter.api.Assumptions.assumeTrue;
 
+import java.io.IOException;
+import java.io.UncheckedIOException;
+import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.List;
 import java.util.Optional;
 
 /** The images of {@code scripts/test-images}, made once, and a sandbox's own network to run them in. */
 public final class TestImages {
+    private static final String LOAD_BOX = "\"$0\" image load <$IMAGES/box.tar";
+
     /** In the lab it is given, because the host has made it. */
     private static Path directory =
             Optional.ofNullable(System.getProperty("lab.images")).map(Path::of).orElse(null);
@@ -45,10 +50,43 @@ public final class TestImages {
                 mount --bind /dev/net/ranges /etc/subgid""".formatted(Who.NOBODY));
     }
 
-    /** The same, with the image {@code box} loaded. */
+    /** Isolates the sandbox, and gives it the image {@code box}. */
     static void furnish(Sandbox box) {
         isolate(box);
-        box.shell("\"$0\" image load <$IMAGES/box.tar");
+        addBoxImage(box);
+    }
+
+    /**
+     * Gives a home that has no agent yet the image {@code box}. It copies a ready image store, because unpacking the
+     * image takes a second of CPU. Another build, such as the release, loads the image itself.
+     */
+    static void addBoxImage(Sandbox box) {
+        if (!box.launcher.equals(Checkout.launcher())) {
+            box.shell(LOAD_BOX);
+            return;
+        }
+        box.shell("mkdir -p -m 700 \"$REEVE_HOME\" \"$REEVE_HOME/state\"");
+        copy(box, imageStore(box.who()), box.home().resolve("state/images"));
+    }
+
+    /** Each user needs a separate store, because a plain user's images belong to subordinate IDs. */
+    private static synchronized Path imageStore(Who user) {
+        Path store = directory().resolve("store-" + user);
+        if (Files.notExists(store)) {
+            try (Sandbox loader = new Sandbox(user)) {
+                isolate(loader);
+                loader.shell(LOAD_BOX);
+                copy(loader, loader.home().resolve("state/images"), store);
+            } catch (IOException failure) {
+                throw new UncheckedIOException(failure);
+            }
+        }
+        return store;
+    }
+
+    private static void copy(Sandbox box, Path source, Path target) {
+        box.startAsTester(List.of("cp", "-aT", source.toString(), target.toString()))
+                .exits(0);
     }
 
     /** The links, rules and mounts of the sandbox's namespaces, and what its agent has in memory and in cgroups. */

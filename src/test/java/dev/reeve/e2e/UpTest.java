@@ -9,8 +9,8 @@ import java.util.Map;
 import java.util.stream.Stream;
 import org.junit.jupiter.api.Test;
 
-class UpTest extends AsBothUsers {
-    @Test
+class UpTest extends EndToEnd {
+    @AsBothUsers
     void theHelloExampleComesUpAndGoesDown() {
         Job up = box.reeve("up -f " + Checkout.root().resolve("examples/hello/reeve.yaml"));
 
@@ -94,7 +94,7 @@ class UpTest extends AsBothUsers {
         assertThat(box.reeve("up").out()).isEqualTo("shop: 3 running; nothing changed\n");
     }
 
-    @Test
+    @AsBothUsers
     void onlyDeclaredSourcesReachTheEnvironment() {
         box.environment.putAll(Map.of("LEAK", "1", "TZ", "UTC", "JAVA_TOOL_OPTIONS", "-Xbogus", "LC_ALL", "C"));
         box.write("vars", "\uFEFFKEY=\"é\r\nb\"\r\n");
@@ -115,7 +115,7 @@ class UpTest extends AsBothUsers {
 
         box.up("web: {command: 'echo $${OLD-gone} $${LEAK-none} $$TZ $$REEVE_REPLICA', scale: 2}");
         box.environment.put("TZ", "Asia/Tokyo");
-        box.reeve("agent stop");
+        box.stopAgent();
         assertThat(box.reeve("up").out()).contains("nothing changed");
         box.reeve("restart web");
 
@@ -159,7 +159,7 @@ class UpTest extends AsBothUsers {
         assertThat(box.process("web")).isEqualTo(web);
     }
 
-    @Test
+    @AsBothUsers
     void whatCannotBeLaunchedSaysWhy() {
         box.write("text", "");
         box.shell("echo '#!/no/such/interpreter' >orphan; chmod 755 orphan");

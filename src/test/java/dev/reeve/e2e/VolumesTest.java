@@ -2,10 +2,8 @@ package dev.reeve.e2e;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
-import org.junit.jupiter.api.Test;
-
-class VolumesTest extends AsBothUsers {
-    @Test
+class VolumesTest extends EndToEnd {
+    @AsBothUsers
     void dataIsSeededKeptCopiedRestoredAndRemovedOnlyOnRequest() {
         TestImages.furnish(box);
         box.manifest("""
