@@ -25,20 +25,8 @@ import java.util.List;
 
 /** Carries out requests on this machine, by passing each to the operations of its topic. */
 final class AgentHandler extends GuardedHandler<AuditEntry> {
-    private final StatusOperations status;
-    private final ProjectOperations projects;
-    private final StreamOperations streams;
-    private final SessionOperations sessions;
-    private final SecretOperations secrets;
-    private final VolumeOperations volumes;
-    private final ImageOperations images;
-    private final NetworkOperations networks;
-    private final RouteOperations routes;
-    private final AgentOperations agent;
-    private final NodeOwnership ownership;
-    private final AuditLog auditLog;
-
-    AgentHandler(
+    /** The operations of each topic of requests. */
+    record Topics(
             StatusOperations status,
             ProjectOperations projects,
             StreamOperations streams,
@@ -48,19 +36,14 @@ final class AgentHandler extends GuardedHandler<AuditEntry> {
             ImageOperations images,
             NetworkOperations networks,
             RouteOperations routes,
-            AgentOperations agent,
-            NodeOwnership ownership,
-            AuditLog auditLog) {
-        this.status = status;
-        this.projects = projects;
-        this.streams = streams;
-        this.sessions = sessions;
-        this.secrets = secrets;
-        this.volumes = volumes;
-        this.images = images;
-        this.networks = networks;
-        this.routes = routes;
-        this.agent = agent;
+            AgentOperations agent) {}
+
+    private final Topics topics;
+    private final NodeOwnership ownership;
+    private final AuditLog auditLog;
+
+    AgentHandler(Topics topics, NodeOwnership ownership, AuditLog auditLog) {
+        this.topics = topics;
         this.ownership = ownership;
         this.auditLog = auditLog;
     }
@@ -73,16 +56,16 @@ final class AgentHandler extends GuardedHandler<AuditEntry> {
     protected Reply execute(Request<?> request, CallContext call, AuditEntry audit)
             throws IOException, InterruptedException {
         return switch (request) {
-            case StatusRequest<?> query -> status.answer(query, call);
-            case ProjectRequest<?> project -> projects.answer(project, call);
-            case LogRequest log -> streams.answer(log, call);
-            case SessionRequest<?> session -> sessions.answer(session, call);
-            case SecretRequest<?> secret -> secrets.answer(secret, call, audit);
-            case VolumeRequest<?> volume -> volumes.answer(volume, call);
-            case ImageRequest<?> image -> images.answer(image, call);
-            case NetworkRequest<?> network -> networks.answer(network);
-            case RouteRequest<?> route -> routes.answer(route);
-            case AgentRequest<?> own -> agent.answer(own, call);
+            case StatusRequest<?> query -> topics.status().answer(query, call);
+            case ProjectRequest<?> project -> topics.projects().answer(project, call);
+            case LogRequest log -> topics.streams().answer(log, call);
+            case SessionRequest<?> session -> topics.sessions().answer(session, call);
+            case SecretRequest<?> secret -> topics.secrets().answer(secret, call, audit);
+            case VolumeRequest<?> volume -> topics.volumes().answer(volume, call);
+            case ImageRequest<?> image -> topics.images().answer(image, call);
+            case NetworkRequest<?> network -> topics.networks().answer(network);
+            case RouteRequest<?> route -> topics.routes().answer(route);
+            case AgentRequest<?> own -> topics.agent().answer(own, call);
             case NodeRequest.ListNodes list -> list.reply(List.of());
             case NodeRequest<?> _, CredentialRequest<?> _ -> throw onlyInFleet();
         };

@@ -100,7 +100,7 @@ final class AgentWiring {
         StatusOperations status =
                 new StatusOperations(loop, statuses, metrics, host::agentInfo, () -> alerts(host, router));
 
-        handler = new AgentHandler(
+        AgentHandler.Topics topics = new AgentHandler.Topics(
                 status,
                 new ProjectOperations(
                         up,
@@ -126,9 +126,8 @@ final class AgentWiring {
                         sessions,
                         router,
                         networks,
-                        membership),
-                nodeOwnership,
-                audit);
+                        membership));
+        handler = new AgentHandler(topics, nodeOwnership, audit);
         nodeHandler = new NodeRequestHandler(handler, nodeOwnership);
     }
 

@@ -28,7 +28,6 @@ import java.util.concurrent.Future;
 import java.util.concurrent.FutureTask;
 import java.util.concurrent.TimeUnit;
 import java.util.concurrent.TimeoutException;
-import java.util.concurrent.locks.ReentrantLock;
 import org.jspecify.annotations.Nullable;
 
 /** The two routes of {@code exec}: one issues a grant, and the other carries the streams. */
@@ -79,38 +78,37 @@ final class ExecRoutes {
     static void attach(RestCall call) throws IOException, InterruptedException {
         HttpExchange exchange = call.exchange();
         StreamSink<ExecOutput> lines = exchange.lines();
-        ReentrantLock writing = new ReentrantLock();
-        SessionClient peer = new SessionClient(
-                exchange.input(), stream("stdout", lines, writing), stream("stderr", lines, writing), _ -> {});
+
+        SessionClient peer =
+                new SessionClient(exchange.input(), stream("stdout", lines), stream("stderr", lines), _ -> {});
         FutureTask<SessionResult> session = new FutureTask<>(() -> call.handler()
                 .handle(
                         new SessionRequest.Attach(call.get(RestParameters.GRANT)),
                         CallContext.silent().with(peer)));
         Threads.platform("exec").start(session);
         try {
-            SessionResult end = await(session, lines, writing);
-            send(new ExecOutput(null, null, end.code(), end.note().isEmpty() ? null : end.note()), lines, writing);
+            SessionResult end = await(session, lines);
+            send(new ExecOutput(null, null, end.code(), end.note().isEmpty() ? null : end.note()), lines);
         } finally {
             session.cancel(true);
         }
     }
 
     /** Only a write can detect that the client has disconnected. */
-    private static SessionResult await(
-            Future<SessionResult> session, StreamSink<ExecOutput> lines, ReentrantLock writing)
+    private static SessionResult await(Future<SessionResult> session, StreamSink<ExecOutput> lines)
             throws IOException, InterruptedException {
         while (true) {
             try {
                 return session.get(LOOK_PAUSE.toMillis(), TimeUnit.MILLISECONDS);
             } catch (TimeoutException stillRunning) {
-                send(null, lines, writing);
+                lines.caughtUp();
             } catch (ExecutionException failed) {
                 throw BackgroundTasks.causeOf(failed);
             }
         }
     }
 
-    private static OutputStream stream(String name, StreamSink<ExecOutput> lines, ReentrantLock writing) {
+    private static OutputStream stream(String name, StreamSink<ExecOutput> lines) {
         return new OutputStream() {
             @Override
             public void write(int b) throws IOException {
@@ -120,21 +118,14 @@ final class ExecRoutes {
             @Override
             public void write(byte[] bytes, int offset, int length) throws IOException {
                 String data = Base64.getEncoder().encodeToString(Arrays.copyOfRange(bytes, offset, offset + length));
-                send(new ExecOutput(name, data, null, null), lines, writing);
+                send(new ExecOutput(name, data, null, null), lines);
             }
         };
     }
 
-    private static void send(@Nullable ExecOutput output, StreamSink<ExecOutput> lines, ReentrantLock writing)
-            throws IOException {
-        writing.lock();
-        try {
-            if (output != null) {
-                lines.accept(output);
-            }
-            lines.caughtUp();
-        } finally {
-            writing.unlock();
-        }
+    /** The sink is synchronized, so stdout and stderr may come from different threads. */
+    private static void send(ExecOutput output, StreamSink<ExecOutput> lines) throws IOException {
+        lines.accept(output);
+        lines.caughtUp();
     }
 }

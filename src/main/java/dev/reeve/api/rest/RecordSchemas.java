@@ -17,6 +17,7 @@ import dev.reeve.base.json.Json;
 import java.lang.annotation.Annotation;
 import java.util.Arrays;
 import java.util.Locale;
+import java.util.Map;
 import java.util.Optional;
 import org.jspecify.annotations.Nullable;
 import tools.jackson.databind.JsonNode;
@@ -31,13 +32,11 @@ final class RecordSchemas {
                         SchemaVersion.DRAFT_2020_12, OptionPreset.PLAIN_JSON)
                 .with(
                         Option.DEFINITIONS_FOR_ALL_OBJECTS,
-                        Option.MAP_VALUES_AS_ADDITIONAL_PROPERTIES,
+                        Option.INLINE_NULLABLE_SCHEMAS,
                         Option.EXTRA_OPEN_API_FORMAT_VALUES,
                         Option.PLAIN_DEFINITION_KEYS)
                 .without(Option.SCHEMA_VERSION_INDICATOR);
-        builder.forTypesInGeneral()
-                .withPropertySorter((_, _) -> 0)
-                .withCustomDefinitionProvider(RecordSchemas::enumeration);
+        builder.forTypesInGeneral().withPropertySorter((_, _) -> 0).withCustomDefinitionProvider(RecordSchemas::inline);
         builder.forFields()
                 .withPropertyNameOverrideResolver(RecordSchemas::name)
                 .withDescriptionResolver(field -> annotation(field, JsonPropertyDescription.class)
@@ -51,14 +50,20 @@ final class RecordSchemas {
         return builder.build();
     }
 
-    private static @Nullable CustomDefinition enumeration(ResolvedType type, SchemaGenerationContext context) {
-        Object[] constants = type.getErasedType().getEnumConstants();
-        if (constants == null) {
-            return null;
+    /** Enums and maps are described where they are used, and get no name. */
+    private static @Nullable CustomDefinition inline(ResolvedType type, SchemaGenerationContext context) {
+        ObjectNode schema = context.getGeneratorConfig().createObjectNode();
+        if (type.getErasedType().isEnum()) {
+            schema.put("type", "string")
+                    .set("enum", Json.read(Json.write(type.getErasedType().getEnumConstants()), JsonNode.class));
+        } else if (type.isInstanceOf(Map.class)) {
+            schema.put("type", "object");
+            ResolvedType values = context.getTypeContext().getTypeParameterFor(type, Map.class, 1);
+            if (values != null && values.getErasedType() != Object.class) {
+                schema.set("additionalProperties", context.createDefinitionReference(values));
+            }
         }
-        ObjectNode schema = context.getGeneratorConfig().createObjectNode().put("type", "string");
-        schema.set("enum", Json.read(Json.write(constants), JsonNode.class));
-        return new CustomDefinition(schema, true);
+        return schema.isEmpty() ? null : new CustomDefinition(schema, true);
     }
 
     private static String name(FieldScope field) {

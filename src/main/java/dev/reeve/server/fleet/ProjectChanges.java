@@ -129,7 +129,8 @@ record ProjectChanges(
         ChangeResult result = changes.apply(request.mode(), progress, transaction -> {
             Ledger ledger = transaction.ledger();
             // A faulty project's goals cannot be read, so they are purged first. A refusal undoes the purge.
-            Optional<Plan> purged = ledger.faultOf(project).map(_ -> ProjectPurge.apply(ledger, project));
+            Optional<Plan> purged =
+                    ProjectView.of(ledger, project).fault().map(_ -> ProjectPurge.apply(ledger, project));
             request.deletion().ifPresent(new FleetOwnership(ledger, project)::permitDeletion);
             PlannedChange change = transaction.down(project);
             return purged.map(plan -> new PlannedChange(project, plan)).orElse(change);

@@ -52,6 +52,17 @@ class OpenApiTest extends EndToEnd {
     }
 
     @Test
+    void schemasHavePlainNamesAndKeepTheirDescriptions() {
+        assertThat(DESCRIPTION.at("/components/schemas").propertyNames())
+                .contains("ServiceStatus")
+                .allMatch(name -> name.matches("[A-Za-z]+"));
+        assertThat(DESCRIPTION
+                        .at("/components/schemas/ContainerStatus/properties/addresses/description")
+                        .asString())
+                .isEqualTo("By network.");
+    }
+
+    @Test
     void aProjectCanBeRunOverHttpAndEveryAnswerFitsItsSchema() {
         box.manifest(
                 "web: {command: 'echo level=info msg=$A; exec sleep 600'}\njob: {command: 'echo no; exit 3', restart: no, depends_on: [web]}");

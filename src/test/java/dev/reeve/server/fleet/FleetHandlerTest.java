@@ -21,6 +21,7 @@ import dev.reeve.manifest.FleetSettings;
 import dev.reeve.server.fleet.store.StoreAddress;
 import java.io.IOException;
 import java.nio.file.Path;
+import java.sql.SQLException;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.concurrent.CopyOnWriteArrayList;
@@ -28,18 +29,22 @@ import java.util.concurrent.FutureTask;
 import org.junit.jupiter.api.BeforeEach;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.CsvSource;
 
 /** The fleet's handler with the real ledger loop, scheduler and store, and no nodes. */
 class FleetHandlerTest {
     private static final String SHOP = "{web: {image: a}}";
 
+    private StoreAddress address;
     private LedgerLoop loop;
     private FleetHandler fleet;
     private RequestHandler admin;
 
     @BeforeEach
     void start(@TempDir Path directory) {
-        loop = new LedgerLoop(new StoreAddress(directory.resolve("fleet.db"), ""), 1000);
+        address = new StoreAddress(directory.resolve("fleet.db"), "");
+        loop = new LedgerLoop(address, 1000);
         loop.start(LedgerLoop.Observer.NOBODY);
         FleetVault vault = new FleetVault(new SecretCipher(directory.resolve("secrets.key")));
         fleet = new FleetHandler(loop, null, vault, new NodeCaller(loop, null, null, null), FleetSettings.DEFAULT);
@@ -97,6 +102,17 @@ class FleetHandlerTest {
             return true;
         });
         assertThat(up.get().ok()).isTrue();
+    }
+
+    @ParameterizedTest
+    @CsvSource({"goal, shop/web", "allocation, shop/web/1/one", "owner, shop"})
+    void downRemovesAProjectWithADamagedRecord(String kind, String key)
+            throws IOException, InterruptedException, SQLException {
+        admin.handle(Administrator.ask("shop", SHOP, ChangeMode.NO_WAIT));
+        Administrator.overwrite(address, kind, key, "{");
+
+        assertThat(admin.handle(new ProjectRequest.Down("shop", false)).ok()).isTrue();
+        assertThat(admin.handle(new StatusRequest.ListProjects())).isEmpty();
     }
 
     private List<String> audit() throws IOException, InterruptedException {
