@@ -13,7 +13,7 @@ public final class CondaTool {
 
     private CondaTool() {}
 
-    /** Returns the folder that holds the package's programs. Skips the test if they cannot be installed here. */
+    /** Returns the directory that contains the package's programs. Skips the test if they cannot be installed here. */
     public static Path bin(String packageName) {
         try {
             Process script = new ProcessBuilder("scripts/conda-tool", packageName)

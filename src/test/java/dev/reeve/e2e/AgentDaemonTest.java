@@ -29,7 +29,7 @@ class AgentDaemonTest extends EndToEnd {
     @Test
     void itDetachesFullyAndStartAndStopCanBeRepeated() throws IOException {
         box.begin("agent status").exits(1);
-        // As over ssh: this returns only if the agent holds neither the pipe nor the extra descriptor on it.
+        // As over ssh, this returns only if the agent has closed both the pipe and the extra descriptor for it.
         assertThat(box.shell("\"$0\" agent start 2>&1 7>&1 | cat").out())
                 .isEqualTo("Agent: started (PID " + pidFile() + ")\n");
         ProcessId agent = box.agent();
@@ -66,7 +66,7 @@ class AgentDaemonTest extends EndToEnd {
     }
 
     @Test
-    void oneThatDoesNotAnswerIsReportedAndReplacedWithoutTouchingServices() {
+    void aHungAgentIsReportedAndReplacedWithoutTouchingServices() {
         box.up("web: {command: sleep 600}");
         ProcessId web = box.process("web");
         ProcessId frozen = box.agent();
@@ -116,7 +116,7 @@ class AgentDaemonTest extends EndToEnd {
     }
 
     @Test
-    void aHomeMayBeLongAndOddAndTwoHomesDoNotMeet() throws IOException {
+    void aHomePathMayBeLongAndUnusualAndTwoHomesAreIndependent() throws IOException {
         box.home("a home with ? and % and é " + "x".repeat(150));
         box.environment.put("LANG", "C");
         box.up("web: {command: 'echo é; exec sleep 600'}");

@@ -7,7 +7,7 @@ import dev.reeve.base.linux.ProcessId;
 import dev.reeve.driver.container.AppArmor;
 import java.nio.file.Path;
 
-/** Containers on a host with AppArmor. It loads profiles into the kernel, so it is only for the lab. */
+/** Checks containers on a host with AppArmor. It loads profiles into the kernel, so it runs only in the lab. */
 public final class AppArmorScenario {
     private static final String CONFINED = AppArmor.PROFILE + " (enforce)";
 
@@ -29,7 +29,7 @@ public final class AppArmorScenario {
                 profile of-host /opt/cat flags=(attach_disconnected) { /** rm, deny /etc/hostname r, }
                 profile own flags=(attach_disconnected) { file, capability, signal, }""");
         TestImages.isolate(box);
-        // The lab's own root is an overlay, on which no other can write.
+        // The lab's root is an overlay, which cannot be the upper layer of another overlay.
         box.shell(
                 "mkdir -p $REEVE_HOME/state && mount -t tmpfs none $REEVE_HOME/state && \"$0\" image load $IMAGES/box.tar");
         CrunTest.compileSyscalls(box);

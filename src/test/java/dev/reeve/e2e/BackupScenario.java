@@ -15,11 +15,11 @@ import org.awaitility.Awaitility;
 import org.awaitility.core.ConditionTimeoutException;
 
 /**
- * A service that writes to the volume {@code shop_data}, and the means to hold a copy of that at either of its steps. A
- * freeze waits for a probe that is under way, and this service's probe lasts for as long as a file exists.
+ * Runs a service that writes to the volume {@code shop_data}, and pauses a backup of that volume at either of its
+ * steps. A freeze waits for a running probe, and this service's probe runs for as long as a certain file exists.
  */
 record BackupScenario(Sandbox box) {
-    /** It keeps two numbers within one of each other, in files whose names it keeps replacing. */
+    /** A service that keeps two counters within one of each other, and replaces their files on every update. */
     static final String WRITER = """
             db:
               image: box
@@ -33,7 +33,7 @@ record BackupScenario(Sandbox box) {
                 timeout: 10m
             """;
 
-    /** A command whose copy is held, and the process that copies. */
+    /** A paused backup command, and its copying process. */
     record Held(Job job, ProcessId mirror) {
         Job resume() {
             Sandbox.signal(mirror, "CONT");
@@ -49,14 +49,14 @@ record BackupScenario(Sandbox box) {
         return box.home().resolve("state/volumes/shop_data/data");
     }
 
-    /** Returns when the command has copied the volume, and has yet to freeze it. {@link #letFreeze} lets it go on. */
+    /** Returns when the command has copied the volume but has not frozen it. {@link #letFreeze} lets it continue. */
     Held holdBeforeFreeze(String command) {
         box.shell("rm -f gate/held; touch gate/hold");
         eventually(() -> assertThat(box.directory.resolve("gate/held")).exists());
         return awaitFirstCopy(box.begin(command));
     }
 
-    /** Returns when the process that copies waits for its next order. */
+    /** Returns when the copying process is waiting for its next command. */
     Held awaitFirstCopy(Job job) {
         eventually(() -> assertThat(shims("mirror")).as(job.err()).hasSize(1));
         ProcessId mirror = shims("mirror").getFirst();
@@ -75,7 +75,7 @@ record BackupScenario(Sandbox box) {
         box.shell("rm gate/hold");
     }
 
-    /** Returns with the users frozen. A command that was held too early is run again. */
+    /** Returns with the volume's users frozen. If the command was paused too early, it is run again. */
     Held holdFrozen(String command) {
         while (true) {
             Held held = holdBeforeFreeze(command);
@@ -90,7 +90,7 @@ record BackupScenario(Sandbox box) {
         }
     }
 
-    /** Of the one run whose name begins so. */
+    /** Returns whether the run whose name starts with {@code run} is frozen. */
     boolean isFrozen(String run) {
         Path cgroup = Texts.list(cgroups()).stream()
                 .filter(path -> path.getFileName().toString().startsWith(run))
@@ -100,14 +100,14 @@ record BackupScenario(Sandbox box) {
                 || Texts.read(cgroup.resolve("freezer.state")).equals("FROZEN\n");
     }
 
-    /** From a run's record, since a command would start an agent. */
+    /** Reads the cgroup directory from a run record, because a command would start an agent. */
     private Path cgroups() {
         Path instance = Texts.list(box.home().resolve("state/instances")).getFirst();
         return Path.of(Texts.read(instance.resolve("record")).replaceFirst("(?s).*\0cgroup=([^\0]*).*", "$1"))
                 .getParent();
     }
 
-    /** The shims in this mode that work on this sandbox's files or cgroups. */
+    /** Returns the shims in this mode that work on this test's files or cgroups. */
     List<ProcessId> shims(String mode) {
         List<ProcessId> found = new ArrayList<>();
         String subject =
@@ -142,7 +142,7 @@ record BackupScenario(Sandbox box) {
         assertThat(Texts.list(box.directory)).noneMatch(file -> file.toString().contains(".reeve-backup"));
     }
 
-    /** Gives the sandbox's user a v2 cgroup below the tests' own, as systemd does. Returns it, for removal. */
+    /** Delegates a v2 cgroup below the tests' cgroup to the test's user, as systemd does. The caller must remove it. */
     Path delegateCgroup() throws IOException {
         Path mount =
                 Path.of(Files.exists(Path.of("/sys/fs/cgroup/unified")) ? "/sys/fs/cgroup/unified" : "/sys/fs/cgroup");

@@ -35,7 +35,7 @@ class BackupsTest extends EndToEnd {
     }
 
     private void up(String otherServices) {
-        box.shell("\"$0\" image load <$IMAGES/box.tar");
+        TestImages.addBoxImage(box);
         scenario.up(otherServices);
     }
 
@@ -143,7 +143,7 @@ class BackupsTest extends EndToEnd {
 
     @ParameterizedTest
     @ValueSource(strings = {"v2", "v1"})
-    void usersAreThawedAndNothingIsLeftWhoeverDies(String cgroups) {
+    void usersAreThawedAndNothingIsLeftWhicheverProcessDies(String cgroups) {
         useCgroups(cgroups);
         up("");
         ProcessId service = box.process("db");
@@ -177,7 +177,7 @@ class BackupsTest extends EndToEnd {
 
     @Test
     void copiesThatShareAUserTakeTurnsWhileItsFilesComeAndGo() {
-        box.shell("\"$0\" image load <$IMAGES/box.tar");
+        TestImages.addBoxImage(box);
         box.write("churn", """
                 n=0
                 while :; do
@@ -224,7 +224,7 @@ class BackupsTest extends EndToEnd {
     }
 
     @Test
-    void aCopyDoesNotFillTheDiskAndAVolumeAtRestNeedsNoRoom() {
+    void aCopyDoesNotFillTheDiskAndAnIdleVolumeNeedsNoSpace() {
         box.shell("mkdir -p $REEVE_HOME/state/volumes; mount -t tmpfs -o size=20m none $REEVE_HOME/state/volumes");
         up("");
         Job backup =
@@ -242,7 +242,7 @@ class BackupsTest extends EndToEnd {
     }
 
     @Test
-    void aBackupWhoseVolumeGoesIsCompleteOrDoesNotRestore() {
+    void aBackupWhoseVolumeIsRemovedIsCompleteOrCannotBeRestored() {
         up("");
         box.inside("db", "for n in $(seq 40); do head -c 500000 /dev/urandom >/data/file$n; done");
         Job removedEarly =

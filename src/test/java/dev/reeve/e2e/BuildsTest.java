@@ -7,7 +7,7 @@ import dev.reeve.CondaTool;
 import java.util.List;
 import org.junit.jupiter.api.Test;
 
-/** Builds with real Buildahs, in a network that has no registry. */
+/** Builds images with real versions of Buildah, in a network that has no registry. */
 class BuildsTest extends EndToEnd {
     private static final String IDLE = "x-idle: &idle {command: sleep 600, stop_signal: SIGKILL, network_mode: none}\n";
     private static final String NEW_SYNTAX = """
@@ -67,7 +67,7 @@ class BuildsTest extends EndToEnd {
                                 "--target=" + box.holder(),
                                 "sh",
                                 "-ec",
-                                "for folder in /etc/containers /usr/share/containers; do [ ! -d $folder ] || mount -t tmpfs none $folder; done"))
+                                "for directory in /etc/containers /usr/share/containers; do [ ! -d $directory ] || mount -t tmpfs none $directory; done"))
                 .exits(0);
         box.write("word", "linked\n");
         box.write("Dockerfile", NEW_SYNTAX);

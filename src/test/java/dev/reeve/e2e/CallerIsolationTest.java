@@ -9,14 +9,14 @@ import java.nio.file.Path;
 import java.util.List;
 import java.util.stream.Stream;
 
-/** An agent is the same whichever command starts it, and wherever that runs. */
+/** Checks that an agent inherits nothing from the command that starts it, wherever that command runs. */
 class CallerIsolationTest extends EndToEnd {
-    /** What any user can undo. */
+    /** Process settings that any user can undo. */
     private static final String ODD = "trap '' INT HUP; umask 027; ulimit -Sn 200 -Ss 4096 -Sf 99999999; cd /tmp;"
             + " echo 700 >/proc/self/oom_score_adj; export ODD=1 PATH=/odd:/usr/bin:/bin;"
             + " taskset 1 chrt --batch 0 ionice -c3 setarch -R ";
 
-    /** What only a process that never had it can do without. */
+    /** Adds settings that a process cannot undo once it has inherited them. */
     private static final String ODDER = "ulimit -n 300; " + ODD + "nice -n 7 setpriv --no-new-privs ";
 
     private static final String DEPLOYER = """
@@ -24,7 +24,7 @@ class CallerIsolationTest extends EndToEnd {
             deployer: {command: 'until [ -e go ]; do sleep 0.05; done; rm go; bash deploy; touch deployed; exec sleep 600', mem_limit: 1g}
             """;
 
-    /** All that a process inherits, as text. */
+    /** Returns every setting that a process inherits, as text. */
     private String inherited(ProcessId process) {
         return box.start("sh", "-ec", """
                         cd /proc/$0; cat limits oom_score_adj personality; readlink cwd; cut -d' ' -f19,41 stat; ionice -p $0
@@ -45,7 +45,7 @@ class CallerIsolationTest extends EndToEnd {
     }
 
     @AsBothUsers
-    void aStartTakesNothingFromItsCaller() {
+    void aNewAgentInheritsNothingFromItsCaller() {
         box.up("web: {command: sleep 600}");
         String usual = fingerprint();
         box.reeve("agent stop");
@@ -56,7 +56,7 @@ class CallerIsolationTest extends EndToEnd {
     }
 
     @AsBothUsers
-    void aRevivalOrAnUpgradeTakesNotEvenWhatCannotBeUndone() {
+    void aRevivedOrUpgradedAgentDoesNotInheritIrreversibleSettings() {
         box.up("web: {command: sleep 600}");
         String usual = fingerprint();
 
@@ -120,7 +120,7 @@ class CallerIsolationTest extends EndToEnd {
         assertThat(box.process("web")).isEqualTo(web);
     }
 
-    /** Without their sockets, the keeper and the shims are as the release's, which has no launchers. */
+    /** Removes the launcher sockets, so that the keeper and the shims behave like the release's, which have none. */
     private void removeLaunchers() {
         box.shell("rm \"$REEVE_HOME\"/state/{agent.keeper.sock,instances/*/launcher}");
     }
@@ -141,7 +141,7 @@ class CallerIsolationTest extends EndToEnd {
     }
 
     @AsBothUsers
-    void withNothingToStartItOutsideAServiceGetsAnErrorAndNoAgent() {
+    void aServiceGetsAnErrorIfNothingOutsideItCanStartTheAgent() {
         box.write("deploy", "env -i " + reeve(box.launcher).replace("env ", "PATH=$PATH ") + " status 2>said");
         box.up(DEPLOYER);
         removeLaunchers();
@@ -173,13 +173,13 @@ class CallerIsolationTest extends EndToEnd {
         assertThat(others).allMatch(ProcessId::isAlive);
     }
 
-    /** From its record, because asking would start an agent. */
+    /** Reads the PID from the run record, because a command would start an agent. */
     private int steadyPid() {
         String record = Texts.read(box.home().resolve("state/instances/shop.steady.1/record"));
         return Integer.parseInt(record.replaceFirst("(?s).*? pid=(\\d+).*", "$1"));
     }
 
-    /** How a service runs a command for this home. */
+    /** Returns the command prefix with which a service runs Reeve in this home. */
     private String reeve(Path launcher) {
         return Stream.of("REEVE_HOME", "REEVE_SANITIZE", "REEVE_JAVA_HOME")
                         .filter(box.environment::containsKey)
@@ -188,7 +188,7 @@ class CallerIsolationTest extends EndToEnd {
                 + launcher;
     }
 
-    /** A build is known by its folder's name. */
+    /** Makes a second build. Builds are identified by the name of their directory. */
     private Path otherBuild() {
         box.shell("""
                 id=$("$0" --version | sed 's/.*build \\(.*\\))/\\1/')

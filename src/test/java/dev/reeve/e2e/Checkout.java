@@ -10,11 +10,11 @@ import java.util.List;
 import java.util.Optional;
 import java.util.stream.Stream;
 
-/** The checkout under test, built once in both flavours, at a path that a plain user can read. */
+/** The checkout under test, built once with and once without sanitizers, at a path that a plain user can read. */
 final class Checkout {
     static final Path SOURCES = Path.of("").toAbsolutePath();
 
-    /** In the lab it is given, because the host has built it. */
+    /** In the lab, a system property names the checkout that the host built. */
     private static Path root = Optional.ofNullable(System.getProperty("lab.checkout"))
             .map(Path::of)
             .orElse(null);
@@ -34,7 +34,10 @@ final class Checkout {
         return root;
     }
 
-    /** In the lab it is the plain build's own client, because the launcher and the sanitizers are slow to emulate. */
+    /**
+     * Returns {@code ./reeve}, or in the lab the ordinary build's client: the launcher and sanitizers are slow to
+     * emulate.
+     */
     static Path launcher() {
         return Path.of(System.getProperty("lab.client", root().resolve("reeve").toString()));
     }
@@ -57,7 +60,7 @@ final class Checkout {
         }
     }
 
-    /** What a fresh clone has. */
+    /** Copies the files of a fresh clone into the directory. */
     static Path copyTo(Path directory) {
         run(List.of(
                         "cp",
@@ -78,7 +81,10 @@ final class Checkout {
         return directory;
     }
 
-    /** Gives a copy of a checkout the original's ordinary build. The start-up cache needs the jars' times kept. */
+    /**
+     * Copies the original's ordinary build into a copy of the checkout. The start-up cache needs the jars' original
+     * times.
+     */
     static void copyBuild(Path original, Path copy) {
         String script = """
                 build=$(REEVE_SANITIZE= "$0/scripts/build")
@@ -93,7 +99,7 @@ final class Checkout {
         run(List.of("rm", "-rf", "--one-file-system", directory.toString())).exits(0);
     }
 
-    /** What sanitizers have reported, in any test so far. */
+    /** Returns the sanitizer reports of all tests so far. */
     static List<String> findings() {
         return Texts.list(root().resolve(".build")).stream()
                 .flatMap(build ->

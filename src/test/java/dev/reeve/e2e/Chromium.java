@@ -17,7 +17,7 @@ import java.util.List;
 import java.util.Map;
 import java.util.stream.Stream;
 
-/** The machine's own Chromium, which can reach only loopback. Closing it fails if a page has had an error. */
+/** The machine's Chromium, restricted to loopback addresses. Closing it fails the test if any page had an error. */
 final class Chromium implements AutoCloseable {
     private final Playwright playwright =
             Playwright.create(new Playwright.CreateOptions().setEnv(Map.of("PLAYWRIGHT_SKIP_BROWSER_DOWNLOAD", "1")));
@@ -40,7 +40,7 @@ final class Chromium implements AutoCloseable {
                                 "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1")));
     }
 
-    /** In a profile of its own. */
+    /** Opens a page in a fresh browser profile. */
     Page open(String url) {
         Page page = browser.newContext(new Browser.NewContextOptions()
                         .setViewportSize(1280, 800)
@@ -67,7 +67,7 @@ final class Chromium implements AutoCloseable {
         return page.getByRole(role, new Page.GetByRoleOptions().setName(name).setExact(true));
     }
 
-    /** Waits until some element that the selector finds has the text. */
+    /** Waits until an element that matches the selector has the text. */
     static void shows(Page page, String selector, String text) {
         page.locator(selector)
                 .filter(new Locator.FilterOptions().setHasText(text))
@@ -75,7 +75,7 @@ final class Chromium implements AutoCloseable {
                 .waitFor();
     }
 
-    /** Into {@code target/screenshots}, for a person to look at. */
+    /** Saves a screenshot in {@code target/screenshots}. */
     static void photograph(Page page, String name) {
         page.screenshot(new Page.ScreenshotOptions().setPath(Path.of("target/screenshots", name + ".png")));
     }

@@ -106,7 +106,7 @@ class CommandLineTest extends EndToEnd {
     }
 
     @Test
-    void killingTheClientLeavesTheChangeToTheAgentAndKillingTheAgentTellsTheClient() {
+    void aChangeSurvivesItsClientAndAClientReportsALostAgent() {
         box.manifest(
                 "db: {command: sleep 600, healthcheck: {test: test -e well}}\nweb: {command: sleep 600, depends_on: [db]}");
         List<Job> ups = List.of(box.begin("up"), box.begin("up"));
@@ -151,7 +151,7 @@ class CommandLineTest extends EndToEnd {
                         .exits(0)
                         .out())
                 .isEqualTo("--stop-services\n");
-        // Outside an interactive completion zsh has no compadd, so a function of that name takes the words.
+        // zsh has no compadd outside an interactive completion, so a function with that name prints the candidates.
         String zsh =
                 "autoload compinit; compinit -u -D; source <(reeve completion zsh); compadd() { print -- $@ }; words=(reeve res); CURRENT=2; $_comps[reeve]";
         assertThat(box.start("zsh", "-fc", zsh).exits(0).out()).isEqualTo("-- restart\n");

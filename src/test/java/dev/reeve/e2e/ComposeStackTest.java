@@ -3,7 +3,7 @@ package dev.reeve.e2e;
 import static dev.reeve.e2e.Sandbox.eventually;
 import static org.assertj.core.api.Assertions.assertThat;
 
-/** A file as Docker's users write it, with real programs from a real registry. */
+/** Runs a typical Compose file, with real programs from a real registry. */
 class ComposeStackTest extends EndToEnd {
     @AsBothUsers
     void nginxAnAppPostgresAndRedisKeepTheirDataAcrossDownAndUp() {

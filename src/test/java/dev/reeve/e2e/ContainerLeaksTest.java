@@ -9,7 +9,10 @@ import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.ValueSource;
 
-/** Each host tool is a script that counts its calls, and at a chosen one fails or kills the agent. */
+/**
+ * Checks that an interrupted start leaks nothing. A script wraps each host tool, and fails or kills the agent at a
+ * chosen call.
+ */
 class ContainerLeaksTest extends EndToEnd {
     private static final String TOOL_FAILS = "exit 1";
     private static final String AGENT_DIES = "kill -9 $(cat $home/run/agent.pid)";
@@ -20,7 +23,7 @@ class ContainerLeaksTest extends EndToEnd {
     }
 
     @Test
-    void aNewAgentSweepsUnfinishedImagesAndLeavesDatagramFlowsAlone() {
+    void aNewAgentRemovesUnfinishedImagesAndLeavesUdpFlowsAlone() {
         box.environment.put("PATH", box.directory.resolve("bin") + ":" + box.environment.get("PATH"));
         box.write("bin/conntrack", "#!/bin/sh\necho \"$@\" >>" + box.directory.resolve("calls"));
         box.shell("chmod +x bin/conntrack");
@@ -57,17 +60,17 @@ class ContainerLeaksTest extends EndToEnd {
 
     /** Injects the fault at every {@code stride}th call of a host tool, and finally at the call of crun. */
     private void interruptStarts(String fault, int stride) {
-        box.environment.remove("REEVE_SANITIZE"); // it starts some hundred shims
+        box.environment.remove("REEVE_SANITIZE"); // it starts about a hundred shims
         box.environment.put("PATH", box.directory.resolve("bin") + ":" + box.environment.get("PATH"));
         box.write("bin/tool", """
                 #!/bin/sh
-                home=%s folder=%s PATH=/usr/sbin:/usr/bin
+                home=%s directory=%s PATH=/usr/sbin:/usr/bin
                 [ "$1" != --version ] || exec "${0##*/}" "$@"
-                exec 9<$folder/bin/tool; flock 9 # some are called at once
-                if [ -e $folder/step ]; then
-                  echo "${0##*/}" >>$folder/calls
+                exec 9<$directory/bin/tool; flock 9 # some are called at once
+                if [ -e $directory/step ]; then
+                  echo "${0##*/}" >>$directory/calls
                   # crun is the last step, though not always the same one: the agent's own re-checks make calls too.
-                  if [ $(wc -l <$folder/calls) = $(cat $folder/step) ] || [ ${0##*/} = crun ]; then rm $folder/step; %s; fi
+                  if [ $(wc -l <$directory/calls) = $(cat $directory/step) ] || [ ${0##*/} = crun ]; then rm $directory/step; %s; fi
                 fi
                 exec 9<&-
                 exec "${0##*/}" "$@"

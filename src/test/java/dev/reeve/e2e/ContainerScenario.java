@@ -3,7 +3,7 @@ package dev.reeve.e2e;
 import static dev.reeve.e2e.Sandbox.eventually;
 import static org.assertj.core.api.Assertions.assertThat;
 
-/** A container's fences and limits, which must hold on cgroup v1 and v2 alike. */
+/** Checks a container's isolation and limits, which must work on both cgroup v1 and v2. */
 final class ContainerScenario {
     private ContainerScenario() {}
 

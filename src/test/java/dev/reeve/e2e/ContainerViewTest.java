@@ -10,7 +10,7 @@ import org.junit.jupiter.params.ParameterizedClass;
 import org.junit.jupiter.params.provider.Arguments;
 import org.junit.jupiter.params.provider.MethodSource;
 
-/** A service finds the /dev, streams and system files that Docker gives it. */
+/** Checks that a service sees the same /dev, streams and system files as under Docker. */
 @ParameterizedClass
 @MethodSource("runtimes")
 class ContainerViewTest extends EndToEnd {
@@ -32,7 +32,7 @@ class ContainerViewTest extends EndToEnd {
             err
             """;
 
-    /** As s6-overlay's /init, it refuses to be anything but PID 1, and exits with its own code at a stop. */
+    /** Like s6-overlay's /init, this script must be PID 1, and exits with its own code when it is stopped. */
     private static final String INIT = """
             #!/bin/sh -e
             test $$ = 1
@@ -45,7 +45,7 @@ class ContainerViewTest extends EndToEnd {
             while :; do sleep 0.1; done
             """;
 
-    /** After this, the kernel lets no process into the service's own cgroup. */
+    /** After this script, the kernel lets no process join the service's top cgroup. */
     private static final String AS_SYSTEMD = "cd /sys/fs/cgroup; mkdir init.scope; echo 1 >init.scope/cgroup.procs;"
             + " echo +memory >cgroup.subtree_control; echo moved; exec sleep 600";
 

@@ -20,7 +20,7 @@ class ContainersTest extends EndToEnd {
     }
 
     @Test
-    void fencesAndLimitsHold() {
+    void isolationAndLimitsApply() {
         ContainerScenario.play(box);
     }
 
@@ -98,7 +98,7 @@ class ContainersTest extends EndToEnd {
     }
 
     @Test
-    void theWritableLayerOutlastsARestartButNotAChangeAndIsNobodyElses() {
+    void theWritableLayerIsPrivateAndSurvivesARestartButNotAChange() {
         box.write(
                 "compose.yaml",
                 IDLE + "services: {a: {<<: *idle, network_mode: none}, b: {<<: *idle, network_mode: none}}");
@@ -120,7 +120,7 @@ class ContainersTest extends EndToEnd {
     }
 
     @Test
-    void aBuiltImageBringsItsOwnDefaultsAndIsRebuiltOnRequest() {
+    void aBuiltImageSuppliesDefaultsAndIsRebuiltOnRequest() {
         box.write("app/Dockerfile", """
                 FROM scratch AS base
                 COPY busybox /bin/
@@ -162,7 +162,7 @@ class ContainersTest extends EndToEnd {
     }
 
     @Test
-    void whatCannotStartSaysWhy() {
+    void aContainerThatCannotStartReportsWhy() {
         box.write("compose.yaml", IDLE + """
                 services:
                   lost: {<<: *idle, command: nothing, restart: no}

@@ -64,7 +64,7 @@ class CrashTest extends EndToEnd {
     }
 
     private void killAgentDuringChanges(int rounds, int replicas) throws InterruptedException {
-        // A second copy of a replica would fail to get its lock, and say so.
+        // A second copy of a replica would fail to get its lock, and write to the file "doubled".
         String services =
                 "web: {command: 'flock -n lock$$REEVE_REPLICA sleep 600; echo $$? >>doubled', scale: %d, environment: {V: %d}}\nsteady: {command: sleep 600}";
         box.up(services.formatted(replicas, 0));
@@ -76,7 +76,7 @@ class CrashTest extends EndToEnd {
             ProcessId agent = box.agent();
             box.manifest(services.formatted(replicas, round));
             box.reeve("up --no-wait");
-            Thread.sleep(random.nextInt(30 * round)); // not a wait for anything: it spreads the moment of death
+            Thread.sleep(random.nextInt(30 * round)); // varies the moment of the kill
             kill(agent);
         }
 

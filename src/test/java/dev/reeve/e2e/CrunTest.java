@@ -7,7 +7,7 @@ import java.nio.file.Path;
 import java.util.List;
 import org.junit.jupiter.api.Test;
 
-/** Containers under the builds of crun that hosts have. */
+/** Runs containers under the different builds of crun that hosts have. */
 class CrunTest extends EndToEnd {
     private static final Path SYSCALLS = Checkout.SOURCES.resolve("src/test/resources/dev/reeve/e2e/syscalls.c");
 
@@ -18,7 +18,7 @@ class CrunTest extends EndToEnd {
     }
 
     @AsBothUsers
-    void bindsAreReadOnlyThroughoutAndTheFilterHolds() {
+    void bindsAreRecursivelyReadOnlyAndTheSeccompFilterApplies() {
         expectReadOnlyBindsAndSeccompFilter();
     }
 
@@ -93,7 +93,7 @@ class CrunTest extends EndToEnd {
         assertThat(box.reeve("doctor --quick").out()).contains("a trial container could write to a read-only bind");
     }
 
-    /** A crun that runs this line before the real one. */
+    /** Installs a crun that runs this line before the real one. */
     private void provide(String line) {
         box.write("script", "#!/bin/sh\n" + line + "\nexec crun \"$@\"\n");
         box.shell("install script crun.new; mv crun.new crun");

@@ -30,7 +30,7 @@ class DashboardTest extends EndToEnd {
     }
 
     @Test
-    void itShowsAndSteersServicesAndOutlastsTheAgent() {
+    void itShowsAndControlsServicesAndSurvivesAnAgentRestart() {
         box.write("markup", MARKUP + "\n\033[31mlevel=error msg=red\033[0m\nlevel=info msg=calm\n");
         box.up("""
                 db: {command: 'sleep 0.7; touch ready; exec sleep 600', healthcheck: {test: [CMD, test, -e, ready]}}
@@ -155,7 +155,7 @@ class DashboardTest extends EndToEnd {
     }
 
     @Test
-    void onlyItsOwnPageWithATokenGetsIn() {
+    void itAcceptsOnlySameOriginRequestsWithAToken() {
         assertThat(box.begin("ui").exits(1).err()).contains("No agent is running");
         box.up("web: {command: sleep 600}");
         Ui ui = Ui.start(box, "");

@@ -8,7 +8,7 @@ import java.nio.file.Path;
 import java.util.List;
 import org.junit.jupiter.api.Test;
 
-/** Data keeps its owner after {@code down}, and goes only on that owner's request. */
+/** Checks that data keeps its owner after {@code down}, and that only the owner can delete it. */
 class DataOwnersTest extends EndToEnd {
     private static final String BOX = "image: box, command: sleep 600, stop_signal: SIGKILL, network_mode: none";
     private static final String PROD = "services: {db: {" + BOX + ", volumes: [data:/data]}}\nvolumes: {data: }";
@@ -17,7 +17,7 @@ class DataOwnersTest extends EndToEnd {
         return box.start("bash", "-c", "cd " + directory + " && exec \"$0\" " + arguments, box.launcher.toString());
     }
 
-    /** As the sandbox's user, who can then move it. */
+    /** Writes the manifest as the test's user, who can then move it. */
     private void manifest(String directory, String text) {
         box.start("sh", "-ec", "mkdir -p $0; printf %s \"$1\" >$0/reeve.yaml", directory, text)
                 .exits(0);
@@ -81,7 +81,7 @@ class DataOwnersTest extends EndToEnd {
     }
 
     @Test
-    void whatTheReleaseStoredGoesOnlyToAManifestThatMatchesIt() {
+    void onlyAMatchingManifestCanClaimDataThatTheReleaseStored() {
         Path current = box.launcher;
         box.launcher = Release.client();
         TestImages.furnish(box);

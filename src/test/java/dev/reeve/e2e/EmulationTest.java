@@ -6,7 +6,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 
-/** A machine whose KVM is absent or fails its trial, and whose settings do not accept emulation. */
+/** Checks a machine that has no working KVM, and whose settings do not allow emulation. */
 @Tag("lab")
 class EmulationTest extends EndToEnd {
     private static final String NO_KVM_BOOTS_IN_TIME = "trial_timeout: 1ms";

@@ -8,7 +8,7 @@ import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.List;
 
-/** What a sandbox must keep a service from, on any kernel and as any user. */
+/** Checks what the {@code sandbox} key keeps from a service, on any kernel and as any user. */
 final class FenceScenario {
     private FenceScenario() {}
 

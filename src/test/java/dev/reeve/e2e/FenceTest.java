@@ -11,10 +11,10 @@ import java.net.ServerSocket;
 import java.nio.file.Path;
 import java.util.List;
 
-/** The manifest's {@code sandbox}. */
+/** Tests the manifest's {@code sandbox} key. */
 class FenceTest extends EndToEnd {
     @AsBothUsers
-    void aServiceSeesAndChangesOnlyWhatIsItsOwnAndKeepsItsDataUntilThatIsDeleted() {
+    void aServiceAccessesOnlyItsOwnFilesAndKeepsItsDataUntilItIsDeleted() {
         FenceScenario.play(box);
         Path data = box.home().resolve("state/data/shop");
 
@@ -55,7 +55,7 @@ class FenceTest extends EndToEnd {
     }
 
     @AsBothUsers
-    void eachPartStandsAloneAndProbesReachIntoAPrivateNetwork() throws IOException {
+    void eachOptionWorksAloneAndProbesReachIntoAPrivateNetwork() throws IOException {
         try (ServerSocket outside = new ServerSocket(0, 1, InetAddress.ofLiteral("127.0.0.1"))) {
             box.shell("mkdir real; ln -s real link");
             String server = "command: python3 -m http.server --bind 127.0.0.1 " + outside.getLocalPort();
@@ -80,7 +80,7 @@ class FenceTest extends EndToEnd {
     }
 
     @AsBothUsers
-    void aSandboxThatTheMachineRefusesIsNamedAndNeverLeftOut() {
+    void aServiceNeverRunsWithoutASandboxThatTheMachineRefuses() {
         assumeTrue(Who.testsRunAsRoot(), "needs root, to hide /proc's files in a namespace");
         if (box.who() == Who.ROOT) {
             box.prefix.addAll(List.of("setpriv", "--bounding-set=-sys_admin"));

@@ -7,7 +7,7 @@ import java.util.List;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
 
-/** Debian's ufw and firewalld for a sandbox that has namespaces of its own, with a private /etc, /run and D-Bus. */
+/** Provides Debian's ufw and firewalld inside a test's namespaces, with a private /etc, /run and D-Bus. */
 record Firewalls(Sandbox box) {
     /** The filter rules that Docker 20.10 to 27 make for the default bridge. */
     static final String DOCKER = """
@@ -75,7 +75,7 @@ record Firewalls(Sandbox box) {
         return daemon;
     }
 
-    /** Runs the command that the one message gives. */
+    /** Expects exactly one message, and runs the command that it suggests. */
     void follow(List<String> messages) {
         assertThat(messages).hasSize(1);
         Matcher command = Pattern.compile("run `([^`]+)`").matcher(messages.getFirst());

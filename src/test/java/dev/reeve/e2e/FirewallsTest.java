@@ -9,7 +9,10 @@ import org.junit.jupiter.api.Order;
 import org.junit.jupiter.api.Test;
 import tools.jackson.databind.JsonNode;
 
-/** Containers beside the host's own firewall. The sandbox's namespace is the host, and another lies beyond {@code wan}. */
+/**
+ * Runs containers alongside the host's firewall. The test's namespace is the host, and {@code wan} leads to another
+ * machine.
+ */
 @Order(EndToEnd.SLOW)
 class FirewallsTest extends EndToEnd {
     private static final String PROJECT = """
@@ -49,7 +52,7 @@ class FirewallsTest extends EndToEnd {
                 "ip route add default via 198.51.100.2; echo 1 >/proc/sys/net/bridge/bridge-nf-call-iptables || true");
     }
 
-    /** Those of the URLs that answer a command that begins with {@code from}. */
+    /** Returns the URLs that answer a request made with the command prefix {@code from}. */
     private List<String> reached(String from, String... urls) {
         return box.shell(from + " sh -c 'for url in " + String.join(" ", urls)
                         + "; do timeout 2 busybox wget -qO /dev/null $url 2>/dev/null && echo $url & done; wait'")
@@ -64,7 +67,7 @@ class FirewallsTest extends EndToEnd {
                 .containsExactlyInAnyOrder(ports));
     }
 
-    /** Returns a check that needs no agent: each container reaches what it should, and nothing more. */
+    /** Returns a check that each container reaches what it should, and nothing more. The check needs no agent. */
     private Runnable connectivity(boolean hostIsClosed) {
         JsonNode front = box.service("front");
         String gateway =
@@ -158,7 +161,7 @@ class FirewallsTest extends EndToEnd {
     }
 
     @Test
-    void firewalldJudgesPublishedPortsLikeTheHostsOwn() {
+    void firewalldFiltersPublishedPortsLikeHostPorts() {
         firewalls.startBus();
         box.reeve("up");
         Job daemon = firewalls.startFirewalld();
@@ -251,7 +254,7 @@ class FirewallsTest extends EndToEnd {
     }
 
     @Test
-    void aRulesetOfTheUsersOwnIsLeftAloneAndEachWarningGivesTheRuleThatHelps() {
+    void aUsersRulesetIsLeftAloneAndEachWarningSuggestsAWorkingRule() {
         box.write("rules.nft", """
                 table inet mine {
                   set open { type inet_service; elements = { 22, 443 }; }

@@ -89,7 +89,7 @@ class FirstProcessTest extends EndToEnd {
     }
 
     @Test
-    void itEndsWithItsServicesAndSaysWhetherTheyFailed() {
+    void itExitsWithItsServicesAndReportsWhetherTheyFailed() {
         box.manifest("job: {command: echo done; exit 3, restart: no}");
 
         assertThat(contain(NO_CGROUPS, "up --attach").exits(1).out()).contains("done");

@@ -64,7 +64,7 @@ class FleetDashboardTest extends EndToEnd {
                 .doesNotContain("\tat ");
     }
 
-    /** A real node tells of each change by itself. */
+    /** Reports a state change, as a real node does by itself. */
     private void tell(String service, InstanceState state) throws IOException, InterruptedException {
         Event event = new Event(
                 ++told,

@@ -20,7 +20,7 @@ import org.junit.jupiter.api.io.TempDir;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.ValueSource;
 
-/** The log under the fleet's records, written by several connections as by several servers. */
+/** Writes the fleet store's log through several connections at once, as several servers do. */
 class FleetLogTest extends EndToEnd {
     private static final int WRITERS = 4;
     private static final int COMMITS = 25;
@@ -57,7 +57,7 @@ class FleetLogTest extends EndToEnd {
         }
     }
 
-    /** The higher its number, the longer it takes between numbering an entry and committing it. */
+    /** Commits entries. A writer with a higher number waits longer between numbering an entry and committing it. */
     private static void write(StoreAddress address, int writer) {
         try (FleetStore store = FleetStore.open(address)) {
             FleetStore.Head known = FleetStore.Head.NONE;

@@ -154,7 +154,7 @@ class FleetStoresTest extends EndToEnd {
     }
 
     @Test
-    void aNodeHearsAndTellsOnlyOfItsOwnAndOnlyUntilItIsRevoked() throws IOException, InterruptedException {
+    void aNodeReceivesAndReportsOnlyItsOwnAllocationsUntilItIsRevoked() throws IOException, InterruptedException {
         List<LinkMessage.Delivery> heardByOne = new CopyOnWriteArrayList<>();
         List<LinkMessage.Delivery> heardByTwo = new CopyOnWriteArrayList<>();
         SimulatedNode one = join("one", heardByOne);
@@ -204,7 +204,7 @@ class FleetStoresTest extends EndToEnd {
     }
 
     @Test
-    void aDamagedRecordTakesNothingFromItsNodeAndHoldsUpNoOtherProject()
+    void aDamagedRecordStopsNothingOnItsNodeAndBlocksNoOtherProject()
             throws IOException, InterruptedException, SQLException {
         SimulatedNode node = join("one", new CopyOnWriteArrayList<>());
         admin.up("shop", on("one", "a", "b"));
@@ -235,7 +235,7 @@ class FleetStoresTest extends EndToEnd {
     }
 
     @Test
-    void aServerWithoutItsStoreSaysSoAndIsLeftToRecover() throws InterruptedException {
+    void aServerWithoutItsStoreReportsThatAndIsLeftToRecover() throws InterruptedException {
         admin.token(A_WHILE);
         String status = "server status --port " + port;
         box.reeve(status);

@@ -20,7 +20,7 @@ import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.Timeout;
 import tools.jackson.databind.JsonNode;
 
-/** Real servers and agents, each in namespaces of its own, with containers that talk over the overlay. */
+/** Runs real servers and agents in separate namespaces, with containers that communicate over the overlay. */
 @Timeout(value = 8, unit = TimeUnit.MINUTES)
 @Order(EndToEnd.SLOW)
 class FleetTest extends EndToEnd {
@@ -66,7 +66,7 @@ class FleetTest extends EndToEnd {
     void closeMachines() {
         try (Postgres _ = postgres;
                 Switch _ = lan) {
-            // Closing is all.
+            // Closes the machines, then the database.
         }
     }
 
@@ -103,7 +103,7 @@ class FleetTest extends EndToEnd {
         box.reeve("context use prod");
     }
 
-    /** By {@code SERVICE.REPLICA}, the PIDs of what a node itself says that it runs. */
+    /** Returns the PIDs of the instances that a node reports as running, by {@code SERVICE.REPLICA}. */
     private static Map<String, Integer> running(Sandbox node) {
         Map<String, Integer> pids = new TreeMap<>();
         node.reeve("status --all --json")
@@ -336,7 +336,7 @@ class FleetTest extends EndToEnd {
     }
 
     @Test
-    void containersMeetOverTheOverlayBehindUfwAndFirewalld() {
+    void containersConnectOverTheOverlayBehindUfwAndFirewalld() {
         Sandbox server = lan.startServer("{}");
         Sandbox n1 = lan.add(21);
         new Firewalls(n1).box().shell("ufw allow 44443/udp && ufw --force enable");
@@ -360,7 +360,7 @@ class FleetTest extends EndToEnd {
         eventually(() -> n2.shell("\"$0\" exec -p shop b -- timeout 5 wget -qO- a/hostname"));
     }
 
-    /** The node is the one that has the volume. */
+    /** Makes the node that has the volume leave the fleet, and join it again. */
     private void leaveAndReturn(Sandbox server, Sandbox node, Sandbox peer) {
         box.inside("db", "echo kept >/data/mark");
 

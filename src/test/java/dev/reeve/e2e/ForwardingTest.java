@@ -6,7 +6,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 import org.junit.jupiter.api.BeforeEach;
 import org.junit.jupiter.api.Test;
 
-/** The sandbox's namespace is a host between two neighbours, each of which has it as its router. */
+/** Checks IP forwarding. The test's namespace is a host between two neighbours, which both use it as their router. */
 class ForwardingTest extends EndToEnd {
     private static final String WEB = "web: {image: box, command: sleep 600, stop_signal: SIGKILL}";
     private static final String WAN = "198.51.100.2";

@@ -8,8 +8,8 @@ import java.util.Deque;
 import java.util.List;
 
 /**
- * A page of {@code docs/guides}, followed from top to bottom. A test names each of its commands by how it begins, and
- * the page's own line is what runs. So a command that the page gains, loses or moves fails the test.
+ * Follows a page of {@code docs/guides} from top to bottom. A test names each command by its beginning, and the line
+ * from the page is what runs. The test therefore fails if the page gains, loses or reorders a command.
  */
 final class Guide {
     private final Page page;
@@ -44,7 +44,7 @@ final class Guide {
         return type(machine, take(beginning)).exits(0);
     }
 
-    /** Passes over a command that would have the machine's own systemd run a daemon. */
+    /** Skips a command that would install a daemon in this machine's systemd. */
     void skipInstall(String daemon) {
         take("reeve " + daemon + " install");
     }
@@ -62,7 +62,7 @@ final class Guide {
                 machine.launcher.toString());
     }
 
-    /** Replaces what must be there. */
+    /** Replaces {@code old}, which must occur in the text. */
     static String swap(String text, String old, String replacement) {
         assertThat(text).contains(old);
         return text.replace(old, replacement);

@@ -18,14 +18,14 @@ import java.util.Map;
 import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 
-/** Follows each guide, with the manifest and the commands that its page has. */
+/** Follows each guide, with the manifest and the commands on its page. */
 @Tag("e2e")
 class GuidesTest {
     private static final String LOOPBACK = "127.0.0.1:5000";
 
     /**
-     * Starts a mirror of Docker Hub that has test images, the keys of {@code names}, under the names that a guide uses.
-     * Returns the settings that lead to it.
+     * Starts a mirror of Docker Hub, and returns the agent settings that use it. {@code names} maps each test image to
+     * the name that the guide uses.
      */
     private static String mirror(Sandbox box, String address, Map<String, String> names) {
         box.write(
@@ -94,7 +94,7 @@ class GuidesTest {
             guide.run(box, "reeve volume backup");
             assertThat(box.process("files")).isEqualTo(files);
 
-            // The backup stands in for Docker's volume.
+            // The backup replaces Docker's volume.
             box.inside("db", "echo later >$PGDATA/note");
             box.shell("mkdir docker && tar --numeric-owner -xzf db.tar.gz -C docker");
             guide.run(box, "reeve down");
@@ -137,7 +137,7 @@ class GuidesTest {
         Guide guide = new Guide("router");
         try (Sandbox box = new Sandbox(Who.ROOT)) {
             Household home = new Household(box);
-            // Tor needs the real internet, so an entry of its name runs a plain proxy.
+            // Tor needs the real internet, so a catalogue entry with its name runs a plain proxy.
             box.write(box.home().resolve("etc/catalog/tor.yaml").toString(), """
                     description: A stand-in.
                     log_format: text
@@ -161,7 +161,7 @@ class GuidesTest {
             home.awaitProxied("laptop");
             assertThat(home.takeLeaks()).isZero();
 
-            // In the zone where it is about noon, so that the schedule does not change under the test.
+            // Use the time zone where it is about noon, so that the schedule does not change during the test.
             int ahead = 12 - LocalTime.now(ZoneOffset.UTC).getHour();
             box.write(
                     "reeve.override.yaml",

@@ -6,7 +6,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 
-/** A health check neither passes a server too soon, nor keeps its user out. */
+/** Checks that a temporary server does not count as ready, and that {@code exec} works while a service is not ready. */
 class HealthChecksTest extends EndToEnd {
     @Override
     protected Who who() {
@@ -18,7 +18,7 @@ class HealthChecksTest extends EndToEnd {
         box.shell("skopeo copy -q oci:$IMAGES/layout:%1$s oci:own:%1$s; \"$0\" image load own".formatted(tag));
     }
 
-    /** The script takes the steps of the official image's entrypoint. */
+    /** The script follows the steps of the official image's entrypoint. */
     @Test
     void aDependentOfPostgresWaitsOutItsTemporaryServer() {
         load("postgres");

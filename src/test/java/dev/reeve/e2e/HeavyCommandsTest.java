@@ -10,7 +10,7 @@ import java.util.List;
 import java.util.stream.IntStream;
 import org.junit.jupiter.api.Test;
 
-/** What a command costs is not the agent's to pay. bench/isolation has the times. */
+/** Checks that an expensive command does not burden the agent. bench/isolation measures the times. */
 class HeavyCommandsTest extends EndToEnd {
     private static final String PADDING = "x-padding: [" + "a,".repeat(1_000_000) + "a]\n";
 
@@ -48,7 +48,7 @@ class HeavyCommandsTest extends EndToEnd {
     }
 
     @Test
-    void soIsASmallOneThatStandsForMuch() {
+    void aSmallManifestThatExpandsHugelyIsReadOutsideTheAgent() {
         box.up("idle: {command: sleep 600}");
         ProcessId agent = box.agent();
         long before = peakKilobytes(agent);
@@ -62,7 +62,7 @@ class HeavyCommandsTest extends EndToEnd {
     }
 
     @Test
-    void aSearchEndsWhenItsCallerGoes() {
+    void aLogSearchEndsWhenItsCallerDisconnects() {
         box.up("big: {command: 'yes level=info | head -c 400000000; echo done; exec sleep 600',"
                 + " logging: {options: {max-size: 500m}}}");
         eventually(() -> assertThat(box.reeve("logs --tail 1").out()).contains("done"));

@@ -6,12 +6,12 @@ import static org.assertj.core.api.Assertions.assertThat;
 import dev.reeve.base.linux.ProcessId;
 import org.junit.jupiter.api.Test;
 
-/** Where the agent finds host tools, and what a healthy container suffers when it cannot. */
+/** Checks where the agent finds host tools, and that a missing tool does not harm a healthy container. */
 class HostToolsTest extends EndToEnd {
     private static final String PROBED = "web: {image: box, command: sleep 600, stop_signal: SIGKILL,"
             + " healthcheck: {test: [CMD, 'true'], interval: 200ms, retries: 1, timeout: 1m}}";
 
-    /** A crun that notes its calls beside itself. */
+    /** Installs a crun that records its calls in a file next to it. */
     private void provideCrun(String directory) {
         box.shell("""
                 mkdir %1$s; printf '#!/bin/sh\\necho >>%%s/calls; exec %%s "$@"' "$PWD/%1$s" "$(command -v crun)" >%1$s/crun

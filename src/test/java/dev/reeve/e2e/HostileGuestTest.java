@@ -8,7 +8,7 @@ import java.util.Map;
 import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 
-/** The monitor's bounds. A script takes the VMM's place, since no real guest of Reeve's says these things. */
+/** Checks the monitor's limits. A script replaces the VMM, because a real guest never sends these messages. */
 @Tag("lab")
 class HostileGuestTest extends EndToEnd {
     private static final String VMM = """
@@ -40,7 +40,7 @@ class HostileGuestTest extends EndToEnd {
     }
 
     @Test
-    void whateverAGuestSaysEndsOnlyItsOwnRunWithAReason() {
+    void aBadMessageFromAGuestEndsOnlyItsRunWithAReason() {
         box.write("vmm", VMM.replace("ACT", box.directory.resolve("act").toString()));
         box.shell("chmod +x vmm");
         box.settings(TestKernel.settings("vmm: emulation, boot_timeout: 5s") + "tools: {qemu-system-x86_64: "

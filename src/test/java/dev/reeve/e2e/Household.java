@@ -7,12 +7,15 @@ import dev.reeve.base.linux.ProcessId;
 import java.nio.file.Path;
 import tools.jackson.databind.JsonNode;
 
-/** Makes a sandbox the router of {@code household.sh}, with a name server on the internet and a resolver of its own. */
+/**
+ * Sets a test up as the router of {@code household.sh}, with a local resolver and a name server on the simulated
+ * internet.
+ */
 record Household(Sandbox box) {
     static final String FAR = "203.0.113.7";
     static final String FAR_SIX = "2001:db8::7";
     static final String ROUTER = "192.168.1.1";
-    /** Whom the internet takes a proxy on the router for. */
+    /** The source address that the internet sees for a proxy on the router. */
     static final String PROXIED = "10.99.0.1";
 
     static final String NOTHING = "nothing";
@@ -34,7 +37,7 @@ record Household(Sandbox box) {
         begin(box, "far", "internet");
     }
 
-    /** Starts one of the programs of {@code traffic.py} that go on. */
+    /** Starts one of the long-running programs of {@code traffic.py}. */
     Job begin(String machine, String program) {
         return begin(box, machine, program);
     }
@@ -52,7 +55,7 @@ record Household(Sandbox box) {
         return job;
     }
 
-    /** {@code kind} is tcp, udp, dns or dns-tcp. */
+    /** Sends a request from a device, and returns the answer. {@code kind} is tcp, udp, dns or dns-tcp. */
     String ask(String device, String kind, String host) {
         return box.start(
                         "ip",
@@ -69,7 +72,7 @@ record Household(Sandbox box) {
                 .strip();
     }
 
-    /** Whom the internet takes the device for. */
+    /** Returns the source address that the internet sees for the device. */
     String seen(String device) {
         return ask(device, "tcp", FAR);
     }
@@ -78,7 +81,10 @@ record Household(Sandbox box) {
         eventually(() -> assertThat(seen(device)).isEqualTo(PROXIED));
     }
 
-    /** The packets that have reached the internet from a device other than the guest, or from the router's resolver, since this was last asked. */
+    /**
+     * Counts the packets that reached the internet directly since the last call: those from the router's resolver, and
+     * from every device except the guest.
+     */
     long takeLeaks() {
         return Long.parseLong(box.shell("ip netns exec far nft reset counter inet watch direct")
                 .out()
@@ -95,7 +101,7 @@ record Household(Sandbox box) {
                 .orElseThrow();
     }
 
-    /** The main process of one of routing's helpers, by the beginning of its name. */
+    /** Returns the main process of the routing helper whose name matches the shell pattern. */
     ProcessId helper(String name) {
         String record = box.shell("head -c 512 $REEVE_HOME/state/routing/instances/_helpers." + name + ".1/record")
                 .out();

@@ -13,7 +13,7 @@ import org.junit.jupiter.api.AfterEach;
 import org.junit.jupiter.api.BeforeEach;
 import org.junit.jupiter.api.Test;
 
-/** A mount that does not answer fails those who use it, by name, and nobody else. */
+/** Checks that a hung mount fails only its users, with an error that names the mount. */
 class HungMountTest extends EndToEnd {
     private Job server;
     private String silence;
@@ -105,7 +105,7 @@ class HungMountTest extends EndToEnd {
     }
 
     @Test
-    void inTheAgentsOwnPathItIsPassedOver() {
+    void aHungDirectoryInTheAgentsPathIsSkipped() {
 
         String usual = box.environment.get("PATH");
         box.environment.put("PATH", box.directory.resolve("nas/bin") + ":" + usual);
@@ -125,7 +125,7 @@ class HungMountTest extends EndToEnd {
     }
 
     @AsBothUsers
-    void aServiceThatCannotBeKilledFailsTheStopWhichThenGoesOn() {
+    void anUnkillableServiceFailsTheStopWhichFinishesLater() {
         box.up("""
                 reader: {command: "until [ -e go ]; do sleep 0.1; done; exec 3<nas/file", stop_grace_period: 1s}
                 """);

@@ -33,7 +33,7 @@ class ImagesTest extends WithMockRegistry {
 
     @Test
     void anUnpackerThatCrashesNamesItsReportAndTheNextPullSucceeds() throws IOException {
-        // A FIFO passes for an empty layer, and keeps the unpacker waiting.
+        // A FIFO is accepted as an empty layer, and keeps the unpacker waiting.
         String path = registry.push("app", "1", new byte[0], OWN).layer();
         Path layer = box.home().resolve("state/images/blobs").resolve(path.substring(path.indexOf(':') + 1));
         box.reeve("agent start");
@@ -55,7 +55,7 @@ class ImagesTest extends WithMockRegistry {
     }
 
     @Test
-    void aPullLogsInWaitsFollowsResumesAndSharesItsWork() throws IOException {
+    void aPullLogsInRetriesFollowsRedirectsResumesAndSharesDownloads() throws IOException {
         MockRegistry.Pushed image = registry.push("app", "1", 1, OWN);
         String challenge = "Bearer realm=\"" + server.put("/token", "{\"access_token\":\"t0ken\"}".getBytes(UTF_8))
                 + "\",service=\"a,b\"";
@@ -96,7 +96,7 @@ class ImagesTest extends WithMockRegistry {
     }
 
     @Test
-    void whatIsNotWhatWasAskedForIsRefusedAndLeavesNothing() {
+    void aWrongOrDamagedImageIsRefusedAndLeavesNoFiles() {
         MockRegistry.Pushed own = registry.push("app", "own", 1, OWN);
         MockRegistry.Pushed foreign = registry.push("app", "foreign", 2, "s390x");
         registry.pushIndex("app", "both", Map.of(OWN, own, "s390x", foreign));
@@ -121,7 +121,7 @@ class ImagesTest extends WithMockRegistry {
     }
 
     @Test
-    void aTagIsResolvedOnceAndTheLeastRecentlyUsedGoesButNeverOneInUse() {
+    void aTagIsResolvedOnceAndTheLeastRecentlyUsedIdleImageIsEvicted() {
         box.settings("images: {max_size: 2m, registries: {'127.0.0.1:1': {mirrors: ['127.0.0.1:2', '" + registry.host()
                 + "']}}}\ndisk: {min_free: 1000t}");
         IntStream.rangeClosed(1, 4).forEach(seed -> registry.push("app", "v" + seed, seed, OWN));
@@ -151,7 +151,7 @@ class ImagesTest extends WithMockRegistry {
     }
 
     @Test
-    void aLoadedImageOutlastsEvictionAndPruneUnlessAllIsAskedFor() {
+    void aLoadedImageSurvivesEvictionAndPruneWithoutAll() {
         box.settings("images: {max_size: 1k}");
         box.environment.put("IMAGES", TestImages.directory().toString());
         box.shell("\"$0\" image load <$IMAGES/box.tar");
@@ -170,7 +170,7 @@ class ImagesTest extends WithMockRegistry {
     }
 
     @Test
-    void buildsThatComeToOneNameEachKeepTheirImage() {
+    void buildsThatResolveToOneNameEachKeepTheirImage() {
         TestImages.isolate(box);
 
         Map.of("a-b", "c", "a", "b-c").forEach((project, service) -> {

@@ -12,7 +12,10 @@ import java.lang.reflect.Modifier;
 import java.nio.file.Path;
 import java.util.List;
 
-/** What {@link LabTest} runs inside the lab. Without JUnit's engine, which would take a minute to start there. */
+/**
+ * Runs the checks of {@link LabTest} inside the lab. It does not use JUnit's engine, which takes a minute to start
+ * there.
+ */
 final class InLab {
     private InLab() {}
 
@@ -21,7 +24,7 @@ final class InLab {
             if (!Modifier.isPrivate(test.getModifiers())) {
                 test.invoke(null);
                 System.out.println(
-                        "held: " + test.getName() + ", at " + CurrentProcess.monotonicMillis() / 1000 + " s");
+                        "passed: " + test.getName() + ", at " + CurrentProcess.monotonicMillis() / 1000 + " s");
             }
         }
     }
@@ -29,7 +32,7 @@ final class InLab {
     static final class WithoutInit {
         private WithoutInit() {}
 
-        static void limitsHold() throws IOException {
+        static void limitsApply() throws IOException {
             try (Sandbox box = new Sandbox(Who.ROOT)) {
                 LimitsScenario.play(box);
             }
@@ -50,7 +53,7 @@ final class InLab {
         static void containersRun() throws IOException {
             try (Sandbox box = new Sandbox(Who.ROOT)) {
                 TestImages.isolate(box);
-                // The lab's own root is an overlay, on which no other can write.
+                // The lab's root is an overlay, which cannot be the upper layer of another overlay.
                 box.shell(
                         "mkdir -p $REEVE_HOME/state && mount -t tmpfs none $REEVE_HOME/state && \"$0\" image load $IMAGES/box.tar");
                 ContainerScenario.play(box);
@@ -69,7 +72,7 @@ final class InLab {
 
         static void aPlainUserHasLimitsSandboxesAndAUnit() throws IOException {
             try (Sandbox box = new Sandbox(Who.PLAIN_USER)) {
-                // What a login would do, and PAM cannot for a user with no shell.
+                // Start the user's systemd as a login would. PAM cannot do that for a user with no shell.
                 String runtime = "/run/user/" + Who.NOBODY;
                 box.startAsTester(List.of("sh", "-ec", """
                         install -d -m 700 -o %1$d %2$s

@@ -110,7 +110,7 @@ class InstallTest extends EndToEnd {
                 .contains("DNSPort in its torrc listens on '0.0.0.0'; set it to its bind_ip, 127.0.0.2");
     }
 
-    /** Packed as each project's release script packs it, and kept from the network. */
+    /** Packs each program as its project's release script does, and runs it without a network. */
     @ParameterizedTest
     @CsvSource(delimiter = '#', textBlock = """
             sing-box     # sing-box    # SagerNet/sing-box       # sing-box-1.0-linux-amd64.tar.gz # mkdir d; cp "$1" d; tar -czf "$2" d
@@ -122,7 +122,7 @@ class InstallTest extends EndToEnd {
         Path real = Path.of(System.getenv().getOrDefault("REEVE_TEST_PROGRAMS", "/nonexistent"), program);
         assumeTrue(
                 Files.exists(real),
-                "no package registry offers " + program + "; put it in the folder REEVE_TEST_PROGRAMS");
+                "no package registry offers " + program + "; put it in the directory REEVE_TEST_PROGRAMS");
         box.start("sh", "-ec", "mkdir release; cd release; " + packing, "sh", real.toString(), asset)
                 .exits(0);
         server.release(

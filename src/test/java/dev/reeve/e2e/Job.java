@@ -49,7 +49,7 @@ public final class Job {
                 .exitValue();
     }
 
-    /** Waits for it, whatever its code. */
+    /** Waits for it to exit, with any code. */
     Job done() {
         code();
         return this;
@@ -76,7 +76,7 @@ public final class Job {
         return Json.read(out(), JsonNode.class);
     }
 
-    /** The whole lines so far. */
+    /** Parses the complete lines of output so far. */
     public List<JsonNode> jsonLines() {
         String text = out();
         return text.substring(0, text.lastIndexOf('\n') + 1)

@@ -18,7 +18,7 @@ import java.time.Duration;
 import java.util.regex.Pattern;
 import org.junit.jupiter.api.Test;
 
-/** The agent comes back with no command, and only when it should. */
+/** Checks that the keeper restarts the agent without any command, and only when it should. */
 class KeeperTest extends EndToEnd {
     private String log() {
         return Texts.read(box.home().resolve("log/agent.log"));
@@ -64,7 +64,7 @@ class KeeperTest extends EndToEnd {
         eventually(() -> box.begin("agent status").exits(1));
     }
 
-    /** The agent says so once it is connected to the new one. */
+    /** Kills the keeper, and waits until the agent logs that it is connected to a new one. */
     private void replaceKeeper() {
         ProcessId old = keeper();
         long before =
@@ -129,7 +129,7 @@ class KeeperTest extends EndToEnd {
         assertThat(box.begin("status").exits(1).err()).contains("No agent is running");
     }
 
-    /** The test asks for the keeper itself, to give it a short period. */
+    /** The test starts the keeper itself, to give it a short ping interval. */
     @Test
     void anAgentThatAnswersNoPingIsKilledAndRestarted() throws IOException, InterruptedException {
 
@@ -171,7 +171,7 @@ class KeeperTest extends EndToEnd {
     }
 
     @Test
-    void aRestartBootsNothingThatWasHeld() {
+    void aRestartedAgentBootsNothingThatWasWaitingForABoot() {
         box.up("job: {command: echo ran}");
         box.reeve("agent stop --stop-services");
         box.reeve("up --dry-run");

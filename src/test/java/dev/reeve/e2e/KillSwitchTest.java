@@ -19,7 +19,7 @@ import java.util.function.Supplier;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.Timeout;
 
-/** Two devices send without pause while everything fails. {@code -Dleaks.rounds=100} makes it a soak. */
+/** Two devices send continuously while each component fails in turn. {@code -Dleaks.rounds=100} makes it a soak. */
 @Timeout(value = 1, unit = TimeUnit.HOURS)
 class KillSwitchTest extends EndToEnd {
     private static final int ROUNDS = Integer.getInteger("leaks.rounds", 8);
@@ -43,7 +43,7 @@ class KillSwitchTest extends EndToEnd {
                 Path.of(System.getenv().getOrDefault("REEVE_TEST_PROGRAMS", "/nonexistent"), "hev-socks5-tunnel");
         assumeTrue(
                 Files.exists(program),
-                "no package registry offers hev-socks5-tunnel; put it in the folder REEVE_TEST_PROGRAMS");
+                "no package registry offers hev-socks5-tunnel; put it in the directory REEVE_TEST_PROGRAMS");
         home = new Household(box);
         box.write("danted.conf", """
                 logoutput: /dev/null

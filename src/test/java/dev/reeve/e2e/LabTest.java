@@ -13,7 +13,10 @@ import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.Timeout;
 import org.junit.jupiter.api.parallel.Isolated;
 
-/** Runs the tests that need another kind of machine in {@code scripts/lab}. Alone, because emulation takes every core. */
+/**
+ * Runs the tests that need another kind of machine in {@code scripts/lab}. It runs alone, because emulation uses every
+ * core.
+ */
 @Tag("lab")
 @Isolated
 @Timeout(value = 30, unit = TimeUnit.MINUTES)
@@ -22,7 +25,7 @@ class LabTest {
     private static Job underSystemd;
     private static Job withKvm;
 
-    /** Together, since each is mostly one process at a time. */
+    /** Boots all three machines at once, because each mostly runs one process at a time. */
     @BeforeAll
     static void boot() {
         withoutInit = lab(List.of(), InLab.WithoutInit.class);
@@ -60,23 +63,23 @@ class LabTest {
     void onAMachineWithOnlyCgroupV2() {
         assertThat(withoutInit.exits(0).out())
                 .contains(
-                        "held: limitsHold",
-                        "held: containersRun",
-                        "held: containersAreConfined",
-                        "held: aVlanGoesThroughItsGateway",
-                        "held: theOverlayUsesTheKernelsWireguard");
+                        "passed: limitsApply",
+                        "passed: containersRun",
+                        "passed: containersAreConfined",
+                        "passed: aVlanGoesThroughItsGateway",
+                        "passed: theOverlayUsesTheKernelsWireguard");
     }
 
     @Test
     void onAMachineThatSystemdRuns() {
         assertThat(underSystemd.exits(0).out().lines())
-                .filteredOn(line -> line.startsWith("held: "))
+                .filteredOn(line -> line.startsWith("passed: "))
                 .hasSize(3);
     }
 
     @Test
     void aMicrovmRunsWithKvmOnAThinVolume() {
-        assertThat(withKvm.exits(0).out()).contains("held: volumesAreThin");
+        assertThat(withKvm.exits(0).out()).contains("passed: volumesAreThin");
     }
 
     @Test

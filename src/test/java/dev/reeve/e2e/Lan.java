@@ -6,12 +6,12 @@ import java.nio.file.Path;
 import java.util.List;
 
 /**
- * Machines for a sandbox. Each has network and mount namespaces, a home and an sshd of its own, and no Java. Only its
- * parent can reach it, as 10.9.N.2, and it reaches only that, as 10.9.N.1.
+ * Simulated hosts that a test reaches over SSH. Each has its own network and mount namespaces, home and sshd, and has
+ * no Java. A host is 10.9.N.2, and is connected only to its parent, 10.9.N.1.
  */
 record Lan(Sandbox box) {
     Lan {
-        box.environment.remove("REEVE_SANITIZE"); // a tarball's programs must need no library
+        box.environment.remove("REEVE_SANITIZE"); // a tarball's programs must not need the sanitizer libraries
         box.inNamespaces(List.of("--net", "--mount"), """
                 ip link set lo up
                 mount -t tmpfs none /run; mkdir -m 755 /run/sshd
@@ -21,7 +21,9 @@ record Lan(Sandbox box) {
                 mount --bind ssh_config /etc/ssh/ssh_config""");
     }
 
-    /** Returns the beginning of a command that runs on it. {@code parent} is that of another, or empty for the sandbox. */
+    /**
+     * Adds a host, and returns the prefix that runs a command on it. {@code parent} is another host's prefix, or empty.
+     */
     String add(String name, int number, String parent) {
         Path home = box.directory.resolve(name);
         box.write(name + "/sshd_config", """
@@ -38,7 +40,7 @@ record Lan(Sandbox box) {
                 "--mount",
                 "sh",
                 "-ec",
-                "for folder in /usr/lib/jvm /opt /usr/local/bin /run; do mount -t tmpfs none $folder; done; mkdir -m 755 /run/sshd; echo $$ >"
+                "for directory in /usr/lib/jvm /opt /usr/local/bin /run; do mount -t tmpfs none $directory; done; mkdir -m 755 /run/sshd; echo $$ >"
                         + name + "/holder; exec sleep 900");
         int holder = box.processIn(name + "/holder").pid();
         String inside = "nsenter --net --mount --target " + holder + " --wdns=" + home;
@@ -57,7 +59,9 @@ record Lan(Sandbox box) {
         return inside;
     }
 
-    /** The commands of all that is in its network, but for its holder and its sshd. */
+    /**
+     * Returns the command lines of the processes on a host, except its sshd and the process that keeps its namespaces.
+     */
     List<String> processesOn(String name) throws IOException {
         Path network = Files.readSymbolicLink(
                 Path.of("/proc/" + box.processIn(name + "/holder").pid() + "/ns/net"));

@@ -10,7 +10,10 @@ import org.junit.jupiter.api.Test;
 
 @Order(EndToEnd.SLOW)
 class LauncherTest extends EndToEnd {
-    /** A fresh copy at a path with a space, reached through a link. It builds with this user's own Maven and its cache. */
+    /**
+     * Makes a fresh clone at a path with a space, and runs it through a link. It builds with this user's Maven and its
+     * cache.
+     */
     private Path cloneAndLink() {
         box.shell("mkdir 'my clone' bin && ln -s '../my clone/reeve' bin/reeve");
         box.launcher = box.directory.resolve("bin/reeve");
@@ -45,7 +48,7 @@ class LauncherTest extends EndToEnd {
     }
 
     @Test
-    void itSaysWhatIsMissing() {
+    void itReportsMissingTools() {
         Path built = box.launcher;
         cloneAndLink();
 
@@ -58,7 +61,7 @@ class LauncherTest extends EndToEnd {
     }
 
     @Test
-    void itPassesOverAnOlderJavaHome() {
+    void itSkipsAnOlderJavaHome() {
         box.shell("mkdir -p old/bin && echo 'JAVA_VERSION=\"17.0.1\"' >old/release && ln -s /bin/true old/bin/javac");
         String path = box.directory.resolve("old/bin") + ":" + System.getProperty("java.home") + "/bin:/usr/bin:/bin";
 

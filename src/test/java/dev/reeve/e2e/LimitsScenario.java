@@ -10,7 +10,7 @@ import java.util.Map;
 import java.util.regex.Pattern;
 import tools.jackson.databind.JsonNode;
 
-/** What limits must do wherever they can be had: in cgroup v1 or v2, as root or not, with systemd or without. */
+/** Checks resource limits wherever they are available: in cgroup v1 or v2, as any user, with or without systemd. */
 final class LimitsScenario {
     private LimitsScenario() {}
 
@@ -68,7 +68,7 @@ final class LimitsScenario {
         eventually(() -> assertThat(cpu.getParent()).doesNotExist());
     }
 
-    /** From what the service's first instruction saw in {@code /proc/self/cgroup}. */
+    /** Finds the CPU cgroup in the {@code /proc/self/cgroup} that the service printed when it started. */
     private static Path cpuCgroup(String memberships) {
         Map<String, String> paths = new HashMap<>();
         memberships

@@ -23,7 +23,7 @@ class LimitsTest extends EndToEnd {
     }
 
     @Test
-    void limitsHoldInCgroupV1() {
+    void limitsApplyInCgroupV1() {
         assumeV1();
 
         LimitsScenario.play(box);
@@ -48,7 +48,7 @@ class LimitsTest extends EndToEnd {
     }
 
     @Test
-    void withoutCgroupsTheServiceRunsIsMeasuredAndIsSaidToBeUnlimited() throws IOException {
+    void withoutCgroupsAServiceRunsIsMeasuredAndIsReportedAsUnlimited() throws IOException {
         try (Sandbox plain = new Sandbox(Who.PLAIN_USER)) {
             Job up =
                     plain.up("web: {command: 'head -c 20000000 /dev/zero | tail | sleep 600', mem_limit: 8m, cpus: 1}");

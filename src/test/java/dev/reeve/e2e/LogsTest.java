@@ -92,7 +92,7 @@ class LogsTest extends EndToEnd {
     }
 
     @Test
-    void aFrozenFollowerSlowsNothingAndIsToldExactlyWhatItMissed() {
+    void aFrozenFollowerSlowsNothingAndLearnsHowManyBytesItMissed() {
         box.write("flood", GATE + "echo 0; gate frozen; seq 3000000; touch done; exec sleep 600");
         box.up("web: {command: sh flood, logging: {options: {max-size: 1m, max-file: 2}}}");
         Job follower = box.begin("logs -f --raw");
@@ -198,7 +198,7 @@ class LogsTest extends EndToEnd {
     }
 
     @Test
-    void theDefaultTailCutsNothingThatWasAskedForAndNothingInSilence() {
+    void theDefaultTailNeverCutsFilteredOutputAndAlwaysReportsACut() {
         box.up("web: {command: 'echo ERROR first; seq -f \"ERROR %g\" 1500'}");
         eventually(() -> assertThat(box.state("web")).isEqualTo("completed"));
 
@@ -223,7 +223,7 @@ class LogsTest extends EndToEnd {
     }
 
     @Test
-    void onlyRawLetsAServiceCommandTheTerminal() {
+    void onlyRawOutputPassesTerminalControlSequences() {
         String said = "\033]0;title\007\033[2Ja\u009b1Ab\033P+q\033\\\b\r\033[31mred\n";
         box.write("said", said);
         box.manifest("web: {command: 'cat said; exit 1', restart: no, healthcheck: {test: cat said; false}}");
@@ -240,7 +240,7 @@ class LogsTest extends EndToEnd {
     }
 
     @Test
-    void anEscapeThatComesInPiecesIsTakenOutWhole() {
+    void anEscapeSequenceThatArrivesInChunksIsRemovedWhole() {
         box.write("slow", GATE + "printf 'a\\033]0;ti'; gate 1; printf 'tle\\007b\\033[3'; gate 2; echo 2mc");
         box.up("web: {command: sh slow}");
         Job follower = box.begin("logs -f");

@@ -9,7 +9,7 @@ import org.junit.jupiter.api.BeforeEach;
 import org.junit.jupiter.api.Order;
 import org.junit.jupiter.api.Test;
 
-/** A node's store or its server's is lost, and what the node runs goes on. */
+/** Checks that a node's services keep running when its store, or its server's, is lost. */
 @Order(EndToEnd.SLOW)
 class LostFleetStoreTest extends EndToEnd {
     private static final String SERVER = "10.9.0.11";
@@ -58,7 +58,7 @@ class LostFleetStoreTest extends EndToEnd {
     }
 
     @Test
-    void aNodeWithoutItsStoreOrACopyTakesUpWhatItRunsFromTheFleet() {
+    void aNodeWithoutItsStoreOrACopyAdoptsItsServicesFromTheFleet() {
         node.stopAgent();
         node.shell("cd $REEVE_HOME/state; rm -r agent.db* recovery");
 

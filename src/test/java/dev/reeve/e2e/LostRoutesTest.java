@@ -4,7 +4,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 
 import org.junit.jupiter.api.Test;
 
-/** No device goes direct because the agent has lost a file. */
+/** Checks that no device bypasses its gateway when the agent loses a file. */
 class LostRoutesTest extends EndToEnd {
     @Override
     protected Who who() {

@@ -5,7 +5,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 
 import org.junit.jupiter.api.Test;
 
-/** A container keeps its layer, volume, image and network, whichever of the agent's files are lost. */
+/** Checks that a container keeps its layer, volume, image and network, whichever of the agent's files are lost. */
 class LostStateFilesTest extends EndToEnd {
     private void lose(String script) {
         box.stopAgent();
@@ -17,7 +17,7 @@ class LostStateFilesTest extends EndToEnd {
     }
 
     @Test
-    void withoutTheStoreOrItsCopyUpTakesAContainerUpAsItRuns() {
+    void withoutTheStoreOrItsCopyUpAdoptsARunningContainer() {
         Witness web = Witness.up(box, "container", "");
         String addresses = addresses();
         lose("rm -r agent.db* recovery");
@@ -34,7 +34,7 @@ class LostStateFilesTest extends EndToEnd {
     }
 
     @AsBothUsers
-    void theOtherFilesAreRestoredOrDoneWithout() {
+    void theOtherStateFilesAreRestoredOrNotNeeded() {
         Witness web = Witness.up(box, "container", "");
         String addresses = addresses();
         String images = box.reeve("image ls --json").json().findValue("names").toString();
@@ -62,7 +62,7 @@ class LostStateFilesTest extends EndToEnd {
     }
 
     @AsBothUsers
-    void withoutTheirCopiesNothingThatTheyNamedIsSwept() {
+    void losingTheIndexesAndTheirCopiesRemovesNothingThatTheyListed() {
         Witness web = Witness.up(box, "container", "");
         String addresses = addresses();
         String files = "ls $REEVE_HOME/state/images/{blobs,roots}";

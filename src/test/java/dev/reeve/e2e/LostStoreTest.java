@@ -11,7 +11,7 @@ import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.ValueSource;
 import tools.jackson.databind.JsonNode;
 
-/** The agent's store is lost or damaged, and no service notices. */
+/** Checks that no service is affected when the agent's store is lost or damaged. */
 class LostStoreTest extends EndToEnd {
     @Override
     protected Who who() {
@@ -31,7 +31,7 @@ class LostStoreTest extends EndToEnd {
     }
 
     @Test
-    void noAgentStartsWithoutItsStoreAndARepairBringsAllBack() {
+    void noAgentStartsWithoutItsStoreAndARepairRestoresEverything() {
         Witness web = Witness.up(box, "process", "secrets: [key]");
         box.stopAgent();
         inState("rm agent.db*");

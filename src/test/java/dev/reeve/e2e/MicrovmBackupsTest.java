@@ -11,7 +11,7 @@ import org.junit.jupiter.api.Test;
 
 @Tag("lab")
 class MicrovmBackupsTest extends EndToEnd {
-    /** As in {@link BackupScenario}, its probe holds a freeze back. */
+    /** As in {@link BackupScenario}, the probe can delay a freeze. */
     private static final String SERVICES = """
             vm:
               image: box
@@ -64,7 +64,7 @@ class MicrovmBackupsTest extends EndToEnd {
         BackupScenario.Held held = scenario.awaitFirstCopy(box.begin("volume backup shop_data data.tar"));
         Sandbox.signal(held.mirror(), "STOP");
         box.inside("vm", "rm /tmp/hold");
-        // A write to a frozen file system waits there.
+        // A write to a frozen file system waits in this kernel function.
         Awaitility.await()
                 .atMost(Duration.ofMinutes(2))
                 .pollInterval(Duration.ofSeconds(1))

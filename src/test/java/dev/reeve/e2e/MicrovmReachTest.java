@@ -6,12 +6,15 @@ import static org.assertj.core.api.Assertions.assertThat;
 import java.util.List;
 import org.junit.jupiter.api.Tag;
 
-/** The sandbox's namespace is the host. The link-local addresses are stand-ins, on a neighbour that it routes to. */
+/**
+ * Checks what a guest can reach. The test's namespace is the host, and the link-local addresses belong to a simulated
+ * neighbour.
+ */
 @Tag("lab")
 class MicrovmReachTest extends EndToEnd {
     private static final String HOST = "198.51.100.1";
 
-    /** Those of the addresses that answer the guest. They are asked at once, since most time out. */
+    /** Returns the addresses that answer the guest. It tries them in parallel, because most time out. */
     private List<String> reached(String... addresses) {
         String script = "for to in " + String.join(" ", addresses)
                 + "; do (timeout 8 wget -qO/dev/null $to/hostname 2>/dev/null && echo $to) & done; wait";

@@ -6,7 +6,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 
-/** Without root, where owners and conversions have the most to get wrong. */
+/** Runs without root, where file ownership and conversions are most likely to go wrong. */
 @Tag("lab")
 class MicrovmVolumesTest extends EndToEnd {
     @Override

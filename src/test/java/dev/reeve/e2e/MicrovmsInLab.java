@@ -8,11 +8,11 @@ import java.nio.file.Path;
 import java.util.List;
 import java.util.Optional;
 
-/** What needs KVM and the device mapper, which only the lab has. {@link InLab} runs it. */
+/** The checks that need KVM and the device mapper, which only the lab has. {@link InLab} runs them. */
 final class MicrovmsInLab {
     private MicrovmsInLab() {}
 
-    /** With Firecracker where there is one, and otherwise with QEMU. */
+    /** Uses Firecracker if it is available, and otherwise QEMU. */
     static void volumesAreThin() throws IOException {
         try (Sandbox box = new Sandbox(Who.ROOT)) {
             Optional<Path> firecracker = TestKernel.firecracker();
@@ -47,7 +47,7 @@ final class MicrovmsInLab {
             List<String> jail = TestKernel.expectJailed(box, vmm);
 
             if (firecracker.isPresent()) {
-                Sandbox.kill(box.agent()); // under QEMU, the contract does
+                Sandbox.kill(box.agent()); // MicrovmContractTest covers this for QEMU
             }
             assertThat(box.shell(
                                     "\"$0\" exec web sh -c 'ls -A /home/app; cp /run/secrets/key /home/app; wget -qO- web/key'")
@@ -74,7 +74,7 @@ final class MicrovmsInLab {
         }
     }
 
-    /** Serves the two programs as their release has them. Returns the settings that install that. */
+    /** Serves the two programs in the layout of their release. Returns the settings that install them. */
     private static String release(Sandbox box, Path directory) {
         String sha256 = box.shell("""
                 set -e

@@ -66,7 +66,7 @@ class MicrovmsTest extends EndToEnd {
     }
 
     @Test
-    void aGuestIsFencedAndItsOwnTroublesAreItsAlone() {
+    void aGuestIsIsolatedAndItsFailuresAffectNothingElse() {
         TestKernel.furnish(box);
         box.write("conf/inner/note", "folder\n");
         box.write("one", "file\n");
@@ -133,7 +133,7 @@ class MicrovmsTest extends EndToEnd {
                 .contains("reeve_microvms{emulated=\"true\",state=\"running\",vmm=\"qemu\"} 1")
                 .containsPattern("reeve_microvm_boot_seconds\\{phase=\"kernel\".*\"vm\"} [1-9]");
 
-        // It never crashes the host's kernel, even if it should come to run in a container.
+        // The boot ID check keeps this from crashing the host's kernel, should it ever run in a container.
         String boot = "/proc/sys/kernel/random/boot_id";
         String crash = "grep -q %s %s || echo c >/proc/sysrq-trigger"
                 .formatted(box.shell("cat " + boot).out().strip(), boot);

@@ -11,16 +11,16 @@ import java.util.Map;
 import java.util.Random;
 import java.util.TreeMap;
 
-/** A registry's files on a {@link FileServer}, which can be made to misbehave as no real one can. */
+/** Serves a registry's files from a {@link FileServer}, which a test can make misbehave. */
 record MockRegistry(FileServer server) {
-    /** {@code layer} is the path of its one layer. */
+    /** A pushed image. {@code layer} is the URL path of its only layer. */
     record Pushed(String digest, long size, String layer) {}
 
     String host() {
         return server.url("").substring("http://".length());
     }
 
-    /** An image of 300 kB that no compression makes smaller, and that differs by {@code seed}. */
+    /** Pushes an incompressible image of 300 kB, whose contents depend on {@code seed}. */
     Pushed push(String name, String tag, int seed, String architecture) {
         byte[] noise = new byte[300_000];
         new Random(seed).nextBytes(noise);
@@ -46,7 +46,7 @@ record MockRegistry(FileServer server) {
         return new Pushed(put(name, tag, manifest), manifest.length, "/v2/" + name + "/blobs/" + digest(layer));
     }
 
-    /** A key is an architecture, with {@code /VARIANT} or without. */
+    /** Pushes an index. Each key is an architecture, optionally followed by {@code /VARIANT}. */
     String pushIndex(String name, String tag, Map<String, Pushed> byArchitecture) {
         List<Map<String, Object>> entries = new TreeMap<>(byArchitecture)
                 .reversed().entrySet().stream()

@@ -8,7 +8,10 @@ import java.util.List;
 import java.util.function.Consumer;
 import org.junit.jupiter.api.Tag;
 
-/** The sandbox's namespace is a host with a stub resolver on its loopback address, and a firewall that drops input. */
+/**
+ * Checks DNS in containers. The test's namespace is a host with a stub resolver on loopback, and a firewall that drops
+ * input.
+ */
 class NameResolutionTest extends EndToEnd {
     private static final String BOX = "x-box: &box {image: box, command: sleep 600, stop_signal: SIGKILL}\n";
     private static final String DROP_INPUT = """
@@ -27,25 +30,25 @@ class NameResolutionTest extends EndToEnd {
         eventually(() -> box.shell("busybox nslookup outside.test && busybox nslookup outside.test 198.51.100.1"));
     }
 
-    /** In the sandbox's namespaces. */
+    /** Runs a script as root in the test's namespaces. */
     private void asRoot(String script) {
         box.startAsTester(List.of("nsenter", "--net", "--mount", "--target=" + box.holder(), "sh", "-ec", script))
                 .exits(0);
     }
 
-    /** In the network of a process. */
+    /** Starts a DNS server in the network namespace of a process. */
     private void serveNames(int pid, String answer, String options) {
         String command = "nsenter --net --target=" + pid + " dnsmasq --no-daemon --conf-file=/dev/null --no-resolv"
                 + " --no-hosts --local=/#/ --host-record=outside.test," + answer + " " + options;
         box.startAsTester(List.of(command.split(" ", -1)));
     }
 
-    /** A script that prints the addresses of a name on one line. */
+    /** Returns a script that prints the addresses of a name on one line. */
     private static String lookUp(String name) {
         return "echo $(nslookup -type=a " + name + ". | sed -n 's/^Address: //p' | sort);";
     }
 
-    /** A script that asks over TCP, and prints the last four bytes of the response as an address. */
+    /** Returns a script that queries over TCP, and prints the last four bytes of the response as an address. */
     private static String lookUpOverTcp(String labels, int nameLength) {
         return "printf '\\0\\%o%s' | nc -w 9 127.0.0.11 53 | tail -c 4 | od -An -tu1 | xargs | tr ' ' .;"
                 .formatted(nameLength + 18, "ab\\1\\0\\0\\1\\0\\0\\0\\0\\0\\0" + labels + "\\0\\0\\1\\0\\1");
@@ -172,7 +175,7 @@ class NameResolutionTest extends EndToEnd {
     }
 
     @AsBothUsers
-    void onlyReplicasThatHaveBeenHealthyGetTrafficAndPeersStillMeet() {
+    void onlyReplicasThatHaveBeenHealthyGetTrafficButPeersCanConnect() {
         setUpHost(TestImages::furnish);
         box.write("compose.yaml", BOX + """
                 x-web: &web

@@ -2,19 +2,19 @@ package dev.reeve.e2e;
 
 import java.util.List;
 
-/** A machine on a link of its own to the sandbox's namespace, which is its router. */
+/** A simulated machine with a direct link to the test's namespace, which is its router. */
 final class Neighbour {
     private Neighbour() {}
 
     /**
-     * The sandbox gets the interface {@code name} with {@code SUBNET.1}, and the neighbour {@code SUBNET.2}. In the
-     * sandbox's shell, {@code $name} then runs a command on the neighbour.
+     * Adds a neighbour at {@code SUBNET.2}. The test's namespace gets the interface {@code name}, with
+     * {@code SUBNET.1}. In the test's shell, {@code $name} then runs a command on the neighbour.
      */
     static void add(Sandbox box, String name, String subnet) {
         add(box, name, subnet, "sleep 7200");
     }
 
-    /** The same, with {@code program} running on it. */
+    /** Adds a neighbour that runs {@code program}. */
     static void add(Sandbox box, String name, String subnet, String program) {
         box.startAsTester(List.of("unshare", "--net", "sh", "-c", "echo $$ >" + name + ".pid; exec " + program));
         int pid = box.processIn(name + ".pid").pid();
@@ -26,14 +26,17 @@ final class Neighbour {
                 """.formatted(name, subnet, pid));
     }
 
-    /** Runs a script, which must succeed, as root in the sandbox's network, whoever the sandbox's user is. */
+    /**
+     * Runs a script as root in the test's network namespace, whichever user the test runs Reeve as. The script must
+     * succeed.
+     */
     static String asRoot(Sandbox box, String script) {
         return box.startAsTester(List.of("nsenter", "--net", "--target", "" + box.holder(), "bash", "-ec", script))
                 .exits(0)
                 .out();
     }
 
-    /** {@code from} begins the command, as {@code $name} does. */
+    /** Returns whether a ping succeeds. {@code from} is a command prefix, such as {@code $name}. */
     static boolean pings(Sandbox box, String from, String address) {
         return box.shell(from + " busybox ping -c1 -W1 " + address + " >/dev/null && echo yes || echo no")
                 .out()

@@ -7,9 +7,12 @@ import java.util.List;
 import org.junit.jupiter.api.BeforeEach;
 import org.junit.jupiter.api.Test;
 
-/** The sandbox's namespace is the host. A second one, {@code lan}, is the world beyond its interface {@code wan}. */
+/**
+ * Checks container networks. The test's namespace is the host, and its interface {@code wan} leads to the namespace
+ * {@code lan}.
+ */
 class NetworksTest extends EndToEnd {
-    /** It answers with its own name. */
+    /** A web server that answers with its host name. */
     private static final String WEB = """
             x-web: &web
               image: box
@@ -43,7 +46,7 @@ class NetworksTest extends EndToEnd {
                 "exec $LAN dnsmasq --no-daemon --conf-file=/dev/null --no-resolv --no-hosts --address=/outside.test/198.51.100.2");
     }
 
-    /** What each URL answers to a command that begins with {@code from}, or a dash. */
+    /** Requests each URL with the command prefix {@code from}. Returns the answers, with a dash for each failure. */
     private List<String> ask(String from, String... urls) {
         String script = "for url in " + String.join(" ", urls)
                 + "; do timeout 1 busybox wget -qO- $url 2>/dev/null || echo -; done";
@@ -59,7 +62,7 @@ class NetworksTest extends EndToEnd {
     }
 
     @Test
-    void whatWasReservedForAChangeThatACrashKeptFromTheStoreIsGivenBack() {
+    void aNetworkReservedForAChangeThatWasNeverStoredIsReleased() {
         String project = WEB + "services: {web: {<<: *web, networks: [%s]}}\nnetworks: {old: {}, new: {}}\n";
         String layout = "$REEVE_HOME/state/networks.json";
         box.write("reeve.yaml", project.formatted("new"));
@@ -140,7 +143,7 @@ class NetworksTest extends EndToEnd {
     }
 
     @Test
-    void namesAndPortsOutliveTheAgentAndWhatOthersBreakIsMended() {
+    void namesAndPortsOutliveTheAgentAndOutsideDamageIsRepaired() {
         box.write("reeve.yaml", WEB + "services: {a: {<<: *web, ports: ['8080:80']}, b: *web}");
         box.reeve("up");
         String fromB = "nsenter --all --target " + box.process("b").pid();

@@ -43,7 +43,7 @@ class OtherUsersTest extends EndToEnd {
         box.reeve("agent stop --stop-services");
 
         box.inMountNamespace("mkdir disk; mount --bind disk /dev/shm");
-        assumeTrue(!MountTable.isInMemory(box.directory), "the tests' own folder is on a tmpfs");
+        assumeTrue(!MountTable.isInMemory(box.directory), "the test directory is on a tmpfs");
         assertThat(box.begin("up").exits(1).err()).contains("there is no tmpfs for its secrets");
         assertThat(box.directory.resolve("disk")).isEmptyDirectory();
     }

@@ -18,11 +18,11 @@ import org.junit.jupiter.api.Order;
 import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 
-/** Both packages, on a machine without Java whose system folders are overlays of the test's own. */
+/** Installs both packages on a machine without Java, whose system directories are private overlays. */
 @Tag("e2e")
 @Order(EndToEnd.SLOW)
 class PackageTest {
-    /** Builds are told apart by their folder's name alone, so a copy under another is an upgrade. */
+    /** Builds are identified only by the name of their directory, so a renamed copy counts as an upgrade. */
     private static final String NEWER = "ffffffffffff";
 
     private static final String COUNTER = """
@@ -52,16 +52,19 @@ class PackageTest {
         box.inMountNamespace("""
                 mount -t tmpfs none /run
                 [ ! -d /sys/kernel/security ] || mount -t tmpfs none /sys/kernel/security # no profile is loaded
-                for folder in /usr /etc /var /lib; do
-                  [ ! -L $folder ] || continue
-                  mkdir -p /run/upper$folder /run/work$folder
-                  mount -t overlay -o lowerdir=$folder,upperdir=/run/upper$folder,workdir=/run/work$folder none $folder
+                for directory in /usr /etc /var /lib; do
+                  [ ! -L $directory ] || continue
+                  mkdir -p /run/upper$directory /run/work$directory
+                  mount -t overlay -o lowerdir=$directory,upperdir=/run/upper$directory,workdir=/run/work$directory none $directory
                 done
                 rm -rf /var/lib/man-db/auto-update /usr/lib/jvm /etc/dpkg/dpkg.cfg.d
                 [ ! -d '%1$s' ] || mount -t tmpfs none '%1$s'""".formatted(System.getProperty("java.home")));
     }
 
-    /** The agent is new, the service is not, and the new agent probes, enters and stops it through the old shim. */
+    /**
+     * Checks that the agent is new, the service is unchanged, and the agent can probe, enter and stop it through the
+     * old shim.
+     */
     private static void expectUpgraded(Sandbox box, ProcessId counter) {
         assertThat(box.reeve("agent status --json").json().at("/agent/build").asString())
                 .isEqualTo(NEWER);
@@ -81,7 +84,7 @@ class PackageTest {
     }
 
     @Test
-    void theDebInstallsUpgradesAndGoesOnlyOnceNothingOfItRuns() throws IOException {
+    void theDebInstallsUpgradesAndCanBeRemovedOnlyWhenNothingRuns() throws IOException {
         try (Sandbox box = new Sandbox(Who.ROOT);
                 Sandbox user = new Sandbox(Who.PLAIN_USER)) {
             enterBareMachine(box);
@@ -126,7 +129,10 @@ class PackageTest {
                 .doesNotContain("reeve");
     }
 
-    /** As if AppArmor were installed after Reeve. The exemption needs version 4, and would fail an older one's service. */
+    /**
+     * Simulates installing AppArmor after Reeve. The user namespace profile needs version 4, and would break an older
+     * version's service.
+     */
     private static void expectOnlyProfilesThatTheParserReads(Sandbox box) {
         box.shell("""
                 set -e
@@ -164,7 +170,7 @@ class PackageTest {
     }
 
     @Test
-    void theTarballRunsWhereItLiesAndAPlainUserInstallsAndUpgradesIt() throws IOException {
+    void theTarballRunsInPlaceAndAPlainUserInstallsAndUpgradesIt() throws IOException {
         try (Sandbox box = new Sandbox(Who.PLAIN_USER)) {
             enterBareMachine(box);
             box.launcher = unpacked.resolve("reeve");
@@ -175,7 +181,7 @@ class PackageTest {
             box.up(COUNTER);
             ProcessId counter = box.process("counter");
             assertThat(Texts.read(Path.of("/proc/" + box.agent().pid() + "/maps")))
-                    .as("the start-up cache holds in another folder")
+                    .as("the start-up cache works in another directory")
                     .contains("reeve.aot");
 
             box.shell("$NEW/install");

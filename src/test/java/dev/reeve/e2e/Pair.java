@@ -2,7 +2,10 @@ package dev.reeve.e2e;
 
 import java.util.List;
 
-/** Two services that note in the file {@code order} when they start and stop. Stopped at once, {@code db} is first. */
+/**
+ * Two services that record their starts and stops in the file {@code order}. If both are signalled at once, {@code db}
+ * stops first.
+ */
 final class Pair {
     static final String SERVICES = """
             db:

@@ -7,7 +7,7 @@ import dev.reeve.base.linux.ProcessId;
 import java.nio.file.Path;
 import java.util.stream.Stream;
 
-/** Debian's PostgreSQL, in a sandbox's folder and network. */
+/** Runs Debian's PostgreSQL in a test's directory and network. */
 final class Postgres implements AutoCloseable {
     private final Sandbox box;
     private final String address;
@@ -34,7 +34,7 @@ final class Postgres implements AutoCloseable {
         eventually(() -> assertThat(server.err()).contains("ready to accept connections"));
     }
 
-    /** With no checkpoint and no goodbye, so that its next start recovers from its log. */
+    /** Stops it without a checkpoint, so that its next start recovers from the write-ahead log. */
     void crash() {
         Sandbox.signal(server.id(), "QUIT");
         server.code();

@@ -7,9 +7,11 @@ import org.junit.jupiter.api.BeforeEach;
 import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 
-/** The home is on a disk of its own. A copy of that disk has only what the kernel has written out, as after a power cut. */
+/**
+ * Simulates power cuts. The home is on a loop device, and a copy of its file has only what the kernel has written out.
+ */
 class PowerCutTest extends EndToEnd {
-    /** So that no timer writes out what Reeve forgot to. */
+    /** The long commit interval keeps the kernel from writing out data that Reeve forgot to sync. */
     private static final String MOUNT = "mount -o loop,commit=600 disk $REEVE_HOME";
 
     private static final String SERVICES = """

@@ -15,7 +15,10 @@ import java.util.stream.IntStream;
 import org.junit.jupiter.api.Test;
 
 class ProbesTest extends EndToEnd {
-    /** Brings up a server, and beside it an idle service for each probe. A probe is to pass, or to fail with these words. */
+    /**
+     * Starts a server, and an idle service for each probe. {@code verdicts} maps each probe to its error, or to "" if
+     * it must pass.
+     */
     private void expect(String server, Map<String, String> verdicts) {
         List<String> probes = List.copyOf(verdicts.keySet());
         box.manifest("server: " + server + "\n"
@@ -35,9 +38,9 @@ class ProbesTest extends EndToEnd {
         assertThat(box.reeve("status").out() + box.events()).doesNotContain("secret");
     }
 
-    /** AdGuard Home is in no registry, so nginx gives its answers. */
+    /** No package registry has AdGuard Home, so nginx imitates its responses. */
     @Test
-    void httpHttpsAndAdGuardProbesJudgeWhatNginxAnswers() {
+    void httpHttpsAndAdGuardProbesCheckRealResponses() {
         int plain = freePort();
         int secure = freePort();
         box.shell(

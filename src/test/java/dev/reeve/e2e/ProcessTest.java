@@ -15,7 +15,7 @@ import java.util.stream.IntStream;
 import java.util.stream.Stream;
 import org.junit.jupiter.api.Test;
 
-/** What a service's process is given, and what the host is left with. */
+/** Checks what a service's process inherits, and what it leaves on the host. */
 class ProcessTest extends EndToEnd {
     @Override
     protected Who who() {
@@ -182,7 +182,7 @@ class ProcessTest extends EndToEnd {
                 .map(replica -> replica.get("state").asString())
                 .containsExactly("running", "stopping"));
         Sandbox.kill(box.agent());
-        // Whatever the last agent has freed is taken too.
+        // Also fill the space that the last agent freed.
         box.shell("rm \"$REEVE_HOME/run/agent.pid\"; cat /dev/zero >>\"$REEVE_HOME/filler\"; true");
         box.reeve("agent start");
         assertThat(box.read("runs")).isEqualTo("old\nold\nnew\n");

@@ -10,7 +10,7 @@ import java.util.List;
 import java.util.Map;
 import org.junit.jupiter.api.Test;
 
-/** How public registries behave, shown with a mock. */
+/** Reproduces the behaviour of public registries with a mock. */
 class RegistriesTest extends WithMockRegistry {
     private static final String MANIFEST = "/v2/app/manifests/1";
     private static final String CHALLENGE = "WWW-Authenticate";
@@ -26,7 +26,7 @@ class RegistriesTest extends WithMockRegistry {
                 + issuer.put("/token", Json.write(Map.of("token", token)).getBytes(UTF_8)) + "\"";
     }
 
-    /** For the HEAD, and for the GET that follows it. */
+    /** Refuses both the HEAD request and the GET that follows it. */
     private void refuse(int status, String body, String... headers) {
         List.of("HEAD", "GET").forEach(_ -> server.answerOnceWith(MANIFEST, status, body, headers));
     }
@@ -69,7 +69,7 @@ class RegistriesTest extends WithMockRegistry {
     }
 
     @Test
-    void aRefusalHasTheRegistrysOwnWordsAndALimitIsExplained() {
+    void aRefusalQuotesTheRegistryAndARateLimitIsExplained() {
         refuse(404, """
                 {"errors":[{"code":"MANIFEST_UNKNOWN","message":"tag was\\ndeleted\\u001b[2J\\u001b]0;x\\u0007\\u202e"}]}""");
         assertThat(pull("app:1").exits(1).err()).contains("status 404 (MANIFEST_UNKNOWN: tag was deleted?]0;x??)");
@@ -88,7 +88,7 @@ class RegistriesTest extends WithMockRegistry {
     }
 
     @Test
-    void anImageThatIsHereCostsNoGetAndADryRunTellsOfAMovedTag() {
+    void aCachedImageNeedsNoGetAndADryRunReportsAMovedTag() {
         MockRegistry.Pushed first = registry.push("app", "first", 1, OWN);
         registry.pushIndex("app", "1", Map.of(OWN, first));
         box.up("web: {image: '" + registry.host() + "/app:1', network_mode: none, scale: 0}");

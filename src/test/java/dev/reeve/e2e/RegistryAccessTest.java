@@ -7,7 +7,7 @@ import java.util.List;
 import org.junit.jupiter.api.BeforeEach;
 import org.junit.jupiter.api.Test;
 
-/** Debian's registry and real proxies, in namespaces with their own {@code /etc} and their own addresses. */
+/** Uses Debian's registry and real proxies, in namespaces with a private {@code /etc} and private addresses. */
 class RegistryAccessTest extends EndToEnd {
     private static final String TLS = "tls: {certificate: server.crt, key: server.key%s}";
 

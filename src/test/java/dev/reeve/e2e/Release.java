@@ -6,18 +6,18 @@ import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.List;
 
-/** The last release, built from this checkout's history and kept in {@code target}. */
+/** The last release, built from this checkout's history and cached in {@code target}. */
 final class Release {
     private static final String COMMIT = "06e1357";
 
-    /** Names a folder that the release's {@code scripts/build} made, for a checkout without history. */
+    /** Names a directory that the release's {@code scripts/build} made, for a checkout without history. */
     private static final String VARIABLE = "REEVE_TEST_RELEASE_BUILD";
 
     private static Path client;
 
     private Release() {}
 
-    /** Its thin client, at a path that a plain user can read. */
+    /** Returns its thin client, at a path that a plain user can read. */
     static synchronized Path client() {
         if (client == null) {
             Path build = System.getenv(VARIABLE) == null ? built() : Path.of(System.getenv(VARIABLE));
@@ -30,7 +30,7 @@ final class Release {
         return client;
     }
 
-    /** The sources stay out of {@code target}, where linters would find them. */
+    /** Builds it if necessary. The sources stay out of {@code target}, where linters would find them. */
     private static Path built() {
         Path kept = Checkout.SOURCES.resolve("target/release-" + COMMIT);
         if (Files.notExists(kept.resolve("java"))) {

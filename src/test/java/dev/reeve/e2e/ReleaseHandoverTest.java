@@ -12,7 +12,7 @@ import org.junit.jupiter.params.ParameterizedClass;
 import org.junit.jupiter.params.provider.Arguments;
 import org.junit.jupiter.params.provider.MethodSource;
 
-/** The release's own build starts a service, and this one takes it over. */
+/** The last release starts a service, and this build adopts it. */
 @ParameterizedClass
 @MethodSource("runtimes")
 class ReleaseHandoverTest extends EndToEnd {

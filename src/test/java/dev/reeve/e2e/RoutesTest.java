@@ -40,7 +40,7 @@ class RoutesTest extends EndToEnd {
         return Who.ROOT;
     }
 
-    /** The kill switch keeps a process for as long as there are routes. */
+    /** Removes the routes, because the kill switch keeps a process running while any exist. */
     @AfterEach
     void removeRoutes() {
         if (Files.exists(box.home().resolve("state/routing/routes.json"))) {
@@ -111,7 +111,7 @@ class RoutesTest extends EndToEnd {
     }
 
     @Test
-    void routesAreStoredWithTheGoalsSoACrashCannotPartThem() {
+    void routesAreStoredWithTheGoalsSoACrashCannotSeparateThem() {
         Household home = new Household(box);
         String bare = home.hostState();
         String book = "$REEVE_HOME/state/routing/routes.json";
@@ -119,7 +119,7 @@ class RoutesTest extends EndToEnd {
         box.shell("cp " + book + " earlier.json");
         box.up(PROXY, "routes: {tv: {devices: [192.168.1.30, 192.168.1.40], via: proxy}}");
 
-        // As after a crash right behind the store's commit.
+        // Simulate a crash just after the store's commit.
         box.shell("\"$0\" agent stop && cp earlier.json " + book + " && \"$0\" agent start && \"$0\" route ls");
         assertThat(home.seen("laptop")).isEqualTo(PROXIED);
 
@@ -143,9 +143,9 @@ class RoutesTest extends EndToEnd {
     }
 
     @Test
-    void eachLayerBlocksByItselfAndAStrangerGetsNoIpv6() throws IOException {
+    void eachLayerBlocksByItselfAndAnUnknownDeviceGetsNoIpv6() throws IOException {
         Household home = new Household(box);
-        box.shell("ip route add default via 192.168.1.99 metric 500"); // so that it is taken for an uplink
+        box.shell("ip route add default via 192.168.1.99 metric 500"); // so that it looks like an uplink
         box.up(PROXY, "routes: {all: {devices: ['02:00:00:00:00:30', 192.168.1.32/28], via: proxy}}");
         Runnable expectBlocked = () -> {
             box.shell(
@@ -281,7 +281,7 @@ class RoutesTest extends EndToEnd {
         eventually(() -> assertThat(home.hostState()).doesNotContain(orphan));
     }
 
-    /** It waits for the next minute or the one after. */
+    /** This test waits up to 85 seconds for the start of a minute. */
     @Test
     void aScheduleClosesOnTimeWithNoAgentAndIsRightAfterwards() {
         Household home = new Household(box);

@@ -14,7 +14,7 @@ import org.junit.jupiter.params.provider.Arguments;
 import org.junit.jupiter.params.provider.MethodSource;
 import tools.jackson.databind.JsonNode;
 
-/** What every runtime must do alike. Each test is written once, in words that all of them understand. */
+/** The behaviour that every runtime must share. Each test uses only keys that all runtimes support. */
 @ParameterizedClass
 @MethodSource("runtimes")
 class RuntimeContractTest extends EndToEnd {
@@ -36,7 +36,10 @@ class RuntimeContractTest extends EndToEnd {
         return who;
     }
 
-    /** A process works in the project's folder. The others have one of their own, or a volume that a job fills. */
+    /**
+     * Writes the manifest. A process works in the project's directory. The other runtimes use their root file system,
+     * or a volume that a job fills.
+     */
     private void manifest(String services, String topLevel) {
         String anchors = runtime.equals("process") ? "x-all: [&own {}, &writes {}, &reads {}]" : """
                 x-own: &own {image: box, runtime: %s, init: true, working_dir: /work, mem_limit: 128m}

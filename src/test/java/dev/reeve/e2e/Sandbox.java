@@ -29,7 +29,10 @@ import org.awaitility.Awaitility;
 import org.awaitility.core.ThrowingRunnable;
 import tools.jackson.databind.JsonNode;
 
-/** A project folder and a {@code REEVE_HOME} for one test. Closing it stops all, and fails if anything is left behind. */
+/**
+ * The machine as one test sees it: a project directory, a {@code REEVE_HOME}, a user and optional namespaces. Closing
+ * it stops everything, and fails the test if anything is left behind.
+ */
 public final class Sandbox implements AutoCloseable {
 
     public final Path directory;
@@ -51,7 +54,7 @@ public final class Sandbox implements AutoCloseable {
         Texts.write(base.resolve("output/.keep"), "");
         environment.putAll(
                 Map.of("PATH", "/usr/sbin:/usr/bin:/sbin:/bin", "HOME", directory.toString(), "LANG", "C.UTF-8"));
-        environment.put("REEVE_SYSTEMD", "no"); // keeps its cgroups below those of the tests
+        environment.put("REEVE_SYSTEMD", "no"); // keeps the agent's cgroups below the tests' cgroup
         environment.put("REEVE_JAVA_HOME", System.getProperty("java.home"));
         if (who == Who.ROOT) {
             environment.put("REEVE_SANITIZE", "1");
@@ -66,7 +69,7 @@ public final class Sandbox implements AutoCloseable {
         home("home");
     }
 
-    /** Moves the home, before its first use. */
+    /** Renames the home. Call it before the home is first used. */
     void home(String name) {
         home = base.resolve("homes").resolve(name);
         environment.put("REEVE_HOME", home.toString());
@@ -76,7 +79,7 @@ public final class Sandbox implements AutoCloseable {
         return who;
     }
 
-    /** The PID that keeps its namespaces. */
+    /** Returns the PID of the process that keeps the test's namespaces alive. */
     int holder() {
         return holder;
     }
@@ -101,7 +104,7 @@ public final class Sandbox implements AutoCloseable {
         return Texts.read(directory.resolve(name));
     }
 
-    /** Starts a command as the sandbox's user. */
+    /** Starts a command as the test's user. */
     public Job start(String... command) {
         List<String> words = new ArrayList<>(prefix);
         words.addAll(who.prefix());
@@ -115,7 +118,7 @@ public final class Sandbox implements AutoCloseable {
         return job;
     }
 
-    /** Starts {@code ./reeve} with arguments that hold no spaces. */
+    /** Starts {@code ./reeve}. Spaces separate the arguments. */
     public Job begin(String arguments) {
         return start(Stream.concat(
                         Stream.of(launcher.toString()), Pattern.compile(" ").splitAsStream(arguments))
@@ -181,7 +184,7 @@ public final class Sandbox implements AutoCloseable {
         return ProcessId.of(service(name).get("pid").asInt()).orElseThrow();
     }
 
-    /** The process whose PID a service wrote to a file. */
+    /** Waits for a service to write a PID to the file, and returns that process. */
     ProcessId processIn(String file) {
         eventually(() -> assertThat(read(file)).endsWith("\n"));
         return ProcessId.of(Integer.parseInt(read(file).strip())).orElseThrow();
@@ -195,7 +198,10 @@ public final class Sandbox implements AutoCloseable {
                 .orElseThrow();
     }
 
-    /** Asks over the socket, which saves starting a JVM. The command also finds an agent that does not answer. */
+    /**
+     * Returns the agent's process. It asks over the socket to save a JVM, and uses the command if the agent does not
+     * answer.
+     */
     ProcessId agent() {
         int pid;
         try {
@@ -232,7 +238,7 @@ public final class Sandbox implements AutoCloseable {
         return reeve("logs --raw --tail all " + service).out();
     }
 
-    /** The messages of the project's events, each after its service's name. */
+    /** Returns the messages of the project's events, each prefixed with its service's name. */
     List<String> events() {
         return reeve("events --json --tail all").jsonLines().stream()
                 .map(event -> (event.get("service").isNull()
@@ -246,7 +252,10 @@ public final class Sandbox implements AutoCloseable {
         inNamespaces(List.of("--mount"), script);
     }
 
-    /** Runs all further commands in new namespaces, named as for {@code unshare}, which {@code script} sets up. */
+    /**
+     * Runs all later commands in new namespaces. {@code kinds} are options of {@code unshare}, and {@code script} sets
+     * them up.
+     */
     void inNamespaces(List<String> kinds, String script) {
         List<String> unshare = new ArrayList<>(List.of("unshare"));
         unshare.addAll(kinds);
@@ -258,7 +267,7 @@ public final class Sandbox implements AutoCloseable {
         prefix.addAll(kinds);
     }
 
-    /** Polls less often the longer it has waited, because many assertions start a command. */
+    /** Retries until the assertion passes. The interval grows, because many assertions start a command. */
     public static void eventually(ThrowingRunnable assertion) {
         long began = System.nanoTime();
         Awaitility.await()
@@ -278,20 +287,23 @@ public final class Sandbox implements AutoCloseable {
         }
     }
 
-    /** An agent's keeper dies with it, so that it stays dead until the next command. {@link #crashAgent} spares that. */
+    /**
+     * Kills a process. For an agent it also kills the keeper, so the agent stays down until the next command. See
+     * {@link #crashAgent}.
+     */
     static void kill(ProcessId process) {
         Optional<ProcessId> keeper = ProcessEntry.read(process.pid())
                 .map(ProcessEntry::parent)
                 .filter(parent ->
                         Texts.read(Path.of("/proc/" + parent + "/comm")).equals("reeve-keeper\n"))
                 .flatMap(ProcessId::of);
-        keeper.ifPresent(parent -> signal(parent, "STOP")); // were it killed first, the agent would start another
+        keeper.ifPresent(parent -> signal(parent, "STOP")); // if it died first, the agent would start another
         signal(process, "KILL");
         eventually(() -> assertThat(process.isAlive()).isFalse());
         keeper.ifPresent(Sandbox::kill);
     }
 
-    /** Kills the agent alone, and returns the one that its keeper starts. No command is run meanwhile. */
+    /** Kills only the agent, and returns the one that its keeper starts. It runs no command in between. */
     ProcessId crashAgent() {
         ProcessId old = agent();
         signal(old, "KILL");
@@ -346,7 +358,10 @@ public final class Sandbox implements AutoCloseable {
         }
     }
 
-    /** Over the socket where that answers, which spares two JVMs. Returns the agent's cgroup folder, if it is known. */
+    /**
+     * Stops the agent and its services, over the socket if possible. Returns the agent's cgroup directory, or null if
+     * unknown.
+     */
     private String halt() {
         try {
             AgentInfo info = agentInfo();
@@ -362,7 +377,10 @@ public final class Sandbox implements AutoCloseable {
         }
     }
 
-    /** Whatever works in the sandbox's folder or has a file in it open. Only this test can have started those. */
+    /**
+     * Returns the processes that have their working directory or an open file here. Only this test can have started
+     * them.
+     */
     private List<ProcessId> leftovers() throws IOException {
         return ProcessEntry.all().stream()
                 .map(ProcessEntry::id)
@@ -385,7 +403,7 @@ public final class Sandbox implements AutoCloseable {
                 }
             }
         } catch (IOException goneOrAnotherUsers) {
-            // Not one of ours, then.
+            // The process has exited, or belongs to another user.
         }
         return false;
     }

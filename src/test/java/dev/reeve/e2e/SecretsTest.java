@@ -37,7 +37,7 @@ class SecretsTest extends EndToEnd {
         Sandbox.kill(box.process("db"));
         eventually(() -> assertThat(box.events()).anyMatch(event -> event.startsWith("db backing_off")));
 
-        // The shortage outlasts the backoff.
+        // The shortage lasts longer than the backoff.
         box.shell("prlimit --pid %1$d --nofile=0: && sleep 4 && prlimit --pid %1$d --nofile=1024:"
                 .formatted(agent.pid()));
 
@@ -45,7 +45,7 @@ class SecretsTest extends EndToEnd {
         assertThat(box.agent()).isEqualTo(agent);
     }
 
-    /** No look at the free descriptors can foresee this, since another thread may take them right after it. */
+    /** Counting the free descriptors cannot prevent this, because another thread may take them just after the count. */
     @Test
     void anAgentOutlivesAShortageThatBeginsWhileItOpensItsFirstSecret() {
         assumeTrue(Who.testsRunAsRoot(), "tracing another process needs root");
@@ -135,7 +135,7 @@ class SecretsTest extends EndToEnd {
     }
 
     @Test
-    void theyAreWrittenAgainAfterAHaltAndAVersionThatFailsIsRolledBackUnspoken() {
+    void secretsAreRewrittenAfterAHaltAndAFailingVersionIsRolledBackAndRedacted() {
         set("key", FIRST).exits(0);
         box.up("""
                 web:

@@ -42,7 +42,7 @@ class ServerTest extends EndToEnd {
         return ProcessId.of(pid).orElseThrow();
     }
 
-    /** A home with these specs, by name and text in turn. */
+    /** Initialises a server home with specs. The arguments alternate between a name and its text. */
     private void bootstrap(String... specs) {
         box.reeve("server init");
         box.environment.put(
@@ -58,7 +58,7 @@ class ServerTest extends EndToEnd {
         return box.reeve("token " + options).out().strip();
     }
 
-    /** The body, a space and the status. */
+    /** Returns the response body, a space and the status. */
     private String get(String path, String token) {
         return box.start("curl", "-sS", "-w", " %{http_code}", "-H", "Authorization: Bearer " + token, url + path)
                 .exits(0)
@@ -77,7 +77,7 @@ class ServerTest extends EndToEnd {
             statement.execute("PRAGMA journal_mode = OFF");
             statement.execute("BEGIN EXCLUSIVE");
             caller = box.start("curl", "-sS", "-X", "POST", "-H", "Authorization: Bearer none", url + "/fleet/call");
-            box.shell("sleep 8"); // longer than a stranger has for a request
+            box.shell("sleep 8"); // longer than an unauthenticated client has for a request
             assertThat(caller.isAlive()).as(caller::err).isTrue();
         }
 
@@ -118,7 +118,7 @@ class ServerTest extends EndToEnd {
         ProcessId second = start();
         Sandbox.signal(second, "STOP");
         assertThat(server("status").exits(2).out()).contains("not healthy");
-        // Without --bind, these listen no wider than the one that they replace.
+        // Without --bind, each new server keeps the address of the one that it replaces.
         ProcessId third = startOnLoopback("start --json");
         assertThat(second.isAlive()).isFalse();
         Sandbox.signal(third, "TERM");
@@ -132,7 +132,7 @@ class ServerTest extends EndToEnd {
     }
 
     @Test
-    void aTokenGetsItsOwnSpecAndEachWrongOneItsOwnRefusalWhileStrangersCrowdIn() throws IOException {
+    void aTokenGetsOnlyItsSpecAndTheServerAnswersDuringAConnectionFlood() throws IOException {
         bootstrap("web", "services: {}", "db", "# other");
         start();
         String token = token("--node one --spec web");

@@ -11,11 +11,11 @@ import org.junit.jupiter.params.Parameter;
 import org.junit.jupiter.params.ParameterizedClass;
 import org.junit.jupiter.params.provider.MethodSource;
 
-/** How {@code run} and {@code exec} pass on signals, and what they exit with. */
+/** Checks how {@code run} and {@code exec} forward signals, and their exit codes. */
 @ParameterizedClass
 @MethodSource("runtimes")
 class SessionSignalsTest extends EndToEnd {
-    /** It tells of each signal, and exits 7 after SIGTERM. */
+    /** A script that prints each signal, and exits with 7 after SIGTERM. */
     static final String TRAPPING = "for s in HUP INT QUIT USR1; do trap \"echo $s\" $s; done;"
             + " trap 'echo cleaning; sleep 0.3; echo cleaned; exit 7' TERM; echo ready; while :; do sleep 0.1; done";
 
@@ -31,7 +31,7 @@ class SessionSignalsTest extends EndToEnd {
         return Who.ROOT;
     }
 
-    /** Starts {@code ./reeve WORDS sh -c SCRIPT}, and returns once the script has said "ready". */
+    /** Starts {@code ./reeve ARGUMENTS sh -c SCRIPT}, and returns once the script has printed "ready". */
     static Job start(Sandbox box, String words, String script) {
         Job job = box.start(Stream.of(
                         Stream.of("env", "--default-signal", box.launcher.toString()),
@@ -43,7 +43,9 @@ class SessionSignalsTest extends EndToEnd {
         return job;
     }
 
-    /** The command gets each of these, and then SIGTERM, whose handler is waited for. */
+    /**
+     * Checks that the command receives each signal and then SIGTERM, and that the client waits for the SIGTERM handler.
+     */
     static void expectSignalsToReach(Sandbox box, String words, List<String> signals) {
         Job job = start(box, words, TRAPPING);
         for (String signal : signals) {

@@ -56,7 +56,7 @@ class SharedFleetTest {
     void stopFleet() throws IOException {
         try (Sandbox _ = box;
                 Switch _ = lan) {
-            // Closes the machines, then the desk.
+            // Closes the machines, then the workstation.
         }
     }
 
@@ -75,7 +75,7 @@ class SharedFleetTest {
         push("v2s2");
         assertThat(box.reeve("up --pull --dry-run").out()).contains("image").doesNotContain("unchanged");
         assertThat(box.reeve("up").out()).contains("nothing changed");
-        box.reeve("down");
+        box.reeve("down --volumes");
     }
 
     @Test

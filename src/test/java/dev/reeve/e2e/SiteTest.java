@@ -11,10 +11,10 @@ import org.junit.jupiter.api.Order;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.Timeout;
 
-/** One story, since making and installing the tarball is most of what it costs. */
+/** Tests sites and {@code -H}. The tests are long, because making and installing the tarball is most of their cost. */
 @Order(EndToEnd.SLOW)
 class SiteTest extends EndToEnd {
-    /** What cloud-init would do with it. */
+    /** Applies user data as cloud-init would. */
     private static final String CLOUD = """
             import os, subprocess, sys, yaml
             data = yaml.safe_load(sys.stdin)
@@ -148,7 +148,7 @@ class SiteTest extends EndToEnd {
 
     @Test
     @Timeout(value = 5, unit = TimeUnit.MINUTES)
-    void dataAndServicesOnAnotherMachineGoOnlyForTheirOwnFiles() {
+    void onlyTheirOwnManifestRemovesDataAndServicesOnAnotherMachine() {
         TestPackages.cacheTarball(box);
         lan = new Lan(box);
         lan.boot("hub", 1, "");

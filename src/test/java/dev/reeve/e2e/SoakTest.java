@@ -12,7 +12,7 @@ import org.junit.jupiter.api.io.TempDir;
 @Tag("lab")
 class SoakTest {
     @Test
-    void thePromiseHoldsUnderEveryKindOfFault(@TempDir Path output) {
+    void everyCheckPassesUnderEveryKindOfFault(@TempDir Path output) {
         List<String> command = List.of(
                 "scripts/soak",
                 "--seed=1",

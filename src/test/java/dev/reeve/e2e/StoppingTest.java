@@ -34,7 +34,7 @@ class StoppingTest extends EndToEnd {
     }
 
     @AsBothUsers
-    void aChildThatOutlastsItsWrapperGetsTheGracePeriod() {
+    void aChildThatOutlivesItsWrapperGetsTheGracePeriod() {
         box.write("child", "trap 'sleep 2; echo released; exit' TERM; echo $$ >pid; while :; do sleep 0.1; done");
         box.up("web: {command: 'sh child & wait', stop_grace_period: 1m}");
         ProcessId child = box.processIn("pid");

@@ -5,7 +5,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 import java.nio.file.Path;
 import org.junit.jupiter.api.Test;
 
-/** A real agent wrote these files. They are never edited: a later format gets fixtures of its own. */
+/** Opens files that a real agent wrote. Never edit them: a later format gets new fixtures. */
 class StoredFilesTest extends EndToEnd {
     @Override
     protected Who who() {

@@ -11,7 +11,10 @@ import java.util.ArrayList;
 import java.util.List;
 import java.util.stream.Stream;
 
-/** Sandboxes on one switch, 10.9.0.0/24, which is in the namespaces of {@code desk}, at 10.9.0.1. */
+/**
+ * Connects the machines of a test fleet to one bridge, 10.9.0.0/24. The bridge is on the operator's workstation,
+ * 10.9.0.1.
+ */
 final class Switch implements AutoCloseable {
     static final String SERVER = "10.9.0.11";
 
@@ -25,12 +28,15 @@ final class Switch implements AutoCloseable {
         desk.shell("ip link add switch up type bridge && ip address add 10.9.0.1/24 dev switch");
     }
 
-    /** At 10.9.0.{@code number}. */
+    /** Adds a machine at 10.9.0.{@code number}. */
     Sandbox add(int number) {
         return plug(number, "master switch", "ip address add 10.9.0." + number + "/24 dev eth0");
     }
 
-    /** Nothing reaches it unasked, and the others see it as the desk. */
+    /**
+     * Adds a machine behind NAT. It accepts no incoming connections, and the others see it at the workstation's
+     * address.
+     */
     Sandbox addBehindNat(int number) {
         Sandbox machine = plug(number, "", "ip address add 10.9.1.2/24 dev eth0; ip route add default via 10.9.1.1");
         desk.shell("""
@@ -41,7 +47,7 @@ final class Switch implements AutoCloseable {
         return machine;
     }
 
-    /** It is stopped before the others close. */
+    /** Adds a machine with these fleet settings. Its server is stopped before the machines are closed. */
     Sandbox addServer(int number, String settings) {
         Sandbox server = add(number);
         servers.add(server);
@@ -63,7 +69,7 @@ final class Switch implements AutoCloseable {
         return node;
     }
 
-    /** Sends the desk's commands to that server. It saves the context itself, which spares two JVMs. */
+    /** Points the workstation's commands at that server. It writes the context directly, which saves two JVMs. */
     void useFleet() {
         String credential =
                 servers.getFirst().reeve("credential create ada").out().strip();

@@ -15,7 +15,10 @@ import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.ValueSource;
 
-/** The units, and the daemons' side of systemd's protocols. {@link UnitScenario} has a real systemd run them. */
+/**
+ * Checks the unit files, and the daemons' side of systemd's protocols. {@link UnitScenario} runs them under a real
+ * systemd.
+ */
 class SystemdTest extends EndToEnd {
     private static final String LISTENER = """
             import socket, sys
@@ -76,7 +79,7 @@ class SystemdTest extends EndToEnd {
     }
 
     @Test
-    void theAgentTellsSystemdHowItIsAndGivesTheJournalLevels() {
+    void theAgentNotifiesSystemdAndLogsWithJournalLevels() {
         Job systemd = listen(box.directory + "/notify");
         String run = "export NOTIFY_SOCKET=$PWD/notify WATCHDOG_USEC=300000"
                 + " JOURNAL_STREAM=$(stat -Lc %d:%i /proc/$$/fd/2); exec \"$0\" agent run --unit";
@@ -132,7 +135,7 @@ class SystemdTest extends EndToEnd {
     }
 
     @Test
-    void withoutSystemdItSaysWhatToDoAndSuggestsNothing() {
+    void withoutSystemdInstallExplainsWhatToDoAndUpDoesNotSuggestIt() {
         box.inMountNamespace("mount -t tmpfs none /run");
         box.environment.remove("REEVE_SYSTEMD");
 

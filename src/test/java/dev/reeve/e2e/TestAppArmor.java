@@ -4,16 +4,18 @@ import java.nio.file.Path;
 import java.util.List;
 import java.util.Optional;
 
-/** Debian's package apparmor, unpacked and never installed, since that would load profiles into this machine's kernel. */
+/**
+ * Debian's apparmor package. It is only unpacked, because installing it would load profiles into this machine's kernel.
+ */
 final class TestAppArmor {
-    /** In the lab it is given, because the lab has no network. */
+    /** In the lab, which has no network, a system property names the host's copy. */
     private static Path directory = Optional.ofNullable(System.getProperty("lab.apparmor"))
             .map(Path::of)
             .orElse(null);
 
     private TestAppArmor() {}
 
-    /** It holds {@code apparmor_parser} and {@code apparmor.d}. */
+    /** Returns the directory that contains {@code apparmor_parser} and {@code apparmor.d}. */
     static synchronized Path directory() {
         if (directory == null) {
             Path made = Checkout.scratchDirectory();

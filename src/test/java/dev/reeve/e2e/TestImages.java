@@ -9,19 +9,22 @@ import java.nio.file.Path;
 import java.util.List;
 import java.util.Optional;
 
-/** The images of {@code scripts/test-images}, made once, and a sandbox's own network to run them in. */
+/** Makes the images of {@code scripts/test-images} once, and prepares a test to run them in a private network. */
 public final class TestImages {
     private static final String LOAD_BOX = "\"$0\" image load <$IMAGES/box.tar";
 
-    /** In the lab it is given, because the host has made it. */
+    /** In the lab, a system property names the host's copy. */
     private static Path directory =
             Optional.ofNullable(System.getProperty("lab.images")).map(Path::of).orElse(null);
 
     private TestImages() {}
 
-    /** It holds the OCI layout {@code layout}, and {@code box.tar}, which is BusyBox alone as a docker-archive. */
+    /**
+     * Returns the directory of the OCI layout {@code layout}, and of {@code box.tar}, a docker-archive with only
+     * BusyBox.
+     */
     public static synchronized Path directory() {
-        assumeTrue(Who.testsRunAsRoot(), "the images are made, and their networks are fenced off, as root");
+        assumeTrue(Who.testsRunAsRoot(), "the images are made, and their networks are isolated, as root");
         if (directory == null) {
             Path made = Checkout.scratchDirectory();
             Runtime.getRuntime().addShutdownHook(new Thread(() -> Checkout.delete(made)));
@@ -33,7 +36,7 @@ public final class TestImages {
         return directory;
     }
 
-    /** Moves the sandbox into namespaces of its own, in which a plain user has what rootless containers need. */
+    /** Moves the test into private namespaces, in which a plain user has what rootless containers need. */
     static void isolate(Sandbox box) {
         box.environment.put("IMAGES", directory().toString());
         box.inNamespaces(List.of("--net", "--mount"), """
@@ -50,7 +53,7 @@ public final class TestImages {
                 mount --bind /dev/net/ranges /etc/subgid""".formatted(Who.NOBODY));
     }
 
-    /** Isolates the sandbox, and gives it the image {@code box}. */
+    /** Isolates the test, and gives it the image {@code box}. */
     static void furnish(Sandbox box) {
         isolate(box);
         addBoxImage(box);
@@ -89,7 +92,7 @@ public final class TestImages {
                 .exits(0);
     }
 
-    /** The links, rules and mounts of the sandbox's namespaces, and what its agent has in memory and in cgroups. */
+    /** Lists the links, rules and mounts in the test's namespaces, and its agent's runtime files and cgroups. */
     static String hostState(Sandbox box) {
         return box.shell("""
                 ip -brief address; nft list ruleset; cut -d' ' -f5 /proc/self/mountinfo

@@ -11,15 +11,15 @@ import java.util.List;
 import java.util.Optional;
 import java.util.regex.Pattern;
 
-/** The guests' kernel, which Reeve gets from the distribution once for all tests. */
+/** The kernel for microVMs, which Reeve fetches from the distribution once for all tests. */
 final class TestKernel {
-    /** In the lab it is given, because the host has made it. */
+    /** In the lab, a system property names the host's copy. */
     private static Path directory =
             Optional.ofNullable(System.getProperty("lab.kernel")).map(Path::of).orElse(null);
 
     private TestKernel() {}
 
-    /** It holds {@code vmlinux} and {@code modules}. */
+    /** Returns the directory that contains {@code vmlinux} and {@code modules}. */
     static synchronized Path directory() {
         assumeTrue(CurrentProcess.architecture().equals("amd64"), "microVMs need an x86-64 machine");
         assertThat(System.getProperty("excludedGroups", ""))
@@ -51,18 +51,18 @@ final class TestKernel {
         return directory;
     }
 
-    /** {@code more} are further keys of {@code microvm}. */
+    /** Returns agent settings that use this kernel. {@code more} adds keys to {@code microvm}. */
     static String settings(String more) {
         return "microvm: {kernel: %1$s/vmlinux, modules: %1$s/modules, %2$s}\n".formatted(directory(), more);
     }
 
-    /** As {@link TestImages#furnish}, for emulated microVMs. */
+    /** Like {@link TestImages#furnish}, but also sets up emulated microVMs. */
     static void furnish(Sandbox box) {
         box.settings(settings("vmm: emulation"));
         TestImages.furnish(box);
     }
 
-    /** The folder that has both Firecracker and its jailer. */
+    /** Finds a directory that has both Firecracker and its jailer. */
     static Optional<Path> firecracker() {
         String directories = System.getProperty(
                 "lab.firecracker",
@@ -80,7 +80,10 @@ final class TestKernel {
         return ProcessId.of(box.service(service).at("/microvm/vmm_pid").asInt()).orElseThrow();
     }
 
-    /** It has a user, a root and a network of its own, no capability, and a seccomp filter. Returns what is in its root. */
+    /**
+     * Checks that the VMM has a separate user, root and network, no capabilities, and a seccomp filter. Returns the
+     * files in its root.
+     */
     static List<String> expectJailed(Sandbox box, ProcessId vmm) {
         assertThat(Texts.read(Path.of("/proc/" + vmm.pid() + "/status")))
                 .containsPattern("Uid:(\t\\d{10}){4}\n")

@@ -25,7 +25,7 @@ final class TestPackages {
         return directory;
     }
 
-    /** Puts the tarball in the sandbox's cache, so that its server does not make the same one again. */
+    /** Puts the tarball in the test's cache, so that its server does not make the same one again. */
     static void cacheTarball(Sandbox box) {
         box.shell(
                 "umask 077; mkdir -p $REEVE_HOME/cache/tarball; cp %s/*.tar.gz $REEVE_HOME/cache/tarball/reeve-%s.tar.gz"

@@ -9,7 +9,7 @@ import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.List;
 
-/** Files, without checked exceptions. */
+/** File operations without checked exceptions. */
 final class Texts {
     private Texts() {}
 
@@ -21,7 +21,7 @@ final class Texts {
         }
     }
 
-    /** Empty if it is absent, or of a process that is gone. */
+    /** Returns the file's text, or "" if the file is missing or belongs to a process that has exited. */
     static String read(Path file) {
         try {
             return new String(Files.readAllBytes(file), UTF_8);

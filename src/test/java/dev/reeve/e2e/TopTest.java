@@ -14,7 +14,7 @@ class TopTest extends EndToEnd {
     }
 
     @Test
-    void itShowsServicesAndTheirLogsAndTakesOrders() {
+    void itShowsServicesAndTheirLogsAndAcceptsCommands() {
         box.write("said", "\033]0;title\007\033[2Jplain words\n");
         box.up(
                 "db: {command: 'cat said; touch more; exec tail -f more'}\nweb: {command: 'echo from web; exec sleep 600', depends_on: [db]}");

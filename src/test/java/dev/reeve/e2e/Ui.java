@@ -18,7 +18,7 @@ record Ui(Job job, String link, String address, String code) {
                 link.get("code").asString());
     }
 
-    /** Uses the link up. */
+    /** Exchanges the link's one-time code for a token. */
     String logIn(Sandbox box) {
         return box.start("curl", "-sSf", "-X", "POST", "--oauth2-bearer", code, address + "/login")
                 .exits(0)

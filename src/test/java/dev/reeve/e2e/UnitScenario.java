@@ -7,13 +7,16 @@ import dev.reeve.base.linux.ProcessId;
 import java.nio.file.Path;
 import java.util.List;
 
-/** A plain user's agent under their own systemd, whose stop and start are a machine's shutdown and boot to it. */
+/**
+ * Runs a plain user's agent under that user's systemd. Stopping and starting that systemd simulates a shutdown and a
+ * boot.
+ */
 final class UnitScenario {
     private static final String MANAGER = "user@" + Who.NOBODY;
 
     private UnitScenario() {}
 
-    /** An agent that was started by hand must be running. */
+    /** Requires a running agent that was started by hand. */
     static void play(Sandbox box) {
         asRoot(box, "mkdir -p /var/lib/systemd/linger && touch /var/lib/systemd/linger/nobody");
         box.environment.put("XDG_RUNTIME_DIR", "/run/user/" + Who.NOBODY);

@@ -160,7 +160,7 @@ class UpTest extends EndToEnd {
     }
 
     @AsBothUsers
-    void whatCannotBeLaunchedSaysWhy() {
+    void aServiceThatCannotBeLaunchedReportsWhy() {
         box.write("text", "");
         box.shell("echo '#!/no/such/interpreter' >orphan; chmod 755 orphan");
         box.manifest("""

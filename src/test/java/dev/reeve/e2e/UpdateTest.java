@@ -11,7 +11,7 @@ class UpdateTest extends EndToEnd {
         return Who.PLAIN_USER;
     }
 
-    /** A replica is ready once there is a file named after its version and number. */
+    /** Writes the manifest for a version. A replica is ready once a file named after its version and number exists. */
     private void version(String name) {
         box.manifest("""
                 web:

@@ -6,8 +6,8 @@ import java.util.List;
 import org.junit.jupiter.api.Test;
 
 /**
- * Only Ubuntu's kernel has the restriction. Here a file stands in for its sysctl, and {@code /proc} is partly covered
- * by that, so a new user namespace is denied a mount as it is there.
+ * Simulates Ubuntu's restriction on user namespaces. A file replaces its sysctl. That mount partly covers
+ * {@code /proc}, so a new user namespace is denied a mount, as on Ubuntu.
  */
 class UserNamespaceRestrictionTest extends EndToEnd {
     @Override

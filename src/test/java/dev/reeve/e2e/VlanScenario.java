@@ -2,7 +2,7 @@ package dev.reeve.e2e;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
-/** A device on a gateway's VLAN, which only the lab's kernel has. */
+/** Routes a device on a gateway's VLAN. Only the lab's kernel supports VLANs. */
 final class VlanScenario {
     private VlanScenario() {}
 

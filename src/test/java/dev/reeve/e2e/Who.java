@@ -3,7 +3,7 @@ package dev.reeve.e2e;
 import dev.reeve.base.linux.CurrentProcess;
 import java.util.List;
 
-/** Whom Reeve runs as. Root uses the build with ASan and UBSan, and a plain user the ordinary one. */
+/** The user that Reeve runs as. Root uses the build with ASan and UBSan, and a plain user the ordinary one. */
 public enum Who {
     ROOT,
     PLAIN_USER;
@@ -14,7 +14,7 @@ public enum Who {
         return CurrentProcess.uid() == 0;
     }
 
-    /** What to put before a command. */
+    /** Returns the prefix that runs a command as this user. */
     List<String> prefix() {
         return this == PLAIN_USER && testsRunAsRoot()
                 ? List.of("setpriv", "--reuid=" + NOBODY, "--regid=" + NOBODY, "--clear-groups")

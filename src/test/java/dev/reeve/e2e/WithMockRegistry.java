@@ -6,7 +6,7 @@ import java.io.IOException;
 import org.junit.jupiter.api.AfterEach;
 import org.junit.jupiter.api.BeforeEach;
 
-/** A plain user's test with a registry on the loopback address. */
+/** The base class of tests that run as a plain user, with a mock registry on the loopback address. */
 abstract class WithMockRegistry extends EndToEnd {
     static final String OWN = CurrentProcess.architecture();
 

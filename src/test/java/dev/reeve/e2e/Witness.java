@@ -6,8 +6,8 @@ import static org.assertj.core.api.Assertions.assertThat;
 import dev.reeve.base.linux.ProcessId;
 
 /**
- * A service of any runtime that shows whether anything was done to it. It has a health check, a secret, a file in its
- * volume and one in its writable layer. A process has both files in the project's folder.
+ * A service of any runtime that shows whether it was disturbed. It has a health check, a secret, a file in its volume
+ * and a file in its writable layer. For a process, both files are in the project's directory.
  */
 record Witness(Sandbox box, String runtime, ProcessId process) {
     private static final String SERVICE = """
@@ -15,7 +15,7 @@ record Witness(Sandbox box, String runtime, ProcessId process) {
             healthcheck: {test: [CMD-SHELL, "echo >>probed"], interval: 500ms, timeout: 1m}
             """;
 
-    /** {@code keys} are further keys of the service. */
+    /** Starts the service. {@code keys} are added to its definition. */
     static Witness up(Sandbox box, String runtime, String keys) {
         if (runtime.equals("microvm")) {
             TestKernel.furnish(box);
@@ -38,7 +38,7 @@ record Witness(Sandbox box, String runtime, ProcessId process) {
         return new Witness(box, runtime, box.process("web"));
     }
 
-    /** The same run, with all its files and its log, under an agent that probes it. */
+    /** Checks that the same run continues, with all its files and its log, and that an agent probes it. */
     void expectUntouchedAndSupervised() {
         assertThat(box.process("web")).isEqualTo(process);
         eventually(() -> assertThat(box.service("web").get("health").asString()).isEqualTo("healthy"));

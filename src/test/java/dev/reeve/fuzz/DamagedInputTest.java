@@ -14,7 +14,7 @@ import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.MethodSource;
 import org.junit.jupiter.params.provider.ValueSource;
 
-/** The fuzzers' checks, on a fixed series of damaged seeds. */
+/** Runs the fuzzers' checks on a fixed series of damaged seeds. */
 class DamagedInputTest {
     private static final int TRIES = 400;
     private static final byte[] EXTREMES = {0, 1, -1, 127, -128, '\n', '9', '-'};

@@ -17,7 +17,7 @@ import java.nio.file.Path;
 import java.time.Instant;
 import java.util.List;
 
-/** A log's index. Whatever it says, a reader ends, and gets no byte twice. */
+/** Fuzzes a log's index. A reader must always finish, and never return a byte twice. */
 final class LogTarget implements Target {
     private static final InstanceId SOURCE = new InstanceId("shop", "web", 1);
     private static final String OUTPUT = "one\nlevel=warn two\nthree and four\nfive";

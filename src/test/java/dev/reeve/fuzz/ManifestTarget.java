@@ -12,7 +12,7 @@ import dev.reeve.manifest.keys.ResolvedForm;
 import java.util.ArrayList;
 import java.util.List;
 
-/** One of a project's files. The project is whole, or its mistakes can be printed. */
+/** Fuzzes one of a project's files. The result must be a complete project, or errors that can be printed. */
 record ManifestTarget(String file) implements Target {
     private static final String MANIFEST = "services:\n  web: {command: 'serve ${A:-b}', env_file: .env}\n";
     private static final String ENV = "export A=\"b\\n${C:-d}\" # e\nF='g'\nH: i $A\r\n";

@@ -5,9 +5,9 @@ import static java.nio.charset.StandardCharsets.ISO_8859_1;
 import java.io.IOException;
 import java.util.List;
 
-/** A parser, and what must hold whatever it is given. Any exception that {@link #check} lets out is a finding. */
+/** A parser, and its invariants for any input. Any exception from {@link #check} is a finding. */
 public interface Target {
-    /** Inputs that it accepts. */
+    /** Returns valid inputs. */
     List<byte[]> seeds() throws IOException;
 
     void check(byte[] input) throws IOException, InterruptedException;

@@ -8,7 +8,7 @@ import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.Map;
 
-/** Every target by name, and the way in for Jazzer, to which {@code scripts/fuzz} names one. */
+/** Lists the targets by name, and is Jazzer's entry point. {@code scripts/fuzz} selects the target. */
 public final class Targets {
     static final Map<String, Target> ALL = Map.of(
             "manifest", new ManifestTarget("reeve.yaml"),
@@ -25,7 +25,7 @@ public final class Targets {
         ALL.get(System.getProperty("target")).check(input);
     }
 
-    /** Writes a target's seeds into a folder. */
+    /** Writes a target's seeds into a directory. */
     public static void main(String[] arguments) throws IOException {
         for (byte[] seed : ALL.get(arguments[0]).seeds()) {
             Files.write(Path.of(arguments[1], Sha256.of(seed)), seed);

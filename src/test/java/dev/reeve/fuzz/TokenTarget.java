@@ -14,7 +14,7 @@ import java.time.Instant;
 import java.util.Base64;
 import java.util.List;
 
-/** What a token claims. With another's signature, or as it stands, it is never believed. */
+/** Fuzzes a token's claims. They must never be accepted, either alone or with another token's signature. */
 final class TokenTarget implements Target {
     private final SigningKeys keys = new SigningKeys(Path.of("src/test/resources/dev/reeve/server/trust/signing.json"));
 

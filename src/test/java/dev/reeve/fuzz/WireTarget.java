@@ -19,7 +19,7 @@ import java.time.Instant;
 import java.util.List;
 import java.util.stream.Stream;
 
-/** What a node or a command sends to a server. It is understood, or is an {@code IOException}. */
+/** Fuzzes the messages that a server receives. Each must be parsed, or cause an {@code IOException}. */
 final class WireTarget implements Target {
     @Override
     public List<byte[]> seeds() {

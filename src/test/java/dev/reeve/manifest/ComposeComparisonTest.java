@@ -18,6 +18,7 @@ import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
 import java.util.TreeMap;
+import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
 import tools.jackson.databind.JsonNode;
@@ -25,7 +26,7 @@ import tools.jackson.databind.JsonNode;
 /** Reeve and {@code docker-compose config} agree on generated projects: on their values, and on which they refuse. */
 class ComposeComparisonTest {
     private static final int FIRST = Integer.getInteger("compose.first", 0);
-    private static final int SEEDS = Integer.getInteger("compose.seeds", 100);
+    private static final int SEEDS = Integer.getInteger("compose.seeds", 30);
     private static final int MAX_DIFFERENCES = 5;
     private static final String UNSET = "(unset)";
 
@@ -43,10 +44,20 @@ class ComposeComparisonTest {
 
     @Test
     void variablesAndEnvFilesMeanTheSame() throws IOException, InterruptedException {
+        compare(FIRST, SEEDS);
+    }
+
+    @Test
+    @Tag("lab")
+    void soak() throws IOException, InterruptedException {
+        compare(FIRST + SEEDS, 100);
+    }
+
+    private void compare(int first, int count) throws IOException, InterruptedException {
         Path compose = CondaTool.bin("docker-compose").resolve("docker-compose");
         List<String> differences = new ArrayList<>();
         int accepted = 0;
-        for (int seed = FIRST; seed < FIRST + SEEDS && differences.size() < MAX_DIFFERENCES; seed++) {
+        for (int seed = first; seed < first + count && differences.size() < MAX_DIFFERENCES; seed++) {
             GeneratedProject project = new GeneratedProject(seed);
             Path directory = write(project, scratch.toRealPath().resolve(seed + "/shop"));
             Reading expected = byCompose(compose, project, directory);
@@ -64,7 +75,7 @@ class ComposeComparisonTest {
             accepted += expected.values().isEmpty() ? 0 : 1;
         }
         assertThat(differences).isEmpty();
-        assertThat(accepted).as("projects whose values were compared").isGreaterThanOrEqualTo(SEEDS / 2);
+        assertThat(accepted).as("projects whose values were compared").isGreaterThanOrEqualTo(count / 2);
     }
 
     /** Returns the directory to run in. */

@@ -1,6 +1,6 @@
 #!/usr/bin/env bash
-# Makes this network namespace a home's router. It needs a mount namespace of its own too.
-# The namespaces tv, laptop and guest are its devices, and far is the internet, which counts what comes direct.
+# Makes this network namespace a home's router. It also needs a private mount namespace.
+# The namespaces tv, laptop and guest are its devices, and far is the internet, which counts packets that bypass the gateway.
 set -euo pipefail
 
 mount -t tmpfs none /run
@@ -28,7 +28,7 @@ for device in tv:30 laptop:40 guest:50; do
   ip link set "to-${device%:*}" master lan
 done
 
-# A private subnet, as behind a provider's own router. Without NAT, so that far sees who sent what.
+# A private subnet, as behind a provider's router. There is no NAT, so far sees each packet's real source.
 plug far 20 10.99.0 fd99
 ip address add 10.99.0.1/24 dev to-far
 ip address add fd99::1/64 dev to-far
@@ -37,7 +37,7 @@ ip route add default via fd99::20
 ip -n far address add 203.0.113.7/32 dev lo
 ip -n far address add 2001:db8::7/128 dev lo
 
-# The router's own resolver, and no other sender, has port 5353.
+# Only the router's resolver sends from port 5353.
 ip netns exec far nft -f - <<END
 table inet watch {
   counter direct {}

@@ -26,7 +26,7 @@ class Streams(socketserver.ThreadingTCPServer):
 
 
 class Caller(socketserver.BaseRequestHandler):
-    """Answers all that comes with the address that it came from."""
+    """Answers every message with its sender's address."""
 
     def handle(self):
         while self.request.recv(4096):
@@ -44,7 +44,7 @@ def internet():
 
 
 def ask(kind, host=FAR[0]):
-    """Prints whom the internet took for the caller, a name's address, or 'nothing'."""
+    """Prints the source address that the internet saw, the result of a DNS query, or 'nothing'."""
     with socket.socket(family_of(host), socket.SOCK_STREAM if "tcp" in kind else socket.SOCK_DGRAM) as own:
         own.settimeout(2)
         try:
@@ -57,7 +57,7 @@ def ask(kind, host=FAR[0]):
 
 
 def flood():
-    """Without pause, and whatever comes of it: over old connections and new ones, as datagrams and as queries."""
+    """Sends continuously and ignores errors: on old and new connections, as datagrams and as DNS queries."""
     targets = [(host, PORT) for host in FAR] + [(host, 53) for host in (FAR[0], "192.168.1.1", "fd01::1")]
     datagrams = [(socket.socket(family_of(target[0]), socket.SOCK_DGRAM), target) for target in targets]
     streams = [socket.create_connection((host, PORT)) for host in FAR]

@@ -12,6 +12,7 @@ import java.util.Optional;
 import java.util.Random;
 import java.util.Set;
 import java.util.stream.IntStream;
+import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 
 /**
@@ -20,14 +21,24 @@ import org.junit.jupiter.api.Test;
  * {@code -Dsimulation.seeds} to run more seeds.
  */
 class SimulationTest {
-    private static final int SEEDS = Integer.getInteger("simulation.seeds", 400);
+    private static final int SEEDS = Integer.getInteger("simulation.seeds", 120);
     private static final int STEPS = 500;
     private static final int SERVICES = 6;
 
     @Test
     void everySeedKeepsTheInvariantsAndConverges() {
+        simulate(0, SEEDS);
+    }
+
+    @Test
+    @Tag("lab")
+    void soak() {
+        simulate(SEEDS, 400);
+    }
+
+    private static void simulate(int first, int count) {
         Set<InstanceState> seen = EnumSet.noneOf(InstanceState.class);
-        for (int seed = 0; seed < SEEDS; seed++) {
+        for (int seed = first; seed < first + count; seed++) {
             try {
                 new Story(seed, seen).play();
             } catch (AssertionError | RuntimeException failure) {

@@ -35,7 +35,7 @@ import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
 
-/** Calls a server as its own host does, with no JVM to start for each call. */
+/** Calls a server with its host's certificate, without starting a JVM for each call. */
 public final class Administrator {
     private final ServerAddress server;
     private final PinnedTrustManager pin;
@@ -67,7 +67,7 @@ public final class Administrator {
         return call(new NodeRequest.MintToken(null, lifetime, Map.of())).token();
     }
 
-    /** It is not connected yet. */
+    /** Enrols a node, but does not connect it. */
     public SimulatedNode enrol(String name) throws IOException, InterruptedException {
         return enrol(name, token(Duration.ofMinutes(5)));
     }
@@ -104,7 +104,7 @@ public final class Administrator {
         return call(ask(project, rest, ChangeMode.WAIT));
     }
 
-    /** Returns once it is stored. */
+    /** Returns once the change is stored. */
     public void apply(String project, String rest) throws InterruptedException {
         call(ask(project, rest, ChangeMode.NO_WAIT));
     }
@@ -124,7 +124,7 @@ public final class Administrator {
         return events;
     }
 
-    /** Writes a record past every server, as a bug or a hand would. Null deletes it. */
+    /** Writes a record directly to the store, as a bug or a manual edit would. Null deletes it. */
     public static void overwrite(StoreAddress address, String kind, String key, String value) throws SQLException {
         try (FleetStore store = FleetStore.open(address)) {
             store.write(FleetStore.Head.NONE, tail -> {

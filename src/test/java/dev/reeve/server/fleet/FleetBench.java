@@ -30,7 +30,7 @@ final class FleetBench {
     private static final String PROCESSES = "{web: {command: serve %2$d, user: nobody, scale: %1$d, mem_limit: 64m}}";
     private static final String CONTAINERS = "{web: {image: web, command: serve %2$d, scale: %1$d, mem_limit: 64m}}";
 
-    /** Until all nodes have been told to run their instances, and the server's CPU time until they have answered. */
+    /** The time until all nodes have their assignments, and the server's CPU time until they have answered. */
     record Burst(double seconds, double serverCpuSeconds) {}
 
     record Figures(double joinSeconds, Burst processes, Burst containers, double medianMillis, double worstMillis) {}
@@ -73,7 +73,7 @@ final class FleetBench {
                 joinSeconds, processes, containers, millis[millis.length / 2], millis[millis.length * 99 / 100]);
     }
 
-    /** The same work at any size warms both JVMs up. Each round begins by removing the last one's projects. */
+    /** Warms up both JVMs with the same work at every size. Each round first removes the previous round's projects. */
     private Burst burst(String services, int projects) throws IOException, InterruptedException {
         List<ProjectRequest.Deploy> asks = IntStream.range(0, projects)
                 .mapToObj(number ->
@@ -114,7 +114,7 @@ final class FleetBench {
         }
     }
 
-    /** Returns when every instance's node has been told to run it. */
+    /** Returns when every instance's node has received its assignment. */
     private void apply(List<ProjectRequest.Deploy> asks) throws IOException, InterruptedException {
 
         orderedAt.clear();
@@ -129,7 +129,7 @@ final class FleetBench {
         }
     }
 
-    /** From before the caller connects, until the node has the assignment. Sorted. */
+    /** Returns sorted latencies, from before the caller connects until the node has the assignment. */
     private double[] quietApplies() throws IOException, InterruptedException {
         double[] millis = new double[QUIET_APPLIES];
         for (int round = 0; round < millis.length; round++) {

@@ -18,7 +18,7 @@ import dev.reeve.server.fleet.ledger.NodeConnection;
 import java.util.List;
 import java.util.Map;
 
-/** Does to a ledger what commands and obedient nodes do. */
+/** Changes a ledger as commands and well-behaved nodes would. */
 final class LedgerFixture {
     private static final String LINK = "link";
 

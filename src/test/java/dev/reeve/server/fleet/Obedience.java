@@ -14,13 +14,13 @@ import java.util.List;
 import java.util.Map;
 import java.util.TreeMap;
 
-/** What a node that does all at once says of an assignment. A command that has the word {@code fail} never gets ready. */
+/** Simulates a node that carries out assignments instantly. A command that contains {@code fail} never gets ready. */
 final class Obedience {
     private static final int PID = 1000;
 
     private Obedience() {}
 
-    /** {@code before} is what it said last, or null. */
+    /** Returns the status that the node reports. {@code before} is its previous report, or null. */
     static AllocationStatus answer(Assignment given, AllocationStatus before, Subnet subnet, MonotonicTime now) {
         Run earlier = before == null ? null : before.sighting().run();
         Run kept = earlier != null && earlier.revision() == given.revision() ? earlier : null;

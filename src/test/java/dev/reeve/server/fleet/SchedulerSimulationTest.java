@@ -33,11 +33,12 @@ import java.util.Set;
 import java.util.TreeMap;
 import java.util.TreeSet;
 import java.util.function.Function;
+import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 
 /** Seeded changes, drains and partitions against the real ledger and scheduler, with nodes that answer when they please. */
 class SchedulerSimulationTest {
-    private static final int SEEDS = Integer.getInteger("simulation.seeds", 150);
+    private static final int SEEDS = Integer.getInteger("simulation.seeds", 40);
     private static final long MEBIBYTE = 1 << 20;
     private static final long CAPACITY = 1024 * MEBIBYTE;
     private static final List<String> NODES = List.of("a", "b", "c", "d");
@@ -45,7 +46,17 @@ class SchedulerSimulationTest {
 
     @Test
     void memoryIsNeverOversubscribedAVolumeHasOneNodeAndAllConvergesOnceHealed() {
-        for (int seed = 0; seed < SEEDS; seed++) {
+        simulate(0, SEEDS);
+    }
+
+    @Test
+    @Tag("lab")
+    void soak() {
+        simulate(SEEDS, 150);
+    }
+
+    private static void simulate(int first, int count) {
+        for (int seed = first; seed < first + count; seed++) {
             World world = new World(seed);
             try {
                 world.play();

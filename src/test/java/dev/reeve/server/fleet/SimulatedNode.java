@@ -43,13 +43,13 @@ public final class SimulatedNode implements AutoCloseable {
         this.dialer = dialer;
     }
 
-    /** Before it connects. The observer is called on the link's thread. */
+    /** Sets an observer, which runs on the connection's thread. Call it before connecting. */
     public SimulatedNode observed(Consumer<LinkMessage.Delivery> given) {
         observer = given;
         return this;
     }
 
-    /** Returns when it has had its first delivery. */
+    /** Connects, and returns the first delivery. */
     public LinkMessage.Delivery connect(ServerAddress server) throws IOException, InterruptedException {
         close();
         NodeLink opened = new NodeLink(dialer.open(server, ServerDialer.LINK).pipe(), DuplexStream::close);
@@ -75,7 +75,7 @@ public final class SimulatedNode implements AutoCloseable {
                 }
             }
         } catch (IOException | InterruptedException over) {
-            // Whoever wants it back connects it again.
+            // It does not reconnect by itself.
         }
     }
 
@@ -107,7 +107,7 @@ public final class SimulatedNode implements AutoCloseable {
                 new MonotonicTime(CurrentProcess.monotonicMillis()), standings, events, eventCursor));
     }
 
-    /** Each as {@code PROJECT.SERVICE.REPLICA}. */
+    /** Returns the running instances, each as {@code PROJECT.SERVICE.REPLICA}. */
     public List<String> running() {
         return held.values().stream()
                 .filter(given -> given.order() == DesiredState.RUN)
