@@ -3,12 +3,14 @@ package dev.reeve.cli;
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static org.assertj.core.api.Assertions.assertThat;
 
+import dev.reeve.docs.ManifestReference;
 import dev.reeve.docs.Page;
 import dev.reeve.manifest.AgentSettings;
 import dev.reeve.manifest.FakeHost;
 import dev.reeve.manifest.InvalidManifestException;
 import dev.reeve.manifest.ServerSettings;
 import dev.reeve.manifest.Site;
+import dev.reeve.manifest.keys.TopLevelKeys;
 import dev.reeve.manifest.text.Problem;
 import java.io.IOException;
 import java.nio.file.Files;
@@ -23,12 +25,19 @@ import java.util.stream.Stream;
 import org.junit.jupiter.api.Test;
 import picocli.CommandLine;
 
-/** Holds the README, the docs and the examples to the real parsers. {@code GuidesTest} also runs the guides. */
+/**
+ * Checks the README, the docs and the examples against the real parsers, and checks that the reference is complete.
+ * {@code GuidesTest} also runs the guides.
+ */
 class ManualTest {
     private static final List<Page> PAGES =
             Stream.concat(Page.all().stream(), Page.examples().stream()).toList();
 
-    /** A comment, a redirection, what parts two commands, or a word. */
+    private static final String COMMANDS = "docs/reference/commands";
+    private static final String KEYS = "docs/reference/manifest";
+    private static final Path COMPOSE = Path.of("docs/reference/compose.md");
+
+    /** A comment, a redirection, a separator between commands, or a word. */
     private static final Pattern TOKEN = Pattern.compile(
             "#.*|\\d?[<>]+(?:&\\d| *[^\\s;|&()]+)|(?<end>[;|&()]+)|(?<word>(?:[^\\s;|&()<>'\"]|'[^']*'|\"[^\"]*\")+)");
 
@@ -66,6 +75,67 @@ class ManualTest {
     }
 
     @Test
+    void everyPageIsInTheIndex() {
+        Page index = Page.read(Path.of("docs/README.md"));
+        List<Path> listed = index.links().stream()
+                .map(link -> index.file().resolveSibling(link).normalize())
+                .toList();
+
+        assertThat(Page.below("docs"))
+                .map(Page::file)
+                .hasSizeGreaterThan(50)
+                .filteredOn(file -> !file.equals(index.file()) && !listed.contains(file))
+                .as("pages that %s does not link to", index.file())
+                .isEmpty();
+    }
+
+    @Test
+    void everyCommandAndOptionIsInTheReference() {
+        assertThat(commandGaps(Page.below(COMMANDS))).as("gaps in %s", COMMANDS).isEmpty();
+    }
+
+    @Test
+    void everyManifestKeyIsInTheReference() {
+        assertThat(keyGaps(Page.below(KEYS), Page.read(COMPOSE)))
+                .as("gaps in %s", KEYS)
+                .isEmpty();
+    }
+
+    @Test
+    void gapsInTheCommandReferenceAreFound() {
+        List<Page> pages = Page.below(COMMANDS).stream()
+                .map(page -> replace(page, "## `reeve volume snapshot`", "## `reeve volume copy`"))
+                .map(page -> replace(page, "`--timestamps`", "timestamps"))
+                .map(page -> replace(page, "`--debug`", "debug"))
+                .map(page -> replace(page, "`metrics`", "metrics"))
+                .toList();
+
+        assertThat(commandGaps(pages))
+                .contains(
+                        "reeve volume snapshot: no heading",
+                        "reeve volume copy: not a command",
+                        "reeve logs: --timestamps is not mentioned",
+                        "reeve up: --debug is not mentioned",
+                        "reeve metrics: not in the index");
+    }
+
+    @Test
+    void gapsInTheManifestReferenceAreFound() {
+        List<Page> pages = Page.below(KEYS).stream()
+                .map(page -> replace(page, "## `autostart`", "## Autostart"))
+                .map(page -> replace(page, "`multiplier`", "multiplier"))
+                .map(page -> replace(page, "`shm_size`, ", ""))
+                .toList();
+
+        assertThat(keyGaps(pages, replace(Page.read(COMPOSE), "`gpus`", "gpus")))
+                .contains(
+                        "autostart: no heading",
+                        "backoff.multiplier: not mentioned",
+                        "shm_size: not in the index",
+                        "gpus: not in " + COMPOSE);
+    }
+
+    @Test
     void eachKindOfMistakeIsFound() {
         Page page = new Page(Path.of("docs/new.md"), """
                 # A router's `page`
@@ -92,6 +162,18 @@ class ManualTest {
         assertThat(wrongCalls(page))
                 .map(problem -> problem.substring(0, problem.indexOf(':')))
                 .containsExactly("[up, --dryrun]", "[server]");
+    }
+
+    private static List<String> commandGaps(List<Page> pages) {
+        return new CommandReference(pages).gaps(RootCommand.commandLine(""));
+    }
+
+    private static List<String> keyGaps(List<Page> pages, Page compose) {
+        return new ManifestReference(pages, compose, TopLevelKeys.jsonSchema()).gaps();
+    }
+
+    private static Page replace(Page page, String old, String replacement) {
+        return new Page(page.file(), page.text().replace(old, replacement));
     }
 
     private static List<String> ofAllPages(Function<Page, List<String>> mistakes) {

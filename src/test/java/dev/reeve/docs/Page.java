@@ -19,6 +19,7 @@ public record Page(Path file, String text) {
     private static final Pattern CODE = Pattern.compile("`[^`]*`");
     private static final Pattern LINK = Pattern.compile("]\\(([^)\\s]+)[^)]*\\)");
     private static final Pattern HEADING = Pattern.compile("(?m)^#+ (.*)$");
+    private static final Pattern SECTION = Pattern.compile("(?m)^(?=## )");
     private static final Pattern SERVICES = Pattern.compile("(?m)^services:");
 
     public static Page read(Path file) {
@@ -31,7 +32,7 @@ public record Page(Path file, String text) {
 
     /** The README and all below {@code docs}. */
     public static List<Page> all() {
-        return Stream.concat(Stream.of(read(Path.of("README.md"))), below("docs", ".md").stream())
+        return Stream.concat(Stream.of(read(Path.of("README.md"))), below("docs").stream())
                 .toList();
     }
 
@@ -49,6 +50,11 @@ public record Page(Path file, String text) {
                             "```yaml\n" + example.text + "```\n```sh\n" + String.join("\n", commands) + "\n```\n");
                 })
                 .toList();
+    }
+
+    /** The Markdown pages below a directory. */
+    public static List<Page> below(String directory) {
+        return below(directory, ".md");
     }
 
     private static List<Page> below(String directory, String ending) {
@@ -122,6 +128,24 @@ public record Page(Path file, String text) {
             seen.add(name);
         }
         return anchors;
+    }
+
+    /** Splits the page before each second-level heading. The first part is the introduction. */
+    public List<Page> sections() {
+        return SECTION.splitAsStream(text).map(part -> new Page(file, part)).toList();
+    }
+
+    /** Its first line, without the leading {@code #} signs. */
+    public String heading() {
+        return text.lines().findFirst().orElse("").replaceFirst("^#+ ", "");
+    }
+
+    /** Whether a code span or a code block has this option or key as a whole word. */
+    public boolean mentions(String name) {
+        Pattern word = Pattern.compile("(?<![\\w-])" + Pattern.quote(name) + "(?![\\w-])");
+        return Stream.concat(
+                        FENCED.matcher(text).results(), CODE.matcher(prose()).results())
+                .anyMatch(code -> word.matcher(code.group()).find());
     }
 
     private String prose() {
