@@ -3,18 +3,14 @@ package dev.reeve.e2e;
 import static dev.reeve.e2e.Sandbox.eventually;
 import static org.assertj.core.api.Assertions.assertThat;
 
-import org.junit.jupiter.api.BeforeEach;
+import org.junit.jupiter.api.BeforeAll;
+import org.junit.jupiter.api.Order;
 import org.junit.jupiter.api.Test;
 
-class ContainersTest extends EndToEnd {
+class ContainersTest extends SharedAgentFixture {
     private static final String IDLE = "x-idle: &idle {image: box, command: sleep 600, stop_signal: SIGKILL}\n";
 
-    @Override
-    protected Who who() {
-        return Who.ROOT;
-    }
-
-    @BeforeEach
+    @BeforeAll
     void furnish() {
         TestImages.furnish(box);
     }
@@ -161,7 +157,9 @@ class ContainersTest extends EndToEnd {
         assertThat(box.service("app").get("exit_code").asInt()).isZero();
     }
 
+    /** Runs last, because it changes the agent's settings. */
     @Test
+    @Order(Integer.MAX_VALUE)
     void aContainerThatCannotStartReportsWhy() {
         box.write("compose.yaml", IDLE + """
                 services:

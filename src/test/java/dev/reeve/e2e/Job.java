@@ -85,8 +85,12 @@ public final class Job {
                 .toList();
     }
 
+    int pid() {
+        return (int) process.pid();
+    }
+
     ProcessId id() {
-        return ProcessId.of((int) process.pid()).orElseThrow();
+        return ProcessId.of(pid()).orElseThrow();
     }
 
     boolean isAlive() {

@@ -13,10 +13,11 @@ import java.util.regex.Pattern;
 import java.util.stream.IntStream;
 import java.util.stream.LongStream;
 import java.util.stream.Stream;
+import org.junit.jupiter.api.Order;
 import org.junit.jupiter.api.Test;
 import tools.jackson.databind.JsonNode;
 
-class LogsTest extends EndToEnd {
+class LogsTest extends SharedAgentFixture {
     private static final String GATE = "gate() { until [ -e $1 ]; do sleep 0.05; done; }\n";
 
     static String numbers(int first, int last) {
@@ -169,7 +170,9 @@ class LogsTest extends EndToEnd {
                         .doesNotContain("current.log", "inotify"));
     }
 
+    /** Runs first, so that the only "boot complete" event is its own. */
     @Test
+    @Order(1)
     void eventsCanBeFollowedFromACursorAcrossAgents() {
         box.up("web: {command: sleep 600}");
         eventually(() -> assertThat(box.events()).contains("boot complete"));
@@ -197,7 +200,9 @@ class LogsTest extends EndToEnd {
                         LongStream.rangeClosed(cursor + 1, cursor + 8).boxed().toList());
     }
 
+    /** Runs early, while there are too few events for the default tail to cut. */
     @Test
+    @Order(2)
     void theDefaultTailNeverCutsFilteredOutputAndAlwaysReportsACut() {
         box.up("web: {command: 'echo ERROR first; seq -f \"ERROR %g\" 1500'}");
         eventually(() -> assertThat(box.state("web")).isEqualTo("completed"));

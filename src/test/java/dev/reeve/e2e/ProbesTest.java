@@ -14,7 +14,7 @@ import java.util.Map;
 import java.util.stream.IntStream;
 import org.junit.jupiter.api.Test;
 
-class ProbesTest extends EndToEnd {
+class ProbesTest extends SharedAgentFixture {
     /**
      * Starts a server, and an idle service for each probe. {@code verdicts} maps each probe to its error, or to "" if
      * it must pass.

@@ -327,6 +327,11 @@ public final class Sandbox implements AutoCloseable {
         }
     }
 
+    /** Kills the commands that are still running, except the one that keeps the namespaces. */
+    void killCommands() {
+        jobs.stream().filter(job -> job.pid() != holder).forEach(Job::kill);
+    }
+
     static int freePort() {
         try (ServerSocket socket = new ServerSocket(0, 1, InetAddress.getLoopbackAddress())) {
             return socket.getLocalPort();
