@@ -17,13 +17,13 @@ import java.util.Map;
 /** Where the thin client goes when no agent takes its command. */
 public final class Main {
     /** What the thin client puts before the names of the variables that it hides from the JVM. */
-    private static final String SET_ASIDE = "REEVE_CALLER_";
+    private static final String HIDDEN_PREFIX = "REEVE_CALLER_";
 
     private Main() {}
 
     public static void main(String[] arguments) {
         CurrentProcess.prepareNativeCalls();
-        OutputStream errors = JournaldStream.adopt(new FileOutputStream(FileDescriptor.err));
+        OutputStream errors = JournaldStream.wrapIfConnected(new FileOutputStream(FileDescriptor.err));
         CommandContext caller = new CommandContext(
                 List.of(arguments),
                 Path.of("").toAbsolutePath(),
@@ -41,9 +41,9 @@ public final class Main {
         environment.remove("LC_ALL");
         environment.keySet().removeAll(SystemdScopes.OWN_VARIABLES);
         System.getenv().forEach((name, value) -> {
-            if (name.startsWith(SET_ASIDE)) {
+            if (name.startsWith(HIDDEN_PREFIX)) {
                 environment.remove(name);
-                environment.put(name.substring(SET_ASIDE.length()), value);
+                environment.put(name.substring(HIDDEN_PREFIX.length()), value);
             }
         });
         return environment;

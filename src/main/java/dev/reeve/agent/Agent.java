@@ -3,6 +3,10 @@ package dev.reeve.agent;
 import dev.reeve.agent.http.ApiServer;
 import dev.reeve.agent.http.CommandRunner;
 import dev.reeve.agent.http.MetricsServer;
+import dev.reeve.agent.loop.EventLoop;
+import dev.reeve.agent.loop.Housekeeping;
+import dev.reeve.agent.loop.Watchdog;
+import dev.reeve.agent.recovery.StateCheck;
 import dev.reeve.api.AgentInfo;
 import dev.reeve.api.request.Caller;
 import dev.reeve.api.request.Right;
@@ -106,7 +110,7 @@ public final class Agent implements AutoCloseable {
         new AgentEnvironment(options.home()).record(options.environment());
         DaemonFiles files = options.home().daemon("agent");
         if (!options.detached()) {
-            DaemonControl.endKeeper(files);
+            DaemonControl.stopKeeper(files);
             return Optional.empty();
         }
         return Optional.of(

@@ -1,5 +1,14 @@
 package dev.reeve.agent;
 
+import dev.reeve.agent.handler.AgentHandler;
+import dev.reeve.agent.handler.NodeRequestHandler;
+import dev.reeve.agent.handler.ResourceUsers;
+import dev.reeve.agent.loop.AgentState;
+import dev.reeve.agent.loop.AgentVault;
+import dev.reeve.agent.loop.DiskSpaceMonitor;
+import dev.reeve.agent.loop.EffectExecutor;
+import dev.reeve.agent.loop.EventLoop;
+import dev.reeve.agent.loop.LaunchAdmission;
 import dev.reeve.agent.preflight.Reservations;
 import dev.reeve.agent.routing.Router;
 import dev.reeve.agent.store.AgentStore;
@@ -14,7 +23,7 @@ import dev.reeve.driver.ServiceRuntime;
 import dev.reeve.driver.common.ContainerResources;
 import dev.reeve.host.secret.SecretCipher;
 import dev.reeve.host.volume.VolumeAccess;
-import dev.reeve.manifest.AgentSettings;
+import dev.reeve.manifest.settings.AgentSettings;
 import java.io.IOException;
 import java.util.List;
 import java.util.function.BooleanSupplier;
@@ -26,7 +35,7 @@ import org.slf4j.LoggerFactory;
  * An agent without its process: the store, the loop and the request handler. Creating one recovers the previous agent's
  * state, and starts supervising. Tests run it in process with a fake runtime.
  */
-final class AgentEngine {
+public final class AgentEngine {
     private static final Logger LOG = LoggerFactory.getLogger(AgentEngine.class);
 
     interface RuntimeFactory {
@@ -41,12 +50,12 @@ final class AgentEngine {
     private final boolean hasFleetWork;
     private final AgentWiring wiring;
 
-    AgentEngine(AgentHost host, RuntimeFactory runtimes, BooleanSupplier holdsLock, EventLoop.Chores chores)
+    AgentEngine(AgentHost host, RuntimeFactory runtimes, BooleanSupplier holdsLock, EventLoop.PeriodicWork chores)
             throws IOException, InterruptedException {
         this.host = host;
         store = AgentStore.open(host.home().store());
         AgentStore.Contents stored = store.load();
-        store.protect(holdsLock, () -> loop.tell((state, _) -> state.checkStore()));
+        store.protect(holdsLock, () -> loop.submit((state, _) -> state.checkStore()));
 
         ResourceUsers users = new ResourceUsers(loop.ref(AgentState::supervisor), host.containers());
         ContainerResources containers = new ContainerResources(
@@ -62,7 +71,7 @@ final class AgentEngine {
                 host.bootId(),
                 host.settings().lan(),
                 host.networks()::addressOf,
-                (via, message) -> loop.tell((state, _) -> state.announce(via, Event.Type.ROUTE_CHANGED, message)));
+                (via, message) -> loop.submit((state, _) -> state.addEvent(via, Event.Type.ROUTE_CHANGED, message)));
         AgentVault vault = AgentVault.of(
                 store.secrets(), new SecretCipher(host.capabilities().keyFile()));
         recoverHost(stored.goals());
@@ -70,7 +79,7 @@ final class AgentEngine {
 
         AgentState state = restoreState(stored, runtime, router, vault);
         hasFleetWork = state.goals().anyMatch(goal -> goal.allocated() != null)
-                || state.assignments().terms().isPresent();
+                || state.assignments().config().isPresent();
         loop.start(state, chores);
         wiring = new AgentWiring(host, loop, runtime, router, users, state.statusQueue());
     }
@@ -85,14 +94,14 @@ final class AgentEngine {
                         host.containers()::isRunning);
         host.microvms().recover();
         host.volumes()
-                .sweep(failure -> LOG.warn("cannot remove an unfinished copy of a volume: {}", failure.getMessage()));
+                .recover(failure -> LOG.warn("cannot remove an unfinished copy of a volume: {}", failure.getMessage()));
     }
 
     private AgentState restoreState(AgentStore.Contents stored, ServiceRuntime runtime, Router router, AgentVault vault)
             throws IOException, InterruptedException {
         AgentSettings settings = host.settings();
         Reservations reservations =
-                new Reservations(stored.claims(), CurrentProcess.totalMemoryBytes(), settings.memory());
+                new Reservations(stored.reservations(), CurrentProcess.totalMemoryBytes(), settings.memory());
         AgentState state = new AgentState(
                 store,
                 stored,
@@ -105,21 +114,21 @@ final class AgentEngine {
                 EventLoop.now());
         state.supervisor()
                 .projects()
-                .forEach(project -> state.supervisor().views(project).forEach(router::see));
+                .forEach(project -> state.supervisor().views(project).forEach(router::observe));
         router.recover(store.routes());
-        host.networks().mend();
+        host.networks().startReconciling();
         if (!host.options().held()) {
             state.boot(EventLoop.now());
         }
         return state;
     }
 
-    AgentHandler handler() {
+    public AgentHandler handler() {
         return wiring.handler;
     }
 
     /** Answers the requests of a fleet's server. */
-    NodeRequestHandler nodeHandler() {
+    public NodeRequestHandler nodeHandler() {
         return wiring.nodeHandler;
     }
 
@@ -131,24 +140,24 @@ final class AgentEngine {
     /** Starts the work that need not delay the first request. */
     void startBackgroundWork() {
         if (hasFleetWork) {
-            wiring.preparer.stir();
+            wiring.preparer.wake();
         }
         wiring.images.cleanUpDrafts();
         if (!found.isEmpty()) {
-            Thread.startVirtualThread(this::recallWarnings);
+            Thread.startVirtualThread(this::restoreWarnings);
         }
     }
 
     /** Pre-flight warnings are not stored, so the checks run again for each adopted run. */
-    private void recallWarnings() {
+    private void restoreWarnings() {
         try {
-            List<Effect.Launch> runs = loop.ask((state, _) -> found.stream()
+            List<Effect.Launch> runs = loop.call((state, _) -> found.stream()
                     .flatMap(run -> state.supervisor().running(run.id()).stream())
                     .toList());
             for (Effect.Launch run : runs) {
                 List<Finding> findings = host.checks().runWithoutPorts(run.spec());
                 if (!findings.isEmpty()) {
-                    loop.tell((state, _) -> state.admission().recall(run.id(), findings));
+                    loop.submit((state, _) -> state.admission().restoreWarnings(run.id(), findings));
                 }
             }
         } catch (InterruptedException shutdown) {
@@ -158,12 +167,12 @@ final class AgentEngine {
 
     /** Adds an alert to every status, for as long as this agent runs. */
     void alert(String message) {
-        loop.tell((state, _) -> state.alert(message));
+        loop.submit((state, _) -> state.alert(message));
     }
 
     /** Returns after a turn of the loop. */
     void ping() throws InterruptedException {
-        loop.ask((_, _) -> true);
+        loop.call((_, _) -> true);
     }
 
     /** Services keep running. */

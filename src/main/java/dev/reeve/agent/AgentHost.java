@@ -1,5 +1,6 @@
 package dev.reeve.agent;
 
+import dev.reeve.agent.loop.EventLoop;
 import dev.reeve.agent.preflight.HostChecks;
 import dev.reeve.api.AgentInfo;
 import dev.reeve.base.linux.CurrentProcess;
@@ -17,7 +18,7 @@ import dev.reeve.host.tool.ToolFinder;
 import dev.reeve.host.tool.UserNamespace;
 import dev.reeve.host.vm.MicrovmHost;
 import dev.reeve.host.volume.Volumes;
-import dev.reeve.manifest.AgentSettings;
+import dev.reeve.manifest.settings.AgentSettings;
 import java.io.IOException;
 import java.nio.file.Path;
 

@@ -1,5 +1,45 @@
 package dev.reeve.agent;
 
+import dev.reeve.agent.assignment.AgentWorkload;
+import dev.reeve.agent.assignment.AssignmentPreparer;
+import dev.reeve.agent.assignment.AssignmentValidator;
+import dev.reeve.agent.assignment.NodeCapabilities;
+import dev.reeve.agent.fetch.ImageResolver;
+import dev.reeve.agent.fetch.ProjectInstaller;
+import dev.reeve.agent.handler.AgentHandler;
+import dev.reeve.agent.handler.AgentOperations;
+import dev.reeve.agent.handler.AuditLog;
+import dev.reeve.agent.handler.ChangeExecutor;
+import dev.reeve.agent.handler.DataDeleter;
+import dev.reeve.agent.handler.DownOperation;
+import dev.reeve.agent.handler.ImageOperations;
+import dev.reeve.agent.handler.KillOperation;
+import dev.reeve.agent.handler.MetricsReader;
+import dev.reeve.agent.handler.NetworkOperations;
+import dev.reeve.agent.handler.NodeOwnership;
+import dev.reeve.agent.handler.NodeRequestHandler;
+import dev.reeve.agent.handler.OneOffPreparer;
+import dev.reeve.agent.handler.OwnershipCheck;
+import dev.reeve.agent.handler.PendingUps;
+import dev.reeve.agent.handler.PlanValidator;
+import dev.reeve.agent.handler.PreflightOperation;
+import dev.reeve.agent.handler.ProjectOperations;
+import dev.reeve.agent.handler.ResourceUsers;
+import dev.reeve.agent.handler.RestartCheck;
+import dev.reeve.agent.handler.RouteOperations;
+import dev.reeve.agent.handler.SecretOperations;
+import dev.reeve.agent.handler.SessionOperations;
+import dev.reeve.agent.handler.StatusOperations;
+import dev.reeve.agent.handler.StatusReader;
+import dev.reeve.agent.handler.StreamOperations;
+import dev.reeve.agent.handler.UpOperation;
+import dev.reeve.agent.handler.VolumeOperations;
+import dev.reeve.agent.loop.AgentCounters;
+import dev.reeve.agent.loop.AgentState;
+import dev.reeve.agent.loop.AgentVault;
+import dev.reeve.agent.loop.AllocationStatusQueue;
+import dev.reeve.agent.loop.EventLoop;
+import dev.reeve.agent.loop.LoopRef;
 import dev.reeve.agent.node.FleetMembership;
 import dev.reeve.agent.node.OverlayReconciler;
 import dev.reeve.agent.preflight.HostChecks;
@@ -13,7 +53,7 @@ import dev.reeve.host.daemon.ReeveHome;
 import dev.reeve.host.image.ImageIndex;
 import dev.reeve.host.install.Installer;
 import dev.reeve.host.network.Networks;
-import dev.reeve.manifest.AgentSettings;
+import dev.reeve.manifest.settings.AgentSettings;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
@@ -46,7 +86,7 @@ final class AgentWiring {
         audit.recover();
 
         images = new ImageOperations(
-                host.images(), users, removed -> loop.tell((state, _) -> state.imagesCleanedUp(removed)));
+                host.images(), users, removed -> loop.submit((state, _) -> state.imagesCleanedUp(removed)));
         ImageResolver resolver =
                 new ImageResolver(host.images(), host.volumes(), host.microvms(), supervisor, counters);
         Installer installer = new Installer(host.capabilities().programs(), home.cache());
@@ -70,7 +110,7 @@ final class AgentWiring {
         preparer.useOverlay(overlay::update);
         membership = new FleetMembership(home, workload, overlay);
 
-        NodeOwnership nodeOwnership = new NodeOwnership(loop, volumes, deletions.volumeMakers());
+        NodeOwnership nodeOwnership = new NodeOwnership(loop, volumes, deletions.volumeCreators());
         OwnershipCheck.Factory owners = new OwnershipCheck.Factory(loop, deletions);
         RouteOperations routes = new RouteOperations(router, new RoutingRequirements(host.userNamespace()));
         StatusReader statuses = new StatusReader(runtime, networks, host.containers());
@@ -137,7 +177,7 @@ final class AgentWiring {
         host.networks().alert().ifPresent(alerts::add);
         ImageIndex.alert(host.home()).ifPresent(alerts::add);
         alerts.addAll(router.alerts());
-        membership.contact().ifPresent(contact -> alerts.addAll(contact.alerts()));
+        membership.status().ifPresent(contact -> alerts.addAll(contact.alerts()));
         return alerts;
     }
 

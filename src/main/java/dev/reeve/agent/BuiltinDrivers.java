@@ -20,7 +20,7 @@ final class BuiltinDrivers implements DriverRegistry {
 
     BuiltinDrivers(
             UserNamespace userNamespace, ContainerResources resources, MicrovmHost microvmHost, Ulimit fileLimit) {
-        process = new ProcessDriver(userNamespace.facilities(), fileLimit, resources.networks()::variables);
+        process = new ProcessDriver(userNamespace.capabilities(), fileLimit, resources.networks()::variables);
         container = new ContainerDriver(userNamespace, resources, fileLimit);
         microvm = new MicrovmDriver(userNamespace, resources, microvmHost);
     }

@@ -3,8 +3,8 @@ package dev.reeve.api;
 import static java.util.Objects.requireNonNullElse;
 
 import com.fasterxml.jackson.annotation.JsonPropertyDescription;
-import dev.reeve.core.lifecycle.ManifestChange;
 import dev.reeve.core.lifecycle.Plan;
+import dev.reeve.core.ownership.ManifestChange;
 import java.util.List;
 
 /** The result of a change to a project. */
@@ -33,13 +33,14 @@ public record ChangeResult(
     }
 
     /** For example, "shop: 2 running, 1 completed". */
-    public String tally() {
-        return project + ": " + ServiceStatus.tally(services.stream(), "nothing to run");
+    public String stateCounts() {
+        return project + ": " + ServiceStatus.countStates(services.stream(), "nothing to run");
     }
 
     /** The last line of a successful {@code up}. */
     public String summary() {
-        return tally() + (plan.stream().allMatch(step -> step.action() == Plan.Action.KEEP) ? "; nothing changed" : "");
+        return stateCounts()
+                + (plan.stream().allMatch(step -> step.action() == Plan.Action.KEEP) ? "; nothing changed" : "");
     }
 
     public ChangeResult withFailures(List<Failure> all) {

@@ -7,15 +7,15 @@ import java.nio.ByteBuffer;
 
 /** A stream of the chunks that another thread receives. */
 public abstract class ChunkInputStream extends InputStream {
-    private ByteBuffer piece = ByteBuffer.allocate(0);
+    private ByteBuffer chunk = ByteBuffer.allocate(0);
     private boolean ended;
 
     /** Waits for the next chunk. An empty chunk ends the stream. */
-    protected abstract ByteBuffer nextPiece() throws InterruptedException;
+    protected abstract ByteBuffer nextChunk() throws InterruptedException;
 
     @Override
     public int read() throws IOException {
-        return fill() ? piece.get() & 0xff : -1;
+        return fill() ? chunk.get() & 0xff : -1;
     }
 
     @Override
@@ -23,24 +23,24 @@ public abstract class ChunkInputStream extends InputStream {
         if (length > 0 && !fill()) {
             return -1;
         }
-        int count = Math.min(length, piece.remaining());
-        piece.get(bytes, offset, count);
+        int count = Math.min(length, chunk.remaining());
+        chunk.get(bytes, offset, count);
         return count;
     }
 
     @Override
     public int available() {
-        return piece.remaining();
+        return chunk.remaining();
     }
 
     private boolean fill() throws InterruptedIOException {
-        if (!piece.hasRemaining() && !ended) {
+        if (!chunk.hasRemaining() && !ended) {
             try {
-                piece = nextPiece();
+                chunk = nextChunk();
             } catch (InterruptedException over) {
                 throw new InterruptedIOException("the input was cut off");
             }
-            ended = !piece.hasRemaining();
+            ended = !chunk.hasRemaining();
         }
         return !ended;
     }

@@ -8,7 +8,7 @@ import java.util.List;
 import java.util.Optional;
 
 /** A pre-flight error or warning. The message says how to fix it. */
-public record Finding(String service, Check check, Weight weight, String message) {
+public record Finding(String service, Check check, Severity weight, String message) {
     public enum Check {
         ADDRESS,
         PORTS,
@@ -18,7 +18,7 @@ public record Finding(String service, Check check, Weight weight, String message
         SECRETS
     }
 
-    public enum Weight {
+    public enum Severity {
         WARNING,
         /** Rejects the start, which is tried again with backoff. */
         ERROR_THAT_MAY_PASS,
@@ -26,7 +26,7 @@ public record Finding(String service, Check check, Weight weight, String message
     }
 
     public boolean rejects() {
-        return weight != Weight.WARNING;
+        return weight != Severity.WARNING;
     }
 
     public String describe() {
@@ -34,12 +34,12 @@ public record Finding(String service, Check check, Weight weight, String message
     }
 
     /** Returns the refusal that these findings cause; empty if the start may proceed. */
-    public static Optional<RunOutcome.Refusal> refusal(List<Finding> findings) {
+    public static Optional<RunOutcome.LaunchFailed> refusal(List<Finding> findings) {
         List<Finding> errors = findings.stream().filter(Finding::rejects).toList();
-        boolean mayPass = errors.stream().noneMatch(error -> error.weight == Weight.ERROR);
+        boolean mayPass = errors.stream().noneMatch(error -> error.weight == Severity.ERROR);
         return errors.isEmpty()
                 ? Optional.empty()
-                : Optional.of(new RunOutcome.Refusal(
+                : Optional.of(new RunOutcome.LaunchFailed(
                         errors.stream().map(Finding::message).collect(joining("; ")), mayPass));
     }
 }

@@ -46,15 +46,15 @@ public final class FleetRecords {
             @Nullable Instant expires) {}
 
     /** A token or a credential, which is never shown again. */
-    public record Minted(String token, @Nullable Instant expires, String authority) {}
+    public record IssuedToken(String token, @Nullable Instant expires, String authority) {}
 
     public record AuditRecord(Instant time, String user, String action, String subject, String outcome) {}
 
     /** {@code staying} has each instance that cannot leave, with the reason. */
-    public record Drained(String node, List<String> staying) {}
+    public record DrainResult(String node, List<String> staying) {}
 
     public record Rotation(String authority, Instant from) {}
 
     /** {@code isNew} is false for a machine that had already joined. */
-    public record Joined(String node, List<String> servers, boolean isNew) {}
+    public record JoinResult(String node, List<String> servers, boolean isNew) {}
 }

@@ -96,7 +96,7 @@ public final class FrameStream {
     }
 
     /** Like {@link #sendJson}, but ignores a closed connection. */
-    public void tell(char type, Object value) {
+    public void sendQuietly(char type, Object value) {
         try {
             sendJson(type, value);
         } catch (IOException hungUp) {

@@ -26,11 +26,11 @@ public record Invocation(
 
     public record Size(int columns, int rows) {
         /** For a terminal that does not report its size. */
-        public static final Size USUAL = new Size(80, 24);
+        public static final Size DEFAULT = new Size(80, 24);
     }
 
     /** Uses {@code usual} if no command was given. */
-    public Invocation orElse(List<String> usual) {
+    public Invocation withDefaultCommand(List<String> usual) {
         return command.isEmpty() ? new Invocation(usual, environment, workingDir, terminal) : this;
     }
 

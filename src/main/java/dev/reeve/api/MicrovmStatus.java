@@ -31,6 +31,8 @@ public record MicrovmStatus(
     public String describe() {
         List<String> names =
                 volumes.stream().map(VolumeAttachment::volume).distinct().toList();
-        return vmm + (emulated ? " (emulated)" : "") + (names.isEmpty() ? "" : " with " + Values.some(names));
+        return vmm
+                + (emulated ? " (emulated)" : "")
+                + (names.isEmpty() ? "" : " with " + Values.listAbbreviated(names));
     }
 }

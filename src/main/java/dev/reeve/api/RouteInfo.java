@@ -25,9 +25,9 @@ public record RouteInfo(
         long sentBytes,
 
         long receivedBytes,
-        Way gateway) {
+        Gateway gateway) {
 
-    public record Way(
+    public record Gateway(
             @JsonPropertyDescription("hev-socks5-tunnel or redsocks.")
             String helper,
 

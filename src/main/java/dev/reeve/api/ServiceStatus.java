@@ -86,7 +86,7 @@ public record ServiceStatus(
         Run run = view.run() == null || view.run().pid() == 0 ? null : view.run();
         String retry = view.retryAt().equals(MonotonicTime.NEVER)
                 ? ""
-                : "; starts again in " + Durations.roughly(view.retryAt().since(now));
+                : "; starts again in " + Durations.formatRounded(view.retryAt().since(now));
         return new ServiceStatus(
                 view.id().project(),
                 view.id().name(),
@@ -148,14 +148,14 @@ public record ServiceStatus(
     }
 
     /** The warnings and unenforced limits that the user should see. */
-    public List<String> cautions() {
+    public List<String> allWarnings() {
         return Stream.concat(Optional.ofNullable(unenforcedLimits).stream(), warnings.stream())
                 .toList();
     }
 
     /** For a command that reports the failed update as its own error. */
-    public List<String> cautionsExceptUpdateFailure() {
-        List<String> cautions = new ArrayList<>(cautions());
+    public List<String> warningsExceptUpdateFailure() {
+        List<String> cautions = new ArrayList<>(allWarnings());
         if (updateFailure != null) {
             cautions.remove(updateWarning(updateFailure));
         }
@@ -178,9 +178,9 @@ public record ServiceStatus(
             detail.add(microvm.describe());
         }
         if (container != null && pid != null && !container.ports().isEmpty()) {
-            detail.add(Values.some(container.ports()));
+            detail.add(Values.listAbbreviated(container.ports()));
         }
-        cautions().forEach(detail::add);
+        allWarnings().forEach(detail::add);
         if (lostLogBytes > 0) {
             detail.add(lostLogBytes + " bytes of logs lost");
         }
@@ -188,7 +188,7 @@ public record ServiceStatus(
     }
 
     /** Such as "2 running, 1 failed"; {@code none} if there are none. */
-    public static String tally(Stream<ServiceStatus> services, String none) {
+    public static String countStates(Stream<ServiceStatus> services, String none) {
         StringJoiner text = new StringJoiner(", ").setEmptyValue(none);
         services.collect(Collectors.groupingBy(ServiceStatus::state, TreeMap::new, Collectors.counting()))
                 .forEach((state, count) -> text.add(count + " " + Values.name(state)));

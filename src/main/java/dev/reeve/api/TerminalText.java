@@ -50,7 +50,7 @@ public final class TerminalText {
     }
 
     /** Returns the start of an incomplete sequence at the end of the text, or the text's length if there is none. */
-    public static int unfinishedAt(String text) {
+    public static int incompleteSequenceStart(String text) {
         Matcher matcher = UNFINISHED.matcher(text);
         return matcher.find() ? matcher.start() : text.length();
     }

@@ -25,7 +25,7 @@ import picocli.CommandLine.Option;
         subcommands = {
             AgentCommand.Start.class,
             AgentCommand.Stop.class,
-            AgentCommand.Look.class,
+            AgentCommand.Status.class,
             AgentCommand.Foreground.class,
             RepairCommand.class,
             InstallCommands.InstallAgent.class,
@@ -45,18 +45,18 @@ final class AgentCommand {
     CommonOptions common = new CommonOptions();
 
     /** {@code agent} is there when it is healthy, {@code reason} when it is not. */
-    record Sight(
+    record Report(
             boolean running,
             boolean healthy,
             @Nullable Integer pid,
             @Nullable String reason,
             @Nullable AgentInfo agent) {
-        static Sight of(DaemonStatus status) {
+        static Report of(DaemonStatus status) {
             return switch (status) {
-                case DaemonStatus.NotRunning _ -> new Sight(false, false, null, null, null);
-                case DaemonStatus.Unhealthy(int pid, String reason) -> new Sight(true, false, pid, reason, null);
+                case DaemonStatus.NotRunning _ -> new Report(false, false, null, null, null);
+                case DaemonStatus.Unhealthy(int pid, String reason) -> new Report(true, false, pid, reason, null);
                 case DaemonStatus.Healthy(int pid, String answer) ->
-                    new Sight(true, true, pid, null, Json.read(answer, AgentInfo.class));
+                    new Report(true, true, pid, null, Json.read(answer, AgentInfo.class));
             };
         }
     }
@@ -74,10 +74,11 @@ final class AgentCommand {
         @Override
         int run(CommandEnvironment context) throws IOException, InterruptedException {
             AgentControl control = new AgentControl(context);
-            Optional<DaemonControl.Started> started = ifRunning ? control.renew() : Optional.of(control.start());
+            Optional<DaemonControl.Started> started =
+                    ifRunning ? control.upgradeIfRunning() : Optional.of(control.start());
             if (json) {
                 context.console()
-                        .json(Sight.of(started.<DaemonStatus>map(DaemonControl.Started::daemon)
+                        .json(Report.of(started.<DaemonStatus>map(DaemonControl.Started::daemon)
                                 .orElse(new DaemonStatus.NotRunning(false))));
             } else {
                 context.console().result(started.map(AgentCommand::describe).orElse("Agent: not running"));
@@ -115,13 +116,13 @@ final class AgentCommand {
     @Command(
             name = "status",
             description = "Exit 0 if the agent is healthy, 1 if it is not running, 2 if it does not answer.")
-    static final class Look extends StandaloneCommand {
+    static final class Status extends StandaloneCommand {
         @Option(names = "--json", description = "Print JSON.")
         boolean json;
 
         @Override
         int run(CommandEnvironment context) throws IOException, InterruptedException {
-            Sight sight = Sight.of(new AgentControl(context).status());
+            Report sight = Report.of(new AgentControl(context).status());
             if (json) {
                 context.console().json(sight);
             } else {
@@ -134,7 +135,7 @@ final class AgentCommand {
                             : context.console().fail(ErrorCode.NOT_RUNNING, "The agent is not running.");
         }
 
-        private static String describe(Sight sight) {
+        private static String describe(Report sight) {
             AgentInfo agent = sight.agent();
             if (agent == null) {
                 return sight.running()
@@ -145,7 +146,7 @@ final class AgentCommand {
                     "\n",
                     "Agent: running (PID " + sight.pid() + ")",
                     "  version  " + agent.version() + " (build " + agent.build() + ")",
-                    "  uptime   " + Durations.roughly(Duration.ofSeconds(agent.uptimeSeconds())),
+                    "  uptime   " + Durations.formatRounded(Duration.ofSeconds(agent.uptimeSeconds())),
                     "  socket   " + agent.socket(),
                     "  state    " + agent.state(),
                     "  cgroups  " + requireNonNullElse(agent.cgroups(), "none in use"));

@@ -1,7 +1,7 @@
 package dev.reeve.cli;
 
 import dev.reeve.agent.Agent;
-import dev.reeve.agent.StateCheck;
+import dev.reeve.agent.recovery.StateCheck;
 import dev.reeve.api.AgentInfo;
 import dev.reeve.api.rest.AgentClient;
 import dev.reeve.base.error.ErrorCode;
@@ -18,7 +18,7 @@ import dev.reeve.host.daemon.DaemonUnit;
 import dev.reeve.host.daemon.Keeper;
 import dev.reeve.host.daemon.ReeveHome;
 import dev.reeve.host.daemon.UnitTemplates;
-import dev.reeve.manifest.AgentSettings;
+import dev.reeve.manifest.settings.AgentSettings;
 import java.io.Closeable;
 import java.io.IOException;
 import java.nio.file.Files;
@@ -50,14 +50,14 @@ final class AgentControl {
     }
 
     /** Whether a keeper wrote the command line, which then need not wait for a parser. */
-    static boolean isOwnStart(List<String> arguments) {
+    static boolean isKeeperStart(List<String> arguments) {
         return List.of(Keeper.START, Keeper.START_HELD, Keeper.RESTART).contains(arguments);
     }
 
     /** Makes this process the agent. */
     void run(boolean detached, boolean held) throws InterruptedException {
         Map<String, String> environment = new AgentEnvironment(home)
-                .of(asksSystemd(), context.caller().environment().getOrDefault("PATH", ""));
+                .of(usesSystemd(), context.caller().environment().getOrDefault("PATH", ""));
         boolean restarted = context.caller().arguments().equals(Keeper.RESTART);
         Agent.run(new Agent.Options(home, build, detached, held, restarted, environment), Cli::runInAgent);
     }
@@ -88,7 +88,7 @@ final class AgentControl {
         }
     }
 
-    private boolean asksSystemd() {
+    private boolean usesSystemd() {
         return UnitTemplates.areAllowedBy(context.caller().environment());
     }
 
@@ -110,7 +110,7 @@ final class AgentControl {
     }
 
     /** Has an agent that runs be of this build. It boots nothing. */
-    Optional<DaemonControl.Started> renew() throws IOException, InterruptedException {
+    Optional<DaemonControl.Started> upgradeIfRunning() throws IOException, InterruptedException {
         return status() instanceof DaemonStatus.NotRunning ? Optional.empty() : Optional.of(startThisBuild(true));
     }
 
@@ -181,7 +181,7 @@ final class AgentControl {
     }
 
     /** For an agent that systemd no longer runs. */
-    DaemonControl.Started startByHand() throws IOException, InterruptedException {
+    DaemonControl.Started startWithoutSystemd() throws IOException, InterruptedException {
         return start(Optional.empty(), true, _ -> true);
     }
 

@@ -30,7 +30,7 @@ record AgentUnit(CommandEnvironment context) {
      * this is a file. A start that is due anyway, as at boot, is not held.
      */
     Closeable hold(DaemonUnit unit) throws InterruptedException {
-        Path note = holdNote();
+        Path note = holdFile();
         try {
             if (!unit.isDue()) {
                 Directories.createPrivate(context.home().sockets());
@@ -45,15 +45,15 @@ record AgentUnit(CommandEnvironment context) {
     /** Whether the command that starts this agent holds it. */
     boolean takeHold() throws IOException {
         try {
-            String bootId = Files.readString(holdNote());
-            Files.deleteIfExists(holdNote());
+            String bootId = Files.readString(holdFile());
+            Files.deleteIfExists(holdFile());
             return bootId.equals(CurrentProcess.bootId());
         } catch (NoSuchFileException none) {
             return false;
         }
     }
 
-    private Path holdNote() {
+    private Path holdFile() {
         return context.home().sockets().resolve("agent.held");
     }
 

@@ -17,14 +17,14 @@ import dev.reeve.api.request.ProjectRequest;
 import dev.reeve.api.request.RequestHandler;
 import dev.reeve.api.request.StatusRequest;
 import dev.reeve.api.request.UpOptions;
+import dev.reeve.base.concurrent.Threads;
 import dev.reeve.base.error.ErrorCode;
 import dev.reeve.base.error.RefusedException;
-import dev.reeve.base.linux.Threads;
 import dev.reeve.base.value.Values;
-import dev.reeve.core.lifecycle.AttachedServices;
 import dev.reeve.core.lifecycle.InstanceId;
 import dev.reeve.core.lifecycle.InstanceState;
 import dev.reeve.core.lifecycle.Plan;
+import dev.reeve.core.progress.AttachedServices;
 import dev.reeve.manifest.Project;
 import dev.reeve.manifest.spec.Dependency;
 import dev.reeve.manifest.spec.DependencyGraph;
@@ -172,7 +172,7 @@ final class AttachedUp {
     private void noteLeft(List<String> left) {
         if (!left.isEmpty()) {
             context.console()
-                    .note("Left running: " + Values.some(left)
+                    .note("Left running: " + Values.listAbbreviated(left)
                             + ". Ctrl-C spares what other services need, and dependencies that ran before.");
         }
     }

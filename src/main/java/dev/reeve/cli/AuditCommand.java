@@ -38,7 +38,7 @@ final class AuditCommand extends FleetCommand {
                         entry.action(),
                         entry.outcome(),
                         entry.subject().replaceAll("\\p{Cc}", " ")));
-        last.disclose(context.console(), entries.size(), "entries");
+        last.noteIfTruncated(context.console(), entries.size(), "entries");
         return code;
     }
 }

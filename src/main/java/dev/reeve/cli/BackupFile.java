@@ -20,7 +20,7 @@ import java.nio.file.Path;
  * @param force whether any file may be replaced
  */
 record BackupFile(String name, String subject, Recognizer earlier, boolean force) {
-    interface Writing<T> {
+    interface Writer<T> {
         T to(OutputStream output) throws IOException, InterruptedException;
     }
 
@@ -29,8 +29,8 @@ record BackupFile(String name, String subject, Recognizer earlier, boolean force
         boolean test(Path file) throws IOException;
     }
 
-    <T> T write(CommandEnvironment context, Writing<T> writing) throws IOException, InterruptedException {
-        Path target = context.ownFile(name);
+    <T> T write(CommandEnvironment context, Writer<T> writing) throws IOException, InterruptedException {
+        Path target = context.callerFile(name);
         refuseUnrelated(target);
         Path directory = requireNonNull(target.getParent()).toRealPath();
         try (AtomicFile draft = new AtomicFile(BuildDirectory.current().shim(), directory, ".reeve-backup-")) {

@@ -15,7 +15,7 @@ import picocli.CommandLine.Parameters;
 final class BundleCommands {
     private BundleCommands() {}
 
-    static SpecBundles parcels(CommandEnvironment context) {
+    static SpecBundles bundles(CommandEnvironment context) {
         return new SpecBundles(context.home(), context.caller().environment());
     }
 
@@ -36,7 +36,7 @@ final class BundleCommands {
 
         @Override
         int run(CommandEnvironment context) throws IOException, InterruptedException {
-            parcels(context).write(spec, "", stream(context));
+            bundles(context).write(spec, "", stream(context));
             return 0;
         }
     }
@@ -45,7 +45,7 @@ final class BundleCommands {
     static final class Import extends StandaloneCommand {
         @Override
         int run(CommandEnvironment context) throws IOException, InterruptedException {
-            context.console().result(parcels(context).handDown(CurrentProcess.standardInput()) + ": imported");
+            context.console().result(bundles(context).importForServing(CurrentProcess.standardInput()) + ": imported");
             return 0;
         }
     }
@@ -53,7 +53,7 @@ final class BundleCommands {
     @Command(
             name = "tarball",
             description = "Write Reeve with a Java runtime of its own to standard output, as a tar.gz.")
-    static final class Pack extends StandaloneCommand {
+    static final class Tarball extends StandaloneCommand {
         @Override
         int run(CommandEnvironment context) throws IOException, InterruptedException {
             OutputStream output = stream(context);

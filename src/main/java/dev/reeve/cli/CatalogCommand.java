@@ -4,8 +4,8 @@ import static java.util.Objects.requireNonNull;
 
 import dev.reeve.base.error.ErrorCode;
 import dev.reeve.base.error.InvalidValueException;
-import dev.reeve.manifest.Catalog;
 import dev.reeve.manifest.InvalidManifestException;
+import dev.reeve.manifest.catalog.Catalog;
 import java.io.IOException;
 import java.util.ArrayList;
 import java.util.Arrays;

@@ -27,7 +27,7 @@ abstract class ChangeCommand extends ExecutableCommand {
 
     @Override
     final Needs needs() {
-        return Needs.AGENT_TO_CHANGE;
+        return Needs.CURRENT_AGENT;
     }
 
     String projectName(CommandEnvironment context) throws IOException, InterruptedException {
@@ -39,9 +39,9 @@ abstract class ChangeCommand extends ExecutableCommand {
     }
 
     /** Prints the failures, or else the summary. Returns the exit code. */
-    int conclude(CommandEnvironment context, ChangeResult outcome, String summary) {
+    int printResult(CommandEnvironment context, ChangeResult outcome, String summary) {
         Console console = context.console();
-        explain(console, outcome);
+        printProblems(console, outcome);
         if (json) {
             console.json(outcome);
         } else if (outcome.ok()) {
@@ -67,20 +67,20 @@ abstract class ChangeCommand extends ExecutableCommand {
     }
 
     /** Prints the failures and warnings, and what to do next. */
-    static void explain(Console console, ChangeResult outcome) {
+    static void printProblems(Console console, ChangeResult outcome) {
         for (ChangeResult.Failure failure : outcome.failures()) {
             console.error(describe(outcome, failure));
             failure.logs()
                     .forEach(line -> console.note("  " + console.errStyle().paint(TextStyle.DIM, "|") + " " + line));
         }
         outcome.services().stream()
-                .flatMap(service -> (outcome.ok() ? service.cautions() : service.cautionsExceptUpdateFailure())
+                .flatMap(service -> (outcome.ok() ? service.allWarnings() : service.warningsExceptUpdateFailure())
                         .stream().map(caution -> service.name() + ": " + caution))
                 .distinct()
                 .forEach(console::warn);
         noteOrphans(console, outcome);
         if (!outcome.ok()) {
-            advise(console, outcome);
+            printAdvice(console, outcome);
         }
     }
 
@@ -92,13 +92,13 @@ abstract class ChangeCommand extends ExecutableCommand {
         }
     }
 
-    private static void advise(Console console, ChangeResult outcome) {
+    private static void printAdvice(Console console, ChangeResult outcome) {
         List<String> waiting = namesIn(outcome, InstanceState.WAITING);
         if (!waiting.isEmpty()) {
-            console.note("Still waiting: " + Values.some(waiting) + ".");
+            console.note("Still waiting: " + Values.listAbbreviated(waiting) + ".");
         }
         List<String> retried = namesIn(outcome, InstanceState.BACKING_OFF);
-        String trying = retried.isEmpty() ? "" : "The agent goes on trying " + Values.some(retried) + ". ";
+        String trying = retried.isEmpty() ? "" : "The agent goes on trying " + Values.listAbbreviated(retried) + ". ";
         console.note(trying + "See `reeve status` and `reeve logs "
                 + outcome.failures().getFirst().name() + "`.");
     }

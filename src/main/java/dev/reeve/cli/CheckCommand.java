@@ -10,10 +10,10 @@ import dev.reeve.base.error.ErrorCode;
 import dev.reeve.base.linux.CurrentProcess;
 import dev.reeve.host.install.Installer;
 import dev.reeve.host.shim.HostCapabilities;
-import dev.reeve.manifest.AgentSettings;
 import dev.reeve.manifest.InvalidManifestException;
 import dev.reeve.manifest.Project;
 import dev.reeve.manifest.keys.ResolvedForm;
+import dev.reeve.manifest.settings.AgentSettings;
 import dev.reeve.manifest.text.Problem;
 import java.io.IOException;
 import java.util.ArrayList;
@@ -115,7 +115,7 @@ final class CheckCommand extends ExecutableCommand {
         return checks.rehearse(
                 new Installer(capabilities.programs(), capabilities.home().cache()).pinKnown(loaded),
                 new Reservations(
-                        AgentStore.claimsIn(capabilities.home().store()),
+                        AgentStore.reservationsIn(capabilities.home().store()),
                         CurrentProcess.totalMemoryBytes(),
                         settings.memory()));
     }

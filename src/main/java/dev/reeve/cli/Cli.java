@@ -19,7 +19,7 @@ import picocli.CommandLine;
 
 /** Parses a command line, runs it where it belongs, and turns every failure into a message and an exit code. */
 public final class Cli {
-    private static final Set<String> USUAL_OPTIONS = Set.of("-f", "--file", "-p", "--project", "-d", "--no-wait");
+    private static final Set<String> PLAIN_UP_OPTIONS = Set.of("-f", "--file", "-p", "--project", "-d", "--no-wait");
 
     private final CommandContext caller;
     private @Nullable CommandLine parser;
@@ -34,7 +34,7 @@ public final class Cli {
     public static OptionalInt runInAgent(CommandContext caller, RequestHandler agent, boolean sameBuild) {
         Cli cli = new Cli(caller);
         return cli.guarded(() -> {
-            if (!sameBuild && !cli.isQuestion()) {
+            if (!sameBuild && !cli.isReadOnly()) {
                 return OptionalInt.empty();
             }
             Optional<ExecutableCommand> verb = cli.parse();
@@ -62,7 +62,7 @@ public final class Cli {
                     if (cli.isPlainUp() && !FleetOptions.mayBeFleet(context)) {
                         new AgentControl(context).startAndHandBack();
                     }
-                    if (AgentControl.isOwnStart(caller.arguments())) {
+                    if (AgentControl.isKeeperStart(caller.arguments())) {
                         new AgentControl(context).run(true, caller.arguments().contains("--held"));
                     }
                     Optional<ExecutableCommand> verb = cli.parse();
@@ -83,11 +83,11 @@ public final class Cli {
                     if (fleet.isPresent()) {
                         return cli.run(
                                 verb.get(),
-                                context.withOwnKeyboard().going(fleet.get().agent(context)));
+                                context.withOwnKeyboard().withAgent(fleet.get().agent(context)));
                     }
                     switch (verb.get().needs()) {
-                        case AGENT_TO_CHANGE -> new AgentControl(context).startAndHandBack();
-                        case AGENT_TO_ASK -> new AgentControl(context).findAndHandBack();
+                        case CURRENT_AGENT -> new AgentControl(context).startAndHandBack();
+                        case RUNNING_AGENT -> new AgentControl(context).findAndHandBack();
                         case NOTHING, OWN_PROCESS -> {}
                     }
                     return cli.run(verb.get(), context);
@@ -100,7 +100,7 @@ public final class Cli {
         List<String> words = caller.arguments();
         return !words.isEmpty()
                 && words.getFirst().equals("up")
-                && words.stream().allMatch(word -> !word.startsWith("-") || USUAL_OPTIONS.contains(word));
+                && words.stream().allMatch(word -> !word.startsWith("-") || PLAIN_UP_OPTIONS.contains(word));
     }
 
     /** Empty when help or the version was asked for, and has been printed. */
@@ -127,12 +127,12 @@ public final class Cli {
     }
 
     /** Whether this build knows the command, and the command is read-only. Prints nothing. */
-    private boolean isQuestion() {
+    private boolean isReadOnly() {
         try {
             CommandLine last = lastCommand();
             return last.getCommand() instanceof ExecutableCommand verb
                     && !last.isUsageHelpRequested()
-                    && verb.needs() == ExecutableCommand.Needs.AGENT_TO_ASK
+                    && verb.needs() == ExecutableCommand.Needs.RUNNING_AGENT
                     && host() == null;
         } catch (CommandLine.ParameterException unknownToThisBuild) {
             return false;

@@ -65,7 +65,7 @@ final class CommandEnvironment {
         return new CommandEnvironment(ProcessInput.givenTo(caller), console, agent);
     }
 
-    CommandEnvironment going(RequestHandler there) {
+    CommandEnvironment withAgent(RequestHandler there) {
         return new CommandEnvironment(caller, console, there);
     }
 
@@ -89,7 +89,7 @@ final class CommandEnvironment {
     }
 
     /** A file that the caller names. Opened in the agent, a path to a stream would lead to the agent's own. */
-    Path ownFile(String name) {
+    Path callerFile(String name) {
         Path file = caller.directory().resolve(name);
         if (Stream.of("/dev/stdin", "/dev/stdout", "/dev/stderr", "/dev/fd", "/proc")
                 .anyMatch(file.normalize()::startsWith)) {
@@ -107,7 +107,7 @@ final class CommandEnvironment {
         if (name.equals("-") && caller.keyboard().isTerminal()) {
             throw new InvalidValueException("Name a file, or give one on standard input.");
         }
-        return name.equals("-") ? Optional.empty() : Optional.of(ownFile(name));
+        return name.equals("-") ? Optional.empty() : Optional.of(callerFile(name));
     }
 
     /** The caller's time zone. */

@@ -89,14 +89,14 @@ final class ConfigCommand extends StandaloneCommand {
         if (shown != null) {
             return become(context, new DeployedSpec(context.home(), shown), List.of("status"));
         }
-        SpecBundles bundles = BundleCommands.parcels(context);
+        SpecBundles bundles = BundleCommands.bundles(context);
         SpecBundles.Opened parcel = apply ? bundles.open(CurrentProcess.standardInput()) : fetch(context, bundles);
         DeployedSpec deployment = new DeployedSpec(context.home(), parcel.spec());
         Set<String> kept = deployment.update(parcel, environment(context));
         if (!kept.isEmpty()) {
             context.console()
                     .warn("Left as this machine has changed them, in " + deployment.directory() + ": "
-                            + Values.some(List.copyOf(kept)) + ". Delete one to get the repository's.");
+                            + Values.listAbbreviated(List.copyOf(kept)) + ". Delete one to get the repository's.");
         }
         // A spec is all of its project, so no file of it can have been forgotten.
         return become(
@@ -111,7 +111,7 @@ final class ConfigCommand extends StandaloneCommand {
             throws IOException, InterruptedException {
         List<ServerAddress> servers = ServerAddress.parseAll(variable(context, "REEVE_SERVER"));
         return new SpecFetcher(bundles, servers, variable(context, TOKEN), context.console()::note)
-                .within(Durations.parse(timeout));
+                .fetch(Durations.parse(timeout));
     }
 
     /** Returns only by throwing. */

@@ -42,7 +42,7 @@ final class ContextCommand {
 
     private record Listed(String name, List<String> servers, boolean current) {}
 
-    abstract static class OfContexts extends ReportingCommand {
+    abstract static class ContextSubcommand extends ReportingCommand {
         @Override
         final Needs needs() {
             return Needs.OWN_PROCESS;
@@ -53,7 +53,7 @@ final class ContextCommand {
             name = "add",
             description =
                     "Try a credential, from REEVE_CREDENTIAL or else standard input, and save it with its servers.")
-    static final class Add extends OfContexts {
+    static final class Add extends ContextSubcommand {
         @Parameters(index = "0", paramLabel = "NAME")
         String name = "";
 
@@ -68,7 +68,7 @@ final class ContextCommand {
             }
             List<ServerAddress> addresses = ServerAddress.parseAll(servers);
             String given = context.caller().environment().getOrDefault(FleetOptions.CREDENTIAL, "");
-            BearerToken token = FleetOptions.pass(
+            BearerToken token = FleetOptions.parseCredential(
                     given.isEmpty()
                             ? new String(
                                     SecretPrompt.read(context.withOwnKeyboard(), "the credential")
@@ -93,7 +93,7 @@ final class ContextCommand {
     }
 
     @Command(name = "use", description = "Send commands to a saved fleet from now on, or to 'local'.")
-    static final class Use extends OfContexts {
+    static final class Use extends ContextSubcommand {
         @Parameters(index = "0", paramLabel = "NAME")
         String name = "";
 
@@ -108,7 +108,7 @@ final class ContextCommand {
     }
 
     @Command(name = "ls", aliases = "list", description = "List the contexts.")
-    static final class Listing extends OfContexts {
+    static final class Listing extends ContextSubcommand {
         @Override
         int run(CommandEnvironment context) throws IOException {
             FleetContexts all = FleetContexts.read(context.home());
@@ -127,7 +127,7 @@ final class ContextCommand {
     }
 
     @Command(name = "rm", aliases = "remove", description = "Forget a context. Its credential is not revoked.")
-    static final class Remove extends OfContexts {
+    static final class Remove extends ContextSubcommand {
         @Parameters(index = "0", paramLabel = "NAME")
         String name = "";
 

@@ -47,7 +47,7 @@ final class CredentialCommand {
         int run(CommandEnvironment context) throws IOException, InterruptedException {
             CredentialRequest.CreateCredential create = new CredentialRequest.CreateCredential(
                     name, readOnly, lifetime == null ? null : Durations.parsePositive(lifetime));
-            FleetRecords.Minted minted = ask(context, create);
+            FleetRecords.IssuedToken minted = send(context, create);
             return report(context, minted, minted.token());
         }
     }
@@ -59,7 +59,7 @@ final class CredentialCommand {
             return list(
                     context,
                     "credentials",
-                    ask(context, new CredentialRequest.ListCredentials()),
+                    send(context, new CredentialRequest.ListCredentials()),
                     List.of("CREDENTIAL", "MAY", "CREATED", "EXPIRES"),
                     each -> List.of(
                             each.name(),
@@ -76,7 +76,7 @@ final class CredentialCommand {
 
         @Override
         int run(CommandEnvironment context) throws IOException, InterruptedException {
-            ask(context, new CredentialRequest.RevokeCredential(name));
+            send(context, new CredentialRequest.RevokeCredential(name));
             return report(context, Map.of("revoked", name), name + ": revoked");
         }
     }

@@ -1,15 +1,15 @@
 package dev.reeve.cli;
 
-import dev.reeve.agent.StateCheck;
 import dev.reeve.agent.preflight.Doctor;
+import dev.reeve.agent.recovery.StateCheck;
 import dev.reeve.api.Diagnosis;
 import dev.reeve.api.TextStyle;
 import dev.reeve.api.request.AgentRequest;
 import dev.reeve.base.error.ErrorCode;
 import dev.reeve.base.value.Values;
 import dev.reeve.host.daemon.BuildDirectory;
-import dev.reeve.manifest.AgentSettings;
 import dev.reeve.manifest.InvalidManifestException;
+import dev.reeve.manifest.settings.AgentSettings;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;

@@ -4,7 +4,7 @@ import dev.reeve.api.ChangeResult;
 import dev.reeve.api.request.ProjectRequest;
 import dev.reeve.api.request.StatusRequest;
 import dev.reeve.base.value.Spelling;
-import dev.reeve.core.lifecycle.Requester;
+import dev.reeve.core.ownership.Requester;
 import dev.reeve.manifest.ManifestOptions;
 import java.io.IOException;
 import java.util.StringJoiner;
@@ -47,7 +47,7 @@ final class DownCommand extends ChangeCommand {
         String state = outcome.plan().isEmpty() ? "was not up" : "down";
         summary.add(name + ": " + state
                 + (volumes && outcome.plan().isEmpty() && !outcome.deleted().isEmpty() ? "; its data is deleted" : ""));
-        return conclude(context, outcome, summary.toString());
+        return printResult(context, outcome, summary.toString());
     }
 
     private Requester requester(CommandEnvironment context) throws InterruptedException {

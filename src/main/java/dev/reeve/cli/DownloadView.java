@@ -38,12 +38,13 @@ final class DownloadView {
             bars.remove(subject);
             nextAt.remove(subject);
             if (finished.add(subject)) {
-                note(subject + " downloaded, " + new ByteSize(bytes).roughly());
+                note(subject + " downloaded, " + new ByteSize(bytes).formatRounded());
             }
         } else if (CurrentProcess.monotonicMillis() >= nextAt.getOrDefault(subject, Long.MIN_VALUE)) {
             nextAt.put(subject, CurrentProcess.monotonicMillis() + (live ? BAR_PAUSE : LINE_PAUSE).toMillis());
             finished.remove(subject);
-            String amount = new ByteSize(bytes).roughly() + (total < 0 ? "" : " of " + new ByteSize(total).roughly());
+            String amount = new ByteSize(bytes).formatRounded()
+                    + (total < 0 ? "" : " of " + new ByteSize(total).formatRounded());
             if (live) {
                 String line = bar(bytes, total) + amount + "  " + TerminalText.line(subject);
                 bars.put(subject, line.substring(0, Math.clamp(columns - 1L, 0, line.length())));

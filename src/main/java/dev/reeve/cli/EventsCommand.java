@@ -80,13 +80,13 @@ final class EventsCommand extends ExecutableCommand {
 
     @Override
     Needs needs() {
-        return Needs.AGENT_TO_ASK;
+        return Needs.RUNNING_AGENT;
     }
 
     @Override
     int run(CommandEnvironment context) throws IOException, InterruptedException {
         String name = all ? null : new ProjectFinder(context, project).find().orElse(null);
-        Long cursor = after == null ? null : Values.whole(after, 0, Long.MAX_VALUE);
+        Long cursor = after == null ? null : Values.longInteger(after, 0, Long.MAX_VALUE);
         if (name != null && !follow) { // with --follow, it may be waiting for the project's first `up`
             new ProjectFinder(context, project).rejectUnknown();
         }
@@ -111,7 +111,7 @@ final class EventsCommand extends ExecutableCommand {
         };
         context.agent().stream(
                 new LogRequest.Events(new EventQuery(name, services, cursor, last.count(), follow)),
-                last.disclosing(context.console(), printer, "events", _ -> Optional.of(Event.class)));
+                last.notingTruncation(context.console(), printer, "events", _ -> Optional.of(Event.class)));
         return 0;
     }
 

@@ -10,9 +10,9 @@ abstract class ExecutableCommand {
     enum Needs {
         NOTHING,
         /** An agent of any build. One that is stopped is not started for this. */
-        AGENT_TO_ASK,
+        RUNNING_AGENT,
         /** An agent of this build, which is started if need be. */
-        AGENT_TO_CHANGE,
+        CURRENT_AGENT,
         /** To run outside the agent. */
         OWN_PROCESS
     }

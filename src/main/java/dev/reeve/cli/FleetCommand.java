@@ -14,7 +14,7 @@ abstract class FleetCommand extends ReportingCommand {
         return Needs.OWN_PROCESS;
     }
 
-    <R> R ask(CommandEnvironment context, Request<R> request) throws IOException, InterruptedException {
+    <R> R send(CommandEnvironment context, Request<R> request) throws IOException, InterruptedException {
         return fleet.client(context).handle(request);
     }
 }

@@ -100,12 +100,12 @@ class FleetOptions {
         Optional<String> name = contextName(command);
         if (name.isPresent()) {
             FleetContexts.Saved saved = contexts.require(name.get());
-            return saved(command, name.get(), saved, ServerAddress.parseAll(String.join(",", saved.servers())));
+            return savedClient(command, name.get(), saved, ServerAddress.parseAll(String.join(",", saved.servers())));
         }
         List<ServerAddress> servers = server != null ? ServerAddress.parseAll(server) : ServerControl.running(home);
         String credential = command.caller().environment().getOrDefault(CREDENTIAL, "");
         if (server != null && !credential.isEmpty()) {
-            BearerToken token = pass(credential);
+            BearerToken token = parseCredential(credential);
             return new FleetClient(
                     servers,
                     new ServerDialer(new PinnedTrustManager(token.authority()), null, token),
@@ -117,7 +117,7 @@ class FleetOptions {
                     && servers.stream()
                             .map(ServerAddress::toString)
                             .anyMatch(saved.getValue().servers()::contains)) {
-                return saved(command, saved.getKey(), saved.getValue(), servers);
+                return savedClient(command, saved.getKey(), saved.getValue(), servers);
             }
         }
         ServerKeyStore own = ServerKeyStore.of(home);
@@ -131,19 +131,19 @@ class FleetOptions {
         }
         return new FleetClient(
                 servers,
-                new ServerDialer(new PinnedTrustManager(own.fingerprint()), own.asCaller(), null),
+                new ServerDialer(new PinnedTrustManager(own.fingerprint()), own.clientIdentity(), null),
                 _ -> {},
                 command.console()::warn);
     }
 
-    static BearerToken pass(String text) {
+    static BearerToken parseCredential(String text) {
         return BearerToken.read(text)
                 .orElseThrow(() ->
                         new InvalidValueException("That is not a whole credential from `reeve credential create`."));
     }
 
     /** It learns of a new authority from a server that the old one has certified. */
-    private static FleetClient saved(
+    private static FleetClient savedClient(
             CommandEnvironment command, String name, FleetContexts.Saved saved, List<ServerAddress> servers)
             throws IOException {
         Consumer<List<String>> trusted = authorities -> {
@@ -160,7 +160,8 @@ class FleetOptions {
         };
         return new FleetClient(
                 servers,
-                new ServerDialer(new PinnedTrustManager(saved.authorities()), null, pass(saved.credential())),
+                new ServerDialer(
+                        new PinnedTrustManager(saved.authorities()), null, parseCredential(saved.credential())),
                 trusted,
                 command.console()::warn);
     }

@@ -29,7 +29,7 @@ final class FleetStoreCommands {
     @Command(
             name = "backup",
             description = "Write all of the fleet to a file, with the keys to its secrets. Servers may be running.")
-    static final class Save extends StandaloneCommand {
+    static final class Backup extends StandaloneCommand {
         @Parameters(index = "0", paramLabel = "FILE", description = "Standard output for -.")
         String file = "";
 
@@ -47,7 +47,7 @@ final class FleetStoreCommands {
                 backup.writeTo(context.console().stream());
                 return 0;
             }
-            new BackupFile(file, "a fleet", FleetBackup::isOne, force).write(context, output -> {
+            new BackupFile(file, "a fleet", FleetBackup::isBackup, force).write(context, output -> {
                 backup.writeTo(output);
                 return true;
             });
@@ -91,8 +91,9 @@ final class FleetStoreCommands {
             ReeveHome home = context.home();
             home.expectOwn();
             FleetBackup backup;
-            try (InputStream input =
-                    file.equals("-") ? CurrentProcess.standardInput() : Files.newInputStream(context.ownFile(file))) {
+            try (InputStream input = file.equals("-")
+                    ? CurrentProcess.standardInput()
+                    : Files.newInputStream(context.callerFile(file))) {
                 backup = FleetBackup.read(input);
             }
             ServerKeyStore credentials = ServerKeyStore.of(home);
@@ -110,7 +111,7 @@ final class FleetStoreCommands {
                         ErrorCode.CONFLICT, "Stop this host's server first, with `reeve server stop`.");
             }
             if (!keysOnly) {
-                backup.restoreTo(store, Ledger.OF_USED_FLEET, force);
+                backup.restoreTo(store, Ledger.USER_DATA_KINDS, force);
             }
             credentials.adopt(backup.keys(), ServedRepositories.settingsOf(home).names());
             store.remember(home);
@@ -123,7 +124,7 @@ final class FleetStoreCommands {
             name = "rotate-authority",
             description =
                     "Replace the fleet's authority. Nodes and contexts that connect during the overlap learn of it.")
-    static final class Rotate extends FleetCommand {
+    static final class RotateAuthority extends FleetCommand {
         @Option(
                 names = "--overlap",
                 order = 1,
@@ -134,7 +135,7 @@ final class FleetStoreCommands {
         @Override
         int run(CommandEnvironment context) throws IOException, InterruptedException {
             FleetRecords.Rotation rotation =
-                    ask(context, new CredentialRequest.RotateAuthority(Durations.parsePositive(overlap)));
+                    send(context, new CredentialRequest.RotateAuthority(Durations.parsePositive(overlap)));
             return report(
                     context,
                     rotation,

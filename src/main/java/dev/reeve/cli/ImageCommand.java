@@ -30,7 +30,7 @@ import picocli.CommandLine.Parameters;
         customSynopsis = "reeve image COMMAND",
         sortOptions = false,
         subcommands = {
-            ImageCommand.Fetch.class,
+            ImageCommand.Pull.class,
             ImageCommand.Load.class,
             ImageCommand.Listing.class,
             ImageCommand.Remove.class,
@@ -47,7 +47,7 @@ final class ImageCommand {
     CommonOptions common = new CommonOptions();
 
     @Command(name = "pull", description = "Get what a name means now from its registry. The next `up` runs that.")
-    static final class Fetch extends ReportingCommand {
+    static final class Pull extends ReportingCommand {
         @Parameters(paramLabel = "IMAGE", arity = "1..*")
         List<String> names = new ArrayList<>();
 
@@ -61,7 +61,7 @@ final class ImageCommand {
 
         @Override
         int run(CommandEnvironment context) throws IOException, InterruptedException {
-            Platform wanted = platform == null ? LocalImages.ownPlatform() : Platform.parse(platform);
+            Platform wanted = platform == null ? LocalImages.hostPlatform() : Platform.parse(platform);
             List<ImageInfo> images = new ArrayList<>();
             StringJoiner words = new StringJoiner("\n");
             for (ImageReference reference :
@@ -122,7 +122,7 @@ final class ImageCommand {
     static final class Listing extends ReportingCommand {
         @Override
         Needs needs() {
-            return Needs.AGENT_TO_ASK;
+            return Needs.RUNNING_AGENT;
         }
 
         @Override
@@ -137,7 +137,7 @@ final class ImageCommand {
                                     .map(name -> name.replaceFirst("(@sha256:.{12}).*", "$1…"))
                                     .toList()),
                             image.id().replaceFirst("sha256:(.{12}).*", "$1"),
-                            new ByteSize(image.sizeBytes()).roughly(),
+                            new ByteSize(image.sizeBytes()).formatRounded(),
                             minute(context, image.lastUsed()),
                             some(image.usedBy())));
         }
@@ -186,7 +186,7 @@ final class ImageCommand {
             ImageRemoval removal = context.agent().handle(new ImageRequest.PruneImages(all));
             if (!removal.kept().isEmpty()) {
                 context.console()
-                        .note("Kept, since no registry has them: " + Values.some(removal.kept())
+                        .note("Kept, since no registry has them: " + Values.listAbbreviated(removal.kept())
                                 + ". Remove them with --all or `reeve image rm`.");
             }
             return report(context, removal, summary(removal));
@@ -195,7 +195,8 @@ final class ImageCommand {
 
     private static String summary(ImageRemoval removal) {
         return removal.removed().stream().map(name -> name + ": removed\n").collect(joining())
-                + (removal.buildCache() ? "build cache: removed\n" : "") + new ByteSize(removal.freedBytes()).roughly()
+                + (removal.buildCache() ? "build cache: removed\n" : "")
+                + new ByteSize(removal.freedBytes()).formatRounded()
                 + " freed";
     }
 }

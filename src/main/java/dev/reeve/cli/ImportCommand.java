@@ -10,12 +10,12 @@ import dev.reeve.base.linux.CurrentProcess;
 import dev.reeve.base.linux.Directories;
 import dev.reeve.base.value.Values;
 import dev.reeve.manifest.InvalidManifestException;
-import dev.reeve.manifest.ManifestFinder;
 import dev.reeve.manifest.importing.ImportContext;
 import dev.reeve.manifest.importing.ImportFormat;
 import dev.reeve.manifest.importing.ImportResult;
 import dev.reeve.manifest.importing.ImportWarning;
 import dev.reeve.manifest.importing.InvalidSourceException;
+import dev.reeve.manifest.sources.ManifestFinder;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.LinkOption;
@@ -118,7 +118,7 @@ final class ImportCommand extends StandaloneCommand {
         if (output == null) {
             return source.resolveSibling(InitCommand.MANIFEST);
         }
-        Path named = context.ownFile(output.equals(STDOUT) ? "." : output);
+        Path named = context.callerFile(output.equals(STDOUT) ? "." : output);
         return Files.isDirectory(named) ? named.resolve(InitCommand.MANIFEST) : named;
     }
 
@@ -138,7 +138,7 @@ final class ImportCommand extends StandaloneCommand {
         // A source that others may not read may hold passwords, which the manifest then does too.
         for (Path part : read) {
             if (!Files.getPosixFilePermissions(part).contains(PosixFilePermission.OTHERS_READ)) {
-                Directories.replaceSecretly(target, manifest);
+                Directories.replacePrivate(target, manifest);
                 return;
             }
         }
@@ -164,7 +164,7 @@ final class ImportCommand extends StandaloneCommand {
         made.notes().forEach(note -> console.note(note.toString()));
         console.problems(made.problems());
         if (written != null) {
-            console.result("Wrote " + written + ", with " + Values.some(made.services()) + ".");
+            console.result("Wrote " + written + ", with " + Values.listAbbreviated(made.services()) + ".");
         }
         if (!made.isValid()) {
             console.error(CANNOT_RUN + " Fix the problems above, then run `reeve check`.");

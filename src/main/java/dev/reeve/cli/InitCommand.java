@@ -2,8 +2,8 @@ package dev.reeve.cli;
 
 import dev.reeve.base.archive.BundledFiles;
 import dev.reeve.base.error.InvalidValueException;
-import dev.reeve.manifest.ManifestFinder;
 import dev.reeve.manifest.ProjectName;
+import dev.reeve.manifest.sources.ManifestFinder;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;

@@ -9,7 +9,7 @@ import dev.reeve.host.daemon.DaemonControl;
 import dev.reeve.host.daemon.DaemonStatus;
 import dev.reeve.host.daemon.DaemonUnit;
 import dev.reeve.host.daemon.UnitTemplates;
-import dev.reeve.manifest.AgentSettings;
+import dev.reeve.manifest.settings.AgentSettings;
 import dev.reeve.server.http.ServerControl;
 import java.io.IOException;
 import java.util.Optional;
@@ -21,7 +21,7 @@ import picocli.CommandLine.Option;
 final class InstallCommands {
     private InstallCommands() {}
 
-    abstract static class UnitVerb extends StandaloneCommand {
+    abstract static class UnitCommand extends StandaloneCommand {
         @Option(
                 names = "--user",
                 order = 10,
@@ -34,7 +34,7 @@ final class InstallCommands {
                 throw new InvalidValueException(
                         "root's daemons are the system's. Leave out --user, or run this as the user that it is for.");
             }
-            if (!SystemdScopes.isRunning()) {
+            if (!SystemdScopes.isSystemdRunning()) {
                 throw new RefusedException(
                         ErrorCode.DAEMON_FAILED, "systemd does not run this machine, so it has no units. " + otherwise);
             }
@@ -44,7 +44,7 @@ final class InstallCommands {
             }
         }
 
-        static void tell(CommandEnvironment context, String headline, Optional<DaemonUnit> installed) {
+        static void printInstalled(CommandEnvironment context, String headline, Optional<DaemonUnit> installed) {
             DaemonUnit unit = installed.orElseThrow(() -> new RefusedException(
                     ErrorCode.DAEMON_FAILED, "systemd enabled the unit in a directory where Reeve does not look."));
             context.console()
@@ -62,7 +62,7 @@ final class InstallCommands {
                 "Have systemd run the agent, boot services with the machine, and stop them in order at its shutdown.",
                 "It takes over from an agent that runs. Services keep running."
             })
-    static final class InstallAgent extends UnitVerb {
+    static final class InstallAgent extends UnitCommand {
         @Override
         int run(CommandEnvironment context) throws IOException, InterruptedException {
             expectSystemd(
@@ -83,7 +83,7 @@ final class InstallCommands {
                                 + ") runs in the foreground. Stop it there first; its services keep running.");
             }
             boolean _ = DaemonUnit.install(units, units.agent());
-            tell(context, AgentCommand.describe(control.start()), agent.installed());
+            printInstalled(context, AgentCommand.describe(control.start()), agent.installed());
             return 0;
         }
     }
@@ -91,7 +91,7 @@ final class InstallCommands {
     @Command(
             name = "uninstall",
             description = "Take the agent's units away. Services keep running, under an agent in the background.")
-    static final class UninstallAgent extends UnitVerb {
+    static final class UninstallAgent extends UnitCommand {
         @Override
         int run(CommandEnvironment context) throws IOException, InterruptedException {
             expectSystemd(context, "There is nothing to take away.");
@@ -106,16 +106,16 @@ final class InstallCommands {
             unit.get().uninstall();
             context.console().result("Agent: uninstalled; nothing starts services after a reboot");
             if (ran) {
-                context.console().result(AgentCommand.describe(control.startByHand()));
+                context.console().result(AgentCommand.describe(control.startWithoutSystemd()));
             }
             return 0;
         }
     }
 
     @Command(name = "install", description = "Have systemd hold the server's port and run it, from every boot.")
-    static final class InstallServer extends UnitVerb {
+    static final class InstallServer extends UnitCommand {
         @Mixin
-        ServerOptions.ToListen server = new ServerOptions.ToListen();
+        ServerOptions.ForStart server = new ServerOptions.ForStart();
 
         @Override
         int run(CommandEnvironment context) throws IOException, InterruptedException {
@@ -124,13 +124,13 @@ final class InstallCommands {
             ServerControl control = new ServerControl(server.of(context, null, true));
             DaemonControl.Started started = control.install();
             String state = started.alreadyRunning() ? "already running" : "started";
-            tell(context, ServerCommand.describe(state, control.sight(started.daemon())), control.unit());
+            printInstalled(context, ServerCommand.describe(state, control.describe(started.daemon())), control.unit());
             return 0;
         }
     }
 
     @Command(name = "uninstall", description = "Stop the server, and take its units away.")
-    static final class UninstallServer extends UnitVerb {
+    static final class UninstallServer extends UnitCommand {
         @Mixin
         ServerOptions server = new ServerOptions();
 

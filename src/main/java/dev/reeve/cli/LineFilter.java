@@ -22,7 +22,7 @@ final class LineFilter {
         String before = held.isEmpty() ? null : held.remove(stream);
         String text = before != null && line.continued() ? before + line.text() : line.text();
         if (line.end() == LogEntry.Break.PIECE) {
-            int cut = TerminalText.unfinishedAt(text);
+            int cut = TerminalText.incompleteSequenceStart(text);
             if (cut < text.length() && text.length() - cut <= MAX_HELD_CHARACTERS) {
                 held.put(stream, text.substring(cut));
                 text = text.substring(0, cut);

@@ -24,7 +24,7 @@ final class ListCommand extends ExecutableCommand {
 
     @Override
     Needs needs() {
-        return Needs.AGENT_TO_ASK;
+        return Needs.RUNNING_AGENT;
     }
 
     @Override

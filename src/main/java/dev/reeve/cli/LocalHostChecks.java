@@ -9,7 +9,7 @@ import dev.reeve.host.shim.HostCapabilities;
 import dev.reeve.host.tool.ToolFinder;
 import dev.reeve.host.tool.UserNamespace;
 import dev.reeve.host.vm.MicrovmHost;
-import dev.reeve.manifest.AgentSettings;
+import dev.reeve.manifest.settings.AgentSettings;
 import java.io.IOException;
 import java.util.Map;
 

@@ -82,7 +82,7 @@ final class LogsCommand extends ExecutableCommand {
 
     @Override
     Needs needs() {
-        return Needs.AGENT_TO_ASK;
+        return Needs.RUNNING_AGENT;
     }
 
     @Override
@@ -106,7 +106,7 @@ final class LogsCommand extends ExecutableCommand {
         LogPrinter printer = new LogPrinter(context, format, timestamps, expected);
         context.agent().stream(
                 new LogRequest.Logs(name, services, query),
-                last.disclosing(context.console(), printer, "lines of each instance", LogsCommand::beginsLineOf));
+                last.notingTruncation(context.console(), printer, "lines of each instance", LogsCommand::beginsLineOf));
         return 0;
     }
 

@@ -62,12 +62,12 @@ final class MembershipCommands {
                             : context.caller().environment().get(TOKEN),
                     authority,
                     name == null ? null : ServerNames.node(name));
-            FleetRecords.Joined joined = context.agent().handle(request, new ProgressView(context));
+            FleetRecords.JoinResult joined = context.agent().handle(request, new ProgressView(context));
             return report(
                     context,
                     joined,
                     joined.node() + (joined.isNew() ? ": joined" : ": connected") + ", through "
-                            + Values.some(joined.servers()));
+                            + Values.listAbbreviated(joined.servers()));
         }
     }
 

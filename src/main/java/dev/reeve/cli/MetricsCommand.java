@@ -15,7 +15,7 @@ final class MetricsCommand extends ExecutableCommand {
 
     @Override
     Needs needs() {
-        return Needs.AGENT_TO_ASK;
+        return Needs.RUNNING_AGENT;
     }
 
     @Override

@@ -32,7 +32,7 @@ final class NetworkCommand {
     static final class Listing extends ReportingCommand {
         @Override
         Needs needs() {
-            return Needs.AGENT_TO_ASK;
+            return Needs.RUNNING_AGENT;
         }
 
         @Override

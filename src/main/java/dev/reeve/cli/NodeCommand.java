@@ -33,9 +33,9 @@ import picocli.CommandLine.Parameters;
         sortOptions = false,
         subcommands = {
             NodeCommand.Listing.class,
-            NodeCommand.Mint.class,
+            NodeCommand.CreateToken.class,
             NodeCommand.Approve.class,
-            NodeCommand.Adjust.class,
+            NodeCommand.Update.class,
             NodeCommand.Drain.class,
             NodeCommand.Revoke.class,
             NodeCommand.Remove.class
@@ -61,7 +61,7 @@ final class NodeCommand {
         return labels;
     }
 
-    abstract static class OfNode extends FleetCommand {
+    abstract static class NodeSubcommand extends FleetCommand {
         @Parameters(index = "0", paramLabel = "NODE")
         String node = "";
     }
@@ -73,7 +73,7 @@ final class NodeCommand {
             return list(
                     context,
                     "nodes",
-                    ask(context, new NodeRequest.ListNodes()),
+                    send(context, new NodeRequest.ListNodes()),
                     List.of("NODE", "STATE", "ADDRESS", "SUBNET", "INSTANCES", "MEMORY", "RUNTIMES", "DETAIL"),
                     node -> Arrays.<@Nullable Object>asList(
                             node.name(),
@@ -83,8 +83,8 @@ final class NodeCommand {
                             node.address(),
                             node.subnet(),
                             node.instances(),
-                            new ByteSize(node.allocatedBytes()).roughly() + " of "
-                                    + new ByteSize(node.allocatableBytes()).roughly(),
+                            new ByteSize(node.allocatedBytes()).formatRounded() + " of "
+                                    + new ByteSize(node.allocatableBytes()).formatRounded(),
                             some(node.runtimes()),
                             Stream.concat(
                                             Stream.ofNullable(node.reason()),
@@ -103,7 +103,7 @@ final class NodeCommand {
     }
 
     @Command(name = "token", description = "Make a token with which one machine can join, once.")
-    static final class Mint extends FleetCommand {
+    static final class CreateToken extends FleetCommand {
         @Option(
                 names = "--node",
                 order = 1,
@@ -120,21 +120,21 @@ final class NodeCommand {
 
         @Override
         int run(CommandEnvironment context) throws IOException, InterruptedException {
-            FleetRecords.Minted minted =
-                    ask(context, new NodeRequest.MintToken(node, Durations.parsePositive(lifetime), labels(labels)));
+            FleetRecords.IssuedToken minted =
+                    send(context, new NodeRequest.MintToken(node, Durations.parsePositive(lifetime), labels(labels)));
             return report(context, minted, minted.token());
         }
     }
 
     @Command(name = "approve", description = "Let in a machine that has asked to join without a token.")
-    static final class Approve extends OfNode {
+    static final class Approve extends NodeSubcommand {
         @Option(names = "--code", order = 1, paramLabel = "CODE", description = "Only the one that shows this code.")
         @Nullable
         String code;
 
         @Override
         int run(CommandEnvironment context) throws IOException, InterruptedException {
-            String approved = ask(context, new NodeRequest.ApproveNode(node, code));
+            String approved = send(context, new NodeRequest.ApproveNode(node, code));
             return report(
                     context,
                     Map.of("approved", node, "code", approved),
@@ -143,7 +143,7 @@ final class NodeCommand {
     }
 
     @Command(name = "set", description = "Change a node's labels, or what the fleet leaves to its host.")
-    static final class Adjust extends OfNode {
+    static final class Update extends NodeSubcommand {
         @Option(
                 names = "--label",
                 order = 1,
@@ -174,7 +174,7 @@ final class NodeCommand {
                     null,
                     mtu == null ? null : Values.integer(mtu, 0, 65_535),
                     reserve == null ? null : ByteSize.parse(reserve, "0", "1024t"));
-            return report(context, ask(context, set), node + ": set");
+            return report(context, send(context, set), node + ": set");
         }
     }
 
@@ -184,7 +184,7 @@ final class NodeCommand {
                 "Move a node's instances elsewhere, and give it no new ones.",
                 "Each stops when its new copy is ready. Exits 1 if some cannot leave."
             })
-    static final class Drain extends OfNode {
+    static final class Drain extends NodeSubcommand {
         @Option(names = "--cancel", order = 1, description = "Let it take instances again. None is moved back.")
         boolean cancel;
 
@@ -198,7 +198,7 @@ final class NodeCommand {
             if (cancel || noWait) {
                 return report(context, info, node + (cancel ? ": takes instances again" : ": is being drained"));
             }
-            FleetRecords.Drained drained = client.handle(new NodeRequest.AwaitDrain(node));
+            FleetRecords.DrainResult drained = client.handle(new NodeRequest.AwaitDrain(node));
             drained.staying().forEach(context.console()::error);
             report(context, drained, node + (drained.staying().isEmpty() ? ": drained" : ": not all could leave"));
             return drained.staying().isEmpty()
@@ -209,10 +209,10 @@ final class NodeCommand {
     }
 
     @Command(name = "revoke", description = "Cut a node off for good, and move what has no volume there.")
-    static final class Revoke extends OfNode {
+    static final class Revoke extends NodeSubcommand {
         @Override
         int run(CommandEnvironment context) throws IOException, InterruptedException {
-            ask(context, new NodeRequest.RevokeNode(node));
+            send(context, new NodeRequest.RevokeNode(node));
             return report(context, Map.of("revoked", node), node + ": revoked");
         }
     }
@@ -221,7 +221,7 @@ final class NodeCommand {
             name = "rm",
             aliases = "remove",
             description = "Forget a node that is revoked, or a machine that waits to join.")
-    static final class Remove extends OfNode {
+    static final class Remove extends NodeSubcommand {
         @Option(
                 names = "--forget-volumes",
                 order = 1,
@@ -230,21 +230,21 @@ final class NodeCommand {
 
         @Override
         int run(CommandEnvironment context) throws IOException, InterruptedException {
-            List<String> forgotten = new ArrayList<>(volumesAtStake(context));
-            ask(context, new NodeRequest.RemoveNode(node, forgetVolumes));
+            List<String> forgotten = new ArrayList<>(volumesToForget(context));
+            send(context, new NodeRequest.RemoveNode(node, forgetVolumes));
             // They stay if this only turned away a machine that waited to join under the node's name.
-            forgotten.removeAll(volumesAtStake(context));
+            forgotten.removeAll(volumesToForget(context));
             String listing = forgotten.stream()
                     .map(volume -> "volume " + volume + " on " + node + ": forgotten\n")
                     .collect(joining());
             return report(context, Map.of("removed", node, "forgotten", forgotten), listing + node + ": removed");
         }
 
-        private List<String> volumesAtStake(CommandEnvironment context) throws IOException, InterruptedException {
+        private List<String> volumesToForget(CommandEnvironment context) throws IOException, InterruptedException {
             if (!forgetVolumes) {
                 return List.of();
             }
-            return ask(context, new VolumeRequest.ListVolumes()).stream()
+            return send(context, new VolumeRequest.ListVolumes()).stream()
                     .filter(volume -> node.equals(volume.node()))
                     .map(VolumeInfo::name)
                     .toList();

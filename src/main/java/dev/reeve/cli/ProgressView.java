@@ -45,8 +45,8 @@ final class ProgressView implements Progress {
         CommandContext.Terminal terminal = context.caller().terminal();
         this.console = context.console();
         this.live = live;
-        this.columns = terminal.columns() > 0 ? terminal.columns() : Invocation.Size.USUAL.columns();
-        this.rows = terminal.rows() > 0 ? terminal.rows() : Invocation.Size.USUAL.rows();
+        this.columns = terminal.columns() > 0 ? terminal.columns() : Invocation.Size.DEFAULT.columns();
+        this.rows = terminal.rows() > 0 ? terminal.rows() : Invocation.Size.DEFAULT.rows();
         this.downloads = new DownloadView(console, live, columns);
     }
 

@@ -14,10 +14,10 @@ import dev.reeve.base.error.InvalidValueException;
 import dev.reeve.base.error.RefusedException;
 import dev.reeve.base.value.Values;
 import dev.reeve.manifest.InvalidManifestException;
-import dev.reeve.manifest.ManifestFinder;
 import dev.reeve.manifest.ManifestHost;
 import dev.reeve.manifest.ManifestOptions;
 import dev.reeve.manifest.ProjectName;
+import dev.reeve.manifest.sources.ManifestFinder;
 import java.io.IOException;
 import java.nio.file.Path;
 import java.util.ArrayList;
@@ -53,7 +53,7 @@ final class ProjectFinder {
     /** Empty when nothing names a project. */
     Optional<String> find() throws IOException, InterruptedException {
         Optional<String> named = named();
-        return named.isPresent() ? named : here(context.agent().handle(new StatusRequest.ListProjects()));
+        return named.isPresent() ? named : fromManifest(context.agent().handle(new StatusRequest.ListProjects()));
     }
 
     /**
@@ -80,7 +80,7 @@ final class ProjectFinder {
 
     Optional<String> find(List<ProjectInfo> running) throws IOException, InterruptedException {
         Optional<String> named = named();
-        return named.isPresent() ? named : here(running);
+        return named.isPresent() ? named : fromManifest(running);
     }
 
     private Optional<String> named() {
@@ -89,7 +89,7 @@ final class ProjectFinder {
         return given.isEmpty() && request.project() == null ? Optional.empty() : Optional.of(ProjectName.check(given));
     }
 
-    private Optional<String> here(List<ProjectInfo> running) throws IOException, InterruptedException {
+    private Optional<String> fromManifest(List<ProjectInfo> running) throws IOException, InterruptedException {
         List<Path> files = ManifestFinder.files(request, host);
         if (files.isEmpty()) {
             return only(
@@ -113,14 +113,14 @@ final class ProjectFinder {
                 .findFirst();
         if (owner.isPresent() && owner.get().isEmpty()) {
             refuseUnrelated(name);
-        } else if (owner.isPresent() && isOthers(name, Path.of(owner.get()), manifest)) {
+        } else if (owner.isPresent() && belongsElsewhere(name, Path.of(owner.get()), manifest)) {
             throw ProjectInfo.ownedElsewhere(name, owner.get());
         }
         List<String> siblings = namesOf(running, manifest::equals);
         if (owner.isEmpty() && !siblings.isEmpty()) {
             context.console()
-                    .warn("This manifest names the project " + name + ", but runs as " + Values.some(siblings)
-                            + ". Choose with --project.");
+                    .warn("This manifest names the project " + name + ", but runs as "
+                            + Values.listAbbreviated(siblings) + ". Choose with --project.");
         }
         return name;
     }
@@ -132,12 +132,13 @@ final class ProjectFinder {
             throw new RefusedException(
                     ErrorCode.CONFLICT,
                     "Project " + name + " has no owner on record, and this manifest defines none of its services ("
-                            + Values.some(present) + "). If you mean that project, add `--project " + name + "`.");
+                            + Values.listAbbreviated(present) + "). If you mean that project, add `--project " + name
+                            + "`.");
         }
     }
 
     /** A fleet's manifests lie on many machines, so there a shared service tells, as it does for one that was moved. */
-    private boolean isOthers(String name, Path owner, Path manifest) throws IOException, InterruptedException {
+    private boolean belongsElsewhere(String name, Path owner, Path manifest) throws IOException, InterruptedException {
         if (owner.equals(manifest)) {
             return false;
         }

@@ -10,7 +10,7 @@ import java.util.Optional;
 import java.util.Set;
 
 /** Notes which files are read. Without {@code judgesUsers}, those are another machine's to judge. */
-record RecordingHost(ManifestHost host, boolean judgesUsers, Set<Path> files) implements ForwardingHost {
+record RecordingHost(ManifestHost host, boolean checksUsers, Set<Path> files) implements ForwardingHost {
     RecordingHost(ManifestHost host, boolean judgesUsers) {
         this(host, judgesUsers, new LinkedHashSet<>());
     }
@@ -25,7 +25,7 @@ record RecordingHost(ManifestHost host, boolean judgesUsers, Set<Path> files) im
     }
 
     @Override
-    public Optional<String> objectionTo(String user) {
-        return judgesUsers ? host.objectionTo(user) : Optional.empty();
+    public Optional<String> checkUser(String user) {
+        return checksUsers ? host.checkUser(user) : Optional.empty();
     }
 }

@@ -10,11 +10,11 @@ import dev.reeve.base.linux.HostProgram;
 import dev.reeve.base.value.ShellWords;
 import dev.reeve.host.daemon.BuildDirectory;
 import dev.reeve.manifest.InvalidManifestException;
-import dev.reeve.manifest.Manifest;
-import dev.reeve.manifest.ManifestFinder;
 import dev.reeve.manifest.ManifestOptions;
 import dev.reeve.manifest.Project;
 import dev.reeve.manifest.ProjectName;
+import dev.reeve.manifest.loading.Manifest;
+import dev.reeve.manifest.sources.ManifestFinder;
 import dev.reeve.manifest.spec.ServiceSpec;
 import dev.reeve.server.provisioning.RuntimeTarball;
 import dev.reeve.server.site.ProjectCopy;
@@ -34,19 +34,19 @@ import picocli.CommandLine;
 /** {@code reeve -H HOST …}: runs the command on another machine. If the command reads a project, the project is copied there first. */
 final class RemoteCommand {
     /** These describe the local machine, so they are not sent. */
-    private static final Pattern OWN_VARIABLES =
+    private static final Pattern LOCAL_VARIABLES =
             Pattern.compile("HOME|PATH|PWD|USER|LOGNAME|SHELL|LANG|TZ|TERM|HOSTNAME|_|(XDG|SSH|REEVE|LC|LD)_.*");
 
     private final CommandEnvironment context;
-    private final SshTarget here;
-    private final SshTarget there;
+    private final SshTarget local;
+    private final SshTarget remote;
     private final List<String> arguments;
     private final Map<String, String> variables = new TreeMap<>();
 
     RemoteCommand(CommandEnvironment context, String destination, List<String> arguments) {
         this.context = context;
-        this.here = SiteCommand.here(context, context.caller().directory());
-        this.there = here.at(destination);
+        this.local = SiteCommand.localTarget(context, context.caller().directory());
+        this.remote = local.at(destination);
         this.arguments = arguments;
     }
 
@@ -80,10 +80,10 @@ final class RemoteCommand {
         boolean terminal =
                 CurrentProcess.isTerminal(0) && context.caller().terminal().out();
         if (command.getCommand() instanceof SessionCommand) {
-            return new SshSession(there)
+            return new SshSession(remote)
                     .run(terminal, script, words, context.caller().environment());
         }
-        List<String> ssh = there.attended(terminal, script, words);
+        List<String> ssh = remote.attended(terminal, script, words);
         if (json) {
             return runForJson(ssh);
         }
@@ -153,8 +153,8 @@ final class RemoteCommand {
         variables.putAll(variablesFor(request, named));
         install();
         new ProjectCopy(
-                        here,
-                        there,
+                        local,
+                        remote,
                         requireNonNull(project.manifest().getParent()),
                         everyService(request, project),
                         host.files(),
@@ -172,29 +172,31 @@ final class RemoteCommand {
         sent.keySet()
                 .removeIf(name -> !used.contains(name)
                         || !name.matches("[A-Za-z_]\\w*")
-                        || OWN_VARIABLES.matcher(name).matches());
+                        || LOCAL_VARIABLES.matcher(name).matches());
         return sent;
     }
 
     private void install() throws IOException, InterruptedException {
-        there.install(
-                new RuntimeTarball(context.home(), BuildDirectory.current(), here.environment()),
+        remote.install(
+                new RuntimeTarball(context.home(), BuildDirectory.current(), local.environment()),
                 context.console()::note);
     }
 
     /** A value may be a secret, which must not be among a command's arguments. A project's name alone is none. */
-    private boolean goesByFile() {
+    private boolean sendsVariablesInFile() {
         return !Set.of(ProjectName.VARIABLE).containsAll(variables.keySet());
     }
 
     private String exports() {
-        return goesByFile() ? ". \"$2\"; rm \"$2\"" : "[ -z \"$2\" ] || export " + ProjectName.VARIABLE + "=\"$2\"";
+        return sendsVariablesInFile()
+                ? ". \"$2\"; rm \"$2\""
+                : "[ -z \"$2\" ] || export " + ProjectName.VARIABLE + "=\"$2\"";
     }
 
     private String settings() throws IOException, InterruptedException {
-        return !goesByFile()
+        return !sendsVariablesInFile()
                 ? variables.getOrDefault(ProjectName.VARIABLE, "")
-                : there.shell("file=$(mktemp) && cat >\"$file\" && echo \"$file\"")
+                : remote.shell("file=$(mktemp) && cat >\"$file\" && echo \"$file\"")
                         .text(variables.entrySet().stream()
                                 .map(variable -> "export " + variable.getKey() + "="
                                         + ShellWords.quote(variable.getValue()) + "\n")

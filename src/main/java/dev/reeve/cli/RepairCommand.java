@@ -1,12 +1,12 @@
 package dev.reeve.cli;
 
-import dev.reeve.agent.RepairReport;
-import dev.reeve.agent.StateRepair;
+import dev.reeve.agent.recovery.RepairReport;
+import dev.reeve.agent.recovery.StateRepair;
 import dev.reeve.agent.store.OpenStoreFiles;
 import dev.reeve.agent.store.StoreFiles;
 import dev.reeve.host.daemon.DaemonStatus;
 import dev.reeve.host.daemon.ReeveHome;
-import dev.reeve.manifest.AgentSettings;
+import dev.reeve.manifest.settings.AgentSettings;
 import java.io.IOException;
 import java.time.temporal.ChronoUnit;
 import java.util.List;
@@ -41,7 +41,7 @@ final class RepairCommand extends StandaloneCommand {
         ReeveHome home = context.home();
         home.expectOwn();
         AgentControl control = new AgentControl(context);
-        StateRepair repair = new StateRepair(home, from == null ? null : context.ownFile(from));
+        StateRepair repair = new StateRepair(home, from == null ? null : context.callerFile(from));
         // First, since an agent that is asked looks at its store, and writes it again if it can.
         DaemonStatus agent = control.status();
         if (!repair.isNeeded()) {

@@ -17,7 +17,7 @@ abstract class ReportingCommand extends ExecutableCommand {
 
     @Override
     Needs needs() {
-        return Needs.AGENT_TO_CHANGE;
+        return Needs.CURRENT_AGENT;
     }
 
     int report(CommandEnvironment context, Object value, String words) {
@@ -52,6 +52,6 @@ abstract class ReportingCommand extends ExecutableCommand {
     }
 
     static String some(List<String> names) {
-        return names.isEmpty() ? "-" : Values.some(names);
+        return names.isEmpty() ? "-" : Values.listAbbreviated(names);
     }
 }

@@ -30,6 +30,6 @@ final class RestartCommand extends ChangeCommand {
                 .handle(
                         new ProjectRequest.Restart(projectName(context), services, mode(noWait)),
                         new ProgressView(context));
-        return conclude(context, outcome, outcome.tally());
+        return printResult(context, outcome, outcome.stateCounts());
     }
 }

@@ -39,7 +39,7 @@ final class RouteCommand {
     static final class Listing extends ReportingCommand {
         @Override
         Needs needs() {
-            return Needs.AGENT_TO_ASK;
+            return Needs.RUNNING_AGENT;
         }
 
         @Override
@@ -55,8 +55,8 @@ final class RouteCommand {
                             devices(route),
                             new TextTable.Cell(Values.name(route.state()), colour(route.state())),
                             nextChange(context, route),
-                            new ByteSize(route.sentBytes()).roughly(),
-                            new ByteSize(route.receivedBytes()).roughly(),
+                            new ByteSize(route.sentBytes()).formatRounded(),
+                            new ByteSize(route.receivedBytes()).formatRounded(),
                             requireNonNullElse(route.reason(), "")));
         }
 
@@ -76,11 +76,11 @@ final class RouteCommand {
         }
     }
 
-    abstract static class Holding extends ReportingCommand {
+    abstract static class SwitchCommand extends ReportingCommand {
         @Parameters(index = "0", paramLabel = "ROUTE", description = "Its name, or PROJECT/NAME.")
         String name = "";
 
-        int hold(CommandEnvironment context, boolean on) throws IOException, InterruptedException {
+        int switchTo(CommandEnvironment context, boolean on) throws IOException, InterruptedException {
             int slash = name.indexOf('/');
             RouteInfo route = context.agent()
                     .handle(new RouteRequest.SwitchRoute(
@@ -96,18 +96,18 @@ final class RouteCommand {
     @Command(
             name = "pause",
             description = "Switch a route off until its schedule's next change. Off is blocked, or as when_off says.")
-    static final class Pause extends Holding {
+    static final class Pause extends SwitchCommand {
         @Override
         int run(CommandEnvironment context) throws IOException, InterruptedException {
-            return hold(context, false);
+            return switchTo(context, false);
         }
     }
 
     @Command(name = "resume", description = "Switch a route on until its schedule's next change.")
-    static final class Resume extends Holding {
+    static final class Resume extends SwitchCommand {
         @Override
         int run(CommandEnvironment context) throws IOException, InterruptedException {
-            return hold(context, true);
+            return switchTo(context, true);
         }
     }
 }

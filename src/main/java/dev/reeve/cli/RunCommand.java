@@ -70,7 +70,7 @@ final class RunCommand extends SessionCommand {
                                                     context.caller().environment())),
                                     ChangeMode.WAIT),
                             new ProgressView(context));
-            ChangeCommand.explain(context.console(), outcome);
+            ChangeCommand.printProblems(context.console(), outcome);
             if (!outcome.ok()) {
                 return ErrorCode.SERVICE_FAILED.exitCode();
             }

@@ -57,7 +57,7 @@ final class SecretCommand {
 
         @Override
         Needs needs() {
-            return Needs.AGENT_TO_CHANGE;
+            return Needs.CURRENT_AGENT;
         }
 
         @Override
@@ -70,7 +70,7 @@ final class SecretCommand {
             SecretValue value = SecretPrompt.read(context, SecretValue.checkName(name));
             SecretChange change =
                     context.agent().handle(SecretRequest.SetSecret.of(name, value, !noWait), new ProgressView(context));
-            change.outcomes().forEach(outcome -> ChangeCommand.explain(context.console(), outcome));
+            change.outcomes().forEach(outcome -> ChangeCommand.printProblems(context.console(), outcome));
             if (json) {
                 context.console().json(change);
             } else {
@@ -87,7 +87,9 @@ final class SecretCommand {
                             .map(step -> outcome.project() + "/" + step.service()))
                     .toList();
             return name + ": " + (change.changed() ? "" : "unchanged at ") + "version " + change.version()
-                    + (restarted.isEmpty() ? "" : (noWait ? "; restarting " : "; restarted ") + Values.some(restarted));
+                    + (restarted.isEmpty()
+                            ? ""
+                            : (noWait ? "; restarting " : "; restarted ") + Values.listAbbreviated(restarted));
         }
     }
 
@@ -101,7 +103,7 @@ final class SecretCommand {
 
         @Override
         Needs needs() {
-            return Needs.AGENT_TO_ASK;
+            return Needs.RUNNING_AGENT;
         }
 
         @Override

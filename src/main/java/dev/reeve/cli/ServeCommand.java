@@ -13,7 +13,7 @@ import picocli.CommandLine.Option;
         footer = "%nExample:%n  reeve serve --port 8443")
 final class ServeCommand extends StandaloneCommand {
     @Mixin
-    ServerOptions.ToListen server = new ServerOptions.ToListen();
+    ServerOptions.ForStart server = new ServerOptions.ForStart();
 
     @Option(names = "--detached", hidden = true)
     boolean detached;

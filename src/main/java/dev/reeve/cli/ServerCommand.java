@@ -36,17 +36,17 @@ import picocli.CommandLine.Parameters;
             ServerCommand.Init.class,
             ServerCommand.Start.class,
             ServerCommand.Stop.class,
-            ServerCommand.Look.class,
+            ServerCommand.Status.class,
             InstallCommands.InstallServer.class,
             InstallCommands.UninstallServer.class,
-            ServerCommand.Rotate.class,
-            FleetStoreCommands.Rotate.class,
-            FleetStoreCommands.Save.class,
+            ServerCommand.RotateKey.class,
+            FleetStoreCommands.RotateAuthority.class,
+            FleetStoreCommands.Backup.class,
             FleetStoreCommands.Restore.class,
             BundleCommands.Export.class,
             BundleCommands.Import.class,
-            BundleCommands.Pack.class,
-            ServerCommand.Locate.class
+            BundleCommands.Tarball.class,
+            ServerCommand.Addresses.class
         },
         footer = """
 
@@ -58,7 +58,7 @@ final class ServerCommand {
     @Mixin
     CommonOptions common = new CommonOptions();
 
-    static String describe(String state, ServerControl.Sight sight) {
+    static String describe(String state, ServerControl.Status sight) {
         return "Server: " + state + " (PID " + sight.pid() + ", port " + sight.port() + ")"
                 + (sight.healthy() ? "" : " but not healthy: " + sight.reason());
     }
@@ -108,7 +108,7 @@ final class ServerCommand {
             description = "Start the server in the background, unless a healthy one runs on that port.")
     static final class Start extends StandaloneCommand {
         @Mixin
-        ServerOptions.ToListen server = new ServerOptions.ToListen();
+        ServerOptions.ForStart server = new ServerOptions.ForStart();
 
         @Option(
                 names = "--log",
@@ -135,7 +135,7 @@ final class ServerCommand {
                         .warn(
                                 "It keeps the address and the log that it was started with. To change those, stop it first.");
             }
-            ServerControl.Sight sight = control.sight(started.daemon());
+            ServerControl.Status sight = control.describe(started.daemon());
             context.console()
                     .result(
                             json
@@ -163,7 +163,7 @@ final class ServerCommand {
             name = "status",
             description =
                     "Exit 0 if the server is healthy, 1 if it is not running, 2 if it does not answer or cannot use its store.")
-    static final class Look extends StandaloneCommand {
+    static final class Status extends StandaloneCommand {
         @Mixin
         ServerOptions server = new ServerOptions();
 
@@ -172,14 +172,14 @@ final class ServerCommand {
 
         @Override
         int run(CommandEnvironment context) throws IOException, InterruptedException {
-            ServerControl.Sight sight = server.control(context).status();
+            ServerControl.Status sight = server.control(context).status();
             String words = !sight.running()
                     ? "Server: not running"
                     : String.join(
                             "\n",
                             describe("running", sight),
                             "  uptime  "
-                                    + Durations.roughly(
+                                    + Durations.formatRounded(
                                             Duration.ofSeconds(requireNonNullElse(sight.uptimeSeconds(), 0L))),
                             "  specs   " + sight.specs());
             if (json) {
@@ -199,7 +199,7 @@ final class ServerCommand {
     @Command(
             name = "rotate-key",
             description = "Sign tokens with a new key from now on, and refuse those that there are.")
-    static final class Rotate extends StandaloneCommand {
+    static final class RotateKey extends StandaloneCommand {
         @Option(names = "--grace", paramLabel = "DURATION", description = "Accept the old tokens for this long yet.")
         String grace = "0";
 
@@ -216,13 +216,13 @@ final class ServerCommand {
 
     /** For the operator: this host's addresses, first the one from which it would reach another. */
     @Command(name = "addresses", hidden = true)
-    static final class Locate extends StandaloneCommand {
+    static final class Addresses extends StandaloneCommand {
         @Parameters(index = "0", paramLabel = "HOST")
         String other = "";
 
         @Override
         int run(CommandEnvironment context) throws IOException {
-            Stream.concat(LocalAddresses.towards(other).stream(), LocalAddresses.ofHost().stream())
+            Stream.concat(LocalAddresses.sourceAddressFor(other).stream(), LocalAddresses.ofHost().stream())
                     .distinct()
                     .forEach(context.console()::result);
             return 0;

@@ -19,10 +19,10 @@ import picocli.CommandLine.Option;
 /** Which server a command is about. */
 class ServerOptions {
     @Option(names = "--port", order = 1, paramLabel = "PORT", description = "44443 if unsaid.")
-    String port = Integer.toString(ServerAddress.USUAL_PORT);
+    String port = Integer.toString(ServerAddress.DEFAULT_PORT);
 
     /** Those of one that is to start. */
-    static final class ToListen extends ServerOptions {
+    static final class ForStart extends ServerOptions {
         @Option(
                 names = "--bind",
                 order = 2,
@@ -85,7 +85,7 @@ class ServerOptions {
                     context.caller().environment(),
                     ServerAddress.port(port),
                     bind == null ? null : Port.address(bind),
-                    log == null ? null : context.ownFile(log),
+                    log == null ? null : context.callerFile(log),
                     detached);
         }
     }

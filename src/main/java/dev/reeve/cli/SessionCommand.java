@@ -75,7 +75,7 @@ abstract class SessionCommand extends ExecutableCommand {
 
     @Override
     final Needs needs() {
-        return Needs.AGENT_TO_CHANGE;
+        return Needs.CURRENT_AGENT;
     }
 
     Invocation invocation(CommandContext caller) {
@@ -100,7 +100,7 @@ abstract class SessionCommand extends ExecutableCommand {
         }
         CommandContext.Terminal screen = caller.terminal();
         Invocation.Size size =
-                screen.columns() > 0 ? new Invocation.Size(screen.columns(), screen.rows()) : Invocation.Size.USUAL;
+                screen.columns() > 0 ? new Invocation.Size(screen.columns(), screen.rows()) : Invocation.Size.DEFAULT;
         // All after the service is the command's, so the parser leaves a "--" there.
         List<String> command =
                 !words.isEmpty() && words.getFirst().equals("--") ? words.subList(1, words.size()) : words;

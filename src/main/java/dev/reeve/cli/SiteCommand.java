@@ -12,7 +12,7 @@ import dev.reeve.base.linux.CurrentProcess;
 import dev.reeve.base.value.Durations;
 import dev.reeve.base.value.Values;
 import dev.reeve.host.daemon.BuildDirectory;
-import dev.reeve.manifest.Site;
+import dev.reeve.manifest.settings.Site;
 import dev.reeve.server.site.InterruptHandler;
 import dev.reeve.server.site.SiteNodeReport;
 import dev.reeve.server.site.SiteOperator;
@@ -43,7 +43,7 @@ import picocli.CommandLine.Parameters;
             SiteCommand.Create.class,
             SiteCommand.Verify.class,
             SiteCommand.Destroy.class,
-            SiteCommand.Try.class,
+            SiteCommand.TestRun.class,
             SiteCommand.Walk.class
         },
         footer = """
@@ -55,14 +55,14 @@ final class SiteCommand {
     @Mixin
     CommonOptions common = new CommonOptions();
 
-    static SshTarget here(CommandEnvironment context, Path directory) {
+    static SshTarget localTarget(CommandEnvironment context, Path directory) {
         Map<String, String> environment = new HashMap<>(context.caller().environment());
         environment.computeIfPresent(
                 "REEVE_HOME", (name, given) -> context.home().settings().getOrDefault(name, given));
         return new SshTarget(null, BuildDirectory.current(), environment, directory);
     }
 
-    abstract static class SiteVerb extends StandaloneCommand {
+    abstract static class SiteSubcommand extends StandaloneCommand {
         @Option(
                 names = {"-M", "--manifest"},
                 order = 1,
@@ -85,9 +85,9 @@ final class SiteCommand {
 
         @Override
         int run(CommandEnvironment context) throws IOException, InterruptedException {
-            Path path = context.ownFile(file);
+            Path path = context.callerFile(file);
             Site site = read(path, context);
-            SshTarget here = here(context, requireNonNull(path.getParent()));
+            SshTarget here = localTarget(context, requireNonNull(path.getParent()));
             Console console = context.console();
             List<SiteNodeReport> results = new ArrayList<>();
             SiteOperator operator =
@@ -134,7 +134,7 @@ final class SiteCommand {
                             new TextTable.Cell(
                                     Values.name(report.result()),
                                     report.result() == SiteNodeReport.Result.OK ? TextStyle.GREEN : TextStyle.RED),
-                            Durations.roughly(Duration.ofMillis(Math.round(report.seconds() * 1000))),
+                            Durations.formatRounded(Duration.ofMillis(Math.round(report.seconds() * 1000))),
                             report.message())));
             table.print(console);
         }
@@ -143,7 +143,7 @@ final class SiteCommand {
     @Command(
             name = "create",
             description = "Make the machines that are missing, and bring each to its spec, parents first.")
-    static final class Create extends SiteVerb {
+    static final class Create extends SiteSubcommand {
         @Override
         List<SiteNodeReport.Step> steps() {
             return List.of(SiteNodeReport.Step.CREATE);
@@ -151,7 +151,7 @@ final class SiteCommand {
     }
 
     @Command(name = "verify", description = "Exit 0 if all of every node's services are healthy.")
-    static final class Verify extends SiteVerb {
+    static final class Verify extends SiteSubcommand {
         @Override
         List<SiteNodeReport.Step> steps() {
             return List.of(SiteNodeReport.Step.VERIFY);
@@ -159,7 +159,7 @@ final class SiteCommand {
     }
 
     @Command(name = "destroy", description = "Take each node's spec down and run its destroy command, children first.")
-    static final class Destroy extends SiteVerb {
+    static final class Destroy extends SiteSubcommand {
         @Option(
                 names = "--force",
                 order = 4,
@@ -173,7 +173,7 @@ final class SiteCommand {
     }
 
     @Command(name = "test", description = "Create, verify and destroy. After a failure all is left for a look.")
-    static final class Try extends SiteVerb {
+    static final class TestRun extends SiteSubcommand {
         @Override
         List<SiteNodeReport.Step> steps() {
             return List.of(SiteNodeReport.Step.values());
@@ -195,7 +195,7 @@ final class SiteCommand {
             Site site = Json.read(
                     requireNonNullElse(new BufferedReader(new InputStreamReader(input, UTF_8)).readLine(), ""),
                     Site.class);
-            SshTarget here = here(context, context.caller().directory());
+            SshTarget here = localTarget(context, context.caller().directory());
             try (InterruptHandler interruption = new InterruptHandler()) {
                 interruption.watch(input);
                 new SiteOperator(here, context.home(), force, report -> {

@@ -32,19 +32,19 @@ final class SshSession {
             done
             exit 1""";
 
-    private final SshTarget there;
+    private final SshTarget remote;
     private final String token = UUID.randomUUID().toString();
     private volatile int undelivered;
 
     SshSession(SshTarget there) {
-        this.there = there;
+        this.remote = there;
     }
 
     /** {@code script} must end by an exec of the command. Returns the command's exit code. */
     int run(boolean terminal, String script, List<String> arguments, Map<String, String> environment)
             throws IOException, InterruptedException {
         List<String> words =
-                there.attended(terminal, "export REEVE_SSH_SESSION=" + token + ":$$:; " + script, arguments);
+                remote.attended(terminal, "export REEVE_SSH_SESSION=" + token + ":$$:; " + script, arguments);
         Process ssh = HostProgram.startInForeground(
                 Stream.concat(Stream.of("/bin/sh", "-c", IGNORING_SIGNALS, "ssh"), words.stream())
                         .toList(),
@@ -58,7 +58,7 @@ final class SshSession {
     /** If the command has not begun, or a second login fails, the signal ends the connection. */
     private void forward(Signal signal, Process ssh) {
         try {
-            String _ = there.shell(SEND_SIGNAL, token, Integer.toString(signal.number()))
+            String _ = remote.shell(SEND_SIGNAL, token, Integer.toString(signal.number()))
                     .text();
         } catch (IOException | InterruptedException failure) {
             if (ssh.isAlive()) {

@@ -33,6 +33,6 @@ final class StartCommand extends ChangeCommand {
                 .handle(
                         new ProjectRequest.Start(projectName(context), services, mode(noWait)),
                         new ProgressView(context));
-        return conclude(context, outcome, outcome.tally());
+        return printResult(context, outcome, outcome.stateCounts());
     }
 }

@@ -59,7 +59,7 @@ final class StatusCommand extends ExecutableCommand {
 
     @Override
     Needs needs() {
-        return Needs.AGENT_TO_ASK;
+        return Needs.RUNNING_AGENT;
     }
 
     @Override
@@ -119,12 +119,13 @@ final class StatusCommand extends ExecutableCommand {
                             service.pid(),
                             service.uptimeSeconds() == null
                                     ? null
-                                    : Durations.roughly(Duration.ofSeconds(service.uptimeSeconds())),
+                                    : Durations.formatRounded(Duration.ofSeconds(service.uptimeSeconds())),
                             service.restarts(),
                             service.cpuSeconds() == null
                                     ? null
-                                    : Durations.roughly(Duration.ofMillis(Math.round(service.cpuSeconds() * 1000))),
-                            service.memoryBytes() == null ? null : new ByteSize(service.memoryBytes()).roughly(),
+                                    : Durations.formatRounded(
+                                            Duration.ofMillis(Math.round(service.cpuSeconds() * 1000))),
+                            service.memoryBytes() == null ? null : new ByteSize(service.memoryBytes()).formatRounded(),
                             service.detail()),
                     service.node()));
         }

@@ -31,6 +31,6 @@ final class StopCommand extends ChangeCommand {
     int run(CommandEnvironment context) throws IOException, InterruptedException {
         ChangeResult outcome = context.agent()
                 .handle(new ProjectRequest.Stop(projectName(context), services, force), new ProgressView(context));
-        return conclude(context, outcome, outcome.tally());
+        return printResult(context, outcome, outcome.stateCounts());
     }
 }

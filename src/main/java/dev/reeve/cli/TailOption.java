@@ -24,14 +24,15 @@ record TailOption(long count, boolean byDefault) {
     }
 
     /** Says so if {@code shown} items may not have been all. */
-    void disclose(Console console, long shown, String items) {
+    void noteIfTruncated(Console console, long shown, String items) {
         if (byDefault && shown >= count) {
             console.note("These are the last " + count + " " + items + ". Add --tail all for any earlier ones.");
         }
     }
 
     /** Discloses once the past items have been shown. {@code tally} names the count that an item adds to, if any. */
-    <T> StreamSink<T> disclosing(Console console, StreamSink<T> sink, String items, Function<T, Optional<?>> tally) {
+    <T> StreamSink<T> notingTruncation(
+            Console console, StreamSink<T> sink, String items, Function<T, Optional<?>> tally) {
         return !byDefault
                 ? sink
                 : new StreamSink<>() {
@@ -51,7 +52,7 @@ record TailOption(long count, boolean byDefault) {
                         sink.caughtUp();
                         if (past) {
                             past = false;
-                            disclose(console, counts.values().stream().reduce(0L, Math::max), items);
+                            noteIfTruncated(console, counts.values().stream().reduce(0L, Math::max), items);
                         }
                     }
                 };

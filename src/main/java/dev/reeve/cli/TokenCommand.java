@@ -77,7 +77,7 @@ final class TokenCommand extends StandaloneCommand {
     boolean json;
 
     /** {@code userData} is null unless it was asked for. */
-    private record Minted(
+    private record Issued(
             String token, Instant expires, @Nullable String userData) {}
 
     @Override
@@ -109,7 +109,7 @@ final class TokenCommand extends StandaloneCommand {
         context.console()
                 .result(
                         json
-                                ? Json.write(new Minted(token, expires, userData))
+                                ? Json.write(new Issued(token, expires, userData))
                                 : requireNonNullElse(userData, token).stripTrailing());
         return 0;
     }
@@ -118,10 +118,10 @@ final class TokenCommand extends StandaloneCommand {
         return server != null
                 ? ServerAddress.parse(server)
                 : new ServerAddress(
-                        LocalAddresses.towards(ELSEWHERE)
+                        LocalAddresses.sourceAddressFor(ELSEWHERE)
                                 .orElseThrow(
                                         () -> new InvalidValueException(
                                                 "This host has no default route. Say with --server where the machine finds it.")),
-                        ServerAddress.USUAL_PORT);
+                        ServerAddress.DEFAULT_PORT);
     }
 }

@@ -12,10 +12,10 @@ import dev.reeve.api.request.UpOptions;
 import dev.reeve.base.error.InvalidValueException;
 import dev.reeve.base.value.Values;
 import dev.reeve.core.lifecycle.Plan;
-import dev.reeve.manifest.Manifest;
-import dev.reeve.manifest.ManifestFinder;
 import dev.reeve.manifest.ManifestOptions;
 import dev.reeve.manifest.Project;
+import dev.reeve.manifest.loading.Manifest;
+import dev.reeve.manifest.sources.ManifestFinder;
 import dev.reeve.manifest.spec.PullPolicy;
 import java.io.IOException;
 import java.util.ArrayList;
@@ -78,7 +78,7 @@ final class UpCommand extends ChangeCommand {
             order = 5,
             arity = "0..1",
             paramLabel = "POLICY",
-            preprocessor = OnlyPolicies.class,
+            preprocessor = PullPolicyDefault.class,
             description = "Ask the registries for newer images. Or: missing, never.")
     @Nullable
     String pull;
@@ -87,7 +87,7 @@ final class UpCommand extends ChangeCommand {
     boolean build;
 
     /** A word after {@code --pull} that is no policy is a service. */
-    static final class OnlyPolicies implements CommandLine.IParameterPreprocessor {
+    static final class PullPolicyDefault implements CommandLine.IParameterPreprocessor {
         @Override
         public boolean preprocess(
                 Stack<String> words,
@@ -150,7 +150,7 @@ final class UpCommand extends ChangeCommand {
         }
         ChangeResult outcome =
                 context.agent().handle(new ProjectRequest.Up(loaded, options, mode(noWait)), new ProgressView(context));
-        int code = conclude(context, outcome, outcome.summary());
+        int code = printResult(context, outcome, outcome.summary());
         if (outcome.ok()
                 && !context.isFleet()
                 && loaded.services().stream().anyMatch(spec -> spec.policy().autostart())) {
@@ -177,8 +177,8 @@ final class UpCommand extends ChangeCommand {
                 && !names.contains(loaded.name())
                 && project.request(context.caller()).project() == null) {
             context.console()
-                    .warn("This manifest also runs as " + Values.some(names) + ". End that with `reeve down -p "
-                            + names.getFirst() + "`.");
+                    .warn("This manifest also runs as " + Values.listAbbreviated(names)
+                            + ". End that with `reeve down -p " + names.getFirst() + "`.");
         }
     }
 

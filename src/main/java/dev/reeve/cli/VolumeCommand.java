@@ -56,7 +56,7 @@ final class VolumeCommand {
 
         @Override
         Needs needs() {
-            return Needs.AGENT_TO_ASK;
+            return Needs.RUNNING_AGENT;
         }
 
         @Override
@@ -288,7 +288,7 @@ final class VolumeCommand {
     private static VolumeCopyResult warned(CommandEnvironment context, VolumeCopyResult done) {
         if (!done.running().isEmpty()) {
             context.console()
-                    .warn(Values.some(done.running()) + " could write to " + done.volume()
+                    .warn(Values.listAbbreviated(done.running()) + " could write to " + done.volume()
                             + " while it was read. A database may not start from this copy.");
         }
         return done;

@@ -31,6 +31,6 @@ public record FileOwner(int uid, int gid) {
     }
 
     public void assign(Path file, int mode) throws IOException {
-        Directories.assign(file, uid, gid, mode);
+        Directories.setOwnerAndMode(file, uid, gid, mode);
     }
 }

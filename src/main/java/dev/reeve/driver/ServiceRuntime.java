@@ -30,7 +30,8 @@ public interface ServiceRuntime {
     List<FoundRun> recover() throws IOException;
 
     /** Returns at once. The previous run must have ended. {@code check} runs first, in the background, and may block. */
-    void start(Effect.Launch launch, Map<String, SecretValue> secrets, Supplier<Optional<RunOutcome.Refusal>> check);
+    void start(
+            Effect.Launch launch, Map<String, SecretValue> secrets, Supplier<Optional<RunOutcome.LaunchFailed>> check);
 
     /** Sends the stop signal, and kills the run's processes after the grace period. Returns at once, and is idempotent. */
     void stop(InstanceId id, long run);

@@ -75,11 +75,11 @@ public final class ShimRuntime implements ServiceRuntime {
 
     @Override
     public void start(
-            Effect.Launch launch, Map<String, SecretValue> secrets, Supplier<Optional<RunOutcome.Refusal>> check) {
+            Effect.Launch launch, Map<String, SecretValue> secrets, Supplier<Optional<RunOutcome.LaunchFailed>> check) {
         ServiceSpec spec = launch.spec();
         runs.start(launch.id(), launch.run(), new RunPreparer() {
             @Override
-            public Optional<RunOutcome.Refusal> preflight() {
+            public Optional<RunOutcome.LaunchFailed> preflight() {
                 return check.get().or(() -> leaveOtherRuntimes(launch));
             }
 
@@ -98,7 +98,7 @@ public final class ShimRuntime implements ServiceRuntime {
         });
     }
 
-    private Optional<RunOutcome.Refusal> leaveOtherRuntimes(Effect.Launch launch) {
+    private Optional<RunOutcome.LaunchFailed> leaveOtherRuntimes(Effect.Launch launch) {
         try {
             for (RuntimeDriver driver : drivers.all()) {
                 if (!driver.keepsStateFor(launch.spec().runtime())) {
@@ -108,7 +108,7 @@ public final class ShimRuntime implements ServiceRuntime {
             return Optional.empty();
         } catch (IOException | InterruptedException failure) {
             String reason = "cannot remove its state from another runtime: " + failure.getMessage();
-            return Optional.of(new RunOutcome.Refusal(reason, true));
+            return Optional.of(new RunOutcome.LaunchFailed(reason, true));
         }
     }
 
@@ -132,7 +132,7 @@ public final class ShimRuntime implements ServiceRuntime {
         if (memory.isEmpty() && !spec.provisions().secrets().isEmpty()) {
             throw new IOException("there is no tmpfs for its secrets");
         }
-        return Directories.real(memory.orElse(capabilities.home().run()));
+        return Directories.resolveLinks(memory.orElse(capabilities.home().run()));
     }
 
     @Override
@@ -194,7 +194,7 @@ public final class ShimRuntime implements ServiceRuntime {
         RunContext run = context(launch.id(), launch.spec(), live.record());
         ShimRequest request = driver(launch.spec()).prepareExec(run, live.main(), invocation);
         try {
-            SessionResult result = attach(run, live.record().applyTo(request).hungUpOn(), client, limit);
+            SessionResult result = attach(run, live.record().applyTo(request).stoppedByHangUp(), client, limit);
             return result.code() > 128
                             && result.note().isEmpty()
                             && !live.main().isAlive()

@@ -24,7 +24,7 @@ public interface ForwardingHost extends ManifestHost {
     }
 
     @Override
-    default Optional<String> objectionTo(String user) {
-        return host().objectionTo(user);
+    default Optional<String> checkUser(String user) {
+        return host().checkUser(user);
     }
 }

@@ -19,7 +19,7 @@ public interface ManifestHost {
     List<Path> catalogFiles();
 
     /** Why a service cannot run as {@code user}; empty if it can. */
-    Optional<String> objectionTo(String user);
+    Optional<String> checkUser(String user);
 
     /** Receives an estimate of each allocation during parsing. It may stop the parsing by throwing. */
     default void charge(long bytes) {}

@@ -25,7 +25,7 @@ public final class ProjectName {
 
     /** Removes the characters that a name cannot contain. The result may be empty. */
     public static String normalize(String text) {
-        String name = Values.fold(text).replaceAll("[^a-z0-9_-]", "").replaceFirst("^[_-]+", "");
+        String name = Values.normalize(text).replaceAll("[^a-z0-9_-]", "").replaceFirst("^[_-]+", "");
         return name.substring(0, Math.min(name.length(), MAX_LENGTH));
     }
 }

@@ -12,7 +12,7 @@ import java.util.regex.Pattern;
 
 /** Where a server listens. {@code host} is an IPv6 address without its brackets, or any other name. */
 public record ServerAddress(String host, int port) {
-    public static final int USUAL_PORT = 44_443;
+    public static final int DEFAULT_PORT = 44_443;
 
     private static final Pattern SYNTAX =
             Pattern.compile("(?:https://)?(?:\\[([0-9A-Fa-f:.]+)]|([A-Za-z0-9][A-Za-z0-9.-]{0,252}))(?::(\\d+))?/?");
@@ -26,7 +26,7 @@ public record ServerAddress(String host, int port) {
         }
         return new ServerAddress(
                 requireNonNullElse(parts.group(1), parts.group(2)),
-                parts.group(3) == null ? USUAL_PORT : port(parts.group(3)));
+                parts.group(3) == null ? DEFAULT_PORT : port(parts.group(3)));
     }
 
     /** Parses a comma-separated list. */
@@ -42,8 +42,8 @@ public record ServerAddress(String host, int port) {
     }
 
     /** Whether it is a loopback or wildcard address, which is useless to other machines. */
-    public boolean meansItself() {
-        return Values.fold(host).matches("(.*\\.)?localhost|127\\..*|0\\.0\\.0\\.0|::1?");
+    public boolean isLoopbackOrWildcard() {
+        return Values.normalize(host).matches("(.*\\.)?localhost|127\\..*|0\\.0\\.0\\.0|::1?");
     }
 
     public String authority() {

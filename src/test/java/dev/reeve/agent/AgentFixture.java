@@ -2,6 +2,7 @@ package dev.reeve.agent;
 
 import static java.util.stream.Collectors.joining;
 
+import dev.reeve.agent.loop.EventLoop;
 import dev.reeve.api.ChangeMode;
 import dev.reeve.api.ChangeResult;
 import dev.reeve.api.ImageOptions;
@@ -18,9 +19,9 @@ import dev.reeve.host.daemon.ReeveHome;
 import dev.reeve.host.daemon.UnitTemplates;
 import dev.reeve.host.loader.LocalHost;
 import dev.reeve.host.loader.ManifestLoader;
-import dev.reeve.manifest.AgentSettings;
 import dev.reeve.manifest.ManifestOptions;
 import dev.reeve.manifest.Project;
+import dev.reeve.manifest.settings.AgentSettings;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
@@ -30,18 +31,18 @@ import java.util.stream.Stream;
 import tools.jackson.databind.JsonNode;
 
 /** The real handler, loop and store in this process, with a {@link FakeRuntime} and a home in a temporary directory. */
-final class AgentFixture {
+public final class AgentFixture {
     final ReeveHome home;
-    final AgentEngine engine;
+    public final AgentEngine engine;
 
     /** The handler for the local user {@code ada}. */
-    final RequestHandler handler;
+    public final RequestHandler handler;
 
-    FakeRuntime runtime;
+    public FakeRuntime runtime;
 
     private final Path directory;
 
-    AgentFixture(Path directory) throws IOException, InterruptedException {
+    public AgentFixture(Path directory) throws IOException, InterruptedException {
         this.directory = directory;
         Map<String, String> environment = Map.of(
                 "REEVE_HOME",
@@ -66,7 +67,7 @@ final class AgentFixture {
     }
 
     /** Writes {@code CHECKOUT/reeve.yaml} for the project shop, and reads it. {@code rest} is what follows {@code services:}. */
-    Project manifest(String checkout, String rest) throws IOException, InterruptedException {
+    public Project manifest(String checkout, String rest) throws IOException, InterruptedException {
         Path project = Files.createDirectories(directory.resolve(checkout));
         Files.writeString(project.resolve("reeve.yaml"), "name: shop\nservices: " + rest + "\n");
         ManifestOptions files =
@@ -75,13 +76,13 @@ final class AgentFixture {
     }
 
     /** A real {@code up} waits for a service without a health check to stay up for a moment, so prefer {@code NO_WAIT}. */
-    ChangeResult up(Project manifest, ChangeMode mode) throws IOException, InterruptedException {
+    public ChangeResult up(Project manifest, ChangeMode mode) throws IOException, InterruptedException {
         return handler.handle(new ProjectRequest.Up(
                 manifest, new UpOptions(true, false, false, ImageOptions.defaults(Map.of())), mode));
     }
 
     /** Each line of the audit log as its user, action, outcome and detail. */
-    List<String> audit() throws IOException {
+    public List<String> audit() throws IOException {
         Path file = home.log().resolve("audit.log");
         return (Files.exists(file) ? Files.readAllLines(file) : List.<String>of())
                 .stream()
@@ -93,7 +94,7 @@ final class AgentFixture {
                         .toList();
     }
 
-    void stop() throws IOException, InterruptedException {
+    public void stop() throws IOException, InterruptedException {
         engine.stop();
     }
 }

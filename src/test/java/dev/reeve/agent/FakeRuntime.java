@@ -1,5 +1,6 @@
 package dev.reeve.agent;
 
+import dev.reeve.agent.loop.EventLoop;
 import dev.reeve.api.Invocation;
 import dev.reeve.api.ResourceUsage;
 import dev.reeve.api.SessionClient;
@@ -29,11 +30,11 @@ import java.util.function.Consumer;
 import java.util.function.Supplier;
 
 /** Runs nothing. A run starts at once and lasts until it is stopped, unless its command has the word {@code fail}. */
-final class FakeRuntime implements ServiceRuntime {
+public final class FakeRuntime implements ServiceRuntime {
     private static final int FIRST_PID = 1000;
 
     /** Each call, as in {@code start shop.web.1}, in order. */
-    final List<String> calls = new CopyOnWriteArrayList<>();
+    public final List<String> calls = new CopyOnWriteArrayList<>();
 
     private final Consumer<RunEvent> events;
     private final AtomicInteger pids = new AtomicInteger(FIRST_PID);
@@ -55,10 +56,12 @@ final class FakeRuntime implements ServiceRuntime {
 
     @Override
     public void start(
-            Effect.Launch launch, Map<String, SecretValue> secrets, Supplier<Optional<RunOutcome.Refusal>> objection) {
+            Effect.Launch launch,
+            Map<String, SecretValue> secrets,
+            Supplier<Optional<RunOutcome.LaunchFailed>> objection) {
         calls.add("start " + launch.id());
         Thread.startVirtualThread(() -> {
-            Optional<RunOutcome.Refusal> refusal = objection.get();
+            Optional<RunOutcome.LaunchFailed> refusal = objection.get();
             if (refusal.isPresent()) {
                 events.accept(new RunEvent.Ended(launch.id(), launch.run(), refusal.get()));
                 return;

@@ -65,9 +65,10 @@ class TerminalTextTest {
     @Test
     void anUnfinishedSequenceIsFound() {
         for (String start : List.of("\033", "\033[", "\033[3", "\033]0;ti", "\033]0;title\033", "\033(", "\u009b1")) {
-            assertThat(TerminalText.unfinishedAt("\033[1mab" + start)).isEqualTo(6);
+            assertThat(TerminalText.incompleteSequenceStart("\033[1mab" + start))
+                    .isEqualTo(6);
         }
-        assertThat(TerminalText.unfinishedAt("\033]0;a\007b\033[1m")).isEqualTo(11);
+        assertThat(TerminalText.incompleteSequenceStart("\033]0;a\007b\033[1m")).isEqualTo(11);
     }
 
     @Test

@@ -5,12 +5,12 @@ import static org.assertj.core.api.Assertions.assertThat;
 
 import dev.reeve.docs.ManifestReference;
 import dev.reeve.docs.Page;
-import dev.reeve.manifest.AgentSettings;
 import dev.reeve.manifest.FakeHost;
 import dev.reeve.manifest.InvalidManifestException;
-import dev.reeve.manifest.ServerSettings;
-import dev.reeve.manifest.Site;
 import dev.reeve.manifest.keys.TopLevelKeys;
+import dev.reeve.manifest.settings.AgentSettings;
+import dev.reeve.manifest.settings.ServerSettings;
+import dev.reeve.manifest.settings.Site;
 import dev.reeve.manifest.text.Problem;
 import java.io.IOException;
 import java.nio.file.Files;

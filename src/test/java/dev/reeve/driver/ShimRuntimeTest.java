@@ -128,7 +128,7 @@ class ShimRuntimeTest {
     }
 
     private RunOutcome outcome() throws Exception {
-        return ((RunEvent.Ended) ended.get(30, TimeUnit.SECONDS)).ending();
+        return ((RunEvent.Ended) ended.get(30, TimeUnit.SECONDS)).outcome();
     }
 
     @Test
@@ -136,13 +136,13 @@ class ShimRuntimeTest {
         runtime().start(new Effect.Launch(WEB, 1, 1, TestHost.service("command: serve")), Map.of(), Optional::empty);
 
         assertThat(outcome())
-                .isEqualTo(new RunOutcome.Refusal("cannot prepare the launch: process is not ready", true));
+                .isEqualTo(new RunOutcome.LaunchFailed("cannot prepare the launch: process is not ready", true));
         assertThat(calls).containsExactly("other destroys");
     }
 
     @Test
     void aFailedCheckRemovesNothing() throws Exception {
-        RunOutcome.Refusal refusal = new RunOutcome.Refusal("its port is taken", true);
+        RunOutcome.LaunchFailed refusal = new RunOutcome.LaunchFailed("its port is taken", true);
         runtime()
                 .start(
                         new Effect.Launch(WEB, 1, 1, TestHost.service("command: serve")),
@@ -176,7 +176,7 @@ class ShimRuntimeTest {
         store("reeve-run=1 phase=announced", "process");
         runtime().recover();
 
-        assertThat(outcome()).isEqualTo(new RunOutcome.Vanishing());
+        assertThat(outcome()).isEqualTo(new RunOutcome.Aborted());
         assertThat(directory.resolve("state/instances/" + WEB + "/record"))
                 .content()
                 .contains("phase=withdrawn");

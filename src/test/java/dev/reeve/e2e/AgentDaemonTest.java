@@ -1,6 +1,6 @@
 package dev.reeve.e2e;
 
-import static dev.reeve.e2e.Sandbox.eventually;
+import static dev.reeve.e2e.TestBox.eventually;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import dev.reeve.base.linux.ProcessEntry;
@@ -18,17 +18,17 @@ import org.junit.jupiter.api.Test;
 
 class AgentDaemonTest extends EndToEnd {
     @Override
-    protected Who who() {
-        return Who.PLAIN_USER;
+    protected TestUser user() {
+        return TestUser.PLAIN_USER;
     }
 
     private String pidFile() {
-        return Texts.read(box.home().resolve("run/agent.pid")).strip();
+        return TestFiles.read(box.home().resolve("run/agent.pid")).strip();
     }
 
     @Test
     void itDetachesFullyAndStartAndStopCanBeRepeated() throws IOException {
-        box.begin("agent status").exits(1);
+        box.startReeve("agent status").exits(1);
         // As over ssh, this returns only if the agent has closed both the pipe and the extra descriptor for it.
         assertThat(box.shell("\"$0\" agent start 2>&1 7>&1 | cat").out())
                 .isEqualTo("Agent: started (PID " + pidFile() + ")\n");
@@ -54,10 +54,10 @@ class AgentDaemonTest extends EndToEnd {
     @Test
     void fiveFirstCommandsAtOnceOverAStaleSocketShareOneAgent() {
         box.reeve("agent start");
-        Sandbox.kill(box.agent());
+        TestBox.kill(box.agent());
         box.manifest("web: {command: 'echo $$$$ >>launches; exec sleep 600'}");
 
-        Stream.generate(() -> box.begin("up")).limit(5).toList().forEach(up -> up.exits(0));
+        Stream.generate(() -> box.startReeve("up")).limit(5).toList().forEach(up -> up.exits(0));
 
         assertThat(box.read("launches")).hasLineCount(1);
         assertThat(box.events())
@@ -70,10 +70,10 @@ class AgentDaemonTest extends EndToEnd {
         box.up("web: {command: sleep 600}");
         ProcessId web = box.process("web");
         ProcessId frozen = box.agent();
-        Sandbox.signal(frozen, "STOP");
+        TestBox.signal(frozen, "STOP");
 
-        Job status = box.begin("status");
-        assertThat(box.begin("agent status").exits(2).out()).contains("not healthy");
+        TestProcess status = box.startReeve("status");
+        assertThat(box.startReeve("agent status").exits(2).out()).contains("not healthy");
         assertThat(status.exits(1).err()).contains("does not answer");
         assertThat(box.reeve("agent start").err()).contains("Replaced the agent (PID " + frozen.pid() + ")");
 
@@ -87,29 +87,29 @@ class AgentDaemonTest extends EndToEnd {
         box.reeve("agent stop");
         Path store = box.home().resolve("state/agent.db");
         box.shell("printf '\\0\\0\\0\\143' | dd of=" + store + " bs=1 seek=60 conv=notrunc"); // SQLite's user_version
-        byte[] before = Texts.bytes(store);
+        byte[] before = TestFiles.bytes(store);
 
-        assertThat(box.begin("agent start").exits(1).err())
+        assertThat(box.startReeve("agent start").exits(1).err())
                 .contains("did not start", "format 99, from a newer Reeve")
                 .doesNotContain("\tat ");
 
         assertThat(store).hasBinaryContent(before);
         assertThat(pidFile()).isEmpty();
         box.shell("echo 'not a database, and long enough to be read as one' >" + store);
-        assertThat(box.begin("agent start").exits(1).err()).contains("file is not a database");
+        assertThat(box.startReeve("agent start").exits(1).err()).contains("file is not a database");
         box.shell("rm -r \"$REEVE_HOME/state\"");
     }
 
     @Test
     void inTheForegroundTheLauncherBecomesJavaAndSigtermEndsItCleanly() throws IOException {
-        Job agent = box.begin("agent run");
+        TestProcess agent = box.startReeve("agent run");
         eventually(() -> assertThat(agent.err()).contains("listens on"));
 
         assertThat(pidFile()).isEqualTo(Integer.toString(agent.id().pid()));
         assertThat(Files.readSymbolicLink(Path.of("/proc/" + pidFile() + "/exe")))
                 .hasFileName("java");
-        assertThat(box.begin("agent run").exits(1).err()).contains("already running (PID " + pidFile() + ")");
-        Sandbox.signal(agent.id(), "TERM");
+        assertThat(box.startReeve("agent run").exits(1).err()).contains("already running (PID " + pidFile() + ")");
+        TestBox.signal(agent.id(), "TERM");
 
         agent.exits(0);
         assertThat(pidFile()).isEmpty();
@@ -122,7 +122,7 @@ class AgentDaemonTest extends EndToEnd {
         box.up("web: {command: 'echo é; exec sleep 600'}");
         ProcessId web = box.process("web");
 
-        try (Sandbox other = new Sandbox(who())) {
+        try (TestBox other = new TestBox(user())) {
             other.up("web: {command: sleep 600}");
             other.reeve("down");
         }
@@ -156,7 +156,7 @@ class AgentDaemonTest extends EndToEnd {
         String faketime =
                 box.shell("echo /usr/lib/*/faketime/libfaketimeMT.so.1").out().strip();
         // Static programs ignore the preload, so it reaches the JVM alone.
-        Job agent = box.start(
+        TestProcess agent = box.start(
                 "env",
                 "LD_PRELOAD=" + faketime,
                 "FAKETIME_TIMESTAMP_FILE=" + box.directory.resolve("clock"),
@@ -172,7 +172,7 @@ class AgentDaemonTest extends EndToEnd {
                 slow: {command: sleep 600, healthcheck: {test: "false"}, start_timeout: 1h}
                 eager: {command: exit 1, backoff: {initial: 300ms, max: 300ms}}
                 """);
-        box.begin("up").exits(1);
+        box.startReeve("up").exits(1);
 
         for (String jump : List.of("+2d", "-2d")) {
             box.shell("echo " + jump + " >next && mv next clock");

@@ -1,6 +1,6 @@
 package dev.reeve.e2e;
 
-import static dev.reeve.e2e.Sandbox.eventually;
+import static dev.reeve.e2e.TestBox.eventually;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import dev.reeve.base.linux.ProcessId;
@@ -14,7 +14,7 @@ public final class AppArmorScenario {
     private AppArmorScenario() {}
 
     /** Installs the parser in the lab, and loads these profiles. */
-    public static void load(Sandbox box, String profiles) {
+    public static void load(TestBox box, String profiles) {
         box.write("profiles", profiles);
         box.shell("""
                 set -e
@@ -23,7 +23,7 @@ public final class AppArmorScenario {
                 apparmor_parser --replace --skip-cache profiles""".formatted(TestAppArmor.directory()));
     }
 
-    static void play(Sandbox box) {
+    static void run(TestBox box) {
         load(box, """
                 abi <abi/3.0>,
                 profile of-host /opt/cat flags=(attach_disconnected) { /** rm, deny /etc/hostname r, }
@@ -47,7 +47,7 @@ public final class AppArmorScenario {
                 named: {<<: *web, privileged: true, security_opt: [apparmor=own]}
                 """);
 
-        assertThat(box.inside("web", """
+        assertThat(box.execIn("web", """
                         cat /proc/1/attr/current /probed
                         /opt/cat /proc/self/attr/current /etc/hostname
                         mount -t tmpfs none /tmp 2>/dev/null || echo no mount
@@ -62,7 +62,7 @@ public final class AppArmorScenario {
                         "/",
                         "socketcall alg=13",
                         "socketcall inet=0");
-        assertThat(box.inside(
+        assertThat(box.execIn(
                         "open",
                         "/opt/cat /proc/1/attr/current /proc/self/attr/current; /opt/cat /etc/hostname 2>&1 || true"))
                 .as("without a profile, the host's attaches by path")
@@ -71,7 +71,7 @@ public final class AppArmorScenario {
 
         ProcessId before = box.process("web");
         box.shell("printf %s >/sys/kernel/security/apparmor/.remove".formatted(AppArmor.PROFILE));
-        assertThat(box.inside("web", "cat /proc/self/attr/current")).isEqualTo(CONFINED + "\n");
+        assertThat(box.execIn("web", "cat /proc/self/attr/current")).isEqualTo(CONFINED + "\n");
         box.reeve("restart web");
         assertThat(box.process("web")).isNotEqualTo(before);
         assertThat(label(box.process("web"))).isEqualTo(CONFINED);
@@ -80,6 +80,7 @@ public final class AppArmorScenario {
     }
 
     private static String label(ProcessId process) {
-        return Texts.read(Path.of("/proc/" + process.pid() + "/attr/current")).strip();
+        return TestFiles.read(Path.of("/proc/" + process.pid() + "/attr/current"))
+                .strip();
     }
 }

@@ -31,11 +31,11 @@ import org.junit.jupiter.api.extension.TestTemplateInvocationContextProvider;
 
         @Override
         public Stream<TestTemplateInvocationContext> provideTestTemplateInvocationContexts(ExtensionContext context) {
-            return Stream.of(Who.values()).map(Invocation::new);
+            return Stream.of(TestUser.values()).map(Invocation::new);
         }
     }
 
-    record Invocation(Who user) implements TestTemplateInvocationContext, BeforeEachCallback {
+    record Invocation(TestUser user) implements TestTemplateInvocationContext, BeforeEachCallback {
         @Override
         public String getDisplayName(int index) {
             return user.name();

@@ -1,6 +1,6 @@
 package dev.reeve.e2e;
 
-import static dev.reeve.e2e.Sandbox.eventually;
+import static dev.reeve.e2e.TestBox.eventually;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import dev.reeve.base.linux.ProcessEntry;
@@ -18,7 +18,7 @@ import org.awaitility.core.ConditionTimeoutException;
  * Runs a service that writes to the volume {@code shop_data}, and pauses a backup of that volume at either of its
  * steps. A freeze waits for a running probe, and this service's probe runs for as long as a certain file exists.
  */
-record BackupScenario(Sandbox box) {
+record BackupScenario(TestBox box) {
     /** A service that keeps two counters within one of each other, and replaces their files on every update. */
     static final String WRITER = """
             db:
@@ -34,9 +34,9 @@ record BackupScenario(Sandbox box) {
             """;
 
     /** A paused backup command, and its copying process. */
-    record Held(Job job, ProcessId mirror) {
-        Job resume() {
-            Sandbox.signal(mirror, "CONT");
+    record PausedBackup(TestProcess job, ProcessId mirror) {
+        TestProcess resume() {
+            TestBox.signal(mirror, "CONT");
             return job;
         }
     }
@@ -49,38 +49,38 @@ record BackupScenario(Sandbox box) {
         return box.home().resolve("state/volumes/shop_data/data");
     }
 
-    /** Returns when the command has copied the volume but has not frozen it. {@link #letFreeze} lets it continue. */
-    Held holdBeforeFreeze(String command) {
+    /** Returns when the command has copied the volume but has not frozen it. {@link #allowFreeze} lets it continue. */
+    PausedBackup pauseBeforeFreeze(String command) {
         box.shell("rm -f gate/held; touch gate/hold");
         eventually(() -> assertThat(box.directory.resolve("gate/held")).exists());
-        return awaitFirstCopy(box.begin(command));
+        return awaitFirstCopy(box.startReeve(command));
     }
 
     /** Returns when the copying process is waiting for its next command. */
-    Held awaitFirstCopy(Job job) {
+    PausedBackup awaitFirstCopy(TestProcess job) {
         eventually(() -> assertThat(shims("mirror")).as(job.err()).hasSize(1));
         ProcessId mirror = shims("mirror").getFirst();
-        eventually(() -> assertThat(Texts.list(Path.of("/proc/" + mirror.pid() + "/cwd")))
+        eventually(() -> assertThat(TestFiles.list(Path.of("/proc/" + mirror.pid() + "/cwd")))
                 .as("its pool")
                 .anyMatch(copy -> copy.endsWith("1")));
         Awaitility.await()
                 .atMost(Duration.ofMinutes(1))
                 .during(Duration.ofMillis(500))
-                .until(() ->
-                        Texts.read(Path.of("/proc/" + mirror.pid() + "/wchan")).contains("pipe"));
-        return new Held(job, mirror);
+                .until(() -> TestFiles.read(Path.of("/proc/" + mirror.pid() + "/wchan"))
+                        .contains("pipe"));
+        return new PausedBackup(job, mirror);
     }
 
-    void letFreeze() {
+    void allowFreeze() {
         box.shell("rm gate/hold");
     }
 
     /** Returns with the volume's users frozen. If the command was paused too early, it is run again. */
-    Held holdFrozen(String command) {
+    PausedBackup pauseFrozen(String command) {
         while (true) {
-            Held held = holdBeforeFreeze(command);
-            Sandbox.signal(held.mirror(), "STOP");
-            letFreeze();
+            PausedBackup held = pauseBeforeFreeze(command);
+            TestBox.signal(held.mirror(), "STOP");
+            allowFreeze();
             try {
                 Awaitility.await().pollInSameThread().until(() -> isFrozen("run.shop.db.1"));
                 return held;
@@ -92,18 +92,18 @@ record BackupScenario(Sandbox box) {
 
     /** Returns whether the run whose name starts with {@code run} is frozen. */
     boolean isFrozen(String run) {
-        Path cgroup = Texts.list(cgroups()).stream()
+        Path cgroup = TestFiles.list(cgroups()).stream()
                 .filter(path -> path.getFileName().toString().startsWith(run))
                 .findFirst()
                 .orElseThrow();
-        return Texts.read(cgroup.resolve("cgroup.events")).contains("frozen 1")
-                || Texts.read(cgroup.resolve("freezer.state")).equals("FROZEN\n");
+        return TestFiles.read(cgroup.resolve("cgroup.events")).contains("frozen 1")
+                || TestFiles.read(cgroup.resolve("freezer.state")).equals("FROZEN\n");
     }
 
     /** Reads the cgroup directory from a run record, because a command would start an agent. */
     private Path cgroups() {
-        Path instance = Texts.list(box.home().resolve("state/instances")).getFirst();
-        return Path.of(Texts.read(instance.resolve("record")).replaceFirst("(?s).*\0cgroup=([^\0]*).*", "$1"))
+        Path instance = TestFiles.list(box.home().resolve("state/instances")).getFirst();
+        return Path.of(TestFiles.read(instance.resolve("record")).replaceFirst("(?s).*\0cgroup=([^\0]*).*", "$1"))
                 .getParent();
     }
 
@@ -114,7 +114,7 @@ record BackupScenario(Sandbox box) {
                 mode.equals("mirror") ? box.home().toString() : cgroups().toString();
         try {
             for (ProcessEntry process : ProcessEntry.all()) {
-                String words = Texts.read(Path.of("/proc/" + process.id().pid() + "/cmdline"));
+                String words = TestFiles.read(Path.of("/proc/" + process.id().pid() + "/cmdline"));
                 if (words.contains("reeve-shim\0" + mode + "\0") && words.contains(subject)) {
                     found.add(process.id());
                 }
@@ -126,29 +126,30 @@ record BackupScenario(Sandbox box) {
     }
 
     void expectWriting() {
-        String before = box.inside("db", "cat /data/a");
-        eventually(() -> assertThat(box.inside("db", "cat /data/a")).isNotEqualTo(before));
+        String before = box.execIn("db", "cat /data/a");
+        eventually(() -> assertThat(box.execIn("db", "cat /data/a")).isNotEqualTo(before));
     }
 
-    void expectOneMoment(String archive) {
+    void expectConsistent(String archive) {
         assertThat(box.shell("echo $(($(tar -xOf %1$s ./a) - $(tar -xOf %1$s ./z)))".formatted(archive))
                         .out())
                 .isIn("0\n", "1\n");
     }
 
     void expectNoDrafts() {
-        eventually(() -> assertThat(Texts.list(box.home().resolve("state/volumes/.drafts")))
+        eventually(() -> assertThat(TestFiles.list(box.home().resolve("state/volumes/.drafts")))
                 .isEmpty());
-        assertThat(Texts.list(box.directory)).noneMatch(file -> file.toString().contains(".reeve-backup"));
+        assertThat(TestFiles.list(box.directory))
+                .noneMatch(file -> file.toString().contains(".reeve-backup"));
     }
 
     /** Delegates a v2 cgroup below the tests' cgroup to the test's user, as systemd does. The caller must remove it. */
     Path delegateCgroup() throws IOException {
         Path mount =
                 Path.of(Files.exists(Path.of("/sys/fs/cgroup/unified")) ? "/sys/fs/cgroup/unified" : "/sys/fs/cgroup");
-        String own = Texts.read(Path.of("/proc/self/cgroup")).replaceFirst("(?s).*0::(\\S*).*", "$1");
+        String own = TestFiles.read(Path.of("/proc/self/cgroup")).replaceFirst("(?s).*0::(\\S*).*", "$1");
         Path cgroup = Files.createTempDirectory(Path.of(mount + own), "reeve-test-");
-        box.startAsTester(List.of("chown", "-R", Integer.toString(Who.NOBODY), cgroup.toString()))
+        box.startAsTester(List.of("chown", "-R", Integer.toString(TestUser.NOBODY), cgroup.toString()))
                 .exits(0);
         box.prefix.addAll(List.of("sh", "-ec", "echo 0 >\"$0/cgroup.procs\"; exec \"$@\"", cgroup.toString()));
         return cgroup;

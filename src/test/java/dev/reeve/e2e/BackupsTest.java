@@ -1,6 +1,6 @@
 package dev.reeve.e2e;
 
-import static dev.reeve.e2e.Sandbox.eventually;
+import static dev.reeve.e2e.TestBox.eventually;
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.junit.jupiter.api.Assumptions.assumeTrue;
@@ -24,8 +24,8 @@ class BackupsTest extends EndToEnd {
     private BackupScenario scenario;
 
     @Override
-    protected Who who() {
-        return Who.ROOT;
+    protected TestUser user() {
+        return TestUser.ROOT;
     }
 
     @BeforeEach
@@ -53,13 +53,13 @@ class BackupsTest extends EndToEnd {
             box.shell("mkdir -p $REEVE_HOME/state/volumes; mount -t tmpfs none $REEVE_HOME/state/volumes");
         }
         up("");
-        box.inside("db", """
+        box.execIn("db", """
                 mkdir /data/t; cd /data/t; mkdir one two gone kind
                 echo 1 >one/f; echo 2 >two/f; touch -r one/f two/f
                 for f in same gone/f linked split moved attribute owned mapped; do echo old >$f; done
                 ln split twin; ln -s same link; mkfifo pipe; echo x >"$(printf 'odd\\377\\nname')"
                 head -c 3000000 /dev/urandom >punched; cp punched shrunk; truncate -s 1G sparse; echo end >>sparse""");
-        Path tree = Path.of("/proc/" + box.holder() + "/root" + scenario.data(), "t");
+        Path tree = Path.of("/proc/" + box.namespacePid() + "/root" + scenario.data(), "t");
         Files.setAttribute(tree.resolve("attribute"), "user:old", "1".getBytes(UTF_8));
         ByteBuffer mapping;
         try (FileChannel file =
@@ -71,7 +71,8 @@ class BackupsTest extends EndToEnd {
                 .as("old enough for the copy to go by its time")
                 .isBefore(Instant.now()));
 
-        Job snapshot = scenario.holdBeforeFreeze("volume snapshot shop_data s").job();
+        TestProcess snapshot =
+                scenario.pauseBeforeFreeze("volume snapshot shop_data s").job();
         mapping.put(0, "new".getBytes(UTF_8));
         Files.setAttribute(tree.resolve("attribute"), "user:new", new byte[] {0, -1});
         box.shell("""
@@ -81,7 +82,7 @@ class BackupsTest extends EndToEnd {
                 ln linked two/linked; cp -p twin x; mv x twin; mv moved one/; ln -sfn kind link
                 chown 70:71 owned; chmod 4750 owned; fallocate -p -o 1M -l 1M punched; truncate -s 5 shrunk
                 python3 -c 'import os; os.removexattr("attribute", "user.old")'""");
-        scenario.letFreeze();
+        scenario.allowFreeze();
         assertThat(snapshot.exits(0).out()).contains("its users were frozen for");
 
         String contents = "cd $REEVE_HOME/state/volumes/shop_data/%s/t; find . -printf '%%p %%y %%n\\n' | sort;"
@@ -102,23 +103,23 @@ class BackupsTest extends EndToEnd {
         up("late: " + idle + ", volumes: [data:/data]}\nother: " + idle + "}");
         box.reeve("stop late");
         box.write("gate/count", "until [ -e /gate/done ]; do echo >>/data/$1; usleep 50000; done");
-        Job oneOff = box.begin("run db sh /gate/count one-off");
-        Job session = box.begin("exec db -- sh /gate/count session");
+        TestProcess oneOff = box.startReeve("run db sh /gate/count one-off");
+        TestProcess session = box.startReeve("exec db -- sh /gate/count session");
         eventually(() -> assertThat(List.of("one-off", "session"))
                 .allMatch(name -> Files.exists(scenario.data().resolve(name))));
 
-        BackupScenario.Held held = scenario.holdFrozen("volume backup shop_data data.tar");
+        BackupScenario.PausedBackup held = scenario.pauseFrozen("volume backup shop_data data.tar");
         eventually(() -> assertThat(scenario.isFrozen("once.shop.db")).isTrue());
         String written = "cat gate/probes " + scenario.data() + "/{a,z,one-off,session} | cksum";
         String before = box.shell(written).out();
-        Job late = box.begin("start late");
+        TestProcess late = box.startReeve("start late");
         box.reeve("restart other");
 
         assertThat(box.shell(written).out()).isEqualTo(before);
         assertThat(late.isAlive()).isTrue();
         assertThat(held.resume().exits(0).err()).isEmpty();
         late.exits(0);
-        scenario.expectOneMoment("data.tar");
+        scenario.expectConsistent("data.tar");
         scenario.expectWriting();
         String probes = box.read("gate/probes");
         eventually(() -> assertThat(box.read("gate/probes")).isNotEqualTo(probes));
@@ -133,7 +134,7 @@ class BackupsTest extends EndToEnd {
     void aFrozenServiceStopsCleanlyAndTheBackupIsStillMade(String cgroups) {
         useCgroups(cgroups);
         up("");
-        BackupScenario.Held held = scenario.holdFrozen("volume backup shop_data data.tar");
+        BackupScenario.PausedBackup held = scenario.pauseFrozen("volume backup shop_data data.tar");
 
         box.reeve("stop db");
 
@@ -149,26 +150,26 @@ class BackupsTest extends EndToEnd {
         ProcessId service = box.process("db");
         String command = "volume backup shop_data data.tar";
 
-        scenario.holdFrozen(command).job().kill();
+        scenario.pauseFrozen(command).job().kill();
         eventually(() -> assertThat(scenario.isFrozen("run.shop.db.1")).isFalse());
         scenario.expectNoDrafts();
 
-        Sandbox.kill(scenario.holdFrozen(command).mirror());
+        TestBox.kill(scenario.pauseFrozen(command).mirror());
         eventually(() -> assertThat(scenario.isFrozen("run.shop.db.1")).isFalse());
         scenario.expectNoDrafts();
 
         ProcessId agent = box.agent();
-        Job backup = scenario.holdFrozen(command).job();
-        Sandbox.kill(agent);
+        TestProcess backup = scenario.pauseFrozen(command).job();
+        TestBox.kill(agent);
         eventually(() -> assertThat(scenario.isFrozen("run.shop.db.1")).isFalse());
-        assertThat(backup.code()).isNotZero();
+        assertThat(backup.exitCode()).isNotZero();
         scenario.expectWriting();
         scenario.expectNoDrafts();
 
         agent = box.agent();
-        scenario.holdFrozen(command);
-        scenario.shims("guard").forEach(Sandbox::kill);
-        Sandbox.kill(agent);
+        scenario.pauseFrozen(command);
+        scenario.shims("guard").forEach(TestBox::kill);
+        TestBox.kill(agent);
         scenario.expectWriting();
         scenario.expectNoDrafts();
         assertThat(box.process("db")).isEqualTo(service);
@@ -191,7 +192,7 @@ class BackupsTest extends EndToEnd {
         box.up(
                 "db: {image: box, command: sh /churn, stop_signal: SIGKILL, network_mode: none, volumes: [one:/one, two:/two, ./churn:/churn]}",
                 "volumes: {one: , two: }");
-        box.inside("db", "until ls /two | grep -q '[0-9]'; do usleep 20000; done");
+        box.execIn("db", "until ls /two | grep -q '[0-9]'; do usleep 20000; done");
         String rounds = """
                 set -e
                 for round in 1 2 3 4 5; do
@@ -201,7 +202,7 @@ class BackupsTest extends EndToEnd {
                   [ $(cat $last/twin) = $last ]; [ $last/twin -ef $last/below/file ]; [ $(ls | grep -c '[0-9]') -le 4 ]
                 done""";
 
-        Job other = box.start("bash", "-c", rounds.formatted("shop_one"), box.launcher.toString());
+        TestProcess other = box.start("bash", "-c", rounds.formatted("shop_one"), box.launcher.toString());
         box.shell(rounds.formatted("shop_two"));
         other.exits(0);
     }
@@ -210,31 +211,31 @@ class BackupsTest extends EndToEnd {
     void anAgentThatHangsLeavesNothingFrozenAndThenCopiesAgain() {
         up("");
         ProcessId agent = box.agent();
-        BackupScenario.Held held = scenario.holdFrozen("volume backup shop_data data.tar");
+        BackupScenario.PausedBackup held = scenario.pauseFrozen("volume backup shop_data data.tar");
 
-        Sandbox.signal(agent, "STOP");
+        TestBox.signal(agent, "STOP");
         try {
             eventually(() -> assertThat(scenario.isFrozen("run.shop.db.1")).isFalse());
         } finally {
-            Sandbox.signal(agent, "CONT");
+            TestBox.signal(agent, "CONT");
         }
 
         held.resume().exits(0);
-        scenario.expectOneMoment("data.tar");
+        scenario.expectConsistent("data.tar");
     }
 
     @Test
     void aCopyDoesNotFillTheDiskAndAnIdleVolumeNeedsNoSpace() {
         box.shell("mkdir -p $REEVE_HOME/state/volumes; mount -t tmpfs -o size=20m none $REEVE_HOME/state/volumes");
         up("");
-        Job backup =
-                scenario.holdBeforeFreeze("volume backup shop_data data.tar").job();
-        box.inside("db", "head -c 12000000 /dev/urandom >/data/large");
-        scenario.letFreeze();
+        TestProcess backup =
+                scenario.pauseBeforeFreeze("volume backup shop_data data.tar").job();
+        box.execIn("db", "head -c 12000000 /dev/urandom >/data/large");
+        scenario.allowFreeze();
 
         assertThat(backup.exits(1).err()).contains("no space is left", "--live");
         scenario.expectWriting();
-        assertThat(box.begin("volume snapshot shop_data").exits(1).err()).contains("no space is left");
+        assertThat(box.startReeve("volume snapshot shop_data").exits(1).err()).contains("no space is left");
         assertThat(box.shell("ls $REEVE_HOME/state/volumes/.drafts").out()).isEmpty();
         box.reeve("stop");
         box.reeve("volume backup shop_data data.tar");
@@ -244,14 +245,14 @@ class BackupsTest extends EndToEnd {
     @Test
     void aBackupWhoseVolumeIsRemovedIsCompleteOrCannotBeRestored() {
         up("");
-        box.inside("db", "for n in $(seq 40); do head -c 500000 /dev/urandom >/data/file$n; done");
-        Job removedEarly =
-                scenario.holdBeforeFreeze("volume snapshot shop_data").job();
+        box.execIn("db", "for n in $(seq 40); do head -c 500000 /dev/urandom >/data/file$n; done");
+        TestProcess removedEarly =
+                scenario.pauseBeforeFreeze("volume snapshot shop_data").job();
         ProcessId mirror = scenario.shims("mirror").getFirst();
-        Sandbox.signal(mirror, "STOP");
+        TestBox.signal(mirror, "STOP");
         box.shell("tar -cf files.tar -C " + scenario.data() + " --exclude='[az]*' . || [ $? = 1 ]");
         box.reeve("down --volumes");
-        Sandbox.signal(mirror, "CONT");
+        TestBox.signal(mirror, "CONT");
         assertThat(removedEarly.exits(1).err()).contains("shop_data was removed during the copy");
         assertThat(box.home().resolve("state/volumes/shop_data")).doesNotExist();
 
@@ -282,7 +283,8 @@ class BackupsTest extends EndToEnd {
         String before = box.shell("cksum notes other.tgz two.tar").out();
 
         for (String file : List.of("notes", "other.tgz", "two.tar", "link")) {
-            assertThat(box.begin("volume backup one " + file).exits(2).err()).contains("not a backup of one");
+            assertThat(box.startReeve("volume backup one " + file).exits(2).err())
+                    .contains("not a backup of one");
         }
 
         assertThat(box.shell("cksum notes other.tgz two.tar").out()).isEqualTo(before);
@@ -296,7 +298,7 @@ class BackupsTest extends EndToEnd {
 
         box.shell("head -c 10240 /dev/zero >zeros; : >nothing; head -c 100 one.tgz >cut.tgz; echo text >text");
         for (String file : List.of("zeros", "nothing", "cut.tgz", "text")) {
-            assertThat(box.begin("volume restore three " + file).exits(1).err())
+            assertThat(box.startReeve("volume restore three " + file).exits(1).err())
                     .containsAnyOf("not a tar archive", "cut short");
         }
         assertThat(box.reeve("volume ls").out()).doesNotContain("three");

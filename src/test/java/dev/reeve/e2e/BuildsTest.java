@@ -22,7 +22,7 @@ class BuildsTest extends EndToEnd {
 
     @Test
     void imagesAreBuiltAfterTheirBasesAndAgainWhenThoseChange() {
-        TestImages.furnish(box);
+        TestImages.isolateWithImage(box);
         box.write("base/Dockerfile", "FROM box\nCOPY word /base\nHEALTHCHECK --interval=1s CMD true\n");
         box.write("base/word", "one\n");
         box.write("extra/word", "folder\n");
@@ -42,7 +42,7 @@ class BuildsTest extends EndToEnd {
                 """);
 
         box.reeve("up --pull");
-        assertThat(box.inside("web", "cat /base /tool /word")).isEqualTo("one\ntool\nfolder\n");
+        assertThat(box.execIn("web", "cat /base /tool /word")).isEqualTo("one\ntool\nfolder\n");
         assertThat(box.service("web").get("health").asString()).isEqualTo("healthy");
         assertThat(box.services()).hasSize(2);
 
@@ -53,18 +53,18 @@ class BuildsTest extends EndToEnd {
         box.reeve("up --build base");
         box.stopAgent();
         box.reeve("up");
-        assertThat(box.inside("web", "cat /base")).isEqualTo("two\n");
+        assertThat(box.execIn("web", "cat /base")).isEqualTo("two\n");
     }
 
     @AsBothUsers
     void aNewBuildahBuildsBuildKitsSyntaxWithNoOtherPackage() {
-        box.settings("tools: {buildah: " + CondaTool.bin("buildah").resolve("buildah") + "}");
-        TestImages.furnish(box);
+        box.writeSettings("tools: {buildah: " + CondaTool.bin("buildah").resolve("buildah") + "}");
+        TestImages.isolateWithImage(box);
         box.startAsTester(
                         List.of(
                                 "nsenter",
                                 "--mount",
-                                "--target=" + box.holder(),
+                                "--target=" + box.namespacePid(),
                                 "sh",
                                 "-ec",
                                 "for directory in /etc/containers /usr/share/containers; do [ ! -d $directory ] || mount -t tmpfs none $directory; done"))
@@ -75,20 +75,20 @@ class BuildsTest extends EndToEnd {
 
         box.reeve("up");
 
-        assertThat(box.inside("web", "cat /word; ls /staged")).isEqualTo("linked\nheredoc\n/staged\n");
+        assertThat(box.execIn("web", "cat /word; ls /staged")).isEqualTo("linked\nheredoc\n/staged\n");
         box.shell("test ! -e leak");
         expectCauseOfFailure();
     }
 
     @Test
     void anOldBuildahIsNamedWithWhatToInstall() {
-        TestImages.furnish(box);
+        TestImages.isolateWithImage(box);
         assumeTrue(
                 box.shell("buildah --version").out().matches("(?s).*version 1\\.[23]\\d\\..*"), "needs an old Buildah");
         box.write("Dockerfile", NEW_SYNTAX);
         box.write("compose.yaml", "services: {web: {build: .}}");
 
-        assertThat(box.begin("up").exits(1).err().lines())
+        assertThat(box.startReeve("up").exits(1).err().lines())
                 .last()
                 .asString()
                 .contains("too old for COPY --link (line 4 of the Dockerfile)", "conda-forge", "tools.buildah");
@@ -101,7 +101,7 @@ class BuildsTest extends EndToEnd {
         String cause = "the step `RUN echo no such $((6 * 7)) >&2; exit 3` failed: exit status 3, after: no such 42";
 
         for (String command : List.of("up --build", "up --build --json")) {
-            assertThat(box.begin(command).exits(1).err().lines())
+            assertThat(box.startReeve(command).exits(1).err().lines())
                     .last()
                     .asString()
                     .contains(cause);

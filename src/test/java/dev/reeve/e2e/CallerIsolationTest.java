@@ -1,6 +1,6 @@
 package dev.reeve.e2e;
 
-import static dev.reeve.e2e.Sandbox.eventually;
+import static dev.reeve.e2e.TestBox.eventually;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import dev.reeve.base.linux.ProcessEntry;
@@ -12,12 +12,14 @@ import java.util.stream.Stream;
 /** Checks that an agent inherits nothing from the command that starts it, wherever that command runs. */
 class CallerIsolationTest extends EndToEnd {
     /** Process settings that any user can undo. */
-    private static final String ODD = "trap '' INT HUP; umask 027; ulimit -Sn 200 -Ss 4096 -Sf 99999999; cd /tmp;"
-            + " echo 700 >/proc/self/oom_score_adj; export ODD=1 PATH=/odd:/usr/bin:/bin;"
-            + " taskset 1 chrt --batch 0 ionice -c3 setarch -R ";
+    private static final String REVERSIBLE_SETTINGS =
+            "trap '' INT HUP; umask 027; ulimit -Sn 200 -Ss 4096 -Sf 99999999; cd /tmp;"
+                    + " echo 700 >/proc/self/oom_score_adj; export ODD=1 PATH=/odd:/usr/bin:/bin;"
+                    + " taskset 1 chrt --batch 0 ionice -c3 setarch -R ";
 
     /** Adds settings that a process cannot undo once it has inherited them. */
-    private static final String ODDER = "ulimit -n 300; " + ODD + "nice -n 7 setpriv --no-new-privs ";
+    private static final String IRREVERSIBLE_SETTINGS =
+            "ulimit -n 300; " + REVERSIBLE_SETTINGS + "nice -n 7 setpriv --no-new-privs ";
 
     private static final String DEPLOYER = """
             steady: {command: sleep 600}
@@ -34,14 +36,14 @@ class CallerIsolationTest extends EndToEnd {
                 .out();
     }
 
-    private String place(ProcessId process) {
+    private String cgroupAndEnvironment(ProcessId process) {
         Path proc = Path.of("/proc/" + process.pid());
-        return Texts.read(proc.resolve("cgroup")) + Texts.read(proc.resolve("environ"));
+        return TestFiles.read(proc.resolve("cgroup")) + TestFiles.read(proc.resolve("environ"));
     }
 
     private String fingerprint() {
         box.reeve("restart web");
-        return inherited(box.agent()) + place(box.agent()) + inherited(box.process("web"));
+        return inherited(box.agent()) + cgroupAndEnvironment(box.agent()) + inherited(box.process("web"));
     }
 
     @AsBothUsers
@@ -50,7 +52,7 @@ class CallerIsolationTest extends EndToEnd {
         String usual = fingerprint();
         box.reeve("agent stop");
 
-        box.shell(ODD + "\"$0\" agent start");
+        box.shell(REVERSIBLE_SETTINGS + "\"$0\" agent start");
 
         assertThat(fingerprint()).isEqualTo(usual);
     }
@@ -60,17 +62,17 @@ class CallerIsolationTest extends EndToEnd {
         box.up("web: {command: sleep 600}");
         String usual = fingerprint();
 
-        Sandbox.kill(box.agent());
-        box.shell("unset REEVE_SYSTEMD; " + ODDER + "\"$0\" status --all");
+        TestBox.kill(box.agent());
+        box.shell("unset REEVE_SYSTEMD; " + IRREVERSIBLE_SETTINGS + "\"$0\" status --all");
         assertThat(fingerprint()).isEqualTo(usual);
 
         ProcessId agent = box.agent();
         ProcessId keeper = box.keeper().orElseThrow();
         box.launcher = otherBuild();
-        box.shell(ODDER + "\"$0\" agent start");
+        box.shell(IRREVERSIBLE_SETTINGS + "\"$0\" agent start");
         assertThat(List.of(agent, keeper)).noneMatch(ProcessId::isAlive);
         assertThat(fingerprint()).isEqualTo(usual);
-        assertThat(Texts.read(Path.of("/proc/" + box.crashAgent().pid() + "/cmdline")))
+        assertThat(TestFiles.read(Path.of("/proc/" + box.crashAgent().pid() + "/cmdline")))
                 .contains("/other-build/");
     }
 
@@ -78,8 +80,8 @@ class CallerIsolationTest extends EndToEnd {
     void aServiceThatRevivesTheAgentDoesNotOwnIt() {
         box.write("deploy", "env -u REEVE_RUN_ID " + reeve(box.launcher) + " status");
         box.up(DEPLOYER);
-        String place = place(box.agent());
-        Sandbox.kill(box.agent());
+        String place = cgroupAndEnvironment(box.agent());
+        TestBox.kill(box.agent());
 
         deployAndRestartDeployer(place);
     }
@@ -89,7 +91,7 @@ class CallerIsolationTest extends EndToEnd {
         box.write("deploy", reeve(box.launcher) + " agent stop; " + reeve(box.launcher) + " agent start");
         box.up(DEPLOYER);
 
-        deployAndRestartDeployer(place(box.agent()));
+        deployAndRestartDeployer(cgroupAndEnvironment(box.agent()));
     }
 
     @AsBothUsers
@@ -97,7 +99,7 @@ class CallerIsolationTest extends EndToEnd {
         Path other = otherBuild();
         box.write("deploy", reeve(other) + " agent start");
         box.up(DEPLOYER);
-        String place = place(box.agent());
+        String place = cgroupAndEnvironment(box.agent());
         box.launcher = other;
 
         deployAndRestartDeployer(place);
@@ -109,14 +111,14 @@ class CallerIsolationTest extends EndToEnd {
         box.up("web: {command: sleep 600}");
         ProcessId web = box.process("web");
         ProcessId old = box.agent();
-        String place = place(old);
+        String place = cgroupAndEnvironment(old);
 
         box.start(box.launcher.toString(), "exec", "web", "sh", "-c", reeve(other) + " agent start")
-                .done();
+                .awaitExit();
 
         ProcessId agent = box.awaitAgentAfter(old);
-        assertThat(Texts.read(Path.of("/proc/" + agent.pid() + "/cmdline"))).contains("/other-build/");
-        assertThat(place(agent)).isEqualTo(place);
+        assertThat(TestFiles.read(Path.of("/proc/" + agent.pid() + "/cmdline"))).contains("/other-build/");
+        assertThat(cgroupAndEnvironment(agent)).isEqualTo(place);
         assertThat(box.process("web")).isEqualTo(web);
     }
 
@@ -130,7 +132,7 @@ class CallerIsolationTest extends EndToEnd {
         Path other = otherBuild();
         box.write("deploy", reeve(other) + " agent start");
         box.up(DEPLOYER);
-        String place = place(box.agent());
+        String place = cgroupAndEnvironment(box.agent());
         removeLaunchers();
         box.launcher = other;
 
@@ -145,13 +147,13 @@ class CallerIsolationTest extends EndToEnd {
         box.write("deploy", "env -i " + reeve(box.launcher).replace("env ", "PATH=$PATH ") + " status 2>said");
         box.up(DEPLOYER);
         removeLaunchers();
-        Sandbox.kill(box.agent());
+        TestBox.kill(box.agent());
 
         box.write("go", "");
 
         eventually(() -> assertThat(box.directory.resolve("deployed")).exists());
         assertThat(box.read("said")).contains("Run `reeve agent start` outside any service");
-        box.begin("agent status").exits(1);
+        box.startReeve("agent status").exits(1);
         assertThat(box.reeve("status").err()).contains("The agent had died");
     }
 
@@ -161,7 +163,7 @@ class CallerIsolationTest extends EndToEnd {
         eventually(() -> assertThat(box.directory.resolve("deployed")).exists());
         ProcessId agent = box.agent();
         ProcessId keeper = box.keeper().orElseThrow();
-        assertThat(place(agent)).isEqualTo(place);
+        assertThat(cgroupAndEnvironment(agent)).isEqualTo(place);
         assertThat(box.process("steady")).isEqualTo(steady);
         box.reeve("restart steady");
         List<ProcessId> others = List.of(agent, keeper, box.shim("steady"), box.process("steady"));
@@ -175,7 +177,7 @@ class CallerIsolationTest extends EndToEnd {
 
     /** Reads the PID from the run record, because a command would start an agent. */
     private int steadyPid() {
-        String record = Texts.read(box.home().resolve("state/instances/shop.steady.1/record"));
+        String record = TestFiles.read(box.home().resolve("state/instances/shop.steady.1/record"));
         return Integer.parseInt(record.replaceFirst("(?s).*? pid=(\\d+).*", "$1"));
     }
 

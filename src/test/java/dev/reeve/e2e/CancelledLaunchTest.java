@@ -16,8 +16,8 @@ class CancelledLaunchTest extends EndToEnd {
                 exec /usr/sbin/nft "$@"
                 """.formatted(box.directory));
         box.startAsTester(List.of("chmod", "755", "slow-nft")).exits(0);
-        box.settings("tools: {nft: " + box.directory.resolve("slow-nft") + "}");
-        TestImages.furnish(box);
+        box.writeSettings("tools: {nft: " + box.directory.resolve("slow-nft") + "}");
+        TestImages.isolateWithImage(box);
         box.reeve("agent start");
         box.manifest("web: {image: box, command: sh -c 'echo ran; sleep 600', stop_signal: SIGKILL}");
         box.write("stall", "");
@@ -31,6 +31,6 @@ class CancelledLaunchTest extends EndToEnd {
         assertThat(box.logs("web")).isEmpty();
 
         box.reeve("start");
-        Sandbox.eventually(() -> assertThat(box.logs("web")).isEqualTo("ran\n"));
+        TestBox.eventually(() -> assertThat(box.logs("web")).isEqualTo("ran\n"));
     }
 }

@@ -101,10 +101,10 @@ final class Checkout {
 
     /** Returns the sanitizer reports of all tests so far. */
     static List<String> findings() {
-        return Texts.list(root().resolve(".build")).stream()
+        return TestFiles.list(root().resolve(".build")).stream()
                 .flatMap(build ->
-                        Files.isDirectory(build) ? Texts.list(build.resolve("findings")).stream() : Stream.empty())
-                .map(Texts::read)
+                        Files.isDirectory(build) ? TestFiles.list(build.resolve("findings")).stream() : Stream.empty())
+                .map(TestFiles::read)
                 .toList();
     }
 
@@ -122,19 +122,19 @@ final class Checkout {
     }
 
     private static boolean isReadableByAll() {
-        List<String> command = new ArrayList<>(Who.PLAIN_USER.prefix());
+        List<String> command = new ArrayList<>(TestUser.PLAIN_USER.prefix());
         command.addAll(List.of("test", "-x", SOURCES.resolve("reeve").toString()));
-        return run(command).code() == 0;
+        return run(command).exitCode() == 0;
     }
 
     private static boolean isOpenToAll(Path checkout) {
-        List<String> command = new ArrayList<>(Who.PLAIN_USER.prefix());
+        List<String> command = new ArrayList<>(TestUser.PLAIN_USER.prefix());
         command.addAll(
                 List.of("env", "HOME=/nonexistent", checkout.resolve("reeve").toString(), "--version"));
-        return run(command).code() == 0;
+        return run(command).exitCode() == 0;
     }
 
-    private static Job run(List<String> command) {
-        return new Job(command, SOURCES, System.getenv(), SOURCES.resolve("target"));
+    private static TestProcess run(List<String> command) {
+        return new TestProcess(command, SOURCES, System.getenv(), SOURCES.resolve("target"));
     }
 }

@@ -63,12 +63,12 @@ final class Chromium implements AutoCloseable {
         return page;
     }
 
-    static Locator named(Page page, AriaRole role, String name) {
+    static Locator byRole(Page page, AriaRole role, String name) {
         return page.getByRole(role, new Page.GetByRoleOptions().setName(name).setExact(true));
     }
 
     /** Waits until an element that matches the selector has the text. */
-    static void shows(Page page, String selector, String text) {
+    static void awaitText(Page page, String selector, String text) {
         page.locator(selector)
                 .filter(new Locator.FilterOptions().setHasText(text))
                 .first()
@@ -76,7 +76,7 @@ final class Chromium implements AutoCloseable {
     }
 
     /** Saves a screenshot in {@code target/screenshots}. */
-    static void photograph(Page page, String name) {
+    static void screenshot(Page page, String name) {
         page.screenshot(new Page.ScreenshotOptions().setPath(Path.of("target/screenshots", name + ".png")));
     }
 

@@ -1,6 +1,6 @@
 package dev.reeve.e2e;
 
-import static dev.reeve.e2e.Sandbox.eventually;
+import static dev.reeve.e2e.TestBox.eventually;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import dev.reeve.base.linux.ProcessId;
@@ -30,7 +30,7 @@ class CommandLineTest extends EndToEnd {
                         .toString())
                 .isEqualTo("{\"A\":\"yes\",\"B\":\"0755\",\"C\":\"null\",\"D\":\"a\\n b\\n\"}");
         box.manifest("web: {comand: a}");
-        assertThat(box.begin("check --json")
+        assertThat(box.startReeve("check --json")
                         .exits(2)
                         .json()
                         .at("/problems/0/line")
@@ -53,10 +53,12 @@ class CommandLineTest extends EndToEnd {
                 "up -f /dev/stdin", "not a stream",
                 "agent", "Name one of: start, stop, status, run");
 
-        hints.forEach((arguments, hint) ->
-                assertThat(box.begin(arguments).exits(2).err()).contains(hint).doesNotContain("\tat "));
-        assertThat(box.begin("restart wbe --debug").exits(2).err()).contains("\tat dev.reeve");
-        assertThat(box.begin("start -p nothing").exits(1).err()).contains("is not up");
+        hints.forEach((arguments, hint) -> assertThat(
+                        box.startReeve(arguments).exits(2).err())
+                .contains(hint)
+                .doesNotContain("\tat "));
+        assertThat(box.startReeve("restart wbe --debug").exits(2).err()).contains("\tat dev.reeve");
+        assertThat(box.startReeve("start -p nothing").exits(1).err()).contains("is not up");
         assertThat(box.reeve("logs --help").out())
                 .contains("--follow", "Examples:")
                 .isEqualTo(box.reeve("help logs").out());
@@ -65,17 +67,17 @@ class CommandLineTest extends EndToEnd {
     @Test
     void attachShowsLogsUntilAnInterruptStopsTheServices() {
         box.manifest("web: {command: \"trap 'echo bye; exit' TERM; echo hello; while :; do sleep 0.05; done\"}");
-        Job attached = box.begin("up --attach");
+        TestProcess attached = box.startReeve("up --attach");
         eventually(() -> assertThat(attached.out()).isEqualTo("web | hello\n"));
 
-        Sandbox.signal(attached.id(), "INT");
+        TestBox.signal(attached.id(), "INT");
 
         assertThat(attached.exits(0).out()).isEqualTo("web | hello\nweb | bye\n");
         assertThat(box.state("web")).isEqualTo("stopped");
         // The job has to wait while the service that it replaces takes its time to stop.
         box.up("web: {command: \"trap '' TERM; exec sleep 600\", stop_grace_period: 1s}");
         box.manifest("job: {command: 'echo last; exit 3', restart: no}");
-        assertThat(box.begin("up --attach").exits(1).out()).isEqualTo("job | last\n");
+        assertThat(box.startReeve("up --attach").exits(1).out()).isEqualTo("job | last\n");
     }
 
     @Test
@@ -86,20 +88,20 @@ class CommandLineTest extends EndToEnd {
                 web: {command: sleep 600, depends_on: [db]}
                 worker: {command: sleep 600, depends_on: [db, queue]}
                 """);
-        Job attached = box.begin("up --attach worker");
+        TestProcess attached = box.startReeve("up --attach worker");
         eventually(() -> assertThat(attached.err()).contains("worker: running"));
         box.reeve("up web");
         ProcessId db = box.process("db");
 
-        Sandbox.signal(attached.id(), "INT");
+        TestBox.signal(attached.id(), "INT");
 
         assertThat(attached.exits(0).err()).contains("Left running: db.");
         assertThat(Stream.of("web", "worker", "queue").map(box::state))
                 .containsExactly("running", "stopped", "stopped");
 
-        Job onlyDb = box.begin("up --attach db");
+        TestProcess onlyDb = box.startReeve("up --attach db");
         eventually(() -> assertThat(onlyDb.err()).contains("db: running"));
-        Sandbox.signal(onlyDb.id(), "INT");
+        TestBox.signal(onlyDb.id(), "INT");
         assertThat(onlyDb.exits(0).err()).contains("Left running: db.");
         assertThat(db.isAlive()).isTrue();
         assertThat(box.state("web")).isEqualTo("running");
@@ -109,11 +111,11 @@ class CommandLineTest extends EndToEnd {
     void aChangeSurvivesItsClientAndAClientReportsALostAgent() {
         box.manifest(
                 "db: {command: sleep 600, healthcheck: {test: test -e well}}\nweb: {command: sleep 600, depends_on: [db]}");
-        List<Job> ups = List.of(box.begin("up"), box.begin("up"));
+        List<TestProcess> ups = List.of(box.startReeve("up"), box.startReeve("up"));
         eventually(() -> assertThat(ups).allMatch(up -> up.err().contains("web: waiting")));
 
         ups.getFirst().kill();
-        Sandbox.kill(box.agent());
+        TestBox.kill(box.agent());
         box.write("well", "");
 
         assertThat(ups.getLast().exits(1).err()).contains("the agent went away");
@@ -124,7 +126,7 @@ class CommandLineTest extends EndToEnd {
     void aTerminalGetsProgressRedrawnInPlaceAndColour() {
         box.manifest(
                 "db: {command: 'echo hello; exec sleep 600', healthcheck: {test: test -e well}}\nweb: {command: sleep 600, depends_on: [db]}");
-        Job _ = box.start("tmux", "-S", "tmux.sock", "-u", "-D");
+        TestProcess _ = box.start("tmux", "-S", "tmux.sock", "-u", "-D");
         eventually(() -> assertThat(box.directory.resolve("tmux.sock")).exists());
         box.shell("tmux -S tmux.sock new -d -x 70 -y 20 sh -c '\"$0\" up; \"$0\" logs; exec sleep 600' \"$0\"");
         Supplier<String> screen =

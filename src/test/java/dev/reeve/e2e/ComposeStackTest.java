@@ -1,6 +1,6 @@
 package dev.reeve.e2e;
 
-import static dev.reeve.e2e.Sandbox.eventually;
+import static dev.reeve.e2e.TestBox.eventually;
 import static org.assertj.core.api.Assertions.assertThat;
 
 /** Runs a typical Compose file, with real programs from a real registry. */
@@ -75,7 +75,7 @@ class ComposeStackTest extends EndToEnd {
                   db-password:
                     file: db/password.txt
                 """);
-        assertThat(box.begin("up").exits(1).err())
+        assertThat(box.startReeve("up").exits(1).err())
                 .contains("wants a login", ".docker/config.json", "Nothing was changed");
         box.write(".docker/config.json", "{\"auths\": {\"localhost:5000\": {\"auth\": \"YWRhOmh1bnRlcjI=\"}}}");
 

@@ -1,6 +1,6 @@
 package dev.reeve.e2e;
 
-import static dev.reeve.e2e.Sandbox.eventually;
+import static dev.reeve.e2e.TestBox.eventually;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import java.nio.file.Path;
@@ -18,8 +18,8 @@ class ContainerLeaksTest extends EndToEnd {
     private static final String AGENT_DIES = "kill -9 $(cat $home/run/agent.pid)";
 
     @Override
-    protected Who who() {
-        return Who.ROOT;
+    protected TestUser user() {
+        return TestUser.ROOT;
     }
 
     @Test
@@ -27,11 +27,11 @@ class ContainerLeaksTest extends EndToEnd {
         box.environment.put("PATH", box.directory.resolve("bin") + ":" + box.environment.get("PATH"));
         box.write("bin/conntrack", "#!/bin/sh\necho \"$@\" >>" + box.directory.resolve("calls"));
         box.shell("chmod +x bin/conntrack");
-        TestImages.furnish(box);
+        TestImages.isolateWithImage(box);
         box.up("dns: {image: box, command: sleep 600, stop_signal: SIGKILL, ports: ['5353:53/udp']}");
         String flushes = box.read("calls");
         assertThat(flushes).contains("5353");
-        Sandbox.kill(box.agent());
+        TestBox.kill(box.agent());
         box.shell("mkdir -p \"$REEVE_HOME/state/images/drafts/left/bin\"; nft flush ruleset");
 
         box.reeve("agent start");
@@ -76,7 +76,7 @@ class ContainerLeaksTest extends EndToEnd {
                 exec "${0##*/}" "$@"
                 """.formatted(box.home(), box.directory, fault));
         box.shell("chmod +x bin/tool; for tool in ip nft cp crun; do ln -s tool bin/$tool; done");
-        TestImages.furnish(box);
+        TestImages.isolateWithImage(box);
         box.reeve("agent start");
         box.write("key", "hunter2");
         box.manifest(
@@ -87,8 +87,8 @@ class ContainerLeaksTest extends EndToEnd {
         for (int step = 1; !box.read("calls").endsWith("crun\n"); step += stride) {
             box.write("calls", "");
             box.write("step", Integer.toString(step));
-            Job up = box.begin("up");
-            up.code();
+            TestProcess up = box.startReeve("up");
+            up.exitCode();
             assertThat(box.directory.resolve("step"))
                     .as("step %d was reached, after %s%s", step, box.read("calls"), up.err())
                     .doesNotExist();

@@ -1,13 +1,13 @@
 package dev.reeve.e2e;
 
-import static dev.reeve.e2e.Sandbox.eventually;
+import static dev.reeve.e2e.TestBox.eventually;
 import static org.assertj.core.api.Assertions.assertThat;
 
 /** Checks a container's isolation and limits, which must work on both cgroup v1 and v2. */
 final class ContainerScenario {
     private ContainerScenario() {}
 
-    static void play(Sandbox box) {
+    static void run(TestBox box) {
         box.manifest("""
                 web:
                   image: box
@@ -18,14 +18,14 @@ final class ContainerScenario {
                   healthcheck: {tcp: 80}
                 hog: {image: box, command: tail /dev/zero, mem_limit: 32m, restart: no, network_mode: none}
                 """);
-        box.begin("up").code();
+        box.startReeve("up").exitCode();
 
         eventually(() -> assertThat(box.services())
                 .map(service -> service.get("reason").asString("none") + " "
                         + service.get("state").asString())
                 .containsExactly("ran out of memory, and was killed by the kernel failed", "none running"));
         assertThat(box.shell("busybox wget -qO- 127.0.0.1:8080/hostname").out()).isEqualTo("web-1\n");
-        assertThat(box.inside("web", """
+        assertThat(box.execIn("web", """
                         cat /sys/fs/cgroup/memory.max 2>/dev/null || cat /sys/fs/cgroup/memory/memory.limit_in_bytes
                         grep -E '^(CapEff|Seccomp):' /proc/self/status
                         for place in / /dev/ /dev/shm/; do mknod ${place}own c 1 5; head -c1 ${place}own 2>&1 || true; done

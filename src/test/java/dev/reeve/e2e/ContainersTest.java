@@ -1,6 +1,6 @@
 package dev.reeve.e2e;
 
-import static dev.reeve.e2e.Sandbox.eventually;
+import static dev.reeve.e2e.TestBox.eventually;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import org.junit.jupiter.api.BeforeAll;
@@ -11,13 +11,13 @@ class ContainersTest extends SharedAgentFixture {
     private static final String IDLE = "x-idle: &idle {image: box, command: sleep 600, stop_signal: SIGKILL}\n";
 
     @BeforeAll
-    void furnish() {
-        TestImages.furnish(box);
+    void prepareImage() {
+        TestImages.isolateWithImage(box);
     }
 
     @Test
     void isolationAndLimitsApply() {
-        ContainerScenario.play(box);
+        ContainerScenario.run(box);
     }
 
     @Test
@@ -56,7 +56,7 @@ class ContainersTest extends SharedAgentFixture {
                 """);
         box.reeve("up");
 
-        assertThat(box.inside("tight", """
+        assertThat(box.execIn("tight", """
                         id; pwd; echo $HOME; hostname -f; grep -E '^(CapBnd|NoNewPrivs)' /proc/self/status
                         touch /home/app/x /site/x 2>&1 || true
                         touch /scratch/x; df -k /scratch /dev/shm | awk 'NR > 1 { print $2 }'
@@ -84,12 +84,12 @@ class ContainersTest extends SharedAgentFixture {
                         hello""");
         assertThat(box.service("tight").at("/container/labels/tier").asString()).isEqualTo("front");
         assertThat(
-                        box.inside(
+                        box.execIn(
                                 "loose",
                                 "mount -t tmpfs none /root; test -c /dev/kmsg; grep Seccomp: /proc/self/status; readlink /proc/self/ns/net; readlink /proc/self/ns/pid"))
                 .isEqualTo("Seccomp:\t0\n"
                         + box.shell("readlink /proc/self/ns/{net,pid}").out());
-        assertThat(box.inside("shell", "ls /sys/class/net")).contains("lo\n").doesNotContain("eth0");
+        assertThat(box.execIn("shell", "ls /sys/class/net")).contains("lo\n").doesNotContain("eth0");
         assertThat(box.logs("screen")).contains("/dev/pts/0");
     }
 
@@ -99,18 +99,18 @@ class ContainersTest extends SharedAgentFixture {
                 "compose.yaml",
                 IDLE + "services: {a: {<<: *idle, network_mode: none}, b: {<<: *idle, network_mode: none}}");
         box.reeve("up");
-        box.inside("a", "echo kept >/note; rm /bin/vi");
+        box.execIn("a", "echo kept >/note; rm /bin/vi");
 
         box.reeve("restart a");
-        assertThat(box.inside("a", "cat /note; stat -c %a /")).isEqualTo("kept\n755\n");
-        box.inside("b", "test ! -e /note; test -e /bin/vi");
+        assertThat(box.execIn("a", "cat /note; stat -c %a /")).isEqualTo("kept\n755\n");
+        box.execIn("b", "test ! -e /note; test -e /bin/vi");
 
         box.write(
                 "compose.yaml",
                 IDLE
                         + "services: {a: {<<: *idle, network_mode: none, environment: [A=1]}, b: {runtime: process, command: sleep 600}}");
         box.reeve("up");
-        box.inside("a", "test ! -e /note");
+        box.execIn("a", "test ! -e /note");
         assertThat(box.service("b").get("runtime").asString()).isEqualTo("process");
         assertThat(box.home().resolve("state/containers/run.shop.b.1")).doesNotExist();
     }
@@ -145,14 +145,14 @@ class ContainersTest extends SharedAgentFixture {
         box.reeve("up");
 
         assertThat(box.service("app").get("health").asString()).isEqualTo("healthy");
-        assertThat(box.inside("app", "id -u; echo $GREETING $OTHER; cat word kept/file; echo mine >kept/file"))
+        assertThat(box.execIn("app", "id -u; echo $GREETING $OTHER; cat word kept/file; echo mine >kept/file"))
                 .isEqualTo("70\nhello own\none\nseed\n");
         eventually(() -> assertThat(box.logs("after")).isEqualTo("hello\n"));
 
         box.write("compose.yaml", manifest.formatted("two"));
         assertThat(box.reeve("up").out()).contains("nothing changed");
         box.reeve("up --build");
-        assertThat(box.inside("app", "cat word kept/file")).isEqualTo("two\nmine\n");
+        assertThat(box.execIn("app", "cat word kept/file")).isEqualTo("two\nmine\n");
         box.reeve("stop");
         assertThat(box.service("app").get("exit_code").asInt()).isZero();
     }
@@ -167,18 +167,18 @@ class ContainersTest extends SharedAgentFixture {
                   ghost: {<<: *idle, user: ghost, restart: no}
                   bare: {<<: *idle, volumes: [{type: bind, source: ./absent, target: /x}], restart: no}
                 """);
-        box.begin("up").exits(1);
+        box.startReeve("up").exits(1);
         eventually(() -> assertThat(box.reeve("status").out())
                 .contains("`nothing` not found", "its image has no user 'ghost'", "absent is to be mounted at /x"));
 
         box.write(
                 "compose.yaml",
                 IDLE + "services: {a: *idle, b: {<<: *idle, depends_on: {a: {condition: service_healthy}}}}");
-        assertThat(box.begin("up").exits(1).err()).contains("neither that nor its image has a health check");
+        assertThat(box.startReeve("up").exits(1).err()).contains("neither that nor its image has a health check");
 
         box.stopAgent();
-        box.settings("tools: {buildah: /absent/buildah}");
+        box.writeSettings("tools: {buildah: /absent/buildah}");
         box.write("compose.yaml", "services: {a: {build: .}}");
-        assertThat(box.begin("up").exits(1).err()).contains("'build' needs Buildah", "Nothing was changed");
+        assertThat(box.startReeve("up").exits(1).err()).contains("'build' needs Buildah", "Nothing was changed");
     }
 }

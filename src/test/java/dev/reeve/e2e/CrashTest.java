@@ -1,7 +1,7 @@
 package dev.reeve.e2e;
 
-import static dev.reeve.e2e.Sandbox.eventually;
-import static dev.reeve.e2e.Sandbox.kill;
+import static dev.reeve.e2e.TestBox.eventually;
+import static dev.reeve.e2e.TestBox.kill;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import dev.reeve.base.linux.CurrentProcess;
@@ -42,9 +42,9 @@ class CrashTest extends EndToEnd {
         kill(box.agent());
         box.write("now", "");
         eventually(() -> assertThat(brief.isAlive()).isFalse());
-        eventually(() ->
-                assertThat(Texts.list(box.home().resolve("log/shop/loud.1"))).hasSizeGreaterThan(20));
-        box.begin("agent status").exits(1);
+        eventually(() -> assertThat(TestFiles.list(box.home().resolve("log/shop/loud.1")))
+                .hasSizeGreaterThan(20));
+        box.startReeve("agent status").exits(1);
 
         assertThat(box.process("loud")).isEqualTo(loud);
         assertThat(box.service("brief").get("exit_code").asInt()).isEqualTo(42);
@@ -86,7 +86,7 @@ class CrashTest extends EndToEnd {
                         && service.get("reason").isNull()));
         assertThat(box.services())
                 .filteredOn(service -> service.get("name").asString().equals("web"))
-                .allMatch(service -> Texts.read(Path.of("/proc/" + service.get("pid") + "/environ"))
+                .allMatch(service -> TestFiles.read(Path.of("/proc/" + service.get("pid") + "/environ"))
                         .contains("V=" + rounds));
         assertThat(box.process("steady")).isEqualTo(steady);
         assertThat(box.read("doubled")).isEmpty();
@@ -129,13 +129,13 @@ class CrashTest extends EndToEnd {
     void aRecordThatNamesAnUnrelatedProcessGetsItNoSignal() {
         box.up("web: {command: sleep 600, backoff: {initial: 0s}}");
         ProcessId web = box.process("web");
-        List.of(box.agent(), box.shim("web"), web).forEach(Sandbox::kill);
-        Job bystander = box.start("setsid", "sleep", "600");
+        List.of(box.agent(), box.shim("web"), web).forEach(TestBox::kill);
+        TestProcess bystander = box.start("setsid", "sleep", "600");
         editRecord(
                 "web",
                 text -> text.replace(
                         " pid=" + web.pid(), " pid=" + bystander.id().pid()));
-        Texts.write(box.home().resolve("run/agent.pid"), bystander.id().pid() + "\n");
+        TestFiles.write(box.home().resolve("run/agent.pid"), bystander.id().pid() + "\n");
 
         box.reeve("agent stop");
         box.reeve("agent start");
@@ -151,9 +151,9 @@ class CrashTest extends EndToEnd {
         List<ProcessId> all = new ArrayList<>(List.of(box.agent()));
         Stream.of("db", "web", "manual").forEach(name -> all.addAll(List.of(box.shim(name), box.process(name))));
         JsonNode cgroups = box.reeve("status --json").json().at("/agent/cgroups");
-        all.forEach(Sandbox::kill);
+        all.forEach(TestBox::kill);
         box.shell("rm db.up" + (cgroups.isNull() ? "" : "; rmdir " + cgroups.asString() + "/*/"));
-        pretendAReboot("db", "job", "web", "manual");
+        simulateReboot("db", "job", "web", "manual");
 
         box.reeve("agent start");
 
@@ -178,7 +178,7 @@ class CrashTest extends EndToEnd {
 
         box.reeve("agent stop --stop-services");
         assertThat(db.isAlive()).isFalse();
-        assertThat(box.begin("status").exits(1).err()).contains("No agent is running");
+        assertThat(box.startReeve("status").exits(1).err()).contains("No agent is running");
         box.reeve("agent stop --stop-services");
         box.reeve("agent start");
 
@@ -194,7 +194,7 @@ class CrashTest extends EndToEnd {
         box.reeve("agent stop --stop-services");
         box.write("broken.yaml", "servics: {}");
 
-        box.begin("up -f broken.yaml").exits(2);
+        box.startReeve("up -f broken.yaml").exits(2);
         box.reeve("up --dry-run");
 
         assertThat(box.service("job").get("reason").asString()).isEqualTo("waiting to be booted");
@@ -208,9 +208,9 @@ class CrashTest extends EndToEnd {
         box.up("web: {command: \"trap '' TERM; echo $$$$ >pid; exec sleep 600\", stop_grace_period: 10m}");
         ProcessId agent = box.agent();
         ProcessId web = box.processIn("pid");
-        Job stop = box.begin("agent stop --stop-services");
+        TestProcess stop = box.startReeve("agent stop --stop-services");
         eventually(() -> assertThat(box.state("web")).isEqualTo("stopping"));
-        assertThat(box.begin("up").exits(1).err()).contains("stopping all services");
+        assertThat(box.startReeve("up").exits(1).err()).contains("stopping all services");
 
         stop.kill();
         kill(web);
@@ -229,7 +229,7 @@ class CrashTest extends EndToEnd {
         kill(web);
         eventually(() -> assertThat(shim.isAlive()).isFalse());
         box.shell(cgroups.isNull() ? "true" : "rmdir " + cgroups.asString() + "/*/");
-        pretendAReboot("web");
+        simulateReboot("web");
 
         box.reeve("agent start");
 
@@ -263,9 +263,9 @@ class CrashTest extends EndToEnd {
         box.reeve("agent stop");
         box.write("go", "");
         eventually(() -> assertThat(shim.isAlive()).isFalse());
-        running.forEach(Sandbox::kill);
+        running.forEach(TestBox::kill);
         box.shell(cgroups.isNull() ? "true" : "rmdir " + cgroups.asString() + "/*/");
-        pretendAReboot("seed", "unseen", "web");
+        simulateReboot("seed", "unseen", "web");
         box.reeve("agent start");
 
         eventually(() -> assertThat(Stream.of("seed", "unseen", "web").map(box::state))
@@ -278,7 +278,7 @@ class CrashTest extends EndToEnd {
         box.up("web: {command: sleep 600}");
         kill(box.agent());
         box.shell("cd \"$REEVE_HOME/run\"; rm agent.sock; mkdir -p agent.sock/full");
-        assertThat(box.begin("status").exits(1).err()).contains("did not start");
+        assertThat(box.startReeve("status").exits(1).err()).contains("did not start");
 
         box.shell("mv \"$REEVE_HOME/run/agent.sock\" aside");
 
@@ -297,7 +297,7 @@ class CrashTest extends EndToEnd {
         assertThat(box.events()).contains("web healthy").noneMatch(event -> event.contains("unhealthy"));
     }
 
-    private void pretendAReboot(String... services) throws IOException, SQLException {
+    private void simulateReboot(String... services) throws IOException, SQLException {
         String bootId = CurrentProcess.bootId();
         Stream.of(services)
                 .forEach(name -> editRecord(name, text -> text.replace(bootId, "0".repeat(bootId.length()))));
@@ -310,10 +310,10 @@ class CrashTest extends EndToEnd {
 
     private void editRecord(String service, UnaryOperator<String> edit) {
         Path record = box.home().resolve("state/instances/shop." + service + ".1/record");
-        String text = Texts.read(record);
+        String text = TestFiles.read(record);
         String status = edit.apply(text.substring(0, 512)).strip();
         String edited = status + " ".repeat(511 - status.length()) + "\n" + edit.apply(text.substring(512));
         assertThat(edited).isNotEqualTo(text);
-        Texts.write(record, edited);
+        TestFiles.write(record, edited);
     }
 }

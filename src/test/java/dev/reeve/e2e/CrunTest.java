@@ -12,8 +12,8 @@ class CrunTest extends EndToEnd {
     private static final Path SYSCALLS = Checkout.SOURCES.resolve("src/test/resources/dev/reeve/e2e/syscalls.c");
 
     /** Builds {@code ./syscalls}, which any image can run. */
-    static void compileSyscalls(Sandbox box) {
-        box.write("syscalls.c", Texts.read(SYSCALLS));
+    static void compileSyscalls(TestBox box) {
+        box.write("syscalls.c", TestFiles.read(SYSCALLS));
         box.shell("cc -static -o syscalls syscalls.c");
     }
 
@@ -25,12 +25,12 @@ class CrunTest extends EndToEnd {
     /** conda-forge builds crun without {@code mount_setattr}, so that build has no recursive mount options. */
     @AsBothUsers
     void bindsAreReadOnlyWithoutRecursiveMountOptions() {
-        box.settings("tools: {crun: '" + CondaTool.bin("crun").resolve("crun") + "'}");
+        box.writeSettings("tools: {crun: '" + CondaTool.bin("crun").resolve("crun") + "'}");
         expectReadOnlyBindsAndSeccompFilter();
     }
 
     private void expectReadOnlyBindsAndSeccompFilter() {
-        TestImages.furnish(box);
+        TestImages.isolateWithImage(box);
         compileSyscalls(box);
         box.shell("mkdir -p tree/inner tree/open tree/later open");
         asRoot(
@@ -46,7 +46,7 @@ class CrunTest extends EndToEnd {
                 """);
         asRoot("mount -t tmpfs none tree/later; echo mounted >tree/later/file");
 
-        assertThat(box.inside("web", """
+        assertThat(box.execIn("web", """
                         touch /ro/x /ro/inner/x /syscalls /ro/open/x /rw/inner/x 2>&1 || true
                         head -c1 /rw/inner/zero 2>&1 || true
                         cat /ro/later/file""")).isEqualTo("""
@@ -56,7 +56,7 @@ class CrunTest extends EndToEnd {
                         head: /rw/inner/zero: Permission denied
                         mounted
                         """);
-        assertThat(box.inside("web", "/syscalls"))
+        assertThat(box.execIn("web", "/syscalls"))
                 .startsWith("inet=0\nalg=1\nvsock=1\nalg with high bits=1\nclone=1\n")
                 .doesNotContainPattern("32-bit alg=(?!1\n)|inet=[^0]");
         assertThat(box.reeve("doctor --quick").out()).containsPattern("containers +ok +crun version .* ran a trial");
@@ -66,7 +66,7 @@ class CrunTest extends EndToEnd {
         box.startAsTester(List.of(
                         "nsenter",
                         "--mount",
-                        "--target=" + box.holder(),
+                        "--target=" + box.namespacePid(),
                         "--wdns=" + box.directory,
                         "sh",
                         "-ec",
@@ -76,25 +76,26 @@ class CrunTest extends EndToEnd {
 
     @Test
     void aCrunThatCannotWorkIsRefusedOrFailsTheTrial() {
-        box.settings("tools: {crun: '" + box.directory.resolve("crun") + "'}");
-        TestImages.furnish(box);
+        box.writeSettings("tools: {crun: '" + box.directory.resolve("crun") + "'}");
+        TestImages.isolateWithImage(box);
         box.manifest("web: {image: box, command: 'true', network_mode: none}");
 
-        provide("[ $1 != --version ] || exec echo crun version 0.17");
-        assertThat(box.begin("up").exits(1).err())
+        installCrunWrapper("[ $1 != --version ] || exec echo crun version 0.17");
+        assertThat(box.startReeve("up").exits(1).err())
                 .contains("crun version 0.17 is too old", "install crun 1.5 or later");
         assertThat(box.reeve("doctor --quick").out())
                 .containsPattern("containers +missing +crun version 0.17 is too old");
 
-        provide("[ $1 = --version ] || sed -i 's/\"defaultErrnoRet\": *38/\"defaultErrnoRet\":1/' $5/config.json");
+        installCrunWrapper(
+                "[ $1 = --version ] || sed -i 's/\"defaultErrnoRet\": *38/\"defaultErrnoRet\":1/' $5/config.json");
         assertThat(box.reeve("doctor --quick").out()).contains("a trial container could not start a thread");
 
-        provide("[ $1 = --version ] || sed -i 's/,\"ro\"//g' $5/config.json");
+        installCrunWrapper("[ $1 = --version ] || sed -i 's/,\"ro\"//g' $5/config.json");
         assertThat(box.reeve("doctor --quick").out()).contains("a trial container could write to a read-only bind");
     }
 
     /** Installs a crun that runs this line before the real one. */
-    private void provide(String line) {
+    private void installCrunWrapper(String line) {
         box.write("script", "#!/bin/sh\n" + line + "\nexec crun \"$@\"\n");
         box.shell("install script crun.new; mv crun.new crun");
     }

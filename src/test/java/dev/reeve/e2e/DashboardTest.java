@@ -1,9 +1,9 @@
 package dev.reeve.e2e;
 
-import static dev.reeve.e2e.Chromium.named;
-import static dev.reeve.e2e.Chromium.photograph;
-import static dev.reeve.e2e.Chromium.shows;
-import static dev.reeve.e2e.Sandbox.eventually;
+import static dev.reeve.e2e.Chromium.awaitText;
+import static dev.reeve.e2e.Chromium.byRole;
+import static dev.reeve.e2e.Chromium.screenshot;
+import static dev.reeve.e2e.TestBox.eventually;
 import static java.util.stream.Collectors.joining;
 import static org.assertj.core.api.Assertions.assertThat;
 
@@ -25,8 +25,8 @@ class DashboardTest extends EndToEnd {
     private static final String MARKUP = "<img src=x onerror=document.title=1><script>document.title=1</script>";
 
     @Override
-    protected Who who() {
-        return Who.PLAIN_USER;
+    protected TestUser user() {
+        return TestUser.PLAIN_USER;
     }
 
     @Test
@@ -38,66 +38,66 @@ class DashboardTest extends EndToEnd {
                 web: {command: 'cat markup; touch more; exec tail -f more', depends_on: [db, cache]}
                 """);
         box.reeve("volume create rows");
-        Ui ui = Ui.start(box, "");
+        UiProcess ui = UiProcess.start(box, "");
         try (Chromium browser = new Chromium()) {
             Page page = browser.open(ui.link());
-            shows(page, ".graph a.good", "web");
-            shows(page, "tr:has-text('db')", "running, healthy");
+            awaitText(page, ".graph a.good", "web");
+            awaitText(page, "tr:has-text('db')", "running, healthy");
             assertThat(page.url()).doesNotContain(ui.code());
             eventually(() -> assertThat(
                             page.locator("tr:has-text('db') polyline").last().getAttribute("points"))
                     .contains(" "));
-            shows(browser.open(ui.link()), "[role=alert]", "This link has been used");
+            awaitText(browser.open(ui.link()), "[role=alert]", "This link has been used");
 
-            named(page, AriaRole.BUTTON, "Stop db").click();
-            shows(page, "dialog", "without it: web");
+            byRole(page, AriaRole.BUTTON, "Stop db").click();
+            awaitText(page, "dialog", "without it: web");
             page.keyboard().press("Escape");
             assertThat(box.state("db")).isEqualTo("running");
-            named(page, AriaRole.BUTTON, "Stop db").click();
-            named(page, AriaRole.BUTTON, "Stop anyway").click();
-            shows(page, ".graph a.idle", "db");
+            byRole(page, AriaRole.BUTTON, "Stop db").click();
+            byRole(page, AriaRole.BUTTON, "Stop anyway").click();
+            awaitText(page, ".graph a.idle", "db");
             assertThat(box.state("db")).isEqualTo("stopped");
-            named(page, AriaRole.BUTTON, "Start db").click();
-            shows(page, ".graph a.good", "db");
+            byRole(page, AriaRole.BUTTON, "Start db").click();
+            awaitText(page, ".graph a.good", "db");
 
-            named(page, AriaRole.LINK, "Boot").click();
-            shows(page, ".lanes li.critical:has(a:text-is('web'))", "for db, then ready");
+            byRole(page, AriaRole.LINK, "Boot").click();
+            awaitText(page, ".lanes li.critical:has(a:text-is('web'))", "for db, then ready");
             assertThat(page.locator(".lanes li.critical a").allTextContents()).containsExactly("db", "web");
-            named(page, AriaRole.LINK, "Events").click();
-            shows(page, "tbody tr", "boot complete");
-            named(page, AriaRole.LINK, "Volumes").click();
-            shows(page, "tbody tr", "rows");
-            named(page, AriaRole.LINK, "Routes").click();
-            shows(page, "main", "No project has routes.");
+            byRole(page, AriaRole.LINK, "Events").click();
+            awaitText(page, "tbody tr", "boot complete");
+            byRole(page, AriaRole.LINK, "Volumes").click();
+            awaitText(page, "tbody tr", "rows");
+            byRole(page, AriaRole.LINK, "Routes").click();
+            awaitText(page, "main", "No project has routes.");
 
             followLogs(page);
 
             ProcessId agent = box.agent();
-            Sandbox.kill(agent);
-            shows(page, ".alerts", "does not answer");
+            TestBox.kill(agent);
+            awaitText(page, ".alerts", "does not answer");
             box.reeve("agent start");
             box.shell("echo afterwards >>more");
-            shows(page, ".log p", "afterwards");
+            awaitText(page, ".log p", "afterwards");
             eventually(() -> assertThat(page.locator(".alerts p").count()).isZero());
         }
     }
 
     private void followLogs(Page page) {
-        named(page, AriaRole.LINK, "Logs").click();
-        shows(page, ".log p", "calm");
+        byRole(page, AriaRole.LINK, "Logs").click();
+        awaitText(page, ".log p", "calm");
         assertThat(page.locator(".log p span").allTextContents())
                 .containsExactly(MARKUP, "level=error msg=red", "level=info msg=calm");
         assertThat(page.locator(".log img, .log script").count()).isZero();
         box.shell("echo 'level=warn msg=\"a (late) one\"' >>more");
-        shows(page, ".log p.warn", "late");
-        named(page, AriaRole.SEARCHBOX, "Search logs").fill("(LATE");
+        awaitText(page, ".log p.warn", "late");
+        byRole(page, AriaRole.SEARCHBOX, "Search logs").fill("(LATE");
         assertThat(page.locator(".log p").count()).isOne();
         assertThat(page.locator(".log mark").allTextContents()).containsExactly("(late");
-        named(page, AriaRole.SEARCHBOX, "Search logs").fill("");
-        named(page, AriaRole.COMBOBOX, "Level").selectOption("warn");
+        byRole(page, AriaRole.SEARCHBOX, "Search logs").fill("");
+        byRole(page, AriaRole.COMBOBOX, "Level").selectOption("warn");
         eventually(() -> assertThat(page.locator(".log p span").allTextContents())
                 .containsExactly("level=error msg=red", "level=warn msg=\"a (late) one\""));
-        named(page, AriaRole.COMBOBOX, "Level").selectOption("");
+        byRole(page, AriaRole.COMBOBOX, "Level").selectOption("");
     }
 
     @Test
@@ -110,11 +110,11 @@ class DashboardTest extends EndToEnd {
                                 .collect(joining()));
         box.reeve("up --no-wait");
         try (Chromium browser = new Chromium()) {
-            Page page = browser.open(Ui.start(box, "").link());
-            shows(page, ".pager", "1 to 50 of 1000");
+            Page page = browser.open(UiProcess.start(box, "").link());
+            awaitText(page, ".pager", "1 to 50 of 1000");
             assertThat(page.locator(".graph a").count()).isEqualTo(1000);
             assertThat(page.locator("tbody tr").count()).isEqualTo(50);
-            photograph(page, "thousand");
+            screenshot(page, "thousand");
 
             page.keyboard().press("/");
             page.keyboard().type("s777");
@@ -126,7 +126,7 @@ class DashboardTest extends EndToEnd {
                 page.keyboard().press("Tab");
             }
             page.keyboard().press("Enter");
-            shows(page, "tbody tr", "stopped");
+            awaitText(page, "tbody tr", "stopped");
             assertThat(page.locator(":focus").getAttribute("aria-label")).isEqualTo("Stop s777");
             page.locator(".graph a[tabindex='0']").focus();
             page.keyboard().press("ArrowRight");
@@ -145,20 +145,20 @@ class DashboardTest extends EndToEnd {
                 assertThat(page.evaluate("document.documentElement.scrollWidth"))
                         .as("the width of view " + key)
                         .isEqualTo(360);
-                photograph(page, "phone-" + key);
+                screenshot(page, "phone-" + key);
             });
             String background = "getComputedStyle(document.documentElement).backgroundColor";
             assertThat(page.evaluate(background)).isEqualTo("rgb(16, 21, 20)");
-            named(page, AriaRole.COMBOBOX, "Theme").selectOption("light");
+            byRole(page, AriaRole.COMBOBOX, "Theme").selectOption("light");
             assertThat(page.evaluate(background)).isEqualTo("rgb(243, 245, 244)");
         }
     }
 
     @Test
     void itAcceptsOnlySameOriginRequestsWithAToken() {
-        assertThat(box.begin("ui").exits(1).err()).contains("No agent is running");
+        assertThat(box.startReeve("ui").exits(1).err()).contains("No agent is running");
         box.up("web: {command: sleep 600}");
-        Ui ui = Ui.start(box, "");
+        UiProcess ui = UiProcess.start(box, "");
         String token = ui.logIn(box);
         String port = ui.address().replaceFirst(".*:", "");
         String bearer = "Authorization: Bearer " + token;
@@ -193,7 +193,8 @@ class DashboardTest extends EndToEnd {
         assertThat(box.shell("ss -Hltn sport = :" + port).out())
                 .containsPattern("127.0.0.1]?:" + port)
                 .hasLineCount(1);
-        assertThat(box.begin("ui --port " + port).exits(1).err()).contains("cannot listen on port " + port, "--port");
+        assertThat(box.startReeve("ui --port " + port).exits(1).err())
+                .contains("cannot listen on port " + port, "--port");
     }
 
     @Test
@@ -203,7 +204,7 @@ class DashboardTest extends EndToEnd {
                 "printf '#!/bin/sh\\n{ echo \"$1\"; stat -c %%a \"${1#file://}\"; cat \"${1#file://}\"; } >opened\\n' >browser; chmod +x browser");
         box.environment.put("BROWSER", "./browser");
 
-        Job ui = box.start("sh", "-c", "echo | exec \"$0\" ui", box.launcher.toString());
+        TestProcess ui = box.start("sh", "-c", "echo | exec \"$0\" ui", box.launcher.toString());
 
         eventually(() -> assertThat(ui.out()).hasLineCount(2));
         List<String> links = ui.out().lines().distinct().toList();
@@ -216,7 +217,7 @@ class DashboardTest extends EndToEnd {
         eventually(() -> assertThat(page).doesNotExist());
     }
 
-    private String status(Ui ui, String request, String... headers) {
+    private String status(UiProcess ui, String request, String... headers) {
         List<String> command = new ArrayList<>(List.of(
                 "curl",
                 "-sS",

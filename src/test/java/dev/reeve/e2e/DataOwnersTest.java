@@ -1,6 +1,6 @@
 package dev.reeve.e2e;
 
-import static dev.reeve.e2e.Sandbox.eventually;
+import static dev.reeve.e2e.TestBox.eventually;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import dev.reeve.base.linux.ProcessId;
@@ -13,7 +13,7 @@ class DataOwnersTest extends EndToEnd {
     private static final String BOX = "image: box, command: sleep 600, stop_signal: SIGKILL, network_mode: none";
     private static final String PROD = "services: {db: {" + BOX + ", volumes: [data:/data]}}\nvolumes: {data: }";
 
-    private Job in(String directory, String arguments) {
+    private TestProcess in(String directory, String arguments) {
         return box.start("bash", "-c", "cd " + directory + " && exec \"$0\" " + arguments, box.launcher.toString());
     }
 
@@ -29,7 +29,7 @@ class DataOwnersTest extends EndToEnd {
 
     @AsBothUsers
     void anotherDirectoryNeitherDeletesNorMountsAVolumeAndAMovedProjectKeepsIt() {
-        TestImages.furnish(box);
+        TestImages.isolateWithImage(box);
         manifest("prod/app", PROD);
         manifest("toy/app", "services: {db: {command: sleep 600}}");
         manifest("twin/app", PROD);
@@ -83,8 +83,8 @@ class DataOwnersTest extends EndToEnd {
     @Test
     void onlyAMatchingManifestCanClaimDataThatTheReleaseStored() {
         Path current = box.launcher;
-        box.launcher = Release.client();
-        TestImages.furnish(box);
+        box.launcher = ReleasedBuild.client();
+        TestImages.isolateWithImage(box);
         manifest("prod/app", PROD);
         manifest("toy/app", "services: {db: {command: sleep 600}}");
         in("prod/app", "up").exits(0);
@@ -114,12 +114,12 @@ class DataOwnersTest extends EndToEnd {
         box.up(
                 "web: {command: \"" + command
                         + "\", stop_grace_period: 10m, sandbox: {writable: [.]}, healthcheck: {test: test -e ready, interval: 100ms}}");
-        Job down = box.begin("down -v");
+        TestProcess down = box.startReeve("down -v");
         eventually(() -> assertThat(box.directory.resolve("stopping")).exists());
         down.kill();
-        Sandbox.kill(box.agent());
+        TestBox.kill(box.agent());
 
-        Job up = box.begin("up");
+        TestProcess up = box.startReeve("up");
         eventually(() -> assertThat(up.err()).contains("waiting for `down --volumes`"));
         box.shell("rm ready; touch go");
         up.exits(0);
@@ -132,7 +132,7 @@ class DataOwnersTest extends EndToEnd {
     @Test
     void aForgottenFileKeepsItsServices() {
         box.manifest("web: {command: sleep 600}\nold: {command: sleep 600}\ndb: {command: sleep 600}");
-        int port = Sandbox.freePort();
+        int port = TestBox.freePort();
         box.write("more.yaml", "services: {extra: {command: sleep 600, depends_on: [db], ports: [" + port + "]}}");
         box.reeve("up -f reeve.yaml -f more.yaml");
         ProcessId extra = box.process("extra");
@@ -152,7 +152,7 @@ class DataOwnersTest extends EndToEnd {
         box.reeve("restart extra");
         ProcessId restarted = box.process("extra");
         box.manifest("web: {command: sleep 600, ports: [" + port + "]}");
-        assertThat(box.begin("check --host").exits(1).out()).contains("reserved by shop/extra");
+        assertThat(box.startReeve("check --host").exits(1).out()).contains("reserved by shop/extra");
 
         box.reeve("up --remove-orphans");
         assertThat(restarted.isAlive()).isFalse();
@@ -160,7 +160,7 @@ class DataOwnersTest extends EndToEnd {
 
     @Test
     void projectsShareAVolumeOnlyOnPurposeAndThenNeitherDeletesItUnderTheOther() {
-        TestImages.furnish(box);
+        TestImages.isolateWithImage(box);
         manifest("a_b", "services: {c: {" + BOX + ", volumes: [c:/data, /anonymous]}}\nvolumes: {c: }");
         in("a_b", "up").exits(0);
         manifest("a", "services: {b_c: {" + BOX + ", volumes: [/anonymous]}}");

@@ -11,23 +11,23 @@ public abstract class EndToEnd {
     /** The {@code @Order} of a class with long tests. It starts early, so that it does not run alone at the end. */
     static final int SLOW = 1;
 
-    protected Sandbox box;
+    protected TestBox box;
 
-    /** Overrides {@link #who} for one run of an {@link AsBothUsers} test. */
-    Who requestedUser;
+    /** Overrides {@link #user} for one run of an {@link AsBothUsers} test. */
+    TestUser requestedUser;
 
     /** Returns the user that Reeve runs as. The default is root, unless a plain user runs the tests. */
-    protected Who who() {
-        return Who.testsRunAsRoot() ? Who.ROOT : Who.PLAIN_USER;
+    protected TestUser user() {
+        return TestUser.testsRunAsRoot() ? TestUser.ROOT : TestUser.PLAIN_USER;
     }
 
     @BeforeEach
-    void openSandbox() {
-        box = new Sandbox(requestedUser == null ? who() : requestedUser);
+    void openBox() {
+        box = new TestBox(requestedUser == null ? user() : requestedUser);
     }
 
     @AfterEach
-    void closeSandbox() throws IOException {
+    void closeBox() throws IOException {
         if (box != null) {
             box.close();
         }

@@ -1,6 +1,6 @@
 package dev.reeve.e2e;
 
-import static dev.reeve.e2e.Sandbox.eventually;
+import static dev.reeve.e2e.TestBox.eventually;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import dev.reeve.base.linux.ProcessId;
@@ -56,7 +56,7 @@ class ExecTest extends EndToEnd {
     void streamsAndExitCodesPassThroughPipesAndTerminals() {
         box.up("web: {command: sleep 600, environment: {A: b}, scale: 2, sandbox: true}\njob: {command: 'true'}");
 
-        Job job = box.start(
+        TestProcess job = box.start(
                         box.launcher.toString(),
                         "exec",
                         "--replica",
@@ -86,54 +86,57 @@ class ExecTest extends EndToEnd {
 
         box.shell(
                 "head -c 10000000 /dev/urandom >in; \"$0\" exec web cat <in | cmp - in; yes | \"$0\" exec web true; printf abc | \"$0\" exec -t web cat");
-        assertThat(box.begin("exec web absent").exits(127).err()).contains("'absent' is not in the service's PATH");
-        assertThat(box.begin("exec job true").exits(1).err())
+        assertThat(box.startReeve("exec web absent").exits(127).err())
+                .contains("'absent' is not in the service's PATH");
+        assertThat(box.startReeve("exec job true").exits(1).err())
                 .contains("job is completed", "only for a running service");
         assertThat(outcomes().getLast()).isEqualTo("refused");
-        assertThat(box.begin("exec wbe true").exits(2).err()).contains("Did you mean 'web'?");
+        assertThat(box.startReeve("exec wbe true").exits(2).err()).contains("Did you mean 'web'?");
         box.start("python3", "-c", AT_A_TERMINAL, box.launcher.toString()).exits(0);
     }
 
     @AsBothUsers
     void aSessionEndsWithItsCallerItsServiceItsAgentOrItsTime() {
-        box.settings("exec: {max_sessions: 1}");
+        box.writeSettings("exec: {max_sessions: 1}");
         box.up("web: {command: sleep 600}");
         String sleeper = "setsid sleep 600 & echo $! >$0; wait";
 
-        Job interrupted = box.start(
+        TestProcess interrupted = box.start(
                 "env", "--default-signal=INT", box.launcher.toString(), "exec", "web", "sh", "-c", sleeper, "a");
         ProcessId first = box.processIn("a");
-        assertThat(box.begin("exec web true").exits(1).err()).contains("limit of 1 sessions");
-        Sandbox.signal(interrupted.id(), "INT");
+        assertThat(box.startReeve("exec web true").exits(1).err()).contains("limit of 1 sessions");
+        TestBox.signal(interrupted.id(), "INT");
         interrupted.exits(130);
         assertThat(first.isAlive()).isFalse();
 
-        Job killed = box.start(box.launcher.toString(), "exec", "web", "sh", "-c", "trap '' HUP; " + sleeper, "b");
+        TestProcess killed =
+                box.start(box.launcher.toString(), "exec", "web", "sh", "-c", "trap '' HUP; " + sleeper, "b");
         ProcessId second = box.processIn("b");
         killed.kill();
         eventually(() -> assertThat(outcomes().getLast()).isEqualTo("failed"));
         assertThat(second.isAlive()).isFalse();
 
-        Job overtaken = box.start(box.launcher.toString(), "exec", "web", "sh", "-c", sleeper, "c");
+        TestProcess overtaken = box.start(box.launcher.toString(), "exec", "web", "sh", "-c", sleeper, "c");
         ProcessId third = box.processIn("c");
         box.reeve("restart");
-        assertThat(overtaken.code()).isGreaterThan(128);
+        assertThat(overtaken.exitCode()).isGreaterThan(128);
         assertThat(overtaken.err()).contains("was ended with its service");
         assertThat(third.isAlive()).isFalse();
 
         ProcessId web = box.process("web");
-        Job orphaned = box.start(box.launcher.toString(), "exec", "web", "sh", "-c", sleeper, "d");
+        TestProcess orphaned = box.start(box.launcher.toString(), "exec", "web", "sh", "-c", sleeper, "d");
         ProcessId fourth = box.processIn("d");
-        box.settings("exec: {max_duration: 300ms}");
-        Sandbox.kill(box.agent());
+        box.writeSettings("exec: {max_duration: 300ms}");
+        TestBox.kill(box.agent());
         orphaned.exits(1);
         eventually(() -> assertThat(fourth.isAlive()).isFalse());
-        assertThat(box.begin("exec web sleep 600").exits(124).err()).contains("exec.max_duration");
+        assertThat(box.startReeve("exec web sleep 600").exits(124).err()).contains("exec.max_duration");
         assertThat(outcomes()).endsWith("interrupted", "granted", "started", "done");
         assertThat(box.process("web")).isEqualTo(web);
 
         box.shell("rm \"$REEVE_HOME/log/audit.log\"; mkdir \"$REEVE_HOME/log/audit.log\"");
-        assertThat(box.begin("exec web touch unaudited").exits(1).err()).contains("the audit log cannot be written");
+        assertThat(box.startReeve("exec web touch unaudited").exits(1).err())
+                .contains("the audit log cannot be written");
         assertThat(box.directory.resolve("unaudited")).doesNotExist();
     }
 
@@ -155,14 +158,15 @@ class ExecTest extends EndToEnd {
         assertThat(box.shell("\"$0\" run web sh -c 'ls $REEVE_DATA_DIR'").out()).isEmpty();
         assertThat(box.home().resolve("state/data/shop/web.1/kept")).exists();
         for (String ending : List.of("down", "agent stop")) {
-            Job ended = box.start(box.launcher.toString(), "run", "web", "sh", "-c", "echo ready; exec sleep 600");
+            TestProcess ended =
+                    box.start(box.launcher.toString(), "run", "web", "sh", "-c", "echo ready; exec sleep 600");
             eventually(() -> assertThat(ended.out()).contains("ready"));
             box.reeve(ending);
             assertThat(box.home().resolve("state/one-offs")).isEmptyDirectory();
             assertThat(box.audit().getLast().get("detail").asString()).startsWith("was ended, because");
         }
 
-        Job copy = box.start(
+        TestProcess copy = box.start(
                 box.launcher.toString(),
                 "run",
                 "web",
@@ -172,7 +176,7 @@ class ExecTest extends EndToEnd {
         ProcessId process = box.processIn("pid");
         Path secrets = Path.of(box.read("where"));
         assertThat(secrets.resolve("key")).exists();
-        Sandbox.kill(box.agent());
+        TestBox.kill(box.agent());
         copy.exits(1);
         box.reeve("agent start");
         eventually(() -> assertThat(box.home().resolve("state/one-offs")).isEmptyDirectory());

@@ -1,8 +1,8 @@
 package dev.reeve.e2e;
 
-import static dev.reeve.e2e.Chromium.named;
-import static dev.reeve.e2e.Chromium.shows;
-import static dev.reeve.e2e.Sandbox.eventually;
+import static dev.reeve.e2e.Chromium.awaitText;
+import static dev.reeve.e2e.Chromium.byRole;
+import static dev.reeve.e2e.TestBox.eventually;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import com.microsoft.playwright.Page;
@@ -27,16 +27,16 @@ import org.junit.jupiter.api.Test;
 
 /** The dashboard and GraphQL on a real server, whose node is simulated. */
 class FleetDashboardTest extends EndToEnd {
-    private final int port = Sandbox.freePort();
+    private final int port = TestBox.freePort();
     private final String url = "https://127.0.0.1:" + port;
-    private long told;
+    private long lastCursor;
     private Administrator admin;
     private SimulatedNode node;
     private ProcessId server;
 
     @Override
-    protected Who who() {
-        return Who.PLAIN_USER;
+    protected TestUser user() {
+        return TestUser.PLAIN_USER;
     }
 
     @BeforeEach
@@ -51,23 +51,23 @@ class FleetDashboardTest extends EndToEnd {
         node = admin.enrol("attic");
         node.connect(admin.server());
         admin.up("shop", "{db: {command: a, user: nobody}, web: {command: a, user: nobody, depends_on: [db]}}");
-        tell("db", InstanceState.RUNNING);
-        tell("web", InstanceState.RUNNING);
+        reportState("db", InstanceState.RUNNING);
+        reportState("web", InstanceState.RUNNING);
     }
 
     @AfterEach
     void stopFleet() {
         node.close();
-        Sandbox.kill(server);
-        assertThat(Texts.read(box.home().resolve("log/server-" + port + ".log")))
+        TestBox.kill(server);
+        assertThat(TestFiles.read(box.home().resolve("log/server-" + port + ".log")))
                 .contains("listens")
                 .doesNotContain("\tat ");
     }
 
     /** Reports a state change, as a real node does by itself. */
-    private void tell(String service, InstanceState state) throws IOException, InterruptedException {
+    private void reportState(String service, InstanceState state) throws IOException, InterruptedException {
         Event event = new Event(
-                ++told,
+                ++lastCursor,
                 Instant.now(),
                 Event.Type.STATE_CHANGED,
                 "shop",
@@ -78,7 +78,7 @@ class FleetDashboardTest extends EndToEnd {
                 null,
                 null,
                 "told");
-        node.say(List.of(), List.of(event), told);
+        node.say(List.of(), List.of(event), lastCursor);
     }
 
     private String credential(String name, boolean readOnly) throws InterruptedException {
@@ -91,35 +91,35 @@ class FleetDashboardTest extends EndToEnd {
         try (Chromium browser = new Chromium()) {
             Page page = browser.open(url);
             logIn(page, "wrong");
-            shows(page, "[role=alert]", "This needs a credential");
+            awaitText(page, "[role=alert]", "This needs a credential");
             logIn(page, credential("operator", false));
-            shows(page, "tbody tr", "process on attic");
+            awaitText(page, "tbody tr", "process on attic");
             assertThat(page.locator(".edges path").getAttribute("d")).startsWith("M");
-            named(page, AriaRole.BUTTON, "Stop db").click();
-            shows(page, "dialog", "without it: web");
-            named(page, AriaRole.BUTTON, "Stop anyway").click();
-            shows(page, ".graph a.idle", "db");
+            byRole(page, AriaRole.BUTTON, "Stop db").click();
+            awaitText(page, "dialog", "without it: web");
+            byRole(page, AriaRole.BUTTON, "Stop anyway").click();
+            awaitText(page, ".graph a.idle", "db");
             assertThat(node.running()).containsExactly("shop.web.1");
-            named(page, AriaRole.LINK, "Boot").click();
-            shows(page, "main", "Boot began");
-            named(page, AriaRole.LINK, "Nodes").click();
-            shows(page, "tbody tr:has-text('attic')", "ready");
+            byRole(page, AriaRole.LINK, "Boot").click();
+            awaitText(page, "main", "Boot began");
+            byRole(page, AriaRole.LINK, "Nodes").click();
+            awaitText(page, "tbody tr:has-text('attic')", "ready");
             admin.call(new CredentialRequest.RevokeCredential("operator"));
-            shows(page, ".login", "may have been revoked");
+            awaitText(page, ".login", "may have been revoked");
 
             String viewer = credential("viewer", true);
             logIn(page, viewer);
-            named(page, AriaRole.LINK, "Services").click();
-            shows(page, "tbody tr", "web");
+            byRole(page, AriaRole.LINK, "Services").click();
+            awaitText(page, "tbody tr", "web");
             assertThat(page.locator(".actions button").count()).isZero();
 
             box.environment.put("REEVE_CREDENTIAL", viewer);
-            Page local = browser.open(Ui.start(box, " --server " + url).link());
+            Page local = browser.open(UiProcess.start(box, " --server " + url).link());
             box.environment.remove("REEVE_CREDENTIAL");
-            shows(local, "tbody tr", "process on attic");
+            awaitText(local, "tbody tr", "process on attic");
             assertThat(local.locator(".actions button").count()).isZero();
             admin.call(new CredentialRequest.RevokeCredential("viewer"));
-            shows(local, ".alerts", "may have been revoked");
+            awaitText(local, ".alerts", "may have been revoked");
         }
         assertThat(box.reeve("audit").out()).containsPattern("operator +stop");
     }
@@ -145,20 +145,20 @@ class FleetDashboardTest extends EndToEnd {
                 .contains("ACTIVE_DEPENDENTS", "\"dependents\":[\"web\"]");
         assertThat(node.running()).hasSize(2);
 
-        Job follower = post(
+        TestProcess follower = post(
                 viewer,
                 "subscription {stateChanged(after: 0) {service state}}",
                 "-N",
                 "-H",
                 "Accept: text/event-stream");
         assertThat(post(operator, stop.formatted("web")).exits(0).out()).contains("\"ok\":true");
-        tell("web", InstanceState.STOPPED);
+        reportState("web", InstanceState.STOPPED);
         eventually(() -> assertThat(follower.out()).contains("{\"service\":\"web\",\"state\":\"STOPPED\"}"));
         admin.call(new CredentialRequest.RevokeCredential("viewer"));
         eventually(() -> assertThat(follower.isAlive()).isFalse());
     }
 
-    private Job post(String credential, String query, String... options) {
+    private TestProcess post(String credential, String query, String... options) {
         return box.start(Stream.concat(
                         Stream.of(
                                 "curl",

@@ -1,18 +1,18 @@
 package dev.reeve.e2e;
 
-import static dev.reeve.e2e.Sandbox.eventually;
+import static dev.reeve.e2e.TestBox.eventually;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import org.junit.jupiter.api.Test;
 
 class FleetHealthTest extends EndToEnd {
     @Override
-    protected Who who() {
-        return Who.ROOT;
+    protected TestUser user() {
+        return TestUser.ROOT;
     }
 
-    private static Sandbox join(Switch lan, Sandbox server, int number) {
-        Sandbox node = lan.add(20 + number);
+    private static TestBox join(FleetNetwork lan, TestBox server, int number) {
+        TestBox node = lan.add(20 + number);
         TestImages.addBoxImage(node);
         node.reeve("agent join 10.9.0.11 --name n" + number + " --token "
                 + server.reeve("node token").out().strip());
@@ -21,10 +21,10 @@ class FleetHealthTest extends EndToEnd {
 
     @Test
     void aNodeThatIsCutOffFromADependencyDoesNotRestartTheDependent() {
-        try (Switch lan = new Switch(box)) {
-            Sandbox server = lan.startServer("{heartbeat: 2s, grace: 1h}");
+        try (FleetNetwork lan = new FleetNetwork(box)) {
+            TestBox server = lan.startServer("{heartbeat: 2s, grace: 1h}");
             join(lan, server, 1);
-            Sandbox node = join(lan, server, 2);
+            TestBox node = join(lan, server, 2);
             box.environment.put(
                     "REEVE_CREDENTIAL",
                     server.reeve("credential create ada").out().strip());
@@ -43,11 +43,11 @@ class FleetHealthTest extends EndToEnd {
                       placement: {node: n2}
                     """);
 
-            Switch.cutOff(node);
+            FleetNetwork.cutOff(node);
 
             eventually(() -> assertThat(node.reeve("status --all").out())
                     .contains("is unhealthy, and is left running while a dependency is not ready"));
-            Switch.reconnect(node);
+            FleetNetwork.reconnect(node);
             eventually(() -> assertThat(box.reeve("node ls").out()).doesNotContain("degraded"));
             assertThat(box.service("app").get("restarts").asInt()).isZero();
             box.reeve("down");

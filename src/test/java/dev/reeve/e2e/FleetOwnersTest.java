@@ -12,15 +12,15 @@ class FleetOwnersTest extends EndToEnd {
     private static final String PROD = "name: app\nservices: {" + DB + "}\nvolumes: {data: }";
 
     @Override
-    protected Who who() {
-        return Who.ROOT;
+    protected TestUser user() {
+        return TestUser.ROOT;
     }
 
     @Test
     void onlyTheSameProjectChangesOrDeletesIt() {
-        try (Switch lan = new Switch(box)) {
+        try (FleetNetwork lan = new FleetNetwork(box)) {
             lan.startServer("{}");
-            Sandbox node = lan.add(21);
+            TestBox node = lan.add(21);
             TestImages.addBoxImage(node);
             lan.join(node, "n1");
             lan.useFleet();
@@ -30,26 +30,26 @@ class FleetOwnersTest extends EndToEnd {
             box.write("toy/reeve.yaml", "name: app\nservices: {toy: {command: sleep 600, user: nobody}}");
             box.reeve("up -f prod/reeve.yaml -f prod/more.yaml");
 
-            Job again = box.reeve("up -f copy/reeve.yaml");
+            TestProcess again = box.reeve("up -f copy/reeve.yaml");
             assertThat(again.out()).contains("nothing changed");
             assertThat(again.err()).contains("extra: left as it is");
             box.reeve("status --file prod/reeve.yaml");
             box.shell("mv copy gone");
-            assertThat(box.begin("up -f toy/reeve.yaml").exits(1).err())
+            assertThat(box.startReeve("up -f toy/reeve.yaml").exits(1).err())
                     .contains("none of its services (db, extra)", "--take-over");
-            box.begin("down -f toy/reeve.yaml").exits(1);
+            box.startReeve("down -f toy/reeve.yaml").exits(1);
             assertThat(box.reeve("up -f prod/reeve.yaml --remove-orphans").err())
                     .contains("extra: removed");
             box.write("part/reeve.yaml", "name: app\nservices: {db: {command: sleep 600, user: nobody}}");
             box.reeve("up -f part/reeve.yaml");
-            assertThat(box.begin("down -v -f part/reeve.yaml").exits(1).err())
+            assertThat(box.startReeve("down -v -f part/reeve.yaml").exits(1).err())
                     .contains("none of its volumes (app_data)");
             box.reeve("down -f prod/reeve.yaml");
 
-            box.begin("up -f toy/reeve.yaml").exits(1);
-            box.begin("down -v -f toy/reeve.yaml").exits(1);
+            box.startReeve("up -f toy/reeve.yaml").exits(1);
+            box.startReeve("down -v -f toy/reeve.yaml").exits(1);
             for (String local : List.of("down -v -p app", "volume rm app_data")) {
-                assertThat(node.begin(local).exits(1).err()).contains("belongs to this node's fleet");
+                assertThat(node.startReeve(local).exits(1).err()).contains("belongs to this node's fleet");
             }
             assertThat(box.reeve("up -f toy/reeve.yaml --take-over --dry-run").out())
                     .containsPattern("toy +create");

@@ -1,6 +1,6 @@
 package dev.reeve.e2e;
 
-import static dev.reeve.e2e.Sandbox.eventually;
+import static dev.reeve.e2e.TestBox.eventually;
 import static java.util.stream.Collectors.joining;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
@@ -47,20 +47,20 @@ class FleetStoresTest extends EndToEnd {
     @Parameter
     String store;
 
-    private final int port = Sandbox.freePort();
+    private final int port = TestBox.freePort();
     private final List<SimulatedNode> nodes = new ArrayList<>();
-    private Postgres postgres;
+    private PostgresServer postgres;
     private Administrator admin;
     private ProcessId server;
 
     @Override
-    protected Who who() {
-        return Who.PLAIN_USER;
+    protected TestUser user() {
+        return TestUser.PLAIN_USER;
     }
 
     @BeforeEach
     void startServer() throws IOException {
-        postgres = store.equals("sqlite") ? null : new Postgres(box, "127.0.0.1");
+        postgres = store.equals("sqlite") ? null : new PostgresServer(box, "127.0.0.1");
         box.shell("\"$0\" server init && echo 'fleet: {log_length: 20, grace: 1h}' >$REEVE_HOME/etc/server.yaml");
         start(" --database " + (postgres == null ? store : postgres.url()));
         admin = new Administrator(box.home(), new ServerAddress("127.0.0.1", port));
@@ -69,10 +69,10 @@ class FleetStoresTest extends EndToEnd {
     @AfterEach
     void stopServer() {
         nodes.forEach(SimulatedNode::close);
-        try (Postgres _ = postgres) {
-            Sandbox.kill(server);
+        try (PostgresServer _ = postgres) {
+            TestBox.kill(server);
         }
-        assertThat(Texts.read(box.home().resolve("log/server-" + port + ".log")))
+        assertThat(TestFiles.read(box.home().resolve("log/server-" + port + ".log")))
                 .contains("the fleet is stored")
                 .doesNotContain("\tat ", "hunter2");
     }
@@ -139,12 +139,12 @@ class FleetStoresTest extends EndToEnd {
         Assignment untouched = node.held().get(new InstanceId("shop", "a", 1));
         node.close();
         admin.apply("shop", on("one", "a", "c", "d"));
-        Sandbox.kill(server);
+        TestBox.kill(server);
         start("");
         node.connect(admin.server());
         eventually(() -> assertThat(node.running()).as("after a crash").contains("shop.d.1"));
 
-        assertThat(box.begin("server restore fleet.bak").exits(1).err()).contains("--force");
+        assertThat(box.startReeve("server restore fleet.bak").exits(1).err()).contains("--force");
         box.reeve("server restore fleet.bak --force");
         eventually(() -> assertThat(node.isConnected()).isFalse());
         assertThat(node.connect(admin.server()).whole()).as("after a restore").isTrue();
@@ -221,7 +221,7 @@ class FleetStoresTest extends EndToEnd {
         eventually(() -> assertThat(node.running()).containsExactly("blog.c.1", "blog.d.1", "shop.a.1", "shop.b.1"));
 
         String fleet = " --server https://127.0.0.1:" + port;
-        Job status = box.reeve("status --all" + fleet);
+        TestProcess status = box.reeve("status --all" + fleet);
         assertThat(status.out()).containsPattern("blog.*running").containsPattern("shop.*unknown");
         assertThat(status.err())
                 .contains("shop cannot be scheduled", "'shop/a/1/one' is damaged", "reeve down -p shop");
@@ -245,7 +245,7 @@ class FleetStoresTest extends EndToEnd {
         postgres.signal("STOP");
         try {
             assertThat(health()).contains("store_timeout").endsWith(" 503");
-            assertThat(box.begin(status).exits(2).out()).contains("not healthy", "store");
+            assertThat(box.startReeve(status).exits(2).out()).contains("not healthy", "store");
         } finally {
             postgres.signal("CONT");
         }
@@ -253,16 +253,20 @@ class FleetStoresTest extends EndToEnd {
 
         postgres.crash();
         assertThat(health()).contains("store_unavailable").endsWith(" 503").doesNotContain("postgres");
-        assertThat(box.begin(status + " --json").exits(2).json().get("reason").asString())
+        assertThat(box.startReeve(status + " --json")
+                        .exits(2)
+                        .json()
+                        .get("reason")
+                        .asString())
                 .contains("store cannot be used");
         assertThat(box.reeve("server start --port " + port).out()).contains("already running", "not healthy");
         assertThat(server.isAlive()).isTrue();
 
-        Sandbox.kill(server);
+        TestBox.kill(server);
         start("");
-        box.begin(status).exits(2);
+        box.startReeve(status).exits(2);
         postgres.start();
-        eventually(() -> assertThat(box.begin(status).code()).isZero());
+        eventually(() -> assertThat(box.startReeve(status).exitCode()).isZero());
     }
 
     private String health() {
@@ -276,7 +280,7 @@ class FleetStoresTest extends EndToEnd {
         String up = "up --server https://127.0.0.1:" + port;
 
         box.manifest("web: {command: a, user: nobody, mem_limit: 0}");
-        assertThat(box.begin(up).exits(2).err()).contains("reeve.yaml:2:", "0 is no limit");
+        assertThat(box.startReeve(up).exits(2).err()).contains("reeve.yaml:2:", "0 is no limit");
         assertThat(admin.status("shop")).isEmpty();
 
         box.manifest("web: {command: a, user: nobody}");

@@ -1,6 +1,6 @@
 package dev.reeve.e2e;
 
-import static dev.reeve.e2e.Sandbox.eventually;
+import static dev.reeve.e2e.TestBox.eventually;
 import static java.util.stream.Collectors.joining;
 import static org.assertj.core.api.Assertions.assertThat;
 
@@ -41,17 +41,17 @@ class FleetTest extends EndToEnd {
     private static final String IMAGE = "10.9.0.1:5000/box:1";
     private static final String TRUSTING = "images: {registries: {'10.9.0.1:5000': {insecure: true}}}\n";
 
-    private Switch lan;
-    private Postgres postgres;
+    private FleetNetwork lan;
+    private PostgresServer postgres;
 
     @Override
-    protected Who who() {
-        return Who.ROOT;
+    protected TestUser user() {
+        return TestUser.ROOT;
     }
 
     @BeforeEach
     void makeSwitchAndRegistry() {
-        lan = new Switch(box);
+        lan = new FleetNetwork(box);
         box.write(
                 "registry.yml",
                 "{version: 0.1, log: {level: error}, storage: {filesystem: {rootdirectory: registry}}, http: {addr: '10.9.0.1:5000'}}");
@@ -59,13 +59,13 @@ class FleetTest extends EndToEnd {
         eventually(() ->
                 box.shell("XDG_RUNTIME_DIR=$PWD skopeo copy -q --dest-tls-verify=false oci:$IMAGES/layout:box docker://"
                         + IMAGE));
-        box.settings(TRUSTING);
+        box.writeSettings(TRUSTING);
     }
 
     @AfterEach
     void closeMachines() {
-        try (Postgres _ = postgres;
-                Switch _ = lan) {
+        try (PostgresServer _ = postgres;
+                FleetNetwork _ = lan) {
             // Closes the machines, then the database.
         }
     }
@@ -88,14 +88,14 @@ class FleetTest extends EndToEnd {
                 "volumes: {data: }");
     }
 
-    private static Sandbox join(Sandbox server, Sandbox node, String name, String servers, String settings) {
-        node.settings(TRUSTING + settings);
+    private static TestBox join(TestBox server, TestBox node, String name, String servers, String settings) {
+        node.writeSettings(TRUSTING + settings);
         node.reeve("agent join " + servers + " --name " + name + " --token "
                 + server.reeve("node token").out().strip());
         return node;
     }
 
-    private void useContext(Sandbox server, String servers) {
+    private void useContext(TestBox server, String servers) {
         box.environment.put(
                 "REEVE_CREDENTIAL", server.reeve("credential create ada").out().strip());
         box.reeve("context add prod " + servers);
@@ -104,7 +104,7 @@ class FleetTest extends EndToEnd {
     }
 
     /** Returns the PIDs of the instances that a node reports as running, by {@code SERVICE.REPLICA}. */
-    private static Map<String, Integer> running(Sandbox node) {
+    private static Map<String, Integer> running(TestBox node) {
         Map<String, Integer> pids = new TreeMap<>();
         node.reeve("status --all --json")
                 .json()
@@ -117,7 +117,7 @@ class FleetTest extends EndToEnd {
         return pids;
     }
 
-    private static String replicaOn(Sandbox node, String service) {
+    private static String replicaOn(TestBox node, String service) {
         return running(node).keySet().stream()
                 .filter(name -> name.startsWith(service + "."))
                 .findFirst()
@@ -125,7 +125,7 @@ class FleetTest extends EndToEnd {
                 .substring(service.length() + 1);
     }
 
-    private static void expectToReachDb(Sandbox node) {
+    private static void expectToReachDb(TestBox node) {
         eventually(() -> assertThat(node.shell("\"$0\" exec -p shop --index " + replicaOn(node, "web")
                                 + " web -- timeout 10 wget -qO- db/big | wc -c")
                         .out())
@@ -145,13 +145,13 @@ class FleetTest extends EndToEnd {
     @Test
     void twoServersAndThreeNodesLoseNothingAndRestartNothingWhateverFails() {
         String both = "10.9.0.11,10.9.0.12";
-        postgres = new Postgres(box, "10.9.0.1");
-        Sandbox first = lan.addServer(11, "{heartbeat: 2s, grace: 8s}");
-        Sandbox second = lan.addServer(12, "{heartbeat: 2s, grace: 8s}");
+        postgres = new PostgresServer(box, "10.9.0.1");
+        TestBox first = lan.addServer(11, "{heartbeat: 2s, grace: 8s}");
+        TestBox second = lan.addServer(12, "{heartbeat: 2s, grace: 8s}");
         String authority =
                 first.reeve("server init --json").json().get("fingerprint").asString();
         first.reeve("server start");
-        Sandbox n1 = join(first, lan.add(21), "n1", both, "");
+        TestBox n1 = join(first, lan.add(21), "n1", both, "");
         Path backup = first.directory.resolve("fleet.bak");
         first.shell(
                 "\"$0\" server stop && \"$0\" server backup fleet.bak && \"$0\" server restore fleet.bak --database "
@@ -159,17 +159,17 @@ class FleetTest extends EndToEnd {
         ProcessId doomed = ProcessId.of(
                         first.reeve("server start --json").json().get("pid").asInt())
                 .orElseThrow();
-        Sandbox n2 = join(first, lan.add(22), "n2", both, "");
-        Sandbox n3 = lan.addBehindNat(23);
-        n3.settings(TRUSTING);
-        Job applying = n3.begin("agent join " + both + " --name n3 --authority " + authority);
+        TestBox n2 = join(first, lan.add(22), "n2", both, "");
+        TestBox n3 = lan.addBehindNat(23);
+        n3.writeSettings(TRUSTING);
+        TestProcess applying = n3.startReeve("agent join " + both + " --name n3 --authority " + authority);
         eventually(() -> assertThat(applying.err()).containsPattern("reeve node approve .*\n"));
         first.reeve(applying.err().replaceFirst("(?s).*reeve (node approve [^\n]*).*", "$1"));
         applying.exits(0);
         second.shell("\"$0\" server restore " + backup + " --keys-only --database " + postgres.url()
                 + " && \"$0\" server start");
         useContext(first, both);
-        List<Sandbox> nodes = List.of(n1, n2, n3);
+        List<TestBox> nodes = List.of(n1, n2, n3);
 
         shop();
         box.reeve("up");
@@ -179,23 +179,23 @@ class FleetTest extends EndToEnd {
                 .isEqualTo("relayed\n");
         List<Map<String, Integer>> before =
                 nodes.stream().map(FleetTest::running).toList();
-        Job follower = box.begin("logs -f --json --tail all web");
+        TestProcess follower = box.startReeve("logs -f --json --tail all web");
 
         shop("server");
         box.reeve("up --no-wait");
-        Sandbox.kill(doomed);
+        TestBox.kill(doomed);
         eventually(() -> assertThat(running(n2)).containsKey("server.1"));
 
         shop("server", "database");
         box.reeve("up --no-wait");
         postgres.crash();
-        assertThat(box.begin("status").exits(1).err())
+        assertThat(box.startReeve("status").exits(1).err())
                 .contains("cannot use its store")
                 .doesNotContain("hunter2");
         postgres.start();
         eventually(() -> assertThat(running(n2)).containsKey("database.1"));
 
-        Sandbox.kill(n2.agent());
+        TestBox.kill(n2.agent());
         shop("server", "database", "agent");
         box.reeve("up --no-wait");
         n2.reeve("agent start");
@@ -211,7 +211,7 @@ class FleetTest extends EndToEnd {
         eventually(() -> assertThat(TestImages.hostState(n1)).doesNotContain("table", "10.64.", "overlay", "shop"));
     }
 
-    private void expectEveryLineOnce(Job follower, Sandbox node) {
+    private void expectEveryLineOnce(TestProcess follower, TestBox node) {
         String replica = replicaOn(node, "web");
         long written =
                 node.reeve("logs -p shop --raw --tail all web").out().lines().count();
@@ -230,22 +230,22 @@ class FleetTest extends EndToEnd {
     }
 
     /** Cuts off the node that has the volume. */
-    private void partition(Sandbox cut, Sandbox other, Sandbox third) {
+    private void partition(TestBox cut, TestBox other, TestBox third) {
         box.write(
                 "roam/reeve.yaml",
                 "services: {roamer: {image: " + IMAGE + ", command: sleep 600, stop_signal: SIGKILL, scale: 3}}");
         box.reeve("up -f roam/reeve.yaml");
         String roamer = "roamer." + replicaOn(cut, "roamer");
-        String address = box.inside("db", "hostname -i").strip();
-        assertThat(other.begin("exec -p roam --index " + replicaOn(other, "roamer") + " roamer -- timeout 2 wget -qO- "
-                                + address)
-                        .code())
+        String address = box.execIn("db", "hostname -i").strip();
+        assertThat(other.startReeve("exec -p roam --index " + replicaOn(other, "roamer")
+                                + " roamer -- timeout 2 wget -qO- " + address)
+                        .exitCode())
                 .as("another project")
                 .isNotZero();
         int db = running(cut).get("db.1");
         Map<String, Integer> others = running(other);
 
-        Switch.cutOff(cut);
+        FleetNetwork.cutOff(cut);
         eventually(() -> assertThat(Stream.of(other, third).flatMap(node -> running(node).keySet().stream()))
                 .contains(roamer));
         assertThat(nodeInfo("n1").get("state").asString()).isEqualTo("lost");
@@ -260,14 +260,14 @@ class FleetTest extends EndToEnd {
         assertThat(List.of(other, third))
                 .allSatisfy(node -> assertThat(node.reeve("volume ls").out()).doesNotContain("shop_data"));
 
-        Switch.reconnect(cut);
+        FleetNetwork.reconnect(cut);
         eventually(() -> assertThat(running(cut)).doesNotContainKey(roamer).containsEntry("db.1", rebooted));
         assertThat(running(other)).containsAllEntriesOf(others);
         expectToReachDb(third);
         box.reeve("down -p roam");
     }
 
-    private void revoke(Sandbox node, Sandbox peer) {
+    private void revoke(TestBox node, TestBox peer) {
         String key = nodeInfo("n3").get("wireguard_key").asString();
         assertThat(peer.shell("wg show all peers").out()).contains(key);
         box.reeve("node revoke n3");
@@ -282,9 +282,9 @@ class FleetTest extends EndToEnd {
 
     @Test
     void keysRotateUnderRunningServicesAndEachCallerGetsOnlyWhatItMay() {
-        Sandbox server = lan.startServer("{heartbeat: 2s, grace: 1h, certificate_lifetime: 30s, key_lifetime: 12s}");
-        Sandbox n1 = join(server, lan.add(21), "n1", "10.9.0.11", "");
-        Sandbox n2 = join(server, lan.add(22), "n2", "10.9.0.11", "fleet: {allow: {users: [root]}}");
+        TestBox server = lan.startServer("{heartbeat: 2s, grace: 1h, certificate_lifetime: 30s, key_lifetime: 12s}");
+        TestBox n1 = join(server, lan.add(21), "n1", "10.9.0.11", "");
+        TestBox n2 = join(server, lan.add(22), "n2", "10.9.0.11", "fleet: {allow: {users: [root]}}");
         useContext(server, "10.9.0.11");
         shop();
         box.reeve("up");
@@ -298,10 +298,10 @@ class FleetTest extends EndToEnd {
         box.write(
                 "host/reeve.yaml",
                 "services: {root: {command: sleep 600}, bind: {image: " + IMAGE + ", volumes: [/etc:/host]}}");
-        assertThat(box.begin("up -f host/reeve.yaml").exits(1).err())
+        assertThat(box.startReeve("up -f host/reeve.yaml").exits(1).err())
                 .contains("n1, n2: its agent.yaml lacks fleet.allow.binds: [/etc]");
         eventually(() -> assertThat(running(n2)).containsKey("root.1"));
-        assertThat(n2.begin("stop -p host root").exits(1).err()).contains("belongs to this node's fleet");
+        assertThat(n2.startReeve("stop -p host root").exits(1).err()).contains("belongs to this node's fleet");
         box.reeve("down -p host");
 
         eventually(() -> assertThat(server.reeve("server init --json").out()).contains(next));
@@ -320,14 +320,15 @@ class FleetTest extends EndToEnd {
         assertThat(box.shell(viewer + "exec --server 10.9.0.11 db -- id 2>&1; test $? = 1")
                         .out())
                 .contains("read-only");
-        Job follower = box.start("bash", "-c", viewer + "logs -f --server 10.9.0.11 web", box.launcher.toString());
+        TestProcess follower =
+                box.start("bash", "-c", viewer + "logs -f --server 10.9.0.11 web", box.launcher.toString());
         eventually(() -> assertThat(follower.out()).isNotEmpty());
         box.reeve("credential revoke eve");
         assertThat(follower.exits(1).err()).contains("revoked");
 
         manifest(SHOP.replace("for i in", "exit 3; for i in"), "volumes: {data: }");
-        assertThat(box.begin("up").exits(1).err()).contains("exited with code 3", "rolled back");
-        assertThat(box.begin("node drain n1").exits(1).err()).contains("its volume shop_data is on n1");
+        assertThat(box.startReeve("up").exits(1).err()).contains("exited with code 3", "rolled back");
+        assertThat(box.startReeve("node drain n1").exits(1).err()).contains("its volume shop_data is on n1");
         eventually(() -> assertThat(running(n2)).containsOnlyKeys("web.1", "web.2", "web.3"));
         assertThat(running(n1)).isEqualTo(Map.of("db.1", before.getFirst().get("db.1")));
 
@@ -337,11 +338,11 @@ class FleetTest extends EndToEnd {
 
     @Test
     void containersConnectOverTheOverlayBehindUfwAndFirewalld() {
-        Sandbox server = lan.startServer("{}");
-        Sandbox n1 = lan.add(21);
-        new Firewalls(n1).box().shell("ufw allow 44443/udp && ufw --force enable");
-        Sandbox n2 = lan.add(22);
-        Firewalls second = new Firewalls(n2);
+        TestBox server = lan.startServer("{}");
+        TestBox n1 = lan.add(21);
+        new TestFirewalls(n1).box().shell("ufw allow 44443/udp && ufw --force enable");
+        TestBox n2 = lan.add(22);
+        TestFirewalls second = new TestFirewalls(n2);
         second.startBus();
         second.startFirewalld();
         n2.shell("firewall-cmd --add-port=44443/udp");
@@ -361,14 +362,14 @@ class FleetTest extends EndToEnd {
     }
 
     /** Makes the node that has the volume leave the fleet, and join it again. */
-    private void leaveAndReturn(Sandbox server, Sandbox node, Sandbox peer) {
-        box.inside("db", "echo kept >/data/mark");
+    private void leaveAndReturn(TestBox server, TestBox node, TestBox peer) {
+        box.execIn("db", "echo kept >/data/mark");
 
         assertThat(node.reeve("agent leave").out()).contains("n1: left");
 
         assertThat(running(node)).isEmpty();
         assertThat(node.reeve("volume ls").out()).contains("shop_data");
-        assertThat(Texts.list(node.home().resolve("state/fleet"))).isEmpty();
+        assertThat(TestFiles.list(node.home().resolve("state/fleet"))).isEmpty();
         eventually(() -> assertThat(TestImages.hostState(node)).doesNotContain("10.64.", "overlay"));
         assertThat(node.reeve("agent leave").out()).contains("in no fleet");
 
@@ -376,7 +377,7 @@ class FleetTest extends EndToEnd {
                 + server.reeve("node token --node n1").out().strip());
 
         expectToReachDb(peer);
-        assertThat(box.inside("db", "cat /data/mark")).isEqualTo("kept\n");
+        assertThat(box.execIn("db", "cat /data/mark")).isEqualTo("kept\n");
         eventually(() -> assertThat(node.reeve("metrics").out()).containsPattern("reeve_overlay_link_up\\{.*n2.*} 1"));
     }
 }

@@ -1,6 +1,6 @@
 package dev.reeve.e2e;
 
-import static dev.reeve.e2e.Sandbox.eventually;
+import static dev.reeve.e2e.TestBox.eventually;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import org.junit.jupiter.api.BeforeEach;
@@ -14,20 +14,20 @@ class ForwardingTest extends EndToEnd {
     private static final String OTHER_HOME = "REEVE_HOME=$PWD/other \"$0\" ";
 
     @Override
-    protected Who who() {
-        return Who.ROOT;
+    protected TestUser user() {
+        return TestUser.ROOT;
     }
 
     @BeforeEach
-    void furnish() {
-        TestImages.furnish(box);
+    void prepareHost() {
+        TestImages.isolateWithImage(box);
         box.shell("echo 0 | tee /proc/sys/net/ipv4/conf/{all,default}/forwarding");
-        Neighbour.add(box, "wan", "198.51.100");
-        Neighbour.add(box, "lan", "192.168.7");
+        NeighbourHost.add(box, "wan", "198.51.100");
+        NeighbourHost.add(box, "lan", "192.168.7");
     }
 
     private boolean reaches(String from, String address) {
-        return Neighbour.pings(box, from, address);
+        return NeighbourHost.pings(box, from, address);
     }
 
     private String inWeb() {
@@ -48,9 +48,9 @@ class ForwardingTest extends EndToEnd {
         assertThat(reaches(web, WAN)).isTrue();
         assertThat(reaches("$wan", LAN)).isFalse();
 
-        Sandbox.kill(box.agent());
+        TestBox.kill(box.agent());
         box.shell("nft flush ruleset");
-        Neighbour.add(box, "late", "192.168.8");
+        NeighbourHost.add(box, "late", "192.168.8");
         assertThat(reaches(web, "192.168.8.2")).isTrue();
         assertThat(reaches("$wan", LAN)).isFalse();
         assertThat(reaches("$late", LAN)).isFalse();
@@ -71,10 +71,10 @@ class ForwardingTest extends EndToEnd {
 
     @Test
     void forwardingThatTheOwnerTurnsOnBeforeOrLaterIsLeftAlone() {
-        Neighbour.add(box, "dmz", "192.168.9");
+        NeighbourHost.add(box, "dmz", "192.168.9");
         box.shell("echo 1 | tee /proc/sys/net/ipv4/conf/{lan,dmz}/forwarding");
-        Neighbour.add(box, "port1", "192.168.10");
-        Neighbour.add(box, "port2", "192.168.11");
+        NeighbourHost.add(box, "port1", "192.168.10");
+        NeighbourHost.add(box, "port2", "192.168.11");
         box.shell("""
                 set -e
                 ip link add switch up type bridge
@@ -84,8 +84,8 @@ class ForwardingTest extends EndToEnd {
         box.up(WEB
                 + "\nleaf: {image: box, command: sleep 600, stop_signal: SIGKILL, sysctls: [net.ipv4.ip_forward=0]}");
         String inside = "cat /proc/sys/net/ipv4/ip_forward /proc/sys/net/ipv4/conf/eth0/forwarding";
-        assertThat(box.inside("web", inside)).as("as under Docker").isEqualTo("1\n1\n");
-        assertThat(box.inside("leaf", inside)).isEqualTo("0\n0\n");
+        assertThat(box.execIn("web", inside)).as("as under Docker").isEqualTo("1\n1\n");
+        assertThat(box.execIn("leaf", inside)).isEqualTo("0\n0\n");
         assertThat(reaches("$dmz", LAN)).isTrue();
         assertThat(reaches("$port1", "192.168.10.3")).as("bridged").isTrue();
         assertThat(reaches("$wan", LAN)).isFalse();

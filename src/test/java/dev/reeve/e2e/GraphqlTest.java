@@ -1,6 +1,6 @@
 package dev.reeve.e2e;
 
-import static dev.reeve.e2e.Sandbox.eventually;
+import static dev.reeve.e2e.TestBox.eventually;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
@@ -25,14 +25,14 @@ class GraphqlTest extends EndToEnd {
             """;
 
     @Override
-    protected Who who() {
-        return Who.PLAIN_USER;
+    protected TestUser user() {
+        return TestUser.PLAIN_USER;
     }
 
     @Test
     void aStockClientIntrospectsQueriesAndMutates() {
         box.up(SERVICES);
-        Ui ui = Ui.start(box, "");
+        UiProcess ui = UiProcess.start(box, "");
         box.environment.put("AUTHORIZATION", "Authorization: Bearer " + ui.logIn(box));
         box.environment.put("URL", ui.address() + "/graphql");
 
@@ -69,7 +69,7 @@ class GraphqlTest extends EndToEnd {
         assertThat(box.process("web")).isNotEqualTo(before);
     }
 
-    private Job gqlclient(String operation) {
+    private TestProcess gqlclient(String operation) {
         return box.start("sh", "-c", "printf %s \"$0\" | gqlclient -H \"$AUTHORIZATION\" -v p=shop $URL", operation);
     }
 
@@ -126,7 +126,7 @@ class GraphqlTest extends EndToEnd {
     @Test
     void subscriptionsShareAWebSocket() {
         box.up(SERVICES);
-        Ui ui = Ui.start(box, "");
+        UiProcess ui = UiProcess.start(box, "");
         List<String> heard = new CopyOnWriteArrayList<>();
         try (HttpClient client =
                 HttpClient.newBuilder().proxy(HttpClient.Builder.NO_PROXY).build()) {

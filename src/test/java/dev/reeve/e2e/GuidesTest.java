@@ -1,12 +1,12 @@
 package dev.reeve.e2e;
 
-import static dev.reeve.e2e.Guide.swap;
-import static dev.reeve.e2e.Guide.type;
-import static dev.reeve.e2e.Household.FAR;
-import static dev.reeve.e2e.Household.NOTHING;
-import static dev.reeve.e2e.Household.PROXIED;
-import static dev.reeve.e2e.Household.ROUTER;
-import static dev.reeve.e2e.Sandbox.eventually;
+import static dev.reeve.e2e.GuideRunner.replaceExisting;
+import static dev.reeve.e2e.GuideRunner.startLine;
+import static dev.reeve.e2e.RouterNetwork.INTERNET_IPV4;
+import static dev.reeve.e2e.RouterNetwork.NO_ANSWER;
+import static dev.reeve.e2e.RouterNetwork.PROXIED;
+import static dev.reeve.e2e.RouterNetwork.ROUTER;
+import static dev.reeve.e2e.TestBox.eventually;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import dev.reeve.base.linux.ProcessId;
@@ -27,7 +27,7 @@ class GuidesTest {
      * Starts a mirror of Docker Hub, and returns the agent settings that use it. {@code names} maps each test image to
      * the name that the guide uses.
      */
-    private static String mirror(Sandbox box, String address, Map<String, String> names) {
+    private static String mirror(TestBox box, String address, Map<String, String> names) {
         box.write(
                 "registry.yml",
                 "{version: 0.1, log: {level: error}, storage: {filesystem: {rootdirectory: registry}}, http: {addr: '%s'}}"
@@ -42,10 +42,10 @@ class GuidesTest {
 
     @Test
     void development() throws IOException {
-        Guide guide = new Guide("development");
-        try (Sandbox box = new Sandbox(Who.PLAIN_USER)) {
+        GuideRunner guide = new GuideRunner("development");
+        try (TestBox box = new TestBox(TestUser.PLAIN_USER)) {
             TestImages.isolate(box);
-            box.settings(mirror(box, LOOPBACK, Map.of("redis", "redis:7")));
+            box.writeSettings(mirror(box, LOOPBACK, Map.of("redis", "redis:7")));
             box.write("reeve.yaml", guide.manifest());
 
             guide.run(box, "reeve up");
@@ -74,10 +74,10 @@ class GuidesTest {
 
     @Test
     void homeServer() throws IOException {
-        Guide guide = new Guide("home-server");
-        try (Sandbox box = new Sandbox(Who.ROOT)) {
+        GuideRunner guide = new GuideRunner("home-server");
+        try (TestBox box = new TestBox(TestUser.ROOT)) {
             TestImages.isolate(box);
-            box.settings(mirror(box, LOOPBACK, Map.of("nginx", "nginx:alpine", "postgres", "postgres:17")));
+            box.writeSettings(mirror(box, LOOPBACK, Map.of("nginx", "nginx:alpine", "postgres", "postgres:17")));
             box.write("compose.yaml", guide.manifest());
 
             guide.run(box, "mkdir");
@@ -88,20 +88,20 @@ class GuidesTest {
             guide.skipInstall("agent");
 
             ProcessId files = box.process("files");
-            box.inside("db", "echo backed up >$PGDATA/note");
+            box.execIn("db", "echo backed up >$PGDATA/note");
             guide.run(box, "reeve up --pull");
             guide.run(box, "reeve image prune");
             guide.run(box, "reeve volume backup");
             assertThat(box.process("files")).isEqualTo(files);
 
             // The backup replaces Docker's volume.
-            box.inside("db", "echo later >$PGDATA/note");
+            box.execIn("db", "echo later >$PGDATA/note");
             box.shell("mkdir docker && tar --numeric-owner -xzf db.tar.gz -C docker");
             guide.run(box, "reeve down");
-            type(box, swap(guide.take("tar"), "/var/lib/docker/volumes/home_db/_data", "docker"))
+            startLine(box, replaceExisting(guide.nextCommand("tar"), "/var/lib/docker/volumes/home_db/_data", "docker"))
                     .exits(0);
             guide.run(box, "reeve up");
-            assertThat(box.inside("db", "cat $PGDATA/note")).isEqualTo("backed up\n");
+            assertThat(box.execIn("db", "cat $PGDATA/note")).isEqualTo("backed up\n");
             guide.expectEnd();
         }
     }
@@ -109,10 +109,10 @@ class GuidesTest {
     @Test
     @Tag("lab")
     void untrustedCode() throws IOException {
-        Guide guide = new Guide("untrusted-code");
-        try (Sandbox box = new Sandbox(Who.ROOT)) {
+        GuideRunner guide = new GuideRunner("untrusted-code");
+        try (TestBox box = new TestBox(TestUser.ROOT)) {
             TestImages.isolate(box);
-            box.settings(swap(
+            box.writeSettings(replaceExisting(
                             guide.file("agent.yaml"),
                             "microvm: {allow_emulation: false}\n",
                             TestKernel.settings("vmm: emulation"))
@@ -121,22 +121,24 @@ class GuidesTest {
 
             guide.run(box, "mkdir");
             guide.run(box, "echo");
-            int code = type(box, guide.take("echo hello | reeve run")).code();
+            int code =
+                    startLine(box, guide.nextCommand("echo hello | reeve run")).exitCode();
 
             assertThat(code).as(box.read("errors.txt")).isEqualTo(3);
             assertThat(guide.run(box, "cat").out()).isEqualTo("HELLO\nnobody\nlo\n");
             assertThat(box.read("errors.txt")).contains("/code/mine: Read-only file system");
             assertThat(box.directory.resolve("code/mine")).doesNotExist();
-            assertThat(box.begin("run --runtime container job").exits(3).out()).startsWith("nobody\n");
+            assertThat(box.startReeve("run --runtime container job").exits(3).out())
+                    .startsWith("nobody\n");
             guide.expectEnd();
         }
     }
 
     @Test
     void router() throws IOException {
-        Guide guide = new Guide("router");
-        try (Sandbox box = new Sandbox(Who.ROOT)) {
-            Household home = new Household(box);
+        GuideRunner guide = new GuideRunner("router");
+        try (TestBox box = new TestBox(TestUser.ROOT)) {
+            RouterNetwork home = new RouterNetwork(box);
             // Tor needs the real internet, so a catalogue entry with its name runs a plain proxy.
             box.write(box.home().resolve("etc/catalog/tor.yaml").toString(), """
                     description: A stand-in.
@@ -146,17 +148,23 @@ class GuidesTest {
                     """);
             box.write(
                     "reeve.yaml",
-                    swap(swap(guide.manifest(), "aa:bb:cc:dd:ee:ff", "02:00:00:00:00:40"), "9.9.9.9", FAR));
+                    replaceExisting(
+                            replaceExisting(guide.manifest(), "aa:bb:cc:dd:ee:ff", "02:00:00:00:00:40"),
+                            "9.9.9.9",
+                            INTERNET_IPV4));
 
             guide.run(box, "reeve up");
             assertThat(guide.run(box, "reeve route ls").out()).containsPattern("laptop .*routed");
             guide.skipInstall("agent");
-            assertThat(List.of(home.seen("laptop"), home.ask("laptop", "dns", ROUTER), home.seen("guest")))
-                    .containsExactly(PROXIED, FAR, "192.168.1.50");
+            assertThat(List.of(
+                            home.visibleAddress("laptop"),
+                            home.request("laptop", "dns", ROUTER),
+                            home.visibleAddress("guest")))
+                    .containsExactly(PROXIED, INTERNET_IPV4, "192.168.1.50");
 
             guide.run(box, "reeve stop");
             assertThat(guide.run(box, "reeve route ls").out()).containsPattern("laptop .*blocked");
-            assertThat(home.seen("laptop")).isEqualTo(NOTHING);
+            assertThat(home.visibleAddress("laptop")).isEqualTo(NO_ANSWER);
             guide.run(box, "reeve start");
             home.awaitProxied("laptop");
             assertThat(home.takeLeaks()).isZero();
@@ -165,13 +173,16 @@ class GuidesTest {
             int ahead = 12 - LocalTime.now(ZoneOffset.UTC).getHour();
             box.write(
                     "reeve.override.yaml",
-                    swap(guide.file("reeve.override.yaml"), "{from", "{timezone: Etc/GMT%+d, from".formatted(-ahead)));
+                    replaceExisting(
+                            guide.file("reeve.override.yaml"),
+                            "{from",
+                            "{timezone: Etc/GMT%+d, from".formatted(-ahead)));
             guide.run(box, "reeve up");
-            assertThat(home.seen("laptop")).isEqualTo("192.168.1.40");
+            assertThat(home.visibleAddress("laptop")).isEqualTo("192.168.1.40");
             guide.run(box, "reeve route resume");
             home.awaitProxied("laptop");
             guide.run(box, "reeve route pause");
-            assertThat(home.seen("laptop")).isEqualTo("192.168.1.40");
+            assertThat(home.visibleAddress("laptop")).isEqualTo("192.168.1.40");
             guide.run(box, "reeve down");
             assertThat(box.reeve("route ls --json").json().get("routes")).isEmpty();
             guide.expectEnd();
@@ -180,28 +191,32 @@ class GuidesTest {
 
     @Test
     void fleet() throws IOException {
-        Guide guide = new Guide("fleet");
-        try (Sandbox desk = new Sandbox(Who.ROOT);
-                Switch lan = new Switch(desk)) {
+        GuideRunner guide = new GuideRunner("fleet");
+        try (TestBox desk = new TestBox(TestUser.ROOT);
+                FleetNetwork lan = new FleetNetwork(desk)) {
             String settings = mirror(desk, "10.9.0.1:5000", Map.of("redis", "redis:7", "nginx", "nginx:alpine"));
-            desk.settings(settings);
-            Sandbox server = lan.addServer(10, "{}");
+            desk.writeSettings(settings);
+            TestBox server = lan.addServer(10, "{}");
 
             guide.run(server, "reeve server init");
             guide.skipInstall("server");
             String credential = guide.run(server, "reeve credential").out();
-            String mint = guide.take("reeve node token");
-            String join = swap(guide.take("reeve agent join"), "10.0.0.1", "10.9.0.10");
+            String mint = guide.nextCommand("reeve node token");
+            String join = replaceExisting(guide.nextCommand("reeve agent join"), "10.0.0.1", "10.9.0.10");
             for (int number : List.of(1, 2)) {
-                Sandbox node = lan.add(10 + number);
-                node.settings(settings);
-                String token = type(server, mint).exits(0).out().strip();
-                type(node, swap(swap(join, "n1", "n" + number), "TOKEN", token)).exits(0);
+                TestBox node = lan.add(10 + number);
+                node.writeSettings(settings);
+                String token = startLine(server, mint).exits(0).out().strip();
+                startLine(node, replaceExisting(replaceExisting(join, "n1", "n" + number), "TOKEN", token))
+                        .exits(0);
             }
             guide.skipInstall("agent");
 
             desk.write("credential", credential);
-            type(desk, "<credential " + swap(guide.take("reeve context add"), "10.0.0.1", "10.9.0.10"))
+            startLine(
+                            desk,
+                            "<credential "
+                                    + replaceExisting(guide.nextCommand("reeve context add"), "10.0.0.1", "10.9.0.10"))
                     .exits(0);
             guide.run(desk, "reeve context use");
             assertThat(guide.run(desk, "reeve node ls").out())
@@ -211,13 +226,14 @@ class GuidesTest {
             desk.write("reeve.yaml", guide.manifest());
             guide.run(desk, "reeve up");
             assertThat(guide.run(desk, "reeve status").out()).contains("n1", "n2");
-            assertThat(type(desk, swap(guide.take("curl"), "10.0.0.", "10.9.0."))
+            assertThat(startLine(desk, replaceExisting(guide.nextCommand("curl"), "10.0.0.", "10.9.0."))
                             .exits(0)
                             .out())
                     .isEqualTo("welcome\nwelcome\n");
-            String ping = guide.take("reeve exec");
+            String ping = guide.nextCommand("reeve exec");
             for (String replica : List.of("--replica 1", "--replica 2")) {
-                eventually(() -> type(desk, swap(ping, "--replica 2", replica)).exits(0));
+                eventually(() -> startLine(desk, replaceExisting(ping, "--replica 2", replica))
+                        .exits(0));
             }
 
             guide.run(desk, "reeve node drain n2");

@@ -1,6 +1,6 @@
 package dev.reeve.e2e;
 
-import static dev.reeve.e2e.Sandbox.eventually;
+import static dev.reeve.e2e.TestBox.eventually;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import org.junit.jupiter.api.Tag;
@@ -9,8 +9,8 @@ import org.junit.jupiter.api.Test;
 /** Checks that a temporary server does not count as ready, and that {@code exec} works while a service is not ready. */
 class HealthChecksTest extends EndToEnd {
     @Override
-    protected Who who() {
-        return Who.PLAIN_USER;
+    protected TestUser user() {
+        return TestUser.PLAIN_USER;
     }
 
     private void load(String tag) {
@@ -52,7 +52,7 @@ class HealthChecksTest extends EndToEnd {
     @Test
     @Tag("lab")
     void aTemporaryServerInAMicrovmIsWaitedOutToo() {
-        box.settings(TestKernel.settings("vmm: emulation"));
+        box.writeSettings(TestKernel.settings("vmm: emulation"));
         load("redis");
         box.manifest("""
                 db:

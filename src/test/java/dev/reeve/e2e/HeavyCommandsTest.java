@@ -1,6 +1,6 @@
 package dev.reeve.e2e;
 
-import static dev.reeve.e2e.Sandbox.eventually;
+import static dev.reeve.e2e.TestBox.eventually;
 import static java.util.stream.Collectors.joining;
 import static org.assertj.core.api.Assertions.assertThat;
 
@@ -15,8 +15,8 @@ class HeavyCommandsTest extends EndToEnd {
     private static final String PADDING = "x-padding: [" + "a,".repeat(1_000_000) + "a]\n";
 
     @Override
-    protected Who who() {
-        return Who.PLAIN_USER;
+    protected TestUser user() {
+        return TestUser.PLAIN_USER;
     }
 
     @Test
@@ -40,7 +40,7 @@ class HeavyCommandsTest extends EndToEnd {
                 .isEqualTo(box.reeve("check -f large/small.yaml").out());
         assertThat(box.reeve("up -f large/reeve.yaml").err()).contains("reeve.yaml:3:14: warning", "UNSET is not set");
         assertThat(box.reeve("logs --raw --file large/reeve.yaml").out()).isEqualTo("hunter2 \n");
-        assertThat(box.begin("up -f large/broken.yaml").exits(2).err())
+        assertThat(box.startReeve("up -f large/broken.yaml").exits(2).err())
                 .contains("broken.yaml:2:18", "2 | services: {web: {comand");
 
         assertThat(box.agent()).isEqualTo(agent);
@@ -70,8 +70,8 @@ class HeavyCommandsTest extends EndToEnd {
         String socket = box.home().resolve("run/agent.sock").toString();
         long before = bytesRead(agent);
 
-        for (Job caller : List.of(
-                box.begin("logs big --level error"),
+        for (TestProcess caller : List.of(
+                box.startReeve("logs big --level error"),
                 box.start("curl", "-s", "--unix-socket", socket, "http://reeve/v1/projects/shop/logs?level=error"))) {
             eventually(() -> assertThat(openFiles(agent)).contains("current.log"));
             caller.kill();
@@ -82,7 +82,9 @@ class HeavyCommandsTest extends EndToEnd {
     }
 
     private String openFiles(ProcessId process) {
-        return box.start("ls", "-l", "/proc/" + process.pid() + "/fd").done().out();
+        return box.start("ls", "-l", "/proc/" + process.pid() + "/fd")
+                .awaitExit()
+                .out();
     }
 
     private long bytesRead(ProcessId process) {
@@ -96,7 +98,7 @@ class HeavyCommandsTest extends EndToEnd {
     }
 
     private static long peakKilobytes(ProcessId process) {
-        return Long.parseLong(Texts.read(Path.of("/proc/" + process.pid() + "/status"))
+        return Long.parseLong(TestFiles.read(Path.of("/proc/" + process.pid() + "/status"))
                 .replaceFirst("(?s).*VmHWM:\\s*(\\d+).*", "$1"));
     }
 }

@@ -1,6 +1,6 @@
 package dev.reeve.e2e;
 
-import static dev.reeve.e2e.Sandbox.eventually;
+import static dev.reeve.e2e.TestBox.eventually;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import dev.reeve.base.linux.ProcessId;
@@ -33,14 +33,14 @@ class HostToolsTest extends EndToEnd {
         box.up(PROBED);
         ProcessId web = box.process("web");
 
-        Sandbox.kill(box.agent());
+        TestBox.kill(box.agent());
         box.shell("PATH=$PWD/second:/usr/bin \"$0\" status");
         awaitCallOf("first");
         box.shell("\"$0\" agent stop; PATH=$PWD/second:/usr/bin \"$0\" agent start");
         awaitCallOf("first");
         assertThat(box.read("second/calls")).isEmpty();
 
-        box.settings("tools: {path: ['" + box.directory.resolve("second") + "']}");
+        box.writeSettings("tools: {path: ['" + box.directory.resolve("second") + "']}");
         box.restartAgent();
         awaitCallOf("second");
         assertThat(box.process("web")).isEqualTo(web);
@@ -49,8 +49,8 @@ class HostToolsTest extends EndToEnd {
     @AsBothUsers
     void aProbeThatReeveCannotRunIsNotTheServicesFailure() {
         provideCrun("bin");
-        box.settings("tools: {crun: '" + box.directory.resolve("bin/crun") + "'}");
-        TestImages.furnish(box);
+        box.writeSettings("tools: {crun: '" + box.directory.resolve("bin/crun") + "'}");
+        TestImages.isolateWithImage(box);
         box.up(PROBED);
         ProcessId web = box.process("web");
 
@@ -70,12 +70,12 @@ class HostToolsTest extends EndToEnd {
 
     @AsBothUsers
     void aProbeWhoseCommandIsMissingIsTheServicesFailure() {
-        TestImages.furnish(box);
+        TestImages.isolateWithImage(box);
         String service = "%s: {%scommand: sleep 600, stop_signal: SIGKILL, start_timeout: 3s,"
                 + " healthcheck: {test: [CMD, absent], restart: false}}\n";
         box.manifest(service.formatted("inside", "image: box, ") + service.formatted("plain", ""));
 
-        box.begin("up").exits(1);
+        box.startReeve("up").exits(1);
 
         eventually(() -> assertThat(box.services())
                 .allMatch(one -> one.get("health").asString().equals("unhealthy")

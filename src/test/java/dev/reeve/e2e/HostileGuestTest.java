@@ -1,6 +1,6 @@
 package dev.reeve.e2e;
 
-import static dev.reeve.e2e.Sandbox.eventually;
+import static dev.reeve.e2e.TestBox.eventually;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import java.util.LinkedHashMap;
@@ -35,17 +35,17 @@ class HostileGuestTest extends EndToEnd {
             """;
 
     @Override
-    protected Who who() {
-        return Who.ROOT;
+    protected TestUser user() {
+        return TestUser.ROOT;
     }
 
     @Test
     void aBadMessageFromAGuestEndsOnlyItsRunWithAReason() {
         box.write("vmm", VMM.replace("ACT", box.directory.resolve("act").toString()));
         box.shell("chmod +x vmm");
-        box.settings(TestKernel.settings("vmm: emulation, boot_timeout: 5s") + "tools: {qemu-system-x86_64: "
+        box.writeSettings(TestKernel.settings("vmm: emulation, boot_timeout: 5s") + "tools: {qemu-system-x86_64: "
                 + box.directory.resolve("vmm") + "}");
-        TestImages.furnish(box);
+        TestImages.isolateWithImage(box);
         box.manifest("web: {image: box, runtime: microvm, restart: no, network_mode: none}");
         String launched = "set_up(); say(b'L'); ";
 
@@ -65,7 +65,7 @@ class HostileGuestTest extends EndToEnd {
 
         reasons.forEach((act, reason) -> {
             box.write("act", act);
-            box.begin("up").code();
+            box.startReeve("up").exitCode();
             eventually(() -> assertThat(box.service("web").get("reason").asString(""))
                     .as(act)
                     .contains(reason));
@@ -81,12 +81,12 @@ class HostileGuestTest extends EndToEnd {
 
     @Test
     void emulationCanBeForbidden() {
-        box.settings(TestKernel.settings("allow_emulation: false")
+        box.writeSettings(TestKernel.settings("allow_emulation: false")
                 + "tools: {qemu-system-x86_64: /absent, firecracker: /absent}");
-        TestImages.furnish(box);
+        TestImages.isolateWithImage(box);
         box.manifest("web: {image: box, runtime: microvm}");
 
-        assertThat(box.begin("up").exits(1).err())
+        assertThat(box.startReeve("up").exits(1).err())
                 .contains(
                         "web cannot be a microVM: no VMM can be used",
                         "microvm.allow_emulation",

@@ -1,6 +1,6 @@
 package dev.reeve.e2e;
 
-import static dev.reeve.e2e.Sandbox.eventually;
+import static dev.reeve.e2e.TestBox.eventually;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.junit.jupiter.api.Assumptions.assumeTrue;
 
@@ -15,15 +15,15 @@ import org.junit.jupiter.api.Test;
 
 /** Checks that a hung mount fails only its users, with an error that names the mount. */
 class HungMountTest extends EndToEnd {
-    private Job server;
-    private String silence;
+    private TestProcess server;
+    private String hungMessage;
 
     @BeforeEach
     void makeMountPoint() {
         assumeTrue(Files.exists(Path.of("/dev/fuse")), "needs FUSE");
-        TestImages.furnish(box);
+        TestImages.isolateWithImage(box);
         box.shell("mkdir nas; ln -s nas/app link");
-        silence = "the file system at " + box.directory.resolve("nas") + " does not answer";
+        hungMessage = "the file system at " + box.directory.resolve("nas") + " does not answer";
     }
 
     private void hang() {
@@ -39,7 +39,7 @@ class HungMountTest extends EndToEnd {
     }
 
     @AfterEach
-    void letCallersGo() {
+    void endHungMount() {
         if (server != null) {
             server.kill();
         }
@@ -57,18 +57,18 @@ class HungMountTest extends EndToEnd {
                 bound: {image: box, command: sleep 600, network_mode: none, volumes: ["./nas:/data"]}
                 """.formatted(box.directory.resolve("nas")));
 
-        assertThat(box.begin("up").exits(1).err()).contains(silence);
+        assertThat(box.startReeve("up").exits(1).err()).contains(hungMessage);
 
         for (String name : List.of("inside", "linked", "program", "bound")) {
             eventually(() ->
-                    assertThat(box.events()).anyMatch(event -> event.startsWith(name) && event.contains(silence)));
+                    assertThat(box.events()).anyMatch(event -> event.startsWith(name) && event.contains(hungMessage)));
         }
         ProcessId first = box.process("fine");
-        Sandbox.kill(first);
+        TestBox.kill(first);
         eventually(() -> assertThat(box.service("fine").get("pid").asInt(0)).isNotIn(0, first.pid()));
 
         ProcessId second = box.process("fine");
-        Sandbox.kill(box.agent());
+        TestBox.kill(box.agent());
         box.reeve("agent start");
         assertThat(box.process("fine")).isEqualTo(second);
         box.reeve("down");
@@ -81,15 +81,15 @@ class HungMountTest extends EndToEnd {
         box.shell("ln -s nas/override.yaml reeve.override.yaml");
         hang();
 
-        List<Job> commands = List.of(
-                box.begin("check -f nas/reeve.yaml"),
-                box.begin("check"),
-                box.begin("up -p other -f env.yaml"),
-                box.begin("status -f link/reeve.yaml"),
-                box.begin("image load nas/image.tar"));
+        List<TestProcess> commands = List.of(
+                box.startReeve("check -f nas/reeve.yaml"),
+                box.startReeve("check"),
+                box.startReeve("up -p other -f env.yaml"),
+                box.startReeve("status -f link/reeve.yaml"),
+                box.startReeve("image load nas/image.tar"));
 
-        commands.forEach(command -> assertThat(command.done().err()).contains(silence));
-        Job request = box.start(
+        commands.forEach(command -> assertThat(command.awaitExit().err()).contains(hungMessage));
+        TestProcess request = box.start(
                 "curl",
                 "-s",
                 "-w",
@@ -99,9 +99,9 @@ class HungMountTest extends EndToEnd {
                 "--json",
                 "{\"directory\": \"" + box.directory.resolve("nas") + "\"}",
                 "http://reeve/v1/up");
-        assertThat(request.exits(0).out()).contains(silence).endsWith("503");
+        assertThat(request.exits(0).out()).contains(hungMessage).endsWith("503");
         ProcessId agent = box.agent();
-        Sandbox.kill(agent);
+        TestBox.kill(agent);
     }
 
     @Test
@@ -111,14 +111,14 @@ class HungMountTest extends EndToEnd {
         box.environment.put("PATH", box.directory.resolve("nas/bin") + ":" + usual);
         box.reeve("agent start");
         box.environment.put("PATH", usual);
-        assertThat(Texts.read(Path.of("/proc/" + box.agent().pid() + "/environ")))
+        assertThat(TestFiles.read(Path.of("/proc/" + box.agent().pid() + "/environ")))
                 .contains("nas/bin");
         hang();
 
         box.up("web: {image: box, command: sleep 600, init: true}");
         ProcessId web = box.process("web");
 
-        Sandbox.kill(box.agent());
+        TestBox.kill(box.agent());
         box.reeve("agent start");
         assertThat(box.process("web")).isEqualTo(web);
         box.reeve("down");
@@ -132,12 +132,12 @@ class HungMountTest extends EndToEnd {
         ProcessId reader = box.process("reader");
         hang();
         box.write("go", "");
-        eventually(() -> assertThat(Texts.read(Path.of("/proc/" + reader.pid() + "/wchan")))
+        eventually(() -> assertThat(TestFiles.read(Path.of("/proc/" + reader.pid() + "/wchan")))
                 .matches("request_wait_answer|fuse_.*"));
 
-        assertThat(box.begin("down").exits(1).err()).contains("cannot be stopped: PID " + reader.pid());
+        assertThat(box.startReeve("down").exits(1).err()).contains("cannot be stopped: PID " + reader.pid());
         assertThat(box.service("reader").get("reason").asString()).contains("does not answer");
-        assertThat(box.begin("agent stop --stop-services").exits(1).err()).contains("reader.1 cannot be stopped");
+        assertThat(box.startReeve("agent stop --stop-services").exits(1).err()).contains("reader.1 cannot be stopped");
 
         server.kill();
         eventually(() -> assertThat(box.reeve("ls").out()).doesNotContain("shop"));

@@ -1,6 +1,6 @@
 package dev.reeve.e2e;
 
-import static dev.reeve.e2e.Sandbox.eventually;
+import static dev.reeve.e2e.TestBox.eventually;
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static org.assertj.core.api.Assertions.assertThat;
 
@@ -16,9 +16,9 @@ import java.util.concurrent.CompletableFuture;
 import java.util.stream.IntStream;
 import org.junit.jupiter.api.Test;
 
-class ImagesTest extends WithMockRegistry {
-    private Job pull(String name) {
-        return box.begin("image pull " + registry.host() + "/" + name);
+class ImagesTest extends MockRegistryFixture {
+    private TestProcess pull(String name) {
+        return box.startReeve("image pull " + registry.host() + "/" + name);
     }
 
     private List<String> names() {
@@ -34,11 +34,11 @@ class ImagesTest extends WithMockRegistry {
     @Test
     void anUnpackerThatCrashesNamesItsReportAndTheNextPullSucceeds() throws IOException {
         // A FIFO is accepted as an empty layer, and keeps the unpacker waiting.
-        String path = registry.push("app", "1", new byte[0], OWN).layer();
+        String path = registry.push("app", "1", new byte[0], HOST_ARCHITECTURE).layer();
         Path layer = box.home().resolve("state/images/blobs").resolve(path.substring(path.indexOf(':') + 1));
         box.reeve("agent start");
         box.shell("mkdir -p %s && mkfifo %s".formatted(layer.getParent(), layer));
-        Job pull = pull("app:1");
+        TestProcess pull = pull("app:1");
 
         try (RandomAccessFile _ = new RandomAccessFile(layer.toFile(), "rw")) {
             String reader = "find /proc/[0-9]*/fd -lname " + layer + " ! -path '/proc/"
@@ -48,7 +48,7 @@ class ImagesTest extends WithMockRegistry {
 
             Path report = box.home().resolve("state/images/crash.log");
             assertThat(pull.exits(1).err()).contains("its unpacker crashed with SIGSEGV", report.toString());
-            assertThat(Texts.read(report)).contains("Unpacker");
+            assertThat(TestFiles.read(report)).contains("Unpacker");
         }
         Files.deleteIfExists(layer);
         pull("app:1").exits(0);
@@ -56,7 +56,7 @@ class ImagesTest extends WithMockRegistry {
 
     @Test
     void aPullLogsInRetriesFollowsRedirectsResumesAndSharesDownloads() throws IOException {
-        MockRegistry.Pushed image = registry.push("app", "1", 1, OWN);
+        MockRegistry.Pushed image = registry.push("app", "1", 1, HOST_ARCHITECTURE);
         String challenge = "Bearer realm=\"" + server.put("/token", "{\"access_token\":\"t0ken\"}".getBytes(UTF_8))
                 + "\",service=\"a,b\"";
         box.write(".docker/config.json", Json.write(Map.of("credHelpers", Map.of(registry.host(), "mine"))));
@@ -69,7 +69,7 @@ class ImagesTest extends WithMockRegistry {
         server.answerOnce("/v2/app/manifests/1", 429, "Retry-After", "1");
         server.cutOnce(image.layer(), 1000, CompletableFuture.completedFuture(true));
         try (FileServer elsewhere = new FileServer()) {
-            new MockRegistry(elsewhere).push("app", "1", 1, OWN);
+            new MockRegistry(elsewhere).push("app", "1", 1, HOST_ARCHITECTURE);
             server.answerOnce(image.layer(), 307, "Location", elsewhere.url(image.layer()));
 
             assertThat(pull("app:1").exits(0).out()).contains(image.digest());
@@ -80,10 +80,10 @@ class ImagesTest extends WithMockRegistry {
             assertThat(elsewhere.requests).containsExactly(image.layer() + " 206 bytes=1000-");
         }
 
-        MockRegistry.Pushed shared = registry.push("app", "2", 2, OWN);
+        MockRegistry.Pushed shared = registry.push("app", "2", 2, HOST_ARCHITECTURE);
         CompletableFuture<Boolean> release = new CompletableFuture<>();
         server.cutOnce(shared.layer(), 1000, release);
-        List<Job> both = List.of(pull("app:2"), pull("app@" + shared.digest()));
+        List<TestProcess> both = List.of(pull("app:2"), pull("app@" + shared.digest()));
         eventually(() -> assertThat(server.requests)
                 .anyMatch(line -> line.contains("manifests/2"))
                 .anyMatch(line -> line.contains(shared.digest()))
@@ -97,12 +97,12 @@ class ImagesTest extends WithMockRegistry {
 
     @Test
     void aWrongOrDamagedImageIsRefusedAndLeavesNoFiles() {
-        MockRegistry.Pushed own = registry.push("app", "own", 1, OWN);
+        MockRegistry.Pushed own = registry.push("app", "own", 1, HOST_ARCHITECTURE);
         MockRegistry.Pushed foreign = registry.push("app", "foreign", 2, "s390x");
-        registry.pushIndex("app", "both", Map.of(OWN, own, "s390x", foreign));
+        registry.pushIndex("app", "both", Map.of(HOST_ARCHITECTURE, own, "s390x", foreign));
         registry.pushIndex("app", "other", Map.of("s390x", foreign));
-        registry.pushIndex("app", "liar", Map.of(OWN, foreign));
-        MockRegistry.Pushed spoilt = registry.push("app", "spoilt", 3, OWN);
+        registry.pushIndex("app", "liar", Map.of(HOST_ARCHITECTURE, foreign));
+        MockRegistry.Pushed spoilt = registry.push("app", "spoilt", 3, HOST_ARCHITECTURE);
         server.put(spoilt.layer(), new byte[100]);
         server.put("/v2/app/manifests/" + spoilt.digest(), "{}".getBytes(UTF_8));
 
@@ -122,20 +122,20 @@ class ImagesTest extends WithMockRegistry {
 
     @Test
     void aTagIsResolvedOnceAndTheLeastRecentlyUsedIdleImageIsEvicted() {
-        box.settings("images: {max_size: 2m, registries: {'127.0.0.1:1': {mirrors: ['127.0.0.1:2', '" + registry.host()
-                + "']}}}\ndisk: {min_free: 1000t}");
-        IntStream.rangeClosed(1, 4).forEach(seed -> registry.push("app", "v" + seed, seed, OWN));
+        box.writeSettings("images: {max_size: 2m, registries: {'127.0.0.1:1': {mirrors: ['127.0.0.1:2', '"
+                + registry.host() + "']}}}\ndisk: {min_free: 1000t}");
+        IntStream.rangeClosed(1, 4).forEach(seed -> registry.push("app", "v" + seed, seed, HOST_ARCHITECTURE));
         box.manifest("web: {image: '127.0.0.1:1/app:v1', network_mode: none, scale: 0}");
         assertThat(box.reeve("up").err()).contains("skipping the mirror 127.0.0.1:2");
 
         List.of("v2", "v3", "v2", "v4").forEach(tag -> pull("app:" + tag).exits(0));
         assertThat(names()).containsExactlyInAnyOrder("127.0.0.1:1/app:v1", "app:v2", "app:v4");
-        assertThat(box.begin("image rm 127.0.0.1:1/app:v1").exits(1).err()).contains("in use by shop/web");
+        assertThat(box.startReeve("image rm 127.0.0.1:1/app:v1").exits(1).err()).contains("in use by shop/web");
         pull("app:v1").exits(0);
-        box.begin("image rm 127.0.0.1:1/app:v1").exits(1);
+        box.startReeve("image rm 127.0.0.1:1/app:v1").exits(1);
         box.reeve("image rm " + registry.host() + "/app:v2 " + registry.host() + "/app:v1");
 
-        registry.push("app", "v1", 5, OWN);
+        registry.push("app", "v1", 5, HOST_ARCHITECTURE);
         assertThat(box.reeve("up").out()).contains("nothing changed");
         assertThat(box.reeve("up --pull web").err()).contains("changed: contents of image");
         box.reeve("image prune");
@@ -152,14 +152,14 @@ class ImagesTest extends WithMockRegistry {
 
     @Test
     void aLoadedImageSurvivesEvictionAndPruneWithoutAll() {
-        box.settings("images: {max_size: 1k}");
+        box.writeSettings("images: {max_size: 1k}");
         box.environment.put("IMAGES", TestImages.directory().toString());
         box.shell("\"$0\" image load <$IMAGES/box.tar");
-        IntStream.rangeClosed(1, 2).forEach(seed -> registry.push("app", "v" + seed, seed, OWN));
+        IntStream.rangeClosed(1, 2).forEach(seed -> registry.push("app", "v" + seed, seed, HOST_ARCHITECTURE));
         pull("app:v1").exits(0);
 
         assertThat(pull("app:v2").exits(0).err()).contains("app:v1 removed").doesNotContain("box");
-        Job prune = box.reeve("image prune");
+        TestProcess prune = box.reeve("image prune");
 
         assertThat(prune.out()).contains("app:v2: removed").doesNotContain("box");
         assertThat(prune.err()).contains("Kept", "box:latest");
@@ -183,7 +183,7 @@ class ImagesTest extends WithMockRegistry {
 
         assertThat(names()).containsExactly("a-b-c:latest", "a-b-c:latest");
         for (String project : List.of("a-b", "a")) {
-            Job again = box.reeve("up -f " + project + "/reeve.yaml");
+            TestProcess again = box.reeve("up -f " + project + "/reeve.yaml");
             assertThat(again.err()).doesNotContain("building");
             assertThat(again.out()).contains("nothing changed");
         }
@@ -200,7 +200,8 @@ class ImagesTest extends WithMockRegistry {
         box.shell(
                 "openssl req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -subj /CN=own -addext subjectAltName=DNS:localhost -keyout own.key -out own.crt");
         box.start("docker-registry", "serve", "registry.yml");
-        box.settings("images: {registries: {'localhost:5000': {ca_file: " + box.directory.resolve("own.crt") + "}}}");
+        box.writeSettings(
+                "images: {registries: {'localhost:5000': {ca_file: " + box.directory.resolve("own.crt") + "}}}");
         eventually(() -> box.shell("curl -sk https://localhost:5000/v2/"));
         box.shell("""
                 set -e
@@ -211,7 +212,9 @@ class ImagesTest extends WithMockRegistry {
                 skopeo copy -q $from oci-archive:one.tar:example.test/one:1
                 gzip one.tar""");
 
-        assertThat(box.begin("image pull 127.0.0.1:5000/box:docker").exits(1).err())
+        assertThat(box.startReeve("image pull 127.0.0.1:5000/box:docker")
+                        .exits(1)
+                        .err())
                 .contains("certific");
         box.reeve("image load packed");
         box.reeve("image load one.tar.gz");

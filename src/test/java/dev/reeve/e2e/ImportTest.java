@@ -1,6 +1,6 @@
 package dev.reeve.e2e;
 
-import static dev.reeve.e2e.Sandbox.eventually;
+import static dev.reeve.e2e.TestBox.eventually;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import java.util.List;
@@ -29,13 +29,13 @@ class ImportTest extends EndToEnd {
                     depends_on: {db: {condition: process_healthy}}
                 """);
 
-        assertThat(box.begin("import").exits(2).err()).contains("several files");
-        comesUp("import Procfile", "web", "hello 5100 done");
-        assertThat(box.begin("import supervisord.conf").exits(2).err()).contains("--force");
+        assertThat(box.startReeve("import").exits(2).err()).contains("several files");
+        expectOutputAfterUp("import Procfile", "web", "hello 5100 done");
+        assertThat(box.startReeve("import supervisord.conf").exits(2).err()).contains("--force");
         assertThat(box.read("reeve.yaml"))
                 .isEqualTo(box.reeve("import Procfile -o -").out());
-        comesUp("import --force --from supervisord", "worker1", "01 3 0027");
-        comesUp("import --force process-compose.yaml", "app", "1 2 app hello ready");
+        expectOutputAfterUp("import --force --from supervisord", "worker1", "01 3 0027");
+        expectOutputAfterUp("import --force process-compose.yaml", "app", "1 2 app hello ready");
         assertThat(box.reeve("import Procfile -o - --json")
                         .json()
                         .at("/notes/0/kind")
@@ -88,7 +88,7 @@ class ImportTest extends EndToEnd {
                 .isEqualTo("600\n");
     }
 
-    private void comesUp(String command, String service, String output) {
+    private void expectOutputAfterUp(String command, String service, String output) {
         box.reeve(command);
         box.reeve("up");
         eventually(() -> assertThat(box.logs(service)).contains(output));
@@ -96,10 +96,10 @@ class ImportTest extends EndToEnd {
 
     @Test
     void theStarterRunsAsItIsAndReplacesNothing() {
-        comesUp("init", "hello", "Hello from Reeve");
+        expectOutputAfterUp("init", "hello", "Hello from Reeve");
         box.write("reeve.yaml", "services: {}\n");
 
-        assertThat(box.begin("init").exits(2).err()).contains("has a manifest already");
+        assertThat(box.startReeve("init").exits(2).err()).contains("has a manifest already");
         assertThat(box.read("reeve.yaml")).isEqualTo("services: {}\n");
         assertThat(box.reeve("schema").json().at("/properties/services").has("description"))
                 .isTrue();

@@ -1,6 +1,6 @@
 package dev.reeve.e2e;
 
-import static dev.reeve.e2e.Sandbox.eventually;
+import static dev.reeve.e2e.TestBox.eventually;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import java.util.List;
@@ -13,8 +13,8 @@ class InstallPackagesTest extends EndToEnd {
             ls /etc/rc2.d/S*-server /etc/systemd/system/*.wants/*-server.service""";
 
     @Override
-    protected Who who() {
-        return Who.ROOT;
+    protected TestUser user() {
+        return TestUser.ROOT;
     }
 
     private String inOverlay(String script) {
@@ -51,7 +51,8 @@ class InstallPackagesTest extends EndToEnd {
     void aPlainUserIsToldToRunTheSameScriptAsRoot() {
         String script = Checkout.root().resolve("scripts/install-packages").toString();
 
-        assertThat(box.shell("! %s %s bash absent-server".formatted(String.join(" ", Who.PLAIN_USER.prefix()), script))
+        assertThat(box.shell("! %s %s bash absent-server"
+                                .formatted(String.join(" ", TestUser.PLAIN_USER.prefix()), script))
                         .err())
                 .endsWith("sudo " + script + " absent-server\n");
     }

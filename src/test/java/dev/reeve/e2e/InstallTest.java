@@ -1,6 +1,6 @@
 package dev.reeve.e2e;
 
-import static dev.reeve.e2e.Sandbox.eventually;
+import static dev.reeve.e2e.TestBox.eventually;
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.junit.jupiter.api.Assumptions.assumeTrue;
@@ -22,8 +22,8 @@ class InstallTest extends EndToEnd {
     private FileServer server;
 
     @Override
-    protected Who who() {
-        return Who.PLAIN_USER;
+    protected TestUser user() {
+        return TestUser.PLAIN_USER;
     }
 
     @BeforeEach
@@ -53,15 +53,15 @@ class InstallTest extends EndToEnd {
 
         publish("two");
         server.put("/two", new byte[9]);
-        assertThat(box.begin("up").exits(1).err())
+        assertThat(box.startReeve("up").exits(1).err())
                 .contains("Cannot install tool for web: two has the SHA-256", "Nothing was changed");
         publish("two");
         CompletableFuture<Boolean> release = new CompletableFuture<>();
         server.cutOnce("/two", 12, release);
-        box.begin("up");
-        eventually(() -> assertThat(Texts.list(box.home().resolve("cache/installs")))
-                .anyMatch(file -> Texts.read(file).equals("#!/bin/sh\nec")));
-        Sandbox.kill(box.agent());
+        box.startReeve("up");
+        eventually(() -> assertThat(TestFiles.list(box.home().resolve("cache/installs")))
+                .anyMatch(file -> TestFiles.read(file).equals("#!/bin/sh\nec")));
+        TestBox.kill(box.agent());
         release.complete(true);
         assertThat(box.process("web")).isEqualTo(first);
         box.reeve("up");
@@ -69,24 +69,24 @@ class InstallTest extends EndToEnd {
         assertThat(box.logs("web")).isEqualTo("one\ntwo\n");
 
         box.write("reeve.yaml", box.read("reeve.yaml").replace("/two", "/one"));
-        assertThat(box.begin("up").exits(1).err()).contains("one has the SHA-256");
+        assertThat(box.startReeve("up").exits(1).err()).contains("one has the SHA-256");
         publish("three");
         CompletableFuture<Boolean> late = new CompletableFuture<>();
         server.cutOnce("/three", 12, late);
-        Job slow = box.begin("up");
+        TestProcess slow = box.startReeve("up");
         eventually(() -> assertThat(server.requests).contains("/three 200"));
         publish("two");
         box.reeve("up");
         late.complete(true);
         assertThat(slow.exits(1).err()).contains("a later command changed shop");
 
-        String program = box.inside("web", "command -v tool").strip();
+        String program = box.execIn("web", "command -v tool").strip();
         box.start("chmod", "o+w", program).exits(0);
-        assertThat(box.begin("restart").exits(1).err()).contains("other users can change " + program);
+        assertThat(box.startReeve("restart").exits(1).err()).contains("other users can change " + program);
         box.start("ln", "-sf", "/bin/sleep", program).exits(0);
-        assertThat(box.begin("check --host").exits(1).out()).contains("its installed program leads to", "outside");
+        assertThat(box.startReeve("check --host").exits(1).out()).contains("its installed program leads to", "outside");
         box.shell("rm -r \"$REEVE_HOME/state/programs\"");
-        assertThat(box.begin("start").exits(1).err()).contains("`reeve up` fetches it again");
+        assertThat(box.startReeve("start").exits(1).err()).contains("`reeve up` fetches it again");
         box.reeve("up");
     }
 
@@ -95,7 +95,7 @@ class InstallTest extends EndToEnd {
         box.up("""
                 quiet: {use: tor, config: {disable_network: true, control_port: %d}}
                 fenced: {use: tor, sandbox: {private_network: true}, config: {port: 9150, extra: {Nickname: reeve}}}
-                """.formatted(Sandbox.freePort()));
+                """.formatted(TestBox.freePort()));
 
         assertThat(box.services())
                 .allMatch(service -> service.get("health").asString().equals("healthy"));
@@ -106,7 +106,7 @@ class InstallTest extends EndToEnd {
 
         box.manifest(
                 "tor: {use: tor, bind_ip: 127.0.0.2, sandbox: {private_network: true}, config: {extra: {DNSPort: '0.0.0.0:5353'}}}");
-        assertThat(box.begin("up").exits(1).err())
+        assertThat(box.startReeve("up").exits(1).err())
                 .contains("DNSPort in its torrc listens on '0.0.0.0'; set it to its bind_ip, 127.0.0.2");
     }
 
@@ -128,9 +128,9 @@ class InstallTest extends EndToEnd {
         server.release(
                 repository,
                 "v1.0",
-                Texts.list(box.directory.resolve("release")).stream()
+                TestFiles.list(box.directory.resolve("release")).stream()
                         .filter(Files::isRegularFile)
-                        .collect(Collectors.toMap(file -> file.getFileName().toString(), Texts::bytes)));
+                        .collect(Collectors.toMap(file -> file.getFileName().toString(), TestFiles::bytes)));
 
         box.up("it: {use: %s, config: {version: v1.0}, install: {api: '%s'}, sandbox: {private_network: true}}"
                 .formatted(entry, server.url("")));

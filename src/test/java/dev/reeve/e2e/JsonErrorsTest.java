@@ -1,6 +1,6 @@
 package dev.reeve.e2e;
 
-import static dev.reeve.e2e.Sandbox.eventually;
+import static dev.reeve.e2e.TestBox.eventually;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import java.util.List;
@@ -52,18 +52,18 @@ class JsonErrorsTest extends EndToEnd {
     void aStreamEndsWithTheReasonWhyItWasCutOff() {
         box.up("web: {command: echo hello; sleep 600}");
 
-        Job interrupted = follow();
-        Sandbox.signal(interrupted.id(), "INT");
+        TestProcess interrupted = follow();
+        TestBox.signal(interrupted.id(), "INT");
         assertThat(codeOf(interrupted.exits(130))).isEqualTo("interrupted");
 
-        Job abandoned = follow();
+        TestProcess abandoned = follow();
         box.crashAgent();
         assertThat(codeOf(abandoned.exits(1))).isEqualTo("connection_lost");
     }
 
     @Test
     void aFleetReportsTheSameCodes() {
-        int port = Sandbox.freePort();
+        int port = TestBox.freePort();
         String server = " --server 127.0.0.1:" + port;
         box.reeve("server init");
         fails("server status --port " + port, 1, "not_running");
@@ -88,25 +88,26 @@ class JsonErrorsTest extends EndToEnd {
 
     private String throughSsh(String fakeSsh, int exitCode) {
         box.write("ssh", "#!/bin/sh\n" + fakeSsh + "\n");
-        Job job = box.shell("chmod +x ssh || exit; PATH=$PWD:$PATH \"$0\" -H fake ls --json; test $? = " + exitCode);
+        TestProcess job =
+                box.shell("chmod +x ssh || exit; PATH=$PWD:$PATH \"$0\" -H fake ls --json; test $? = " + exitCode);
         assertThat(job.jsonLines()).hasSize(1);
         return codeOf(job);
     }
 
-    private Job follow() {
-        Job job = box.begin("logs --follow --json");
+    private TestProcess follow() {
+        TestProcess job = box.startReeve("logs --follow --json");
         eventually(() -> assertThat(job.out()).contains("hello"));
         return job;
     }
 
     private JsonNode fails(String command, int exitCode, String code) {
-        Job job = box.begin(command + " --json").exits(exitCode);
+        TestProcess job = box.startReeve(command + " --json").exits(exitCode);
         assertThat(job.jsonLines()).as(command).hasSize(1);
         assertThat(codeOf(job)).as(command).isEqualTo(code);
         return job.json();
     }
 
-    private static String codeOf(Job job) {
+    private static String codeOf(TestProcess job) {
         return job.jsonLines().getLast().get("code").asString();
     }
 }

@@ -1,7 +1,7 @@
 package dev.reeve.e2e;
 
-import static dev.reeve.e2e.Sandbox.eventually;
-import static dev.reeve.e2e.Sandbox.signal;
+import static dev.reeve.e2e.TestBox.eventually;
+import static dev.reeve.e2e.TestBox.signal;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import dev.reeve.base.linux.CurrentProcess;
@@ -21,7 +21,7 @@ import org.junit.jupiter.api.Test;
 /** Checks that the keeper restarts the agent without any command, and only when it should. */
 class KeeperTest extends EndToEnd {
     private String log() {
-        return Texts.read(box.home().resolve("log/agent.log"));
+        return TestFiles.read(box.home().resolve("log/agent.log"));
     }
 
     private ProcessId keeper() {
@@ -61,7 +61,7 @@ class KeeperTest extends EndToEnd {
         signal(box.agent(), "TERM");
 
         awaitEnd(keeper);
-        eventually(() -> box.begin("agent status").exits(1));
+        eventually(() -> box.startReeve("agent status").exits(1));
     }
 
     /** Kills the keeper, and waits until the agent logs that it is connected to a new one. */
@@ -83,13 +83,13 @@ class KeeperTest extends EndToEnd {
             ProcessId keeper = keeper();
             box.reeve(stop);
             assertThat(keeper.isAlive()).isFalse();
-            assertThat(box.begin("status").exits(1).err()).contains("No agent is running");
+            assertThat(box.startReeve("status").exits(1).err()).contains("No agent is running");
         }
         box.reeve("agent start");
         ProcessId keeper = keeper();
         signal(box.agent(), "TERM");
         awaitEnd(keeper);
-        eventually(() -> box.begin("agent status").exits(1));
+        eventually(() -> box.startReeve("agent status").exits(1));
     }
 
     @AsBothUsers
@@ -101,7 +101,7 @@ class KeeperTest extends EndToEnd {
         box.shell("rm -r \"$REEVE_HOME\"");
 
         awaitEnd(keeper);
-        Sandbox.kill(agent);
+        TestBox.kill(agent);
         assertThat(box.home()).doesNotExist();
     }
 
@@ -126,7 +126,7 @@ class KeeperTest extends EndToEnd {
         box.reeve("agent stop");
         assertThat(keeper.isAlive()).isFalse();
         box.shell("mv \"$REEVE_HOME/run/agent.sock\" second");
-        assertThat(box.begin("status").exits(1).err()).contains("No agent is running");
+        assertThat(box.startReeve("status").exits(1).err()).contains("No agent is running");
     }
 
     /** The test starts the keeper itself, to give it a short ping interval. */
@@ -159,15 +159,15 @@ class KeeperTest extends EndToEnd {
 
     @Test
     void aMistakeInTheSettingsDoesNotKeepACrashedAgentDown() {
-        box.settings("exec: {max_sessions: 0}");
+        box.writeSettings("exec: {max_sessions: 0}");
         box.up("web: {command: sleep 600}");
-        box.settings("exec: {max_sesions: 0}");
+        box.writeSettings("exec: {max_sesions: 0}");
 
         box.crashAgent();
 
         assertThat(box.reeve("status").err()).contains("last valid settings");
-        assertThat(box.begin("exec web true").exits(1).err()).contains("max_sessions");
-        assertThat(box.begin("agent start").exits(2).err()).contains("max_sesions");
+        assertThat(box.startReeve("exec web true").exits(1).err()).contains("max_sessions");
+        assertThat(box.startReeve("agent start").exits(2).err()).contains("max_sesions");
     }
 
     @Test
@@ -198,7 +198,7 @@ class KeeperTest extends EndToEnd {
 
     @Test
     void anAgentInTheForegroundHasNoKeeper() {
-        Job agent = box.begin("agent run");
+        TestProcess agent = box.startReeve("agent run");
         eventually(() -> assertThat(agent.err()).contains("listens on"));
 
         assertThat(box.keeper()).isEmpty();

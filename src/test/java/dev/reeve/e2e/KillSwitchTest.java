@@ -1,11 +1,11 @@
 package dev.reeve.e2e;
 
-import static dev.reeve.e2e.Household.FAR;
-import static dev.reeve.e2e.Household.FAR_SIX;
-import static dev.reeve.e2e.Household.NOTHING;
-import static dev.reeve.e2e.Household.PROXIED;
-import static dev.reeve.e2e.Household.ROUTER;
-import static dev.reeve.e2e.Sandbox.eventually;
+import static dev.reeve.e2e.RouterNetwork.INTERNET_IPV4;
+import static dev.reeve.e2e.RouterNetwork.INTERNET_IPV6;
+import static dev.reeve.e2e.RouterNetwork.NO_ANSWER;
+import static dev.reeve.e2e.RouterNetwork.PROXIED;
+import static dev.reeve.e2e.RouterNetwork.ROUTER;
+import static dev.reeve.e2e.TestBox.eventually;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.junit.jupiter.api.Assumptions.assumeTrue;
 
@@ -24,17 +24,17 @@ import org.junit.jupiter.api.Timeout;
 class KillSwitchTest extends EndToEnd {
     private static final int ROUNDS = Integer.getInteger("leaks.rounds", 8);
 
-    private Household home;
+    private RouterNetwork home;
 
     @Override
-    protected Who who() {
-        return Who.ROOT;
+    protected TestUser user() {
+        return TestUser.ROOT;
     }
 
     @Test
     void nothingGoesDirectPastRedsocks() {
-        home = new Household(box);
-        soak("microsocks -i 127.0.0.1 -p 1080", "helper: redsocks", NOTHING);
+        home = new RouterNetwork(box);
+        soak("microsocks -i 127.0.0.1 -p 1080", "helper: redsocks", NO_ANSWER);
     }
 
     @Test
@@ -44,7 +44,7 @@ class KillSwitchTest extends EndToEnd {
         assumeTrue(
                 Files.exists(program),
                 "no package registry offers hev-socks5-tunnel; put it in the directory REEVE_TEST_PROGRAMS");
-        home = new Household(box);
+        home = new RouterNetwork(box);
         box.write("danted.conf", """
                 logoutput: /dev/null
                 internal: 127.0.0.1 port = 1080
@@ -71,7 +71,8 @@ class KillSwitchTest extends EndToEnd {
 
     private void soak(String proxy, String helper, String byDatagram) {
         String bare = home.hostState();
-        IntConsumer apply = round -> box.up("""
+        IntConsumer apply =
+                round -> box.up("""
                 proxy:
                   command: exec %s
                   environment: {ROUND: %d}
@@ -79,18 +80,20 @@ class KillSwitchTest extends EndToEnd {
                   backoff: {initial: 300ms, max: 300ms}
                   healthcheck: {socks5: 1080, interval: 500ms, timeout: 2s, retries: 1}
                   gateway: {socks5: 1080, dns: %s, %s}
-                """.formatted(proxy, round, FAR, helper), """
+                """.formatted(proxy, round, INTERNET_IPV4, helper), """
                 routes:
                   tv: {devices: ["02:00:00:00:00:30", 192.168.1.%d], via: proxy}
                   laptop: {devices: [192.168.1.40], via: proxy}
                 """.formatted(100 + round % 100));
-        List<Job> floods = List.of(home.begin("tv", "flood"), home.begin("laptop", "flood"));
-        Job unrouted = home.begin("guest", "steady");
+        List<TestProcess> floods = List.of(home.startTraffic("tv", "flood"), home.startTraffic("laptop", "flood"));
+        TestProcess unrouted = home.startTraffic("guest", "steady");
         apply.accept(0);
         assertThat(home.takeLeaks()).as("before there was a route").isPositive();
         assertThat(List.of(
-                        home.ask("tv", "udp", FAR), home.ask("laptop", "dns", ROUTER), home.ask("tv", "tcp", FAR_SIX)))
-                .containsExactly(byDatagram, FAR, NOTHING);
+                        home.request("tv", "udp", INTERNET_IPV4),
+                        home.request("laptop", "dns", ROUTER),
+                        home.request("tv", "tcp", INTERNET_IPV6)))
+                .containsExactly(byDatagram, INTERNET_IPV4, NO_ANSWER);
 
         List<IntConsumer> faults = List.of(
                 _ -> replace(() -> box.process("proxy"), "KILL"),
@@ -101,7 +104,7 @@ class KillSwitchTest extends EndToEnd {
                 apply,
                 _ -> withoutAgent(() -> box.shell("nft flush ruleset")),
                 _ -> withoutAgent(() -> List.of(home.helper("gateway-1"), home.helper("gateway-1-dns"))
-                        .forEach(Sandbox::kill)));
+                        .forEach(TestBox::kill)));
         for (int round = 0; round < ROUNDS; round++) {
             faults.get(round % faults.size()).accept(round);
             home.awaitProxied(round / faults.size() % 2 == 0 ? "laptop" : "tv");
@@ -109,12 +112,12 @@ class KillSwitchTest extends EndToEnd {
                     .as("packets that went direct in round " + round)
                     .isZero();
         }
-        assertThat(floods).allMatch(Job::isAlive);
+        assertThat(floods).allMatch(TestProcess::isAlive);
         assertThat(unrouted.isAlive()).as(unrouted.err()).isTrue();
 
-        Sandbox.kill(box.agent());
-        Sandbox.kill(home.helper("fence-*"));
-        box.shell("nft flush ruleset; " + Household.FORGET_RULES);
+        TestBox.kill(box.agent());
+        TestBox.kill(home.helper("fence-*"));
+        box.shell("nft flush ruleset; " + RouterNetwork.DELETE_IP_RULES);
         eventually(
                 () -> assertThat(home.takeLeaks()).as("with the block removed").isPositive());
         box.reeve("down");
@@ -123,14 +126,14 @@ class KillSwitchTest extends EndToEnd {
 
     private static void replace(Supplier<ProcessId> victim, String signal) {
         ProcessId before = victim.get();
-        Sandbox.signal(before, signal);
+        TestBox.signal(before, signal);
         eventually(() -> assertThat(before.isAlive()).isFalse());
     }
 
     private void withoutAgent(Runnable meanwhile) {
-        Sandbox.kill(box.agent());
+        TestBox.kill(box.agent());
         meanwhile.run();
-        assertThat(home.ask("laptop", "tcp", FAR_SIX)).isEqualTo(NOTHING);
+        assertThat(home.request("laptop", "tcp", INTERNET_IPV6)).isEqualTo(NO_ANSWER);
         box.reeve("agent start");
     }
 }

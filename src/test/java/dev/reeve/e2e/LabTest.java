@@ -21,19 +21,19 @@ import org.junit.jupiter.api.parallel.Isolated;
 @Isolated
 @Timeout(value = 30, unit = TimeUnit.MINUTES)
 class LabTest {
-    private static Job withoutInit;
-    private static Job underSystemd;
-    private static Job withKvm;
+    private static TestProcess withoutInit;
+    private static TestProcess underSystemd;
+    private static TestProcess withKvm;
 
     /** Boots all three machines at once, because each mostly runs one process at a time. */
     @BeforeAll
     static void boot() {
-        withoutInit = lab(List.of(), InLab.WithoutInit.class);
-        underSystemd = lab(List.of("--systemd"), InLab.UnderSystemd.class);
-        withKvm = lab(List.of(), MicrovmsInLab.class);
+        withoutInit = lab(List.of(), LabRunner.WithoutInit.class);
+        underSystemd = lab(List.of("--systemd"), LabRunner.UnderSystemd.class);
+        withKvm = lab(List.of(), MicrovmLabChecks.class);
     }
 
-    private static Job lab(List<String> options, Class<?> tests) {
+    private static TestProcess lab(List<String> options, Class<?> tests) {
         assumeTrue(
                 System.getProperty("os.arch").equals("amd64"),
                 "the lab runs this machine's programs, and emulates x86-64");
@@ -54,9 +54,9 @@ class LabTest {
                         + TestKernel.firecracker().map(Path::toString).orElse(""),
                 "-cp",
                 System.getProperty("java.class.path"),
-                InLab.class.getName(),
+                LabRunner.class.getName(),
                 tests.getName()));
-        return new Job(command, Checkout.SOURCES, System.getenv(), Checkout.SOURCES.resolve("target"));
+        return new TestProcess(command, Checkout.SOURCES, System.getenv(), Checkout.SOURCES.resolve("target"));
     }
 
     @Test

@@ -34,9 +34,9 @@ class LauncherTest extends EndToEnd {
         assertThat(box.reeve("status").err()).isEmpty();
 
         Path help = clone.resolve("src/main/java/dev/reeve/cli/RootCommand.java");
-        Texts.write(help, Texts.read(help).replace("Keeps the services", "Tends the services"));
+        TestFiles.write(help, TestFiles.read(help).replace("Keeps the services", "Tends the services"));
 
-        Job rebuilt = box.reeve("--help");
+        TestProcess rebuilt = box.reeve("--help");
         assertThat(rebuilt.err()).contains("building");
         assertThat(rebuilt.out()).contains("Tends the services");
         assertThat(box.reeve("status").out()).contains("PID " + agent.pid());
@@ -65,7 +65,7 @@ class LauncherTest extends EndToEnd {
         box.shell("mkdir -p old/bin && echo 'JAVA_VERSION=\"17.0.1\"' >old/release && ln -s /bin/true old/bin/javac");
         String path = box.directory.resolve("old/bin") + ":" + System.getProperty("java.home") + "/bin:/usr/bin:/bin";
 
-        Job found = box.start(
+        TestProcess found = box.start(
                 "env",
                 "-u",
                 "REEVE_JAVA_HOME",

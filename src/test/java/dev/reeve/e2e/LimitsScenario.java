@@ -1,6 +1,6 @@
 package dev.reeve.e2e;
 
-import static dev.reeve.e2e.Sandbox.eventually;
+import static dev.reeve.e2e.TestBox.eventually;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import java.nio.file.Files;
@@ -14,7 +14,7 @@ import tools.jackson.databind.JsonNode;
 final class LimitsScenario {
     private LimitsScenario() {}
 
-    static void play(Sandbox box) {
+    static void run(TestBox box) {
         box.manifest("""
                 hog: {command: [tail, /dev/zero], mem_limit: 32m, restart: no}
                 wrapped: {command: "tail /dev/zero; exit $$?", deploy: {resources: {limits: {memory: 32m}}}, restart: no}
@@ -48,16 +48,16 @@ final class LimitsScenario {
 
         eventually(() ->
                 assertThat(box.service("holder").get("memory_bytes").asLong()).isBetween(20_000_000L, 64L << 20));
-        assertThat(Texts.read(Path.of("/proc/" + box.shim("holder").pid() + "/cgroup")))
+        assertThat(TestFiles.read(Path.of("/proc/" + box.shim("holder").pid() + "/cgroup")))
                 .doesNotContain("run.shop");
 
-        assertThat(box.begin("run hog").exits(137).err()).contains("ran out of memory");
+        assertThat(box.startReeve("run hog").exits(137).err()).contains("ran out of memory");
 
         Path cpu = cpuCgroup(box.logs("spinner"));
         boolean unified = Files.exists(cpu.resolve("cpu.weight"));
-        assertThat(Texts.read(cpu.resolve(unified ? "cpu.weight" : "cpu.shares")))
+        assertThat(TestFiles.read(cpu.resolve(unified ? "cpu.weight" : "cpu.shares")))
                 .isEqualTo(unified ? "50\n" : "512\n");
-        eventually(() -> assertThat(Texts.read(cpu.resolve("cpu.stat"))).containsPattern("nr_throttled [1-9]\\d"));
+        eventually(() -> assertThat(TestFiles.read(cpu.resolve("cpu.stat"))).containsPattern("nr_throttled [1-9]\\d"));
         JsonNode spinner = box.service("spinner");
         assertThat(spinner.get("cpu_seconds").asDouble())
                 .isPositive()

@@ -1,6 +1,6 @@
 package dev.reeve.e2e;
 
-import static dev.reeve.e2e.Sandbox.eventually;
+import static dev.reeve.e2e.TestBox.eventually;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.junit.jupiter.api.Assumptions.assumeTrue;
 
@@ -12,8 +12,8 @@ import org.junit.jupiter.api.Test;
 
 class LimitsTest extends EndToEnd {
     @Override
-    protected Who who() {
-        return Who.ROOT;
+    protected TestUser user() {
+        return TestUser.ROOT;
     }
 
     private static void assumeV1() {
@@ -26,7 +26,7 @@ class LimitsTest extends EndToEnd {
     void limitsApplyInCgroupV1() {
         assumeV1();
 
-        LimitsScenario.play(box);
+        LimitsScenario.run(box);
     }
 
     @Test
@@ -34,12 +34,12 @@ class LimitsTest extends EndToEnd {
         assumeV1();
         box.up(
                 "hog: {command: 'until [ -e go ]; do sleep 0.05; done; exec tail /dev/zero', mem_limit: 32m, restart: no}");
-        String membership = Texts.read(Path.of("/proc/" + box.process("hog").pid() + "/cgroup"));
+        String membership = TestFiles.read(Path.of("/proc/" + box.process("hog").pid() + "/cgroup"));
         Path cgroup = Path.of("/sys/fs/cgroup/memory" + membership.replaceFirst("(?s).*:memory:([^\n]*).*", "$1"));
         assertThat(cgroup.resolve("memory.limit_in_bytes")).hasContent("33554432");
         ProcessId shim = box.shim("hog");
 
-        Sandbox.kill(box.agent());
+        TestBox.kill(box.agent());
         box.write("go", "");
         eventually(() -> assertThat(shim.isAlive()).isFalse());
 
@@ -49,8 +49,8 @@ class LimitsTest extends EndToEnd {
 
     @Test
     void withoutCgroupsAServiceRunsIsMeasuredAndIsReportedAsUnlimited() throws IOException {
-        try (Sandbox plain = new Sandbox(Who.PLAIN_USER)) {
-            Job up =
+        try (TestBox plain = new TestBox(TestUser.PLAIN_USER)) {
+            TestProcess up =
                     plain.up("web: {command: 'head -c 20000000 /dev/zero | tail | sleep 600', mem_limit: 8m, cpus: 1}");
 
             assertThat(up.err()).contains("warning: web: mem_limit, cpus not enforced: ");

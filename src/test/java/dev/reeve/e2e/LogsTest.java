@@ -1,6 +1,6 @@
 package dev.reeve.e2e;
 
-import static dev.reeve.e2e.Sandbox.eventually;
+import static dev.reeve.e2e.TestBox.eventually;
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static java.util.stream.Collectors.joining;
 import static org.assertj.core.api.Assertions.assertThat;
@@ -25,7 +25,7 @@ class LogsTest extends SharedAgentFixture {
     }
 
     private List<Path> files(String instance) {
-        return Texts.list(box.home().resolve("log/shop/" + instance)).stream()
+        return TestFiles.list(box.home().resolve("log/shop/" + instance)).stream()
                 .filter(file -> file.toString().endsWith(".log"))
                 .toList();
     }
@@ -39,7 +39,7 @@ class LogsTest extends SharedAgentFixture {
 
         ByteArrayOutputStream expected = new ByteArrayOutputStream();
         expected.writeBytes("é\n".getBytes(UTF_8));
-        expected.writeBytes(Texts.bytes(box.directory.resolve("shapes")));
+        expected.writeBytes(TestFiles.bytes(box.directory.resolve("shapes")));
         assertThat(Arrays.mismatch(box.reeve("logs --raw").bytes(), expected.toByteArray()))
                 .isEqualTo(-1);
         assertThat(files("web.1")).hasSize(3).allMatch(file -> file.toFile().length() <= 10 << 20);
@@ -59,20 +59,21 @@ class LogsTest extends SharedAgentFixture {
                 gate deleted; seq 20001 30000; touch again; exit 1
                 """);
         box.up("web: {command: sh count, backoff: {initial: 0s}, logging: {options: {max-size: 4k, max-file: 100}}}");
-        Job follower = box.begin("logs -f --raw");
+        TestProcess follower = box.startReeve("logs -f --raw");
         eventually(() -> assertThat(follower.out()).isEqualTo("0\n"));
 
         box.write("following", "");
         eventually(() -> assertThat(follower.out()).endsWith("\n20000\n"));
         assertThat(files("web.1"))
                 .hasSizeGreaterThan(25)
-                .allMatch(
-                        file -> Texts.read(file).endsWith("\n") && file.toFile().length() <= 4096);
+                .allMatch(file ->
+                        TestFiles.read(file).endsWith("\n") && file.toFile().length() <= 4096);
         box.shell("rm -r \"$REEVE_HOME/log/shop\"; touch deleted");
 
         eventually(() -> assertThat(follower.out()).isEqualTo(numbers(0, 30_100)));
         assertThat(follower.err()).isEmpty();
-        assertThat(files("web.1").stream().map(Texts::read).collect(joining())).isEqualTo(numbers(20_001, 30_100));
+        assertThat(files("web.1").stream().map(TestFiles::read).collect(joining()))
+                .isEqualTo(numbers(20_001, 30_100));
         assertThat(box.reeve("logs --raw").out()).isEqualTo(numbers(20_001, 30_100));
         assertThat(box.reeve("logs --raw --tail 0").out()).isEmpty();
     }
@@ -83,12 +84,12 @@ class LogsTest extends SharedAgentFixture {
         box.up("web: {command: cat lines, logging: {options: {max-size: 2m, max-file: 20}}}");
         eventually(() -> assertThat(box.state("web")).isEqualTo("completed"));
 
-        List<String> segments = files("web.1").stream().map(Texts::read).toList();
+        List<String> segments = files("web.1").stream().map(TestFiles::read).toList();
         assertThat(segments.stream().map(text -> text.endsWith("\n") && text.length() <= 2 << 20))
                 .hasSizeGreaterThan(10)
                 .containsOnly(true);
         assertThat(Arrays.mismatch(
-                        box.reeve("logs --raw --tail all").bytes(), Texts.bytes(box.directory.resolve("lines"))))
+                        box.reeve("logs --raw --tail all").bytes(), TestFiles.bytes(box.directory.resolve("lines"))))
                 .isEqualTo(-1);
     }
 
@@ -96,13 +97,13 @@ class LogsTest extends SharedAgentFixture {
     void aFrozenFollowerSlowsNothingAndLearnsHowManyBytesItMissed() {
         box.write("flood", GATE + "echo 0; gate frozen; seq 3000000; touch done; exec sleep 600");
         box.up("web: {command: sh flood, logging: {options: {max-size: 1m, max-file: 2}}}");
-        Job follower = box.begin("logs -f --raw");
+        TestProcess follower = box.startReeve("logs -f --raw");
         eventually(() -> assertThat(follower.out()).isEqualTo("0\n"));
 
-        Sandbox.signal(follower.id(), "STOP");
+        TestBox.signal(follower.id(), "STOP");
         box.write("frozen", "");
         eventually(() -> assertThat(box.directory.resolve("done")).exists());
-        Sandbox.signal(follower.id(), "CONT");
+        TestBox.signal(follower.id(), "CONT");
 
         eventually(() -> assertThat(follower.out().endsWith("\n3000000\n")).isTrue());
         long missed = Pattern.compile("missed (\\d+) bytes")
@@ -149,7 +150,7 @@ class LogsTest extends SharedAgentFixture {
         assertThat(box.reeve("logs --timestamps bee").out())
                 .as("three hours west, as for date")
                 .contains("-03:00 ");
-        assertThat(box.begin("logs be").exits(2).err()).contains("Did you mean 'bee'?");
+        assertThat(box.startReeve("logs be").exits(2).err()).contains("Did you mean 'bee'?");
     }
 
     @Test
@@ -157,7 +158,7 @@ class LogsTest extends SharedAgentFixture {
         String prompt = "prompt: {command: 'printf ready?; exec sleep 600'}";
         box.up(prompt);
         Path descriptors = Path.of("/proc/" + box.agent().pid() + "/fd");
-        Job follower = box.begin("logs -f");
+        TestProcess follower = box.startReeve("logs -f");
         eventually(() -> assertThat(follower.out()).isEqualTo("prompt | ready?"));
 
         box.up(prompt + "\nlate: {command: echo here}");
@@ -180,7 +181,7 @@ class LogsTest extends SharedAgentFixture {
         box.reeve("stop");
         box.restartAgent();
 
-        Job follower = box.begin("events -f --json --after " + cursor);
+        TestProcess follower = box.startReeve("events -f --json --after " + cursor);
         box.reeve("start");
 
         eventually(() -> assertThat(follower.jsonLines())
@@ -233,22 +234,22 @@ class LogsTest extends SharedAgentFixture {
         box.write("said", said);
         box.manifest("web: {command: 'cat said; exit 1', restart: no, healthcheck: {test: cat said; false}}");
 
-        assertThat(box.begin("up").exits(1).err())
+        assertThat(box.startReeve("up").exits(1).err())
                 .contains("| ab \033[31mred\033[0m\n")
                 .doesNotContain("title", "[2J");
         assertThat(box.reeve("logs").out()).isEqualTo("web | ab \033[31mred\033[0m\n");
         assertThat(box.reeve("logs --raw").out()).isEqualTo(said);
-        Job json = box.reeve("logs --json");
+        TestProcess json = box.reeve("logs --json");
         assertThat(json.out().strip()).doesNotContainPattern("\\p{Cc}");
         assertThat(json.json().get("raw").asString()).isEqualTo(said.stripTrailing());
-        assertThat(box.begin("up --attach").exits(1).out()).isEqualTo("web | ab \033[31mred\033[0m\n");
+        assertThat(box.startReeve("up --attach").exits(1).out()).isEqualTo("web | ab \033[31mred\033[0m\n");
     }
 
     @Test
     void anEscapeSequenceThatArrivesInChunksIsRemovedWhole() {
         box.write("slow", GATE + "printf 'a\\033]0;ti'; gate 1; printf 'tle\\007b\\033[3'; gate 2; echo 2mc");
         box.up("web: {command: sh slow}");
-        Job follower = box.begin("logs -f");
+        TestProcess follower = box.startReeve("logs -f");
 
         eventually(() -> assertThat(follower.out()).isEqualTo("web | a"));
         box.write("1", "");

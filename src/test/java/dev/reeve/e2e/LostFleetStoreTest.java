@@ -1,6 +1,6 @@
 package dev.reeve.e2e;
 
-import static dev.reeve.e2e.Sandbox.eventually;
+import static dev.reeve.e2e.TestBox.eventually;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import dev.reeve.base.linux.ProcessId;
@@ -14,19 +14,19 @@ import org.junit.jupiter.api.Test;
 class LostFleetStoreTest extends EndToEnd {
     private static final String SERVER = "10.9.0.11";
 
-    private Switch lan;
-    private Sandbox server;
-    private Sandbox node;
+    private FleetNetwork lan;
+    private TestBox server;
+    private TestBox node;
     private ProcessId db;
 
     @Override
-    protected Who who() {
-        return Who.ROOT;
+    protected TestUser user() {
+        return TestUser.ROOT;
     }
 
     @BeforeEach
     void runAContainerWithAVolumeOnANode() {
-        lan = new Switch(box);
+        lan = new FleetNetwork(box);
         server = lan.addServer(11, "{heartbeat: 2s, grace: 1h}");
         server.reeve("server init");
         server.reeve("server start");
@@ -53,7 +53,7 @@ class LostFleetStoreTest extends EndToEnd {
                 "REEVE_CREDENTIAL", server.reeve("credential create ada").out().strip());
     }
 
-    private Job inFleet(String command) {
+    private TestProcess inFleet(String command) {
         return box.reeve(command + " --server " + SERVER);
     }
 

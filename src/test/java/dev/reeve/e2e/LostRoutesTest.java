@@ -7,13 +7,13 @@ import org.junit.jupiter.api.Test;
 /** Checks that no device bypasses its gateway when the agent loses a file. */
 class LostRoutesTest extends EndToEnd {
     @Override
-    protected Who who() {
-        return Who.ROOT;
+    protected TestUser user() {
+        return TestUser.ROOT;
     }
 
     @Test
     void aRouteOutlivesTheStoreItsOwnFileAndBothTogether() {
-        Household home = new Household(box);
+        RouterNetwork home = new RouterNetwork(box);
         String bare = home.hostState();
         box.up(
                 "proxy: {command: microsocks -i 127.0.0.1, gateway: {socks5: 1080, dns: 203.0.113.7, helper: redsocks}}",
@@ -22,11 +22,13 @@ class LostRoutesTest extends EndToEnd {
         try {
             box.shell(agentless + "rm -r agent.db* recovery routing/routes.json; \"$0\" agent repair");
             assertThat(home.route("tv").get("devices")).hasSize(1);
-            assertThat(home.seen("tv")).as("through an unmanaged service").isEqualTo(Household.PROXIED);
+            assertThat(home.visibleAddress("tv"))
+                    .as("through an unmanaged service")
+                    .isEqualTo(RouterNetwork.PROXIED);
 
             box.reeve("up");
             box.shell(agentless + "echo junk | tee routing/routes.json{,.copy}");
-            assertThat(box.begin("agent start").exits(1).err()).contains("routes.json is damaged", "agent repair");
+            assertThat(box.startReeve("agent start").exits(1).err()).contains("routes.json is damaged", "agent repair");
             box.reeve("agent repair");
             home.awaitProxied("tv");
             assertThat(home.takeLeaks()).isZero();

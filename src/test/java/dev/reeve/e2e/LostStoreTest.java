@@ -1,6 +1,6 @@
 package dev.reeve.e2e;
 
-import static dev.reeve.e2e.Sandbox.eventually;
+import static dev.reeve.e2e.TestBox.eventually;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import dev.reeve.base.linux.ProcessId;
@@ -14,8 +14,8 @@ import tools.jackson.databind.JsonNode;
 /** Checks that no service is affected when the agent's store is lost or damaged. */
 class LostStoreTest extends EndToEnd {
     @Override
-    protected Who who() {
-        return Who.PLAIN_USER;
+    protected TestUser user() {
+        return TestUser.PLAIN_USER;
     }
 
     private void inState(String script) {
@@ -32,12 +32,12 @@ class LostStoreTest extends EndToEnd {
 
     @Test
     void noAgentStartsWithoutItsStoreAndARepairRestoresEverything() {
-        Witness web = Witness.up(box, "process", "secrets: [key]");
+        CanaryService web = CanaryService.up(box, "process", "secrets: [key]");
         box.stopAgent();
         inState("rm agent.db*");
 
-        assertThat(box.begin("up").exits(1).err()).contains("agent.db is missing", "reeve agent repair");
-        assertThat(box.begin("doctor --quick").exits(1).out())
+        assertThat(box.startReeve("up").exits(1).err()).contains("agent.db is missing", "reeve agent repair");
+        assertThat(box.startReeve("doctor --quick").exits(1).out())
                 .containsPattern("store +broken .*agent.db is missing")
                 .contains("reeve agent repair");
         assertThat(box.home().resolve("state/agent.db")).doesNotExist();
@@ -50,12 +50,12 @@ class LostStoreTest extends EndToEnd {
         assertThat(box.reeve("agent repair").out()).contains("Nothing to repair");
         assertThat(box.agent()).isEqualTo(agent);
         box.reeve("restart");
-        assertThat(box.inside("web", "cat $REEVE_SECRETS_DIR/key")).isEqualTo("hunter2");
+        assertThat(box.execIn("web", "cat $REEVE_SECRETS_DIR/key")).isEqualTo("hunter2");
     }
 
     @Test
     void withoutACopyServicesAreLeftAloneUntilUpOrDown() {
-        Witness web = Witness.up(box, "process", "");
+        CanaryService web = CanaryService.up(box, "process", "");
         box.write("blog.yaml", "services: {api: {command: sleep 600}}");
         box.reeve("up -f blog.yaml -p blog");
         ProcessId api = ProcessId.of(box.reeve("status -p blog --json")
@@ -65,7 +65,7 @@ class LostStoreTest extends EndToEnd {
                 .orElseThrow();
         box.stopAgent();
         inState("rm -r recovery; : >agent.db");
-        assertThat(box.begin("agent start").exits(1).err()).contains("agent.db is empty", "reeve agent repair");
+        assertThat(box.startReeve("agent start").exits(1).err()).contains("agent.db is empty", "reeve agent repair");
 
         JsonNode report = box.reeve("agent repair --json").json();
 
@@ -74,7 +74,7 @@ class LostStoreTest extends EndToEnd {
         assertThat(box.reeve("status").out()).containsPattern("web +running .*unmanaged");
         assertThat(alerts()).anyMatch(alert -> alert.contains("reeve down -p blog"));
         assertThat(box.logs("web")).isEqualTo("started\n");
-        assertThat(box.begin("restart").exits(1).err()).contains("unmanaged", "reeve up");
+        assertThat(box.startReeve("restart").exits(1).err()).contains("unmanaged", "reeve up");
         box.reeve("up");
         web.expectUntouchedAndSupervised();
         assertThat(api.isAlive()).isTrue();
@@ -91,7 +91,8 @@ class LostStoreTest extends EndToEnd {
         box.up("{same: {command: sleep 600}, changed: {command: sleep 603}, added: {command: sleep 604}}");
         List<String> names = List.of("same", "changed", "added");
         List<ProcessId> running = names.stream().map(box::process).toList();
-        assertThat(box.begin("agent repair --from reeve.yaml").exits(1).err()).contains("not a database");
+        assertThat(box.startReeve("agent repair --from reeve.yaml").exits(1).err())
+                .contains("not a database");
         assertThat(box.agent().isAlive()).isTrue();
 
         JsonNode store = box.reeve("agent repair --json --from older.db").json().get("store");
@@ -107,12 +108,12 @@ class LostStoreTest extends EndToEnd {
     @ParameterizedTest
     @ValueSource(strings = {"rm agent.db*", ": >agent.db"})
     void aRunningAgentWritesItsStoreAgain(String damage) {
-        Witness web = Witness.up(box, "process", "secrets: [key]");
+        CanaryService web = CanaryService.up(box, "process", "secrets: [key]");
         ProcessId agent = box.agent();
 
         inState(damage);
 
-        eventually(() -> assertThat(Texts.read(box.home().resolve("log/agent.log")))
+        eventually(() -> assertThat(TestFiles.read(box.home().resolve("log/agent.log")))
                 .as("with no command to make it look")
                 .contains("wrote the store again"));
         assertThat(alerts()).anyMatch(alert -> alert.contains("wrote the store again"));
@@ -138,8 +139,8 @@ class LostStoreTest extends EndToEnd {
 
         for (List<String> obstacle : obstacles) {
             inState(obstacle.get(0));
-            Job start = box.start(other.toString(), "agent", "start");
-            assertThat(start.code()).isNotZero();
+            TestProcess start = box.start(other.toString(), "agent", "start");
+            assertThat(start.exitCode()).isNotZero();
             assertThat(start.err()).contains(obstacle.get(2));
             assertThat(agent.isAlive()).as(obstacle.get(0)).isTrue();
             inState(obstacle.get(1));
@@ -151,16 +152,16 @@ class LostStoreTest extends EndToEnd {
     @Test
     void theReleasesDeletedStoreIsTakenFromItsRunningAgent() {
         Path current = box.launcher;
-        Witness web;
+        CanaryService web;
         try {
-            box.launcher = Release.client();
-            web = Witness.up(box, "process", "secrets: [key]");
+            box.launcher = ReleasedBuild.client();
+            web = CanaryService.up(box, "process", "secrets: [key]");
         } finally {
             box.launcher = current;
         }
         ProcessId agent = box.agent();
         inState("rm agent.db*");
-        assertThat(box.begin("up").exits(1).err()).contains("agent.db is missing", "reeve agent repair");
+        assertThat(box.startReeve("up").exits(1).err()).contains("agent.db is missing", "reeve agent repair");
         assertThat(agent.isAlive()).isTrue();
 
         assertThat(box.reeve("agent repair").out()).contains("that the agent had open", "shop/web", "key");

@@ -1,6 +1,6 @@
 package dev.reeve.e2e;
 
-import static dev.reeve.e2e.Sandbox.eventually;
+import static dev.reeve.e2e.TestBox.eventually;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import java.io.IOException;
@@ -12,15 +12,15 @@ import tools.jackson.databind.JsonNode;
 
 class MetricsTest extends EndToEnd {
     @Override
-    protected Who who() {
-        return Who.PLAIN_USER;
+    protected TestUser user() {
+        return TestUser.PLAIN_USER;
     }
 
     @Test
     void promtoolAcceptsThemAndTheyAreOnTheNetworkOnlyOnRequest() throws IOException {
         box.up(
                 "web: {command: sleep 600, scale: 2, backoff: {initial: 0s}, healthcheck: {test: 'true'}}\njob: {command: 'true'}");
-        Sandbox.kill(box.process("web"));
+        TestBox.kill(box.process("web"));
         eventually(() -> assertThat(box.reeve("metrics").out().lines())
                 .contains(
                         "reeve_instances{project=\"shop\",service=\"web\",state=\"running\"} 2.0",
@@ -40,7 +40,7 @@ class MetricsTest extends EndToEnd {
         int port;
         try (ServerSocket taken = new ServerSocket(0, 1, InetAddress.ofLiteral("127.0.0.1"))) {
             port = taken.getLocalPort();
-            box.settings("metrics: {listen: " + port + "}");
+            box.writeSettings("metrics: {listen: " + port + "}");
             box.restartAgent();
             assertThat(box.reeve("status").err())
                     .contains("Metrics are not served on 127.0.0.1:" + port + ": address already in use");
@@ -70,9 +70,9 @@ class MetricsTest extends EndToEnd {
                 .contains("mem_limit", "sandbox.read_only", "secrets");
         assertThat(box.home()).doesNotExist();
 
-        box.settings("metrics: {listn: 1}");
-        assertThat(box.begin("doctor --quick").exits(1).out())
+        box.writeSettings("metrics: {listn: 1}");
+        assertThat(box.startReeve("doctor --quick").exits(1).out())
                 .containsPattern("settings +broken .*Did you mean 'listen'");
-        box.settings("");
+        box.writeSettings("");
     }
 }

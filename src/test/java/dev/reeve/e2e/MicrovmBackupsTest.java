@@ -1,6 +1,6 @@
 package dev.reeve.e2e;
 
-import static dev.reeve.e2e.Sandbox.eventually;
+import static dev.reeve.e2e.TestBox.eventually;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import dev.reeve.base.linux.ProcessId;
@@ -25,50 +25,50 @@ class MicrovmBackupsTest extends EndToEnd {
             """;
 
     @Override
-    protected Who who() {
-        return Who.ROOT;
+    protected TestUser user() {
+        return TestUser.ROOT;
     }
 
     @Test
     void aGuestIsThawedWhenTheAgentDiesAndWhenItIsStopped() {
-        TestKernel.furnish(box);
+        TestKernel.isolateWithKernel(box);
         BackupScenario scenario = new BackupScenario(box);
         box.up(SERVICES, "volumes: {data: {driver_opts: {size: 64m}}}");
 
         ProcessId agent = box.agent();
-        BackupScenario.Held killed = holdFrozen(scenario);
-        Sandbox.kill(agent);
-        assertThat(killed.job().code()).isNotZero();
-        box.inside("vm", "echo thawed >/data/mark");
+        BackupScenario.PausedBackup killed = pauseFrozen(scenario);
+        TestBox.kill(agent);
+        assertThat(killed.job().exitCode()).isNotZero();
+        box.execIn("vm", "echo thawed >/data/mark");
         scenario.expectNoDrafts();
 
-        BackupScenario.Held stopped = holdFrozen(scenario);
+        BackupScenario.PausedBackup stopped = pauseFrozen(scenario);
         box.reeve("stop");
         stopped.resume().exits(0);
         assertThat(box.shell("tar -xOf data.tar ./stopped; tar -xOf data.tar ./mark")
                         .out())
                 .isEqualTo("clean\nthawed\n");
 
-        Job start = box.begin("start");
-        eventually(() -> assertThat(Texts.list(scenario.data().resolveSibling("holders")))
+        TestProcess start = box.startReeve("start");
+        eventually(() -> assertThat(TestFiles.list(scenario.data().resolveSibling("holders")))
                 .isNotEmpty());
         assertThat(box.reeve("volume backup shop_data data.tar").out())
                 .as("of a guest that is booting")
                 .contains("its users were frozen");
         start.exits(0);
-        scenario.expectOneMoment("data.tar");
+        scenario.expectConsistent("data.tar");
     }
 
-    private BackupScenario.Held holdFrozen(BackupScenario scenario) {
-        box.inside("vm", "rm -f /tmp/held; touch /tmp/hold; until [ -e /tmp/held ]; do usleep 200000; done");
-        BackupScenario.Held held = scenario.awaitFirstCopy(box.begin("volume backup shop_data data.tar"));
-        Sandbox.signal(held.mirror(), "STOP");
-        box.inside("vm", "rm /tmp/hold");
+    private BackupScenario.PausedBackup pauseFrozen(BackupScenario scenario) {
+        box.execIn("vm", "rm -f /tmp/held; touch /tmp/hold; until [ -e /tmp/held ]; do usleep 200000; done");
+        BackupScenario.PausedBackup held = scenario.awaitFirstCopy(box.startReeve("volume backup shop_data data.tar"));
+        TestBox.signal(held.mirror(), "STOP");
+        box.execIn("vm", "rm /tmp/hold");
         // A write to a frozen file system waits in this kernel function.
         Awaitility.await()
                 .atMost(Duration.ofMinutes(2))
                 .pollInterval(Duration.ofSeconds(1))
-                .until(() -> box.inside("vm", "cat /proc/[0-9]*/wchan 2>/dev/null || true")
+                .until(() -> box.execIn("vm", "cat /proc/[0-9]*/wchan 2>/dev/null || true")
                         .contains("percpu_rwsem_wait"));
         return held;
     }

@@ -7,6 +7,6 @@ import org.junit.jupiter.params.provider.Arguments;
 @Tag("lab")
 class MicrovmContractTest extends RuntimeContractTest {
     static List<Arguments> runtimes() {
-        return List.of(Arguments.of("microvm", Who.ROOT));
+        return List.of(Arguments.of("microvm", TestUser.ROOT));
     }
 }

@@ -7,6 +7,6 @@ import org.junit.jupiter.params.provider.Arguments;
 @Tag("lab")
 class MicrovmHandoverTest extends ReleaseHandoverTest {
     static List<Arguments> runtimes() {
-        return List.of(Arguments.of("microvm", Who.ROOT));
+        return List.of(Arguments.of("microvm", TestUser.ROOT));
     }
 }

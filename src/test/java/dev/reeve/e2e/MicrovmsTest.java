@@ -1,6 +1,6 @@
 package dev.reeve.e2e;
 
-import static dev.reeve.e2e.Sandbox.eventually;
+import static dev.reeve.e2e.TestBox.eventually;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import dev.reeve.base.linux.ProcessId;
@@ -11,18 +11,18 @@ import org.junit.jupiter.api.Test;
 @Tag("lab")
 class MicrovmsTest extends EndToEnd {
     @Override
-    protected Who who() {
-        return Who.ROOT;
+    protected TestUser user() {
+        return TestUser.ROOT;
     }
 
     private String query(String sql) {
-        return box.inside(
+        return box.execIn(
                 "app", "PGPASSWORD=$(cat /run/secrets/password) psql -qAt -h db -U postgres -c '" + sql + "'");
     }
 
     @Test
     void postgresServesAContainerAndKeepsItsRowsThroughARestartAKilledVmmAndAChangeOfRuntime() {
-        box.settings(TestKernel.settings("vmm: emulation"));
+        box.writeSettings(TestKernel.settings("vmm: emulation"));
         TestImages.isolate(box);
         box.shell(
                 "for tag in postgres app; do skopeo copy -q oci:$IMAGES/layout:$tag oci:own:$tag; done; \"$0\" image load own");
@@ -47,7 +47,7 @@ class MicrovmsTest extends EndToEnd {
         box.reeve("restart db");
         assertThat(box.logs("db")).contains("database system was shut down").doesNotContain("recovery");
         query("INSERT INTO kept VALUES (2)");
-        Sandbox.kill(TestKernel.vmmOf(box, "db"));
+        TestBox.kill(TestKernel.vmmOf(box, "db"));
 
         eventually(
                 () -> assertThat(box.events()).contains("db backing_off: lost its VMM, which was killed by SIGKILL"));
@@ -67,7 +67,7 @@ class MicrovmsTest extends EndToEnd {
 
     @Test
     void aGuestIsIsolatedAndItsFailuresAffectNothingElse() {
-        TestKernel.furnish(box);
+        TestKernel.isolateWithKernel(box);
         box.write("conf/inner/note", "folder\n");
         box.write("one", "file\n");
         box.shell("head -c 2000000 /dev/zero >large; ln conf/inner/note conf/twin");
@@ -90,9 +90,9 @@ class MicrovmsTest extends EndToEnd {
                 hog: {image: box, runtime: microvm, command: tail /dev/zero, mem_limit: 96m, restart: no, network_mode: none}
                 """;
         box.manifest(services.formatted(""), "networks: {other: }");
-        assertThat(box.begin("up").exits(2).err()).contains("Use a volume for /conf");
+        assertThat(box.startReeve("up").exits(2).err()).contains("Use a volume for /conf");
         box.manifest(services.formatted(":ro"), "networks: {other: }");
-        box.begin("up").code();
+        box.startReeve("up").exitCode();
 
         eventually(() -> assertThat(box.services())
                 .map(service -> service.get("state").asString() + " "
@@ -100,9 +100,9 @@ class MicrovmsTest extends EndToEnd {
                 .containsExactly("failed ran out of memory, and was killed by the kernel", "running -", "running -"));
         assertThat(box.reeve("status").out()).contains("qemu (emulated)");
         assertThat(box.shell("busybox wget -qO- 127.0.0.1:8080/hostname").out()
-                        + box.inside("peer", "wget -qO- vm/hostname"))
+                        + box.execIn("peer", "wget -qO- vm/hostname"))
                 .isEqualTo("vm-1\nvm-1\n");
-        assertThat(box.inside("vm", """
+        assertThat(box.execIn("vm", """
                 wget -qO- peer/hostname; cat /conf/twin /etc/one; wc -c </large; stat -c %a /; cat /proc/1/comm
                 for file in /new /conf/new /etc/one /tmp/new /sys/fs/cgroup/service/pids.max; do touch $file 2>/dev/null || echo $file; done
                 ping -c1 -W30 $(ip route show dev eth1 | sed 's,0/.*,1,') >/dev/null"""))
@@ -112,11 +112,11 @@ class MicrovmsTest extends EndToEnd {
         String peer =
                 box.service("peer").at("/container/addresses/shop_default").asString();
         String stranger = peer.replaceFirst("\\d+$", "77");
-        box.inside(
+        box.execIn(
                 "vm",
                 "ip address add %1$s/32 dev eth0; ! ping -c1 -W1 -I %1$s %2$s; ping -c1 -W30 %2$s"
                         .formatted(stranger, peer));
-        assertThat(box.inside(
+        assertThat(box.execIn(
                         "peer",
                         "awk '$1 == \"Icmp:\" {print $2}' /proc/net/snmp; grep -c " + stranger
                                 + " /proc/net/arp || true"))
@@ -138,12 +138,12 @@ class MicrovmsTest extends EndToEnd {
         String crash = "grep -q %s %s || echo c >/proc/sysrq-trigger"
                 .formatted(box.shell("cat " + boot).out().strip(), boot);
         box.write("reeve.override.yaml", "services: {hog: {privileged: true, command: [sh, -c, '" + crash + "']}}");
-        box.begin("up hog").code();
+        box.startReeve("up hog").exitCode();
         eventually(
                 () -> assertThat(box.service("hog").get("reason").asString("")).contains("lost its guest"));
         assertThat(box.logs("hog")).contains("reeve: console:", "Kernel panic");
         assertThat(vmm.isAlive()).isTrue();
-        Sandbox.signal(vmm, "STOP");
+        TestBox.signal(vmm, "STOP");
         box.reeve("kill -s KILL vm");
         eventually(() ->
                 assertThat(box.events()).contains("vm backing_off: was ended, because its guest did not shut down"));

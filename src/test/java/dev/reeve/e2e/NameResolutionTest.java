@@ -1,6 +1,6 @@
 package dev.reeve.e2e;
 
-import static dev.reeve.e2e.Sandbox.eventually;
+import static dev.reeve.e2e.TestBox.eventually;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import dev.reeve.base.linux.ProcessId;
@@ -18,21 +18,21 @@ class NameResolutionTest extends EndToEnd {
             nft 'table inet own { chain input { type filter hook input priority 0; policy drop;
               iif lo accept; ct state established accept; }; }'""";
 
-    private void setUpHost(Consumer<Sandbox> isolation) {
+    private void setUpHost(Consumer<TestBox> isolation) {
         isolation.accept(box);
         asRoot("""
                 ip link add wan up type veth peer name far
                 ip link set far up
                 ip address add 198.51.100.1/24 dev wan
                 printf 'nameserver 127.0.0.53\\nsearch old.test\\nsearch lan.test\\n' >/etc/resolv.conf""");
-        serveNames(box.holder(), "192.0.2.1", "--bind-interfaces --listen-address=127.0.0.53");
-        serveNames(box.holder(), "192.0.2.2", "--bind-interfaces --listen-address=198.51.100.1");
+        serveNames(box.namespacePid(), "192.0.2.1", "--bind-interfaces --listen-address=127.0.0.53");
+        serveNames(box.namespacePid(), "192.0.2.2", "--bind-interfaces --listen-address=198.51.100.1");
         eventually(() -> box.shell("busybox nslookup outside.test && busybox nslookup outside.test 198.51.100.1"));
     }
 
     /** Runs a script as root in the test's namespaces. */
     private void asRoot(String script) {
-        box.startAsTester(List.of("nsenter", "--net", "--mount", "--target=" + box.holder(), "sh", "-ec", script))
+        box.startAsTester(List.of("nsenter", "--net", "--mount", "--target=" + box.namespacePid(), "sh", "-ec", script))
                 .exits(0);
     }
 
@@ -60,7 +60,7 @@ class NameResolutionTest extends EndToEnd {
 
     @AsBothUsers
     void namesResolveBehindAFirewallBesideAServerOnPort53AndWithoutTheAgent() {
-        setUpHost(TestImages::furnish);
+        setUpHost(TestImages::isolateWithImage);
         asRoot(DROP_INPUT);
         box.write("compose.yaml", BOX + """
                 services:
@@ -72,19 +72,19 @@ class NameResolutionTest extends EndToEnd {
                 """);
         box.reeve("up");
         serveNames(box.process("hole").pid(), "192.0.2.3", "--port=53");
-        eventually(() -> box.inside("hole", "nslookup outside.test 127.0.0.1"));
+        eventually(() -> box.execIn("hole", "nslookup outside.test 127.0.0.1"));
         String app = address("app");
         String both = lookUp("app") + lookUp("outside.test");
 
-        assertThat(box.inside("app", "cat /etc/resolv.conf"))
+        assertThat(box.execIn("app", "cat /etc/resolv.conf"))
                 .isEqualTo("nameserver 127.0.0.11\nsearch lan.test\noptions ndots:0\n");
-        assertThat(box.inside("app", both).lines()).containsExactly(app, "192.0.2.1");
-        assertThat(box.inside("app", lookUpOverTcp("\\3APP", 3) + lookUpOverTcp("\\7outside\\4test", 12))
+        assertThat(box.execIn("app", both).lines()).containsExactly(app, "192.0.2.1");
+        assertThat(box.execIn("app", lookUpOverTcp("\\3APP", 3) + lookUpOverTcp("\\7outside\\4test", 12))
                         .lines())
                 .containsExactly(app, "192.0.2.1");
-        assertThat(box.inside("side", both + lookUpOverTcp("\\3app", 3)).lines())
+        assertThat(box.execIn("side", both + lookUpOverTcp("\\3app", 3)).lines())
                 .containsExactly(app, "192.0.2.2", app);
-        assertThat(box.inside("filtered", both).lines()).containsExactly(app, "192.0.2.3");
+        assertThat(box.execIn("filtered", both).lines()).containsExactly(app, "192.0.2.3");
         box.write("ask", both);
         assertThat(box.shell("\"$0\" run --no-deps app sh <ask").out().lines()).containsExactly(app, "192.0.2.1");
 
@@ -98,7 +98,7 @@ class NameResolutionTest extends EndToEnd {
                 .children()
                 .filter(child -> child.info().command().orElse("").endsWith("reeve-shim"))
                 .forEach(responder ->
-                        Sandbox.kill(ProcessId.of((int) responder.pid()).orElseThrow()));
+                        TestBox.kill(ProcessId.of((int) responder.pid()).orElseThrow()));
         asRoot("nft flush chain inet own input");
         box.write("ask", lookUp("app"));
         assertThat(box.startAsTester(List.of("sh", "-c", enter)).exits(0).out())
@@ -111,7 +111,7 @@ class NameResolutionTest extends EndToEnd {
     @AsBothUsers
     @Tag("lab")
     void aGuestResolvesAtTheSameAddressBesideItsOwnServerOnPort53() {
-        setUpHost(TestKernel::furnish);
+        setUpHost(TestKernel::isolateWithKernel);
         asRoot(DROP_INPUT);
         box.write("compose.yaml", BOX + """
                 services:
@@ -122,13 +122,13 @@ class NameResolutionTest extends EndToEnd {
         String script = "head -n 1 /etc/resolv.conf;" + lookUp("app") + lookUp("outside.test")
                 + lookUpOverTcp("\\3app", 3) + "ip address show eth0 | grep -c inet";
 
-        assertThat(box.inside("vm", script).lines())
+        assertThat(box.execIn("vm", script).lines())
                 .containsExactly("nameserver 127.0.0.11", address("app"), "192.0.2.1", address("app"), "1");
     }
 
     @AsBothUsers
     void aContainerSeesItselfAsInDockerInEveryNetworkMode() {
-        setUpHost(TestImages::furnish);
+        setUpHost(TestImages::isolateWithImage);
         box.write("compose.yaml", BOX + """
                 services:
                   app:
@@ -150,7 +150,7 @@ class NameResolutionTest extends EndToEnd {
         String host = box.shell("uname -n").out().strip();
 
         for (String service : List.of("app", "side")) {
-            assertThat(box.inside(service, names + "cat /proc/sys/kernel/domainname;" + hosts)
+            assertThat(box.execIn(service, names + "cat /proc/sys/kernel/domainname;" + hosts)
                             .lines())
                     .containsExactly(
                             "front front front",
@@ -160,23 +160,23 @@ class NameResolutionTest extends EndToEnd {
                             back + "\tfront.example.test front",
                             address("app") + "\tfront.example.test front");
         }
-        box.inside("app", "echo '# changed' >>/etc/resolv.conf");
-        assertThat(box.inside("side", "tail -n 1 /etc/resolv.conf")).isEqualTo("# changed\n");
-        assertThat(box.inside("host", names + "cat /etc/hosts"))
+        box.execIn("app", "echo '# changed' >>/etc/resolv.conf");
+        assertThat(box.execIn("side", "tail -n 1 /etc/resolv.conf")).isEqualTo("# changed\n");
+        assertThat(box.execIn("host", names + "cat /etc/hosts"))
                 .isEqualTo(String.join(" ", host, host, host) + "\n"
                         + box.shell("cat /etc/hosts").out());
-        assertThat(box.inside("none", names + hosts)).isEqualTo("none-1 none-1 none-1\n127.0.0.1\tlocalhost\n");
-        assertThat(box.inside(
+        assertThat(box.execIn("none", names + hosts)).isEqualTo("none-1 none-1 none-1\n127.0.0.1\tlocalhost\n");
+        assertThat(box.execIn(
                                 "app",
                                 lookUp("door") + lookUp("shop-app-1") + lookUp("front") + lookUp("www.shop_default"))
                         .lines())
                 .containsExactly(back, back, back, address("app"));
-        assertThat(box.inside("app", "nslookup " + back)).contains("door.shop_back");
+        assertThat(box.execIn("app", "nslookup " + back)).contains("door.shop_back");
     }
 
     @AsBothUsers
     void onlyReplicasThatHaveBeenHealthyGetTrafficButPeersCanConnect() {
-        setUpHost(TestImages::furnish);
+        setUpHost(TestImages::isolateWithImage);
         box.write("compose.yaml", BOX + """
                 x-web: &web
                   <<: *box
@@ -197,19 +197,19 @@ class NameResolutionTest extends EndToEnd {
         eventually(() -> assertThat(box.services())
                 .filteredOn(service -> service.get("state").asString().equals("running"))
                 .hasSize(6));
-        eventually(() -> box.inside("client", "wget -qO- lone/hostname web-3/hostname"));
+        eventually(() -> box.execIn("client", "wget -qO- lone/hostname web-3/hostname"));
         String byName = "for i in $(seq 60); do wget -qO- web/hostname; done | sort -u";
         String byPort =
                 "for port in 8080 8080 8080 8081; do busybox wget -qO- 127.0.0.1:$port/hostname; done | sort -u";
 
-        assertThat(box.inside("client", byName).lines()).containsExactly("web-1", "web-2");
+        assertThat(box.execIn("client", byName).lines()).containsExactly("web-1", "web-2");
         assertThat(box.shell(byPort).out().lines()).containsExactly("web-1", "web-2");
-        assertThat(box.inside("web", lookUp("web")).split(" ", -1)).hasSize(3);
+        assertThat(box.execIn("web", lookUp("web")).split(" ", -1)).hasSize(3);
         box.shell("\"$0\" agent stop && \"$0\" agent start && \"$0\" restart client");
         assertThat(box.shell(byPort).out().lines()).as("under a new agent").containsExactly("web-1", "web-2");
 
         box.shell("\"$0\" exec --index 3 web touch /well && \"$0\" exec lone touch /well && \"$0\" up");
         assertThat(box.shell(byPort).out().lines()).containsExactly("lone-1", "web-1", "web-2", "web-3");
-        assertThat(box.inside("client", byName).lines()).containsExactly("web-1", "web-2", "web-3");
+        assertThat(box.execIn("client", byName).lines()).containsExactly("web-1", "web-2", "web-3");
     }
 }

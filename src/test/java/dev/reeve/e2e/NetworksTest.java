@@ -1,6 +1,6 @@
 package dev.reeve.e2e;
 
-import static dev.reeve.e2e.Sandbox.eventually;
+import static dev.reeve.e2e.TestBox.eventually;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import java.util.List;
@@ -22,14 +22,15 @@ class NetworksTest extends EndToEnd {
             """;
 
     @Override
-    protected Who who() {
-        return Who.ROOT;
+    protected TestUser user() {
+        return TestUser.ROOT;
     }
 
     @BeforeEach
-    void furnish() {
-        TestImages.furnish(box);
-        Job lan = box.start("unshare", "--net", "sh", "-c", "echo $$ >lan.pid; exec busybox httpd -f -p 80 -h .");
+    void prepareHost() {
+        TestImages.isolateWithImage(box);
+        TestProcess lan =
+                box.start("unshare", "--net", "sh", "-c", "echo $$ >lan.pid; exec busybox httpd -f -p 80 -h .");
         box.write("index.html", "lan\n");
         box.environment.put(
                 "LAN", "nsenter --net --target " + box.processIn("lan.pid").pid());
@@ -47,7 +48,7 @@ class NetworksTest extends EndToEnd {
     }
 
     /** Requests each URL with the command prefix {@code from}. Returns the answers, with a dash for each failure. */
-    private List<String> ask(String from, String... urls) {
+    private List<String> fetch(String from, String... urls) {
         String script = "for url in " + String.join(" ", urls)
                 + "; do timeout 1 busybox wget -qO- $url 2>/dev/null || echo -; done";
         return box.shell(from + " sh -c '" + script + "'").out().lines().toList();
@@ -102,7 +103,7 @@ class NetworksTest extends EndToEnd {
 
         assertThat(front).as("clear of the route to 10.0.0.0/8").startsWith("172.");
         assertThat(box.read("seen")).isEqualTo("front-1\n");
-        assertThat(ask(
+        assertThat(fetch(
                         "",
                         "127.0.0.1:8080",
                         "127.0.0.1:8081",
@@ -111,10 +112,10 @@ class NetworksTest extends EndToEnd {
                         "198.51.100.1:8082",
                         "127.0.0.1:" + chosen))
                 .containsExactly("front-1", "front-1", "-", "-", "front-1", "front-1");
-        assertThat(ask("", "127.0.0.1:8083", "127.0.0.1:8083")).containsExactlyInAnyOrder("pair-1", "pair-2");
-        assertThat(ask("$LAN", "198.51.100.1:8080", "198.51.100.1:8081", "198.51.100.1:8082", front))
+        assertThat(fetch("", "127.0.0.1:8083", "127.0.0.1:8083")).containsExactlyInAnyOrder("pair-1", "pair-2");
+        assertThat(fetch("$LAN", "198.51.100.1:8080", "198.51.100.1:8081", "198.51.100.1:8082", front))
                 .containsExactly("front-1", "-", "front-1", "-");
-        assertThat(ask(
+        assertThat(fetch(
                         in("front"),
                         "both",
                         "pal",
@@ -127,18 +128,20 @@ class NetworksTest extends EndToEnd {
                         "172.31.5.9",
                         address("pair", "shop_other")))
                 .containsExactly("both-1", "both-1", "both-1", "front-1", "front-1", "lan", "-", "-", "-", "-");
-        assertThat(ask(in("back"), "both", "198.51.100.2", "198.51.100.1:8080")).containsExactly("both-1", "-", "-");
-        assertThat(ask(in("both"), "tool:9000", "back.shop_back", "host:9002")).containsExactly("lan", "back-1", "lan");
-        assertThat(ask(in("side"), "127.0.0.1", "both")).containsExactly("front-1", "both-1");
-        assertThat(box.inside("back", "nslookup -type=a outside.test 2>&1 || true"))
+        assertThat(fetch(in("back"), "both", "198.51.100.2", "198.51.100.1:8080"))
+                .containsExactly("both-1", "-", "-");
+        assertThat(fetch(in("both"), "tool:9000", "back.shop_back", "host:9002"))
+                .containsExactly("lan", "back-1", "lan");
+        assertThat(fetch(in("side"), "127.0.0.1", "both")).containsExactly("front-1", "both-1");
+        assertThat(box.execIn("back", "nslookup -type=a outside.test 2>&1 || true"))
                 .contains("NXDOMAIN");
         box.shell("$LAN ip route del default");
-        assertThat(ask(in("both"), "back", "front", "outside.test"))
+        assertThat(fetch(in("both"), "back", "front", "outside.test"))
                 .as("only NAT brings the last answer back")
                 .containsExactly("back-1", "front-1", "lan");
 
         box.reeve("kill front");
-        eventually(() -> assertThat(ask(in("side"), "127.0.0.1")).containsExactly("front-1"));
+        eventually(() -> assertThat(fetch(in("side"), "127.0.0.1")).containsExactly("front-1"));
         assertThat(address("front", "shop_default")).isEqualTo(front);
     }
 
@@ -148,15 +151,15 @@ class NetworksTest extends EndToEnd {
         box.reeve("up");
         String fromB = "nsenter --all --target " + box.process("b").pid();
 
-        Sandbox.kill(box.agent());
-        assertThat(ask("", "127.0.0.1:8080")).containsExactly("a-1");
-        assertThat(ask(fromB, "a")).containsExactly("a-1");
+        TestBox.kill(box.agent());
+        assertThat(fetch("", "127.0.0.1:8080")).containsExactly("a-1");
+        assertThat(fetch(fromB, "a")).containsExactly("a-1");
 
         box.shell(
                 "nft flush table ip $(nft list tables | grep -o 'reeve-......$'); ip link delete $(ip -brief link show type bridge | cut -d' ' -f1)");
         box.reeve("agent start");
-        eventually(() -> assertThat(ask(fromB, "a")).containsExactly("a-1"));
-        assertThat(ask("", "127.0.0.1:8080")).containsExactly("a-1");
+        eventually(() -> assertThat(fetch(fromB, "a")).containsExactly("a-1"));
+        assertThat(fetch("", "127.0.0.1:8080")).containsExactly("a-1");
 
         assertThat(box.reeve("doctor --quick").out()).containsPattern("containers.forwarding +ok");
         box.shell(
@@ -179,21 +182,22 @@ class NetworksTest extends EndToEnd {
                 "blog.yaml",
                 WEB
                         + "name: blog\nservices: {site: {<<: *web, networks: [default, edge]}, db: *web}\nnetworks: {edge: {external: true}}");
-        assertThat(box.begin("up").exits(1).err()).contains("reeve network create edge");
+        assertThat(box.startReeve("up").exits(1).err()).contains("reeve network create edge");
 
         box.reeve("network create edge");
         box.reeve("up");
         box.reeve("up -f blog.yaml");
 
-        assertThat(ask(in("proxy"), "site", "db")).containsExactly("site-1", "-");
-        assertThat(ask("$LAN", "198.51.100.50")).containsExactly("direct-1");
-        assertThat(ask(in("direct"), "198.51.100.2")).containsExactly("lan");
-        assertThat(box.begin("network rm edge").exits(1).err()).contains("blog/site, shop/proxy");
+        assertThat(fetch(in("proxy"), "site", "db")).containsExactly("site-1", "-");
+        assertThat(fetch("$LAN", "198.51.100.50")).containsExactly("direct-1");
+        assertThat(fetch(in("direct"), "198.51.100.2")).containsExactly("lan");
+        assertThat(box.startReeve("network rm edge").exits(1).err()).contains("blog/site, shop/proxy");
         box.write(
                 "clash.yaml",
                 WEB
                         + "name: clash\nservices: {a: *web}\nnetworks: {default: {ipam: {config: [{subnet: 10.1.0.0/24}]}}}");
-        assertThat(box.begin("up -f clash.yaml").exits(1).err()).contains("overlaps the host's route to 10.0.0.0/8");
+        assertThat(box.startReeve("up -f clash.yaml").exits(1).err())
+                .contains("overlaps the host's route to 10.0.0.0/8");
     }
 
     @Test
@@ -211,7 +215,7 @@ class NetworksTest extends EndToEnd {
         box.write("reeve.yaml", manifest.formatted(1));
         box.reeve("up");
         box.write("reeve.yaml", manifest.formatted(2));
-        Job client = box.start(
+        TestProcess client = box.start(
                 "sh",
                 "-c",
                 "until test -e enough; do timeout 1 busybox wget -qO- 127.0.0.1:8080/hostname; sleep 0.02; done");

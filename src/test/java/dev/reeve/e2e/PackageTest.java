@@ -1,6 +1,6 @@
 package dev.reeve.e2e;
 
-import static dev.reeve.e2e.Sandbox.eventually;
+import static dev.reeve.e2e.TestBox.eventually;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.junit.jupiter.api.Assumptions.assumeTrue;
 
@@ -38,14 +38,14 @@ class PackageTest {
     @BeforeAll
     static void makePackages() {
         packages = TestPackages.directory();
-        unpacked = Texts.list(packages).stream()
+        unpacked = TestFiles.list(packages).stream()
                 .filter(file -> file.getFileName().toString().matches("reeve-[0-9.]+"))
                 .findAny()
                 .orElseThrow();
         build = Checkout.plainClient().getParent().getFileName().toString();
     }
 
-    private static void enterBareMachine(Sandbox box) {
+    private static void enterBareMachine(TestBox box) {
         box.environment.keySet().removeAll(List.of("REEVE_SANITIZE", "REEVE_JAVA_HOME"));
         box.environment.putAll(
                 Map.of("PACKAGES", packages.toString(), "UNPACKED", unpacked.toString(), "OLD", build, "NEW", NEWER));
@@ -65,11 +65,11 @@ class PackageTest {
      * Checks that the agent is new, the service is unchanged, and the agent can probe, enter and stop it through the
      * old shim.
      */
-    private static void expectUpgraded(Sandbox box, ProcessId counter) {
+    private static void expectUpgraded(TestBox box, ProcessId counter) {
         assertThat(box.reeve("agent status --json").json().at("/agent/build").asString())
                 .isEqualTo(NEWER);
         assertThat(box.process("counter")).isEqualTo(counter);
-        assertThat(box.inside("counter", "echo in")).isEqualTo("in\n");
+        assertThat(box.execIn("counter", "echo in")).isEqualTo("in\n");
         int probes = box.read("probes").length();
         eventually(() -> assertThat(box.read("probes")).hasSizeGreaterThan(probes));
         box.reeve("stop");
@@ -85,10 +85,11 @@ class PackageTest {
 
     @Test
     void theDebInstallsUpgradesAndCanBeRemovedOnlyWhenNothingRuns() throws IOException {
-        try (Sandbox box = new Sandbox(Who.ROOT);
-                Sandbox user = new Sandbox(Who.PLAIN_USER)) {
+        try (TestBox box = new TestBox(TestUser.ROOT);
+                TestBox user = new TestBox(TestUser.PLAIN_USER)) {
             enterBareMachine(box);
-            user.prefix.addAll(List.of("nsenter", "--mount", "--target=" + box.holder(), "--wdns=" + user.directory));
+            user.prefix.addAll(
+                    List.of("nsenter", "--mount", "--target=" + box.namespacePid(), "--wdns=" + user.directory));
             box.shell("""
                     set -e
                     dpkg -i $PACKAGES/reeve.deb
@@ -105,7 +106,7 @@ class PackageTest {
                 expectOnlyProfilesThatTheParserReads(box);
                 upgradeAndRemove(box, user);
             } finally {
-                for (Sandbox each : List.of(box, user)) {
+                for (TestBox each : List.of(box, user)) {
                     each.prefix.clear();
                     each.launcher = checkout;
                     each.environment.put("REEVE_JAVA_HOME", System.getProperty("java.home"));
@@ -114,8 +115,8 @@ class PackageTest {
         }
     }
 
-    private static void expectManualAndCompletions(Sandbox box) {
-        Job manual = box.shell("man --warnings reeve reeve-up reeve-agent-install");
+    private static void expectManualAndCompletions(TestBox box) {
+        TestProcess manual = box.shell("man --warnings reeve reeve-up reeve-agent-install");
         assertThat(manual.out()).contains("reeve-status(1)", "--pull [POLICY]", "reeve up --dry-run", "--user");
         assertThat(manual.err()).isEmpty();
         box.shell("\"$0\" schema | cmp - /usr/share/reeve/reeve.schema.json");
@@ -133,7 +134,7 @@ class PackageTest {
      * Simulates installing AppArmor after Reeve. The user namespace profile needs version 4, and would break an older
      * version's service.
      */
-    private static void expectOnlyProfilesThatTheParserReads(Sandbox box) {
+    private static void expectOnlyProfilesThatTheParserReads(TestBox box) {
         box.shell("""
                 set -e
                 cp %1$s/apparmor_parser /usr/sbin/; cp -a %1$s/apparmor.d /etc/
@@ -144,7 +145,7 @@ class PackageTest {
                 grep -F '"/usr/lib/reeve/*/reeve-shim"' /usr/share/reeve/apparmor/reeve-userns""".formatted(TestAppArmor.directory()));
     }
 
-    private static void upgradeAndRemove(Sandbox box, Sandbox user) {
+    private static void upgradeAndRemove(TestBox box, TestBox user) {
         box.up(COUNTER);
         user.up(COUNTER);
         ProcessId counter = box.process("counter");
@@ -171,7 +172,7 @@ class PackageTest {
 
     @Test
     void theTarballRunsInPlaceAndAPlainUserInstallsAndUpgradesIt() throws IOException {
-        try (Sandbox box = new Sandbox(Who.PLAIN_USER)) {
+        try (TestBox box = new TestBox(TestUser.PLAIN_USER)) {
             enterBareMachine(box);
             box.launcher = unpacked.resolve("reeve");
             assertThat(box.reeve("--version").out()).contains(build);
@@ -180,7 +181,7 @@ class PackageTest {
             box.launcher = box.directory.resolve(".local/bin/reeve");
             box.up(COUNTER);
             ProcessId counter = box.process("counter");
-            assertThat(Texts.read(Path.of("/proc/" + box.agent().pid() + "/maps")))
+            assertThat(TestFiles.read(Path.of("/proc/" + box.agent().pid() + "/maps")))
                     .as("the start-up cache works in another directory")
                     .contains("reeve.aot");
 
@@ -198,7 +199,7 @@ class PackageTest {
     @Test
     void theTarballRunsOnAProcessorWithoutAvx() throws IOException {
         assumeTrue(System.getProperty("os.arch").equals("amd64"), "only x86-64 has AVX to lack");
-        try (Sandbox box = new Sandbox(Who.PLAIN_USER)) {
+        try (TestBox box = new TestBox(TestUser.PLAIN_USER)) {
             List<String> command = new ArrayList<>(List.of("qemu-x86_64", "-cpu", "Nehalem"));
             // This mode refuses to start without the cache.
             command.addAll(new BuildDirectory(unpacked.resolve(build))
@@ -225,7 +226,7 @@ class PackageTest {
                 .filter(word -> word.endsWith("-"))
                 .toList();
 
-        assertThat(Texts.list(files.resolve("lib")))
+        assertThat(TestFiles.list(files.resolve("lib")))
                 .map(jar -> jar.getFileName().toString())
                 .isNotEmpty()
                 .allMatch(jar -> named.stream().anyMatch(jar::startsWith), "is in licences.txt");

@@ -1,6 +1,6 @@
 package dev.reeve.e2e;
 
-import static dev.reeve.e2e.Sandbox.eventually;
+import static dev.reeve.e2e.TestBox.eventually;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import org.junit.jupiter.api.BeforeEach;
@@ -21,8 +21,8 @@ class PowerCutTest extends EndToEnd {
     private static final String RESOURCES = "secrets: {key: {external: true}}\nvolumes: {data: }";
 
     @Override
-    protected Who who() {
-        return Who.ROOT;
+    protected TestUser user() {
+        return TestUser.ROOT;
     }
 
     @BeforeEach
@@ -50,7 +50,7 @@ class PowerCutTest extends EndToEnd {
     void anAcknowledgedUpSurvivesWithItsImageAndSecret() {
         box.manifest(SERVICES, RESOURCES);
         cutPowerAfter("reeve image load $IMAGES/box.tar; echo -n first | reeve secret set key; reeve up --no-wait");
-        eventually(() -> assertThat(box.inside("web", "cat /run/secrets/key")).isEqualTo("first"));
+        eventually(() -> assertThat(box.execIn("web", "cat /run/secrets/key")).isEqualTo("first"));
     }
 
     /** Each command gets a cut of its own, so that a later command's sync cannot hide a missing one. */
@@ -68,12 +68,12 @@ class PowerCutTest extends EndToEnd {
 
         box.manifest(SERVICES, RESOURCES);
         cutPowerAfter("echo -n first | reeve secret set key; reeve up --no-wait");
-        eventually(() -> assertThat(box.inside("web", "cat /run/secrets/key")).isEqualTo("first"));
+        eventually(() -> assertThat(box.execIn("web", "cat /run/secrets/key")).isEqualTo("first"));
 
         cutPowerAfter("echo -n second | reeve secret set --no-wait key");
-        eventually(() -> assertThat(box.inside("web", "cat /run/secrets/key")).isEqualTo("second"));
+        eventually(() -> assertThat(box.execIn("web", "cat /run/secrets/key")).isEqualTo("second"));
 
-        box.inside("web", "echo kept >/data/file");
+        box.execIn("web", "echo kept >/data/file");
         cutPowerAfter("reeve stop web; reeve volume snapshot shop_data before");
         assertThat(box.state("web")).isEqualTo("stopped");
         assertThat(box.reeve("volume ls").out()).contains("before");
@@ -82,7 +82,7 @@ class PowerCutTest extends EndToEnd {
         cutPowerAfter(
                 "rm $REEVE_HOME/state/volumes/shop_data/data/file; reeve volume restore shop_data --snapshot before");
         box.reeve("start web");
-        assertThat(box.inside("web", "cat /data/file")).isEqualTo("kept\n");
+        assertThat(box.execIn("web", "cat /data/file")).isEqualTo("kept\n");
 
         cutPowerAfter("reeve down; reeve network rm lasting");
         assertThat(box.reeve("status --all --json").json().get("services")).isEmpty();

@@ -1,6 +1,6 @@
 package dev.reeve.e2e;
 
-import static dev.reeve.e2e.Sandbox.eventually;
+import static dev.reeve.e2e.TestBox.eventually;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.junit.jupiter.api.Assumptions.assumeTrue;
 
@@ -26,9 +26,9 @@ class PreflightTest extends EndToEnd {
                     + ProcessHandle.current().pid() + ")";
             String[] clashes = {tcp.getLocalPort() + "/tcp" + holder, udp.getLocalPort() + "/udp" + holder};
 
-            assertThat(box.begin("check --host").exits(1).out()).contains(clashes);
+            assertThat(box.startReeve("check --host").exits(1).out()).contains(clashes);
             assertThat(box.home()).doesNotExist();
-            assertThat(box.begin("up").exits(1).err()).contains(clashes);
+            assertThat(box.startReeve("up").exits(1).err()).contains(clashes);
             assertThat(box.events())
                     .anyMatch(event -> event.startsWith("web pre-flight error (ports): port " + clashes[0]));
             assertThat(box.directory.resolve("ran")).doesNotExist();
@@ -39,14 +39,14 @@ class PreflightTest extends EndToEnd {
 
     @Test
     void aReservationHoldsAcrossProjectsCrashesAndAgentsUntilItsServiceIsStopped() {
-        box.up("web: {command: sleep 600, ports: [%d], backoff: {initial: 1h}}".formatted(Sandbox.freePort()));
+        box.up("web: {command: sleep 600, ports: [%d], backoff: {initial: 1h}}".formatted(TestBox.freePort()));
         box.reeve("check --host");
         box.reeve("kill web");
         eventually(() -> assertThat(box.state("web")).isEqualTo("backing_off"));
-        Sandbox.kill(box.agent());
+        TestBox.kill(box.agent());
 
-        assertThat(box.begin("up -p rival").exits(1).err()).contains("is reserved by shop/web");
-        assertThat(box.begin("check --host --json -p rival")
+        assertThat(box.startReeve("up -p rival").exits(1).err()).contains("is reserved by shop/web");
+        assertThat(box.startReeve("check --host --json -p rival")
                         .exits(1)
                         .json()
                         .at("/findings/0/check")
@@ -59,7 +59,7 @@ class PreflightTest extends EndToEnd {
 
     @Test
     void replicasMayShareAPortAndARestartFindsItsOwnFree() {
-        int port = Sandbox.freePort();
+        int port = TestBox.freePort();
         box.write(
                 "serve.py",
                 "import socket, time\ns = socket.create_server(('127.0.0.1', %d), reuse_port=True)\ntime.sleep(600)"
@@ -74,7 +74,7 @@ class PreflightTest extends EndToEnd {
 
     @Test
     void aServiceWaitsForItsAddressAndMayNotListenOnOthers() {
-        assumeTrue(who() == Who.ROOT, "needs root, for a network namespace");
+        assumeTrue(user() == TestUser.ROOT, "needs root, for a network namespace");
         box.inNamespaces(List.of("--net"), "ip link set lo up");
         box.manifest("""
                 web:
@@ -86,7 +86,7 @@ class PreflightTest extends EndToEnd {
                 open: {command: sleep 600, bind_ip: 127.0.0.1, ports: [81]}
                 """);
 
-        assertThat(box.begin("up").exits(1).err())
+        assertThat(box.startReeve("up").exits(1).err())
                 .contains("has no address 192.0.2.1", "write it as 127.0.0.1:81:81/tcp");
         box.shell("ip address add 192.0.2.1/32 dev lo");
 
@@ -100,21 +100,21 @@ class PreflightTest extends EndToEnd {
                 "a: {command: sleep 600, mem_limit: 64m}\nb: {command: sleep 600, mem_limit: 64m, depends_on: [a]}");
         box.shell("mkdir -p \"$REEVE_HOME/etc\"");
         Path settings = box.home().resolve("etc/agent.yaml");
-        Texts.write(settings, "memory: {resreve: 1g}");
-        assertThat(box.begin("up").exits(2).err()).contains("agent.yaml:1:10", "Did you mean 'reserve'?");
-        Texts.write(
+        TestFiles.write(settings, "memory: {resreve: 1g}");
+        assertThat(box.startReeve("up").exits(2).err()).contains("agent.yaml:1:10", "Did you mean 'reserve'?");
+        TestFiles.write(
                 settings, "memory: {reserve: " + (CurrentProcess.totalMemoryBytes() - (100 << 20)) + ", overhead: 2m}");
 
         String report =
                 "its mem_limit of 64m does not fit: 34M of the 100M that can be allocated is left; lower it to 32m, or stop shop/a (66M)";
-        assertThat(box.begin("check --host").exits(1).out()).contains("b: pre-flight error (capacity): " + report);
-        assertThat(box.begin("up").exits(1).err()).contains("b could not start: " + report);
+        assertThat(box.startReeve("check --host").exits(1).out()).contains("b: pre-flight error (capacity): " + report);
+        assertThat(box.startReeve("up").exits(1).err()).contains("b could not start: " + report);
         assertThat(box.state("a")).isEqualTo("running");
     }
 
     @Test
     void inAComposeFileOnlyReservationsCountAndTheyChangeWithoutARestart() throws IOException {
-        box.settings("memory: {reserve: " + (CurrentProcess.totalMemoryBytes() - (100 << 20)) + "}");
+        box.writeSettings("memory: {reserve: " + (CurrentProcess.totalMemoryBytes() - (100 << 20)) + "}");
         String manifest = """
                 services:
                   a: {runtime: process, command: sleep 600, mem_limit: 1g, mem_reservation: %s}
@@ -125,12 +125,12 @@ class PreflightTest extends EndToEnd {
         ProcessId a = box.process("a");
 
         box.write("compose.yaml", manifest.formatted("64m", "64m"));
-        assertThat(box.begin("up").exits(1).err())
+        assertThat(box.startReeve("up").exits(1).err())
                 .contains("its mem_reservation of 64m does not fit", "Nothing was changed");
         box.write("compose.yaml", manifest.formatted("64m", ""));
         box.reeve("up");
         assertThat(box.process("a")).isEqualTo(a);
-        assertThat(box.begin("check --host -p other").exits(1).out()).contains("stop shop/a (65M)");
+        assertThat(box.startReeve("check --host -p other").exits(1).out()).contains("stop shop/a (65M)");
     }
 
     @Test
@@ -150,13 +150,13 @@ class PreflightTest extends EndToEnd {
         box.shell("printf '#!/bin/sh\\ntrap \"sleep 0.5; exit\" TERM; sleep 600 & wait' >slow; chmod 777 slow");
         String services =
                 "a: {command: ./slow, ports: [%d], restart: no}\nb: {command: sleep 600, ports: [%d], restart: no}";
-        int one = Sandbox.freePort();
-        int other = Sandbox.freePort();
+        int one = TestBox.freePort();
+        int other = TestBox.freePort();
         box.up(services.formatted(one, other));
         box.up(services.formatted(other, one));
 
-        Sandbox.kill(box.agent());
-        Sandbox.eventually(
+        TestBox.kill(box.agent());
+        TestBox.eventually(
                 () -> assertThat(box.service("a").get("warnings").toString()).contains("any user can change"));
     }
 
@@ -164,21 +164,21 @@ class PreflightTest extends EndToEnd {
     void noReplicaMovesToABusyPortAndAChangeThatCannotStartStopsNothing() throws IOException {
         try (ServerSocket stranger = new ServerSocket(0, 1, InetAddress.getLoopbackAddress())) {
             String web = "web: {command: sleep 600, scale: 2, ports: [%d], mem_limit: %s}";
-            int port = Sandbox.freePort();
+            int port = TestBox.freePort();
             box.up(web.formatted(port, "32m"));
             ProcessId first = box.process("web");
             box.manifest(web.formatted(port, "900t"));
-            assertThat(box.begin("up").exits(1).err()).contains("does not fit", "Nothing was changed");
+            assertThat(box.startReeve("up").exits(1).err()).contains("does not fit", "Nothing was changed");
             assertThat(box.process("web")).isEqualTo(first);
 
             box.manifest(web.formatted(stranger.getLocalPort(), "32m"));
-            assertThat(box.begin("check --host").exits(1).out()).contains("is in use by");
-            assertThat(box.begin("up").exits(1).err()).contains("is in use by", "rolled back");
+            assertThat(box.startReeve("check --host").exits(1).out()).contains("is in use by");
+            assertThat(box.startReeve("up").exits(1).err()).contains("is in use by", "rolled back");
 
             box.stopAgent();
             box.manifest(web.formatted(port, "32m").replace("web", "renamed"));
             box.reeve("check --host");
-            assertThat(box.begin("check --host -p other").exits(1).out()).contains("reserved by shop/web");
+            assertThat(box.startReeve("check --host -p other").exits(1).out()).contains("reserved by shop/web");
         }
     }
 }

@@ -1,7 +1,7 @@
 package dev.reeve.e2e;
 
-import static dev.reeve.e2e.Sandbox.eventually;
-import static dev.reeve.e2e.Sandbox.freePort;
+import static dev.reeve.e2e.TestBox.eventually;
+import static dev.reeve.e2e.TestBox.freePort;
 import static java.util.stream.Collectors.joining;
 import static org.assertj.core.api.Assertions.assertThat;
 
@@ -137,7 +137,7 @@ class ProbesTest extends SharedAgentFixture {
         int first = Integer.parseInt(box.read("brief").lines().findFirst().orElseThrow());
         eventually(() -> assertThat(ProcessId.of(first)).isEmpty());
         ProcessId hanging = box.processIn("long");
-        Sandbox.kill(box.agent());
+        TestBox.kill(box.agent());
 
         eventually(() -> assertThat(hanging.isAlive()).isFalse());
     }

@@ -1,6 +1,6 @@
 package dev.reeve.e2e;
 
-import static dev.reeve.e2e.Sandbox.eventually;
+import static dev.reeve.e2e.TestBox.eventually;
 import static java.util.stream.Collectors.joining;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.junit.jupiter.api.Assumptions.assumeTrue;
@@ -18,8 +18,8 @@ import org.junit.jupiter.api.Test;
 /** Checks what a service's process inherits, and what it leaves on the host. */
 class ProcessTest extends EndToEnd {
     @Override
-    protected Who who() {
-        return Who.ROOT;
+    protected TestUser user() {
+        return TestUser.ROOT;
     }
 
     @Test
@@ -29,12 +29,12 @@ class ProcessTest extends EndToEnd {
         box.shell("trap '' INT PIPE USR1; umask 077; ulimit -Sn 256; \"$0\" up 8</dev/null");
         Path proc = Path.of("/proc/" + box.process("web").pid());
 
-        assertThat(Texts.list(proc.resolve("fd")))
+        assertThat(TestFiles.list(proc.resolve("fd")))
                 .map(fd -> fd.getFileName().toString())
                 .containsExactly("0", "1", "2");
-        assertThat(Texts.read(proc.resolve("status")))
+        assertThat(TestFiles.read(proc.resolve("status")))
                 .contains("SigBlk:\t0000000000000000", "SigIgn:\t0000000000000000", "Umask:\t0022");
-        assertThat(Texts.read(proc.resolve("limits"))).containsPattern("open files +100 +200");
+        assertThat(TestFiles.read(proc.resolve("limits"))).containsPattern("open files +100 +200");
         eventually(() -> assertThat(box.logs("plain")).hasLineCount(2));
         List<Long> limits = box.logs("plain").lines().map(Long::valueOf).toList();
         assertThat(limits.getFirst()).isEqualTo(Math.min(65_536, limits.getLast()));
@@ -58,10 +58,10 @@ class ProcessTest extends EndToEnd {
 
     @Test
     void aPlainUserCannotAskForAnother() throws IOException {
-        try (Sandbox plain = new Sandbox(Who.PLAIN_USER)) {
+        try (TestBox plain = new TestBox(TestUser.PLAIN_USER)) {
             plain.manifest("web: {command: touch ran, user: root}");
 
-            assertThat(plain.begin("up").exits(2).err()).contains("Only an agent that runs as root");
+            assertThat(plain.startReeve("up").exits(2).err()).contains("Only an agent that runs as root");
         }
     }
 
@@ -79,17 +79,17 @@ class ProcessTest extends EndToEnd {
         Path descriptors = Path.of("/proc/" + box.agent().pid() + "/fd");
         Path cgroups =
                 Path.of(box.reeve("status --json").json().at("/agent/cgroups").asString());
-        int baseline = Texts.list(descriptors).size();
+        int baseline = TestFiles.list(descriptors).size();
 
         box.up(IntStream.range(0, 100)
                 .mapToObj(i -> "s" + i + ": {command: 'echo a; exec sleep 600', healthcheck: {test: 'true'}}")
                 .collect(joining("\n")));
         assertThat(box.reeve("logs").out()).hasLineCount(100);
-        assertThat(Texts.read(cgroups.resolve("run.shop.s7.1/cgroup.procs")))
+        assertThat(TestFiles.read(cgroups.resolve("run.shop.s7.1/cgroup.procs")))
                 .isEqualTo(box.process("s7").pid() + "\n");
         box.reeve("down");
 
-        eventually(() -> assertThat(Texts.list(descriptors)).hasSizeLessThanOrEqualTo(baseline));
+        eventually(() -> assertThat(TestFiles.list(descriptors)).hasSizeLessThanOrEqualTo(baseline));
         assertThat(cgroups).doesNotExist();
     }
 
@@ -101,10 +101,10 @@ class ProcessTest extends EndToEnd {
         box.inMountNamespace("umount /sys/fs/cgroup/unified || true");
         box.up("web: {command: \"env -i setsid sh -c 'sleep 600 & echo $$! >escaped'; exec sleep 600\", restart: no}");
         ProcessId escaped = box.processIn("escaped");
-        assertThat(Texts.read(Path.of("/proc/" + escaped.pid() + "/cgroup")))
+        assertThat(TestFiles.read(Path.of("/proc/" + escaped.pid() + "/cgroup")))
                 .containsPattern(":freezer:.*/run.shop.web.1");
 
-        Sandbox.kill(box.shim("web"));
+        TestBox.kill(box.shim("web"));
 
         eventually(() -> assertThat(box.state("web")).isEqualTo("failed"));
         assertThat(escaped.isAlive()).isFalse();
@@ -126,7 +126,7 @@ class ProcessTest extends EndToEnd {
         eventually(() ->
                 assertThat(box.service("loud").get("lost_log_bytes").asLong()).isBetween(2_990_000L, 3_000_000L));
         box.manifest("other: {command: touch ran}");
-        assertThat(box.begin("up").exits(1).err()).contains("Nothing was changed", "disk is full");
+        assertThat(box.startReeve("up").exits(1).err()).contains("Nothing was changed", "disk is full");
         box.reeve("kill web");
         eventually(
                 () -> assertThat(box.service("web").get("pid").asInt(web.pid())).isNotEqualTo(web.pid()));
@@ -137,7 +137,7 @@ class ProcessTest extends EndToEnd {
         assertThat(box.reeve("logs loud").err())
                 .contains(box.service("loud").get("lost_log_bytes") + " bytes of output were lost");
         eventually(() -> assertThat(box.reeve("status").err()).isEmpty());
-        Sandbox.kill(box.agent());
+        TestBox.kill(box.agent());
         assertThat(box.up(services).out()).contains("nothing changed");
         assertThat(box.process("loud")).isEqualTo(loud);
         assertThat(box.service("web").get("restarts").asInt()).isOne();
@@ -147,7 +147,7 @@ class ProcessTest extends EndToEnd {
     void eachByteOfAFloodThatFillsTheDiskIsKeptInItsPlaceOrCountedAsLost() {
         box.inMountNamespace("mkdir \"$REEVE_HOME\"; mount -t tmpfs -o size=8m none \"$REEVE_HOME\"");
         box.shell("seq 3000000 >lines");
-        byte[] lines = Texts.bytes(box.directory.resolve("lines"));
+        byte[] lines = TestFiles.bytes(box.directory.resolve("lines"));
         box.up("loud: {command: 'until [ -e go ]; do sleep 0.05; done; cat lines; touch printed; exec sleep 600'}");
 
         box.write("go", "");
@@ -181,7 +181,7 @@ class ProcessTest extends EndToEnd {
         eventually(() -> assertThat(box.services())
                 .map(replica -> replica.get("state").asString())
                 .containsExactly("running", "stopping"));
-        Sandbox.kill(box.agent());
+        TestBox.kill(box.agent());
         // Also fill the space that the last agent freed.
         box.shell("rm \"$REEVE_HOME/run/agent.pid\"; cat /dev/zero >>\"$REEVE_HOME/filler\"; true");
         box.reeve("agent start");
@@ -190,7 +190,7 @@ class ProcessTest extends EndToEnd {
         box.shell("rm \"$REEVE_HOME/filler\"");
         eventually(() -> assertThat(box.events()).contains("web update complete"));
         assertThat(box.read("runs")).isEqualTo("old\nold\nnew\nnew\n");
-        Sandbox.kill(box.agent());
+        TestBox.kill(box.agent());
         assertThat(box.reeve("status").err()).contains("The agent had died");
     }
 
@@ -202,7 +202,7 @@ class ProcessTest extends EndToEnd {
         box.shell(
                 "cd \"$REEVE_HOME/log/shop\"; ln -s ~/precious a.1/link; ln -s ~/precious a.2; mkdir b.1/mount; mount --bind ~/precious b.1/mount");
 
-        assertThat(box.begin("down --volumes").exits(1).err()).contains("b.1/mount");
+        assertThat(box.startReeve("down --volumes").exits(1).err()).contains("b.1/mount");
 
         assertThat(box.read("precious/data")).isEqualTo("kept");
         assertThat(box.home().resolve("log/shop/a.1")).doesNotExist();
@@ -219,14 +219,14 @@ class ProcessTest extends EndToEnd {
         box.shell("chmod a+rwx \"$REEVE_HOME\"{,/run,/run/agent.sock}");
 
         assertThat(box.startAsTester(curl).exits(0).out()).contains("\"status\":\"ok\"");
-        assertThat(box.startAsTester(Stream.concat(Who.PLAIN_USER.prefix().stream(), curl.stream())
+        assertThat(box.startAsTester(Stream.concat(TestUser.PLAIN_USER.prefix().stream(), curl.stream())
                                 .toList())
                         .exits(0)
                         .out())
                 .contains("forbidden")
                 .doesNotContain("pid");
         assertThat(box.startAsTester(Stream.concat(
-                                        Who.PLAIN_USER.prefix().stream(), Stream.of(box.launcher.toString(), "ls"))
+                                        TestUser.PLAIN_USER.prefix().stream(), Stream.of(box.launcher.toString(), "ls"))
                                 .toList())
                         .exits(1)
                         .err())

@@ -6,18 +6,18 @@ import java.util.Map;
 import org.junit.jupiter.api.Test;
 
 /** Checks which requests {@code up} sends to a registry. {@code RegistryClientTest} covers logins and refusals. */
-class RegistriesTest extends WithMockRegistry {
+class RegistriesTest extends MockRegistryFixture {
     private static final String MANIFEST = "/v2/app/manifests/1";
 
-    private Job pull(String name) {
+    private TestProcess pull(String name) {
         server.requests.clear();
-        return box.begin("image pull " + registry.host() + "/" + name);
+        return box.startReeve("image pull " + registry.host() + "/" + name);
     }
 
     @Test
     void aCachedImageNeedsNoGetAndADryRunReportsAMovedTag() {
-        MockRegistry.Pushed first = registry.push("app", "first", 1, OWN);
-        registry.pushIndex("app", "1", Map.of(OWN, first));
+        MockRegistry.Pushed first = registry.push("app", "first", 1, HOST_ARCHITECTURE);
+        registry.pushIndex("app", "1", Map.of(HOST_ARCHITECTURE, first));
         box.up("web: {image: '" + registry.host() + "/app:1', network_mode: none, scale: 0}");
 
         server.requests.clear();
@@ -34,13 +34,14 @@ class RegistriesTest extends WithMockRegistry {
         assertThat(server.requests).containsSequence("HEAD " + MANIFEST + " 200", MANIFEST + " 200");
         server.givesDigests = true;
 
-        registry.pushIndex("app", "1", Map.of(OWN, first, "s390x", registry.push("app", "other", 2, "s390x")));
+        registry.pushIndex(
+                "app", "1", Map.of(HOST_ARCHITECTURE, first, "s390x", registry.push("app", "other", 2, "s390x")));
         assertThat(box.reeve("up --pull --dry-run").out()).contains("unchanged");
 
-        registry.push("app", "1", 3, OWN);
+        registry.push("app", "1", 3, HOST_ARCHITECTURE);
         String listing = "cd $REEVE_HOME/state/images; find . | sort; cat index.json";
         String before = box.shell(listing).out();
-        Job dry = box.reeve("up --pull --dry-run");
+        TestProcess dry = box.reeve("up --pull --dry-run");
         assertThat(dry.out()).contains("contents of image");
         assertThat(dry.err()).contains("app:1 has moved");
         assertThat(box.shell(listing).out()).isEqualTo(before);

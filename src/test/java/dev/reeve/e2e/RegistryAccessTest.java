@@ -1,6 +1,6 @@
 package dev.reeve.e2e;
 
-import static dev.reeve.e2e.Sandbox.eventually;
+import static dev.reeve.e2e.TestBox.eventually;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import java.util.List;
@@ -12,8 +12,8 @@ class RegistryAccessTest extends EndToEnd {
     private static final String TLS = "tls: {certificate: server.crt, key: server.key%s}";
 
     @Override
-    protected Who who() {
-        return Who.ROOT;
+    protected TestUser user() {
+        return TestUser.ROOT;
     }
 
     /** Nothing listens on the first and the last address of {@code registry.test}. */
@@ -53,7 +53,7 @@ class RegistryAccessTest extends EndToEnd {
         eventually(() -> box.shell(": </dev/tcp/" + address + "/" + port));
     }
 
-    private Job pull(String host, String... variables) {
+    private TestProcess pull(String host, String... variables) {
         return box.start(
                 "sh",
                 "-c",
@@ -101,11 +101,11 @@ class RegistryAccessTest extends EndToEnd {
     void proxiesServePullsInstallsAndBuildsAndTheirPasswordIsNeverShown() {
         serve(443, TLS.formatted(""));
         box.write("proxy.conf", "Port 3128\nListen 127.0.0.1\nBasicAuth ada hunter2\nLogLevel Connect\n");
-        Job proxy = box.start("tinyproxy", "-d", "-c", "proxy.conf");
-        Job socks = box.start("microsocks", "-i", "127.0.0.1", "-p", "1080", "-u", "ada", "-P", "hunter2");
+        TestProcess proxy = box.start("tinyproxy", "-d", "-c", "proxy.conf");
+        TestProcess socks = box.start("microsocks", "-i", "127.0.0.1", "-p", "1080", "-u", "ada", "-P", "hunter2");
         awaitPort("127.0.0.1", 3128);
         awaitPort("127.0.0.1", 1080);
-        box.settings("images: {registries: {'registry.test:5000': {insecure: true}}}");
+        box.writeSettings("images: {registries: {'registry.test:5000': {insecure: true}}}");
         box.environment.put("SSL_CERT_FILE", box.directory.resolve("ca.crt").toString());
         String good = "http://ada:hunter%32@127.0.0.1:3128";
 
@@ -127,13 +127,13 @@ class RegistryAccessTest extends EndToEnd {
         box.environment.put("HTTP_PROXY", good);
         box.manifest(
                 "tool: {command: tool, install: {url: 'http://other.test:5000/tool', sha256: " + "a".repeat(64) + "}}");
-        assertThat(box.begin("up").exits(1).err()).contains("status 404");
+        assertThat(box.startReeve("up").exits(1).err()).contains("status 404");
         eventually(() -> assertThat(proxy.out()).contains("GET http://other.test:5000/tool"));
 
         box.environment.remove("HTTP_PROXY");
         box.reeve("image prune");
         box.stopAgent();
-        box.settings("install: {proxy: '" + good + "'}");
+        box.writeSettings("install: {proxy: '" + good + "'}");
         box.write("context/Dockerfile", "FROM registry.test/box\nRUN echo via $https_proxy\n");
         box.manifest("built: {build: context, network_mode: none, scale: 0}");
         long tunnels = proxy.out()

@@ -1,6 +1,6 @@
 package dev.reeve.e2e;
 
-import static dev.reeve.e2e.Sandbox.eventually;
+import static dev.reeve.e2e.TestBox.eventually;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import dev.reeve.base.linux.ProcessId;
@@ -20,29 +20,29 @@ class ReleaseHandoverTest extends EndToEnd {
     String runtime;
 
     @Parameter(1)
-    Who who;
+    TestUser who;
 
     static List<Arguments> runtimes() {
         return List.of(
-                Arguments.of("process", Who.ROOT),
-                Arguments.of("process", Who.PLAIN_USER),
-                Arguments.of("container", Who.ROOT),
-                Arguments.of("container", Who.PLAIN_USER));
+                Arguments.of("process", TestUser.ROOT),
+                Arguments.of("process", TestUser.PLAIN_USER),
+                Arguments.of("container", TestUser.ROOT),
+                Arguments.of("container", TestUser.PLAIN_USER));
     }
 
     @Override
-    protected Who who() {
+    protected TestUser user() {
         return who;
     }
 
     @Test
     void whatTheReleaseRunsIsAdoptedUntouchedAndCanThenBeRestartedAndRemoved() {
         Path current = box.launcher;
-        Witness web;
+        CanaryService web;
         ProcessId oldAgent;
         try {
-            box.launcher = Release.client();
-            web = Witness.up(box, runtime, "secrets: [key]");
+            box.launcher = ReleasedBuild.client();
+            web = CanaryService.up(box, runtime, "secrets: [key]");
             oldAgent = box.agent();
         } finally {
             box.launcher = current;
@@ -58,10 +58,10 @@ class ReleaseHandoverTest extends EndToEnd {
         assertThat(box.reeve("status --json").json().get("alerts"))
                 .noneMatch(alert -> alert.asString().contains("store"));
 
-        Sandbox.signal(box.shim("web"), "TERM");
+        TestBox.signal(box.shim("web"), "TERM");
         eventually(() -> assertThat(web.process().isAlive()).isFalse());
         eventually(() -> assertThat(box.state("web")).isEqualTo("running"));
-        assertThat(box.inside("web", "cat layer data/file $REEVE_SECRETS_DIR/key"))
+        assertThat(box.execIn("web", "cat layer data/file $REEVE_SECRETS_DIR/key"))
                 .as("its next run, which is this build's")
                 .isEqualTo("kept\nkept\nhunter2");
 
@@ -73,7 +73,7 @@ class ReleaseHandoverTest extends EndToEnd {
 
     private void expectToResolveNames() {
         if (!runtime.equals("process")) {
-            assertThat(box.inside("web", "nslookup -type=a web.")).contains("Name:");
+            assertThat(box.execIn("web", "nslookup -type=a web.")).contains("Name:");
         }
     }
 }

@@ -1,6 +1,6 @@
 package dev.reeve.e2e;
 
-import static dev.reeve.e2e.Sandbox.eventually;
+import static dev.reeve.e2e.TestBox.eventually;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import java.io.IOException;
@@ -10,18 +10,19 @@ import org.junit.jupiter.api.Test;
 
 class RootlessBackupsTest extends EndToEnd {
     @Override
-    protected Who who() {
-        return Who.PLAIN_USER;
+    protected TestUser user() {
+        return TestUser.PLAIN_USER;
     }
 
     @Test
     void withoutACgroupAVolumeInUseIsCopiedOnlyLive() {
-        TestImages.furnish(box);
+        TestImages.isolateWithImage(box);
         BackupScenario scenario = new BackupScenario(box);
         scenario.up("");
 
         for (String command : new String[] {"volume snapshot shop_data", "volume backup shop_data data.tar"}) {
-            assertThat(box.begin(command).exits(1).err()).contains("shop/db", "no cgroup that can be frozen", "--live");
+            assertThat(box.startReeve(command).exits(1).err())
+                    .contains("shop/db", "no cgroup that can be frozen", "--live");
             assertThat(box.reeve(command + " --live").err()).contains("shop/db could write");
         }
 
@@ -38,11 +39,11 @@ class RootlessBackupsTest extends EndToEnd {
         try {
             box.shell("\"$0\" image load <$IMAGES/box.tar");
             scenario.up("");
-            box.inside("db", "mkdir -m 700 /data/own; echo x >/data/own/file; chown -R 70:71 /data/own");
+            box.execIn("db", "mkdir -m 700 /data/own; echo x >/data/own/file; chown -R 70:71 /data/own");
 
-            scenario.holdFrozen("volume backup shop_data data.tar").resume().exits(0);
+            scenario.pauseFrozen("volume backup shop_data data.tar").resume().exits(0);
 
-            scenario.expectOneMoment("data.tar");
+            scenario.expectConsistent("data.tar");
             assertThat(box.shell("tar -tvf data.tar ./own/file").out()).contains(" 70/71 ");
             scenario.expectWriting();
             scenario.expectNoDrafts();

@@ -1,24 +1,24 @@
 package dev.reeve.e2e;
 
-import static dev.reeve.e2e.Household.FAR;
-import static dev.reeve.e2e.Household.NOTHING;
-import static dev.reeve.e2e.Household.ROUTER;
+import static dev.reeve.e2e.RouterNetwork.INTERNET_IPV4;
+import static dev.reeve.e2e.RouterNetwork.NO_ANSWER;
+import static dev.reeve.e2e.RouterNetwork.ROUTER;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import org.junit.jupiter.api.Test;
 
 class RoutesBehindFirewallsTest extends EndToEnd {
     @Override
-    protected Who who() {
-        return Who.ROOT;
+    protected TestUser user() {
+        return TestUser.ROOT;
     }
 
     @Test
     void ufwLetsDevicesReachTheirGatewayAndTheKillSwitchStillHolds() {
-        Household home = new Household(box);
-        new Firewalls(box).box().shell("ufw route allow in on lan && ufw --force enable");
+        RouterNetwork home = new RouterNetwork(box);
+        new TestFirewalls(box).box().shell("ufw route allow in on lan && ufw --force enable");
         try {
-            Job up = box.up("""
+            TestProcess up = box.up("""
                     proxy:
                       command: [microsocks, -i, 127.0.0.1]
                       gateway: {socks5: 1080, dns: 203.0.113.7, helper: redsocks}
@@ -26,9 +26,9 @@ class RoutesBehindFirewallsTest extends EndToEnd {
 
             assertThat(up.err()).doesNotContain("warning");
             home.awaitProxied("tv");
-            assertThat(home.ask("tv", "dns", ROUTER)).isEqualTo(FAR);
+            assertThat(home.request("tv", "dns", ROUTER)).isEqualTo(INTERNET_IPV4);
             box.reeve("stop");
-            assertThat(home.seen("tv")).isEqualTo(NOTHING);
+            assertThat(home.visibleAddress("tv")).isEqualTo(NO_ANSWER);
             assertThat(home.takeLeaks()).isZero();
         } finally {
             box.reeve("down");

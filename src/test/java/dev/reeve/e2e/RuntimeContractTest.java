@@ -1,6 +1,6 @@
 package dev.reeve.e2e;
 
-import static dev.reeve.e2e.Sandbox.eventually;
+import static dev.reeve.e2e.TestBox.eventually;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import dev.reeve.base.linux.ProcessId;
@@ -22,17 +22,17 @@ class RuntimeContractTest extends EndToEnd {
     String runtime;
 
     @Parameter(1)
-    Who who;
+    TestUser who;
 
     static List<Arguments> runtimes() {
         return List.of(
-                Arguments.of("process", Who.PLAIN_USER),
-                Arguments.of("container", Who.ROOT),
-                Arguments.of("container", Who.PLAIN_USER));
+                Arguments.of("process", TestUser.PLAIN_USER),
+                Arguments.of("container", TestUser.ROOT),
+                Arguments.of("container", TestUser.PLAIN_USER));
     }
 
     @Override
-    protected Who who() {
+    protected TestUser user() {
         return who;
     }
 
@@ -50,11 +50,11 @@ class RuntimeContractTest extends EndToEnd {
     }
 
     @BeforeEach
-    void furnish() {
+    void prepareRuntime() {
         if (runtime.equals("microvm")) {
-            TestKernel.furnish(box);
+            TestKernel.isolateWithKernel(box);
         } else if (runtime.equals("container")) {
-            TestImages.furnish(box);
+            TestImages.isolateWithImage(box);
         }
     }
 
@@ -77,7 +77,7 @@ class RuntimeContractTest extends EndToEnd {
                   healthcheck: {test: [CMD, test, -e, up]}
                   stop_signal: SIGUSR1
                   stop_grace_period: 3s
-                """.formatted(Sandbox.freePort()), "secrets: {key: {file: key}}");
+                """.formatted(TestBox.freePort()), "secrets: {key: {file: key}}");
         box.reeve("up");
 
         assertThat(box.service("web").get("runtime").asString()).isEqualTo(runtime);
@@ -86,7 +86,7 @@ class RuntimeContractTest extends EndToEnd {
                 .map(line ->
                         line.get("stream").asString() + " " + line.get("raw").asString())
                 .containsExactlyInAnyOrder("stdout out", "stderr err");
-        assertThat(box.inside(
+        assertThat(box.execIn(
                         "web", "cat $REEVE_SECRETS_DIR/key; printf '|%s|%s' \"$ODD\" \"$LINES\"; ls /proc/self/fd"))
                 .isEqualTo("hunter2|a $b #c|1\n20\n1\n2\n3\n");
         assertThat(box.shell("head -c 10000000 /dev/zero | \"$0\" exec web cat | wc -c")
@@ -95,9 +95,9 @@ class RuntimeContractTest extends EndToEnd {
         assertThat(box.shell("\"$0\" exec -t web sh -c 'tty; stty size; exit 7'; echo $?")
                         .out())
                 .containsPattern("/dev/pts/\\d+\r\n24 80\r\n7\n");
-        box.begin("exec web no-such-program").exits(127);
+        box.startReeve("exec web no-such-program").exits(127);
         if (!runtime.equals("process")) {
-            box.inside("web", "echo through-pid-1 >/proc/1/fd/1");
+            box.execIn("web", "echo through-pid-1 >/proc/1/fd/1");
             eventually(() -> assertThat(box.logs("web")).contains("through-pid-1"));
         }
         assertThat(box.shell("echo in | \"$0\" run --no-deps web sh -c 'cat - $REEVE_SECRETS_DIR/key; exit 5'; echo $?")
@@ -122,8 +122,8 @@ class RuntimeContractTest extends EndToEnd {
         ProcessId quitter = box.process("quitter");
 
         eventually(() -> assertThat(box.logs("talker") + box.logs("quitter")).isEqualTo("0\narmed\n"));
-        Sandbox.kill(box.agent());
-        List.of(talker, quitter).forEach(process -> Sandbox.signal(process, "USR1"));
+        TestBox.kill(box.agent());
+        List.of(talker, quitter).forEach(process -> TestBox.signal(process, "USR1"));
         eventually(() -> box.shell("grep -rqx 100000 $REEVE_HOME/log"));
         eventually(() -> assertThat(quitter.isAlive()).isFalse());
         box.reeve("agent start");
@@ -135,16 +135,16 @@ class RuntimeContractTest extends EndToEnd {
                         .toList());
         eventually(() ->
                 assertThat(box.service("quitter").get("exit_code").asInt()).isEqualTo(9));
-        assertThat(box.inside("talker", "echo adopted")).isEqualTo("adopted\n");
+        assertThat(box.execIn("talker", "echo adopted")).isEqualTo("adopted\n");
 
-        Sandbox.kill(box.shim("talker"));
+        TestBox.kill(box.shim("talker"));
         eventually(() -> assertThat(talker.isAlive()).isFalse());
         eventually(() -> assertThat(box.state("talker")).isEqualTo("running"));
 
         JsonNode second =
                 box.reeve("status --json pair").json().get("services").get(1).get("pid");
         manifest(services.formatted("echo broken; exit 4"), "");
-        assertThat(box.begin("up pair").exits(1).err()).contains("broken", "rolled back");
+        assertThat(box.startReeve("up pair").exits(1).err()).contains("broken", "rolled back");
         assertThat(box.reeve("status --json pair").json().get("services").get(1).get("pid"))
                 .isEqualTo(second);
     }

@@ -1,6 +1,6 @@
 package dev.reeve.e2e;
 
-import static dev.reeve.e2e.Sandbox.eventually;
+import static dev.reeve.e2e.TestBox.eventually;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.junit.jupiter.api.Assumptions.assumeTrue;
 
@@ -16,13 +16,13 @@ class SecretsTest extends EndToEnd {
     private static final String FIRST = "first-c0rrect-horse";
     private static final String SECOND = "second-b4ttery-staple";
 
-    private Job set(String name, String value) {
+    private TestProcess set(String name, String value) {
         return box.start(
                 "bash", "-c", "printf %s \"$2\" | \"$0\" secret set \"$1\"", box.launcher.toString(), name, value);
     }
 
     private Path directoryOf(String service) {
-        return Path.of(box.inside(service, "printf %s \"$REEVE_SECRETS_DIR\""));
+        return Path.of(box.execIn(service, "printf %s \"$REEVE_SECRETS_DIR\""));
     }
 
     @Test
@@ -31,10 +31,10 @@ class SecretsTest extends EndToEnd {
         box.up(
                 "db: {command: sleep 600, secrets: [key], restart: always, backoff: {initial: 3s, multiplier: 1}}",
                 "secrets: {key: {external: true}}");
-        Sandbox.kill(box.agent());
+        TestBox.kill(box.agent());
         box.reeve("agent start");
         ProcessId agent = box.agent();
-        Sandbox.kill(box.process("db"));
+        TestBox.kill(box.process("db"));
         eventually(() -> assertThat(box.events()).anyMatch(event -> event.startsWith("db backing_off")));
 
         // The shortage lasts longer than the backoff.
@@ -48,11 +48,11 @@ class SecretsTest extends EndToEnd {
     /** Counting the free descriptors cannot prevent this, because another thread may take them just after the count. */
     @Test
     void anAgentOutlivesAShortageThatBeginsWhileItOpensItsFirstSecret() {
-        assumeTrue(Who.testsRunAsRoot(), "tracing another process needs root");
+        assumeTrue(TestUser.testsRunAsRoot(), "tracing another process needs root");
         set("key", FIRST).exits(0);
         box.restartAgent();
         ProcessId agent = box.agent();
-        Job shortage = box.startAsTester(List.of(
+        TestProcess shortage = box.startAsTester(List.of(
                 "strace",
                 "--follow-forks",
                 "--attach=" + agent.pid(),
@@ -76,8 +76,8 @@ class SecretsTest extends EndToEnd {
                 idle: {command: sleep 600, secrets: [password]}
                 job: {command: 'echo ran', secrets: [password]}
                 """, "secrets: {password: {external: true, name: shop.db}, token: {environment: TOKEN}}");
-        assertThat(box.begin("up").exits(1).err()).contains("`reeve secret set shop.db`");
-        assertThat(box.begin("secret set shop.db " + FIRST).exits(2).err())
+        assertThat(box.startReeve("up").exits(1).err()).contains("`reeve secret set shop.db`");
+        assertThat(box.startReeve("secret set shop.db " + FIRST).exits(2).err())
                 .contains("standard input")
                 .doesNotContain(FIRST);
         assertThat(set("shop.db", "").exits(2).err()).contains("empty");
@@ -89,7 +89,7 @@ class SecretsTest extends EndToEnd {
         assertThat(Files.getFileStore(first).type()).isEqualTo("tmpfs");
         assertThat(PosixFilePermissions.toString(Files.getPosixFilePermissions(first.resolve("password"))))
                 .isEqualTo("r--------");
-        assertThat(Texts.list(directoryOf("web")))
+        assertThat(TestFiles.list(directoryOf("web")))
                 .singleElement()
                 .satisfies(file -> assertThat(file).hasContent("from-the-env1ronment"));
 
@@ -109,7 +109,7 @@ class SecretsTest extends EndToEnd {
         box.reeve("up");
         assertThat(box.reeve("secret ls").out())
                 .containsPattern("shop.db +2 .* shop/db, shop/idle, shop/job\nshop/token +2 ");
-        assertThat(box.begin("secret rm shop.db").exits(1).err()).contains("is used by shop/db");
+        assertThat(box.startReeve("secret rm shop.db").exits(1).err()).contains("is used by shop/db");
         assertThat(box.shell(
                                 "\"$0\" check; \"$0\" status --json; \"$0\" events; \"$0\" metrics; find \"$REEVE_HOME\" -type f -exec cat {} +")
                         .out())
@@ -145,14 +145,14 @@ class SecretsTest extends EndToEnd {
                   start_timeout: 2s
                   healthcheck: {test: 'cat "$$REEVE_SECRETS_DIR/key"; grep -q first "$$REEVE_SECRETS_DIR/key"', interval: 30s}
                 """, "secrets: {key: {external: true}}");
-        Job failed = set("key", SECOND).exits(1);
+        TestProcess failed = set("key", SECOND).exits(1);
         assertThat(failed.err()).contains("exit code 1: [secret], so the update was rolled back", "| [secret]");
         assertThat(failed.err() + box.events() + box.services()).doesNotContain(SECOND);
 
         Path before = directoryOf("web");
         ProcessId shim = box.shim("web");
-        Sandbox.kill(box.agent());
-        Sandbox.signal(shim, "TERM");
+        TestBox.kill(box.agent());
+        TestBox.signal(shim, "TERM");
         eventually(() -> assertThat(shim.isAlive()).isFalse());
         box.reeve("agent stop --stop-services");
         assertThat(before.getParent()).doesNotExist();

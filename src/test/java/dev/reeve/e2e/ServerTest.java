@@ -1,6 +1,6 @@
 package dev.reeve.e2e;
 
-import static dev.reeve.e2e.Sandbox.eventually;
+import static dev.reeve.e2e.TestBox.eventually;
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static org.assertj.core.api.Assertions.assertThat;
 
@@ -20,16 +20,16 @@ import java.util.List;
 import org.junit.jupiter.api.Test;
 
 class ServerTest extends EndToEnd {
-    private final int port = Sandbox.freePort();
+    private final int port = TestBox.freePort();
     private final String url = "https://localhost:" + port;
 
     @Override
-    protected Who who() {
-        return Who.PLAIN_USER;
+    protected TestUser user() {
+        return TestUser.PLAIN_USER;
     }
 
-    private Job server(String verb) {
-        return box.begin("server " + verb + " --port " + port);
+    private TestProcess server(String verb) {
+        return box.startReeve("server " + verb + " --port " + port);
     }
 
     private ProcessId start() {
@@ -70,7 +70,7 @@ class ServerTest extends EndToEnd {
         bootstrap();
         start();
         box.shell("mkdir -p -m 700 $REEVE_HOME/state/server; : >>$REEVE_HOME/state/server/fleet.db");
-        Job caller;
+        TestProcess caller;
         try (Connection store =
                         DriverManager.getConnection("jdbc:sqlite:" + box.home().resolve("state/server/fleet.db"));
                 Statement statement = store.createStatement()) {
@@ -95,7 +95,7 @@ class ServerTest extends EndToEnd {
             assertThat(server("start").exits(1).err()).contains("port " + port + " is in use by");
         }
 
-        Job twin = server("start --bind 127.0.0.1");
+        TestProcess twin = server("start --bind 127.0.0.1");
         ProcessId first = start();
         assertThat(twin.exits(0).out()).contains("PID " + first.pid());
         Path pidFile = box.home().resolve("run/server-" + port + ".pid");
@@ -105,23 +105,23 @@ class ServerTest extends EndToEnd {
                 .startsWith("Server: running (PID " + first.pid() + ", port " + port + ")\n")
                 .containsPattern("uptime .*\n +specs +1");
 
-        int other = Sandbox.freePort();
-        Job foreground = box.begin("serve --bind 127.0.0.1 --port " + other);
+        int other = TestBox.freePort();
+        TestProcess foreground = box.startReeve("serve --bind 127.0.0.1 --port " + other);
         eventually(() ->
                 assertThat(foreground.err()).containsPattern("^\\d{4}-\\S+ INFO server .* listens on port " + other));
         box.reeve("server stop --port " + other);
         foreground.exits(0);
 
-        Sandbox.kill(first);
+        TestBox.kill(first);
         assertThat(server("status --json").exits(1).out())
                 .contains("\"running\":false,\"pid\":null,\"port\":" + port + ",\"healthy\":false");
         ProcessId second = start();
-        Sandbox.signal(second, "STOP");
+        TestBox.signal(second, "STOP");
         assertThat(server("status").exits(2).out()).contains("not healthy");
         // Without --bind, each new server keeps the address of the one that it replaces.
         ProcessId third = startOnLoopback("start --json");
         assertThat(second.isAlive()).isFalse();
-        Sandbox.signal(third, "TERM");
+        TestBox.signal(third, "TERM");
         eventually(() -> assertThat(third.isAlive()).isFalse());
         ProcessId fourth = startOnLoopback("start --json");
 
@@ -164,7 +164,7 @@ class ServerTest extends EndToEnd {
             for (int i = 0; i < 700; i++) {
                 crowd.add(new Socket(InetAddress.getLoopbackAddress(), port));
             }
-            Job trickle = box.start(
+            TestProcess trickle = box.start(
                     "bash",
                     "-c",
                     "{ echo 'GET /health HTTP/1.1'; while echo 'A: b'; do sleep 0.5; done; } | openssl s_client -quiet -connect 127.0.0.1:"
@@ -182,7 +182,7 @@ class ServerTest extends EndToEnd {
         box.reeve("server rotate-key");
         assertThat(get("/spec/one", token)).contains("retired_key").endsWith("401");
         assertThat(get("/spec/one", token("--node one --spec db"))).isEqualTo("# other 200");
-        assertThat(Texts.read(box.home().resolve("log/server-" + port + ".log")))
+        assertThat(TestFiles.read(box.home().resolve("log/server-" + port + ".log")))
                 .contains("refused: forged_token")
                 .doesNotContain(parts[2], "\tat ");
         assertThat(box.shell("cd $REEVE_HOME/etc/server; stat -c %a ca.key server.pem signing.json")
@@ -210,7 +210,7 @@ class ServerTest extends EndToEnd {
         String before = box.shell(source).out();
         String token = token("--node one --spec web");
         String node = "REEVE_HOME=$PWD/node REEVE_SERVER=" + url + " REEVE_TOKEN=" + token + " \"$0\" config ";
-        Job early = box.start("bash", "-c", node + "--fetch", box.launcher.toString());
+        TestProcess early = box.start("bash", "-c", node + "--fetch", box.launcher.toString());
         eventually(() -> assertThat(early.err()).contains("trying again"));
         start();
         String remote = " " + url.replace("//", "//x:%s@") + "/git/app.git ";

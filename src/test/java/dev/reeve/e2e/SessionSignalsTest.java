@@ -1,6 +1,6 @@
 package dev.reeve.e2e;
 
-import static dev.reeve.e2e.Sandbox.eventually;
+import static dev.reeve.e2e.TestBox.eventually;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import java.util.List;
@@ -27,13 +27,13 @@ class SessionSignalsTest extends EndToEnd {
     }
 
     @Override
-    protected Who who() {
-        return Who.ROOT;
+    protected TestUser user() {
+        return TestUser.ROOT;
     }
 
     /** Starts {@code ./reeve ARGUMENTS sh -c SCRIPT}, and returns once the script has printed "ready". */
-    static Job start(Sandbox box, String words, String script) {
-        Job job = box.start(Stream.of(
+    static TestProcess start(TestBox box, String words, String script) {
+        TestProcess job = box.start(Stream.of(
                         Stream.of("env", "--default-signal", box.launcher.toString()),
                         Stream.of(words.split(" ", -1)),
                         Stream.of("sh", "-c", script))
@@ -46,13 +46,13 @@ class SessionSignalsTest extends EndToEnd {
     /**
      * Checks that the command receives each signal and then SIGTERM, and that the client waits for the SIGTERM handler.
      */
-    static void expectSignalsToReach(Sandbox box, String words, List<String> signals) {
-        Job job = start(box, words, TRAPPING);
+    static void expectSignalsToReach(TestBox box, String words, List<String> signals) {
+        TestProcess job = start(box, words, TRAPPING);
         for (String signal : signals) {
-            Sandbox.signal(job.id(), signal);
+            TestBox.signal(job.id(), signal);
             eventually(() -> assertThat(job.out()).as(job::err).contains(signal));
         }
-        Sandbox.signal(job.id(), "TERM");
+        TestBox.signal(job.id(), "TERM");
         assertThat(job.exits(7).out()).contains("cleaning").contains("cleaned");
     }
 
@@ -62,9 +62,9 @@ class SessionSignalsTest extends EndToEnd {
                 ? ""
                 : "image: box, mem_limit: 128m, network_mode: none, runtime: " + runtime + ",";
         if (runtime.equals("microvm")) {
-            TestKernel.furnish(box);
+            TestKernel.isolateWithKernel(box);
         } else if (runtime.equals("container")) {
-            TestImages.furnish(box);
+            TestImages.isolateWithImage(box);
         }
         box.shell("printf '#!/absent\\n' >orphan; chmod +x orphan");
         String mounted = runtime.equals("process") ? "" : "volumes: ['./orphan:/orphan:ro'],";
@@ -79,29 +79,29 @@ class SessionSignalsTest extends EndToEnd {
         expectSignalsToReach(box, "run web", signals);
         expectSignalsToReach(box, "exec web", signals);
 
-        Job stubborn = start(box, "exec web", TRAPPING);
-        Sandbox.signal(stubborn.id(), "QUIT");
+        TestProcess stubborn = start(box, "exec web", TRAPPING);
+        TestBox.signal(stubborn.id(), "QUIT");
         eventually(() -> assertThat(stubborn.out()).contains("QUIT"));
-        Sandbox.signal(stubborn.id(), "QUIT");
+        TestBox.signal(stubborn.id(), "QUIT");
         stubborn.exits(137);
 
         Map<String, Integer> codes =
                 Map.of("absent", 127, "/absent", 127, "./orphan", 127, "/etc/passwd", 126, "/etc", 126);
-        codes.forEach((program, code) -> box.begin("exec web " + program).exits(code));
+        codes.forEach((program, code) -> box.startReeve("exec web " + program).exits(code));
         if (runtime.equals("microvm")) { // each run is a boot
-            box.begin("run web absent").exits(127);
+            box.startReeve("run web absent").exits(127);
             return;
         }
-        codes.forEach((program, code) -> box.begin("run web " + program).exits(code));
-        box.begin("run wrapped absent").exits(127);
-        box.begin("run wrapped /etc/passwd").exits(126);
+        codes.forEach((program, code) -> box.startReeve("run web " + program).exits(code));
+        box.startReeve("run wrapped absent").exits(127);
+        box.startReeve("run wrapped /etc/passwd").exits(126);
 
         String deaf = "trap '' %s; echo ready; while :; do sleep 0.1; done";
-        Job killed = start(box, "run brief", deaf.formatted("TERM"));
-        Sandbox.signal(killed.id(), "TERM");
+        TestProcess killed = start(box, "run brief", deaf.formatted("TERM"));
+        TestBox.signal(killed.id(), "TERM");
         assertThat(killed.exits(137).err()).contains("was killed 300ms after SIGTERM");
-        Job stopped = start(box, "run brief", deaf.formatted("HUP"));
-        Sandbox.signal(stopped.id(), "HUP");
-        assertThat(stopped.done().err()).contains("was stopped 300ms after SIGHUP");
+        TestProcess stopped = start(box, "run brief", deaf.formatted("HUP"));
+        TestBox.signal(stopped.id(), "HUP");
+        assertThat(stopped.awaitExit().err()).contains("was stopped 300ms after SIGHUP");
     }
 }

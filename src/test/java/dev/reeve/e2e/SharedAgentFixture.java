@@ -22,12 +22,12 @@ import org.junit.jupiter.api.parallel.ExecutionMode;
 @TestInstance(TestInstance.Lifecycle.PER_CLASS)
 @TestMethodOrder(MethodOrderer.OrderAnnotation.class)
 abstract class SharedAgentFixture {
-    Sandbox box;
+    TestBox box;
     private Map<String, String> environment;
 
     @BeforeAll
     void openBox() {
-        box = new Sandbox(Who.testsRunAsRoot() ? Who.ROOT : Who.PLAIN_USER);
+        box = new TestBox(TestUser.testsRunAsRoot() ? TestUser.ROOT : TestUser.PLAIN_USER);
     }
 
     @BeforeEach

@@ -1,6 +1,6 @@
 package dev.reeve.e2e;
 
-import static dev.reeve.e2e.Sandbox.eventually;
+import static dev.reeve.e2e.TestBox.eventually;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import java.io.IOException;
@@ -27,16 +27,16 @@ class SharedFleetTest {
     private static final String BOX = "image: '" + IMAGE + "', stop_signal: SIGKILL, mem_limit: 64m";
     private static final String INSECURE_REGISTRY = "images: {registries: {'10.9.0.1:5000': {insecure: true}}}\n";
 
-    private Sandbox box;
-    private Switch lan;
-    private Job proxy;
-    private Sandbox server;
-    private Sandbox node;
+    private TestBox box;
+    private FleetNetwork lan;
+    private TestProcess proxy;
+    private TestBox server;
+    private TestBox node;
 
     @BeforeAll
     void startFleet() {
-        box = new Sandbox(Who.ROOT);
-        lan = new Switch(box);
+        box = new TestBox(TestUser.ROOT);
+        lan = new FleetNetwork(box);
         box.write(
                 "registry.yml",
                 "{version: 0.1, log: {level: error}, storage: {filesystem: {rootdirectory: registry}}, http: {addr: '10.9.0.1:5000'}}");
@@ -44,18 +44,18 @@ class SharedFleetTest {
         box.start("docker-registry", "serve", "registry.yml");
         proxy = box.start("tinyproxy", "-d", "-c", "proxy.conf");
         eventually(() -> push("oci"));
-        box.settings(INSECURE_REGISTRY);
+        box.writeSettings(INSECURE_REGISTRY);
         server = lan.startServer("{grace: 1h}");
         node = lan.add(21);
-        node.settings(INSECURE_REGISTRY + "install: {proxy: 'ada:hunter2@10.9.0.1:3128'}");
+        node.writeSettings(INSECURE_REGISTRY + "install: {proxy: 'ada:hunter2@10.9.0.1:3128'}");
         lan.join(node, "n1");
         lan.useFleet();
     }
 
     @AfterAll
     void stopFleet() throws IOException {
-        try (Sandbox _ = box;
-                Switch _ = lan) {
+        try (TestBox _ = box;
+                FleetNetwork _ = lan) {
             // Closes the machines, then the workstation.
         }
     }
@@ -93,9 +93,9 @@ class SharedFleetTest {
         assertThat(box.reeve("volume snapshot shop_data --live").err()).contains("shop/db could write");
 
         box.shell("\"$0\" volume backup shop_data | head -c 1000000 >cut.tar");
-        eventually(() -> assertThat(Texts.list(node.home().resolve("state/volumes/.drafts")))
+        eventually(() -> assertThat(TestFiles.list(node.home().resolve("state/volumes/.drafts")))
                 .isEmpty());
-        assertThat(box.begin("volume restore copy cut.tar").exits(1).err()).contains("cut short");
+        assertThat(box.startReeve("volume restore copy cut.tar").exits(1).err()).contains("cut short");
         box.reeve("volume restore copy data.tar");
         assertThat(box.shell("\"$0\" volume backup copy | tar -xO ./index.html").out())
                 .isEqualTo("from db\n");
@@ -106,7 +106,7 @@ class SharedFleetTest {
     @Order(3)
     void aServerBackupReplacesOnlyAnEarlierBackup() {
         server.write("notes", "mine");
-        assertThat(server.begin("server backup notes").exits(2).err()).contains("not a backup of a fleet");
+        assertThat(server.startReeve("server backup notes").exits(2).err()).contains("not a backup of a fleet");
         assertThat(server.read("notes")).isEqualTo("mine");
         server.reeve("server backup notes --force");
         server.reeve("server backup notes");
@@ -116,8 +116,8 @@ class SharedFleetTest {
     @Test
     @Order(4)
     void theOverlayWorksAndKeepsProjectsApartThroughAFlushWithNoAgent() {
-        Sandbox second = lan.add(22);
-        second.settings(INSECURE_REGISTRY);
+        TestBox second = lan.add(22);
+        second.writeSettings(INSECURE_REGISTRY);
         lan.join(second, "n2");
         box.up("""
                 a: {%1$s, placement: {node: n1}}
@@ -129,8 +129,8 @@ class SharedFleetTest {
         String c = second.reeve("exec -p shop c -- hostname -i").out().strip();
         eventually(() -> node.shell("timeout 5 " + fromA + b + "/hostname"));
 
-        for (Sandbox machine : List.of(node, second)) {
-            Sandbox.kill(machine.agent());
+        for (TestBox machine : List.of(node, second)) {
+            TestBox.kill(machine.agent());
             machine.shell("nft flush ruleset");
         }
         assertThat(node.shell("timeout 30 " + fromA + b + "/hostname").out()).isEqualTo("b-1\n");

@@ -1,6 +1,6 @@
 package dev.reeve.e2e;
 
-import static dev.reeve.e2e.Sandbox.eventually;
+import static dev.reeve.e2e.TestBox.eventually;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import dev.reeve.base.linux.ProcessId;
@@ -25,14 +25,14 @@ class SiteTest extends EndToEnd {
                 subprocess.run(command, check=True)
             """;
 
-    private Lan lan;
+    private SshHosts lan;
 
     @Override
-    protected Who who() {
-        return Who.ROOT;
+    protected TestUser user() {
+        return TestUser.ROOT;
     }
 
-    private static List<String> results(Job job) {
+    private static List<String> results(TestProcess job) {
         return job.json()
                 .get("results")
                 .valueStream()
@@ -53,7 +53,7 @@ class SiteTest extends EndToEnd {
     @Test
     @Timeout(value = 10, unit = TimeUnit.MINUTES)
     void aTreeOfBareMachinesIsBroughtUpAndTakenDownAndEachServerIsLeftAsItWasFound() throws IOException {
-        lan = new Lan(box);
+        lan = new SshHosts(box);
         String hub = lan.boot("hub", 1, "");
         String leaf = lan.boot("leaf", 2, hub);
         String fresh = lan.add("fresh", 3, "");
@@ -87,11 +87,11 @@ class SiteTest extends EndToEnd {
                     destroy: test ! -e fresh/sshd.pid || kill $(cat fresh/sshd.pid)
                 """.formatted(fresh));
 
-        assertThat(results(box.begin("site create --json").exits(1)))
+        assertThat(results(box.startReeve("site create --json").exits(1)))
                 .containsExactlyInAnyOrder("fresh create ok", "hub create failed", "hub/leaf create skipped");
-        box.begin("server status").exits(1);
+        box.startReeve("server status").exits(1);
         box.write("app/ready", "");
-        Job created = box.reeve("site create --json");
+        TestProcess created = box.reeve("site create --json");
 
         assertThat(results(created))
                 .containsExactlyInAnyOrder("fresh create ok", "hub create ok", "hub/leaf create ok");
@@ -118,8 +118,8 @@ class SiteTest extends EndToEnd {
         box.write("doubt.yaml", """
                 defaults: {spec: web, create: touch ran, destroy: touch ran}
                 nodes: {locked: {address: nobody-there@hub}, silent: {address: 10.9.3.2, create: "false", nodes: {child: {address: x}}}}""");
-        box.begin("site create -M doubt.yaml").exits(1);
-        assertThat(box.begin("site destroy -M doubt.yaml").exits(1).out())
+        box.startReeve("site create -M doubt.yaml").exits(1);
+        assertThat(box.startReeve("site destroy -M doubt.yaml").exits(1).out())
                 .contains("Permission denied", "only way to its children");
         assertThat(box.directory.resolve("ran")).doesNotExist();
 
@@ -136,21 +136,21 @@ class SiteTest extends EndToEnd {
                 "slow.yaml",
                 "nodes: {slow: {address: 10.9.3.2, spec: app, create: 'echo $$ >slow.pid; exec sleep 600'}}");
 
-        Job operator = box.begin("site create -M slow.yaml -H hub");
+        TestProcess operator = box.startReeve("site create -M slow.yaml -H hub");
         ProcessId command = box.processIn("slow.pid");
         assertThat(box.directory.resolve("hub/reeve/run/server-44443.pid")).exists();
-        Sandbox.signal(operator.id(), "TERM");
+        TestBox.signal(operator.id(), "TERM");
 
         operator.exits(143);
         assertThat(command.isAlive()).isFalse();
-        box.begin("-H hub server status").exits(1);
+        box.startReeve("-H hub server status").exits(1);
     }
 
     @Test
     @Timeout(value = 5, unit = TimeUnit.MINUTES)
     void onlyTheirOwnManifestRemovesDataAndServicesOnAnotherMachine() {
         TestPackages.cacheTarball(box);
-        lan = new Lan(box);
+        lan = new SshHosts(box);
         lan.boot("hub", 1, "");
         box.write("prod/app/reeve.yaml", "services: {web: {command: echo kept; exec sleep 600}}");
         box.write("prod/app/more.yaml", "services: {extra: {command: sleep 600}}");
@@ -161,7 +161,7 @@ class SiteTest extends EndToEnd {
             SessionSignalsTest.start(
                             box, "-H hub exec -p app web", "trap 'touch hung-up' HUP; echo ready; sleep 600 & wait")
                     .kill();
-            Sandbox.eventually(() -> box.reeve("-H hub exec -p app web rm hung-up"));
+            TestBox.eventually(() -> box.reeve("-H hub exec -p app web rm hung-up"));
             assertThat(box.shell("cd prod/app; \"$0\" -H hub up && \"$0\" -H hub down")
                             .err())
                     .contains("extra: left as it is");

@@ -22,7 +22,7 @@ class SoakTest {
                 "--images=" + TestImages.directory());
         Checkout.root();
 
-        Job soak = new Job(command, Checkout.SOURCES, System.getenv(), output);
+        TestProcess soak = new TestProcess(command, Checkout.SOURCES, System.getenv(), output);
 
         assertThat(soak.exits(0).out())
                 .contains("'agents killed'", "'full disks'", "'shortages of descriptors'")

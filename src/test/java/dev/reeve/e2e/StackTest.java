@@ -1,7 +1,7 @@
 package dev.reeve.e2e;
 
-import static dev.reeve.e2e.Sandbox.eventually;
-import static dev.reeve.e2e.Sandbox.freePort;
+import static dev.reeve.e2e.TestBox.eventually;
+import static dev.reeve.e2e.TestBox.freePort;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import dev.reeve.base.linux.ProcessId;
@@ -17,10 +17,10 @@ class StackTest extends EndToEnd {
         box.environment.putAll(Map.of(
                 "COMPOSE_FILE",
                         Checkout.root().resolve("examples/stack/reeve.yaml").toString(),
-                "STACK_USER", box.who() == Who.ROOT ? "postgres" : "",
+                "STACK_USER", box.user() == TestUser.ROOT ? "postgres" : "",
                 "STACK_DATA", box.directory.resolve("shared/data").toString(),
                 "PG_BIN",
-                        Texts.list(Path.of("/usr/lib/postgresql"))
+                        TestFiles.list(Path.of("/usr/lib/postgresql"))
                                 .getLast()
                                 .resolve("bin")
                                 .toString(),
@@ -32,7 +32,7 @@ class StackTest extends EndToEnd {
 
         assertThat(box.reeve("up").out()).isEqualTo("stack: 3 running, 2 completed\n");
         ProcessId nginx = box.process("nginx");
-        Sandbox.kill(box.agent());
+        TestBox.kill(box.agent());
         assertThat(page.get()).isEqualTo("starts: 1 by PostgreSQL, 1 by Redis\n");
 
         box.reeve("kill postgres");

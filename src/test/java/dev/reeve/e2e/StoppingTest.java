@@ -1,6 +1,6 @@
 package dev.reeve.e2e;
 
-import static dev.reeve.e2e.Sandbox.eventually;
+import static dev.reeve.e2e.TestBox.eventually;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import dev.reeve.base.linux.ProcessId;
@@ -69,10 +69,10 @@ class StoppingTest extends EndToEnd {
         box.manifest(
                 "web: {command: \"trap '' TERM; sleep 600 & echo $$! >pid; exit 7\", stop_grace_period: 10m, restart: no}");
 
-        assertThat(box.begin("up").exits(1).err()).contains("web exited with code 7");
+        assertThat(box.startReeve("up").exits(1).err()).contains("web exited with code 7");
 
         assertThat(box.service("web").get("exit_code").asInt()).isEqualTo(7);
-        Sandbox.kill(box.processIn("pid"));
+        TestBox.kill(box.processIn("pid"));
         eventually(() -> assertThat(box.state("web")).isEqualTo("failed"));
     }
 
@@ -91,7 +91,7 @@ class StoppingTest extends EndToEnd {
                 web: {command: sh service web web, healthcheck: {test: test -e web.up}, depends_on: [left, right]}
                 """);
 
-        assertThat(box.begin("stop db").exits(1).err()).contains("left, right, web", "--force");
+        assertThat(box.startReeve("stop db").exits(1).err()).contains("left, right, web", "--force");
         box.reeve("down");
 
         assertThat(box.read("order")).matches("web\n(left\nright|right\nleft)\ndb\n");
@@ -103,7 +103,7 @@ class StoppingTest extends EndToEnd {
                 db: {command: sleep 600, healthcheck: {test: "echo $$$$ >probe; exec sleep 600", timeout: 10m}, start_timeout: 10m}
                 web: {command: touch ran, depends_on: [db]}
                 """);
-        Job up = box.begin("up");
+        TestProcess up = box.startReeve("up");
         ProcessId probe = box.processIn("probe");
 
         box.reeve("down");

@@ -8,15 +8,15 @@ import org.junit.jupiter.api.Test;
 /** Opens files that a real agent wrote. Never edit them: a later format gets new fixtures. */
 class StoredFilesTest extends EndToEnd {
     @Override
-    protected Who who() {
-        return Who.PLAIN_USER;
+    protected TestUser user() {
+        return TestUser.PLAIN_USER;
     }
 
     @Test
     void imagesVolumesAndContainersOfTheReleaseOpenWholeAndANewerOneIsRefused() {
         TestImages.isolate(box);
         Path fixtures = Checkout.SOURCES.resolve("src/test/resources/dev/reeve/stored");
-        Texts.list(fixtures).forEach(file -> box.write(file.getFileName().toString(), Texts.read(file)));
+        TestFiles.list(fixtures).forEach(file -> box.write(file.getFileName().toString(), TestFiles.read(file)));
         box.shell("""
                 set -e
                 state=$REEVE_HOME/state
@@ -32,6 +32,6 @@ class StoredFilesTest extends EndToEnd {
         assertThat(box.reeve("network ls").out()).containsPattern("shop_back +bridge, internal +10.9.0.0/24");
 
         box.shell("sed -i 's/\"version\":1/\"version\":2/' $REEVE_HOME/state/volumes/shop_data/volume.json");
-        assertThat(box.begin("volume ls").exits(1).err()).contains("from a newer Reeve");
+        assertThat(box.startReeve("volume ls").exits(1).err()).contains("from a newer Reeve");
     }
 }

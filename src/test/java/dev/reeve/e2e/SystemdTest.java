@@ -1,6 +1,6 @@
 package dev.reeve.e2e;
 
-import static dev.reeve.e2e.Sandbox.eventually;
+import static dev.reeve.e2e.TestBox.eventually;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
@@ -30,12 +30,12 @@ class SystemdTest extends EndToEnd {
             """;
 
     @Override
-    protected Who who() {
-        return Who.ROOT;
+    protected TestUser user() {
+        return TestUser.ROOT;
     }
 
-    private Job listen(String address) {
-        Job listener = box.start("python3", "-c", LISTENER, address);
+    private TestProcess listen(String address) {
+        TestProcess listener = box.start("python3", "-c", LISTENER, address);
         eventually(() -> assertThat(listener.out()).contains("listening"));
         return listener;
     }
@@ -80,42 +80,42 @@ class SystemdTest extends EndToEnd {
 
     @Test
     void theAgentNotifiesSystemdAndLogsWithJournalLevels() {
-        Job systemd = listen(box.directory + "/notify");
+        TestProcess systemd = listen(box.directory + "/notify");
         String run = "export NOTIFY_SOCKET=$PWD/notify WATCHDOG_USEC=300000"
                 + " JOURNAL_STREAM=$(stat -Lc %d:%i /proc/$$/fd/2); exec \"$0\" agent run --unit";
         box.up("web: {command: env; sleep 600}");
 
-        Job agent = box.start("sh", "-c", run, box.launcher.toString());
+        TestProcess agent = box.start("sh", "-c", run, box.launcher.toString());
 
         eventually(() -> assertThat(systemd.out()).as(agent.err()).contains("READY=1\nWATCHDOG=1\nWATCHDOG=1\n"));
         assertThat(box.agent()).as("it took over").isEqualTo(agent.id());
         box.reeve("restart");
-        assertThat(box.logs("web") + box.inside("web", "env")).contains("PATH=").doesNotContain("NOTIFY", "WATCHDOG");
+        assertThat(box.logs("web") + box.execIn("web", "env")).contains("PATH=").doesNotContain("NOTIFY", "WATCHDOG");
         assertThat(agent.err()).startsWith("<6>INFO agent ");
 
-        Job second = box.start("sh", "-c", run, box.launcher.toString()).exits(1);
+        TestProcess second = box.start("sh", "-c", run, box.launcher.toString()).exits(1);
         assertThat(second.err()).startsWith("<3>error: The agent did not start");
-        box.settings("nonsense: 1");
+        box.writeSettings("nonsense: 1");
         assertThat(box.start("sh", "-c", run, box.launcher.toString())
                         .exits(2)
                         .err()
                         .lines())
                 .hasSizeGreaterThan(1)
                 .allMatch(line -> line.startsWith("<3>"));
-        box.settings("");
+        box.writeSettings("");
 
-        Sandbox.signal(agent.id(), "TERM");
+        TestBox.signal(agent.id(), "TERM");
         agent.exits(0);
         eventually(() -> assertThat(systemd.out()).contains("STATUS=The agent is already running", "STOPPING=1"));
     }
 
     @Test
     void theServerAnswersTheCallerWhoseConnectionStartedIt() {
-        int port = Sandbox.freePort();
+        int port = TestBox.freePort();
         String address = "@" + box.directory;
-        Job systemd = listen(address);
+        TestProcess systemd = listen(address);
         box.reeve("server init");
-        Job server = box.start(
+        TestProcess server = box.start(
                 "sh",
                 "-c",
                 "exec systemd-socket-activate -l 127.0.0.1:$1 -E NOTIFY_SOCKET=$2 -E WATCHDOG_USEC=300000"
@@ -126,7 +126,8 @@ class SystemdTest extends EndToEnd {
         eventually(() -> assertThat(server.err()).contains("Listening on"));
         assertThat(box.home().resolve("run/server-" + port + ".pid")).doesNotExist();
 
-        Job caller = box.shell("curl -sS --cacert $REEVE_HOME/etc/server/ca.crt https://localhost:" + port + "/health");
+        TestProcess caller =
+                box.shell("curl -sS --cacert $REEVE_HOME/etc/server/ca.crt https://localhost:" + port + "/health");
 
         assertThat(caller.out()).isEqualTo("{\"status\":\"ok\"}");
         eventually(() -> assertThat(systemd.out()).contains("READY=1\nWATCHDOG=1\nWATCHDOG=1\n"));
@@ -139,7 +140,7 @@ class SystemdTest extends EndToEnd {
         box.inMountNamespace("mount -t tmpfs none /run");
         box.environment.remove("REEVE_SYSTEMD");
 
-        assertThat(box.begin("agent install").exits(1).err()).contains("systemd does not run", "@reboot");
+        assertThat(box.startReeve("agent install").exits(1).err()).contains("systemd does not run", "@reboot");
         assertThat(box.up("web: {command: sleep 600}").err()).doesNotContain("agent install");
     }
 }

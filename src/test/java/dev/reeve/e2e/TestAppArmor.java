@@ -24,7 +24,7 @@ final class TestAppArmor {
                     apt-get download -qq -o APT::Sandbox::User="$(id -un)" apparmor
                     dpkg-deb --extract apparmor_*.deb unpacked
                     cp -a "$(find unpacked -type f -path '*sbin/apparmor_parser')" unpacked/etc/apparmor.d .""";
-            new Job(List.of("sh", "-ec", script), made, System.getenv(), made).exits(0);
+            new TestProcess(List.of("sh", "-ec", script), made, System.getenv(), made).exits(0);
             directory = made;
         }
         return directory;

@@ -24,20 +24,21 @@ public final class TestImages {
      * BusyBox.
      */
     public static synchronized Path directory() {
-        assumeTrue(Who.testsRunAsRoot(), "the images are made, and their networks are isolated, as root");
+        assumeTrue(TestUser.testsRunAsRoot(), "the images are made, and their networks are isolated, as root");
         if (directory == null) {
             Path made = Checkout.scratchDirectory();
             Runtime.getRuntime().addShutdownHook(new Thread(() -> Checkout.delete(made)));
             String script =
                     "scripts/test-images $0/layout; skopeo copy -q oci:$0/layout:box docker-archive:$0/box.tar:box:latest; chmod a+r $0/box.tar";
-            new Job(List.of("sh", "-ec", script, made.toString()), Checkout.SOURCES, System.getenv(), made).exits(0);
+            new TestProcess(List.of("sh", "-ec", script, made.toString()), Checkout.SOURCES, System.getenv(), made)
+                    .exits(0);
             directory = made;
         }
         return directory;
     }
 
     /** Moves the test into private namespaces, in which a plain user has what rootless containers need. */
-    static void isolate(Sandbox box) {
+    static void isolate(TestBox box) {
         box.environment.put("IMAGES", directory().toString());
         box.inNamespaces(List.of("--net", "--mount"), """
                 ip link set lo up
@@ -50,11 +51,11 @@ public final class TestImages {
                 chmod 644 /dev/net/resolver
                 mount --bind /dev/net/resolver /etc/resolv.conf
                 mount --bind /dev/net/ranges /etc/subuid
-                mount --bind /dev/net/ranges /etc/subgid""".formatted(Who.NOBODY));
+                mount --bind /dev/net/ranges /etc/subgid""".formatted(TestUser.NOBODY));
     }
 
     /** Isolates the test, and gives it the image {@code box}. */
-    static void furnish(Sandbox box) {
+    static void isolateWithImage(TestBox box) {
         isolate(box);
         addBoxImage(box);
     }
@@ -63,20 +64,20 @@ public final class TestImages {
      * Gives a home that has no agent yet the image {@code box}. It copies a ready image store, because unpacking the
      * image takes a second of CPU. Another build, such as the release, loads the image itself.
      */
-    static void addBoxImage(Sandbox box) {
+    static void addBoxImage(TestBox box) {
         if (!box.launcher.equals(Checkout.launcher())) {
             box.shell(LOAD_BOX);
             return;
         }
         box.shell("mkdir -p -m 700 \"$REEVE_HOME\" \"$REEVE_HOME/state\"");
-        copy(box, imageStore(box.who()), box.home().resolve("state/images"));
+        copy(box, imageStore(box.user()), box.home().resolve("state/images"));
     }
 
     /** Each user needs a separate store, because a plain user's images belong to subordinate IDs. */
-    private static synchronized Path imageStore(Who user) {
+    private static synchronized Path imageStore(TestUser user) {
         Path store = directory().resolve("store-" + user);
         if (Files.notExists(store)) {
-            try (Sandbox loader = new Sandbox(user)) {
+            try (TestBox loader = new TestBox(user)) {
                 isolate(loader);
                 loader.shell(LOAD_BOX);
                 copy(loader, loader.home().resolve("state/images"), store);
@@ -87,13 +88,13 @@ public final class TestImages {
         return store;
     }
 
-    private static void copy(Sandbox box, Path source, Path target) {
+    private static void copy(TestBox box, Path source, Path target) {
         box.startAsTester(List.of("cp", "-aT", source.toString(), target.toString()))
                 .exits(0);
     }
 
     /** Lists the links, rules and mounts in the test's namespaces, and its agent's runtime files and cgroups. */
-    static String hostState(Sandbox box) {
+    static String hostState(TestBox box) {
         return box.shell("""
                 ip -brief address; nft list ruleset; cut -d' ' -f5 /proc/self/mountinfo
                 ls $REEVE_HOME/state/{containers/crun,microvm/drafts,volumes/.drafts,helpers/instances} 2>/dev/null | grep -v '^$\\|:$'

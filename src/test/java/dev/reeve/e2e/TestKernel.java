@@ -35,7 +35,7 @@ final class TestKernel {
                     "$1" doctor
                     mv $REEVE_HOME/state/microvm/kernels/* $0/kernel
                     chmod -R a+rX $0/kernel""";
-            Job doctor = new Job(
+            TestProcess doctor = new TestProcess(
                     List.of(
                             "sh",
                             "-ec",
@@ -56,10 +56,10 @@ final class TestKernel {
         return "microvm: {kernel: %1$s/vmlinux, modules: %1$s/modules, %2$s}\n".formatted(directory(), more);
     }
 
-    /** Like {@link TestImages#furnish}, but also sets up emulated microVMs. */
-    static void furnish(Sandbox box) {
-        box.settings(settings("vmm: emulation"));
-        TestImages.furnish(box);
+    /** Like {@link TestImages#isolateWithImage}, but also sets up emulated microVMs. */
+    static void isolateWithKernel(TestBox box) {
+        box.writeSettings(settings("vmm: emulation"));
+        TestImages.isolateWithImage(box);
     }
 
     /** Finds a directory that has both Firecracker and its jailer. */
@@ -76,7 +76,7 @@ final class TestKernel {
                 .findFirst();
     }
 
-    static ProcessId vmmOf(Sandbox box, String service) {
+    static ProcessId vmmOf(TestBox box, String service) {
         return ProcessId.of(box.service(service).at("/microvm/vmm_pid").asInt()).orElseThrow();
     }
 
@@ -84,8 +84,8 @@ final class TestKernel {
      * Checks that the VMM has a separate user, root and network, no capabilities, and a seccomp filter. Returns the
      * files in its root.
      */
-    static List<String> expectJailed(Sandbox box, ProcessId vmm) {
-        assertThat(Texts.read(Path.of("/proc/" + vmm.pid() + "/status")))
+    static List<String> expectJailed(TestBox box, ProcessId vmm) {
+        assertThat(TestFiles.read(Path.of("/proc/" + vmm.pid() + "/status")))
                 .containsPattern("Uid:(\t\\d{10}){4}\n")
                 .contains("CapEff:\t0000000000000000", "Seccomp:\t2");
         assertThat(box.shell("readlink /proc/{self," + vmm.pid() + "}/ns/net")

@@ -1,6 +1,6 @@
 package dev.reeve.e2e;
 
-import static dev.reeve.e2e.Sandbox.eventually;
+import static dev.reeve.e2e.TestBox.eventually;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import dev.reeve.base.linux.ProcessId;
@@ -12,15 +12,15 @@ import java.util.List;
  * boot.
  */
 final class UnitScenario {
-    private static final String MANAGER = "user@" + Who.NOBODY;
+    private static final String MANAGER = "user@" + TestUser.NOBODY;
 
     private UnitScenario() {}
 
     /** Requires a running agent that was started by hand. */
-    static void play(Sandbox box) {
+    static void run(TestBox box) {
         asRoot(box, "mkdir -p /var/lib/systemd/linger && touch /var/lib/systemd/linger/nobody");
-        box.environment.put("XDG_RUNTIME_DIR", "/run/user/" + Who.NOBODY);
-        box.up(Pair.SERVICES);
+        box.environment.put("XDG_RUNTIME_DIR", "/run/user/" + TestUser.NOBODY);
+        box.up(OrderedServices.SERVICES);
         List<ProcessId> services = List.of(box.process("db"), box.process("web"));
         assertThat(box.home().resolve("state/install-suggested")).exists();
         assertThat(box.reeve("up").err()).doesNotContain("agent install");
@@ -30,29 +30,29 @@ final class UnitScenario {
                 .out()
                 .strip();
         ProcessId first = agent(box);
-        assertThat(Texts.read(Path.of("/proc/" + first.pid() + "/cgroup"))).endsWith("/" + unit + "\n");
+        assertThat(TestFiles.read(Path.of("/proc/" + first.pid() + "/cgroup"))).endsWith("/" + unit + "\n");
 
-        Sandbox.kill(first);
+        TestBox.kill(first);
         box.shell("until systemctl --user -q is-active " + unit + " && [ \"$(cat $REEVE_HOME/run/agent.pid)\" != "
                 + first.pid() + " ]; do sleep 1; done");
         assertThat(List.of(box.process("db"), box.process("web"))).isEqualTo(services);
 
         asRoot(box, "systemctl stop " + MANAGER);
-        assertThat(Pair.order(box)).isEqualTo(Pair.STARTED_AND_STOPPED);
+        assertThat(OrderedServices.order(box)).isEqualTo(OrderedServices.STARTED_AND_STOPPED);
 
         box.shell("rm order");
         asRoot(box, "systemctl start --job-mode=ignore-dependencies " + MANAGER);
         box.shell("until systemctl --user -q is-active " + unit + "; do sleep 1; done");
-        eventually(() -> assertThat(Pair.order(box)).isEqualTo(Pair.STARTED));
+        eventually(() -> assertThat(OrderedServices.order(box)).isEqualTo(OrderedServices.STARTED));
     }
 
-    private static ProcessId agent(Sandbox box) {
+    private static ProcessId agent(TestBox box) {
         return ProcessId.of(Integer.parseInt(
-                        Texts.read(box.home().resolve("run/agent.pid")).strip()))
+                        TestFiles.read(box.home().resolve("run/agent.pid")).strip()))
                 .orElseThrow();
     }
 
-    private static void asRoot(Sandbox box, String script) {
+    private static void asRoot(TestBox box, String script) {
         box.startAsTester(List.of("sh", "-ec", script)).exits(0);
     }
 }

@@ -1,6 +1,6 @@
 package dev.reeve.e2e;
 
-import static dev.reeve.e2e.Sandbox.eventually;
+import static dev.reeve.e2e.TestBox.eventually;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import dev.reeve.base.linux.ProcessId;
@@ -12,7 +12,7 @@ import org.junit.jupiter.api.Test;
 class UpTest extends EndToEnd {
     @AsBothUsers
     void theHelloExampleComesUpAndGoesDown() {
-        Job up = box.reeve("up -f " + Checkout.root().resolve("examples/hello/reeve.yaml"));
+        TestProcess up = box.reeve("up -f " + Checkout.root().resolve("examples/hello/reeve.yaml"));
 
         assertThat(up.out()).isEqualTo("hello: 2 running, 1 completed\n");
         assertThat(up.err()).contains("greeter: running").doesNotContain("\033");
@@ -38,7 +38,7 @@ class UpTest extends EndToEnd {
         assertThat(box.service("job").get("exit_code").asInt()).isZero();
 
         box.manifest(services.formatted(3));
-        Job failed = box.begin("up").exits(1);
+        TestProcess failed = box.startReeve("up").exits(1);
 
         assertThat(failed.err()).contains("error: job exited with code 3\n  | because\nStill waiting: web.");
         assertThat(box.services())
@@ -51,7 +51,7 @@ class UpTest extends EndToEnd {
     void aServiceThatFailsAtOnceIsCaughtAndRetriedUntilItWorksWithItsOutputKept() {
         box.manifest("web: {command: 'cat late && exec sleep 600', backoff: {initial: 100ms, max: 100ms}}");
 
-        assertThat(box.begin("up").exits(1).err()).contains("web exited with code 1", "cat: late: No such file");
+        assertThat(box.startReeve("up").exits(1).err()).contains("web exited with code 1", "cat: late: No such file");
         eventually(() -> assertThat(box.service("web").get("restarts").asInt()).isGreaterThan(1));
         box.write("late", "at last\n");
 
@@ -68,7 +68,7 @@ class UpTest extends EndToEnd {
                 web: {command: test -e second && exec sleep 600, depends_on: [db], restart: no}
                 """);
 
-        assertThat(box.begin("up").exits(1).err()).contains("db was not ready within 2s");
+        assertThat(box.startReeve("up").exits(1).err()).contains("db was not ready within 2s");
 
         eventually(() -> assertThat(box.state("web")).isEqualTo("running"));
         assertThat(box.events())
@@ -129,10 +129,10 @@ class UpTest extends EndToEnd {
         ProcessId web = box.process("web");
 
         box.manifest("web: {command: touch ran, cap_add: [kill]}\nbad: {command: a, user: no-such-user}");
-        assertThat(box.begin("up").exits(2).err())
+        assertThat(box.startReeve("up").exits(2).err())
                 .contains("reeve.yaml:2:29: error:", "this key for a process", "no user 'no-such-user'");
         box.write("reeve.yaml", "name: [");
-        box.begin("up").exits(2);
+        box.startReeve("up").exits(2);
 
         assertThat(box.process("web")).isEqualTo(web);
         box.reeve("down");
@@ -146,9 +146,9 @@ class UpTest extends EndToEnd {
         ProcessId web = box.process("web");
         box.write("other/shop/reeve.yaml", box.read("reeve.yaml"));
 
-        assertThat(box.begin("up -f other/shop/reeve.yaml").exits(1).err())
+        assertThat(box.startReeve("up -f other/shop/reeve.yaml").exits(1).err())
                 .contains("belongs to " + box.directory.resolve("reeve.yaml"));
-        box.begin("-f other/shop/reeve.yaml down").exits(1);
+        box.startReeve("-f other/shop/reeve.yaml down").exits(1);
         box.shell("rm reeve.yaml");
         assertThat(box.process("web")).isEqualTo(web);
         box.reeve("up -f other/shop/reeve.yaml");
@@ -170,7 +170,7 @@ class UpTest extends EndToEnd {
                 interpreter: {command: [./orphan]}
                 """);
 
-        box.begin("up").exits(1);
+        box.startReeve("up").exits(1);
 
         eventually(() -> assertThat(box.services())
                 .map(service -> service.get("state").asString() + " "

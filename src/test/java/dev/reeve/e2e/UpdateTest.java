@@ -1,14 +1,14 @@
 package dev.reeve.e2e;
 
-import static dev.reeve.e2e.Sandbox.eventually;
+import static dev.reeve.e2e.TestBox.eventually;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import org.junit.jupiter.api.Test;
 
 class UpdateTest extends EndToEnd {
     @Override
-    protected Who who() {
-        return Who.PLAIN_USER;
+    protected TestUser user() {
+        return TestUser.PLAIN_USER;
     }
 
     /** Writes the manifest for a version. A replica is ready once a file named after its version and number exists. */
@@ -37,10 +37,10 @@ class UpdateTest extends EndToEnd {
         box.reeve("up");
 
         version("new");
-        Job up = box.begin("up");
+        TestProcess up = box.startReeve("up");
         eventually(() -> assertThat(versions()).isEqualTo("new new old"));
         up.kill();
-        Sandbox.kill(box.agent());
+        TestBox.kill(box.agent());
         assertThat(box.reeve("status").out())
                 .containsPattern("web#2 +starting .*\nweb#3 +running .*waits for its turn");
         assertThat(versions()).isEqualTo("new new old");
@@ -50,7 +50,7 @@ class UpdateTest extends EndToEnd {
 
         int untouched = box.services().getLast().get("pid").asInt();
         version("bad");
-        assertThat(box.begin("up").exits(1).err())
+        assertThat(box.startReeve("up").exits(1).err())
                 .contains(
                         "error: web#2 was not ready within 2s", "so the update was rolled back\n  | this is bad\nSee");
         assertThat(versions()).isEqualTo("new new new");

@@ -11,8 +11,8 @@ import org.junit.jupiter.api.Test;
  */
 class UserNamespaceRestrictionTest extends EndToEnd {
     @Override
-    protected Who who() {
-        return Who.PLAIN_USER;
+    protected TestUser user() {
+        return TestUser.PLAIN_USER;
     }
 
     @Test
@@ -27,7 +27,7 @@ class UserNamespaceRestrictionTest extends EndToEnd {
         List<String> words = List.of("apparmor_restrict_unprivileged_userns is 1", "doctor --apparmor-profile userns");
         box.manifest("web: {command: sleep 600, sandbox: true}");
 
-        assertThat(box.begin("up").exits(1).err()).contains(words);
+        assertThat(box.startReeve("up").exits(1).err()).contains(words);
         assertThat(box.reeve("doctor --quick").out()).contains(words);
         assertThat(box.reeve("doctor --apparmor-profile userns").out())
                 .containsPattern(

@@ -6,7 +6,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 final class VlanScenario {
     private VlanScenario() {}
 
-    static void play(Sandbox box) {
+    static void run(TestBox box) {
         box.shell("modprobe -a 8021q tun");
         TestImages.isolate(box);
         box.write(
@@ -24,7 +24,7 @@ final class VlanScenario {
                 ip netns add far; ip link add wan up type veth peer name eth0 netns far
                 ip address add 203.0.113.1/24 dev wan; ip route add default via 203.0.113.7
                 ip -n far link set eth0 up; ip -n far address add 203.0.113.7/24 dev eth0; ip -n far route add default via 203.0.113.1""");
-        Job far = box.start("ip", "netns", "exec", "far", "busybox", "httpd", "-f", "-vv", "-h", "www");
+        TestProcess far = box.start("ip", "netns", "exec", "far", "busybox", "httpd", "-f", "-vv", "-h", "www");
         String fetch = "ip netns exec phone timeout 20 busybox wget -qO- 203.0.113.7";
 
         box.up(

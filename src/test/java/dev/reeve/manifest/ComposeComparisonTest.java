@@ -6,6 +6,8 @@ import static org.assertj.core.api.Assertions.assertThat;
 import dev.reeve.CondaTool;
 import dev.reeve.base.json.Json;
 import dev.reeve.host.loader.LocalHost;
+import dev.reeve.manifest.loading.Manifest;
+import dev.reeve.manifest.sources.ManifestFinder;
 import dev.reeve.manifest.sources.ManifestSources;
 import dev.reeve.manifest.spec.ImageSource;
 import dev.reeve.manifest.spec.ServiceSpec;

@@ -75,7 +75,7 @@ class DialectTest {
         assertThat(reservedGigabytes(file("reeve.yaml", PROJECT).load().services()))
                 .containsExactly(2L, 1L, 2L, 1L);
         assertThat(reservedGigabytes(compose.loadForFleet().services().stream()
-                        .map(spec -> FleetSpecs.limited(spec, ByteSize.parse("3g")))
+                        .map(spec -> FleetSpecs.withDefaultMemory(spec, ByteSize.parse("3g")))
                         .toList()))
                 .containsExactly(2L, 2L, 2L, 3L);
         assertThat(FakeHost.withKeys("mem_limit: 1g, mem_reservation: 2g")

@@ -4,6 +4,7 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.catchThrowableOfType;
 
+import dev.reeve.manifest.loading.Manifest;
 import dev.reeve.manifest.spec.ServiceSpec;
 import dev.reeve.manifest.text.Problem;
 import java.io.IOException;
@@ -119,7 +120,7 @@ public final class FakeHost implements ManifestHost {
     }
 
     @Override
-    public Optional<String> objectionTo(String user) {
+    public Optional<String> checkUser(String user) {
         return user.startsWith("ghost") ? Optional.of("There is no such user.") : Optional.empty();
     }
 }

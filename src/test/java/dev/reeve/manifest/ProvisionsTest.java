@@ -5,6 +5,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 
 import dev.reeve.base.json.Json;
 import dev.reeve.base.value.Port;
+import dev.reeve.manifest.catalog.Catalog;
 import dev.reeve.manifest.keys.ResolvedForm;
 import dev.reeve.manifest.spec.ConfigFile;
 import dev.reeve.manifest.spec.SandboxSpec.Part;

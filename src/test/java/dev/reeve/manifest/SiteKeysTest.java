@@ -3,6 +3,7 @@ package dev.reeve.manifest;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
+import dev.reeve.manifest.settings.Site;
 import java.io.IOException;
 import java.nio.file.Path;
 import org.junit.jupiter.api.Test;
@@ -39,7 +40,7 @@ class SiteKeysTest {
         Site below = site.nodes().getFirst().below();
 
         assertThat(site.server()).isEqualTo(new ServerAddress("hub", 8443));
-        assertThat(below.server().meansItself()).isTrue();
+        assertThat(below.server().isLoopbackOrWildcard()).isTrue();
         assertThat(below.nodes().getFirst().mode()).isEqualTo(Site.Mode.PUSH);
         assertThat(site.specs()).containsExactly("db", "web");
     }

@@ -2,6 +2,7 @@ package dev.reeve.manifest;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
+import dev.reeve.manifest.loading.Manifest;
 import java.nio.file.Path;
 import java.util.HashMap;
 import java.util.List;

@@ -37,7 +37,7 @@ public final class DebianFiles {
 
     private static void writeUnits(Path client, Path directory) throws IOException {
         UnitTemplates units = new UnitTemplates(ReeveHome.of(Map.of(), Path.of("/"), 0), client, Map.of(), true);
-        for (UnitSet set : List.of(units.agent(), units.server(ServerAddress.USUAL_PORT, null))) {
+        for (UnitSet set : List.of(units.agent(), units.server(ServerAddress.DEFAULT_PORT, null))) {
             for (Map.Entry<String, String> unit : set.files().entrySet()) {
                 Path file = directory.resolve(unit.getKey());
                 Files.createDirectories(requireNonNull(file.getParent()));

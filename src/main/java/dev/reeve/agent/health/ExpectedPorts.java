@@ -73,6 +73,6 @@ record ExpectedPorts(List<Port> ports, boolean exposed, boolean ownNetwork) {
 
     String describeWait() {
         return "its health check passes, but it does not listen on "
-                + Values.some(ports.stream().map(Port::toString).toList()) + " yet";
+                + Values.listAbbreviated(ports.stream().map(Port::toString).toList()) + " yet";
     }
 }

@@ -2,7 +2,7 @@ package dev.reeve.agent.health;
 
 import static java.util.Objects.requireNonNull;
 
-import dev.reeve.base.linux.Threads;
+import dev.reeve.base.concurrent.Threads;
 import java.io.IOException;
 import java.net.InetAddress;
 import java.net.InetSocketAddress;
@@ -37,7 +37,7 @@ interface ProbeDialer {
         try {
             return List.of(InetAddress.ofLiteral(host));
         } catch (IllegalArgumentException isName) {
-            return Threads.abandonable("name lookup", () -> List.of(InetAddress.getAllByName(host)));
+            return Threads.runAbandonable("name lookup", () -> List.of(InetAddress.getAllByName(host)));
         }
     }
 }

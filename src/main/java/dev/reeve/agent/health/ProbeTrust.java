@@ -2,7 +2,7 @@ package dev.reeve.agent.health;
 
 import static java.util.Objects.requireNonNull;
 
-import dev.reeve.base.download.CertificateAuthorities;
+import dev.reeve.base.download.TrustedCertificates;
 import dev.reeve.manifest.spec.Probe;
 import java.io.IOException;
 import java.net.Socket;
@@ -45,7 +45,7 @@ final class ProbeTrust {
                 null,
                 trust.insecure()
                         ? new TrustManager[] {new TrustAll()}
-                        : CertificateAuthorities.in(Path.of(requireNonNull(trust.caFile()))),
+                        : TrustedCertificates.trustManagersFor(Path.of(requireNonNull(trust.caFile()))),
                 null);
         return context;
     }

@@ -42,7 +42,7 @@ public final class Prober {
                 return report(request, Result.FAILED, redaction.apply(failure.get()));
             }
             return unserved.isPresent()
-                    ? judgeEarlyPass(request, unserved.get(), redaction)
+                    ? classifyEarlyPass(request, unserved.get(), redaction)
                     : report(request, Result.PASSED, "");
         } catch (ProbeUnavailableException unavailable) {
             return report(request, Result.SKIPPED, redaction.apply(String.valueOf(unavailable.getMessage())));
@@ -63,7 +63,8 @@ public final class Prober {
      * Classifies a pass from a run that was not listening. Unless a temporary server is still running, the probe must
      * pass again, because one may have answered and then exited.
      */
-    private RunEvent.Probed judgeEarlyPass(Effect.Check request, ExpectedPorts ports, UnaryOperator<String> redaction)
+    private RunEvent.Probed classifyEarlyPass(
+            Effect.Check request, ExpectedPorts ports, UnaryOperator<String> redaction)
             throws ProbeUnavailableException, InterruptedException {
         Result pass = sockets(request).map(ports::passWith).orElse(Result.PASSED_DURING_SETUP);
         Optional<String> failure = pass == Result.PASSED_DURING_SETUP ? Optional.empty() : withinTimeout(request);

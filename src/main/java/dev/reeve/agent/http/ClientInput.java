@@ -20,7 +20,7 @@ final class ClientInput extends ChunkInputStream implements TerminalInput {
 
     private final FrameStream frames;
     private final boolean isTerminal;
-    private final BlockingQueue<byte[]> pieces = new ArrayBlockingQueue<>(1);
+    private final BlockingQueue<byte[]> chunks = new ArrayBlockingQueue<>(1);
     private volatile Runnable onInterrupt = () -> {};
     private volatile Consumer<Signal> onSignal = _ -> {};
     private volatile Consumer<Invocation.Size> onResize = _ -> {};
@@ -30,10 +30,10 @@ final class ClientInput extends ChunkInputStream implements TerminalInput {
         this.isTerminal = isTerminal;
     }
 
-    void take(FrameStream.Frame frame) {
+    void accept(FrameStream.Frame frame) {
         Matcher size = SIZE.matcher(frame.type() == 'W' ? frame.text() : "");
         if (frame.type() == 'N') {
-            boolean _ = pieces.offer(frame.payload());
+            boolean _ = chunks.offer(frame.payload());
         } else if (frame.type() == 'I') {
             onInterrupt.run();
         } else if (frame.type() == 'P' && frame.payload().length == 1) {
@@ -72,8 +72,8 @@ final class ClientInput extends ChunkInputStream implements TerminalInput {
     }
 
     @Override
-    protected ByteBuffer nextPiece() throws InterruptedException {
+    protected ByteBuffer nextChunk() throws InterruptedException {
         frames.signal('R');
-        return ByteBuffer.wrap(pieces.take());
+        return ByteBuffer.wrap(chunks.take());
     }
 }

@@ -32,7 +32,7 @@ final class CommandChannel {
     private final FrameStream frames;
     private final List<String> arguments = new ArrayList<>();
     private final Map<String, String> environment = new HashMap<>();
-    private final Map<Character, String> facts = new HashMap<>();
+    private final Map<Character, String> clientFields = new HashMap<>();
 
     CommandChannel(Setting setting, HttpExchange exchange) throws IOException {
         this.setting = setting;
@@ -43,19 +43,19 @@ final class CommandChannel {
 
     void run() throws IOException, InterruptedException {
         receiveRequest();
-        ClientInput keyboard = new ClientInput(frames, "1".equals(facts.get('S')));
+        ClientInput keyboard = new ClientInput(frames, "1".equals(clientFields.get('S')));
         CommandContext caller = new CommandContext(
                 arguments,
-                Path.of(facts.getOrDefault('D', "/")),
+                Path.of(clientFields.getOrDefault('D', "/")),
                 environment,
                 keyboard,
                 frames.stream('O'),
                 frames.stream('E'),
-                terminal(facts.getOrDefault('T', "")),
+                terminal(clientFields.getOrDefault('T', "")),
                 keyboard::catchInterrupt);
         RequestHandler agent = setting.agent().forCaller(Caller.local(user, environment.get("SUDO_USER")));
         FutureTask<OptionalInt> command = new FutureTask<>(
-                () -> setting.commands().run(caller, agent, setting.build().equals(facts.get('B'))));
+                () -> setting.commands().run(caller, agent, setting.build().equals(clientFields.get('B'))));
         Thread listener = Thread.startVirtualThread(() -> listen(command, keyboard));
         command.run();
         finish(command);
@@ -76,7 +76,7 @@ final class CommandChannel {
             } else if (frame.type() == 'V' && equals > 0) {
                 environment.putIfAbsent(text.substring(0, equals), text.substring(equals + 1));
             } else {
-                facts.put(frame.type(), text);
+                clientFields.put(frame.type(), text);
             }
         }
     }
@@ -85,7 +85,7 @@ final class CommandChannel {
     private void listen(Future<OptionalInt> command, ClientInput keyboard) {
         try {
             while (true) {
-                keyboard.take(frames.receive());
+                keyboard.accept(frames.receive());
             }
         } catch (IOException | RuntimeException hungUp) {
             command.cancel(true);

@@ -29,7 +29,7 @@ import java.util.StringJoiner;
 /** Obtains a machine's first certificate. The key is stored until then, so that a retry makes the same request. */
 record EnrolmentClient(ReeveHome home, NodeWorkload workload, AgentRequest.Join request, Progress progress) {
     private static final int VERSION = 1;
-    private static final int USUAL_MTU = 1500;
+    private static final int DEFAULT_MTU = 1500;
     private static final Duration PAUSE = Duration.ofSeconds(1);
 
     private record Draft(int version, NodeKeyPair keys) {}
@@ -38,10 +38,10 @@ record EnrolmentClient(ReeveHome home, NodeWorkload workload, AgentRequest.Join 
         ServerDialer dialer = new ServerDialer(new PinnedTrustManager(authority()), null, null);
         Path file = NodeIdentity.file(home).resolveSibling("joining.json");
         NodeKeyPair keys = StoredJson.read(file, VERSION, Draft.class)
-                .orElse(new Draft(VERSION, NodeKeyPair.make()))
+                .orElse(new Draft(VERSION, NodeKeyPair.generate()))
                 .keys();
         Directories.createPrivate(requireNonNull(file.getParent()));
-        Directories.replaceSecretly(file, Json.write(new Draft(VERSION, keys)));
+        Directories.replacePrivate(file, Json.write(new Draft(VERSION, keys)));
         EnrolmentRequest enrolment = new EnrolmentRequest(
                 name,
                 keys.offered(),
@@ -49,17 +49,17 @@ record EnrolmentClient(ReeveHome home, NodeWorkload workload, AgentRequest.Join 
                 Directories.list(home.state().resolve("volumes")).stream()
                         .map(directory -> directory.getFileName().toString())
                         .toList());
-        EnrolmentRequest.Answer answer = ask(dialer, enrolment, file);
+        EnrolmentRequest.Answer answer = requestCertificate(dialer, enrolment, file);
         if (answer.certificate() == null) {
             progress.note(
                     "",
                     "Waiting to be approved. In the fleet, run: reeve node approve " + name + " --code "
-                            + NodeKeyPair.code(keys.offered()));
+                            + NodeKeyPair.approvalCode(keys.offered()));
         }
         while (answer.certificate() == null) {
             Thread.sleep(PAUSE);
             try {
-                answer = ask(dialer, enrolment, file);
+                answer = requestCertificate(dialer, enrolment, file);
             } catch (IOException serverIsAway) {
                 // The server has answered before, so keep trying.
             }
@@ -72,7 +72,7 @@ record EnrolmentClient(ReeveHome home, NodeWorkload workload, AgentRequest.Join 
                 keys.own(),
                 answer.certificate(),
                 Instant.now(),
-                USUAL_MTU);
+                DEFAULT_MTU);
         // A fleet that does not know this node, for example after losing its store, would remove all its services.
         Optional<NodeIdentity> former = NodeIdentity.read(home);
         if (former.isEmpty()
@@ -98,7 +98,7 @@ record EnrolmentClient(ReeveHome home, NodeWorkload workload, AgentRequest.Join 
         return request.authority();
     }
 
-    private EnrolmentRequest.Answer ask(ServerDialer dialer, EnrolmentRequest enrolment, Path draft)
+    private EnrolmentRequest.Answer requestCertificate(ServerDialer dialer, EnrolmentRequest enrolment, Path draft)
             throws IOException {
         StringJoiner failures = new StringJoiner("; ");
         for (ServerAddress server : request.servers()) {

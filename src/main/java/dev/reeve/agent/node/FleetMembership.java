@@ -34,13 +34,13 @@ public final class FleetMembership {
     private static final Duration FIRST_CONTACT = Duration.ofSeconds(30);
 
     /** {@code links} says for each peer whether it responds over the overlay. */
-    public record Contact(boolean connected, List<String> alerts, Map<String, Boolean> links) {}
+    public record ConnectionStatus(boolean connected, List<String> alerts, Map<String, Boolean> links) {}
 
     private final ReeveHome home;
     private final NodeWorkload workload;
     private final OverlayReconciler overlayReconciler;
     private final ReentrantLock changing = new ReentrantLock();
-    private ServerCall.@Nullable Answerer answerer;
+    private ServerCall.@Nullable Handler answerer;
     private volatile @Nullable ServerConnection connection;
     private volatile boolean revoked;
 
@@ -51,7 +51,7 @@ public final class FleetMembership {
     }
 
     /** Reconnects if this machine is a node. {@code calls} handles the requests that servers send to it. */
-    public void resume(ServerCall.Answerer calls) throws IOException {
+    public void resume(ServerCall.Handler calls) throws IOException {
         answerer = calls;
         NodeIdentity.read(home).ifPresent(this::connect);
     }
@@ -63,7 +63,7 @@ public final class FleetMembership {
                 workload,
                 overlayReconciler,
                 requireNonNull(answerer),
-                () -> Thread.startVirtualThread(this::dismiss));
+                () -> Thread.startVirtualThread(this::leaveAfterRevocation));
         connection = started;
         revoked = false;
         overlayReconciler.begin(identity.name(), identity.mtu());
@@ -78,7 +78,7 @@ public final class FleetMembership {
         }
     }
 
-    public FleetRecords.Joined join(AgentRequest.Join request, Progress progress)
+    public FleetRecords.JoinResult join(AgentRequest.Join request, Progress progress)
             throws IOException, InterruptedException {
         if (!changing.tryLock()) {
             throw new RefusedException(ErrorCode.CONFLICT, "Another command is joining or leaving a fleet.");
@@ -89,15 +89,15 @@ public final class FleetMembership {
             boolean isNew = known.isEmpty() || request.token() != null || request.authority() != null;
             try {
                 if (isNew) {
-                    known.ifPresent(identity -> expectSame(identity, request));
+                    known.ifPresent(identity -> requireSameName(identity, request));
                     new EnrolmentClient(home, workload, request, progress)
                             .run(requireNonNullElse(
                                     request.name(),
                                     known.map(NodeIdentity::name).orElse(CurrentProcess.hostName())));
                 } else {
-                    expectSame(known.get(), request);
+                    requireSameName(known.get(), request);
                     known.get()
-                            .knowing(
+                            .withConnection(
                                     request.servers().stream()
                                             .map(ServerAddress::toString)
                                             .toList(),
@@ -114,14 +114,14 @@ public final class FleetMembership {
             }
             NodeIdentity identity = NodeIdentity.read(home).orElseThrow();
             requireNonNull(connection).awaitContact(FIRST_CONTACT);
-            return new FleetRecords.Joined(identity.name(), identity.servers(), isNew);
+            return new FleetRecords.JoinResult(identity.name(), identity.servers(), isNew);
         } finally {
             changing.unlock();
         }
     }
 
     /** Refuses a change of name, which would drop every service that the node runs. */
-    private static void expectSame(NodeIdentity known, AgentRequest.Join request) {
+    private static void requireSameName(NodeIdentity known, AgentRequest.Join request) {
         if (request.name() != null && !request.name().equals(known.name())) {
             throw new RefusedException(
                     ErrorCode.CONFLICT,
@@ -137,9 +137,9 @@ public final class FleetMembership {
             Optional<String> name = NodeIdentity.read(home).map(NodeIdentity::name);
             // The identity goes last. If this is interrupted, the machine is still a node and gets its assignments
             // again.
-            workload.giveUp();
+            workload.removeAll();
             overlayReconciler.end();
-            Directories.deleteForGood(NodeIdentity.file(home));
+            Directories.deleteAndSync(NodeIdentity.file(home));
             connection = null;
             return name;
         } finally {
@@ -152,7 +152,7 @@ public final class FleetMembership {
         }
     }
 
-    private void dismiss() {
+    private void leaveAfterRevocation() {
         try {
             LOG.warn("the fleet has revoked this node, so its services are removed");
             leave();
@@ -163,10 +163,10 @@ public final class FleetMembership {
     }
 
     /** Empty for an agent that is not in a fleet. */
-    public Optional<Contact> contact() {
+    public Optional<ConnectionStatus> status() {
         ServerConnection running = connection;
         if (running == null) {
-            return Optional.of(new Contact(
+            return Optional.of(new ConnectionStatus(
                             false,
                             List.of("The fleet has revoked this node, and its services were removed."),
                             Map.of()))
@@ -174,13 +174,13 @@ public final class FleetMembership {
         }
         Map<String, Boolean> links = overlayReconciler.links();
         List<String> alerts = new ArrayList<>();
-        running.trouble()
+        running.lastFailure()
                 .ifPresent(why ->
                         alerts.add("This node is out of contact with its fleet, and goes on with what it has: " + why));
         List<String> unreachable = overlayReconciler.unreachable();
         if (!unreachable.isEmpty()) {
-            alerts.add("No answer over the overlay from " + Values.some(unreachable) + ".");
+            alerts.add("No answer over the overlay from " + Values.listAbbreviated(unreachable) + ".");
         }
-        return Optional.of(new Contact(running.isConnected(), alerts, links));
+        return Optional.of(new ConnectionStatus(running.isConnected(), alerts, links));
     }
 }

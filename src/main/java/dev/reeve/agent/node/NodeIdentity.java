@@ -39,14 +39,14 @@ record NodeIdentity(
     }
 
     void write(ReeveHome home) throws IOException {
-        Directories.replaceSecretly(file(home), Json.write(this));
+        Directories.replacePrivate(file(home), Json.write(this));
     }
 
-    NodeIdentity knowing(List<String> newServers, List<String> newAuthorities, int newMtu) {
+    NodeIdentity withConnection(List<String> newServers, List<String> newAuthorities, int newMtu) {
         return new NodeIdentity(version, name, newServers, newAuthorities, key, certificate, joined, newMtu);
     }
 
-    NodeIdentity certified(String newKey, String newCertificate) {
+    NodeIdentity withCertificate(String newKey, String newCertificate) {
         return new NodeIdentity(version, name, servers, authorities, newKey, newCertificate, joined, mtu);
     }
 

@@ -4,7 +4,7 @@ import dev.reeve.api.wire.LinkMessage;
 import dev.reeve.api.wire.NodeConfig;
 import dev.reeve.api.wire.PeerList;
 import dev.reeve.core.placement.NodeOffer;
-import dev.reeve.manifest.FleetSettings;
+import dev.reeve.manifest.settings.FleetSettings;
 import java.io.IOException;
 import java.time.Duration;
 import java.time.Instant;
@@ -18,7 +18,7 @@ import org.jspecify.annotations.Nullable;
  */
 public interface NodeWorkload {
     /** The stored state that the overlay is built from. {@code config} is null before the first delivery. */
-    record Surroundings(@Nullable NodeConfig config, Set<String> projects, List<PeerList> rosters) {}
+    record OverlayInputs(@Nullable NodeConfig config, Set<String> projects, List<PeerList> peerLists) {}
 
     /** The fleet's heartbeat interval, and the peers that do not answer over the overlay. */
     record Connectivity(Duration heartbeat, List<String> unreachable) {
@@ -31,27 +31,27 @@ public interface NodeWorkload {
     LinkMessage.Cursor cursor() throws InterruptedException;
 
     /** Stores a delivery and its cursor. Returns true if the stored assignments then match its digest. */
-    boolean take(LinkMessage.Delivery delivery) throws InterruptedException;
+    boolean accept(LinkMessage.Delivery delivery) throws InterruptedException;
 
-    /** Makes {@link #news} report every assignment again. */
+    /** Makes {@link #takeReports} report every assignment again. */
     void reportAll() throws InterruptedException;
 
     /**
      * Returns the changes since the last call, and the events after the cursor that are no older than {@code since}.
      */
-    LinkMessage.Reports news(long eventCursor, Instant since) throws InterruptedException;
+    LinkMessage.Reports takeReports(long eventCursor, Instant since) throws InterruptedException;
 
-    /** Waits up to the limit. Returns early if there may be something to report, or after {@link #stir}. */
-    void awaitNews(Duration limit) throws InterruptedException;
+    /** Waits up to the limit. Returns early if there may be something to report, or after {@link #wake}. */
+    void awaitReports(Duration limit) throws InterruptedException;
 
-    void stir();
+    void wake();
 
     NodeOffer offer() throws IOException, InterruptedException;
 
-    Surroundings surroundings() throws InterruptedException;
+    OverlayInputs overlayInputs() throws InterruptedException;
 
     /** Drops every assignment, and waits until their instances have stopped. */
-    void giveUp() throws InterruptedException;
+    void removeAll() throws InterruptedException;
 
     /** Drops every assignment, and leaves their instances running unmanaged. */
     void abandon() throws InterruptedException;

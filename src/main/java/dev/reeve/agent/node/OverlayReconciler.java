@@ -15,8 +15,8 @@ import dev.reeve.host.network.Networks;
 import dev.reeve.host.network.Overlay;
 import dev.reeve.host.network.WireguardKeys;
 import dev.reeve.host.tool.UserNamespace;
-import dev.reeve.manifest.FleetSettings;
-import dev.reeve.manifest.NodeSettings;
+import dev.reeve.manifest.settings.FleetSettings;
+import dev.reeve.manifest.settings.NodeSettings;
 import java.io.IOException;
 import java.net.InetAddress;
 import java.net.NetworkInterface;
@@ -36,10 +36,10 @@ import org.slf4j.LoggerFactory;
 /** Applies the fleet's overlay settings to this node, rotates its WireGuard key, and probes its peers. */
 public final class OverlayReconciler {
     private static final Logger LOG = LoggerFactory.getLogger(OverlayReconciler.class);
-    private static final int USUAL_MTU = 1500;
+    private static final int DEFAULT_MTU = 1500;
 
     /** An arbitrary external address, used to find the source address of the default route. Nothing is sent to it. */
-    private static final String ELSEWHERE = "192.0.2.1";
+    private static final String EXTERNAL_ADDRESS = "192.0.2.1";
 
     /** Configures the host for an overlay, or with null removes it. */
     interface OverlaySink {
@@ -54,7 +54,7 @@ public final class OverlayReconciler {
     private final PeerProber probes = new PeerProber();
     private final ReentrantLock updating = new ReentrantLock();
     private volatile String name = "";
-    private volatile int underlayMtu = USUAL_MTU;
+    private volatile int underlayMtu = DEFAULT_MTU;
     private volatile Duration probePause = FleetSettings.DEFAULT.heartbeat();
     private volatile Map<String, String> targets = Map.of();
     private NodeWorkload.Connectivity reported = NodeWorkload.Connectivity.UNKNOWN;
@@ -63,7 +63,7 @@ public final class OverlayReconciler {
     public OverlayReconciler(
             UserNamespace userNamespace, NodeSettings settings, Networks networks, NodeWorkload workload) {
         this(
-                WireguardKeys.of(userNamespace.facilities().home()),
+                WireguardKeys.of(userNamespace.capabilities().home()),
                 settings,
                 networks::setOverlay,
                 networks::isInOverlay,
@@ -85,7 +85,7 @@ public final class OverlayReconciler {
 
     synchronized void begin(String node, int mtu) {
         name = node;
-        underlayMtu = Math.min(mtu, USUAL_MTU);
+        underlayMtu = Math.min(mtu, DEFAULT_MTU);
         if (prober == null) {
             prober = Thread.ofVirtual().name("overlay").start(this::keepProbing);
         }
@@ -100,7 +100,7 @@ public final class OverlayReconciler {
             name = "";
             targets = Map.of();
             sink.apply(null);
-            keys.forget();
+            keys.delete();
         } finally {
             updating.unlock();
         }
@@ -155,8 +155,8 @@ public final class OverlayReconciler {
     LinkMessage.Facts facts(NodeOffer offer, InetAddress local) throws IOException {
         boolean own = settings.device() == null;
         String address = local.isLoopbackAddress()
-                ? LocalAddresses.towards(ELSEWHERE).orElse(LocalAddresses.plain(local))
-                : LocalAddresses.plain(local);
+                ? LocalAddresses.sourceAddressFor(EXTERNAL_ADDRESS).orElse(LocalAddresses.withoutZone(local))
+                : LocalAddresses.withoutZone(local);
         updating.lock();
         try {
             return new LinkMessage.Facts(
@@ -177,7 +177,7 @@ public final class OverlayReconciler {
     public void update() throws InterruptedException {
         updating.lockInterruptibly();
         try {
-            NodeWorkload.Surroundings around = workload.surroundings();
+            NodeWorkload.OverlayInputs around = workload.overlayInputs();
             NodeConfig config = around.config();
             if (config != null && !name.isEmpty()) {
                 rotate(config);
@@ -197,30 +197,30 @@ public final class OverlayReconciler {
     private void rotate(NodeConfig config) throws IOException {
         Optional<WireguardKeys.Pair> next = keys.next();
         if (next.isPresent() && next.get().offered().equals(config.key())) {
-            keys.takeNext();
-            workload.stir();
+            keys.promoteNext();
+            workload.wake();
         } else if (next.isEmpty()
                 && config.rekey()
                 && settings.device() == null
                 && config.key().equals(keys.current().offered())) {
-            keys.makeNext();
-            workload.stir();
+            keys.generateNext();
+            workload.wake();
         }
     }
 
-    private Overlay overlay(NodeConfig config, NodeWorkload.Surroundings around) throws IOException {
+    private Overlay overlay(NodeConfig config, NodeWorkload.OverlayInputs around) throws IOException {
         Map<String, PeerList.Peer> peers = new TreeMap<>();
         Map<String, String> serving = new HashMap<>();
-        List<Overlay.Distant> distant = new ArrayList<>();
+        List<Overlay.RemoteMember> distant = new ArrayList<>();
         Map<String, Boolean> links = links();
-        for (PeerList peerList : around.rosters()) {
+        for (PeerList peerList : around.peerLists()) {
             peerList.peers().stream()
                     .filter(peer -> !peer.node().equals(name))
                     .forEach(peer -> peers.put(peer.node(), peer));
-            for (PeerList.Place place : peerList.places()) {
+            for (PeerList.Endpoint place : peerList.places()) {
                 PeerList.Peer peer = peers.get(place.node());
                 if (peer != null) {
-                    distant.add(new Overlay.Distant(
+                    distant.add(new Overlay.RemoteMember(
                             place.network(),
                             place.address(),
                             place.names(),
@@ -266,16 +266,16 @@ public final class OverlayReconciler {
                 Thread.sleep(probePause);
                 if (probes.probe(hasInterface.getAsBoolean() ? targets : Map.of())) {
                     update();
-                    workload.stir();
+                    workload.wake();
                 }
                 reportConnectivity();
-            } while (!retires());
+            } while (!stopProbingIfLeft());
         } catch (InterruptedException shutdown) {
             Thread.currentThread().interrupt();
         }
     }
 
-    private synchronized boolean retires() {
+    private synchronized boolean stopProbingIfLeft() {
         if (name.isEmpty()) {
             prober = null;
         }

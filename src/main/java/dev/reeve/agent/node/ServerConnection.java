@@ -35,20 +35,20 @@ final class ServerConnection {
     private final ReeveHome home;
     private final NodeWorkload workload;
     private final OverlayReconciler overlayReconciler;
-    private final ServerCall.Answerer answerer;
+    private final ServerCall.Handler answerer;
     private final Runnable revoked;
     private final Thread thread = Thread.ofVirtual().name("fleet").unstarted(this::run);
     private final CountDownLatch contacted = new CountDownLatch(1);
     private volatile NodeIdentity identity;
     private volatile boolean connected;
-    private volatile String trouble = "";
+    private volatile String lastFailure = "";
 
     ServerConnection(
             ReeveHome home,
             NodeIdentity identity,
             NodeWorkload workload,
             OverlayReconciler overlayReconciler,
-            ServerCall.Answerer answerer,
+            ServerCall.Handler answerer,
             Runnable revoked) {
         this.home = home;
         this.identity = identity;
@@ -71,16 +71,16 @@ final class ServerConnection {
         return connected;
     }
 
-    Optional<String> trouble() {
-        return Optional.of(trouble).filter(why -> !connected && !why.isEmpty());
+    Optional<String> lastFailure() {
+        return Optional.of(lastFailure).filter(why -> !connected && !why.isEmpty());
     }
 
     void awaitContact(Duration limit) throws IOException, InterruptedException {
         for (long deadline = CurrentProcess.monotonicMillis() + limit.toMillis();
                 !contacted.await(FIRST_PAUSE.toMillis(), TimeUnit.MILLISECONDS); ) {
-            if (!trouble.isEmpty() || CurrentProcess.monotonicMillis() > deadline) {
+            if (!lastFailure.isEmpty() || CurrentProcess.monotonicMillis() > deadline) {
                 throw new IOException("the agent is not connected, and keeps trying: "
-                        + (trouble.isEmpty() ? "no server answers" : trouble));
+                        + (lastFailure.isEmpty() ? "no server answers" : lastFailure));
             }
         }
     }
@@ -93,7 +93,7 @@ final class ServerConnection {
                 StringJoiner failures = new StringJoiner("; ");
                 for (int tried = 0; tried < servers.size(); tried++) {
                     String server = servers.getFirst();
-                    String failure = converse(ServerAddress.parse(server));
+                    String failure = runSession(ServerAddress.parse(server));
                     if (Thread.interrupted()) {
                         return;
                     }
@@ -105,10 +105,10 @@ final class ServerConnection {
                     failures.add(server + ": " + failure);
                     Collections.rotate(servers, -1);
                 }
-                trouble = failures.toString();
+                lastFailure = failures.toString();
                 // The jitter keeps a whole fleet from reconnecting at the same moment.
                 Thread.sleep(ThreadLocalRandom.current().nextLong(pause.toMillis() / 2, pause.toMillis()));
-                pause = Durations.doubled(pause, LONGEST_PAUSE);
+                pause = Durations.nextBackoff(pause, LONGEST_PAUSE);
             }
         } catch (InterruptedException stopped) {
             connected = false;
@@ -116,7 +116,7 @@ final class ServerConnection {
     }
 
     /** Connects to a server and runs a session. Returns the reason why it ended. */
-    private String converse(ServerAddress server) throws InterruptedException {
+    private String runSession(ServerAddress server) throws InterruptedException {
         try {
             NodeIdentity own = identity;
             ServerDialer.Connection connection = new ServerDialer(
@@ -127,7 +127,7 @@ final class ServerConnection {
                         NetworkInterface.getByInetAddress(connection.socket().getLocalAddress());
                 if (way != null && !way.isLoopback()) {
                     int mtu = way.getMTU();
-                    update(known -> known.knowing(known.servers(), known.authorities(), mtu));
+                    update(known -> known.withConnection(known.servers(), known.authorities(), mtu));
                     overlayReconciler.begin(own.name(), mtu);
                 }
                 new ServerSession(this, link, connection.socket(), workload, overlayReconciler).run();
@@ -168,7 +168,7 @@ final class ServerConnection {
             LOG.info("connected to the fleet's server at {}, as {}", server, identity.name());
         }
         connected = true;
-        trouble = "";
+        lastFailure = "";
         contacted.countDown();
     }
 }

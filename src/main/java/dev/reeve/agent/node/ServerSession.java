@@ -6,7 +6,7 @@ import dev.reeve.api.wire.NodeLink;
 import dev.reeve.base.error.RefusedException;
 import dev.reeve.base.linux.CurrentProcess;
 import dev.reeve.base.tls.NodeKeyPair;
-import dev.reeve.manifest.FleetSettings;
+import dev.reeve.manifest.settings.FleetSettings;
 import java.io.IOException;
 import java.net.Socket;
 import java.time.Duration;
@@ -47,15 +47,16 @@ final class ServerSession {
         if (!(link.receive() instanceof LinkMessage.Welcome welcome)) {
             throw new IOException("it does not speak protocol " + LinkMessage.PROTOCOL);
         }
-        socket.setSoTimeout((int) FleetSettings.patience(welcome.heartbeat()).toMillis());
+        socket.setSoTimeout(
+                (int) FleetSettings.silenceTimeout(welcome.heartbeat()).toMillis());
         overlayReconciler.probeEvery(welcome.heartbeat());
         // Handle the first delivery before reporting, because it may replace the assignments to report on.
-        hear(link.receive());
+        handle(link.receive());
         workload.reportAll();
-        Thread teller = Thread.startVirtualThread(() -> tell(welcome, facts));
+        Thread teller = Thread.startVirtualThread(() -> sendUpdates(welcome, facts));
         try {
             while (true) {
-                hear(link.receive());
+                handle(link.receive());
             }
         } finally {
             link.close();
@@ -64,26 +65,27 @@ final class ServerSession {
         }
     }
 
-    private void hear(LinkMessage message) throws IOException, InterruptedException {
+    private void handle(LinkMessage message) throws IOException, InterruptedException {
         switch (message) {
             case LinkMessage.Delivery delivery -> {
                 NodeConfig config = delivery.terms();
                 if (config != null) {
-                    connection.update(known -> known.knowing(known.servers(), config.authorities(), known.mtu()));
+                    connection.update(
+                            known -> known.withConnection(known.servers(), config.authorities(), known.mtu()));
                 }
-                if (!workload.take(delivery) && !delivery.whole()) {
+                if (!workload.accept(delivery) && !delivery.whole()) {
                     reply(new LinkMessage.Resync());
                 }
                 connection.established(socket.getInetAddress().getHostAddress());
             }
             case LinkMessage.Renew _ -> {
-                offered = NodeKeyPair.make();
+                offered = NodeKeyPair.generate();
                 reply(new LinkMessage.Offered(offered.offered()));
             }
             case LinkMessage.Certified(String certificate) -> {
                 NodeKeyPair keys = offered;
                 if (keys != null) {
-                    connection.update(known -> known.certified(keys.own(), certificate));
+                    connection.update(known -> known.withCertificate(keys.own(), certificate));
                 }
             }
             case LinkMessage.Beat _ -> {}
@@ -98,10 +100,10 @@ final class ServerSession {
 
     private void reply(LinkMessage message) {
         replies.add(message);
-        workload.stir();
+        workload.wake();
     }
 
-    private void tell(LinkMessage.Welcome welcome, LinkMessage.Facts first) {
+    private void sendUpdates(LinkMessage.Welcome welcome, LinkMessage.Facts first) {
         LinkMessage.Facts told = first;
         long eventCursor = welcome.eventCursor();
         long beatAt = 0;
@@ -113,7 +115,7 @@ final class ServerSession {
                     told = facts;
                 }
                 LinkMessage.Reports reports =
-                        workload.news(eventCursor, connection.identity().joined());
+                        workload.takeReports(eventCursor, connection.identity().joined());
                 eventCursor = reports.eventCursor();
                 if (!reports.standings().isEmpty() || !reports.events().isEmpty()) {
                     replies.add(reports);
@@ -126,7 +128,7 @@ final class ServerSession {
                     beatAt = CurrentProcess.monotonicMillis()
                             + welcome.heartbeat().toMillis();
                 }
-                workload.awaitNews(Duration.ofMillis(beatAt - CurrentProcess.monotonicMillis()));
+                workload.awaitReports(Duration.ofMillis(beatAt - CurrentProcess.monotonicMillis()));
             }
         } catch (IOException | InterruptedException | RefusedException over) {
             // The receiving thread finds the link closed, and ends the session.

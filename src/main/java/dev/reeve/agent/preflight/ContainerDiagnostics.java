@@ -64,7 +64,7 @@ record ContainerDiagnostics(UserNamespace userNamespace) {
             return Diagnosis.of(name, absence, "");
         }
         BuildahVersion version = BuildahVersion.of(userNamespace);
-        return Diagnosis.of(name, version.shortcomings(), version + " is available for `build`");
+        return Diagnosis.of(name, version.missingFeatures(), version + " is available for `build`");
     }
 
     Diagnosis networks(String name) {
@@ -84,12 +84,12 @@ record ContainerDiagnostics(UserNamespace userNamespace) {
         if (UserNamespace.isRootless()) {
             return Diagnosis.ok(name, "this user's containers need none from the host");
         }
-        String bridges = Networks.bridgesOf(userNamespace.facilities().home().hash());
-        BlockedTraffic blockedTraffic = BlockedTraffic.foresee(userNamespace);
+        String bridges = Networks.bridgesOf(userNamespace.capabilities().home().hash());
+        BlockedTraffic blockedTraffic = BlockedTraffic.predict(userNamespace);
         String firewalls = blockedTraffic.firewalls().isEmpty()
                 ? "no other tool's rules drop containers' packets"
                 : "Reeve lets containers' packets through " + String.join(" and ", blockedTraffic.firewalls());
-        String router = Forwarding.hostIsRouter()
+        String router = Forwarding.isHostRouter()
                 ? "; net.ipv4.ip_forward is 1, which Reeve does not need, so the host may route for its neighbours too"
                 : "";
         return Diagnosis.of(name, blockedTraffic.toContainers(bridges, false), firewalls + router);

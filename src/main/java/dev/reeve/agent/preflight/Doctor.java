@@ -51,7 +51,7 @@ public final class Doctor {
     /** Runs every check. With {@code quick} it boots no microVM, and so downloads no kernel. */
     public static List<Diagnosis> examine(HostChecks checks, boolean quick) throws InterruptedException {
         UserNamespace userNamespace = checks.userNamespace();
-        HostCapabilities capabilities = userNamespace.facilities();
+        HostCapabilities capabilities = userNamespace.capabilities();
         Doctor doctor = new Doctor(capabilities);
         doctor.attempt("kernel", Doctor::kernel);
         doctor.attempt("state", name -> directory(name, capabilities.home().state()));
@@ -98,9 +98,9 @@ public final class Doctor {
             return Diagnosis.of(name, microvmHost.knownObjection(), "a VMM is installed; no microVM was booted");
         }
         try {
-            MicrovmHost.Proof proof = microvmHost.prove();
+            MicrovmHost.Trial proof = microvmHost.runTrial();
             String detail = proof.ready().hypervisor().kind().describe() + " booted Linux " + proof.kernelRelease()
-                    + " in " + Durations.roughly(proof.took());
+                    + " in " + Durations.formatRounded(proof.took());
             String fallback = proof.ready().fallback();
             return ok(name, fallback == null ? detail : detail + ", as agent.yaml accepts, because " + fallback);
         } catch (ObjectionException failure) {
@@ -111,11 +111,11 @@ public final class Doctor {
     }
 
     private static Diagnosis routes(String name, RoutingRequirements needs) throws IOException, InterruptedException {
-        Optional<Objection> objection = needs.objection();
+        Optional<Objection> objection = needs.check();
         return Diagnosis.of(
                 name,
-                objection.isPresent() ? objection : needs.cautions().stream().findFirst(),
-                "gateways use " + needs.usualHelper().program());
+                objection.isPresent() ? objection : needs.warnings().stream().findFirst(),
+                "gateways use " + needs.defaultHelper().program());
     }
 
     private static Diagnosis kernel(String name) {
@@ -137,7 +137,7 @@ public final class Doctor {
                     "Run reeve as its owner, or set REEVE_HOME to a directory of your own.");
         }
         long free = existing.toFile().getUsableSpace();
-        String detail = directory + ", with " + new ByteSize(free).roughly() + " free";
+        String detail = directory + ", with " + new ByteSize(free).formatRounded() + " free";
         return free < LOW_DISK_BYTES
                 ? new Diagnosis(
                         name,
@@ -148,7 +148,7 @@ public final class Doctor {
     }
 
     private static Diagnosis logout(String name) {
-        if (!SystemdScopes.isRunning()) {
+        if (!SystemdScopes.isSystemdRunning()) {
             return ok(name, "systemd is not running, so a logout does not end services");
         }
         return SystemdScopes.scopesOutliveLogout()
@@ -192,7 +192,7 @@ public final class Doctor {
 
     private Diagnosis installs(String name) {
         Path base = capabilities.programs().base();
-        return Files.isWritable(nearest(base)) && !MountTable.forbidsPrograms(nearest(base))
+        return Files.isWritable(nearest(base)) && !MountTable.isNoExec(nearest(base))
                 ? ok(name, "programs go to " + base)
                 : missing(name, base + " is read-only, or mounted noexec", "Set install.base in agent.yaml.");
     }

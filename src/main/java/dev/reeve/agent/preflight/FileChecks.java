@@ -42,7 +42,7 @@ record FileChecks(ServiceSpec spec, HostCapabilities capabilities, FindingCollec
                     "its working_dir " + directory + " is not a directory; create it, or correct the path");
         } else if (program.isPresent()
                 && (install == null
-                        || (capabilities.programs().holds(install)
+                        || (capabilities.programs().isInstalled(install)
                                 && !install.program().equals(program.get())))) {
             program(program.get(), directory, capabilities.programs().searchPath(spec));
         }
@@ -58,7 +58,7 @@ record FileChecks(ServiceSpec spec, HostCapabilities capabilities, FindingCollec
             }
         }
         if (process.user() != null && spec.needsDataDirectory()) {
-            wayIn(process.user());
+            dataDirectoryAccess(process.user());
         }
     }
 
@@ -127,7 +127,7 @@ record FileChecks(ServiceSpec spec, HostCapabilities capabilities, FindingCollec
      * Warns if the user may be unable to reach its data directory. Reeve makes its own directories traversable, but not
      * their parents. It is only a warning, because a group or an ACL may grant access.
      */
-    private void wayIn(String user) throws IOException {
+    private void dataDirectoryAccess(String user) throws IOException {
         UserAccount account;
         try {
             account = UserAccount.resolve(user);

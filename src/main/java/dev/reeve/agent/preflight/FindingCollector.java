@@ -1,8 +1,8 @@
 package dev.reeve.agent.preflight;
 
 import dev.reeve.api.Finding;
+import dev.reeve.base.concurrent.BackgroundTasks;
 import dev.reeve.base.error.Objection;
-import dev.reeve.base.linux.BackgroundTasks;
 import dev.reeve.base.linux.Errno;
 import dev.reeve.base.value.Values;
 import java.io.IOException;
@@ -23,7 +23,7 @@ final class FindingCollector {
     }
 
     void error(String message) {
-        add(Finding.Weight.ERROR, message);
+        add(Finding.Severity.ERROR, message);
     }
 
     void error(Objection objection) {
@@ -31,11 +31,11 @@ final class FindingCollector {
     }
 
     void errorThatMayPass(String message) {
-        add(Finding.Weight.ERROR_THAT_MAY_PASS, message);
+        add(Finding.Severity.ERROR_THAT_MAY_PASS, message);
     }
 
     void warning(String message) {
-        add(Finding.Weight.WARNING, message);
+        add(Finding.Severity.WARNING, message);
     }
 
     /** Runs a check. If the check itself fails, that is an error. */
@@ -53,7 +53,7 @@ final class FindingCollector {
         }
     }
 
-    private void add(Finding.Weight weight, String message) {
+    private void add(Finding.Severity weight, String message) {
         found.add(new Finding(service, check, weight, message));
     }
 }

@@ -26,12 +26,12 @@ import java.util.Set;
 
 /** Checks services against the current state of the machine. The checks change nothing. */
 public record HostChecks(UserNamespace userNamespace, MicrovmHost microvmHost) {
-    public Reservation claim(InstanceId id, ServiceSpec spec) {
+    public Reservation reservationFor(InstanceId id, ServiceSpec spec) {
         return Reservation.of(id, spec, microvmHost);
     }
 
     public HostCapabilities capabilities() {
-        return userNamespace.facilities();
+        return userNamespace.capabilities();
     }
     /**
      * Checks that the service's ports are free. It ignores those in {@code held}, whose holder is known not to
@@ -138,7 +138,8 @@ public record HostChecks(UserNamespace userNamespace, MicrovmHost microvmHost) {
         for (ServiceSpec spec : project.services()) {
             List<Finding> refused = List.of();
             for (int replica = 1; replica <= spec.policy().replicas() && refused.isEmpty(); replica++) {
-                refused = trial.request(claim(new InstanceId(project.name(), spec.name(), replica), spec), spec);
+                refused =
+                        trial.request(reservationFor(new InstanceId(project.name(), spec.name(), replica), spec), spec);
             }
             findings.addAll(refused);
             if (refused.stream().noneMatch(finding -> finding.check() == Finding.Check.PORTS)) {

@@ -20,7 +20,7 @@ public record Reservation(InstanceId id, List<Port> ports, long memoryBytes, lon
                         : 0);
     }
 
-    public boolean asksNothing() {
+    public boolean reservesNothing() {
         return ports.isEmpty() && memoryBytes == 0;
     }
 }

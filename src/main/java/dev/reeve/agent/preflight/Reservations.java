@@ -6,8 +6,8 @@ import dev.reeve.api.Finding;
 import dev.reeve.base.value.ByteSize;
 import dev.reeve.base.value.Port;
 import dev.reeve.core.lifecycle.InstanceId;
-import dev.reeve.manifest.AgentSettings;
 import dev.reeve.manifest.Project;
+import dev.reeve.manifest.settings.AgentSettings;
 import dev.reeve.manifest.spec.ServiceSpec;
 import java.util.ArrayList;
 import java.util.Collection;
@@ -67,11 +67,11 @@ public final class Reservations {
     /** As above. The advice in a refusal assumes that many replicas, and names the manifest's {@code key}. */
     List<Finding> request(Reservation claim, int replicas, String key) {
         claims.remove(claim.id());
-        if (claim.asksNothing()) {
+        if (claim.reservesNothing()) {
             return List.of();
         }
         List<Finding> findings = new ArrayList<>();
-        claim.ports().forEach(port -> clash(claim.id(), port).ifPresent(findings::add));
+        claim.ports().forEach(port -> portConflict(claim.id(), port).ifPresent(findings::add));
         shortage(claim, replicas, key).ifPresent(findings::add);
         if (findings.isEmpty()) {
             claims.put(claim.id(), claim);
@@ -88,7 +88,7 @@ public final class Reservations {
                 ? Optional.empty()
                 : shortage(claim, spec.policy().replicas(), keyOf(spec));
         Reservation kept = refusal.isEmpty() ? claim : old;
-        if (kept != null && !kept.asksNothing()) {
+        if (kept != null && !kept.reservesNothing()) {
             claims.put(kept.id(), kept);
         }
         return refusal;
@@ -98,7 +98,7 @@ public final class Reservations {
         return spec.limits().reservation() == null ? LIMIT : "mem_reservation";
     }
 
-    public Optional<Reservation> claimOf(InstanceId id) {
+    public Optional<Reservation> find(InstanceId id) {
         return Optional.ofNullable(claims.get(id));
     }
 
@@ -126,7 +126,7 @@ public final class Reservations {
     }
 
     /** Finds another service that has reserved the port. Replicas of one service share their ports. */
-    private Optional<Finding> clash(InstanceId id, Port port) {
+    private Optional<Finding> portConflict(InstanceId id, Port port) {
         return claims.values().stream()
                 .filter(other -> other.ports().stream().anyMatch(port::overlaps)
                         && !other.id().service().equals(id.service()))
@@ -134,7 +134,7 @@ public final class Reservations {
                 .map(other -> new Finding(
                         id.name(),
                         Finding.Check.PORTS,
-                        Finding.Weight.ERROR_THAT_MAY_PASS,
+                        Finding.Severity.ERROR_THAT_MAY_PASS,
                         "port " + port.describe() + " is reserved by " + name(other.id())
                                 + "; stop that service, or use another port"));
     }
@@ -159,24 +159,25 @@ public final class Reservations {
         if (replicas > 1 && forService >= cost(claim)) {
             remedies.add("lower its scale to " + forService / cost(claim));
         }
-        makingRoom(claim, cost(claim) - free).ifPresent(remedies::add);
+        suggestStopping(claim, cost(claim) - free).ifPresent(remedies::add);
         remedies.add("lower memory.reserve in agent.yaml");
         return Optional.of(new Finding(
                 claim.id().name(),
                 Finding.Check.CAPACITY,
-                cost(claim) > allocatable ? Finding.Weight.ERROR : Finding.Weight.ERROR_THAT_MAY_PASS,
+                cost(claim) > allocatable ? Finding.Severity.ERROR : Finding.Severity.ERROR_THAT_MAY_PASS,
                 "its " + key + " of " + new ByteSize(claim.memoryBytes())
                         + (claim.vmmBytes() == 0 ? "" : ", with " + new ByteSize(claim.vmmBytes()) + " for its VMM,")
                         + " does not fit: "
                         + (free == allocatable
-                                ? "only " + new ByteSize(allocatable).roughly() + " can be allocated; "
-                                : new ByteSize(Math.max(0, free)).roughly() + " of the "
-                                        + new ByteSize(allocatable).roughly() + " that can be allocated is left; ")
+                                ? "only " + new ByteSize(allocatable).formatRounded() + " can be allocated; "
+                                : new ByteSize(Math.max(0, free)).formatRounded() + " of the "
+                                        + new ByteSize(allocatable).formatRounded()
+                                        + " that can be allocated is left; ")
                         + String.join(", or ", remedies)));
     }
 
     /** Suggests the fewest other services to stop in order to free enough memory, if a few would do. */
-    private Optional<String> makingRoom(Reservation claim, long missing) {
+    private Optional<String> suggestStopping(Reservation claim, long missing) {
         Map<String, Long> held = claims.values().stream()
                 .filter(other -> !other.id().service().equals(claim.id().service()))
                 .collect(Collectors.groupingBy(
@@ -187,7 +188,7 @@ public final class Reservations {
                 .sorted(Map.Entry.<String, Long>comparingByValue().reversed())
                 .limit(MAX_SUGGESTIONS)
                 .toList()) {
-            chosen.add(service.getKey() + " (" + new ByteSize(service.getValue()).roughly() + ")");
+            chosen.add(service.getKey() + " (" + new ByteSize(service.getValue()).formatRounded() + ")");
             freed += service.getValue();
             if (freed >= missing) {
                 return Optional.of("stop " + String.join(" and ", chosen));

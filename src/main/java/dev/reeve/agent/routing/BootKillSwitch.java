@@ -55,12 +55,12 @@ record BootKillSwitch(UserNamespace userNamespace, RoutingNames names, Path dire
     /** Waits for the table to be removed. Call this once the agent's kill switch is loaded or has no routes. */
     void release() throws IOException, InterruptedException {
         Path pipe = directory.resolve(PIPE);
-        if (!Files.exists(pipe) || !stands()) {
+        if (!Files.exists(pipe) || !isLoaded()) {
             return;
         }
         TableOwner.send(pipe, "quit");
         long deadline = CurrentProcess.monotonicMillis() + EXIT_TIMEOUT.toMillis();
-        while (stands()) {
+        while (isLoaded()) {
             if (CurrentProcess.monotonicMillis() > deadline) {
                 throw new IOException("the nft that owns the early-boot table " + table(names) + " does not exit");
             }
@@ -68,7 +68,7 @@ record BootKillSwitch(UserNamespace userNamespace, RoutingNames names, Path dire
         }
     }
 
-    private boolean stands() throws IOException, InterruptedException {
-        return userNamespace.plainly("nft", "list", "tables").run().contains(table(names));
+    private boolean isLoaded() throws IOException, InterruptedException {
+        return userNamespace.asAgentUser("nft", "list", "tables").run().contains(table(names));
     }
 }

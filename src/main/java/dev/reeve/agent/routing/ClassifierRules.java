@@ -11,16 +11,16 @@ import java.util.stream.Stream;
 
 /** The rules that both routing tables share. The chain {@code sort} sends a device's packet to its route's chain. */
 record ClassifierRules(RoutingPlan plan) {
-    static final String NAMES = "meta l4proto { tcp, udp } th dport 53";
+    static final String DNS = "meta l4proto { tcp, udp } th dport 53";
 
-    private static final String SIX = "meta nfproto ipv6 ";
+    private static final String IPV6 = "meta nfproto ipv6 ";
 
     static String chainOf(EffectiveRoute lane) {
         return "route_" + lane.id();
     }
 
     /** Returns a match that expires at the route's next change, so that it closes on time even without an agent. */
-    static String inTime(EffectiveRoute lane) {
+    static String untilNextChange(EffectiveRoute lane) {
         return lane.until() == null ? "" : "meta time < " + lane.until().getEpochSecond() + " ";
     }
 
@@ -50,23 +50,23 @@ record ClassifierRules(RoutingPlan plan) {
                         "ip6 daddr @lan6 accept",
                         "fib daddr type { local, broadcast, multicast, anycast } accept"));
         // DNS is dropped even within the LAN, because the router's resolver would query through the uplink.
-        table.chain("blocked", List.of(NAMES + " drop", "jump near", blocking));
+        table.chain("blocked", List.of(DNS + " drop", "jump near", blocking));
 
         List<String> sort = new ArrayList<>(
                 List.of("ether saddr vmap @macs", "ip saddr vmap @addresses", "ip saddr vmap @subnets"));
-        for (EffectiveRoute lane : plan.lanes()) {
-            if (lane.route().devices().stream().anyMatch(Device.Addresses.class::isInstance)) {
+        for (EffectiveRoute lane : plan.routes()) {
+            if (lane.spec().devices().stream().anyMatch(Device.Addresses.class::isInstance)) {
                 String senders = "senders_" + lane.id();
                 table.dynamicSet(senders, "ether_addr");
                 table.chain(
                         chainOf(lane) + "_by_address",
                         List.of("meta iiftype ether update @" + senders + " { ether saddr }", "goto " + chainOf(lane)));
-                sort.add(SIX + "ether saddr @" + senders + " goto " + chainOf(lane));
+                sort.add(IPV6 + "ether saddr @" + senders + " goto " + chainOf(lane));
             }
         }
-        sort.add(SIX + "ether saddr vmap @recognised");
+        sort.add(IPV6 + "ether saddr vmap @recognised");
         plan.vlans().forEach((link, lane) -> sort.add("iifname " + quoted(link) + " goto " + chainOf(lane)));
-        sort.addAll(strangers(table));
+        sort.addAll(unknownSenderRules(table));
         table.chain("sort", sort);
     }
 
@@ -74,8 +74,8 @@ record ClassifierRules(RoutingPlan plan) {
      * An IPv6 packet does not reveal its sender's IPv4 address. On a link where that may be a routed address, an
      * unknown sender's IPv6 is blocked until it has used an IPv4 address that is not routed.
      */
-    private List<String> strangers(NftTableBuilder table) {
-        List<LanAccess.Segment> doubtful = plan.doubtful();
+    private List<String> unknownSenderRules(NftTableBuilder table) {
+        List<LanAccess.Segment> doubtful = plan.segmentsWithUnseenDevices();
         if (doubtful.isEmpty()) {
             return List.of();
         }
@@ -90,7 +90,7 @@ record ClassifierRules(RoutingPlan plan) {
                                 .map(segment -> "iifname " + quoted(segment.link()) + " ip saddr " + segment.subnet()
                                         + " meta iiftype ether update @cleared { ether saddr }"),
                         doubtful.stream()
-                                .map(segment -> "iifname " + quoted(segment.link()) + " " + SIX
+                                .map(segment -> "iifname " + quoted(segment.link()) + " " + IPV6
                                         + "ether saddr != @known ether saddr != @cleared goto blocked")
                                 .distinct())
                 .toList();

@@ -24,7 +24,7 @@ final class DeviceMatcher<T> {
     Optional<T> find(String mac, String address) {
         return Optional.ofNullable(exact.getOrDefault(mac, exact.get(address)))
                 .or(() -> Optional.of(address)
-                        .filter(KnownDevices::isFour)
+                        .filter(KnownDevices::isIpv4)
                         .map(four -> subnets.floorEntry(Subnet.number(four)))
                         .map(Map.Entry::getValue)
                         .filter(nearest -> nearest.getKey().last() >= Subnet.number(address))

@@ -22,9 +22,9 @@ import org.jspecify.annotations.Nullable;
  * @param until the time of its next scheduled change, after which the kernel blocks it; null if there is none
  */
 public record EffectiveRoute(
-        RouteSpec route,
+        RouteSpec spec,
         GatewayAllocation allocation,
-        StoredRouteState note,
+        StoredRouteState stored,
         RouteState state,
         String reason,
         @Nullable Instant until) {
@@ -34,7 +34,7 @@ public record EffectiveRoute(
         List<EffectiveRoute> lanes = new ArrayList<>();
         state.projects()
                 .forEach((project, routing) -> routing.routes().forEach(route -> {
-                    GatewayAllocation allocation = state.slotOf(new ServiceId(project, route.via()));
+                    GatewayAllocation allocation = state.allocationOf(new ServiceId(project, route.via()));
                     lanes.add(of(
                             route,
                             allocation,
@@ -53,8 +53,8 @@ public record EffectiveRoute(
             Instant now) {
         StoredRouteState.Hold hold = before.holdAt(now).orElse(null);
         // When a hold ends, the schedule agrees with it.
-        ScheduleEvaluator.Reading reading =
-                ScheduleEvaluator.read(route, hold == null || hold.until() == null ? now : hold.until());
+        ScheduleEvaluator.Result reading =
+                ScheduleEvaluator.evaluate(route, hold == null || hold.until() == null ? now : hold.until());
         boolean on = hold == null ? reading.on() : hold.on();
         RouteState state = on && trouble.isEmpty()
                 ? RouteState.ROUTED
@@ -79,24 +79,23 @@ public record EffectiveRoute(
     }
 
     /** Finds a route, in any project if {@code project} is null. Throws {@link RefusedException} unless one matches. */
-    static EffectiveRoute named(List<EffectiveRoute> lanes, @Nullable String project, String name) {
+    static EffectiveRoute find(List<EffectiveRoute> lanes, @Nullable String project, String name) {
         List<EffectiveRoute> found = lanes.stream()
-                .filter(lane -> lane.route().name().equals(name)
+                .filter(lane -> lane.spec().name().equals(name)
                         && (project == null || lane.project().equals(project)))
                 .toList();
         if (found.size() > 1) {
             throw new RefusedException(
                     ErrorCode.CONFLICT,
                     "Several projects have a route with that name. Name one of "
-                            + Values.some(
+                            + Values.listAbbreviated(
                                     found.stream().map(EffectiveRoute::key).toList()) + ".");
         }
         if (found.isEmpty()) {
             String hint = project != null
                     ? ""
                     : Spelling.hint(
-                            name,
-                            lanes.stream().map(lane -> lane.route().name()).toList());
+                            name, lanes.stream().map(lane -> lane.spec().name()).toList());
             throw new RefusedException(
                     ErrorCode.NOT_FOUND,
                     "There is no route " + Values.quote(project == null ? name : project + "/" + name) + "."
@@ -114,7 +113,7 @@ public record EffectiveRoute(
     }
 
     String key() {
-        return key(project(), route);
+        return key(project(), spec);
     }
 
     /** Returns its identifier in rules, which must not contain user text. */
@@ -123,6 +122,6 @@ public record EffectiveRoute(
     }
 
     EffectiveRoute blocked() {
-        return new EffectiveRoute(route, allocation, note, RouteState.BLOCKED, reason, null);
+        return new EffectiveRoute(spec, allocation, stored, RouteState.BLOCKED, reason, null);
     }
 }

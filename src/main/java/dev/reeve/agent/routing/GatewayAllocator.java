@@ -29,7 +29,7 @@ record GatewayAllocator(RoutingState state, HostRoutingSnapshot snapshot, Routin
     RoutingState declare(String project, RoutingSpec routing, Instant now) {
         Map<String, RoutingSpec> projects = new TreeMap<>(state.projects());
         projects.remove(project);
-        expectNoOverlap(projects, project, routing);
+        requireNoOverlap(projects, project, routing);
         List<GatewayAllocation> slots = new ArrayList<>(state.slots());
         slots.removeIf(allocation -> allocation.service().project().equals(project)
                 && routing.gateways().stream()
@@ -50,7 +50,7 @@ record GatewayAllocator(RoutingState state, HostRoutingSnapshot snapshot, Routin
         return state.with(new RouteDeclaration(state.serial(), project, routing, slots), now);
     }
 
-    private static void expectNoOverlap(Map<String, RoutingSpec> others, String project, RoutingSpec routing) {
+    private static void requireNoOverlap(Map<String, RoutingSpec> others, String project, RoutingSpec routing) {
         DeviceClaims claims = new DeviceClaims();
         BiConsumer<String, RoutingSpec> claim = (name, own) -> own.routes()
                 .forEach(route -> route.devices()
@@ -61,11 +61,11 @@ record GatewayAllocator(RoutingState state, HostRoutingSnapshot snapshot, Routin
     }
 
     private static int freeIndex(List<GatewayAllocation> slots) {
-        return IntStream.rangeClosed(1, RoutingNames.MAX_SLOTS)
+        return IntStream.rangeClosed(1, RoutingNames.MAX_GATEWAYS)
                 .filter(index -> slots.stream().noneMatch(allocation -> allocation.index() == index))
                 .findFirst()
                 .orElseThrow(() -> new InvalidValueException(
-                        "This machine has reached the limit of " + RoutingNames.MAX_SLOTS + " gateways."));
+                        "This machine has reached the limit of " + RoutingNames.MAX_GATEWAYS + " gateways."));
     }
 
     private GatewaySpec.Vlan vlan(
@@ -83,8 +83,8 @@ record GatewayAllocator(RoutingState state, HostRoutingSnapshot snapshot, Routin
             }
         });
         snapshot.routes().stream()
-                .filter(route -> !route.six()
-                        && route.isOrdinary()
+                .filter(route -> !route.ipv6()
+                        && route.isUnicast()
                         && route.target().matches("[\\d.]+(/([89]|\\d\\d))?")
                         && route.links().stream().noneMatch(names::owns))
                 .forEach(route -> subnets.put(Subnet.parse(route.target()), "the host's route to " + route.target()));

@@ -20,7 +20,7 @@ record GatewayInterfaces(UserNamespace userNamespace, RoutingNames names) {
         remove(link);
         ip("tuntap add dev " + link + " mode tun", "address add " + names.address(allocation) + "/32 dev " + link);
         Files.writeString(Path.of("/proc/sys/net/ipv4/conf", link, "src_valid_mark"), "1");
-        raise(link);
+        setUp(link);
     }
 
     boolean hasTunnel(GatewayAllocation allocation, HostRoutingSnapshot snapshot) {
@@ -29,8 +29,8 @@ record GatewayInterfaces(UserNamespace userNamespace, RoutingNames names) {
 
     void routeIntoTunnel(GatewayAllocation allocation, HostRoutingSnapshot snapshot, boolean isNew)
             throws IOException, InterruptedException {
-        String table = Integer.toString(names.number(allocation));
-        if (isNew || snapshot.routes().stream().noneMatch(route -> route.table().equals(table) && route.isOrdinary())) {
+        String table = Integer.toString(names.mark(allocation));
+        if (isNew || snapshot.routes().stream().noneMatch(route -> route.table().equals(table) && route.isUnicast())) {
             ip("route replace default dev " + names.tunnel(allocation) + " table " + table);
         }
     }
@@ -42,7 +42,7 @@ record GatewayInterfaces(UserNamespace userNamespace, RoutingNames names) {
         ip(
                 "link add link " + vlan.parent() + " name " + link + " type vlan id " + vlan.id(),
                 "address add " + vlanAddress(allocation) + " dev " + link);
-        raise(link);
+        setUp(link);
     }
 
     boolean hasVlan(GatewayAllocation allocation, HostRoutingSnapshot snapshot) {
@@ -55,7 +55,7 @@ record GatewayInterfaces(UserNamespace userNamespace, RoutingNames names) {
         return allocation.vlanAddress() + "/" + allocation.vlanSubnet().bits();
     }
 
-    private void raise(String link) throws IOException, InterruptedException {
+    private void setUp(String link) throws IOException, InterruptedException {
         if (HostRoutingSnapshot.families().contains("-6")) {
             Files.writeString(Path.of("/proc/sys/net/ipv6/conf", link, "disable_ipv6"), "1");
         }

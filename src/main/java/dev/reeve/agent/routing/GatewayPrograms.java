@@ -31,14 +31,14 @@ record GatewayPrograms(
     /** A user ID between the ranges that systemd and {@code useradd} allocate. */
     private static final int USER = 60_600;
 
-    private static final String CONFIGURED = "exec \"$@\" /proc/self/fd/0 <<END\n$REEVE_CONFIG\nEND";
+    private static final String CONFIG_SCRIPT = "exec \"$@\" /proc/self/fd/0 <<END\n$REEVE_CONFIG\nEND";
     private static final int MAX_DESCRIPTORS = 65_535;
 
-    static String carrierName(GatewayAllocation allocation) {
+    static String forwarderName(GatewayAllocation allocation) {
         return "gateway-" + allocation.index();
     }
 
-    static String namesName(GatewayAllocation allocation) {
+    static String dnsRelayName(GatewayAllocation allocation) {
         return "gateway-" + allocation.index() + "-dns";
     }
 
@@ -50,7 +50,7 @@ record GatewayPrograms(
      * Returns the program that carries the traffic. {@code proxy} must have an address. {@code linkIndex} changes when
      * the interface is recreated, which restarts the program.
      */
-    HelperProcesses.Helper carrier(Endpoint proxy, int linkIndex) throws IOException {
+    HelperProcesses.Helper forwarder(Endpoint proxy, int linkIndex) throws IOException {
         boolean tunnelled = gateway.helper() == GatewaySpec.Helper.HEV_SOCKS5_TUNNEL;
         List<String> program = !tunnelled
                 ? userNamespace.tools().command(GatewaySpec.Helper.REDSOCKS.program(), "-c")
@@ -59,12 +59,12 @@ record GatewayPrograms(
                         : List.of(installed(gateway.install()).toString());
         String config = tunnelled ? tunnelConfig(proxy) : redsocksConfig(proxy);
         List<String> command = Stream.concat(
-                        userNamespace.tools().command("sh", "-c", CONFIGURED, "sh").stream(), program.stream())
+                        userNamespace.tools().command("sh", "-c", CONFIG_SCRIPT, "sh").stream(), program.stream())
                 .toList();
         ShimRequest place = unprivileged(command, tunnelled ? tunnelCapabilities() : List.of())
-                .with(Map.of("REEVE_CONFIG", config));
+                .withEnvironment(Map.of("REEVE_CONFIG", config));
         return new HelperProcesses.Helper(
-                carrierName(allocation),
+                forwarderName(allocation),
                 program + config + linkIndex,
                 program,
                 place,
@@ -79,8 +79,8 @@ record GatewayPrograms(
     }
 
     private Path installed(InstallSpec install) throws IOException {
-        InstalledPrograms programs = userNamespace.facilities().programs();
-        userNamespace.facilities().home().letPass(programs.base());
+        InstalledPrograms programs = userNamespace.capabilities().programs();
+        userNamespace.capabilities().home().allowTraversal(programs.base());
         return programs.program(install);
     }
 
@@ -109,23 +109,23 @@ record GatewayPrograms(
     /** Returns the DNS relay. It drops privileges itself, since its user may be unable to execute Reeve's programs. */
     HelperProcesses.Helper names(Endpoint proxy) {
         List<String> command = userNamespace
-                .facilities()
-                .nameRelay(List.of(
+                .capabilities()
+                .dnsRelayCommand(List.of(
                         names.address(allocation),
-                        Integer.toString(RoutingNames.NAMES_PORT),
+                        Integer.toString(RoutingNames.DNS_RELAY_PORT),
                         requireNonNull(proxy.host()),
                         Integer.toString(proxy.port()),
                         gateway.dns(),
                         Integer.toString(USER)));
         ShimRequest place = new ShimRequest()
                 .running(command, "/")
-                .with(Map.of("REEVE_LOGIN", requireNonNullElse(proxy.login(), "")));
+                .withEnvironment(Map.of("REEVE_LOGIN", requireNonNullElse(proxy.login(), "")));
         return new HelperProcesses.Helper(
-                namesName(allocation),
+                dnsRelayName(allocation),
                 proxy + " " + gateway.dns(),
                 command,
                 place,
-                _ -> isListening(RoutingNames.NAMES_PORT));
+                _ -> isListening(RoutingNames.DNS_RELAY_PORT));
     }
 
     /** Returns the VLAN's DHCP server. It stores no leases, and accepts the lease that a device claims to have. */
@@ -163,8 +163,8 @@ record GatewayPrograms(
     private static ShimRequest unprivileged(List<String> command, List<String> capabilities) {
         return new ShimRequest()
                 .running(command, "/")
-                .as(USER, USER, List.of())
-                .keeping(capabilities.stream().map(Capability::parse).toList(), true);
+                .asUser(USER, USER, List.of())
+                .withCapabilities(capabilities.stream().map(Capability::parse).toList(), true);
     }
 
     private boolean isListening(int port) throws IOException {

@@ -30,7 +30,7 @@ import org.jspecify.annotations.Nullable;
 final class GatewayReconciler {
     static final Duration RETRY_PAUSE = Duration.ofSeconds(2);
 
-    private static final Duration GREETING_TIME = Duration.ofSeconds(5);
+    private static final Duration HANDSHAKE_TIMEOUT = Duration.ofSeconds(5);
 
     private record Failure(String why, long retryAt) {
         static Failure of(String what, IOException cause) {
@@ -58,11 +58,11 @@ final class GatewayReconciler {
     }
 
     /** Returns the reason why the gateway cannot carry traffic. */
-    Optional<String> trouble(GatewayAllocation allocation) {
-        return services.trouble(allocation.service())
+    Optional<String> unavailableReason(GatewayAllocation allocation) {
+        return services.unavailableReason(allocation.service())
                 .or(() -> Optional.ofNullable(failures.get(allocation)).map(Failure::why))
                 .or(() -> Optional.of("the gateway of " + allocation.service().name() + " is starting")
-                        .filter(_ -> !helpers.runs(GatewayPrograms.carrierName(allocation))));
+                        .filter(_ -> !helpers.isRunning(GatewayPrograms.forwarderName(allocation))));
     }
 
     /** Returns the failures of the gateway and its VLAN, but not those of its service. */
@@ -74,7 +74,7 @@ final class GatewayReconciler {
     }
 
     /** Makes the next pass retry failed gateways without waiting. */
-    void hurry() {
+    void resetBackoff() {
         List.of(failures, vlanFailures)
                 .forEach(known -> known.replaceAll((_, failure) -> new Failure(failure.why(), 0)));
     }
@@ -84,14 +84,14 @@ final class GatewayReconciler {
     }
 
     /** Removes unwanted programs and interfaces, including a crash's leftovers. Their routes must be blocked first. */
-    void lower(RoutingState state, HostRoutingSnapshot snapshot, boolean halted)
+    void removeUnwanted(RoutingState state, HostRoutingSnapshot snapshot, boolean halted)
             throws IOException, InterruptedException {
         Set<String> programs = new HashSet<>();
         Set<String> interfaces = new HashSet<>();
         for (GatewayAllocation allocation : state.slots()) {
             if (isWanted(allocation, state)) {
                 programs.addAll(
-                        List.of(GatewayPrograms.carrierName(allocation), GatewayPrograms.namesName(allocation)));
+                        List.of(GatewayPrograms.forwarderName(allocation), GatewayPrograms.dnsRelayName(allocation)));
             }
             if (services.hasRun(allocation.service())) {
                 interfaces.add(names.tunnel(allocation));
@@ -103,7 +103,7 @@ final class GatewayReconciler {
         }
         failures.keySet().removeIf(allocation -> !state.slots().contains(allocation) || !isWanted(allocation, state));
         vlanFailures.keySet().retainAll(state.slots());
-        helpers.endIf(name -> !programs.contains(name) && !KillSwitch.isHelper(name));
+        helpers.stopIf(name -> !programs.contains(name) && !KillSwitch.isHelper(name));
         for (String link : snapshot.links().keySet()) {
             if (names.owns(link) && !interfaces.contains(link)) {
                 links.remove(link);
@@ -112,23 +112,23 @@ final class GatewayReconciler {
     }
 
     private boolean isWanted(GatewayAllocation allocation, RoutingState state) {
-        return services.trouble(allocation.service()).isEmpty()
+        return services.unavailableReason(allocation.service()).isEmpty()
                 && requireNonNull(state.projects().get(allocation.service().project())).routes().stream()
                         .anyMatch(
                                 route -> route.via().equals(allocation.service().name()));
     }
 
     /** Sets up the wanted gateways. It changes only what differs, so it also adopts and repairs. */
-    void raise(RoutingState state, HostRoutingSnapshot snapshot) throws InterruptedException {
+    void setUpWanted(RoutingState state, HostRoutingSnapshot snapshot) throws InterruptedException {
         for (GatewayAllocation allocation : state.slots()) {
             GatewayPrograms programs =
                     new GatewayPrograms(userNamespace, names, allocation, state.gatewayOf(allocation));
             if (allocation.vlan() != null && isDue(vlanFailures.get(allocation))) {
-                keepVlan(programs, snapshot);
+                setUpVlan(programs, snapshot);
             }
             if (isWanted(allocation, state) && isDue(failures.get(allocation))) {
                 try {
-                    keep(programs, state, snapshot);
+                    setUpGateway(programs, state, snapshot);
                     failures.remove(allocation);
                 } catch (IOException failure) {
                     failures.put(
@@ -139,32 +139,32 @@ final class GatewayReconciler {
         }
     }
 
-    private void keep(GatewayPrograms programs, RoutingState state, HostRoutingSnapshot snapshot)
+    private void setUpGateway(GatewayPrograms programs, RoutingState state, HostRoutingSnapshot snapshot)
             throws IOException, InterruptedException {
         GatewayAllocation allocation = programs.allocation();
         String link = names.tunnel(allocation);
         boolean isNew = !links.hasTunnel(allocation, snapshot);
         Endpoint proxy = services.proxyOf(allocation.service(), programs.gateway());
-        if (isNew || !helpers.isCurrent(programs.carrier(proxy, GatewayInterfaces.indexOf(link)))) {
-            helpers.endIf(GatewayPrograms.carrierName(allocation)::equals);
-            expectOutside(proxy, programs.gateway(), state);
-            greet(proxy);
+        if (isNew || !helpers.isCurrent(programs.forwarder(proxy, GatewayInterfaces.indexOf(link)))) {
+            helpers.stopIf(GatewayPrograms.forwarderName(allocation)::equals);
+            requireNotRouted(proxy, programs.gateway(), state);
+            checkProxy(proxy);
         }
         try (HostTransaction steps = new HostTransaction()) {
             steps.run(isNew ? () -> links.addTunnel(allocation) : () -> {}, () -> links.remove(link));
             steps.run(
-                    () -> helpers.keep(programs.names(proxy)),
-                    () -> helpers.endIf(GatewayPrograms.namesName(allocation)::equals));
+                    () -> helpers.ensureRunning(programs.names(proxy)),
+                    () -> helpers.stopIf(GatewayPrograms.dnsRelayName(allocation)::equals));
             steps.run(
-                    () -> helpers.keep(programs.carrier(proxy, GatewayInterfaces.indexOf(link))),
-                    () -> helpers.endIf(GatewayPrograms.carrierName(allocation)::equals));
+                    () -> helpers.ensureRunning(programs.forwarder(proxy, GatewayInterfaces.indexOf(link))),
+                    () -> helpers.stopIf(GatewayPrograms.forwarderName(allocation)::equals));
             links.routeIntoTunnel(allocation, snapshot, isNew);
             steps.commit();
         }
     }
 
     /** Refuses a proxy that is itself a routed device, since its traffic would loop back to it. */
-    private static void expectOutside(Endpoint proxy, GatewaySpec gateway, RoutingState state) throws IOException {
+    private static void requireNotRouted(Endpoint proxy, GatewaySpec gateway, RoutingState state) throws IOException {
         Subnet own = Subnet.parse(requireNonNull(proxy.host()));
         if (gateway.networkOf() != null
                 && state.devices()
@@ -174,10 +174,10 @@ final class GatewayReconciler {
         }
     }
 
-    private static void greet(Endpoint proxy) throws IOException {
+    private static void checkProxy(Endpoint proxy) throws IOException {
         try (Socket socket = new Socket(Proxy.NO_PROXY)) {
-            socket.connect(new InetSocketAddress(proxy.host(), proxy.port()), (int) GREETING_TIME.toMillis());
-            socket.setSoTimeout((int) GREETING_TIME.toMillis());
+            socket.connect(new InetSocketAddress(proxy.host(), proxy.port()), (int) HANDSHAKE_TIMEOUT.toMillis());
+            socket.setSoTimeout((int) HANDSHAKE_TIMEOUT.toMillis());
             Socks5Handshake.perform(socket, proxy.login());
         } catch (IOException failure) {
             throw new IOException(
@@ -188,7 +188,7 @@ final class GatewayReconciler {
     }
 
     /** A VLAN stays up while its service is down, so that its devices keep their addresses and can reach the router. */
-    private void keepVlan(GatewayPrograms programs, HostRoutingSnapshot snapshot) throws InterruptedException {
+    private void setUpVlan(GatewayPrograms programs, HostRoutingSnapshot snapshot) throws InterruptedException {
         GatewayAllocation allocation = programs.allocation();
         GatewaySpec.Vlan vlan = requireNonNull(allocation.vlan());
         String what = "the VLAN " + vlan.id() + " on " + vlan.parent();
@@ -199,7 +199,7 @@ final class GatewayReconciler {
             steps.commit();
             what = "DHCP for " + what;
             if (vlan.dhcp()) {
-                helpers.keep(programs.dhcp(GatewayInterfaces.indexOf(names.vlan(allocation))));
+                helpers.ensureRunning(programs.dhcp(GatewayInterfaces.indexOf(names.vlan(allocation))));
             }
             vlanFailures.remove(allocation);
         } catch (IOException failure) {

@@ -26,11 +26,11 @@ final class GatewayServices {
     }
 
     /** Records an instance's state. Returns true if the change could affect a route. */
-    boolean see(InstanceView view) {
+    boolean observe(InstanceView view) {
         ServiceId service = view.id().service();
-        List<Object> before = List.of(trouble(service), hasRun(service));
+        List<Object> before = List.of(unavailableReason(service), hasRun(service));
         views.compute(service, (_, _) -> view.progress() == InstanceView.Progress.GONE ? null : view);
-        return !before.equals(List.<Object>of(trouble(service), hasRun(service)));
+        return !before.equals(List.<Object>of(unavailableReason(service), hasRun(service)));
     }
 
     boolean hasRun(ServiceId service) {
@@ -39,7 +39,7 @@ final class GatewayServices {
     }
 
     /** Returns the reason why the service cannot carry traffic. */
-    Optional<String> trouble(ServiceId service) {
+    Optional<String> unavailableReason(ServiceId service) {
         InstanceView view = views.get(service);
         String state = view == null
                 ? "is not up"

@@ -15,13 +15,13 @@ import tools.jackson.databind.JsonNode;
  *
  * @param neighbours MAC addresses by IP address
  */
-record HostRoutingSnapshot(Map<String, Link> links, List<Entry> routes, Map<String, String> neighbours) {
+record HostRoutingSnapshot(Map<String, Link> links, List<Route> routes, Map<String, String> neighbours) {
     /** {@code vlanId} is 0 unless the link is a VLAN on {@code parent}. */
     record Link(boolean up, List<String> addresses, String parent, int vlanId) {}
 
     /** {@code table} is empty for the main table, and {@code type} is empty for a unicast route. */
-    record Entry(boolean six, String table, String type, String target, List<String> links, boolean isViaRouter) {
-        boolean isOrdinary() {
+    record Route(boolean ipv6, String table, String type, String target, List<String> links, boolean isViaRouter) {
+        boolean isUnicast() {
             return type.isEmpty();
         }
     }
@@ -48,10 +48,10 @@ record HostRoutingSnapshot(Map<String, Link> links, List<Entry> routes, Map<Stri
                                     ? link.at("/linkinfo/info_data/id").asInt(0)
                                     : 0));
         }
-        List<Entry> routes = new ArrayList<>();
+        List<Route> routes = new ArrayList<>();
         for (String family : families()) {
             for (JsonNode route : host.ipJson(family, "route", "show", "table", "all")) {
-                routes.add(new Entry(
+                routes.add(new Route(
                         family.equals("-6"),
                         route.path("table").asString(""),
                         route.path("type").asString(""),

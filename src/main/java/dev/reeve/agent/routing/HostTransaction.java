@@ -1,6 +1,6 @@
 package dev.reeve.agent.routing;
 
-import dev.reeve.base.linux.BackgroundTasks;
+import dev.reeve.base.concurrent.BackgroundTasks;
 import dev.reeve.base.linux.Errno;
 import java.io.IOException;
 import java.util.ArrayDeque;
@@ -12,23 +12,23 @@ import org.slf4j.LoggerFactory;
 final class HostTransaction implements AutoCloseable {
     private static final Logger LOG = LoggerFactory.getLogger(HostTransaction.class);
 
-    private final Deque<BackgroundTasks.Step> undoing = new ArrayDeque<>();
+    private final Deque<BackgroundTasks.Step> undoSteps = new ArrayDeque<>();
 
     /** {@code undo} must also work if the step failed halfway. */
     void run(BackgroundTasks.Step step, BackgroundTasks.Step undo) throws IOException, InterruptedException {
-        undoing.push(undo);
+        undoSteps.push(undo);
         step.run();
     }
 
     void commit() {
-        undoing.clear();
+        undoSteps.clear();
     }
 
     @Override
     public void close() {
-        while (!undoing.isEmpty()) {
+        while (!undoSteps.isEmpty()) {
             try {
-                undoing.pop().run();
+                undoSteps.pop().run();
             } catch (IOException sweptLater) {
                 LOG.warn("cannot roll back the setup of a gateway, will retry: {}", Errno.explain(sweptLater));
             } catch (InterruptedException shutdown) {

@@ -33,16 +33,16 @@ final class KillSwitch {
         return name.startsWith(ROLE + "-");
     }
 
-    Optional<String> trouble() {
-        return table.trouble();
+    Optional<String> failure() {
+        return table.failure();
     }
 
     /** Loads the rules. If that fails, the old rules stay. */
-    void keep(RoutingPlan plan) throws IOException, InterruptedException {
-        if (plan.lanes().isEmpty()) {
-            table.end();
+    void reconcile(RoutingPlan plan) throws IOException, InterruptedException {
+        if (plan.routes().isEmpty()) {
+            table.remove();
         } else {
-            table.keep(host, body(plan));
+            table.reconcile(host, body(plan));
         }
     }
 
@@ -50,11 +50,11 @@ final class KillSwitch {
         String tunnels = quoted(plan.names().tunnels() + "*");
         NftTableBuilder table = new NftTableBuilder();
         new ClassifierRules(plan).addTo(table, "drop");
-        plan.lanes()
+        plan.routes()
                 .forEach(lane -> table.chain(
                         ClassifierRules.chainOf(lane),
                         lane.state() == RouteState.DIRECT
-                                ? List.of(ClassifierRules.inTime(lane) + "accept", "goto blocked")
+                                ? List.of(ClassifierRules.untilNextChange(lane) + "accept", "goto blocked")
                                 : List.of("goto blocked")));
         // This runs after the marking table, and before anything can redirect a packet to a proxy on the router.
         table.baseChain(
@@ -62,7 +62,7 @@ final class KillSwitch {
                 "filter hook prerouting priority -280",
                 List.of(
                         "iif lo accept",
-                        "meta mark & 0xffffff00 == " + plan.names().blocked() + " accept",
+                        "meta mark & 0xffffff00 == " + plan.names().blockingTable() + " accept",
                         "jump sort"));
         table.baseChain(
                 "across",
@@ -71,7 +71,7 @@ final class KillSwitch {
         table.baseChain(
                 "to_host",
                 "filter hook input priority -10",
-                List.of("iif != lo " + ClassifierRules.NAMES + " jump sort"));
+                List.of("iif != lo " + ClassifierRules.DNS + " jump sort"));
         return table.toString();
     }
 }

@@ -18,11 +18,11 @@ import java.util.TreeMap;
 
 /** Remembers which device has which address. The kernel forgets within minutes, but devices sleep for longer. */
 final class KnownDevices {
-    private static final int MAX_OF_DEVICE = 16;
+    private static final int MAX_PER_DEVICE = 16;
     private static final int MAX_ON_LAN = 4096;
-    private static final int MAX_ASKED = 256;
+    private static final int MAX_PROBED = 256;
     private static final int DISCARD_PORT = 9;
-    private static final Duration ANSWER_TIME = Duration.ofMillis(100);
+    private static final Duration REPLY_WAIT = Duration.ofMillis(100);
 
     private KnownDevices() {}
 
@@ -30,14 +30,14 @@ final class KnownDevices {
      * Merges the neighbours into the known addresses. It keeps the addresses of routed devices, and the LAN's other
      * IPv4 addresses, which show that their devices are not routed.
      */
-    static Map<String, String> after(RoutingState state, Map<String, String> neighbours) {
+    static Map<String, String> merge(RoutingState state, Map<String, String> neighbours) {
         Set<String> present = neighbours.entrySet().stream()
-                .filter(seen -> isFour(seen.getKey()))
+                .filter(seen -> isIpv4(seen.getKey()))
                 .map(Map.Entry::getValue)
                 .collect(toSet());
         Map<String, String> all = new LinkedHashMap<>(neighbours);
         state.sightings().forEach((address, mac) -> {
-            if (!isFour(address) || !present.contains(mac)) {
+            if (!isIpv4(address) || !present.contains(mac)) {
                 all.putIfAbsent(address, mac);
             }
         });
@@ -53,32 +53,32 @@ final class KnownDevices {
             boolean wanted = routed.contains(mac)
                     ? !address.startsWith("fe80:")
                     : kept.size() < MAX_ON_LAN
-                            && isFour(address)
+                            && isIpv4(address)
                             && state.lan()
                                     .attached()
                                     .anyMatch(segment -> segment.subnet().overlaps(Subnet.parse(address)));
-            if (wanted && counts.merge(mac + isFour(address), 1, Integer::sum) <= MAX_OF_DEVICE) {
+            if (wanted && counts.merge(mac + isIpv4(address), 1, Integer::sum) <= MAX_PER_DEVICE) {
                 kept.put(address, mac);
             }
         });
         return kept;
     }
 
-    static boolean isFour(String address) {
+    static boolean isIpv4(String address) {
         return !address.contains(":");
     }
 
     /** Triggers an ARP request for each routed address whose device has not been seen. */
-    static void seek(RoutingState state) throws InterruptedException {
+    static void probeUnseen(RoutingState state) throws InterruptedException {
         List<Device> unseen = state.devices()
                 .filter(device -> device instanceof Device.Addresses own
                         && own.isSingle()
                         && !state.sightings().containsKey(own.toString())
                         && state.lan()
                                 .attached()
-                                .anyMatch(segment ->
-                                        segment.subnet().offers(own.subnet().first())))
-                .limit(MAX_ASKED)
+                                .anyMatch(segment -> segment.subnet()
+                                        .isHostAddress(own.subnet().first())))
+                .limit(MAX_PROBED)
                 .toList();
         for (Device device : unseen) {
             try (DatagramSocket socket = new DatagramSocket()) {
@@ -87,6 +87,6 @@ final class KnownDevices {
                 // The device stays unknown until it sends a packet.
             }
         }
-        Thread.sleep(unseen.isEmpty() ? Duration.ZERO : ANSWER_TIME);
+        Thread.sleep(unseen.isEmpty() ? Duration.ZERO : REPLY_WAIT);
     }
 }

@@ -33,21 +33,21 @@ record LanAccess(List<String> uplinks, List<Segment> segments, List<String> pref
      * Updates this from a snapshot. {@code chosen} are the LAN interfaces from the settings, whose subnets need not be
      * private. If it is empty, they are detected.
      */
-    LanAccess after(HostRoutingSnapshot snapshot, List<String> chosen, RoutingNames names) {
+    LanAccess updatedFrom(HostRoutingSnapshot snapshot, List<String> chosen, RoutingNames names) {
         Set<String> out = new TreeSet<>(uplinks);
         snapshot.routes().stream()
-                .filter(route -> route.target().matches(DEFAULT) && route.isOrdinary())
+                .filter(route -> route.target().matches(DEFAULT) && route.isUnicast())
                 .flatMap(route -> route.links().stream())
                 .filter(link -> link.matches(LINK_NAME) && !names.owns(link))
                 .forEach(out::add);
         chosen.forEach(out::remove);
         List<Segment> four = new ArrayList<>();
         Set<String> six = new TreeSet<>();
-        for (HostRoutingSnapshot.Entry route : snapshot.routes()) {
+        for (HostRoutingSnapshot.Route route : snapshot.routes()) {
             String link = route.links().size() == 1 ? route.links().getFirst() : "";
             boolean sure = chosen.contains(link) || names.owns(link);
             if (route.table().isEmpty()
-                    && route.isOrdinary()
+                    && route.isUnicast()
                     && !route.target().matches(DEFAULT)
                     && link.matches(LINK_NAME)
                     && (sure || (chosen.isEmpty() && !out.contains(link) && !link.equals("lo")))) {
@@ -69,9 +69,9 @@ record LanAccess(List<String> uplinks, List<Segment> segments, List<String> pref
 
     private static Stream<Segment> onLink(HostRoutingSnapshot snapshot) {
         return snapshot.routes().stream()
-                .filter(route -> !route.six()
+                .filter(route -> !route.ipv6()
                         && route.table().isEmpty()
-                        && route.isOrdinary()
+                        && route.isUnicast()
                         && !route.isViaRouter()
                         && !route.target().matches(DEFAULT))
                 .flatMap(route -> route.links().stream()

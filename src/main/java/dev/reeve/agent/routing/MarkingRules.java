@@ -25,16 +25,17 @@ record MarkingRules(RoutingPlan plan) {
         NftTableBuilder table = new NftTableBuilder();
         new ClassifierRules(plan).addTo(table, "reject with icmpx type no-route");
         List<String> back = new ArrayList<>();
-        for (EffectiveRoute lane : plan.lanes()) {
+        for (EffectiveRoute lane : plan.routes()) {
             table.chain(
                     ClassifierRules.chainOf(lane),
                     switch (lane.state()) {
                         case BLOCKED -> List.of("goto blocked");
-                        case DIRECT -> List.of(ClassifierRules.inTime(lane) + "accept", "goto blocked");
+                        case DIRECT -> List.of(ClassifierRules.untilNextChange(lane) + "accept", "goto blocked");
                         case ROUTED ->
                             List.of(
-                                    ClassifierRules.inTime(lane) + "meta nfproto ipv4 meta l4proto { tcp, udp } jump "
-                                            + carrying(table, lane),
+                                    ClassifierRules.untilNextChange(lane)
+                                            + "meta nfproto ipv4 meta l4proto { tcp, udp } jump "
+                                            + addGatewayChain(table, lane),
                                     "goto blocked");
                     });
             if (lane.state() == RouteState.ROUTED) {
@@ -42,7 +43,7 @@ record MarkingRules(RoutingPlan plan) {
             }
         }
         table.chain("back", back);
-        hooks(table);
+        addBaseChains(table);
         return table.toString();
     }
 
@@ -50,9 +51,9 @@ record MarkingRules(RoutingPlan plan) {
      * Adds the chain that sends a route's packets to its gateway, and returns its name. A separate conntrack zone keeps
      * an existing connection from continuing on its old path.
      */
-    private String carrying(NftTableBuilder table, EffectiveRoute lane) {
+    private String addGatewayChain(NftTableBuilder table, EffectiveRoute lane) {
         boolean tunnelled = plan.helperOf(lane.allocation()) == GatewaySpec.Helper.HEV_SOCKS5_TUNNEL;
-        int mark = plan.names().number(lane.allocation());
+        int mark = plan.names().mark(lane.allocation());
         List<String> rules = new ArrayList<>(List.of("th dport != 53 jump near"));
         if (!tunnelled) {
             rules.add("udp dport != 53 return");
@@ -68,7 +69,7 @@ record MarkingRules(RoutingPlan plan) {
         return "carry_" + lane.id();
     }
 
-    private void hooks(NftTableBuilder table) {
+    private void addBaseChains(NftTableBuilder table) {
         RoutingNames names = plan.names();
         List<String> arriving = new ArrayList<>(List.of("iif lo accept"));
         List<String> diverting = new ArrayList<>();
@@ -77,14 +78,14 @@ record MarkingRules(RoutingPlan plan) {
         List<String> fromHost = new ArrayList<>();
         for (GatewayAllocation allocation : plan.state().slots()) {
             String link = quoted(names.tunnel(allocation));
-            String marked = "meta mark " + names.number(allocation);
+            String marked = "meta mark " + names.mark(allocation);
             String address = names.address(allocation);
             // With the mark, the kernel's reverse path check finds the tunnel.
-            arriving.add("iifname " + link + " notrack meta mark set " + names.number(allocation) + " goto back");
+            arriving.add("iifname " + link + " notrack meta mark set " + names.mark(allocation) + " goto back");
             // Match on the zone, since other tools overwrite marks.
             String zoned = "ct original zone " + names.zone(allocation);
             diverting.add(
-                    zoned + " " + ClassifierRules.NAMES + " dnat ip to " + address + ":" + RoutingNames.NAMES_PORT);
+                    zoned + " " + ClassifierRules.DNS + " dnat ip to " + address + ":" + RoutingNames.DNS_RELAY_PORT);
             diverting.add(zoned + " meta l4proto tcp dnat ip to " + address + ":" + RoutingNames.REDSOCKS_PORT);
             across.add(marked + " iifname != " + link + " oifname != " + link + " drop");
             toHost.add("ip daddr " + address + " iif != lo ct status & dnat == 0 drop");
@@ -101,11 +102,11 @@ record MarkingRules(RoutingPlan plan) {
     /** Returns one transaction that replaces the table. {@code counts} are the initial bytes, by counter name. */
     String script(Map<String, Long> counts) {
         NftTableBuilder counters = new NftTableBuilder();
-        plan.lanes().stream()
+        plan.routes().stream()
                 .flatMap(lane -> Stream.of(sent(lane), received(lane)))
                 .forEach(name -> counters.add(
                         "counter " + name + " { packets 0 bytes " + counts.getOrDefault(name, 0L) + "; }"));
         return NftTableBuilder.replacement(
-                "inet", plan.names().table(), plan.lanes().isEmpty() ? "" : counters + body());
+                "inet", plan.names().table(), plan.routes().isEmpty() ? "" : counters + body());
     }
 }

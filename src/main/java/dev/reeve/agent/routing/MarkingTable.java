@@ -32,29 +32,29 @@ final class MarkingTable {
 
     /** Reads the counters. Returns false if another tool has changed the table. */
     boolean check() throws IOException, InterruptedException {
-        boolean intact = look().equals(expected) || applied.isEmpty();
+        boolean intact = read().equals(expected) || applied.isEmpty();
         applied = intact ? applied : "";
         return intact;
     }
 
-    void keep(RoutingPlan plan) throws IOException, InterruptedException {
+    void reconcile(RoutingPlan plan) throws IOException, InterruptedException {
         MarkingRules steering = new MarkingRules(plan);
         String body = steering.body();
         if (!body.equals(applied)) {
             applied = "";
             counts.keySet()
-                    .retainAll(plan.lanes().stream()
+                    .retainAll(plan.routes().stream()
                             .flatMap(lane -> Stream.of(MarkingRules.sent(lane), MarkingRules.received(lane)))
                             .collect(toSet()));
-            userNamespace.plainly("nft", "--file", "-").run(steering.script(counts));
-            expected = look();
+            userNamespace.asAgentUser("nft", "--file", "-").run(steering.script(counts));
+            expected = read();
             // Another tool may have flushed the table since the write.
             applied = expected.stream().anyMatch(part -> part.has("rule")) ? body : "";
         }
     }
 
     /** Reads the counters, and returns the entries that traffic does not change. A missing table has no entries. */
-    private List<JsonNode> look() throws IOException, InterruptedException {
+    private List<JsonNode> read() throws IOException, InterruptedException {
         String listing = NetworkNamespace.ofHost(userNamespace)
                 .tryTool("nft", "--json", "list", "table", "inet", names.table())
                 .orElse("{}");

@@ -17,7 +17,7 @@ import java.util.stream.Stream;
  * The routing rules and tables of one address family. They send marked packets to their gateways, and make a routed
  * device's unmarked packets unreachable. They therefore block even without nftables.
  */
-record PolicyRouting(RoutingPlan plan, boolean six) {
+record PolicyRouting(RoutingPlan plan, boolean ipv6) {
     /** A high metric, so that a tunnel's route takes precedence. */
     private static final String LAST_RESORT = " metric 9999";
 
@@ -31,13 +31,13 @@ record PolicyRouting(RoutingPlan plan, boolean six) {
     }
 
     /** Returns the {@code ip -batch} commands that reconcile the host. Additions come before deletions. */
-    List<String> commands(List<String> presentRules, List<HostRoutingSnapshot.Entry> presentRoutes) {
+    List<String> commands(List<String> presentRules, List<HostRoutingSnapshot.Route> presentRoutes) {
         RoutingNames names = plan.names();
         Set<String> rules = rules();
         Set<String> routes = routes();
         Set<String> hasRules = presentRules.stream().filter(names::ownsRule).collect(toSet());
         Set<String> hasRoutes = presentRoutes.stream()
-                .filter(route -> route.six() == six && !route.isOrdinary() && names.ownsTable(route.table()))
+                .filter(route -> route.ipv6() == ipv6 && !route.isUnicast() && names.ownsTable(route.table()))
                 .map(route -> route.type() + " " + route.target() + " table " + route.table())
                 .collect(toSet());
         return Stream.of(
@@ -55,10 +55,10 @@ record PolicyRouting(RoutingPlan plan, boolean six) {
                 .toList();
     }
 
-    void keep(UserNamespace userNamespace, HostRoutingSnapshot snapshot) throws IOException, InterruptedException {
-        String family = six ? "-6" : "-4";
+    void apply(UserNamespace userNamespace, HostRoutingSnapshot snapshot) throws IOException, InterruptedException {
+        String family = ipv6 ? "-6" : "-4";
         List<String> present = userNamespace
-                .plainly("ip", "-Numeric", family, "rule", "show")
+                .asAgentUser("ip", "-Numeric", family, "rule", "show")
                 .run()
                 .lines()
                 .map(line -> line.replaceAll(" \\[(detached|unresolved)]", "")
@@ -70,47 +70,47 @@ record PolicyRouting(RoutingPlan plan, boolean six) {
 
     private Set<String> routes() {
         Set<String> routes = new LinkedHashSet<>();
-        if (!plan.lanes().isEmpty()) {
+        if (!plan.routes().isEmpty()) {
             LanAccess lan = plan.state().lan();
-            (six ? lan.prefixes() : lan.subnets())
+            (ipv6 ? lan.prefixes() : lan.subnets())
                     .forEach(subnet -> routes.add(
-                            "throw " + subnet + " table " + plan.names().blocked()));
-            Stream.concat(Stream.of(plan.names().blocked()), gatewayTables())
+                            "throw " + subnet + " table " + plan.names().blockingTable()));
+            Stream.concat(Stream.of(plan.names().blockingTable()), gatewayTables())
                     .forEach(table -> routes.add("unreachable default table " + table));
         }
         return routes;
     }
 
     private Stream<Integer> gatewayTables() {
-        return plan.state().slots().stream().filter(_ -> !six).map(plan.names()::number);
+        return plan.state().slots().stream().filter(_ -> !ipv6).map(plan.names()::mark);
     }
 
     /** Returns the wanted rules, as {@code ip rule} prints them. */
     private Set<String> rules() {
         Set<String> rules = new LinkedHashSet<>();
-        if (plan.lanes().isEmpty()) {
+        if (plan.routes().isEmpty()) {
             return rules;
         }
         rules.add(rule(Step.END, "from all nop"));
         rules.add(rule(Step.EXEMPT, "from all iif lo " + skip()));
         plan.state().slots().stream()
-                .filter(_ -> !six)
+                .filter(_ -> !ipv6)
                 .forEach(allocation -> rules.add(
                         rule(Step.EXEMPT, "from all iif " + plan.names().tunnel(allocation) + " " + skip())));
         gatewayTables()
                 .forEach(table -> rules.add(
                         rule(Step.MARKED, "from all fwmark 0x" + Integer.toHexString(table) + " lookup " + table)));
-        Map<String, EffectiveRoute> addresses = six ? new TreeMap<>() : plan.addresses(true);
+        Map<String, EffectiveRoute> addresses = ipv6 ? new TreeMap<>() : plan.addresses(true);
         Map<String, EffectiveRoute> recognised = plan.recognised();
         Map<String, EffectiveRoute> macs = plan.macs();
         plan.state().sightings().forEach((address, mac) -> {
-            EffectiveRoute lane = (six ? recognised : macs).get(mac);
-            if (lane != null && KnownDevices.isFour(address) != six) {
+            EffectiveRoute lane = (ipv6 ? recognised : macs).get(mac);
+            if (lane != null && KnownDevices.isIpv4(address) != ipv6) {
                 addresses.put(address, lane);
             }
         });
         addresses.forEach((address, lane) -> rules.add(rule(Step.ADDRESS, "from " + address + " " + action(lane))));
-        if (!six) {
+        if (!ipv6) {
             plan.addresses(false)
                     .forEach((subnet, lane) -> rules.add(rule(Step.SUBNET, "from " + subnet + " " + action(lane))));
         }
@@ -121,7 +121,7 @@ record PolicyRouting(RoutingPlan plan, boolean six) {
     private String action(EffectiveRoute lane) {
         return lane.state() == RouteState.DIRECT
                 ? skip()
-                : "lookup " + plan.names().blocked();
+                : "lookup " + plan.names().blockingTable();
     }
 
     private String skip() {

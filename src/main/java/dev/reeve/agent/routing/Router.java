@@ -60,16 +60,16 @@ public final class Router {
         applier = new RoutingApplier(userNamespace, names, bootId, lanLinks, services, listener);
     }
 
-    /** Replays stored declarations and adopts the gateways. Call {@link #see} for every instance first. */
+    /** Replays stored declarations and adopts the gateways. Call {@link #observe} for every instance first. */
     public void recover(Collection<String> storedDeclarations) throws IOException {
         declarations.load(storedDeclarations);
         applier.recover(declarations);
     }
 
     /** Records an instance's state without blocking. */
-    public void see(InstanceView view) {
+    public void observe(InstanceView view) {
         if (view.id().replica() == 1
-                && services.see(view)
+                && services.observe(view)
                 && isGateway(view.id().service())) {
             applier.requestPass();
         }
@@ -87,7 +87,7 @@ public final class Router {
             return;
         }
         Thread.startVirtualThread(() -> {
-            applier.settle();
+            applier.reconcile();
             stop.run();
         });
     }
@@ -105,7 +105,7 @@ public final class Router {
     }
 
     /** Throws {@link RefusedException} if {@link #declare} would refuse the routes. */
-    public void rehearse(String project, RoutingSpec routing) throws IOException, InterruptedException {
+    public void validate(String project, RoutingSpec routing) throws IOException, InterruptedException {
         RoutingState _ = allocate(project, routing);
     }
 
@@ -130,8 +130,8 @@ public final class Router {
         RoutingState declared = applier.state();
         if (declared.serial() > awaitedSerial) {
             try {
-                KnownDevices.seek(declared);
-                applier.settle();
+                KnownDevices.probeUnseen(declared);
+                applier.reconcile();
                 awaitedSerial = declared.serial();
             } catch (InterruptedException callerHasGone) {
                 Thread.currentThread().interrupt();
@@ -182,8 +182,8 @@ public final class Router {
 
     /** Runs a pass and returns the routes. Throws if they could not be applied. */
     public List<RouteInfo> list() throws IOException {
-        applier.settle();
-        Optional<String> failure = applier.trouble();
+        applier.reconcile();
+        Optional<String> failure = applier.failure();
         if (failure.isPresent()) {
             throw new IOException("the routes could not be applied: " + failure.get());
         }

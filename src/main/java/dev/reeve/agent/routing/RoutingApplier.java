@@ -1,7 +1,7 @@
 package dev.reeve.agent.routing;
 
 import dev.reeve.api.RouteInfo;
-import dev.reeve.base.linux.BackgroundTasks;
+import dev.reeve.base.concurrent.BackgroundTasks;
 import dev.reeve.base.linux.Errno;
 import dev.reeve.host.tool.HelperProcesses;
 import dev.reeve.host.tool.ReconcileLoop;
@@ -44,7 +44,7 @@ final class RoutingApplier {
 
     private volatile RoutingState state = RoutingState.EMPTY;
     private volatile List<RouteInfo> routes = List.of();
-    private volatile @Nullable String trouble;
+    private volatile @Nullable String failure;
 
     /** Whether the host may have any of this agent's routing rules, interfaces or programs. */
     private volatile boolean inUse;
@@ -58,10 +58,10 @@ final class RoutingApplier {
             List<String> lanLinks,
             GatewayServices services,
             Router.Listener listener) {
-        Path directory = userNamespace.facilities().home().state().resolve("routing");
+        Path directory = userNamespace.capabilities().home().state().resolve("routing");
         this.listener = listener;
         store = new RoutingStore(directory, names);
-        helpers = new HelperProcesses(userNamespace.facilities(), directory, bootId, reconcileLoop::doubt);
+        helpers = new HelperProcesses(userNamespace.capabilities(), directory, bootId, reconcileLoop::request);
         gateways = new GatewayReconciler(userNamespace, names, helpers, services);
         killSwitch = new KillSwitch(userNamespace, names, helpers, directory);
         reconciler = new RoutingReconciler(
@@ -71,7 +71,7 @@ final class RoutingApplier {
                 gateways,
                 killSwitch,
                 new BootKillSwitch(userNamespace, names, directory),
-                new RoutingMonitor(userNamespace, reconcileLoop::doubt));
+                new RoutingMonitor(userNamespace, reconcileLoop::request));
     }
 
     /** Loads the stored state, applies the declarations that it lacks, and adopts the running programs. */
@@ -107,21 +107,21 @@ final class RoutingApplier {
         state = changed;
         inUse = true;
         requestPass();
-        reconcileLoop.start(() -> inUse ? pause() : UNUSED_PAUSE, _ -> settle());
+        reconcileLoop.start(() -> inUse ? pause() : UNUSED_PAUSE, _ -> reconcile());
     }
 
     void requestPass() {
-        reconcileLoop.doubt();
+        reconcileLoop.request();
     }
 
     /** Stores a pause or a resume, and returns the route. Call this only {@link #exclusively}. */
     EffectiveRoute hold(@Nullable String project, String name, boolean on) throws IOException {
-        EffectiveRoute lane =
-                EffectiveRoute.named(EffectiveRoute.of(state, gateways::trouble, Instant.now()), project, name);
+        EffectiveRoute lane = EffectiveRoute.find(
+                EffectiveRoute.of(state, gateways::unavailableReason, Instant.now()), project, name);
         Map<String, StoredRouteState> notes = new TreeMap<>(state.notes());
         notes.put(
                 lane.key(),
-                notes.getOrDefault(lane.key(), StoredRouteState.NEW).holding(on, lane.route(), Instant.now()));
+                notes.getOrDefault(lane.key(), StoredRouteState.NEW).withHold(on, lane.spec(), Instant.now()));
         RoutingState held = state.with(notes);
         store.store(held);
         state = held;
@@ -133,17 +133,17 @@ final class RoutingApplier {
     }
 
     /** Returns the reason why the last pass failed. */
-    Optional<String> trouble() {
-        return Optional.ofNullable(trouble);
+    Optional<String> failure() {
+        return Optional.ofNullable(failure);
     }
 
     Map<String, String> faults(String project) {
         Map<String, String> faults = new TreeMap<>();
         if (state.projects().containsKey(project)) {
-            gateways.hurry();
-            settle();
+            gateways.resetBackoff();
+            reconcile();
             for (GatewayAllocation allocation : state.slots()) {
-                List<String> own = Stream.concat(Stream.ofNullable(trouble), gateways.faults(allocation).stream())
+                List<String> own = Stream.concat(Stream.ofNullable(failure), gateways.faults(allocation).stream())
                         .toList();
                 if (allocation.service().project().equals(project) && !own.isEmpty()) {
                     faults.put(allocation.service().name(), String.join("; ", own));
@@ -155,14 +155,14 @@ final class RoutingApplier {
 
     List<String> alerts() {
         List<String> alerts = new ArrayList<>();
-        Stream.ofNullable(trouble)
+        Stream.ofNullable(failure)
                 .forEach(why -> alerts.add("The routes could not be applied: " + why + ". The agent keeps trying."));
         state.slots()
                 .forEach(allocation -> gateways.faults(allocation)
                         .forEach(
                                 fault -> alerts.add("In " + allocation.service().project() + ", " + fault + ".")));
         killSwitch
-                .trouble()
+                .failure()
                 .ifPresent(why -> alerts.add("The kill switch cannot update its flush-proof nftables table: " + why
                         + ". Its other layers still block traffic."));
         return alerts;
@@ -172,28 +172,28 @@ final class RoutingApplier {
         lock.lock();
         try {
             halted = true;
-            settle();
+            reconcile();
         } finally {
             lock.unlock();
         }
     }
 
     /** Runs one pass, and never throws. A failure is retried, and is reported as an alert. */
-    void settle() {
+    void reconcile() {
         lock.lock();
         try {
             if (inUse) {
                 storeBeforePass();
                 record(reconciler.pass(state, halted));
-                trouble = null;
+                this.failure = null;
             }
         } catch (IOException failure) {
-            if (!Errno.explain(failure).equals(trouble)) {
+            if (!Errno.explain(failure).equals(this.failure)) {
                 LOG.warn("cannot apply the routes, will retry: {}", Errno.explain(failure));
             }
-            trouble = Errno.explain(failure);
+            this.failure = Errno.explain(failure);
         } catch (InterruptedException callerHasGone) {
-            reconcileLoop.doubt();
+            reconcileLoop.request();
             Thread.currentThread().interrupt();
         } finally {
             lock.unlock();
@@ -213,16 +213,16 @@ final class RoutingApplier {
 
     private void record(RoutingReconciler.Result result) throws IOException {
         Map<String, StoredRouteState> notes = new TreeMap<>();
-        for (EffectiveRoute lane : result.lanes()) {
-            notes.put(lane.key(), lane.note());
-            if (!lane.note()
+        for (EffectiveRoute lane : result.routes()) {
+            notes.put(lane.key(), lane.stored());
+            if (!lane.stored()
                     .told()
                     .equals(state.notes()
                             .getOrDefault(lane.key(), StoredRouteState.NEW)
                             .told())) {
                 listener.changed(
                         lane.allocation().service(),
-                        "the route " + lane.route().name() + " " + lane.note().told());
+                        "the route " + lane.spec().name() + " " + lane.stored().told());
             }
         }
         if (result.repaired()) {
@@ -232,7 +232,7 @@ final class RoutingApplier {
                             "its routes' rules were changed by another tool, and have been restored"));
         }
         state = result.state().with(notes);
-        routes = result.lanes().stream()
+        routes = result.routes().stream()
                 .map(lane -> reconciler.describe(lane, state))
                 .toList();
         if (state.projects().isEmpty()) {
@@ -245,13 +245,13 @@ final class RoutingApplier {
     }
 
     private Duration pause() {
-        boolean failing = trouble != null
+        boolean failing = failure != null
                 || state.slots().stream()
                         .anyMatch(allocation -> !gateways.faults(allocation).isEmpty());
         return routes.stream()
                 .flatMap(route -> Stream.ofNullable(route.nextChange()))
                 .map(change -> Duration.between(Instant.now(), change).plusMillis(1))
-                .filter(left -> trouble == null)
+                .filter(left -> failure == null)
                 .reduce(
                         failing ? GatewayReconciler.RETRY_PAUSE : RECHECK_PAUSE,
                         BinaryOperator.minBy(Comparator.naturalOrder()));

@@ -13,32 +13,32 @@ final class RoutingMonitor {
             Pattern.compile("(Deleted )?(\\S+) dev \\S+ (?:lladdr (\\S+) )?[a-z_ ]*[A-Z ]+");
 
     private final NetworkNamespace host;
-    private final Runnable doubt;
+    private final Runnable requestPass;
     private final NetlinkMonitor monitor = new NetlinkMonitor();
     private volatile Map<String, String> neighbours = Map.of();
 
     RoutingMonitor(UserNamespace userNamespace, Runnable doubt) {
         this.host = NetworkNamespace.ofHost(userNamespace);
-        this.doubt = doubt;
+        this.requestPass = doubt;
     }
 
-    void keep(HostRoutingSnapshot snapshot) {
+    void watch(HostRoutingSnapshot snapshot) {
         neighbours = snapshot.neighbours();
-        monitor.watch(host, this::hear, this::hear, "link", "address", "route", "rule", "neigh");
+        monitor.watch(host, this::onEvent, this::onEvent, "link", "address", "route", "rule", "neigh");
     }
 
-    void end() {
+    void stop() {
         monitor.stop();
     }
 
     /** Ignores neighbour events that bring no new MAC address, which are most of them. */
-    private void hear(String line) {
+    private void onEvent(String line) {
         Matcher neighbour = NEIGHBOUR.matcher(line);
         if (!neighbour.matches()
                 || (neighbour.group(1) == null
                         && neighbour.group(3) != null
                         && !neighbour.group(3).equals(neighbours.get(neighbour.group(2))))) {
-            doubt.run();
+            requestPass.run();
         }
     }
 }

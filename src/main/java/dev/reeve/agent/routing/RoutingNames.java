@@ -9,13 +9,13 @@ import java.util.stream.IntStream;
  * @param tag six hexadecimal digits that are unique among the machine's agents
  */
 public record RoutingNames(String tag) {
-    static final int MAX_SLOTS = 250;
+    static final int MAX_GATEWAYS = 250;
     /** Both ports are above Linux's range of ephemeral ports. */
-    static final int NAMES_PORT = 61_053;
+    static final int DNS_RELAY_PORT = 61_053;
 
     static final int REDSOCKS_PORT = 61_080;
 
-    private static final int FIRST_NUMBER = 0x5200_0000;
+    private static final int FIRST_MARK = 0x5200_0000;
     private static final int FIRST_PRIORITY = 1000;
     private static final int PRIORITIES = 8;
 
@@ -60,22 +60,22 @@ public record RoutingNames(String tag) {
     }
 
     /** Returns the number of the routing table that blocks. Gateways' numbers differ from it only in the last byte. */
-    int blocked() {
-        return FIRST_NUMBER | (hash() & 0xffff) << Byte.SIZE;
+    int blockingTable() {
+        return FIRST_MARK | (hash() & 0xffff) << Byte.SIZE;
     }
 
     /** Returns a gateway's packet mark, which is also the number of its routing table. */
-    public int number(GatewayAllocation allocation) {
-        return blocked() + allocation.index();
+    public int mark(GatewayAllocation allocation) {
+        return blockingTable() + allocation.index();
     }
 
     /** Returns the conntrack zone of a gateway's connections. */
     int zone(GatewayAllocation allocation) {
-        return number(allocation) & 0xffff;
+        return mark(allocation) & 0xffff;
     }
 
     boolean ownsTable(String table) {
-        return table.matches("\\d{1,10}") && Long.parseLong(table) >> Byte.SIZE == blocked() >> Byte.SIZE;
+        return table.matches("\\d{1,10}") && Long.parseLong(table) >> Byte.SIZE == blockingTable() >> Byte.SIZE;
     }
 
     /** Returns a routing rule's priority, which precedes those that VPNs usually use. {@code step} is below 8. */

@@ -15,11 +15,11 @@ import java.util.function.Predicate;
 import java.util.stream.Stream;
 
 /** The desired kernel state: the effective routes, and which devices belong to each. */
-record RoutingPlan(RoutingNames names, RoutingState state, List<EffectiveRoute> lanes) {
+record RoutingPlan(RoutingNames names, RoutingState state, List<EffectiveRoute> routes) {
     /** Returns this plan with every route blocked, as it is at boot before the agent runs. */
     RoutingPlan blocked() {
         return new RoutingPlan(
-                names, state, lanes.stream().map(EffectiveRoute::blocked).toList());
+                names, state, routes.stream().map(EffectiveRoute::blocked).toList());
     }
 
     GatewaySpec.Helper helperOf(GatewayAllocation allocation) {
@@ -29,8 +29,8 @@ record RoutingPlan(RoutingNames names, RoutingState state, List<EffectiveRoute> 
     /** Returns the route of each device of one kind, keyed by the device as text. */
     Map<String, EffectiveRoute> devices(Predicate<Device> kind) {
         Map<String, EffectiveRoute> found = new TreeMap<>();
-        lanes.forEach(lane ->
-                lane.route().devices().stream().filter(kind).forEach(device -> found.put(device.toString(), lane)));
+        routes.forEach(lane ->
+                lane.spec().devices().stream().filter(kind).forEach(device -> found.put(device.toString(), lane)));
         return found;
     }
 
@@ -45,8 +45,8 @@ record RoutingPlan(RoutingNames names, RoutingState state, List<EffectiveRoute> 
     /** Returns the routes of whole VLANs, by interface. */
     Map<String, EffectiveRoute> vlans() {
         Map<String, EffectiveRoute> found = new TreeMap<>();
-        lanes.stream()
-                .filter(lane -> lane.route().devices().contains(new Device.Vlan()))
+        routes.stream()
+                .filter(lane -> lane.spec().devices().contains(new Device.Vlan()))
                 .forEach(lane -> found.put(names.vlan(lane.allocation()), lane));
         return found;
     }
@@ -54,7 +54,7 @@ record RoutingPlan(RoutingNames names, RoutingState state, List<EffectiveRoute> 
     /** Returns the route of each MAC address that was seen as a routed device. Of two routes, the stricter wins. */
     Map<String, EffectiveRoute> recognised() {
         DeviceMatcher<EffectiveRoute> named = new DeviceMatcher<>();
-        lanes.forEach(lane -> lane.route().devices().forEach(device -> named.put(device, lane)));
+        routes.forEach(lane -> lane.spec().devices().forEach(device -> named.put(device, lane)));
         Map<String, EffectiveRoute> found = new TreeMap<>();
         state.sightings()
                 .forEach((address, mac) -> named.find(mac, address)
@@ -64,7 +64,7 @@ record RoutingPlan(RoutingNames names, RoutingState state, List<EffectiveRoute> 
     }
 
     /** Returns the subnets that may have a routed device whose MAC address is not known yet. */
-    List<LanAccess.Segment> doubtful() {
+    List<LanAccess.Segment> segmentsWithUnseenDevices() {
         List<Subnet> unseen = state.devices()
                 .flatMap(device -> device instanceof Device.Addresses own
                                 && !state.sightings().containsKey(own.toString())

@@ -3,7 +3,7 @@ package dev.reeve.agent.routing;
 import static java.util.Objects.requireNonNull;
 
 import dev.reeve.api.RouteInfo;
-import dev.reeve.base.linux.BackgroundTasks;
+import dev.reeve.base.concurrent.BackgroundTasks;
 import dev.reeve.host.firewall.AllowedTraffic;
 import dev.reeve.host.firewall.FilterHook;
 import dev.reeve.host.firewall.HostFirewall;
@@ -24,14 +24,14 @@ final class RoutingReconciler {
     private final RoutingNames names;
     private final List<String> lanLinks;
     private final GatewayReconciler gateways;
-    private final MarkingTable steering;
+    private final MarkingTable markingTable;
     private final KillSwitch killSwitch;
     private final BootKillSwitch bootKillSwitch;
     private final RoutingMonitor monitor;
     private final HostFirewall firewall;
 
     /** {@code repaired} is true if another tool had changed the rules. */
-    record Result(RoutingState state, List<EffectiveRoute> lanes, boolean repaired) {}
+    record Result(RoutingState state, List<EffectiveRoute> routes, boolean repaired) {}
 
     RoutingReconciler(
             UserNamespace userNamespace,
@@ -45,7 +45,7 @@ final class RoutingReconciler {
         this.names = names;
         this.lanLinks = lanLinks;
         this.gateways = gateways;
-        this.steering = new MarkingTable(userNamespace, names);
+        this.markingTable = new MarkingTable(userNamespace, names);
         this.killSwitch = killSwitch;
         this.bootKillSwitch = bootKillSwitch;
         this.monitor = monitor;
@@ -55,34 +55,34 @@ final class RoutingReconciler {
 
     /** Returns the state with the LAN and the known devices updated from a snapshot. */
     RoutingState observed(RoutingState state, HostRoutingSnapshot snapshot) {
-        RoutingState placed = state.with(state.lan().after(snapshot, lanLinks, names), state.sightings());
-        return placed.with(placed.lan(), KnownDevices.after(placed, snapshot.neighbours()));
+        RoutingState placed = state.with(state.lan().updatedFrom(snapshot, lanLinks, names), state.sightings());
+        return placed.with(placed.lan(), KnownDevices.merge(placed, snapshot.neighbours()));
     }
 
     /** Runs one pass. It installs the drop rules, updates the gateways, then allows traffic. */
     Result pass(RoutingState before, boolean halted) throws IOException, InterruptedException {
-        boolean repaired = !steering.check();
+        boolean repaired = !markingTable.check();
         HostRoutingSnapshot snapshot = HostRoutingSnapshot.take(userNamespace);
         RoutingState state = observed(before, snapshot);
         RoutingPlan plan = plan(state);
         apply(plan, snapshot);
-        gateways.lower(state, snapshot, halted);
+        gateways.removeUnwanted(state, snapshot, halted);
         if (halted || state.projects().isEmpty()) {
-            monitor.end();
+            monitor.stop();
             firewall.release();
         } else {
-            monitor.keep(snapshot);
+            monitor.watch(snapshot);
             firewall.allow(gatewayTraffic());
-            gateways.raise(state, snapshot);
+            gateways.setUpWanted(state, snapshot);
         }
         RoutingPlan after = plan(state);
-        if (!after.lanes().stream()
+        if (!after.routes().stream()
                 .map(EffectiveRoute::state)
                 .toList()
-                .equals(plan.lanes().stream().map(EffectiveRoute::state).toList())) {
+                .equals(plan.routes().stream().map(EffectiveRoute::state).toList())) {
             apply(after, HostRoutingSnapshot.take(userNamespace));
         }
-        return new Result(state, after.lanes(), repaired);
+        return new Result(state, after.routes(), repaired);
     }
 
     /** Allows only traffic to and from the gateways. An accept in the firewall cannot override the kill switch. */
@@ -104,22 +104,24 @@ final class RoutingReconciler {
                 names,
                 state,
                 EffectiveRoute.of(
-                        state, allocation -> troubles.computeIfAbsent(allocation, gateways::trouble), Instant.now()));
+                        state,
+                        allocation -> troubles.computeIfAbsent(allocation, gateways::unavailableReason),
+                        Instant.now()));
     }
 
     /** Each layer blocks on its own, so all are applied even if one fails. */
     private void apply(RoutingPlan plan, HostRoutingSnapshot snapshot) throws IOException, InterruptedException {
-        List<BackgroundTasks.Step> layers = new ArrayList<>(List.of(() -> steering.keep(plan)));
+        List<BackgroundTasks.Step> layers = new ArrayList<>(List.of(() -> markingTable.reconcile(plan)));
         HostRoutingSnapshot.families()
                 .forEach(family ->
-                        layers.add(() -> new PolicyRouting(plan, family.equals("-6")).keep(userNamespace, snapshot)));
-        layers.add(() -> keepFence(plan));
-        BackgroundTasks.inTurn(layers);
+                        layers.add(() -> new PolicyRouting(plan, family.equals("-6")).apply(userNamespace, snapshot)));
+        layers.add(() -> applyKillSwitch(plan));
+        BackgroundTasks.runAllInOrder(layers);
     }
 
-    private void keepFence(RoutingPlan plan) throws IOException, InterruptedException {
-        killSwitch.keep(plan);
-        if (killSwitch.trouble().isEmpty()) {
+    private void applyKillSwitch(RoutingPlan plan) throws IOException, InterruptedException {
+        killSwitch.reconcile(plan);
+        if (killSwitch.failure().isEmpty()) {
             bootKillSwitch.release();
         }
     }
@@ -129,8 +131,8 @@ final class RoutingReconciler {
                 lane,
                 state.gatewayOf(lane.allocation()),
                 names,
-                steering.count(MarkingRules.sent(lane)),
-                steering.count(MarkingRules.received(lane)));
+                markingTable.count(MarkingRules.sent(lane)),
+                markingTable.count(MarkingRules.received(lane)));
     }
 
     private static RouteInfo routeInfo(
@@ -139,21 +141,21 @@ final class RoutingReconciler {
         GatewaySpec.Vlan vlan = allocation.vlan();
         return new RouteInfo(
                 route.project(),
-                route.route().name(),
-                route.route().via(),
-                route.route().devices().stream().map(Object::toString).toList(),
+                route.spec().name(),
+                route.spec().via(),
+                route.spec().devices().stream().map(Object::toString).toList(),
                 route.state(),
                 route.reason().isEmpty() ? null : route.reason(),
-                route.note().on(),
+                route.stored().on(),
                 route.until(),
-                route.note().lastActivation(),
+                route.stored().lastActivation(),
                 sent,
                 received,
-                new RouteInfo.Way(
+                new RouteInfo.Gateway(
                         requireNonNull(gateway.helper()).program(),
                         names.tunnel(allocation),
                         names.address(allocation),
-                        names.number(allocation),
+                        names.mark(allocation),
                         vlan == null
                                 ? null
                                 : new RouteInfo.Vlan(

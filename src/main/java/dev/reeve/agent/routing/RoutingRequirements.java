@@ -34,13 +34,13 @@ public record RoutingRequirements(UserNamespace userNamespace) {
                     "hev-socks5-tunnel-linux-arm64",
                     "riscv64",
                     "hev-socks5-tunnel-linux-riscv64"),
-            new InstallSpec.Proof(Map.of(InstallSpec.ANY, InstallSpec.LISTED), null, null, null, null),
+            new InstallSpec.Verification(Map.of(InstallSpec.ANY, InstallSpec.LISTED), null, null, null, null),
             null,
             GatewaySpec.Helper.HEV_SOCKS5_TUNNEL.program(),
             ByteSize.parse("64m"),
             null);
 
-    public Optional<Objection> objection() {
+    public Optional<Objection> check() {
         if (UserNamespace.isRootless()) {
             return Optional.of(
                     new Objection("routes change the host's network, and the agent is not root", "run Reeve as root"));
@@ -52,9 +52,8 @@ public record RoutingRequirements(UserNamespace userNamespace) {
                         .filter(_ -> Files.notExists(TUN)));
     }
 
-    public Optional<Objection> objectionTo(GatewaySpec gateway) {
-        return objection()
-                .or(() -> gateway.helper() == GatewaySpec.Helper.REDSOCKS
+    public Optional<Objection> check(GatewaySpec gateway) {
+        return check().or(() -> gateway.helper() == GatewaySpec.Helper.REDSOCKS
                         ? userNamespace.tools().objectionTo("redsocks")
                         : Optional.empty())
                 .or(() -> gateway.vlan() != null && gateway.vlan().dhcp()
@@ -63,7 +62,7 @@ public record RoutingRequirements(UserNamespace userNamespace) {
     }
 
     /** Returns the default program: an installed one, preferably hev-socks5-tunnel, which is otherwise downloaded. */
-    public GatewaySpec.Helper usualHelper() {
+    public GatewaySpec.Helper defaultHelper() {
         return !has(GatewaySpec.Helper.HEV_SOCKS5_TUNNEL) && has(GatewaySpec.Helper.REDSOCKS)
                 ? GatewaySpec.Helper.REDSOCKS
                 : GatewaySpec.Helper.HEV_SOCKS5_TUNNEL;
@@ -71,7 +70,7 @@ public record RoutingRequirements(UserNamespace userNamespace) {
 
     /** Fills in the gateway's program. If that has to be installed, the install is not pinned yet. */
     public GatewaySpec withHelper(GatewaySpec gateway) {
-        GatewaySpec.Helper helper = requireNonNullElse(gateway.helper(), usualHelper());
+        GatewaySpec.Helper helper = requireNonNullElse(gateway.helper(), defaultHelper());
         return gateway.with(
                 helper,
                 gateway.install() != null
@@ -84,16 +83,16 @@ public record RoutingRequirements(UserNamespace userNamespace) {
     }
 
     /** Returns warnings about what would keep devices from reaching their gateways, or from being blocked. */
-    public List<Objection> cautions() throws IOException, InterruptedException {
+    public List<Objection> warnings() throws IOException, InterruptedException {
         List<Objection> cautions = new ArrayList<>();
-        if (!Forwarding.hostIsRouter()) {
+        if (!Forwarding.isHostRouter()) {
             cautions.add(new Objection(
                     "this host does not forward packets, so it is not a router yet", "set net.ipv4.ip_forward=1"));
         }
-        String agent = userNamespace.facilities().home().hash();
+        String agent = userNamespace.capabilities().home().hash();
         String tunnels = new RoutingNames(agent.substring(agent.length() - 6)).tunnels() + "+";
-        BlockedTraffic.foresee(userNamespace).toGateways(tunnels).ifPresent(cautions::add);
-        if (userNamespace.plainly("nft", "list", "flowtables").run().contains("flowtable ")) {
+        BlockedTraffic.predict(userNamespace).toGateways(tunnels).ifPresent(cautions::add);
+        if (userNamespace.asAgentUser("nft", "list", "flowtables").run().contains("flowtable ")) {
             cautions.add(new Objection(
                     "connections that a flowtable has taken over bypass all rules, so existing ones may still go direct",
                     "turn flow offloading off"));

@@ -42,7 +42,7 @@ record RoutingState(
                 .orElseThrow();
     }
 
-    GatewayAllocation slotOf(ServiceId service) {
+    GatewayAllocation allocationOf(ServiceId service) {
         return slots.stream()
                 .filter(allocation -> allocation.service().equals(service))
                 .findFirst()
@@ -71,11 +71,11 @@ record RoutingState(
                 .sorted(Comparator.comparingInt(GatewayAllocation::index))
                 .toList();
         return new RoutingState(
-                VERSION, declaration.serial(), declared, allocated, notesFor(declaration, now), lan, sightings);
+                VERSION, declaration.serial(), declared, allocated, routeStatesFor(declaration, now), lan, sightings);
     }
 
     /** Carries the routes' states over. A hold now lasts until the next change of the new schedule. */
-    private Map<String, StoredRouteState> notesFor(RouteDeclaration declaration, Instant now) {
+    private Map<String, StoredRouteState> routeStatesFor(RouteDeclaration declaration, Instant now) {
         Map<String, StoredRouteState> kept = new TreeMap<>(notes);
         kept.keySet().removeIf(key -> key.startsWith(declaration.project() + "/"));
         for (RouteSpec route : declaration.routing().routes()) {
@@ -84,7 +84,7 @@ record RoutingState(
             kept.put(
                     key,
                     note.holdAt(now)
-                            .map(hold -> note.holding(hold.on(), route, now))
+                            .map(hold -> note.withHold(hold.on(), route, now))
                             .orElse(note));
         }
         return kept;

@@ -60,7 +60,7 @@ final class RoutingStore {
                 Files.delete(other);
             }
         }
-        Directories.deleteForGood(file());
+        Directories.deleteAndSync(file());
         stored = RoutingState.EMPTY;
         complete = false;
     }

@@ -17,39 +17,41 @@ record ScheduleEvaluator(RouteSpec.Schedule schedule, ZoneId zone) {
     private static final int MAX_IDLE_TIMES = 200;
 
     /** {@code since} is the latest {@code from}. {@code next} is null if the state never changes. */
-    record Reading(
+    record Result(
             boolean on, @Nullable Instant since, @Nullable Instant next) {
-        static final Reading ALWAYS = new Reading(true, null, null);
+        static final Result ALWAYS = new Result(true, null, null);
     }
 
-    static Reading read(RouteSpec route, Instant now) {
+    static Result evaluate(RouteSpec route, Instant now) {
         RouteSpec.Schedule schedule = route.schedule();
         return schedule == null
-                ? Reading.ALWAYS
+                ? Result.ALWAYS
                 : new ScheduleEvaluator(
                                 schedule,
                                 schedule.timezone() == null ? ZoneId.systemDefault() : ZoneId.of(schedule.timezone()))
                         .at(now);
     }
 
-    Reading at(Instant now) {
+    Result at(Instant now) {
         boolean on = isOn(now);
-        Instant since =
-                schedule.from().atOrBefore(reached(now)).map(this::instant).orElse(null);
+        Instant since = schedule.from()
+                .atOrBefore(latestLocalTime(now))
+                .map(this::instant)
+                .orElse(null);
         Optional<Instant> next = Optional.of(now);
         for (int tried = 0; tried < MAX_IDLE_TIMES && next.isPresent(); tried++) {
             next = (on ? schedule.until() : schedule.from())
-                    .after(reached(next.get()))
+                    .after(latestLocalTime(next.get()))
                     .map(this::instant);
             if (next.isPresent() && isOn(next.get()) != on) {
-                return new Reading(on, since, next.get());
+                return new Result(on, since, next.get());
             }
         }
-        return new Reading(on, since, null);
+        return new Result(on, since, null);
     }
 
     private boolean isOn(Instant time) {
-        LocalDateTime wall = reached(time);
+        LocalDateTime wall = latestLocalTime(time);
         return schedule.from()
                 .atOrBefore(wall)
                 .orElse(LocalDateTime.MIN)
@@ -57,7 +59,7 @@ record ScheduleEvaluator(RouteSpec.Schedule schedule, ZoneId zone) {
     }
 
     /** Returns the latest local time that the clock has shown by that instant. */
-    private LocalDateTime reached(Instant time) {
+    private LocalDateTime latestLocalTime(Instant time) {
         LocalDateTime wall = LocalDateTime.ofInstant(time, zone);
         ZoneOffsetTransition change = zone.getRules().getTransition(wall);
         return change != null && !time.isBefore(change.getInstant())

@@ -19,8 +19,8 @@ public record StoredRouteState(
     record Hold(boolean on, @Nullable Instant until) {}
 
     /** Overrides the schedule until its next change. */
-    StoredRouteState holding(boolean wanted, RouteSpec route, Instant now) {
-        ScheduleEvaluator.Reading reading = ScheduleEvaluator.read(route, now);
+    StoredRouteState withHold(boolean wanted, RouteSpec route, Instant now) {
+        ScheduleEvaluator.Result reading = ScheduleEvaluator.evaluate(route, now);
         return new StoredRouteState(
                 reading.on() == wanted ? null : new Hold(wanted, reading.next()), on, lastActivation, told);
     }

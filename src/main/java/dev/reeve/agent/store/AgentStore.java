@@ -37,8 +37,8 @@ public final class AgentStore implements AutoCloseable {
     public record Contents(
             String bootId,
             List<Goal> goals,
-            List<StoredInstance> memories,
-            List<Reservation> claims,
+            List<StoredInstance> instances,
+            List<Reservation> reservations,
             Map<String, Integer> boots,
             Map<String, String> fleet) {}
 
@@ -119,7 +119,7 @@ public final class AgentStore implements AutoCloseable {
     }
 
     /** Reads the reservations while no agent runs, without changing the file. An unsupported format has none. */
-    public static List<Reservation> claimsIn(Path file) throws IOException {
+    public static List<Reservation> reservationsIn(Path file) throws IOException {
         if (Files.notExists(file) || Files.size(file) == 0) { // SQLite would delete the log of an empty file
             return List.of();
         }

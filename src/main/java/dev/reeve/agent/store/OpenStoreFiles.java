@@ -21,7 +21,8 @@ public record OpenStoreFiles(
 
     public static OpenStoreFiles of(int pid, StoreFiles files) {
         try {
-            Path real = Directories.real(files.state()).resolve(files.store().getFileName());
+            Path real = Directories.resolveLinks(files.state())
+                    .resolve(files.store().getFileName());
             Optional<Path> store = descriptor(pid, real + DELETED);
             if (store.isEmpty()) {
                 return NONE;

@@ -1,8 +1,8 @@
 package dev.reeve.agent.store;
 
+import dev.reeve.base.concurrent.Threads;
 import dev.reeve.base.linux.CurrentProcess;
 import dev.reeve.base.linux.Directories;
-import dev.reeve.base.linux.Threads;
 import dev.reeve.base.sql.Database;
 import java.io.IOException;
 import java.nio.file.Path;

@@ -54,7 +54,7 @@ public record StoreFiles(Path store) {
     /** Creates the recovery directory, but never the state directory, which may have been deleted on purpose. */
     void createRecovery() throws IOException {
         if (!Files.isDirectory(recovery())) {
-            Directories.createAnew(recovery());
+            Directories.createExclusive(recovery());
         }
     }
 

@@ -165,7 +165,7 @@ public final class StoreGuard {
             if (!ownsState.getAsBoolean()) {
                 throw new IOException("the agent's lock file was also deleted or replaced");
             }
-            boolean trusted = expected.isUnwrittenIn(now) || readsAsBefore();
+            boolean trusted = expected.isUnwrittenIn(now) || hasExpectedContents();
             if (trusted && expected.hasSameFilesAs(now) && now.store.size() >= expected.store.size()) {
                 expected = now; // another program's checkpoint, for instance
             } else {
@@ -200,7 +200,7 @@ public final class StoreGuard {
      * Whether the store still has the expected contents. The write-ahead log can hide an outdated file's stamp, so the
      * goals are also compared with those of the copy, if the copy is current.
      */
-    private boolean readsAsBefore() {
+    private boolean hasExpectedContents() {
         try {
             database.script("PRAGMA shrink_memory"); // empties the page cache
             if (!StoreInspection.damageIn(database).isEmpty()

@@ -3,7 +3,7 @@ package dev.reeve.agent.store;
 import dev.reeve.base.linux.CurrentProcess;
 import dev.reeve.base.sql.Database;
 import dev.reeve.core.lifecycle.FoundRun;
-import dev.reeve.core.lifecycle.OutdatedGoals;
+import dev.reeve.core.planning.OutdatedGoals;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.sql.SQLException;

@@ -21,7 +21,7 @@ public interface ChangeStore<T extends ChangeTransaction> {
     }
 
     /** Plans, and then discards the transaction. */
-    <V> V rehearse(Planning<T, V> planning) throws IOException, InterruptedException;
+    <V> V dryRun(Planning<T, V> planning) throws IOException, InterruptedException;
 
     /** Plans, and stores the goals with everything else that the transaction wrote. Returns a waiter for each plan. */
     List<ChangeWaiter> commit(Planning<T, List<PlannedChange>> planning) throws IOException, InterruptedException;
@@ -29,7 +29,7 @@ public interface ChangeStore<T extends ChangeTransaction> {
     default ChangeResult apply(ChangeMode mode, Progress progress, Planning<T, PlannedChange> planning)
             throws IOException, InterruptedException {
         if (mode == ChangeMode.DRY_RUN) {
-            return rehearse(planning).dryRunResult();
+            return dryRun(planning).dryRunResult();
         }
         return commit(transaction -> List.of(planning.plan(transaction)))
                 .getFirst()

@@ -10,8 +10,8 @@ import dev.reeve.base.error.ErrorCode;
 import dev.reeve.base.error.RefusedException;
 import dev.reeve.base.value.Values;
 import dev.reeve.core.lifecycle.Goal;
-import dev.reeve.core.lifecycle.ManifestChange;
-import dev.reeve.core.lifecycle.Planner;
+import dev.reeve.core.ownership.ManifestChange;
+import dev.reeve.core.planning.Planner;
 import dev.reeve.manifest.ProjectOutline;
 import dev.reeve.manifest.SecretSource;
 import dev.reeve.manifest.spec.RoutingSpec;
@@ -121,7 +121,7 @@ public abstract class ChangeTransaction {
             }
         }
         return specs.stream()
-                .map(spec -> spec.bound(
+                .map(spec -> spec.withSecretVersions(
                         use -> requireNonNull(secrets.get(use.source())).number()))
                 .toList();
     }
@@ -143,13 +143,13 @@ public abstract class ChangeTransaction {
 
     /** Plans to give the version to the services that use another. */
     public final List<PlannedChange> rebind(SecretVersion secret) {
-        UnaryOperator<ServiceSpec> binding =
-                spec -> spec.bound(use -> use.source().equals(secret.name()) ? secret.number() : use.version());
+        UnaryOperator<ServiceSpec> binding = spec ->
+                spec.withSecretVersions(use -> use.source().equals(secret.name()) ? secret.number() : use.version());
         return usersOf(secret.name()).stream()
                 .map(user -> user.substring(0, user.indexOf('/')))
                 .distinct()
                 .sorted()
-                .map(project -> new PlannedChange(project, planner(project).rebind(binding)))
+                .map(project -> new PlannedChange(project, planner(project).updateSecrets(binding)))
                 .filter(change -> !change.plan().goals().isEmpty())
                 .toList();
     }
@@ -160,7 +160,7 @@ public abstract class ChangeTransaction {
         if (!users.isEmpty()) {
             throw new RefusedException(
                     ErrorCode.CONFLICT,
-                    "The secret " + name + " is used by " + Values.some(users)
+                    "The secret " + name + " is used by " + Values.listAbbreviated(users)
                             + ". Take it out of the manifest and run `reeve up`, or run `reeve down`.");
         }
         deleteSecret(name);

@@ -6,10 +6,10 @@ import dev.reeve.api.ErrorReport;
 import dev.reeve.api.Progress;
 import dev.reeve.api.ServiceStatus;
 import dev.reeve.base.error.RefusedException;
-import dev.reeve.core.lifecycle.ConvergenceWait;
 import dev.reeve.core.lifecycle.Goal;
 import dev.reeve.core.lifecycle.InstanceId;
 import dev.reeve.core.lifecycle.InstanceView;
+import dev.reeve.core.progress.ConvergenceWait;
 import dev.reeve.manifest.spec.ServiceSpec;
 import java.io.IOException;
 import java.time.Duration;
@@ -38,7 +38,7 @@ public abstract class ChangeWaiter {
     }
 
     /** Returns what has happened to the instances since the last call. */
-    protected abstract PendingChange.News poll(boolean waiting) throws IOException, InterruptedException;
+    protected abstract PendingChange.Update poll(boolean waiting) throws IOException, InterruptedException;
 
     /** Returns when another poll is due, and after {@code limit} at the latest. */
     protected abstract void pause(Duration limit) throws InterruptedException;
@@ -78,7 +78,7 @@ public abstract class ChangeWaiter {
     public final List<ConvergenceWait.Failure> follow(boolean wait, Progress progress)
             throws IOException, InterruptedException {
         while (true) {
-            PendingChange.News update = poll(wait);
+            PendingChange.Update update = poll(wait);
             update.changed().forEach(view -> latest.put(view.id(), view));
             if (!wait) {
                 return List.of();
@@ -97,7 +97,7 @@ public abstract class ChangeWaiter {
         List<ChangeResult.Failure> explained = new ArrayList<>();
         for (ConvergenceWait.Failure failure : failures) {
             InstanceId id = failure.id();
-            boolean withLogs = !failure.overtaken() && explained.size() < MAX_FAILURES_WITH_LOGS;
+            boolean withLogs = !failure.superseded() && explained.size() < MAX_FAILURES_WITH_LOGS;
             explained.add(new ChangeResult.Failure(
                     id.name(), id.replica(), failure.reason(), withLogs ? lastLines(id) : List.of()));
         }
@@ -105,12 +105,12 @@ public abstract class ChangeWaiter {
     }
 
     private List<String> lastLines(InstanceId id) throws InterruptedException {
-        LogExcerpt excerpt = new LogExcerpt(id, logsSince, pending.undoneAt(id));
+        LogExcerpt excerpt = new LogExcerpt(id, logsSince, pending.rolledBackAt(id));
         try {
             readLog(id, excerpt);
         } catch (IOException | RefusedException failure) {
             excerpt.unreadable(ErrorReport.of(failure).message());
         }
-        return excerpt.shown(redaction(change.plan().goals().stream().flatMap(Goal::specs)));
+        return excerpt.redactedLines(redaction(change.plan().goals().stream().flatMap(Goal::specs)));
     }
 }

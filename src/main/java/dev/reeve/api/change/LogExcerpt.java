@@ -51,7 +51,7 @@ public final class LogExcerpt implements StreamSink<LogEntry> {
         lines.add("(its log cannot be read: " + why + ")");
     }
 
-    public List<String> shown(UnaryOperator<String> redaction) {
+    public List<String> redactedLines(UnaryOperator<String> redaction) {
         return lines.stream()
                 .map(redaction)
                 .map(text -> text.length() > MAX_LINE_LENGTH ? text.substring(0, MAX_LINE_LENGTH) + "…" : text)

@@ -1,9 +1,9 @@
 package dev.reeve.api.change;
 
-import dev.reeve.core.lifecycle.ConvergenceWait;
 import dev.reeve.core.lifecycle.InstanceId;
 import dev.reeve.core.lifecycle.InstanceView;
 import dev.reeve.core.lifecycle.MonotonicTime;
+import dev.reeve.core.progress.ConvergenceWait;
 import java.time.Duration;
 import java.time.Instant;
 import java.util.LinkedHashMap;
@@ -19,7 +19,7 @@ import java.util.concurrent.TimeUnit;
  */
 public final class PendingChange {
     /** {@code changed} has the current view of each instance that changed since the last poll. */
-    public record News(
+    public record Update(
             List<InstanceView> changed,
             List<ConvergenceWait.Failure> failures,
             MonotonicTime endsAt,
@@ -27,41 +27,41 @@ public final class PendingChange {
 
     private final ConvergenceWait wait;
     private final Map<InstanceId, InstanceView> changed = new LinkedHashMap<>();
-    private final Map<InstanceId, Instant> undoneAt = new ConcurrentHashMap<>();
-    private final Semaphore stirred = new Semaphore(0);
+    private final Map<InstanceId, Instant> rolledBackAt = new ConcurrentHashMap<>();
+    private final Semaphore wakeUps = new Semaphore(0);
 
     public PendingChange(List<InstanceView> views, MonotonicTime now) {
         wait = new ConvergenceWait(views, now);
         views.forEach(view -> changed.put(view.id(), view));
     }
 
-    public void see(InstanceView view, MonotonicTime now) {
-        if (wait.see(view, now)) {
+    public void observe(InstanceView view, MonotonicTime now) {
+        if (wait.observe(view, now)) {
             if (!view.updateFailure().isEmpty() && view.rollingBack()) {
-                undoneAt.putIfAbsent(view.id(), Instant.now());
+                rolledBackAt.putIfAbsent(view.id(), Instant.now());
             }
             changed.remove(view.id());
             changed.put(view.id(), view);
             if (!wait.endsAt().equals(MonotonicTime.NEVER)) {
-                stirred.release();
+                wakeUps.release();
             }
         }
     }
 
-    public News takeNews(MonotonicTime now) {
-        stirred.drainPermits();
-        News news = new News(List.copyOf(changed.values()), wait.failures(), wait.endsAt(), now);
+    public Update takeUpdate(MonotonicTime now) {
+        wakeUps.drainPermits();
+        Update news = new Update(List.copyOf(changed.values()), wait.failures(), wait.endsAt(), now);
         changed.clear();
         return news;
     }
 
     /** When this instance caused a rollback. Its later output is from the previous version. */
-    public Optional<Instant> undoneAt(InstanceId id) {
-        return Optional.ofNullable(undoneAt.get(id));
+    public Optional<Instant> rolledBackAt(InstanceId id) {
+        return Optional.ofNullable(rolledBackAt.get(id));
     }
 
     /** Returns early once the time at which the wait ends is known. */
     public void sleep(Duration timeout) throws InterruptedException {
-        boolean _ = stirred.tryAcquire(timeout.toMillis(), TimeUnit.MILLISECONDS);
+        boolean _ = wakeUps.tryAcquire(timeout.toMillis(), TimeUnit.MILLISECONDS);
     }
 }

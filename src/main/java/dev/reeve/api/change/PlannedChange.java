@@ -5,8 +5,8 @@ import static java.util.stream.Collectors.toSet;
 import dev.reeve.api.ChangeResult;
 import dev.reeve.api.ServiceStatus;
 import dev.reeve.core.lifecycle.InstanceView;
-import dev.reeve.core.lifecycle.ManifestChange;
 import dev.reeve.core.lifecycle.Plan;
+import dev.reeve.core.ownership.ManifestChange;
 import java.util.List;
 import java.util.Set;
 
@@ -26,7 +26,7 @@ public record PlannedChange(String project, Plan plan, List<ManifestChange.Orpha
     }
 
     /** The views of the instances that the plan is about. */
-    public List<InstanceView> concerned(List<InstanceView> views) {
+    public List<InstanceView> plannedViews(List<InstanceView> views) {
         Set<String> services = plan.steps().stream().map(Plan.Step::service).collect(toSet());
         return views.stream()
                 .filter(view -> services.contains(view.id().name()))

@@ -31,7 +31,7 @@ final class GraphqlErrors {
     }
 
     /** The error as it is sent. Errors without a code come from the library, and concern the request itself. */
-    static Map<String, Object> coded(GraphQLError error) {
+    static Map<String, Object> toJson(GraphQLError error) {
         Map<String, Object> wire = new LinkedHashMap<>(error.toSpecification());
         Map<String, Object> extensions = error.getExtensions();
         wire.put(

@@ -17,7 +17,7 @@ public record GraphqlResponse(Map<String, Object> fields) {
 
     static GraphqlResponse of(List<GraphQLError> errors) {
         return new GraphqlResponse(
-                Map.of(ERRORS, errors.stream().map(GraphqlErrors::coded).toList()));
+                Map.of(ERRORS, errors.stream().map(GraphqlErrors::toJson).toList()));
     }
 
     static GraphqlResponse of(ExecutionResult result) {

@@ -31,13 +31,13 @@ final class QueryLimits implements Instrumentation {
             InstrumentationExecuteOperationParameters parameters, @Nullable InstrumentationState state) {
         ExecutableNormalizedOperation operation =
                 parameters.getExecutionContext().getNormalizedQueryTree().get();
-        demand(operation.getOperationDepth(), MAX_DEPTH, "levels");
-        demand(operation.getOperationFieldCount(), MAX_FIELDS, "fields");
-        demand(operation.getTopLevelFields().size(), MAX_OPERATIONS, "fields at its top");
+        requireAtMost(operation.getOperationDepth(), MAX_DEPTH, "levels");
+        requireAtMost(operation.getOperationFieldCount(), MAX_FIELDS, "fields");
+        requireAtMost(operation.getTopLevelFields().size(), MAX_OPERATIONS, "fields at its top");
         return SimpleInstrumentationContext.noOp();
     }
 
-    private static void demand(int count, int limit, String what) {
+    private static void requireAtMost(int count, int limit, String what) {
         if (count > limit) {
             throw new AbortExecutionException(List.of(GraphqlErrors.of(
                             ErrorCode.TOO_LARGE,

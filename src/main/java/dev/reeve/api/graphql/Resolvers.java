@@ -137,7 +137,7 @@ record Resolvers(RequestHandler handler, SubscriptionPublisher relay) {
                 given.anyProject(),
                 given.services(),
                 given.text("after")
-                        .map(text -> Values.whole(text, 0, Long.MAX_VALUE))
+                        .map(text -> Values.longInteger(text, 0, Long.MAX_VALUE))
                         .orElse(null),
                 0,
                 true);

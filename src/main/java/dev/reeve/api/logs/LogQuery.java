@@ -25,11 +25,11 @@ public record LogQuery(long tail, Instant since, @Nullable LogLevel level, boole
 
     /** A number, or {@code all}. */
     public static long parseTail(String text) {
-        return Values.fold(text).equals("all") ? ALL : Values.whole(text, 0, Integer.MAX_VALUE);
+        return Values.normalize(text).equals("all") ? ALL : Values.longInteger(text, 0, Integer.MAX_VALUE);
     }
 
     public static LogLevel parseLevel(String text) {
-        return Values.keyword(Values.fold(text).equals("warning") ? "warn" : text, LogLevel.class);
+        return Values.keyword(Values.normalize(text).equals("warning") ? "warn" : text, LogLevel.class);
     }
 
     /** A duration before {@code now}, a date or time in ISO 8601, or seconds since the epoch. */

@@ -45,7 +45,7 @@ public sealed interface AgentRequest<R> extends Request<R> {
             List<ServerAddress> servers,
             @Nullable String token,
             @Nullable String authority,
-            @Nullable String name) implements AgentRequest<FleetRecords.Joined> {
+            @Nullable String name) implements AgentRequest<FleetRecords.JoinResult> {
         @Override
         public String toString() {
             return "join " + servers;

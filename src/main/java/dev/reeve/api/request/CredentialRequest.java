@@ -14,7 +14,7 @@ public sealed interface CredentialRequest<R> extends Request<R> {
     @Operation(right = Right.ADMINISTER, tag = "CreateCredential", audit = "credential_create")
     record CreateCredential(
             String name, boolean readOnly, @Nullable Duration lifetime)
-            implements CredentialRequest<FleetRecords.Minted> {
+            implements CredentialRequest<FleetRecords.IssuedToken> {
         @Override
         public String auditSubject() {
             return name + (readOnly ? ", read-only" : "");

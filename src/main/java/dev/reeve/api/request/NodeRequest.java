@@ -16,7 +16,7 @@ public sealed interface NodeRequest<R> extends Request<R> {
     /** Creates a join token. If {@code node} is given, only that name may use it, and it replaces any node of that name. */
     @Operation(right = Right.ADMINISTER, tag = "MintToken", audit = "node_token", repeatable = true)
     record MintToken(@Nullable String node, Duration lifetime, Map<String, String> labels)
-            implements NodeRequest<FleetRecords.Minted> {}
+            implements NodeRequest<FleetRecords.IssuedToken> {}
 
     /** A request about one node. */
     sealed interface OfNode<R> extends NodeRequest<R> {
@@ -50,5 +50,5 @@ public sealed interface NodeRequest<R> extends Request<R> {
 
     /** Waits until every instance that can leave the node has left it. */
     @Operation(right = Right.READ, tag = "AwaitDrain")
-    record AwaitDrain(String node) implements OfNode<FleetRecords.Drained> {}
+    record AwaitDrain(String node) implements OfNode<FleetRecords.DrainResult> {}
 }

@@ -12,11 +12,11 @@ import dev.reeve.base.error.RefusedException;
 import dev.reeve.base.value.Signal;
 import dev.reeve.base.value.Values;
 import dev.reeve.core.lifecycle.Plan;
-import dev.reeve.core.lifecycle.Planner;
-import dev.reeve.core.lifecycle.Requester;
-import dev.reeve.manifest.FleetSpecValidator;
+import dev.reeve.core.ownership.Requester;
+import dev.reeve.core.planning.Planner;
 import dev.reeve.manifest.Project;
 import dev.reeve.manifest.ProjectOutline;
+import dev.reeve.manifest.loading.FleetSpecValidator;
 import dev.reeve.manifest.spec.SecretValue;
 import dev.reeve.manifest.spec.ServiceSpec;
 import java.util.Collection;
@@ -167,7 +167,7 @@ public sealed interface ProjectRequest<R> extends Request<R> {
             if (!idle.isEmpty()) {
                 throw new RefusedException(
                         ErrorCode.CONFLICT,
-                        "No signal was sent, because nothing of " + Values.some(idle) + " is running.");
+                        "No signal was sent, because nothing of " + Values.listAbbreviated(idle) + " is running.");
             }
         }
     }

@@ -12,7 +12,7 @@ import java.util.concurrent.ConcurrentHashMap;
 import java.util.function.LongSupplier;
 
 /** Short-lived, single-use codes for login links, and the tokens that they were exchanged for. */
-public final class DashboardLogins implements DashboardRoutes.Doorman {
+public final class DashboardLogins implements DashboardRoutes.Authenticator {
     public static final Duration CODE_LIFETIME = Duration.ofMinutes(10);
     private static final int SECRET_BYTES = 32;
 

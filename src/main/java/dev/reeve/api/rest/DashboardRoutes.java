@@ -16,12 +16,12 @@ import java.util.Map;
  * needs a bearer token. There are no cookies, because another site could make a browser send them, and a browser sends
  * them to every port of a host.
  */
-public record DashboardRoutes(Doorman doorman) {
+public record DashboardRoutes(Authenticator authenticator) {
     private static final String LOGIN = "/login";
     private static final RouteDispatcher ROUTES = new RouteDispatcher(RestRoutes.common());
 
     /** Authenticates callers. Each method throws {@link RefusedException} to refuse one. */
-    public interface Doorman {
+    public interface Authenticator {
         RequestHandler admit(String token) throws IOException, InterruptedException;
 
         /** Exchanges a login link's code for a token. */
@@ -35,7 +35,7 @@ public record DashboardRoutes(Doorman doorman) {
     }
 
     public void serve(HttpExchange exchange) throws IOException, InterruptedException {
-        StaticFiles.confine(exchange);
+        StaticFiles.setSecurityHeaders(exchange);
         String origin = exchange.header("Origin");
         if (!origin.isEmpty() && !origin.equalsIgnoreCase(exchange.origin())) {
             throw new RefusedException(ErrorCode.FORBIDDEN, "Pages from elsewhere may not use this.");
@@ -48,10 +48,10 @@ public record DashboardRoutes(Doorman doorman) {
         RequestHandler handler;
         try {
             if (exchange.path().equals(LOGIN) && exchange.method().equals("POST")) {
-                exchange.answer(200, Map.of("token", doorman.redeem(token)));
+                exchange.answer(200, Map.of("token", authenticator.redeem(token)));
                 return;
             }
-            handler = doorman.admit(token);
+            handler = authenticator.admit(token);
         } catch (RefusedException refused) {
             if (!refused.code().deniesAccess()) {
                 throw refused;

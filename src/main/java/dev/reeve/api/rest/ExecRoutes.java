@@ -12,9 +12,9 @@ import dev.reeve.api.logs.StreamSink;
 import dev.reeve.api.request.CallContext;
 import dev.reeve.api.request.SessionRequest;
 import dev.reeve.api.web.HttpExchange;
+import dev.reeve.base.concurrent.BackgroundTasks;
+import dev.reeve.base.concurrent.Threads;
 import dev.reeve.base.error.InvalidValueException;
-import dev.reeve.base.linux.BackgroundTasks;
-import dev.reeve.base.linux.Threads;
 import dev.reeve.core.lifecycle.InstanceId;
 import java.io.IOException;
 import java.io.OutputStream;
@@ -33,7 +33,7 @@ import org.jspecify.annotations.Nullable;
 /** The two routes of {@code exec}: one issues a grant, and the other carries the streams. */
 final class ExecRoutes {
 
-    private static final Duration LOOK_PAUSE = Duration.ofSeconds(1);
+    private static final Duration POLL_INTERVAL = Duration.ofSeconds(1);
 
     record ExecRequest(
             @RequiredField @Nullable String service,
@@ -99,7 +99,7 @@ final class ExecRoutes {
             throws IOException, InterruptedException {
         while (true) {
             try {
-                return session.get(LOOK_PAUSE.toMillis(), TimeUnit.MILLISECONDS);
+                return session.get(POLL_INTERVAL.toMillis(), TimeUnit.MILLISECONDS);
             } catch (TimeoutException stillRunning) {
                 lines.caughtUp();
             } catch (ExecutionException failed) {

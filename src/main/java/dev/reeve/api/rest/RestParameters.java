@@ -50,7 +50,7 @@ public final class RestParameters {
             .with("enum", Arrays.stream(LogLevel.values()).map(Values::name).toList());
     static final RestParameter<Optional<Long>> AFTER = RestParameter.optional(
                     "after",
-                    text -> Values.whole(text, 0, Long.MAX_VALUE),
+                    text -> Values.longInteger(text, 0, Long.MAX_VALUE),
                     "Every event after this cursor. It overrides tail.")
             .with("type", "integer")
             .with("minimum", 0);

@@ -6,9 +6,9 @@ import static java.util.Objects.requireNonNullElse;
 import dev.reeve.api.graphql.GraphqlExecutor;
 import dev.reeve.api.graphql.GraphqlRequest;
 import dev.reeve.api.request.RequestHandler;
+import dev.reeve.base.concurrent.Threads;
 import dev.reeve.base.error.InvalidValueException;
 import dev.reeve.base.json.Json;
-import dev.reeve.base.linux.Threads;
 import java.io.IOException;
 import java.nio.ByteBuffer;
 import java.time.Duration;
@@ -34,12 +34,12 @@ public final class GraphqlSocket implements Session.Listener.AutoDemanding {
     private static final Logger LOG = LoggerFactory.getLogger(GraphqlSocket.class);
     private static final String PROTOCOL = "graphql-transport-ws";
     private static final int MAX_OPERATIONS = 64;
-    private static final Duration PING_PAUSE = Duration.ofSeconds(15);
+    private static final Duration PING_INTERVAL = Duration.ofSeconds(15);
     private static final int BAD_MESSAGE = 4400;
-    private static final int NOT_GREETED = 4401;
-    private static final int NEVER_GREETED = 4408;
+    private static final int NOT_INITIALISED = 4401;
+    private static final int INIT_TIMEOUT = 4408;
     private static final int ID_IN_USE = 4409;
-    private static final int GREETED_TWICE = 4429;
+    private static final int INITIALISED_TWICE = 4429;
 
     private record Message(
             @Nullable String type,
@@ -49,7 +49,7 @@ public final class GraphqlSocket implements Session.Listener.AutoDemanding {
     private final RequestHandler handler;
     private final Map<String, Thread> operations = new ConcurrentHashMap<>();
     private volatile @Nullable Session session;
-    private volatile boolean greeted;
+    private volatile boolean initialised;
 
     private GraphqlSocket(RequestHandler handler) {
         this.handler = handler;
@@ -91,7 +91,7 @@ public final class GraphqlSocket implements Session.Listener.AutoDemanding {
     /** Made on first use, so that a daemon that is never asked loads none of it. */
     private static synchronized ServerWebSocketContainer containerOf(Server server) throws IOException {
         ServerWebSocketContainer container = ServerWebSocketContainer.ensure(server);
-        container.setIdleTimeout(PING_PAUSE.multipliedBy(4));
+        container.setIdleTimeout(PING_INTERVAL.multipliedBy(4));
         container.setMaxTextMessageSize(GraphqlRequest.MAX_BYTES);
         try {
             WebSocketServerComponents.getWebSocketComponents(server).start();
@@ -107,11 +107,11 @@ public final class GraphqlSocket implements Session.Listener.AutoDemanding {
         session = opened;
         Thread.startVirtualThread(() -> {
             try {
-                for (Thread.sleep(PING_PAUSE); opened.isOpen(); Thread.sleep(PING_PAUSE)) {
-                    if (greeted) {
+                for (Thread.sleep(PING_INTERVAL); opened.isOpen(); Thread.sleep(PING_INTERVAL)) {
+                    if (initialised) {
                         opened.sendPing(ByteBuffer.allocate(0), Callback.NOOP);
                     } else {
-                        close(NEVER_GREETED, "connection_init did not come.");
+                        close(INIT_TIMEOUT, "connection_init did not come.");
                     }
                 }
             } catch (InterruptedException shutdown) {
@@ -123,7 +123,7 @@ public final class GraphqlSocket implements Session.Listener.AutoDemanding {
     @Override
     public void onWebSocketText(String text) {
         try {
-            take(Optional.ofNullable(Json.read(text, Message.class)).orElse(new Message(null, null, null)));
+            dispatch(Optional.ofNullable(Json.read(text, Message.class)).orElse(new Message(null, null, null)));
         } catch (JacksonException malformed) {
             close(BAD_MESSAGE, "That is not a message of " + PROTOCOL + ".");
         }
@@ -135,30 +135,30 @@ public final class GraphqlSocket implements Session.Listener.AutoDemanding {
         close(BAD_MESSAGE, "Messages are text.");
     }
 
-    private void take(Message message) {
+    private void dispatch(Message message) {
         String id = message.id();
         switch (requireNonNullElse(message.type(), "")) {
-            case "connection_init" -> greet();
-            case "ping" -> tell("pong");
+            case "connection_init" -> initialise();
+            case "ping" -> sendControl("pong");
             case "pong" -> {}
-            case "subscribe" -> begin(id, message.payload());
+            case "subscribe" -> subscribe(id, message.payload());
             case "complete" -> Optional.ofNullable(id).map(operations::remove).ifPresent(Thread::interrupt);
             default -> close(BAD_MESSAGE, "That message has no known type.");
         }
     }
 
-    private void greet() {
-        if (greeted) {
-            close(GREETED_TWICE, "connection_init has come twice.");
+    private void initialise() {
+        if (initialised) {
+            close(INITIALISED_TWICE, "connection_init has come twice.");
         } else {
-            greeted = true;
-            tell("connection_ack");
+            initialised = true;
+            sendControl("connection_ack");
         }
     }
 
-    private void begin(@Nullable String id, @Nullable JsonNode payload) {
-        if (!greeted) {
-            close(NOT_GREETED, "Send connection_init first.");
+    private void subscribe(@Nullable String id, @Nullable JsonNode payload) {
+        if (!initialised) {
+            close(NOT_INITIALISED, "Send connection_init first.");
         } else if (id == null || payload == null || !payload.isObject()) {
             close(BAD_MESSAGE, "subscribe needs an id and a payload.");
         } else if (operations.containsKey(id)) {
@@ -211,7 +211,7 @@ public final class GraphqlSocket implements Session.Listener.AutoDemanding {
         }
     }
 
-    private void tell(String type) {
+    private void sendControl(String type) {
         requireNonNull(session).sendText(Json.write(Map.of("type", type)), Callback.NOOP);
     }
 

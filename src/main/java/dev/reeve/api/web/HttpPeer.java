@@ -42,6 +42,8 @@ public record HttpPeer(Connection connection) {
     }
 
     private static String host(SocketAddress address) {
-        return address instanceof InetSocketAddress known ? LocalAddresses.plain(known.getAddress()) : "127.0.0.1";
+        return address instanceof InetSocketAddress known
+                ? LocalAddresses.withoutZone(known.getAddress())
+                : "127.0.0.1";
     }
 }

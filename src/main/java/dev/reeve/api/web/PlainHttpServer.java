@@ -2,7 +2,7 @@ package dev.reeve.api.web;
 
 import static java.util.Objects.requireNonNullElse;
 
-import dev.reeve.base.linux.Threads;
+import dev.reeve.base.concurrent.Threads;
 import java.io.IOException;
 import org.eclipse.jetty.server.HttpConnectionFactory;
 import org.eclipse.jetty.server.NetworkConnectionLimit;

@@ -27,7 +27,7 @@ public final class StaticFiles {
     }
 
     /** For every answer that a browser may get. */
-    public static void confine(HttpExchange exchange) {
+    public static void setSecurityHeaders(HttpExchange exchange) {
         exchange.setHeader("Content-Security-Policy", POLICY);
         exchange.setHeader("X-Content-Type-Options", "nosniff");
         exchange.setHeader("Referrer-Policy", "no-referrer");

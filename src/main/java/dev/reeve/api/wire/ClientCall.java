@@ -28,7 +28,7 @@ import tools.jackson.databind.JavaType;
 
 /** The sender's end of one call. */
 public final class ClientCall implements SessionClient.Controls {
-    private static final int PIECE_BYTES = 64 << 10;
+    private static final int CHUNK_BYTES = 64 << 10;
 
     private final DuplexStream pipe;
     private final FrameStream frames;
@@ -69,7 +69,7 @@ public final class ClientCall implements SessionClient.Controls {
 
     private FrameStream.Frame run(RequestEnvelope envelope, Consumer<List<String>> trusted)
             throws IOException, InterruptedException {
-        frames.tell('Q', envelope);
+        frames.sendQuietly('Q', envelope);
         while (true) {
             FrameStream.Frame frame = receive();
             switch (frame.type()) {
@@ -90,7 +90,7 @@ public final class ClientCall implements SessionClient.Controls {
                 case 'E' -> streams.err().write(frame.payload());
                 case 'B' -> {
                     takesSignals = frame.payload().length > 0
-                            && frame.json(ServerCall.Begun.class).takesSignals();
+                            && frame.json(ServerCall.SessionStarted.class).takesSignals();
                     streams.controls().accept(this);
                 }
                 case 'G' -> feeder = feeder != null ? feeder : Thread.startVirtualThread(this::feed);
@@ -126,7 +126,7 @@ public final class ClientCall implements SessionClient.Controls {
 
     /** A failure to read the input ends the call, so that the other end never mistakes partial input for all of it. */
     private void feed() {
-        byte[] piece = new byte[PIECE_BYTES];
+        byte[] piece = new byte[CHUNK_BYTES];
         try {
             for (int count = 0; count >= 0; ) {
                 window.acquire();
@@ -146,7 +146,7 @@ public final class ClientCall implements SessionClient.Controls {
     @Override
     public void signal(Signal signal) {
         if (takesSignals) {
-            frames.tell('S', signal);
+            frames.sendQuietly('S', signal);
         } else {
             pipe.close();
         }
@@ -159,6 +159,6 @@ public final class ClientCall implements SessionClient.Controls {
 
     @Override
     public void resize(Invocation.Size size) {
-        frames.tell('W', size);
+        frames.sendQuietly('W', size);
     }
 }

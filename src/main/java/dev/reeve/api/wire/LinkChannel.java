@@ -12,23 +12,23 @@ import java.util.function.BiConsumer;
 
 /** One call's bytes within a {@link NodeLink}. Neither end sends more than the other has room for. */
 final class LinkChannel {
-    private static final int PIECE_BYTES = 32 << 10;
-    private static final int PIECES_IN_WINDOW = 16;
+    private static final int CHUNK_BYTES = 32 << 10;
+    private static final int WINDOW_CHUNKS = 16;
 
     private final BiConsumer<Character, byte[]> post;
-    private final Runnable forget;
-    private final Semaphore window = new Semaphore(PIECES_IN_WINDOW);
+    private final Runnable unregister;
+    private final Semaphore window = new Semaphore(WINDOW_CHUNKS);
     private final ReceiveWindow inflow;
     private volatile boolean ended;
 
     LinkChannel(BiConsumer<Character, byte[]> post, Runnable forget) {
         this.post = post;
-        this.forget = forget;
-        this.inflow = new ReceiveWindow(PIECES_IN_WINDOW, () -> post.accept('W', new byte[0]));
+        this.unregister = forget;
+        this.inflow = new ReceiveWindow(WINDOW_CHUNKS, () -> post.accept('W', new byte[0]));
     }
 
     DuplexStream pipe() {
-        return new DuplexStream(inflow, new BufferedOutputStream(new Outflow(), PIECE_BYTES), () -> {
+        return new DuplexStream(inflow, new BufferedOutputStream(new Outflow(), CHUNK_BYTES), () -> {
             if (!ended) {
                 post.accept('C', new byte[0]);
                 end();
@@ -37,15 +37,15 @@ final class LinkChannel {
     }
 
     /** Never blocks. */
-    void take(char type, ByteBuffer payload) throws IOException {
+    void dispatch(char type, ByteBuffer payload) throws IOException {
         switch (type) {
             case 'D' -> {
-                if (payload.remaining() > PIECE_BYTES) {
+                if (payload.remaining() > CHUNK_BYTES) {
                     throw new IOException("the other end sent more than the limit");
                 }
                 inflow.add(payload);
             }
-            case 'W' -> window.release(window.availablePermits() < PIECES_IN_WINDOW ? 1 : 0);
+            case 'W' -> window.release(window.availablePermits() < WINDOW_CHUNKS ? 1 : 0);
             default -> end();
         }
     }
@@ -53,9 +53,9 @@ final class LinkChannel {
     /** Data that has already arrived can still be read. */
     void end() {
         ended = true;
-        forget.run();
+        unregister.run();
         inflow.end();
-        window.release(PIECES_IN_WINDOW);
+        window.release(WINDOW_CHUNKS);
     }
 
     private final class Outflow extends OutputStream {
@@ -66,7 +66,7 @@ final class LinkChannel {
 
         @Override
         public void write(byte[] bytes, int offset, int length) throws IOException {
-            for (int from = offset; from < offset + length; from += PIECE_BYTES) {
+            for (int from = offset; from < offset + length; from += CHUNK_BYTES) {
                 try {
                     window.acquire();
                 } catch (InterruptedException cancelled) {
@@ -76,7 +76,7 @@ final class LinkChannel {
                     window.release();
                     throw new EOFException();
                 }
-                post.accept('D', Arrays.copyOfRange(bytes, from, Math.min(from + PIECE_BYTES, offset + length)));
+                post.accept('D', Arrays.copyOfRange(bytes, from, Math.min(from + CHUNK_BYTES, offset + length)));
             }
         }
     }

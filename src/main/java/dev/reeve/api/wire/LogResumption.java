@@ -34,7 +34,7 @@ public final class LogResumption implements StreamSink<LogEntry> {
     }
 
     /** Returns the query for the next connection. */
-    public LogQuery rest() {
+    public LogQuery nextQuery() {
         toSkip.putAll(marks);
         if (caughtUpAt == null) {
             return query;

@@ -3,8 +3,8 @@ package dev.reeve.api.wire;
 import static java.nio.charset.StandardCharsets.UTF_8;
 
 import dev.reeve.api.FrameStream;
+import dev.reeve.base.concurrent.BackgroundTasks;
 import dev.reeve.base.json.Json;
-import dev.reeve.base.linux.BackgroundTasks;
 import java.io.EOFException;
 import java.io.IOException;
 import java.nio.ByteBuffer;
@@ -80,7 +80,7 @@ public final class NodeLink implements AutoCloseable {
             DuplexStream opened = add(id);
             Thread.startVirtualThread(() -> callee.accept(opened));
         } else if (channel != null) {
-            channel.take(type, payload);
+            channel.dispatch(type, payload);
         }
     }
 

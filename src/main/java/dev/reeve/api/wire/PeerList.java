@@ -5,12 +5,12 @@ import dev.reeve.manifest.spec.Subnet;
 import java.util.List;
 
 /** Where a project's containers are, for the nodes that have some of them. */
-public record PeerList(String project, List<Peer> peers, List<Place> places) {
+public record PeerList(String project, List<Peer> peers, List<Endpoint> places) {
     /** {@code key} is empty for a node whose system manages its interface. */
     public record Peer(String node, String key, String address, int port, Subnet subnet) {}
 
     /** One instance in one network. An older server never sets {@code starting}. */
-    public record Place(
+    public record Endpoint(
             String node,
             String network,
             String address,

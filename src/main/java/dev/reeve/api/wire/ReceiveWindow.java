@@ -13,7 +13,7 @@ import java.util.concurrent.LinkedBlockingQueue;
 final class ReceiveWindow extends ChunkInputStream {
     private static final ByteBuffer END = ByteBuffer.allocate(0);
 
-    private final BlockingQueue<ByteBuffer> pieces = new LinkedBlockingQueue<>();
+    private final BlockingQueue<ByteBuffer> chunks = new LinkedBlockingQueue<>();
     private final int window;
     private final Runnable taken;
 
@@ -24,19 +24,19 @@ final class ReceiveWindow extends ChunkInputStream {
 
     /** An empty chunk ends the stream. */
     void add(ByteBuffer next) throws IOException {
-        if (pieces.size() > window) {
+        if (chunks.size() > window) {
             throw new IOException("the other end sent more than its window");
         }
-        pieces.add(next);
+        chunks.add(next);
     }
 
     void end() {
-        pieces.add(END);
+        chunks.add(END);
     }
 
     @Override
-    protected ByteBuffer nextPiece() throws InterruptedException {
-        ByteBuffer piece = pieces.take();
+    protected ByteBuffer nextChunk() throws InterruptedException {
+        ByteBuffer piece = chunks.take();
         if (piece.hasRemaining()) {
             taken.run();
         }

@@ -34,7 +34,7 @@ public final class ServerCall {
 
     private static final Duration KEEPALIVE = Duration.ofSeconds(3);
 
-    public interface Answerer {
+    public interface Handler {
         /** {@code user} is the one for whom a server calls a node. */
         Reply answer(Request<?> request, String user, CallContext call) throws IOException, InterruptedException;
     }
@@ -48,7 +48,7 @@ public final class ServerCall {
 
     record Note(String service, String message) {}
 
-    record Begun(boolean takesSignals) {}
+    record SessionStarted(boolean takesSignals) {}
 
     private final FrameStream frames;
     private final ReceiveWindow input;
@@ -64,12 +64,12 @@ public final class ServerCall {
      * Serves one call, and closes the pipe. It returns when the caller disconnects, which interrupts any unfinished
      * work.
      */
-    public static void serve(DuplexStream pipe, Answerer answerer) {
+    public static void serve(DuplexStream pipe, Handler answerer) {
         serve(pipe, List.of(), answerer);
     }
 
     /** The same on a server, which first sends the fingerprints that identify the fleet's servers from now on. */
-    public static void serve(DuplexStream pipe, List<String> authorities, Answerer answerer) {
+    public static void serve(DuplexStream pipe, List<String> authorities, Handler answerer) {
         ServerCall callee = new ServerCall(pipe);
         Thread worker = null;
         try (pipe) {
@@ -78,7 +78,7 @@ public final class ServerCall {
             worker = working;
             Thread.startVirtualThread(() -> callee.keepAlive(working));
             while (true) {
-                callee.take(callee.frames.receive());
+                callee.dispatch(callee.frames.receive());
             }
         } catch (IOException hungUp) {
             if (worker != null) {
@@ -97,7 +97,7 @@ public final class ServerCall {
         }
     }
 
-    private void take(FrameStream.Frame frame) throws IOException {
+    private void dispatch(FrameStream.Frame frame) throws IOException {
         SessionClient.Controls steering = controls;
         if (frame.type() == 'I') {
             input.add(ByteBuffer.wrap(frame.payload()));
@@ -110,7 +110,7 @@ public final class ServerCall {
         }
     }
 
-    private void work(FrameStream.Frame request, List<String> authorities, Answerer answerer) {
+    private void work(FrameStream.Frame request, List<String> authorities, Handler answerer) {
         try {
             RequestEnvelope envelope = request.json(RequestEnvelope.class);
             if (envelope.protocol() != LinkMessage.PROTOCOL) {
@@ -118,16 +118,16 @@ public final class ServerCall {
                         + envelope.protocol() + ". Use one version of Reeve.");
             }
             if (!authorities.isEmpty()) {
-                frames.tell('A', authorities);
+                frames.sendQuietly('A', authorities);
             }
             CallContext call = new CallContext(Caller.ANONYMOUS, progress(), items(), streams());
             frames.sendJson(
                     'R', answerer.answer(envelope.ask(), envelope.user(), call).value());
         } catch (InterruptedException ended) {
-            frames.tell('F', new Failure(ErrorCode.INTERRUPTED.wire(), "the call was ended", null));
+            frames.sendQuietly('F', new Failure(ErrorCode.INTERRUPTED.wire(), "the call was ended", null));
         } catch (IOException | RuntimeException failure) {
             ErrorReport report = ErrorReport.forClient(failure, "a call");
-            frames.tell('F', new Failure(report.code().wire(), report.message(), report.dependents()));
+            frames.sendQuietly('F', new Failure(report.code().wire(), report.message(), report.dependents()));
         }
     }
 
@@ -135,17 +135,17 @@ public final class ServerCall {
         return new Progress() {
             @Override
             public void note(String service, String message) {
-                frames.tell('N', new Note(service, message));
+                frames.sendQuietly('N', new Note(service, message));
             }
 
             @Override
             public void planned(List<Plan.Step> steps) {
-                frames.tell('P', steps);
+                frames.sendQuietly('P', steps);
             }
 
             @Override
             public void update(List<Step> instances) {
-                frames.tell('S', instances);
+                frames.sendQuietly('S', instances);
             }
         };
     }
@@ -181,7 +181,7 @@ public final class ServerCall {
         };
         return new SessionClient(asked, frames.stream('O'), frames.stream('E'), given -> {
             controls = given;
-            frames.tell('B', new Begun(given.takesSignals()));
+            frames.sendQuietly('B', new SessionStarted(given.takesSignals()));
         });
     }
 

@@ -50,7 +50,7 @@ public final class ServerDialer {
     /** {@code identity} is a key and a certificate in PEM. */
     public ServerDialer(PinnedTrustManager pin, @Nullable String identity, @Nullable BearerToken token)
             throws IOException {
-        sockets = pin.sockets(identity);
+        sockets = pin.socketFactory(identity);
         headers = token == null ? Map.of() : Map.of("Authorization", "Bearer " + token.reveal());
     }
 

@@ -18,7 +18,7 @@ public final class Compression {
     private Compression() {}
 
     /** Returns the decompressed data, or the same data if it is not compressed. The result supports {@code mark}. */
-    public static InputStream undo(InputStream compressed) throws IOException {
+    public static InputStream decompress(InputStream compressed) throws IOException {
         BufferedInputStream input = new BufferedInputStream(compressed, BUFFER_BYTES);
         input.mark(MAGIC_BYTES);
         String magic = HexFormat.of().formatHex(input.readNBytes(MAGIC_BYTES));

@@ -46,7 +46,7 @@ public final class TarReader {
             Map<String, String> attributes) {}
 
     private final InputStream input;
-    private long left;
+    private long remainingBytes;
     private int padding;
     private @Nullable SparseMap sparse;
     private final byte[] buffer = new byte[BUFFER_BYTES];
@@ -66,13 +66,13 @@ public final class TarReader {
                 return Optional.empty();
             }
             try {
-                verify(header);
+                verifyChecksum(header);
                 char type = header.charAt(156);
                 begin(number(header, 124, 12));
                 switch (type) {
                     case 'L' -> extended.put("path", text(readMetadata(), 0, MAX_HEADER_BYTES));
                     case 'K' -> extended.put("linkpath", text(readMetadata(), 0, MAX_HEADER_BYTES));
-                    case 'x', 'X' -> records(readMetadata(), extended);
+                    case 'x', 'X' -> parsePaxRecords(readMetadata(), extended);
                     case 'g', 'V' -> {} // global records, and the archive's label
                     default -> {
                         return Optional.of(entry(header, type, extended));
@@ -89,7 +89,9 @@ public final class TarReader {
 
     /** Writes the current entry's contents into an empty file. The holes of a sparse entry stay holes. */
     public void extractTo(Path file) throws IOException {
-        SparseMap map = sparse != null ? sparse : new SparseMap(List.of(new SparseMap.Extent(0, left)), left);
+        SparseMap map = sparse != null
+                ? sparse
+                : new SparseMap(List.of(new SparseMap.Extent(0, remainingBytes)), remainingBytes);
         InputStream stored = contents();
         try (RandomAccessFile output = new RandomAccessFile(file.toFile(), "rw")) {
             for (SparseMap.Extent extent : map.extents()) {
@@ -117,14 +119,14 @@ public final class TarReader {
 
             @Override
             public int read(byte[] bytes, int offset, int length) throws IOException {
-                if (left == 0) {
+                if (remainingBytes == 0) {
                     return -1;
                 }
-                int count = input.read(bytes, offset, (int) Math.min(length, left));
+                int count = input.read(bytes, offset, (int) Math.min(length, remainingBytes));
                 if (count < 0) {
                     throw new EOFException("the archive is cut short");
                 }
-                left -= count;
+                remainingBytes -= count;
                 return count;
             }
         };
@@ -139,11 +141,11 @@ public final class TarReader {
             throw new IllegalArgumentException("a NUL in a name");
         }
         char type = letter == 0 || letter == '7' || letter == 'S' ? '0' : letter;
-        begin(type != '0' ? 0 : extended.containsKey("size") ? Long.parseLong(extended.get("size")) : left);
+        begin(type != '0' ? 0 : extended.containsKey("size") ? Long.parseLong(extended.get("size")) : remainingBytes);
         sparse = letter == 'S'
                 ? SparseMap.ofGnu(header, input)
                 : type == '0' ? SparseMap.ofPax(extended, contents()).orElse(null) : null;
-        if (sparse != null && sparse.storedBytes() != left) {
+        if (sparse != null && sparse.storedBytes() != remainingBytes) {
             throw new IllegalArgumentException("a sparse file's map disagrees with its size");
         }
         Map<String, String> attributes = new LinkedHashMap<>();
@@ -172,12 +174,12 @@ public final class TarReader {
         if (size < 0) {
             throw new IllegalArgumentException("a negative size");
         }
-        left = size;
+        remainingBytes = size;
         padding = (int) (-size & (BLOCK_BYTES - 1));
     }
 
     private String readMetadata() throws IOException {
-        if (left > MAX_HEADER_BYTES) {
+        if (remainingBytes > MAX_HEADER_BYTES) {
             throw new IllegalArgumentException("the header is too long");
         }
         return new String(contents().readAllBytes(), ISO_8859_1);
@@ -187,7 +189,7 @@ public final class TarReader {
      * Parses PAX records, each of which is {@code LENGTH KEY=VALUE} and a newline. The repeated keys of sparse format
      * 0.0 are joined into the single map of format 0.1.
      */
-    public static void records(String text, Map<String, String> extended) {
+    public static void parsePaxRecords(String text, Map<String, String> extended) {
         StringJoiner map = new StringJoiner(",");
         int at = 0;
         while (at < text.length()) {
@@ -212,7 +214,7 @@ public final class TarReader {
     }
 
     /** Throws an {@link IllegalArgumentException} unless the header's checksum is right. */
-    public static void verify(String header) {
+    public static void verifyChecksum(String header) {
         String blanked = header.substring(0, 148) + " ".repeat(8) + header.substring(156, BLOCK_BYTES);
         long stated = number(header, 148, 8);
         if (stated != blanked.chars().sum()

@@ -32,14 +32,14 @@ public record AuthChallenge(String scheme, Map<String, String> parameters) {
                 String rest = element.group().strip();
                 Matcher scheme = SCHEME.matcher(rest);
                 if (scheme.matches()) {
-                    challenges.add(new AuthChallenge(Values.fold(scheme.group(1)), new HashMap<>()));
+                    challenges.add(new AuthChallenge(Values.normalize(scheme.group(1)), new HashMap<>()));
                     rest = scheme.group(2) == null ? "" : scheme.group(2);
                 }
                 for (Matcher parameter = PARAMETER.matcher(rest); !challenges.isEmpty() && parameter.find(); ) {
                     String value = parameter.group(2) == null
                             ? parameter.group(3)
                             : parameter.group(2).replaceAll("\\\\(.)", "$1");
-                    challenges.getLast().parameters().putIfAbsent(Values.fold(parameter.group(1)), value);
+                    challenges.getLast().parameters().putIfAbsent(Values.normalize(parameter.group(1)), value);
                 }
             }
         }

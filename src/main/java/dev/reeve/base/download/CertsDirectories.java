@@ -56,8 +56,8 @@ record CertsDirectories(List<Path> files, DownloadListener listener) {
 
     List<Certificate> authorities() throws IOException, GeneralSecurityException {
         List<Certificate> all = new ArrayList<>();
-        for (Path file : ending(".crt")) {
-            List<Certificate> found = Files.isReadable(file) ? CertificateAuthorities.readPem(file) : List.of();
+        for (Path file : filesEndingWith(".crt")) {
+            List<Certificate> found = Files.isReadable(file) ? TrustedCertificates.readPem(file) : List.of();
             if (found.isEmpty()) {
                 listener.note("ignoring " + file + ": it cannot be read, or holds no certificate in PEM");
             }
@@ -68,18 +68,18 @@ record CertsDirectories(List<Path> files, DownloadListener listener) {
 
     /** A key that only root may read is skipped, since the registry may not ask for it. */
     KeyManager[] clientCertificates() throws IOException, GeneralSecurityException {
-        for (Path key : ending(".key")) {
-            expectPartner(key, ".cert");
+        for (Path key : filesEndingWith(".key")) {
+            requireSibling(key, ".cert");
         }
         KeyStore store = KeyStore.getInstance("JKS");
         store.load(null, null);
-        for (Path file : ending(".cert")) {
-            Path key = expectPartner(file, ".key");
+        for (Path file : filesEndingWith(".cert")) {
+            Path key = requireSibling(file, ".key");
             if (!Files.isReadable(file) || !Files.isReadable(key)) {
                 listener.note("ignoring " + file + ": this user may not read it, or its key");
                 continue;
             }
-            List<Certificate> chain = CertificateAuthorities.readPem(file);
+            List<Certificate> chain = TrustedCertificates.readPem(file);
             if (chain.isEmpty()) {
                 throw new PermanentFailureException("the file " + file + " holds no certificate in PEM");
             }
@@ -90,7 +90,7 @@ record CertsDirectories(List<Path> files, DownloadListener listener) {
         return factory.getKeyManagers();
     }
 
-    private Path expectPartner(Path file, String extension) throws PermanentFailureException {
+    private Path requireSibling(Path file, String extension) throws PermanentFailureException {
         Path partner = Path.of(file.toString().replaceFirst("\\.\\w+$", extension));
         if (!files.contains(partner)) {
             throw new PermanentFailureException("the file " + file + " needs " + partner.getFileName()
@@ -99,7 +99,7 @@ record CertsDirectories(List<Path> files, DownloadListener listener) {
         return partner;
     }
 
-    private List<Path> ending(String extension) {
+    private List<Path> filesEndingWith(String extension) {
         return files.stream()
                 .filter(file -> file.toString().endsWith(extension))
                 .toList();

@@ -1,9 +1,9 @@
 package dev.reeve.base.download;
 
+import dev.reeve.base.concurrent.Threads;
 import dev.reeve.base.http.PermanentFailureException;
 import dev.reeve.base.http.TlsContexts;
 import dev.reeve.base.linux.MountGuard;
-import dev.reeve.base.linux.Threads;
 import java.io.IOException;
 import java.io.InterruptedIOException;
 import java.nio.file.Path;
@@ -80,7 +80,7 @@ final class DownloadCertificates {
                         .clientCertificates();
             }
             SSLContext context = SSLContext.getInstance("TLS");
-            context.init(keys, CertificateAuthorities.trusting(authorities), null);
+            context.init(keys, TrustedCertificates.trustManagers(authorities), null);
             return context;
         } catch (GeneralSecurityException unusable) {
             throw new PermanentFailureException("cannot load the certificates: " + unusable.getMessage());
@@ -88,13 +88,13 @@ final class DownloadCertificates {
     }
 
     private void loadShared() throws IOException, GeneralSecurityException {
-        Set<Certificate> all = CertificateAuthorities.general(environment, listener);
+        Set<Certificate> all = TrustedCertificates.loadDefaults(environment, listener);
         if (registry != null) {
             registryDirectories = CertsDirectories.of(registry.host(), environment, listener);
             all.addAll(registryDirectories.authorities());
             Path file = registry.caFile();
             try {
-                all.addAll(file == null ? List.of() : CertificateAuthorities.read(MountGuard.check(file)));
+                all.addAll(file == null ? List.of() : TrustedCertificates.read(MountGuard.check(file)));
             } catch (IOException | CertificateException unusable) {
                 throw new PermanentFailureException("cannot use the ca_file " + file + ": " + unusable.getMessage());
             }

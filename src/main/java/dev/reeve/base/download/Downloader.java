@@ -3,12 +3,12 @@ package dev.reeve.base.download;
 import static java.net.HttpURLConnection.HTTP_NOT_MODIFIED;
 import static java.net.HttpURLConnection.HTTP_PARTIAL;
 
+import dev.reeve.base.concurrent.BackgroundTasks;
+import dev.reeve.base.concurrent.Threads;
 import dev.reeve.base.http.ClientResponse;
 import dev.reeve.base.http.ConnectionException;
 import dev.reeve.base.http.PermanentFailureException;
-import dev.reeve.base.linux.BackgroundTasks;
 import dev.reeve.base.linux.Errno;
-import dev.reeve.base.linux.Threads;
 import dev.reeve.base.value.ByteSize;
 import dev.reeve.base.value.Durations;
 import java.io.FileOutputStream;
@@ -36,7 +36,7 @@ public final class Downloader implements AutoCloseable {
     private static final String DIGEST = "Docker-Content-Digest";
 
     /** {@code body} is empty when the server reports that the given ETag is still current. */
-    public record Answer(Optional<byte[]> body, String etag, String digest) {}
+    public record Document(Optional<byte[]> body, String etag, String digest) {}
 
     /** How a server answered one request. {@code source} is where any redirects led. */
     public record PingResult(int status, RemoteFile source, List<AuthChallenge> challenges) {}
@@ -49,16 +49,19 @@ public final class Downloader implements AutoCloseable {
      * @param check what to check when the server rejects the login
      * @param isLoggedIn whether a request was made with a login
      */
-    public record Advice(String limit, String login, String check, Predicate<RemoteFile> isLoggedIn) {}
+    public record ErrorHints(String limit, String login, String check, Predicate<RemoteFile> isLoggedIn) {}
 
     private final RedirectingClient client;
     private final HttpErrors errors;
-    private final Advice advice;
+    private final ErrorHints advice;
     private final DownloadListener listener;
 
     /** {@code registry} is null unless the download is from a registry. */
     public Downloader(
-            DownloadEnvironment environment, @Nullable RegistryTls registry, Advice advice, DownloadListener listener) {
+            DownloadEnvironment environment,
+            @Nullable RegistryTls registry,
+            ErrorHints advice,
+            DownloadListener listener) {
         this.client = new RedirectingClient(environment, new DownloadCertificates(environment, registry, listener));
         this.errors = new HttpErrors(advice, environment);
         this.advice = advice;
@@ -88,7 +91,7 @@ public final class Downloader implements AutoCloseable {
         return withRetries(remote, () -> 0, () -> {
             try (RedirectingClient.Result result = client.head(remote)) {
                 ClientResponse response = result.response();
-                errors.expectSuccess(result, remote);
+                errors.requireSuccess(result, remote);
                 return Optional.of(response.header(DIGEST)).filter(digest -> !digest.isEmpty());
             } catch (HttpStatusException refused) {
                 if (refused.isTemporary() && ++tries[0] < MAX_HEAD_TRIES) {
@@ -100,26 +103,26 @@ public final class Downloader implements AutoCloseable {
         });
     }
 
-    public byte[] small(RemoteFile remote) throws IOException, InterruptedException {
-        return small(remote, "")
+    public byte[] getDocument(RemoteFile remote) throws IOException, InterruptedException {
+        return getDocument(remote, "")
                 .body()
                 .orElseThrow(() -> new IOException(remote + " answered 304 to an unconditional request"));
     }
 
-    public Answer small(RemoteFile remote, String etag) throws IOException, InterruptedException {
+    public Document getDocument(RemoteFile remote, String etag) throws IOException, InterruptedException {
         return withRetries(remote, () -> 0, () -> {
             try (RedirectingClient.Result result =
-                    client.get(etag.isEmpty() ? remote : remote.with("If-None-Match", etag))) {
+                    client.get(etag.isEmpty() ? remote : remote.withHeader("If-None-Match", etag))) {
                 ClientResponse response = result.response();
                 if (response.status() == HTTP_NOT_MODIFIED) {
-                    return new Answer(Optional.empty(), etag, "");
+                    return new Document(Optional.empty(), etag, "");
                 }
-                errors.expectSuccess(result, remote);
+                errors.requireSuccess(result, remote);
                 byte[] body = response.body().readNBytes(MAX_SMALL_BYTES + 1);
                 if (body.length > MAX_SMALL_BYTES) {
                     throw new PermanentFailureException("it is larger than the limit of 16 MB");
                 }
-                return new Answer(Optional.of(body), response.header("ETag"), response.header(DIGEST));
+                return new Document(Optional.of(body), response.header("ETag"), response.header(DIGEST));
             }
         });
     }
@@ -130,12 +133,12 @@ public final class Downloader implements AutoCloseable {
         withRetries(remote, file.toFile()::length, () -> {
             long have = file.toFile().length();
             try (RedirectingClient.Result result =
-                    client.get(have == 0 ? remote : remote.with("Range", "bytes=" + have + "-"))) {
+                    client.get(have == 0 ? remote : remote.withHeader("Range", "bytes=" + have + "-"))) {
                 ClientResponse response = result.response();
                 if (have > 0 && response.status() == RANGE_NOT_SATISFIABLE) {
                     return true;
                 }
-                errors.expectSuccess(result, remote);
+                errors.requireSuccess(result, remote);
                 boolean continues = response.status() == HTTP_PARTIAL;
                 if (continues && !response.header("Content-Range").startsWith("bytes " + have + "-")) {
                     Files.deleteIfExists(file);

@@ -66,7 +66,10 @@ final class ErrorText {
         if (message.find()) {
             return message.group(1);
         }
-        return !body.startsWith("<") && (type.isEmpty() || Values.fold(type).startsWith("text/plain")) ? body : "";
+        return !body.startsWith("<")
+                        && (type.isEmpty() || Values.normalize(type).startsWith("text/plain"))
+                ? body
+                : "";
     }
 
     /** Removes escape sequences, control characters and changes of text direction. */

@@ -19,7 +19,7 @@ import java.util.regex.Matcher;
 import java.util.regex.Pattern;
 
 /** Turns an error response into an exception that explains it, and that says whether to retry. */
-record HttpErrors(Downloader.Advice advice, DownloadEnvironment environment) {
+record HttpErrors(Downloader.ErrorHints advice, DownloadEnvironment environment) {
     private static final int TOO_MANY_REQUESTS = 429;
     private static final Duration SHORTEST_WAIT = Duration.ofMillis(500);
     private static final Duration LONGEST_WAIT = Duration.ofMinutes(1);
@@ -28,7 +28,7 @@ record HttpErrors(Downloader.Advice advice, DownloadEnvironment environment) {
     /** Docker Hub's {@code 100;w=21600}, or a number alone. */
     private static final Pattern QUOTA = Pattern.compile("(\\d{1,12})(?:\\s*;\\s*w=(\\d{1,12}))?");
 
-    void expectSuccess(RedirectingClient.Result result, RemoteFile requested) throws IOException {
+    void requireSuccess(RedirectingClient.Result result, RemoteFile requested) throws IOException {
         ClientResponse response = result.response();
         int status = response.status();
         if (status == HTTP_OK || status == HTTP_PARTIAL) {
@@ -54,7 +54,7 @@ record HttpErrors(Downloader.Advice advice, DownloadEnvironment environment) {
         }
         if (status >= HTTP_INTERNAL_ERROR || status == HTTP_CLIENT_TIMEOUT) {
             throw pause.isPresent() && isLong(pause.get())
-                    ? permanent(response, summary + "; it asks to try again in " + Durations.roughly(pause.get()))
+                    ? permanent(response, summary + "; it asks to try again in " + Durations.formatRounded(pause.get()))
                     : new HttpStatusException(summary, status, status != HTTP_NOT_IMPLEMENTED, pause.orElse(null));
         }
         throw permanent(
@@ -73,8 +73,8 @@ record HttpErrors(Downloader.Advice advice, DownloadEnvironment environment) {
         String limit = quota(response);
         String raise = loggedIn ? "" : "; " + advice.login() + " may raise " + (usedUp ? "it" : "the limit");
         if (usedUp) {
-            String wait =
-                    pause.map(time -> " for another " + Durations.roughly(time)).orElse("");
+            String wait = pause.map(time -> " for another " + Durations.formatRounded(time))
+                    .orElse("");
             return permanent(response, summary + "; its rate limit" + limit + " is used up" + wait + raise);
         }
         String message = summary + "; rate limited" + (limit.isEmpty() ? "" : " at a limit" + limit);
@@ -91,7 +91,7 @@ record HttpErrors(Downloader.Advice advice, DownloadEnvironment environment) {
         return " of " + quota.group(1) + " requests"
                 + (quota.group(2) == null
                         ? ""
-                        : " in " + Durations.roughly(Duration.ofSeconds(Long.parseLong(quota.group(2)))));
+                        : " in " + Durations.formatRounded(Duration.ofSeconds(Long.parseLong(quota.group(2)))));
     }
 
     private static boolean isExhausted(ClientResponse response) {

@@ -16,8 +16,8 @@ final class NoProxy {
     private NoProxy() {}
 
     static boolean matches(String list, String host, int port) {
-        return Arrays.stream(Values.fold(list).split("[,\\s]+", -1))
-                .anyMatch(entry -> !entry.isEmpty() && matchesEntry(entry, Values.fold(host), port));
+        return Arrays.stream(Values.normalize(list).split("[,\\s]+", -1))
+                .anyMatch(entry -> !entry.isEmpty() && matchesEntry(entry, Values.normalize(host), port));
     }
 
     private static boolean matchesEntry(String entry, String host, int port) {

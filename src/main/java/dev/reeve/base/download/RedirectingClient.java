@@ -64,7 +64,7 @@ final class RedirectingClient implements AutoCloseable {
                 return new Result(remote, response);
             }
             response.close();
-            RemoteFile next = remote.at(resolve(remote.url(), location));
+            RemoteFile next = remote.withUrl(resolve(remote.url(), location));
             if ((remote.isHttps() && !next.isHttps()) || (first.isSecure() && !next.isSecure())) {
                 throw new PermanentFailureException("it redirects to " + next + ", which is not HTTPS");
             }
@@ -86,12 +86,12 @@ final class RedirectingClient implements AutoCloseable {
 
     private ClientResponse send(String method, RemoteFile remote) throws IOException {
         if (remote.host().isEmpty()
-                || !Values.fold("" + remote.url().getScheme()).matches("https?")
+                || !Values.normalize("" + remote.url().getScheme()).matches("https?")
                 || remote.port() > MAX_PORT) {
             throw new PermanentFailureException("it leads to something other than HTTP");
         }
         boolean hasSecret = remote.headers().containsKey(RemoteFile.AUTHORIZATION) || remote.form() != null;
-        if (hasSecret && !remote.isSecure() && !remote.vouchedFor()) {
+        if (hasSecret && !remote.isSecure() && !remote.allowsPlainHttp()) {
             throw new PermanentFailureException("a token is sent only over HTTPS");
         }
         Optional<ProxyUrl> proxy = environment.proxyFor(remote.url());

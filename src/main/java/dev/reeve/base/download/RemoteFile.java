@@ -19,7 +19,7 @@ import org.jspecify.annotations.Nullable;
 public record RemoteFile(
         URI url,
         Map<String, String> headers,
-        boolean vouchedFor,
+        boolean allowsPlainHttp,
         boolean withCertificate,
         @Nullable String form) {
     public static final String AUTHORIZATION = "Authorization";
@@ -28,25 +28,25 @@ public record RemoteFile(
         this(url, headers, false, false, null);
     }
 
-    public RemoteFile with(String header, String value) {
+    public RemoteFile withHeader(String header, String value) {
         Map<String, String> more = new HashMap<>(headers);
         more.put(header, value);
-        return new RemoteFile(url, more, vouchedFor, withCertificate, form);
+        return new RemoteFile(url, more, allowsPlainHttp, withCertificate, form);
     }
 
     /** The same request for another URL. Credentials are kept only if the origin is the same. */
-    public RemoteFile at(URI other) {
+    public RemoteFile withUrl(URI other) {
         Map<String, String> kept = new HashMap<>(headers);
         kept.remove(AUTHORIZATION);
         RemoteFile elsewhere = new RemoteFile(other, kept);
         return origin().equals(elsewhere.origin())
-                ? new RemoteFile(other, headers, vouchedFor, withCertificate, form)
+                ? new RemoteFile(other, headers, allowsPlainHttp, withCertificate, form)
                 : elsewhere;
     }
 
     /** The scheme, host and port, in canonical form. */
     public String origin() {
-        return Values.fold(url.getScheme() + "://" + host() + ":" + port());
+        return Values.normalize(url.getScheme() + "://" + host() + ":" + port());
     }
 
     String host() {

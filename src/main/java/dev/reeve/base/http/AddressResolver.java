@@ -1,6 +1,6 @@
 package dev.reeve.base.http;
 
-import dev.reeve.base.linux.Threads;
+import dev.reeve.base.concurrent.Threads;
 import java.io.IOException;
 import java.net.InetAddress;
 import java.net.InetSocketAddress;
@@ -42,7 +42,7 @@ final class AddressResolver implements DnsResolver {
     @Override
     public InetAddress[] resolve(String host) throws UnknownHostException {
         try {
-            return Threads.abandonable("lookup", () -> InetAddress.getAllByName(host));
+            return Threads.runAbandonable("lookup", () -> InetAddress.getAllByName(host));
         } catch (InterruptedException cancelled) {
             Thread.currentThread().interrupt();
             throw new UnknownHostException(host);

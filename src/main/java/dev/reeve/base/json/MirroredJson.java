@@ -80,6 +80,6 @@ public record MirroredJson<T extends Record>(Path file, int version, Class<T> ty
     /** Deletes the copy first, so that it cannot restore the file after a crash. */
     public void delete() throws IOException {
         Files.deleteIfExists(copy());
-        Directories.deleteForGood(file);
+        Directories.deleteAndSync(file);
     }
 }

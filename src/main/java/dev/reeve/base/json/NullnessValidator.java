@@ -65,7 +65,7 @@ public final class NullnessValidator {
     }
 
     /** Checks only the record's direct components. */
-    static boolean hasOwnParts(Record record) {
+    static boolean hasRequiredComponents(Record record) {
         return COMPONENTS.get(record.getClass()).stream().allMatch(part -> part.mayBeNull() || part.of(record) != null);
     }
 }

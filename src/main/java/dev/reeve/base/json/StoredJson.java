@@ -24,7 +24,7 @@ public final class StoredJson {
             }
             refuseNewer(file, head.version(), known);
             T stored = Json.read(text, type);
-            if (!NullnessValidator.hasOwnParts(stored)) {
+            if (!NullnessValidator.hasRequiredComponents(stored)) {
                 throw new DamagedFileException(file, "a required field is missing", null);
             }
             return Optional.of(stored);

@@ -46,7 +46,7 @@ public final class AtomicFile implements AutoCloseable {
             guard.close();
             throw new FileSystemException(directory.toString(), null, Errno.describe(failure.errno()));
         }
-        Libc.word("flock", descriptor.number(), LOCK_EX_NB);
+        Libc.callUnchecked("flock", descriptor.number(), LOCK_EX_NB);
     }
 
     private static Descriptor create(Path path) throws ErrnoException {

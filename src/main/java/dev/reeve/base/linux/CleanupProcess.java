@@ -1,5 +1,6 @@
 package dev.reeve.base.linux;
 
+import dev.reeve.base.concurrent.Threads;
 import java.io.IOException;
 import java.io.InputStream;
 import java.io.OutputStream;

@@ -46,7 +46,7 @@ public final class CurrentProcess {
     }
 
     /** Returns the capability bounding set, with a bit for each capability that a child process can ever have. */
-    public static long capabilityBounds() {
+    public static long capabilityBoundingSet() {
         String status = KernelFile.read("/proc/self/status");
         int line = status.indexOf("CapBnd:") + "CapBnd:".length();
         return Long.parseUnsignedLong(
@@ -101,7 +101,7 @@ public final class CurrentProcess {
         }
         try (Arena arena = Arena.ofConfined()) {
             MemorySegment time = arena.allocate(ValueLayout.JAVA_LONG, 2);
-            Libc.word("clock_gettime", THREAD_CPU_CLOCK, time.address());
+            Libc.callUnchecked("clock_gettime", THREAD_CPU_CLOCK, time.address());
             return TimeUnit.SECONDS.toNanos(time.getAtIndex(ValueLayout.JAVA_LONG, 0))
                     + time.getAtIndex(ValueLayout.JAVA_LONG, 1);
         }
@@ -125,18 +125,18 @@ public final class CurrentProcess {
 
     /** Makes the first native call, which is slow, on a background thread. */
     public static void prepareNativeCalls() {
-        Thread.ofPlatform().daemon().start(() -> Libc.word("getpid"));
+        Thread.ofPlatform().daemon().start(() -> Libc.callUnchecked("getpid"));
     }
 
     /** Sets the umask so that other users cannot access files that this process creates. */
     public static void makeFilesPrivate() {
-        Libc.word("umask", 077);
+        Libc.callUnchecked("umask", 077);
     }
 
     /** Returns the C heap's free pages to the kernel, if the C library supports that. */
     public static void trimNativeHeap() {
         if (Libc.has("malloc_trim")) {
-            Libc.word("malloc_trim", 0);
+            Libc.callUnchecked("malloc_trim", 0);
         }
     }
 
@@ -149,8 +149,8 @@ public final class CurrentProcess {
             Libc.call(
                     "execve",
                     arena.allocateFrom(command.getFirst()).address(),
-                    Libc.texts(arena, command),
-                    Libc.texts(arena, variables));
+                    Libc.allocateStrings(arena, command),
+                    Libc.allocateStrings(arena, variables));
         }
     }
 }

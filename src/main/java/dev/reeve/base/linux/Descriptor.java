@@ -17,7 +17,7 @@ public record Descriptor(int number) implements AutoCloseable {
         }
     }
 
-    static Descriptor locate(Path file) throws ErrnoException {
+    static Descriptor openPath(Path file) throws ErrnoException {
         return open(file, O_PATH);
     }
 
@@ -36,6 +36,6 @@ public record Descriptor(int number) implements AutoCloseable {
 
     @Override
     public void close() {
-        Libc.word("close", number);
+        Libc.callUnchecked("close", number);
     }
 }

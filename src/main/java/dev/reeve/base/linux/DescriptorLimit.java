@@ -30,13 +30,13 @@ public final class DescriptorLimit {
      * Throws if few descriptors are left. Call it before a step from which the JDK cannot recover if they run out
      * midway. The margin is far larger than one step needs, because other threads also open files.
      */
-    public static void expectRoom() throws ErrnoException {
-        if (areShort()) {
+    public static void requireAvailable() throws ErrnoException {
+        if (isNearlyReached()) {
             throw new ErrnoException("open", EMFILE);
         }
     }
 
-    public static boolean areShort() {
+    public static boolean isNearlyReached() {
         try {
             int limit = Math.clamp(limit().soft(), 0, Integer.MAX_VALUE);
             int spare = Math.clamp(limit / 4, MIN_SPARE, MAX_SPARE);

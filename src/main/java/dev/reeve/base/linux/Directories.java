@@ -32,37 +32,37 @@ public final class Directories {
     }
 
     /** Creates a directory and any missing parents with mode 0755, whatever the umask. */
-    public static void createOpen(Path directory) throws IOException {
+    public static void createPublic(Path directory) throws IOException {
         if (!Files.isDirectory(directory)) {
-            createOpen(requireNonNull(directory.getParent()));
+            createPublic(requireNonNull(directory.getParent()));
             Files.setAttribute(Files.createDirectories(directory), "unix:mode", 0755);
         }
     }
 
     /** Creates a private directory. Fails if the name exists, so another user cannot have prepared it. */
-    public static void createAnew(Path directory) throws IOException {
+    public static void createExclusive(Path directory) throws IOException {
         Files.createDirectory(
                 directory, PosixFilePermissions.asFileAttribute(PosixFilePermissions.fromString("rwx------")));
     }
 
     /** Sets a file's owner and mode. Use it only where no other user can replace the file meanwhile. */
-    public static void assign(Path file, int uid, int gid, int mode) throws IOException {
+    public static void setOwnerAndMode(Path file, int uid, int gid, int mode) throws IOException {
         Files.setAttribute(file, "unix:mode", mode);
         Files.setAttribute(file, "unix:gid", gid);
         Files.setAttribute(file, "unix:uid", uid);
     }
 
     /** Lets all users traverse a directory, without letting them list it. */
-    public static void letAllPass(Path directory) throws IOException {
+    public static void allowTraversal(Path directory) throws IOException {
         Files.setAttribute(
                 directory, "unix:mode", ((Integer) Files.getAttribute(directory, "unix:mode") & 07777) | 0011);
     }
 
     /** Resolves the symbolic links in the part of a path that exists. */
-    public static Path real(Path path) throws IOException {
+    public static Path resolveLinks(Path path) throws IOException {
         return Files.exists(path)
                 ? path.toRealPath()
-                : real(requireNonNull(path.getParent())).resolve(path.getFileName());
+                : resolveLinks(requireNonNull(path.getParent())).resolve(path.getFileName());
     }
 
     /** Replaces a file atomically, and syncs it to disk. Only one thread may write a given file at a time. */
@@ -82,12 +82,12 @@ public final class Directories {
     }
 
     /** Like {@link #replace}, but no other user can ever have opened the new file. */
-    public static void replaceSecretly(Path file, String text) throws IOException {
+    public static void replacePrivate(Path file, String text) throws IOException {
         replace(file, text, Files.createTempFile(requireNonNull(file.getParent()), ".", ".new"));
     }
 
-    /** Deletes the temporary files that a crash in {@link #replaceSecretly} left behind. */
-    public static void deleteSecretDrafts(Path directory) throws IOException {
+    /** Deletes the temporary files that a crash in {@link #replacePrivate} left behind. */
+    public static void deletePrivateTempFiles(Path directory) throws IOException {
         for (Path file : list(directory)) {
             if (file.getFileName().toString().matches("\\.\\d+\\.new")) {
                 Files.deleteIfExists(file);
@@ -119,7 +119,7 @@ public final class Directories {
     }
 
     /** Deletes a file and syncs its directory, so that a power cut cannot bring it back. */
-    public static void deleteForGood(Path file) throws IOException {
+    public static void deleteAndSync(Path file) throws IOException {
         if (Files.deleteIfExists(file)) {
             sync(requireNonNull(file.getParent()));
         }

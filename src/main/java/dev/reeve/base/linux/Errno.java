@@ -28,7 +28,7 @@ public final class Errno {
     private Errno() {}
 
     public static String describe(int errno) {
-        return Libc.text(Libc.word("strerror", errno)).toLowerCase(Locale.ROOT);
+        return Libc.readString(Libc.callUnchecked("strerror", errno)).toLowerCase(Locale.ROOT);
     }
 
     /** Returns the cause of a failure without the file name. Java's message is often only the path. */

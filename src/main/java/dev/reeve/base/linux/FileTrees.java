@@ -43,7 +43,7 @@ public final class FileTrees {
     }
 
     /** Changes the owner of directories and regular files. The top changes last, so a retry finishes the job. */
-    public static void giveTo(Path top, int uid, int gid) throws IOException {
+    public static void changeOwner(Path top, int uid, int gid) throws IOException {
         var names = top.getFileSystem().getUserPrincipalLookupService();
         var owner = names.lookupPrincipalByName(Integer.toString(uid));
         var group = names.lookupPrincipalByGroupName(Integer.toString(gid));

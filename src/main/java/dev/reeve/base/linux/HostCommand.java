@@ -2,6 +2,7 @@ package dev.reeve.base.linux;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
 
+import dev.reeve.base.concurrent.BackgroundTasks;
 import java.io.ByteArrayInputStream;
 import java.io.ByteArrayOutputStream;
 import java.io.IOException;
@@ -38,7 +39,7 @@ public record HostCommand(List<String> words, Map<String, String> environment, P
     /** Runs the program. If its exit code is not 0, throws with the end of its stderr as the message. */
     public void run(InputStream input, OutputStream output) throws IOException, InterruptedException {
         StderrTail stderr = new StderrTail();
-        stderr.raiseUnlessZero(words.getFirst(), run(input, output, stderr));
+        stderr.throwIfFailed(words.getFirst(), run(input, output, stderr));
     }
 
     /**

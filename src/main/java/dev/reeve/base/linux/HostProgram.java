@@ -25,7 +25,7 @@ public final class HostProgram {
 
     /** Checks for free descriptors first. If JDK 25 cannot create the pipes, it closes two arbitrary descriptors. */
     static Process start(ProcessBuilder builder, Map<String, String> environment) throws IOException {
-        DescriptorLimit.expectRoom();
+        DescriptorLimit.requireAvailable();
         builder.environment().clear();
         builder.environment().putAll(environment);
         return builder.start();

@@ -35,7 +35,7 @@ public final class JournaldStream extends OutputStream {
     }
 
     /** Returns the stream to use instead of {@code standardError}. Call it before anything is logged. */
-    public static OutputStream adopt(OutputStream standardError) {
+    public static OutputStream wrapIfConnected(OutputStream standardError) {
         if (!isStandardError()) {
             return standardError;
         }

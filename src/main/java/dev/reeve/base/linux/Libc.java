@@ -46,7 +46,7 @@ final class Libc {
     }
 
     /** Calls a function that does not use errno. Cast the result where it is an int. */
-    static long word(String name, long... arguments) {
+    static long callUnchecked(String name, long... arguments) {
         try (Arena arena = Arena.ofConfined()) {
             return invoke(name, arena.allocate(STATE), arguments);
         }
@@ -56,12 +56,12 @@ final class Libc {
         return LINKER.defaultLookup().find(name).isPresent();
     }
 
-    static String text(long address) {
+    static String readString(long address) {
         return MemorySegment.ofAddress(address).reinterpret(Long.MAX_VALUE).getString(0);
     }
 
     /** Allocates a NULL-terminated array of strings, and returns its address. */
-    static long texts(Arena arena, List<String> values) {
+    static long allocateStrings(Arena arena, List<String> values) {
         MemorySegment array = arena.allocate(ValueLayout.ADDRESS, values.size() + 1L);
         for (int i = 0; i < values.size(); i++) {
             array.setAtIndex(ValueLayout.ADDRESS, i, arena.allocateFrom(values.get(i)));

@@ -22,23 +22,23 @@ public final class LocalAddresses {
                 .filter(device -> !device.getName().matches("rv[0-9a-f]{6}.*"))
                 .flatMap(NetworkInterface::inetAddresses)
                 .filter(address -> !address.isLoopbackAddress() && !address.isLinkLocalAddress())
-                .map(LocalAddresses::plain)
+                .map(LocalAddresses::withoutZone)
                 .distinct()
                 .toList();
     }
 
     /** Returns the source address for traffic to a host, if the host has an address and a route. It sends nothing. */
-    public static Optional<String> towards(String host) {
+    public static Optional<String> sourceAddressFor(String host) {
         try (DatagramSocket socket = new DatagramSocket()) {
             socket.connect(new InetSocketAddress(InetAddress.getByName(host), ANY_PORT));
-            return Optional.of(plain(socket.getLocalAddress()));
+            return Optional.of(withoutZone(socket.getLocalAddress()));
         } catch (IOException | UncheckedIOException noRoute) {
             return Optional.empty();
         }
     }
 
     /** Formats an address without its IPv6 zone. */
-    public static String plain(InetAddress address) {
+    public static String withoutZone(InetAddress address) {
         return address.getHostAddress().replaceFirst("%.*", "");
     }
 }

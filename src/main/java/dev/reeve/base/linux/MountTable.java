@@ -69,7 +69,7 @@ public final class MountTable {
     }
 
     /** Whether the directory is on a {@code noexec} mount. */
-    public static boolean forbidsPrograms(Path directory) {
+    public static boolean isNoExec(Path directory) {
         return (statfs(directory, FLAGS_OFFSET) & NO_EXEC) != 0;
     }
 
@@ -91,7 +91,8 @@ public final class MountTable {
     private static long statfs(Path directory, int offset) {
         try (Arena arena = Arena.ofConfined()) {
             MemorySegment statfs = arena.allocate(STATFS_BYTES, Long.BYTES);
-            Libc.word("statfs", arena.allocateFrom(directory.toString()).address(), statfs.address());
+            Libc.callUnchecked(
+                    "statfs", arena.allocateFrom(directory.toString()).address(), statfs.address());
             return statfs.get(ValueLayout.JAVA_LONG, offset);
         }
     }

@@ -49,14 +49,14 @@ public final class OpenDirectory implements AutoCloseable {
         this.descriptor = descriptor;
     }
 
-    public static OpenDirectory top(Path directory) throws IOException {
-        return new OpenDirectory(Descriptor.locate(directory));
+    public static OpenDirectory open(Path directory) throws IOException {
+        return new OpenDirectory(Descriptor.openPath(directory));
     }
 
     /** Resolves a path with {@code top} as the root, if the path exists. The tree must not change meanwhile. */
     public static Optional<Path> locate(Path top, String path) throws IOException {
-        try (OpenDirectory root = top(top);
-                OpenDirectory found = root.within(new String(path.getBytes(UTF_8), ISO_8859_1))) {
+        try (OpenDirectory root = open(top);
+                OpenDirectory found = root.openInRoot(new String(path.getBytes(UTF_8), ISO_8859_1))) {
             return Optional.of(Files.readSymbolicLink(found.descriptor.path()));
         } catch (ErrnoException failure) {
             if (failure.errno() == Errno.ENOENT || failure.errno() == Errno.ENOTDIR) {
@@ -67,7 +67,7 @@ public final class OpenDirectory implements AutoCloseable {
     }
 
     /** Opens a path with this directory as the root. The result does not have to be a directory. */
-    public OpenDirectory within(String path) throws ErrnoException {
+    public OpenDirectory openInRoot(String path) throws ErrnoException {
         for (int races = 0; ; races++) {
             try (Arena arena = Arena.ofConfined()) {
                 MemorySegment how = arena.allocateFrom(
@@ -131,7 +131,7 @@ public final class OpenDirectory implements AutoCloseable {
     public void remove(String name) throws ErrnoException {
         int type = typeOf(name);
         if (type == DIRECTORY) {
-            try (OpenDirectory inner = within(name)) {
+            try (OpenDirectory inner = openInRoot(name)) {
                 for (String entry : inner.names()) {
                     inner.remove(entry);
                 }
@@ -213,9 +213,9 @@ public final class OpenDirectory implements AutoCloseable {
     public void clearAttributes(String name) {
         try (Arena arena = Arena.ofConfined()) {
             MemorySegment keys = arena.allocate(BUFFER_BYTES);
-            long length = Libc.word("llistxattr", entryPath(arena, name), keys.address(), BUFFER_BYTES);
+            long length = Libc.callUnchecked("llistxattr", entryPath(arena, name), keys.address(), BUFFER_BYTES);
             for (long at = 0; at < length; at += keys.getString(at, ISO_8859_1).length() + 1) {
-                Libc.word("lremovexattr", entryPath(arena, name), keys.address() + at);
+                Libc.callUnchecked("lremovexattr", entryPath(arena, name), keys.address() + at);
             }
         }
     }

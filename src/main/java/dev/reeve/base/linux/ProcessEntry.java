@@ -36,7 +36,7 @@ public record ProcessEntry(ProcessId id, int parent, int session, Duration cpu, 
     }
 
     /** Whether the process is alive. Also true if its entry is unreadable, as when descriptors have run out. */
-    static boolean mayLive(ProcessId id) {
+    static boolean mayBeAlive(ProcessId id) {
         String stat = contents(id.pid(), "stat");
         return stat.isEmpty()
                 ? Files.exists(PROC.resolve(id.pid() + "/stat"))
@@ -81,7 +81,7 @@ public record ProcessEntry(ProcessId id, int parent, int session, Duration cpu, 
 
     /** Holds the page size, so that the native call is made only on first use. */
     private static final class Pages {
-        static final int BYTES = (int) Libc.word("getpagesize");
+        static final int BYTES = (int) Libc.callUnchecked("getpagesize");
     }
 
     /** Returns a best-effort list of a process's descendants. It is empty without {@code CONFIG_PROC_CHILDREN}. */
@@ -101,7 +101,7 @@ public record ProcessEntry(ProcessId id, int parent, int session, Duration cpu, 
     }
 
     public static List<ProcessEntry> all() throws IOException {
-        DescriptorLimit.expectRoom(); // an unreadable process would be mistaken for one that has exited
+        DescriptorLimit.requireAvailable(); // an unreadable process would be mistaken for one that has exited
         List<ProcessEntry> entries = new ArrayList<>();
         try (DirectoryStream<Path> directories = Files.newDirectoryStream(PROC, "[0-9]*")) {
             directories.forEach(directory ->

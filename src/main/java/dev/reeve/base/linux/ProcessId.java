@@ -14,7 +14,7 @@ public record ProcessId(int pid, long startTicks) {
 
     /** Returns true when unsure, so that a live process is never replaced or cleaned up. */
     public boolean isAlive() {
-        return ProcessEntry.mayLive(this);
+        return ProcessEntry.mayBeAlive(this);
     }
 
     private boolean stillHasPid() {

@@ -23,7 +23,7 @@ public final class StderrTail extends ByteArrayOutputStream {
     }
 
     /** Throws an exception with the output on one line as its message, unless {@code code} is 0. */
-    public void raiseUnlessZero(String program, int code) throws IOException {
+    public void throwIfFailed(String program, int code) throws IOException {
         if (code != 0) {
             String message = toString(UTF_8)
                     .strip()

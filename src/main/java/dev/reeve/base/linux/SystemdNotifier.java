@@ -39,7 +39,7 @@ public final class SystemdNotifier {
     }
 
     /** Returns the interval between pings, or empty if this process has no watchdog. */
-    public static Optional<Duration> pingPause() {
+    public static Optional<Duration> pingInterval() {
         String own = Long.toString(ProcessHandle.current().pid());
         return Optional.ofNullable(System.getenv("WATCHDOG_USEC"))
                 .filter(period -> period.matches("[1-9]\\d{3,17}"))

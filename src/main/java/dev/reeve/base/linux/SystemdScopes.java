@@ -17,7 +17,7 @@ public final class SystemdScopes {
 
     private SystemdScopes() {}
 
-    public static boolean isRunning() {
+    public static boolean isSystemdRunning() {
         return Files.isDirectory(Path.of("/run/systemd/system"));
     }
 

@@ -27,7 +27,8 @@ public final class Tty {
         try (Arena arena = Arena.ofConfined()) {
             MemorySegment size = arena.allocate(ValueLayout.JAVA_SHORT, 4);
             boolean _ = IntStream.of(2, 1, 0)
-                    .anyMatch(stream -> (int) Libc.word("ioctl", stream, GET_WINDOW_SIZE, size.address()) == 0);
+                    .anyMatch(
+                            stream -> (int) Libc.callUnchecked("ioctl", stream, GET_WINDOW_SIZE, size.address()) == 0);
             return new Size(size.getAtIndex(ValueLayout.JAVA_SHORT, 1), size.getAtIndex(ValueLayout.JAVA_SHORT, 0));
         }
     }
@@ -36,28 +37,28 @@ public final class Tty {
     public static synchronized void setRaw(boolean raw) {
         try (Arena arena = Arena.ofConfined()) {
             MemorySegment modes = arena.allocate(TERMIOS_BYTES, Long.BYTES);
-            if (originalModes == null && raw && (int) Libc.word("tcgetattr", 0, modes.address()) == 0) {
+            if (originalModes == null && raw && (int) Libc.callUnchecked("tcgetattr", 0, modes.address()) == 0) {
                 originalModes = modes.toArray(ValueLayout.JAVA_BYTE);
                 Runtime.getRuntime().addShutdownHook(new Thread(() -> setRaw(false)));
             }
             if (originalModes != null) {
                 modes.copyFrom(MemorySegment.ofArray(originalModes));
                 if (raw) {
-                    Libc.word("cfmakeraw", modes.address());
+                    Libc.callUnchecked("cfmakeraw", modes.address());
                 }
-                Libc.word("tcsetattr", 0, 0, modes.address());
+                Libc.callUnchecked("tcsetattr", 0, 0, modes.address());
             }
         }
     }
 
     /** Makes a background job's terminal reads fail, instead of stopping the job. */
     public static void failReadsInBackground() {
-        Libc.word("signal", SIGTTIN, IGNORE);
+        Libc.callUnchecked("signal", SIGTTIN, IGNORE);
     }
 
     /** Makes SIGQUIT end the process. By default, the JVM prints a thread dump and continues. */
     public static void exitOnQuit() {
-        Libc.word("signal", SIGQUIT, DEFAULT_ACTION);
+        Libc.callUnchecked("signal", SIGQUIT, DEFAULT_ACTION);
     }
 
     /** Replaces the JVM's signal handler. It uses reflection, because the compiler warns about {@code sun.misc}. */

@@ -27,7 +27,7 @@ public final class UnixSockets {
         if (socket.toString().getBytes(UTF_8).length <= MAX_ADDRESS_BYTES) {
             return use.apply(socket);
         }
-        try (Descriptor directory = Descriptor.locate(requireNonNull(socket.getParent()))) {
+        try (Descriptor directory = Descriptor.openPath(requireNonNull(socket.getParent()))) {
             return use.apply(directory.path().resolve(socket.getFileName()));
         }
     }

@@ -1,5 +1,6 @@
 package dev.reeve.base.linux;
 
+import dev.reeve.base.concurrent.Threads;
 import java.lang.foreign.Arena;
 import java.lang.foreign.MemorySegment;
 import java.lang.foreign.ValueLayout;
@@ -88,7 +89,7 @@ public record UserAccount(int uid, int gid, List<Integer> groups, String name, S
         try (Arena arena = Arena.ofConfined()) {
             MemorySegment groups = arena.allocate(ValueLayout.JAVA_INT, MAX_GROUPS);
             MemorySegment count = arena.allocateFrom(ValueLayout.JAVA_INT, MAX_GROUPS);
-            Libc.word("getgrouplist", name, gid, groups.address(), count.address());
+            Libc.callUnchecked("getgrouplist", name, gid, groups.address(), count.address());
             List<Integer> found = IntStream.range(0, Math.min(count.get(ValueLayout.JAVA_INT, 0), MAX_GROUPS))
                     .mapToObj(i -> groups.getAtIndex(ValueLayout.JAVA_INT, i))
                     .toList();
@@ -96,8 +97,8 @@ public record UserAccount(int uid, int gid, List<Integer> groups, String name, S
                     entry.get(ValueLayout.JAVA_INT, ID),
                     gid,
                     found,
-                    Libc.text(name),
-                    Libc.text(entry.get(ValueLayout.JAVA_LONG, HOME)));
+                    Libc.readString(name),
+                    Libc.readString(entry.get(ValueLayout.JAVA_LONG, HOME)));
         }
     }
 
@@ -109,7 +110,7 @@ public record UserAccount(int uid, int gid, List<Integer> groups, String name, S
                 long argument = isNumber(key)
                         ? Integer.parseInt(key)
                         : arena.allocateFrom(key).address();
-                int error = (int) Libc.word(
+                int error = (int) Libc.callUnchecked(
                         function,
                         argument,
                         entry.address(),

@@ -19,7 +19,7 @@ public record BearerToken(String id, String authority, String secret) {
     private static final int ID_BYTES = 8;
     private static final int SECRET_BYTES = 32;
 
-    public static BearerToken make(String authority) {
+    public static BearerToken generate(String authority) {
         return new BearerToken(newId(), authority, RandomHex.secret(SECRET_BYTES));
     }
 

@@ -22,7 +22,7 @@ public record CertificateAuthority(String certificate, String key) {
      * @param node the node's name; for a server, it and {@code id} are empty
      * @param authority the fingerprint of the authority that signed the certificate
      */
-    public record Holder(String node, String id, Instant expires, String authority) {
+    public record Subject(String node, String id, Instant expires, String authority) {
         public boolean isServer() {
             return node.isEmpty();
         }
@@ -34,7 +34,8 @@ public record CertificateAuthority(String certificate, String key) {
 
     /** Issues a node's client certificate. The caller must have validated the node's name. */
     public String certify(String node, String id, String offeredKey, Duration lifetime) throws IOException {
-        return CertificateIssuer.certifyNode(this, "CN=" + node + ",OU=" + id, NodeKeyPair.read(offeredKey), lifetime);
+        return CertificateIssuer.certifyNode(
+                this, "CN=" + node + ",OU=" + id, NodeKeyPair.parsePublicKey(offeredKey), lifetime);
     }
 
     /** Whether two certificates belong to the same node. A fleet gives an unknown machine a new id. */
@@ -45,7 +46,7 @@ public record CertificateAuthority(String certificate, String key) {
     }
 
     /** Returns the subject if one of these authorities signed the certificate. The caller must check the expiry. */
-    public static Optional<Holder> holderOf(X509Certificate shown, List<String> authorities) throws IOException {
+    public static Optional<Subject> subjectOf(X509Certificate shown, List<String> authorities) throws IOException {
         for (String text : authorities) {
             X509Certificate authority = Pem.certificate(text);
             try {
@@ -55,7 +56,7 @@ public record CertificateAuthority(String certificate, String key) {
                     boolean serves = requireNonNullElse(shown.getExtendedKeyUsage(), List.of())
                             .contains(PinnedTrustManager.SERVER_AUTHENTICATION);
                     return serves || node.matches()
-                            ? Optional.of(new Holder(
+                            ? Optional.of(new Subject(
                                     serves ? "" : node.group(1),
                                     serves ? "" : node.group(2),
                                     shown.getNotAfter().toInstant(),

@@ -23,7 +23,7 @@ public record NodeKeyPair(String own, String offered) {
     private static final int FIELD_BITS = 256;
     private static final int CODE_LENGTH = 12;
 
-    public static NodeKeyPair make() throws IOException {
+    public static NodeKeyPair generate() throws IOException {
         try {
             KeyPair pair = newPair();
             return new NodeKeyPair(
@@ -41,7 +41,7 @@ public record NodeKeyPair(String own, String offered) {
     }
 
     /** Parses a public key. Throws {@link InvalidValueException} unless it is a P-256 key. */
-    public static PublicKey read(String offered) {
+    public static PublicKey parsePublicKey(String offered) {
         try {
             ECPublicKey key = (ECPublicKey) KeyFactory.getInstance("EC")
                     .generatePublic(new X509EncodedKeySpec(Base64.getDecoder().decode(offered)));
@@ -55,12 +55,12 @@ public record NodeKeyPair(String own, String offered) {
     }
 
     /** Returns a short code that lets an administrator distinguish join requests. */
-    public static String code(String offered) {
+    public static String approvalCode(String offered) {
         return Sha256.of(offered).substring(0, CODE_LENGTH);
     }
 
     @Override
     public String toString() {
-        return code(offered);
+        return approvalCode(offered);
     }
 }

@@ -33,12 +33,12 @@ public record PinnedTrustManager(List<String> authorities) implements X509TrustM
         }
     }
 
-    public SSLSocketFactory sockets() throws IOException {
-        return sockets(null);
+    public SSLSocketFactory socketFactory() throws IOException {
+        return socketFactory(null);
     }
 
     /** Returns a socket factory. {@code identity} is the client's key and certificate in PEM, if it has them. */
-    public SSLSocketFactory sockets(@Nullable String identity) throws IOException {
+    public SSLSocketFactory socketFactory(@Nullable String identity) throws IOException {
         try {
             SSLContext context = SSLContext.getInstance("TLS");
             context.init(identity == null ? new KeyManager[0] : keysOf(identity), new TrustManager[] {this}, null);

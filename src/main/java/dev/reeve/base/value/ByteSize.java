@@ -17,7 +17,7 @@ public record ByteSize(@JsonValue long bytes) {
     public ByteSize {}
 
     public static ByteSize parse(String text) {
-        Matcher parts = SYNTAX.matcher(Values.fold(text));
+        Matcher parts = SYNTAX.matcher(Values.normalize(text));
         if (parts.matches()) {
             int power = parts.group(2) == null ? 0 : UNITS.indexOf(parts.group(2)) + 1;
             BigInteger bytes = Values.scaled(parts.group(1), 1L << (10 * power));
@@ -37,7 +37,7 @@ public record ByteSize(@JsonValue long bytes) {
     }
 
     /** Formats the size for display, rounded, such as {@code 1.5G}. */
-    public String roughly() {
+    public String formatRounded() {
         int power = Math.clamp((Long.SIZE - 1 - Long.numberOfLeadingZeros(bytes)) / 10, 1, UNITS.length());
         long tenths = Math.round(bytes * 10.0 / (1L << (10 * power)));
         return tenths / 10

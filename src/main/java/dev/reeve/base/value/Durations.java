@@ -18,7 +18,7 @@ public final class Durations {
     private Durations() {}
 
     public static Duration parse(String text) {
-        String folded = Values.fold(text);
+        String folded = Values.normalize(text);
         if (folded.equals("0")) {
             return Duration.ZERO;
         }
@@ -51,7 +51,7 @@ public final class Durations {
     }
 
     /** Returns the next pause of an exponential backoff. */
-    public static Duration doubled(Duration pause, Duration limit) {
+    public static Duration nextBackoff(Duration pause, Duration limit) {
         return Collections.min(List.of(pause.multipliedBy(2), limit));
     }
 
@@ -77,7 +77,7 @@ public final class Durations {
     }
 
     /** Formats a duration for display: the two largest units, or tenths of a second below ten seconds. */
-    public static String roughly(Duration duration) {
+    public static String formatRounded(Duration duration) {
         if (duration.toDays() > 0) {
             return part(duration.toDays(), "d") + part(duration.toHoursPart(), "h");
         }

@@ -29,7 +29,7 @@ public record ProxyUrl(String scheme, String host, int port, String user, String
         if (text.length() > MAX_LENGTH || !parts.matches()) {
             throw malformed();
         }
-        String scheme = Values.fold(requireNonNullElse(parts.group("scheme"), "http"));
+        String scheme = Values.normalize(requireNonNullElse(parts.group("scheme"), "http"));
         Integer usualPort = PORTS.get(scheme);
         if (usualPort == null) {
             throw new InvalidValueException("A proxy's URL begins with http://, https:// or socks5://.");

@@ -20,11 +20,11 @@ public final class Sha256 {
     }
 
     public static String of(byte[] bytes) {
-        return HexFormat.of().formatHex(begin().digest(bytes));
+        return HexFormat.of().formatHex(newDigest().digest(bytes));
     }
 
     public static String of(Path file) throws IOException {
-        try (DigestInputStream input = new DigestInputStream(Files.newInputStream(file), begin())) {
+        try (DigestInputStream input = new DigestInputStream(Files.newInputStream(file), newDigest())) {
             return finish(input);
         }
     }
@@ -35,7 +35,7 @@ public final class Sha256 {
         return HexFormat.of().formatHex(input.getMessageDigest().digest());
     }
 
-    public static MessageDigest begin() {
+    public static MessageDigest newDigest() {
         try {
             return MessageDigest.getInstance("SHA-256");
         } catch (NoSuchAlgorithmException impossible) {

@@ -43,6 +43,8 @@ public record Ulimit(Resource resource, long soft, long hard) {
     }
 
     public static long amount(String text) {
-        return Values.fold(text).equals("unlimited") ? UNLIMITED : Values.whole(text, UNLIMITED, Long.MAX_VALUE);
+        return Values.normalize(text).equals("unlimited")
+                ? UNLIMITED
+                : Values.longInteger(text, UNLIMITED, Long.MAX_VALUE);
     }
 }

@@ -34,24 +34,24 @@ public final class Values {
     }
 
     /** Lists the first few names, followed by the number of remaining names. */
-    public static String some(List<String> names) {
+    public static String listAbbreviated(List<String> names) {
         String shown = String.join(", ", names.subList(0, Math.min(names.size(), MAX_LISTED)));
         return names.size() > MAX_LISTED ? shown + " and " + (names.size() - MAX_LISTED) + " more" : shown;
     }
 
-    public static String fold(String text) {
+    public static String normalize(String text) {
         return text.strip().toLowerCase(Locale.ROOT);
     }
 
     public static boolean bool(String text) {
-        return switch (fold(text)) {
+        return switch (normalize(text)) {
             case "true", "yes", "on", "y" -> true;
             case "false", "no", "off", "n" -> false;
             default -> throw new InvalidValueException(quote(text) + " is neither true nor false.");
         };
     }
 
-    public static long whole(String text, long least, long most) {
+    public static long longInteger(String text, long least, long most) {
         if (INTEGER.matcher(text.strip()).matches()) {
             long value = Long.parseLong(text.strip());
             if (value >= least && value <= most) {
@@ -62,7 +62,7 @@ public final class Values {
     }
 
     public static int integer(String text, int least, int most) {
-        return (int) whole(text, least, most);
+        return (int) longInteger(text, least, most);
     }
 
     public static double decimal(String text, int least, int most) {
@@ -77,8 +77,8 @@ public final class Values {
 
     /** Returns the matching choice, ignoring the text's case. The choices must be in lower case. */
     public static String keyword(String text, Collection<String> choices) {
-        if (choices.contains(fold(text))) {
-            return fold(text);
+        if (choices.contains(normalize(text))) {
+            return normalize(text);
         }
         throw new InvalidValueException(
                 quote(text) + " is not one of: " + String.join(", ", choices) + "." + Spelling.hint(text, choices));

@@ -23,11 +23,11 @@ import java.util.function.Supplier;
 
 /** Sends requests to whichever of a fleet's servers responds, and fails over to another when that one goes away. */
 public final class FleetClient implements RequestHandler {
-    private static final Duration FAILOVER_PATIENCE = Duration.ofSeconds(30);
-    private static final Duration PAUSE = Duration.ofMillis(300);
+    private static final Duration FAILOVER_TIMEOUT = Duration.ofSeconds(30);
+    private static final Duration RETRY_PAUSE = Duration.ofMillis(300);
 
     /** A call that lasted this long had a working server, so the time allowed for failover starts again. */
-    private static final Duration SOUND = Duration.ofSeconds(5);
+    private static final Duration STABLE_CALL = Duration.ofSeconds(5);
 
     private final List<ServerAddress> servers;
     private final ServerDialer dialer;
@@ -79,8 +79,8 @@ public final class FleetClient implements RequestHandler {
                 return ClientCall.call(pipe, request, "", call, trusted);
             } catch (ConnectionLostException cut) {
                 String what = "Lost the server " + server() + ": " + cut.getMessage() + ".";
-                boolean news = deadline == 0 || CurrentProcess.monotonicMillis() - began > SOUND.toMillis();
-                deadline = news ? CurrentProcess.monotonicMillis() + FAILOVER_PATIENCE.toMillis() : deadline;
+                boolean news = deadline == 0 || CurrentProcess.monotonicMillis() - began > STABLE_CALL.toMillis();
+                deadline = news ? CurrentProcess.monotonicMillis() + FAILOVER_TIMEOUT.toMillis() : deadline;
                 Optional<Request<R>> next = again.get();
                 if (next.isEmpty() || CurrentProcess.monotonicMillis() > deadline) {
                     throw new RefusedException(ErrorCode.CONNECTION_LOST, what + " It may have done this before that.");
@@ -90,7 +90,7 @@ public final class FleetClient implements RequestHandler {
                 }
                 request = next.get();
                 current = (current + 1) % servers.size();
-                Thread.sleep(PAUSE);
+                Thread.sleep(RETRY_PAUSE);
             }
         }
     }
@@ -111,7 +111,7 @@ public final class FleetClient implements RequestHandler {
                 throw new RefusedException(
                         ErrorCode.SERVER_UNREACHABLE, "No server of the fleet can be used. " + failures + ".");
             }
-            Thread.sleep(PAUSE);
+            Thread.sleep(RETRY_PAUSE);
         }
     }
 }

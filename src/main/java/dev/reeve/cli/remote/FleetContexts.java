@@ -51,7 +51,7 @@ public record FleetContexts(int version, @Nullable String current, Map<String, S
             throws IOException, InterruptedException {
         Directories.createPrivate(home.etc());
         try (FileMutex _ = FileMutex.on(file(home))) {
-            Directories.replaceSecretly(file(home), Json.write(change.apply(read(home))));
+            Directories.replacePrivate(file(home), Json.write(change.apply(read(home))));
         }
     }
 

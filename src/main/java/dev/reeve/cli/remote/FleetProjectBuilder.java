@@ -11,8 +11,8 @@ import dev.reeve.base.error.InvalidValueException;
 import dev.reeve.base.error.RefusedException;
 import dev.reeve.base.linux.Errno;
 import dev.reeve.host.image.TagResolver;
-import dev.reeve.manifest.FleetSpecValidator;
 import dev.reeve.manifest.Project;
+import dev.reeve.manifest.loading.FleetSpecValidator;
 import dev.reeve.manifest.spec.FleetSpecs;
 import dev.reeve.manifest.spec.ImageSource;
 import dev.reeve.manifest.spec.PullPolicy;
@@ -33,7 +33,8 @@ import org.jspecify.annotations.Nullable;
  * Converts an {@code up} to the form that a fleet accepts. {@code warnings} receives the settings that a fleet ignores.
  */
 public record FleetProjectBuilder(TagResolver tags, Consumer<String> warnings) {
-    ProjectRequest.Deploy pack(ProjectRequest.Up up, RequestHandler fleet) throws IOException, InterruptedException {
+    ProjectRequest.Deploy toDeploy(ProjectRequest.Up up, RequestHandler fleet)
+            throws IOException, InterruptedException {
         Project project = up.manifest();
         UpOptions options = up.options();
         if (options.images().build()) {
@@ -61,7 +62,7 @@ public record FleetProjectBuilder(TagResolver tags, Consumer<String> warnings) {
             String digest = !spec.usesImage()
                     ? ""
                     : digestOf(spec.requireContainer().image(), options.images().pull(), digests, fresh);
-            specs.add(digest.isEmpty() ? spec : FleetSpecs.resolved(spec, digest));
+            specs.add(digest.isEmpty() ? spec : FleetSpecs.withImageDigest(spec, digest));
         }
         Map<String, String> secrets = new TreeMap<>();
         up.secretValues().forEach((name, value) -> secrets.put(name, value.revealInBase64()));

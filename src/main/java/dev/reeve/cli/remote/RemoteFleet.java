@@ -31,7 +31,7 @@ public record RemoteFleet(FleetClient client, FleetProjectBuilder builder) imple
     @Override
     public Reply answer(Request<?> request, CallContext call) throws IOException, InterruptedException {
         return switch (request) {
-            case ProjectRequest.Up up -> up.reply(change(builder.pack(up, client), call));
+            case ProjectRequest.Up up -> up.reply(change(builder.toDeploy(up, client), call));
             case ProjectRequest.ServiceChange change -> change.reply(change(change, call));
             case StatusRequest.Status status -> status.reply(withServerAddress(client.handle(status, call)));
             case LogRequest.Logs logs -> logs.reply(logs(logs, call));
@@ -93,7 +93,7 @@ public record RemoteFleet(FleetClient client, FleetProjectBuilder builder) imple
         return client.send(
                 request,
                 call.with(request, resumption),
-                () -> Optional.of(new LogRequest.Logs(request.project(), request.services(), resumption.rest())));
+                () -> Optional.of(new LogRequest.Logs(request.project(), request.services(), resumption.nextQuery())));
     }
 
     private boolean events(LogRequest.Events request, CallContext call) throws IOException, InterruptedException {

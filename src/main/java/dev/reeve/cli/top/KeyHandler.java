@@ -103,7 +103,7 @@ final class KeyHandler {
         actions.accept(action);
     }
 
-    void concluded(ServiceAction action, ChangeResult outcome) {
+    void finished(ServiceAction action, ChangeResult outcome) {
         show(outcome.failures().stream()
                 .findFirst()
                 .map(failure -> failure.name() + " " + failure.reason())
@@ -116,7 +116,7 @@ final class KeyHandler {
         } else if (unconfirmed == null) {
             ask(
                     new ServiceAction(ServiceAction.Verb.FORCE_STOP, action.project(), action.service()),
-                    action.service() + " is needed by " + Values.some(dependents) + ". Stop it anyway?");
+                    action.service() + " is needed by " + Values.listAbbreviated(dependents) + ". Stop it anyway?");
         }
     }
 

@@ -24,7 +24,7 @@ record ServiceAction(Verb verb, String project, String service) {
         }
     }
 
-    ChangeResult giveTo(RequestHandler handler) throws IOException, InterruptedException {
+    ChangeResult sendTo(RequestHandler handler) throws IOException, InterruptedException {
         List<String> services = List.of(service);
         return switch (verb) {
             case START -> handler.handle(new ProjectRequest.Start(project, services, ChangeMode.WAIT));

@@ -34,7 +34,7 @@ final class TopModel {
     private String filter = "";
     private @Nullable InstanceId selected;
 
-    void see(StatusReport status, long nowMillis) {
+    void update(StatusReport status, long nowMillis) {
         Map<InstanceId, Row> latest = new HashMap<>();
         for (ServiceStatus service : status.services()) {
             latest.put(service.id(), new Row(service, load(service, nowMillis)));
@@ -57,7 +57,7 @@ final class TopModel {
     }
 
     /** Shows why a poll failed, and keeps the last rows. */
-    void lose(String why) {
+    void showFailure(String why) {
         alerts = List.of(why);
     }
 
@@ -69,9 +69,9 @@ final class TopModel {
                 Comparator.comparingLong(row -> -requireNonNullElse(row.status().memoryBytes(), 0L));
         };
         rows = all.values().stream()
-                .filter(row -> Values.fold(
+                .filter(row -> Values.normalize(
                                 row.status().project() + "/" + row.status().name())
-                        .contains(Values.fold(filter)))
+                        .contains(Values.normalize(filter)))
                 .sorted(first.thenComparing(row -> row.status().id()))
                 .toList();
         move(0);

@@ -41,8 +41,8 @@ final class TopRenderer {
 
     /** A size of 0 is unknown. */
     String draw(TopModel model, List<LogTail.Line> log, String prompt, int columns, int rows) {
-        int width = columns > 0 ? columns : Invocation.Size.USUAL.columns();
-        int height = rows > 0 ? rows : Invocation.Size.USUAL.rows();
+        int width = columns > 0 ? columns : Invocation.Size.DEFAULT.columns();
+        int height = rows > 0 ? rows : Invocation.Size.DEFAULT.rows();
         List<String> lines = new ArrayList<>();
         lines.add(style.paint(TextStyle.BOLD, fit(summary(model), width)));
         model.alerts().stream()
@@ -67,7 +67,7 @@ final class TopRenderer {
     }
 
     private String summary(TopModel model) {
-        String summary = ServiceStatus.tally(model.rows().stream().map(row -> row.status()), "no services");
+        String summary = ServiceStatus.countStates(model.rows().stream().map(row -> row.status()), "no services");
         return requireNonNullElse(project, "All projects") + ": " + summary + "   by " + Values.name(model.sorting())
                 + (model.filter().isEmpty() ? "" : ", matching " + Values.quote(model.filter()));
     }
@@ -107,8 +107,10 @@ final class TopRenderer {
                 Values.name(service.state()),
                 service.health() == Health.NONE ? "-" : Values.name(service.health()),
                 row.load() == null ? "-" : String.format(Locale.ROOT, "%.1f%%", row.load() * 100),
-                service.memoryBytes() == null ? "-" : new ByteSize(service.memoryBytes()).roughly(),
-                service.uptimeSeconds() == null ? "-" : Durations.roughly(Duration.ofSeconds(service.uptimeSeconds())),
+                service.memoryBytes() == null ? "-" : new ByteSize(service.memoryBytes()).formatRounded(),
+                service.uptimeSeconds() == null
+                        ? "-"
+                        : Durations.formatRounded(Duration.ofSeconds(service.uptimeSeconds())),
                 service.restarts(),
                 (fleet && service.node() != null ? "on " + service.node() + "  " : "") + service.detail());
     }

@@ -112,17 +112,17 @@ public final class TopView {
         try {
             StatusReport status = handler.handle(new StatusRequest.Status(project));
             long now = CurrentProcess.monotonicMillis();
-            post(() -> model.see(status, now));
+            post(() -> model.update(status, now));
         } catch (IOException | UncheckedIOException | RefusedException failure) {
-            post(() -> model.lose(String.valueOf(failure.getMessage())));
+            post(() -> model.showFailure(String.valueOf(failure.getMessage())));
         }
     }
 
     private void submit(ServiceAction action) {
         Thread.startVirtualThread(() -> {
             try {
-                ChangeResult outcome = action.giveTo(handler);
-                post(() -> keys.concluded(action, outcome));
+                ChangeResult outcome = action.sendTo(handler);
+                post(() -> keys.finished(action, outcome));
             } catch (RefusedException refused) {
                 post(() -> keys.refused(action, requireNonNull(refused.getMessage()), refused.dependents()));
             } catch (IOException | UncheckedIOException | InterruptedException failure) {

@@ -7,12 +7,12 @@ import java.util.List;
  *
  * @param fingerprint the {@link SpecFingerprint} of the run's spec; empty if its record has none
  */
-public record FoundRun(InstanceId id, long run, long revision, String fingerprint, List<RunEvent> reports) {
+public record FoundRun(InstanceId id, long run, long revision, String fingerprint, List<RunEvent> events) {
     public boolean hasEnded() {
-        return reports.stream().anyMatch(RunEvent.Ended.class::isInstance);
+        return events.stream().anyMatch(RunEvent.Ended.class::isInstance);
     }
 
-    boolean wasAskedToStop() {
-        return reports.stream().anyMatch(RunEvent.StopBegan.class::isInstance);
+    public boolean wasAskedToStop() {
+        return events.stream().anyMatch(RunEvent.StopBegan.class::isInstance);
     }
 }

@@ -43,7 +43,7 @@ public record Goal(
         lastRevision = Math.max(lastRevision, revision);
     }
 
-    Goal(
+    public Goal(
             String project,
             String owner,
             ServiceSpec spec,
@@ -69,7 +69,8 @@ public record Goal(
     public static Map<InstanceId, ServiceSpec> instancesToKeep(List<Goal> goals) {
         Map<InstanceId, ServiceSpec> instances = new TreeMap<>();
         for (Goal goal : goals) {
-            goal.replicas().forEach(replica -> instances.put(goal.id().replica(replica), goal.of(replica).spec));
+            goal.replicas()
+                    .forEach(replica -> instances.put(goal.id().replica(replica), goal.forReplica(replica).spec));
         }
         return instances;
     }
@@ -82,14 +83,14 @@ public record Goal(
                         1, desire == Desire.REMOVED ? 0 : spec.policy().replicas());
     }
 
-    boolean keeps(int replica) {
+    boolean hasReplica(int replica) {
         return allocated != null
                 ? allocated.containsKey(replica)
                 : desire != Desire.REMOVED && replica <= spec.policy().replicas();
     }
 
     /** Returns true if a fleet has given the replica this desired state. */
-    boolean orders(int replica, DesiredState order) {
+    boolean hasOrder(int replica, DesiredState order) {
         ReplicaGoal own = allocated == null ? null : allocated.get(replica);
         return own != null && own.order() == order;
     }
@@ -105,7 +106,7 @@ public record Goal(
     }
 
     /** Returns the goal for one replica, which differs from this one only on a fleet's node. */
-    Goal of(int replica) {
+    Goal forReplica(int replica) {
         ReplicaGoal own = allocated == null ? null : allocated.get(replica);
         return own == null
                 ? this
@@ -126,40 +127,40 @@ public record Goal(
     }
 
     /** Returns the revision that a replica should run at this point of a rollout. */
-    long revisionOf(int replica) {
+    public long revisionOf(int replica) {
         return rollout == null ? revision : rollout.behind().getOrDefault(replica, revision);
     }
 
     /** Returns the goal for an earlier revision that the rollout still has. Returns this goal for any other. */
-    Goal at(long earlier) {
+    Goal atRevision(long earlier) {
         ServiceSpec version = rollout == null || earlier == revision
                 ? null
                 : rollout.versions().get(earlier);
-        return version == null ? this : rolling(version.placedAs(spec), earlier, rollout);
+        return version == null ? this : withRollout(version.withPlacementOf(spec), earlier, rollout);
     }
 
-    Goal with(Desire changed) {
+    public Goal with(Desire changed) {
         return new Goal(project, owner, spec, changed, revision, attempt, lastRevision, rollout);
     }
 
-    Goal with(String newOwner, ServiceSpec newSpec) {
+    public Goal with(String newOwner, ServiceSpec newSpec) {
         return new Goal(project, newOwner, newSpec, desire, revision, attempt, lastRevision, rollout);
     }
 
-    Goal rolling(@Nullable Rollout next) {
-        return rolling(spec, revision, next);
+    public Goal withRollout(@Nullable Rollout next) {
+        return withRollout(spec, revision, next);
     }
 
-    Goal rolling(ServiceSpec newSpec, long newRevision, @Nullable Rollout next) {
+    Goal withRollout(ServiceSpec newSpec, long newRevision, @Nullable Rollout next) {
         return new Goal(project, owner, newSpec, desire, newRevision, attempt, lastRevision, next);
     }
 
     /** Returns a goal with a new revision, which replaces all replicas at once. */
-    Goal revised() {
+    public Goal revised() {
         return new Goal(project, owner, spec, Desire.RUNNING, lastRevision + 1, attempt, lastRevision, null);
     }
 
-    Goal retried() {
+    public Goal retried() {
         Rollout resumed = rollout == null ? null : rollout.resumed();
         return new Goal(project, owner, spec, Desire.RUNNING, revision, attempt + 1, lastRevision, resumed);
     }

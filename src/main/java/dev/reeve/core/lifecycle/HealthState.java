@@ -41,9 +41,9 @@ record HealthState(
      */
     record Excuse(int failures, MonotonicTime until) {}
 
-    private static final Duration FIRST_PAUSE = Duration.ofMillis(20);
-    private static final Duration LONGEST_EARLY_PAUSE = Duration.ofSeconds(1);
-    private static final double EARLY_GROWTH = 1.3;
+    private static final Duration FIRST_INTERVAL = Duration.ofMillis(20);
+    private static final Duration MAX_STARTUP_INTERVAL = Duration.ofSeconds(1);
+    private static final double INTERVAL_GROWTH = 1.3;
     private static final int MAX_FAILURES = 1_000_000_000;
 
     /** Returns the initial state. {@code wasReady} is true if an earlier agent saw the run become ready. */
@@ -51,7 +51,7 @@ record HealthState(
         HealthState idle = check == null
                 ? reported(Health.NONE, true, now, false, "", false)
                 : reported(wasReady ? Health.HEALTHY : Health.STARTING, wasReady, now, false, "", false);
-        return check == null ? idle : idle.withProbes(0, now.plus(FIRST_PAUSE));
+        return check == null ? idle : idle.withProbes(0, now.plus(FIRST_INTERVAL));
     }
 
     /** Builds a state from only the fields that a node reports to a server. */
@@ -138,29 +138,40 @@ record HealthState(
         MonotonicTime first = earlyPass.orEarlier(now);
         MonotonicTime counts = settingUp
                 ? first.plus(half)
-                : since.plus(check.firstProbeOfDocker()).orEarlier(since.plus(half));
+                : since.plus(check.dockerFirstProbeDelay()).orEarlier(since.plus(half));
         if (ready || counts.hasCome(now)) {
             return passed(check, now);
         }
-        MonotonicTime next = now.plus(earlyPause(check, inARow())).orEarlier(counts);
+        MonotonicTime next =
+                now.plus(startupInterval(check, nextFailureCount())).orEarlier(counts);
         return new HealthState(
-                Health.STARTING, false, since, overdue, probes, inARow(), next, why, false, first, excuse);
+                Health.STARTING, false, since, overdue, probes, nextFailureCount(), next, why, false, first, excuse);
     }
 
     HealthState failed(HealthCheck check, String why, MonotonicTime now) {
-        Health verdict = (ready ? inARow() >= check.retries() : overdue) ? Health.UNHEALTHY : health;
-        MonotonicTime next = now.plus(ready ? check.interval() : earlyPause(check, inARow()));
+        Health verdict = (ready ? nextFailureCount() >= check.retries() : overdue) ? Health.UNHEALTHY : health;
+        MonotonicTime next = now.plus(ready ? check.interval() : startupInterval(check, nextFailureCount()));
         return new HealthState(
-                verdict, ready, since, overdue, probes, inARow(), next, why, false, MonotonicTime.NEVER, excuse);
+                verdict,
+                ready,
+                since,
+                overdue,
+                probes,
+                nextFailureCount(),
+                next,
+                why,
+                false,
+                MonotonicTime.NEVER,
+                excuse);
     }
 
-    private int inARow() {
+    private int nextFailureCount() {
         return Math.min(failures, MAX_FAILURES) + 1;
     }
 
     /** Records a probe that could not be run, which is neither a pass nor a failure. */
     HealthState skipped(HealthCheck check, String why, MonotonicTime now) {
-        MonotonicTime next = now.plus(ready ? check.interval() : LONGEST_EARLY_PAUSE);
+        MonotonicTime next = now.plus(ready ? check.interval() : MAX_STARTUP_INTERVAL);
         return new HealthState(
                 health,
                 ready,
@@ -194,7 +205,7 @@ record HealthState(
     }
 
     /** Describes the run's health problem, or returns an empty string if there is none. */
-    String complaint(ServiceSpec spec) {
+    String problem(ServiceSpec spec) {
         String limit = Durations.format(spec.readinessLimit());
         if (!ready) {
             String last = detail.isEmpty() ? "its health check has not answered" : detail;
@@ -209,12 +220,13 @@ record HealthState(
         return overdue ? "has not completed within its start_timeout of " + limit + ", and is left running" : "";
     }
 
-    private static Duration earlyPause(HealthCheck check, int failures) {
+    private static Duration startupInterval(HealthCheck check, int failures) {
         if (check.startInterval() != null) {
             return check.startInterval();
         }
-        long longest = Math.min(LONGEST_EARLY_PAUSE.toMillis(), check.interval().toMillis());
+        long longest =
+                Math.min(MAX_STARTUP_INTERVAL.toMillis(), check.interval().toMillis());
         return Duration.ofMillis(
-                Math.min(longest, Math.round(FIRST_PAUSE.toMillis() * Math.pow(EARLY_GROWTH, failures - 1))));
+                Math.min(longest, Math.round(FIRST_INTERVAL.toMillis() * Math.pow(INTERVAL_GROWTH, failures - 1))));
     }
 }

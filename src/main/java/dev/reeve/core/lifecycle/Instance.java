@@ -9,7 +9,7 @@ record Instance(InstanceId id, Phase phase, long revision, long attempt, RunHist
         return new Instance(id, new Phase.Waiting(), 0, 0, RunHistory.NONE);
     }
 
-    Instance in(Phase next) {
+    Instance withPhase(Phase next) {
         return new Instance(id, next, revision, attempt, history);
     }
 
@@ -22,13 +22,13 @@ record Instance(InstanceId id, Phase phase, long revision, long attempt, RunHist
     }
 
     /** Returns true if the instance has the goal's revision. {@code goal} is null if it should not run. */
-    boolean fits(@Nullable Goal goal) {
+    boolean hasRevisionOf(@Nullable Goal goal) {
         return goal != null && goal.revision() == revision;
     }
 
     /** Returns when the next probe, deadline or restart is due. */
     MonotonicTime alarm(@Nullable Goal goal, Duration restartDelay) {
-        if (goal == null || !fits(goal)) {
+        if (goal == null || !hasRevisionOf(goal)) {
             return MonotonicTime.NEVER;
         }
         if (phase instanceof Phase.Started(Run _, HealthState healthState)) {

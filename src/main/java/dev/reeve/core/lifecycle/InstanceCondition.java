@@ -29,7 +29,7 @@ enum InstanceCondition {
     }
 
     static Set<InstanceCondition> of(Instance instance, @Nullable Goal goal) {
-        if (goal == null || !instance.fits(goal)) {
+        if (goal == null || !instance.hasRevisionOf(goal)) {
             return instance.phase() instanceof Phase.Active ? Set.of(LEAVING) : Set.of();
         }
         return switch (instance.phase()) {

@@ -13,7 +13,7 @@ import org.jspecify.annotations.Nullable;
  */
 final class InstanceReconciler {
     /** An instance's goal, and the constraints that its dependencies and dependents put on it. */
-    interface Surroundings {
+    interface Context {
         /** Returns the goal if the instance should run, and otherwise null. */
         @Nullable
         Goal goal();
@@ -39,74 +39,75 @@ final class InstanceReconciler {
      * Returns the next state, or the same instance if there is nothing to do. {@code nextRun} is the number for a
      * launch or a removal.
      */
-    static Instance step(Instance instance, Surroundings around, long nextRun, MonotonicTime now) {
+    static Instance step(Instance instance, Context around, long nextRun, MonotonicTime now) {
         Goal goal = around.goal();
         return switch (instance.phase()) {
             case Phase.Removing _ -> instance;
             case Phase.Gone _ -> around.isKept() ? Instance.fresh(instance.id()) : instance;
             case Phase.Stopping _ -> instance;
             case Phase.Active active -> {
-                if (goal != null && instance.fits(goal)) {
-                    yield tend(instance, goal, around, now);
+                if (goal != null && instance.hasRevisionOf(goal)) {
+                    yield stepActive(instance, goal, around, now);
                 }
                 yield around.mayStop()
-                        ? instance.in(new Phase.Stopping(active.run(), Phase.Cause.REQUEST, ""))
+                        ? instance.withPhase(new Phase.Stopping(active.run(), Phase.Cause.REQUEST, ""))
                         : instance;
             }
             case Phase.Waiting _, Phase.BackingOff _, Phase.Stopped _, Phase.Completed _, Phase.Failed _ ->
-                goal == null ? putAway(instance, around, nextRun) : wake(instance, goal, around, nextRun, now);
+                goal == null ? retire(instance, around, nextRun) : stepInactive(instance, goal, around, nextRun, now);
         };
     }
 
-    private static Instance putAway(Instance instance, Surroundings around, long ticket) {
+    private static Instance retire(Instance instance, Context around, long ticket) {
         if (!around.isKept()) {
-            return instance.in(new Phase.Removing(ticket));
+            return instance.withPhase(new Phase.Removing(ticket));
         }
-        return instance.phase() instanceof Phase.Stopped ? instance : instance.in(new Phase.Stopped());
+        return instance.phase() instanceof Phase.Stopped ? instance : instance.withPhase(new Phase.Stopped());
     }
 
-    private static Instance wake(Instance instance, Goal goal, Surroundings around, long nextRun, MonotonicTime now) {
+    private static Instance stepInactive(
+            Instance instance, Goal goal, Context around, long nextRun, MonotonicTime now) {
         RunHistory history = instance.history();
         Phase phase = instance.phase();
-        if (!instance.fits(goal)) {
-            return instance.following(goal).with(history.counting(0, 0)).in(new Phase.Waiting());
+        if (!instance.hasRevisionOf(goal)) {
+            return instance.following(goal).with(history.withCounts(0, 0)).withPhase(new Phase.Waiting());
         }
         if (instance.attempt() != goal.attempt() || phase instanceof Phase.Stopped) {
             Phase next = phase instanceof Phase.Completed && !goal.spec().servesOthers() ? phase : new Phase.Waiting();
             return instance.following(goal)
-                    .with(history.counting(history.restarts(), 0))
-                    .in(next);
+                    .with(history.withCounts(history.restarts(), 0))
+                    .withPhase(next);
         }
         if (phase instanceof Phase.BackingOff backingOff && backingOff.until().hasCome(now)) {
-            return instance.with(history.counting(history.restarts() + 1, history.streak()))
-                    .in(new Phase.Waiting());
+            return instance.with(history.withCounts(history.restarts() + 1, history.streak()))
+                    .withPhase(new Phase.Waiting());
         }
         if (phase instanceof Phase.Waiting && around.mayStart()) {
-            return instance.in(new Phase.Launching(new Run(nextRun, goal.revision(), 0, now)));
+            return instance.withPhase(new Phase.Launching(new Run(nextRun, goal.revision(), 0, now)));
         }
         return instance;
     }
 
-    private static Instance tend(Instance instance, Goal goal, Surroundings around, MonotonicTime now) {
+    private static Instance stepActive(Instance instance, Goal goal, Context around, MonotonicTime now) {
         if (!(instance.phase() instanceof Phase.Started(Run run, HealthState healthState))) {
             return instance.attempt() == goal.attempt() ? instance : instance.following(goal);
         }
         if (instance.attempt() != goal.attempt()) {
-            return instance.following(goal).in(new Phase.Started(run, healthState.withNewDeadline(now)));
+            return instance.following(goal).withPhase(new Phase.Started(run, healthState.withNewDeadline(now)));
         }
         boolean atRisk = (healthState.failures() > 0 || healthState.health() == Health.UNHEALTHY)
                 && goal.spec().restartsWhenUnhealthy(healthState.ready());
         if (atRisk && !healthState.equals(healthState.excused(now)) && around.hasUnreadyDependency()) {
-            return instance.in(new Phase.Started(run, healthState.excused(now)));
+            return instance.withPhase(new Phase.Started(run, healthState.excused(now)));
         }
         if (healthState.restartAt(goal.spec(), around.restartDelay()).hasCome(now)) {
-            return Transitions.fault(instance, run, healthState.complaint(goal.spec()));
+            return Transitions.fault(instance, run, healthState.problem(goal.spec()));
         }
         if (healthState.deadline(goal.spec()).hasCome(now)) {
-            return instance.in(new Phase.Started(run, healthState.pastDeadline()));
+            return instance.withPhase(new Phase.Started(run, healthState.pastDeadline()));
         }
         return healthState.nextProbe().hasCome(now)
-                ? instance.in(new Phase.Started(run, healthState.probing()))
+                ? instance.withPhase(new Phase.Started(run, healthState.probing()))
                 : instance;
     }
 
@@ -129,7 +130,7 @@ final class InstanceReconciler {
                     case Phase.Removing(long ticket) -> entered ? new Effect.Destroy(id, ticket) : null;
                     case Phase.Started(Run run, HealthState healthState) -> {
                         boolean sent = before.phase() instanceof Phase.Started earlier
-                                && earlier.checkup().probes() != healthState.probes();
+                                && earlier.healthState().probes() != healthState.probes();
                         ServiceSpec spec = requireNonNull(goal).spec();
                         yield sent
                                 ? new Effect.Check(

@@ -31,7 +31,7 @@ public record InstanceReport(
             0, 0, InstanceState.WAITING, Health.NONE, false, "", null, MonotonicTime.NEVER, RunHistory.NONE, false);
 
     static InstanceReport of(Instance instance, InstanceView view) {
-        HealthState healthState = instance.phase() instanceof Phase.Started started ? started.checkup() : null;
+        HealthState healthState = instance.phase() instanceof Phase.Started started ? started.healthState() : null;
         return new InstanceReport(
                 instance.revision(),
                 instance.attempt(),
@@ -46,10 +46,11 @@ public record InstanceReport(
     }
 
     /** Returns the report of an instance that has failed {@code tries} more times, and is backing off. */
-    public InstanceReport setBack(long goalRevision, long goalAttempt, String reason, int tries, MonotonicTime until) {
+    public InstanceReport backingOff(
+            long goalRevision, long goalAttempt, String reason, int tries, MonotonicTime until) {
         RunHistory worse = history;
         for (int i = 0; i < tries; i++) {
-            worse = worse.setBack(reason);
+            worse = worse.failed(reason);
         }
         return new InstanceReport(
                 goalRevision,
@@ -75,7 +76,7 @@ public record InstanceReport(
                 && RebootRules.endedByItself(history);
     }
 
-    public InstanceReport saying(String words) {
+    public InstanceReport withDetail(String words) {
         return new InstanceReport(
                 revision, attempt, state, health, overdue, words, run, retryAt, history, probeSkipped);
     }

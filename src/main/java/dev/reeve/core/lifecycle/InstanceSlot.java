@@ -12,8 +12,8 @@ import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /** The mutable holder of one instance within its service. It remembers the last state that was published. */
-final class InstanceSlot implements InstanceReconciler.Surroundings {
-    private enum Custody {
+final class InstanceSlot implements InstanceReconciler.Context {
+    private enum Management {
         /** The instance follows its service's goal, and is removed if the goal does not include it. */
         MANAGED,
         /** The instance was found without a goal, and is not touched. */
@@ -23,10 +23,10 @@ final class InstanceSlot implements InstanceReconciler.Surroundings {
     }
 
     private final ServiceNode service;
-    private Custody custody = Custody.MANAGED;
+    private Management management = Management.MANAGED;
     private Instance instance;
-    private Set<InstanceCondition> traits = Set.of();
-    private @Nullable InstanceView shown;
+    private Set<InstanceCondition> conditions = Set.of();
+    private @Nullable InstanceView view;
     private boolean keepsStoredState;
 
     /** The goals of the dependencies that the instance does not wait for at its first start after a reboot. */
@@ -72,42 +72,45 @@ final class InstanceSlot implements InstanceReconciler.Surroundings {
     }
 
     boolean isUnmanaged() {
-        return custody != Custody.MANAGED;
+        return management != Management.MANAGED;
     }
 
     /** Returns true if the instance is unmanaged and must not be stopped. */
     boolean isLeftAlone() {
-        return custody == Custody.UNMANAGED && !service.project().isHalted();
+        return management == Management.UNMANAGED && !service.project().isHalted();
     }
 
     void leaveUnmanaged() {
-        custody = Custody.UNMANAGED;
+        management = Management.UNMANAGED;
     }
 
     void stopUnmanaged() {
-        custody = isUnmanaged() ? Custody.UNMANAGED_STOPPING : custody;
+        management = isUnmanaged() ? Management.UNMANAGED_STOPPING : management;
     }
 
     /** Puts the instance under its service's goal. A run that matches the goal starts to be health-checked. */
     void manage(MonotonicTime now) {
-        custody = Custody.MANAGED;
+        management = Management.MANAGED;
         Goal goal = goal();
-        if (goal != null && instance.fits(goal) && instance.phase() instanceof Phase.Started started) {
-            instance = instance.in(new Phase.Started(
+        if (goal != null && instance.hasRevisionOf(goal) && instance.phase() instanceof Phase.Started started) {
+            instance = instance.withPhase(new Phase.Started(
                     started.run(), HealthState.begin(goal.spec().healthCheck(), false, now)));
         }
     }
 
     void recount() {
         Set<InstanceCondition> now = isLeftAlone() ? Set.of() : InstanceCondition.of(instance, goal());
-        service.count(traits, now);
-        traits = now;
+        service.count(conditions, now);
+        conditions = now;
     }
 
     @Override
     public @Nullable Goal goal() {
         Goal goal = service.goal();
-        return goal != null && service.isWanted() && goal.keeps(replica()) && !goal.orders(replica(), DesiredState.STOP)
+        return goal != null
+                        && service.isWanted()
+                        && goal.hasReplica(replica())
+                        && !goal.hasOrder(replica(), DesiredState.STOP)
                 ? service.goalAt(replica(), goal.revisionOf(replica()))
                 : null;
     }
@@ -126,38 +129,40 @@ final class InstanceSlot implements InstanceReconciler.Surroundings {
     /** See {@link Supervisor#running}. */
     Optional<Effect.Launch> running() {
         Goal goal = goal();
-        return goal != null && instance.fits(goal) && instance.phase() instanceof Phase.Started(Run run, HealthState _)
+        return goal != null
+                        && instance.hasRevisionOf(goal)
+                        && instance.phase() instanceof Phase.Started(Run run, HealthState _)
                 ? Optional.of(new Effect.Launch(instance.id(), run.number(), run.revision(), goal.spec()))
                 : Optional.empty();
     }
 
-    InstanceView shown() {
-        return requireNonNull(shown);
+    InstanceView view() {
+        return requireNonNull(view);
     }
 
     /** Adds the changes since the last call to the output. */
     void publish(SupervisorOutput changes) {
         InstanceView view = InstanceView.of(this);
-        if (!view.equals(shown)) {
-            shown = view;
+        if (!view.equals(this.view)) {
+            this.view = view;
             changes.views().add(view);
         }
         if (view.progress() == InstanceView.Progress.GONE) {
-            changes.notices().add(new LifecycleEvent.Removed(view.id()));
+            changes.events().add(new LifecycleEvent.Removed(view.id()));
             return;
         }
         StoredInstance last = stored;
         StoredInstance memory = StoredInstance.of(instance, view);
         if (last == null || last.state() != memory.state()) {
-            changes.notices().add(new LifecycleEvent.StateChanged(view));
+            changes.events().add(new LifecycleEvent.StateChanged(view));
         }
         if (memory.health() != (last == null ? Health.NONE : last.health()) && memory.health() != Health.NONE) {
-            changes.notices().add(new LifecycleEvent.HealthChanged(view));
+            changes.events().add(new LifecycleEvent.HealthChanged(view));
         }
         if (!memory.equals(last)) {
             stored = memory;
             if (!keepsStoredState) {
-                changes.memories().add(memory);
+                changes.instances().add(memory);
             }
         }
     }
@@ -167,7 +172,7 @@ final class InstanceSlot implements InstanceReconciler.Surroundings {
     }
 
     boolean isReady() {
-        return traits.contains(InstanceCondition.READY);
+        return conditions.contains(InstanceCondition.READY);
     }
 
     /** Returns true if the instance is on an earlier revision, waiting for its turn in a rollout. */
@@ -179,19 +184,19 @@ final class InstanceSlot implements InstanceReconciler.Surroundings {
     @Override
     public boolean isKept() {
         Goal goal = service.goal();
-        return isUnmanaged() || (goal != null && goal.keeps(replica()));
+        return isUnmanaged() || (goal != null && goal.hasReplica(replica()));
     }
 
     private boolean isHeldByFleet() {
         Goal goal = service.goal();
-        return goal != null && goal.orders(replica(), DesiredState.HOLD);
+        return goal != null && goal.hasOrder(replica(), DesiredState.HOLD);
     }
 
     @Override
     public boolean mayStart() {
         return unmetDependencies().findAny().isEmpty()
-                && !yieldsToDependents()
-                && !yieldsToRemoved()
+                && !waitsForDependents()
+                && !waitsForRemovals()
                 && awaitedUpdate().isEmpty()
                 && !service.project().isHeld()
                 && !isHeldByFleet();
@@ -226,7 +231,7 @@ final class InstanceSlot implements InstanceReconciler.Surroundings {
     }
 
     /** A job waits for the old version of its dependents to stop. They may also be using its volume. */
-    private boolean yieldsToDependents() {
+    private boolean waitsForDependents() {
         Goal goal = goal();
         return goal != null && goal.spec().policy().job() && service.hasLeavingDependents();
     }
@@ -235,7 +240,7 @@ final class InstanceSlot implements InstanceReconciler.Surroundings {
      * A start waits for removed services to stop, because a renamed service needs its port back. A restart after a
      * crash does not wait.
      */
-    private boolean yieldsToRemoved() {
+    private boolean waitsForRemovals() {
         return instance.history().streak() == 0 && service.project().isRemovingServices();
     }
 
@@ -244,18 +249,18 @@ final class InstanceSlot implements InstanceReconciler.Surroundings {
         return instance.history().streak() == 0 ? service.updatingDependency() : Optional.empty();
     }
 
-    boolean waitsInVain() {
+    boolean hasUnsatisfiableDependency() {
         return unmetDependencies().anyMatch(service::cannotBeMet);
     }
 
-    String holdUp() {
+    String waitReason() {
         return unmetDependencies()
                 .limit(3)
                 .map(service::describeWait)
                 .reduce((some, another) -> some + ", " + another)
                 .or(() -> awaitedUpdate().map(name -> name + " to be updated"))
                 .or(() -> Optional.of("its dependencies").filter(_ -> isHeldByFleet()))
-                .or(() -> Optional.of("its dependents to stop").filter(_ -> yieldsToDependents()))
+                .or(() -> Optional.of("its dependents to stop").filter(_ -> waitsForDependents()))
                 .map(waits -> "waiting for " + waits)
                 .orElse(service.project().isHeld() ? "waiting to be booted" : "waiting for removed services to stop");
     }

@@ -41,29 +41,31 @@ public record InstanceView(
         Instance instance = slot.instance();
         Goal goal = slot.goal();
         String killed = instance.history().graceExpired() ? "outlasted its stop_grace_period, and was killed" : "";
-        Look own = switch (instance.phase()) {
+        Summary own = switch (instance.phase()) {
             case Phase.Waiting _ ->
-                new Look(
-                        InstanceState.WAITING, slot.waitsInVain() ? Progress.STUCK : Progress.UNDER_WAY, slot.holdUp());
-            case Phase.Launching _ -> new Look(InstanceState.STARTING, Progress.UNDER_WAY, "");
-            case Phase.Started started -> started(started.checkup(), instance.fits(goal) ? goal : null);
+                new Summary(
+                        InstanceState.WAITING,
+                        slot.hasUnsatisfiableDependency() ? Progress.STUCK : Progress.UNDER_WAY,
+                        slot.waitReason());
+            case Phase.Launching _ -> new Summary(InstanceState.STARTING, Progress.UNDER_WAY, "");
+            case Phase.Started started -> started(started.healthState(), instance.hasRevisionOf(goal) ? goal : null);
             case Phase.Stopping stopping ->
                 stopping.blocked().isEmpty()
-                        ? new Look(InstanceState.STOPPING, Progress.UNDER_WAY, stopping.reason())
-                        : new Look(InstanceState.STOPPING, Progress.STUCK, stopping.blocked());
+                        ? new Summary(InstanceState.STOPPING, Progress.UNDER_WAY, stopping.reason())
+                        : new Summary(InstanceState.STOPPING, Progress.STUCK, stopping.blocked());
             case Phase.BackingOff backingOff ->
-                new Look(InstanceState.BACKING_OFF, Progress.UNDER_WAY, backingOff.reason());
-            case Phase.Stopped _ -> new Look(InstanceState.STOPPED, Progress.ARRIVED, killed);
-            case Phase.Completed completed -> new Look(InstanceState.COMPLETED, Progress.ARRIVED, completed.note());
-            case Phase.Failed failed -> new Look(InstanceState.FAILED, Progress.STUCK, failed.reason());
-            case Phase.Removing _ -> new Look(InstanceState.STOPPED, Progress.UNDER_WAY, killed);
-            case Phase.Gone _ -> new Look(InstanceState.STOPPED, Progress.GONE, killed);
+                new Summary(InstanceState.BACKING_OFF, Progress.UNDER_WAY, backingOff.reason());
+            case Phase.Stopped _ -> new Summary(InstanceState.STOPPED, Progress.ARRIVED, killed);
+            case Phase.Completed completed -> new Summary(InstanceState.COMPLETED, Progress.ARRIVED, completed.note());
+            case Phase.Failed failed -> new Summary(InstanceState.FAILED, Progress.STUCK, failed.reason());
+            case Phase.Removing _ -> new Summary(InstanceState.STOPPED, Progress.UNDER_WAY, killed);
+            case Phase.Gone _ -> new Summary(InstanceState.STOPPED, Progress.GONE, killed);
         };
         boolean updating = goal != null && slot.service().isUpdating();
-        Look look = updating && own.progress() == Progress.ARRIVED ? inRollout(slot, own.state()) : own;
+        Summary look = updating && own.progress() == Progress.ARRIVED ? inRollout(slot, own.state()) : own;
         if (slot.isUnmanaged()) {
             Progress progress = slot.isLeftAlone() ? Progress.ARRIVED : own.progress();
-            look = new Look(own.state(), progress, UnmanagedService.REASON);
+            look = new Summary(own.state(), progress, UnmanagedService.REASON);
         }
         Rollout rollout = goal == null ? null : goal.rollout();
         boolean failedIt = rollout != null
@@ -73,7 +75,7 @@ public record InstanceView(
                 instance.id(),
                 look.state(),
                 instance.phase() instanceof Phase.Started started
-                        ? started.checkup().health()
+                        ? started.healthState().health()
                         : Health.NONE,
                 goal != null,
                 look.progress(),
@@ -87,7 +89,7 @@ public record InstanceView(
                         && slot.service().dependenciesAllowUpdate());
     }
 
-    public InstanceView as(InstanceState shown, String why) {
+    public InstanceView withState(InstanceState shown, String why) {
         return new InstanceView(
                 id, shown, health, wanted, progress, run, why, retryAt, history, updateFailure, rollingBack);
     }
@@ -113,33 +115,33 @@ public record InstanceView(
     }
 
     /** During a rollout no replica counts as arrived, because the update may still be rolled back. */
-    private static Look inRollout(InstanceSlot slot, InstanceState state) {
-        if (slot.isBehind() && slot.waitsInVain()) {
-            return new Look(state, Progress.STUCK, "cannot be updated while " + slot.holdUp());
+    private static Summary inRollout(InstanceSlot slot, InstanceState state) {
+        if (slot.isBehind() && slot.hasUnsatisfiableDependency()) {
+            return new Summary(state, Progress.STUCK, "cannot be updated while " + slot.waitReason());
         }
-        return new Look(state, Progress.UNDER_WAY, slot.isBehind() ? "waits for its turn to be replaced" : "");
+        return new Summary(state, Progress.UNDER_WAY, slot.isBehind() ? "waits for its turn to be replaced" : "");
     }
 
-    private static Look started(HealthState healthState, @Nullable Goal goal) {
+    private static Summary started(HealthState healthState, @Nullable Goal goal) {
         InstanceState state = healthState.ready() ? InstanceState.RUNNING : InstanceState.STARTING;
         if (goal == null) {
-            return new Look(state, Progress.UNDER_WAY, "stops once its dependents have");
+            return new Summary(state, Progress.UNDER_WAY, "stops once its dependents have");
         }
-        String complaint = healthState.complaint(goal.spec());
+        String complaint = healthState.problem(goal.spec());
         if (!complaint.isEmpty()) {
-            return new Look(state, Progress.STUCK, complaint);
+            return new Summary(state, Progress.STUCK, complaint);
         }
         if (!healthState.ready()) {
-            return new Look(
+            return new Summary(
                     state,
                     Progress.UNDER_WAY,
                     healthState.detail().isEmpty() ? "" : "not ready yet: " + healthState.detail());
         }
-        return new Look(
+        return new Summary(
                 state,
                 goal.spec().policy().job() ? Progress.UNDER_WAY : Progress.ARRIVED,
                 healthState.skipped() ? healthState.detail() : "");
     }
 
-    private record Look(InstanceState state, Progress progress, String reason) {}
+    private record Summary(InstanceState state, Progress progress, String reason) {}
 }

@@ -11,7 +11,7 @@ sealed interface Phase {
 
     record Launching(Run run) implements Active {}
 
-    record Started(Run run, HealthState checkup) implements Active {}
+    record Started(Run run, HealthState healthState) implements Active {}
 
     /** The run is being stopped. {@code blocked} says why it cannot be, and is normally empty. */
     record Stopping(Run run, Cause cause, String reason, String blocked) implements Active {
@@ -28,7 +28,7 @@ sealed interface Phase {
 
     record Failed(String reason) implements Phase {}
 
-    record Removing(long ticket) implements Phase {}
+    record Removing(long run) implements Phase {}
 
     record Gone() implements Phase {}
 

@@ -64,6 +64,6 @@ final class ProjectGraph {
         services().stream().filter(ServiceNode::isRemoved).forEach(removing::add);
         services().forEach(ServiceNode::reset);
         services().forEach(ServiceNode::link);
-        services().forEach(service -> service.spread(_ -> {}));
+        services().forEach(service -> service.propagate(_ -> {}));
     }
 }

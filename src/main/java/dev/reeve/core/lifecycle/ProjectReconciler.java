@@ -28,11 +28,11 @@ public final class ProjectReconciler {
      * @param lost whether the node is presumed to be gone
      * @param outdated whether the node was lost after the report, and has not reported since it came back
      */
-    public record Post(
+    public record Placed(
             DesiredState order,
             long revision,
             boolean acknowledged,
-            InstanceReport sighting,
+            InstanceReport report,
             boolean silent,
             boolean lost,
             boolean outdated) {}
@@ -40,7 +40,7 @@ public final class ProjectReconciler {
     /**
      * Why no node can run an instance as its goal requires. If {@code blocks} is true, the instance counts as failed.
      */
-    public record Hindrance(String reason, boolean blocks) {}
+    public record PlacementFailure(String reason, boolean blocks) {}
 
     /**
      * The order to send to an instance's node.
@@ -49,32 +49,34 @@ public final class ProjectReconciler {
      * @param dependencyUnready whether a dependency is not ready, so that the node must not restart it for being
      *     unhealthy
      */
-    public record Wish(
+    public record Order(
             InstanceId id, DesiredState order, @Nullable Goal goal, boolean dependencyUnready) {}
 
     /** Since when the updated replicas have been ready, at one {@code step} of a rollout. */
-    public record Watch(String step, MonotonicTime since) {}
+    public record MonitorPeriod(String step, MonotonicTime since) {}
 
     /** The changes other than orders. {@code watches} is keyed by service, and must be passed to the next review. */
     public record Review(
             List<Goal> goals,
             List<ServiceId> forgotten,
-            List<LifecycleEvent> notices,
-            Map<String, Watch> watches,
+            List<LifecycleEvent> events,
+            Map<String, MonitorPeriod> watches,
             MonotonicTime alarm) {}
 
     private final ProjectGraph graph;
-    private final Map<InstanceId, Post> posts;
-    private final Map<InstanceId, Hindrance> hindrances;
+    private final Map<InstanceId, Placed> placed;
+    private final Map<InstanceId, PlacementFailure> placementFailures;
 
     public ProjectReconciler(
-            String project, List<Goal> goals, Map<InstanceId, Post> posts, Map<InstanceId, Hindrance> hindrances) {
+            String project,
+            List<Goal> goals,
+            Map<InstanceId, Placed> posts,
+            Map<InstanceId, PlacementFailure> hindrances) {
         this.graph = new ProjectGraph(project);
-        this.posts = posts;
-        this.hindrances = hindrances;
-        goals.forEach(goal -> graph.findOrAdd(goal.spec().name()).aim(goal));
-        posts.forEach(
-                (id, post) -> graph.findOrAdd(id.name()).add(post.sighting().restore(id)));
+        this.placed = posts;
+        this.placementFailures = hindrances;
+        goals.forEach(goal -> graph.findOrAdd(goal.spec().name()).setGoal(goal));
+        posts.forEach((id, post) -> graph.findOrAdd(id.name()).add(post.report().restore(id)));
         graph.services().forEach(ServiceNode::reset);
         slots().forEach(slot -> slot.set(presumed(slot)));
         graph.relink();
@@ -86,37 +88,37 @@ public final class ProjectReconciler {
     private Instance presumed(InstanceSlot slot) {
         Instance seen = slot.instance();
         Goal goal = slot.goal();
-        Post post = posts.get(seen.id());
+        Placed post = placed.get(seen.id());
         boolean active = seen.phase() instanceof Phase.Active;
         Run unknown = new Run(0, seen.revision(), 0, LONG_AGO);
         if (goal == null) {
             if (post == null
                     || post.lost()
                     || (post.acknowledged() && !post.order().wantsRun() && !active)) {
-                return seen.in(slot.isKept() ? new Phase.Stopped() : new Phase.Removing(0));
+                return seen.withPhase(slot.isKept() ? new Phase.Stopped() : new Phase.Removing(0));
             }
-            return active ? seen : seen.in(new Phase.Stopping(unknown, Phase.Cause.REQUEST, ""));
+            return active ? seen : seen.withPhase(new Phase.Stopping(unknown, Phase.Cause.REQUEST, ""));
         }
-        Hindrance hindrance = hindrances.get(seen.id());
+        PlacementFailure hindrance = placementFailures.get(seen.id());
         if (hindrance != null && hindrance.blocks()) {
-            return seen.following(goal).in(new Phase.Failed("is " + hindrance.reason()));
+            return seen.following(goal).withPhase(new Phase.Failed("is " + hindrance.reason()));
         }
         if (active && post != null && (post.lost() || post.outdated())) {
             // The last report is stale, so no dependent may start on it, even before a new node is chosen.
-            return seen.in(new Phase.Launching(unknown));
+            return seen.withPhase(new Phase.Launching(unknown));
         }
         boolean outdated =
-                !seen.fits(goal) || seen.attempt() != goal.attempt() || seen.phase() instanceof Phase.Stopped;
+                !seen.hasRevisionOf(goal) || seen.attempt() != goal.attempt() || seen.phase() instanceof Phase.Stopped;
         if (active) {
-            return outdated && seen.fits(goal) ? seen.in(new Phase.Launching(unknown)) : seen;
+            return outdated && seen.hasRevisionOf(goal) ? seen.withPhase(new Phase.Launching(unknown)) : seen;
         }
         Instance next = outdated ? InstanceReconciler.step(seen, slot, 0, LONG_AGO) : seen;
         return next.phase() instanceof Phase.Waiting && isOrdered(post, goal)
-                ? next.in(new Phase.Launching(unknown))
+                ? next.withPhase(new Phase.Launching(unknown))
                 : next;
     }
 
-    private static boolean isOrdered(@Nullable Post post, Goal goal) {
+    private static boolean isOrdered(@Nullable Placed post, Goal goal) {
         return post != null && post.order() == DesiredState.RUN && post.revision() == goal.revision();
     }
 
@@ -124,7 +126,7 @@ public final class ProjectReconciler {
      * Returns an order for each instance, dependencies first. It omits instances that must wait for their dependents to
      * stop.
      */
-    public List<Wish> wishes() {
+    public List<Order> orders() {
         Map<String, Integer> layers = DependencyGraph.of(graph.services().stream()
                         .flatMap(service -> Stream.ofNullable(service.goal()))
                         .map(Goal::spec)
@@ -133,38 +135,38 @@ public final class ProjectReconciler {
         return graph.services().stream()
                 .sorted(Comparator.comparing(
                         service -> layers.getOrDefault(service.id().name(), 0)))
-                .flatMap(this::wishes)
+                .flatMap(this::orders)
                 .toList();
     }
 
-    private Stream<Wish> wishes(ServiceNode service) {
+    private Stream<Order> orders(ServiceNode service) {
         Goal goal = service.goal();
         boolean unready = goal != null
                 && goal.specs().anyMatch(spec -> spec.restartsWhenUnhealthy(true))
                 && service.hasUnreadyDependency(this::runsOutOfContact);
         return service.slots().stream()
                 .flatMap(slot -> orderFor(slot)
-                        .map(order -> new Wish(
+                        .map(order -> new Order(
                                 slot.instance().id(), order, slot.goal(), unready && order == DesiredState.RUN))
                         .stream());
     }
 
     private boolean runsOutOfContact(ServiceNode service) {
         return service.slots().stream()
-                .flatMap(slot -> Stream.ofNullable(posts.get(slot.instance().id())))
-                .anyMatch(post -> post.silent() && post.sighting().isUp());
+                .flatMap(slot -> Stream.ofNullable(placed.get(slot.instance().id())))
+                .anyMatch(post -> post.silent() && post.report().isUp());
     }
 
     private Optional<DesiredState> orderFor(InstanceSlot slot) {
         Goal goal = slot.goal();
-        Post post = posts.get(slot.instance().id());
+        Placed post = placed.get(slot.instance().id());
         if (goal != null && isOrdered(post, goal)) {
             return Optional.of(DesiredState.RUN);
         }
         boolean leaves = post != null
                 && !post.lost()
-                && post.sighting().isUp()
-                && (goal == null || post.sighting().revision() != goal.revision());
+                && post.report().isUp()
+                && (goal == null || post.report().revision() != goal.revision());
         if (leaves && !slot.mayStop()) {
             return Optional.empty();
         }
@@ -175,11 +177,11 @@ public final class ProjectReconciler {
     }
 
     /** Advances rollouts and finds services whose removal is complete. Call this once the orders have been applied. */
-    public Review review(Map<String, Watch> earlier, MonotonicTime now) {
+    public Review review(Map<String, MonitorPeriod> earlier, MonotonicTime now) {
         List<Goal> goals = new ArrayList<>();
         List<ServiceId> forgotten = new ArrayList<>();
         List<LifecycleEvent> notices = new ArrayList<>();
-        Map<String, Watch> watches = new TreeMap<>();
+        Map<String, MonitorPeriod> watches = new TreeMap<>();
         RolloutReconciler rollouts = new RolloutReconciler();
         for (ServiceNode service : graph.services()) {
             Goal goal = service.goal();
@@ -192,8 +194,8 @@ public final class ProjectReconciler {
                         .filter(watch -> watch.step().equals(step))
                         .ifPresent(watch -> rollouts.resume(service, watch.since()));
                 rollouts.review(service, now, notices::add).ifPresent(goals::add);
-                rollouts.watchedSince(service)
-                        .ifPresent(since -> watches.put(service.id().name(), new Watch(step, since)));
+                rollouts.monitoredSince(service)
+                        .ifPresent(since -> watches.put(service.id().name(), new MonitorPeriod(step, since)));
             }
         }
         return new Review(goals, forgotten, notices, watches, rollouts.nextAlarm());
@@ -207,25 +209,26 @@ public final class ProjectReconciler {
     private InstanceView view(InstanceSlot slot) {
         InstanceView view = InstanceView.of(slot);
         Goal goal = slot.goal();
-        Post post = posts.get(view.id());
-        Hindrance hindrance = hindrances.get(view.id());
+        Placed post = placed.get(view.id());
+        PlacementFailure hindrance = placementFailures.get(view.id());
         if (goal == null) {
-            return view.run() != null && slot.mayStop() ? view.as(InstanceState.STOPPING, "") : view;
+            return view.run() != null && slot.mayStop() ? view.withState(InstanceState.STOPPING, "") : view;
         }
         if (hindrance != null && (hindrance.blocks() || post == null)) {
-            return view.as(InstanceState.WAITING, hindrance.reason());
+            return view.withState(InstanceState.WAITING, hindrance.reason());
         }
         if (view.state() == InstanceState.WAITING && slot.mayStart()) {
-            return view.as(InstanceState.WAITING, "waiting for the project's nodes to answer");
+            return view.withState(InstanceState.WAITING, "waiting for the project's nodes to answer");
         }
-        if (post != null && isOrdered(post, goal) && post.sighting().state() == InstanceState.WAITING) {
-            return view.as(view.state(), post.acknowledged() ? post.sighting().detail() : "");
+        if (post != null && isOrdered(post, goal) && post.report().state() == InstanceState.WAITING) {
+            return view.withState(
+                    view.state(), post.acknowledged() ? post.report().detail() : "");
         }
         return post != null
                         && post.revision() == goal.revision()
-                        && post.sighting().isUp()
-                        && !slot.instance().fits(goal)
-                ? view.as(view.state(), "is being replaced")
+                        && post.report().isUp()
+                        && !slot.instance().hasRevisionOf(goal)
+                ? view.withState(view.state(), "is being replaced")
                 : view;
     }
 

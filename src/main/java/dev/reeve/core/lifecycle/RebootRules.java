@@ -29,8 +29,8 @@ final class RebootRules {
                 .flatMap(service -> service.slots().stream())
                 .filter(slot -> !(slot.instance().phase() instanceof Phase.Active) && !staysEnded(slot))
                 .forEach(slot -> slot.set(slot.instance()
-                        .in(new Phase.Waiting())
-                        .with(slot.instance().history().counting(0, 0))));
+                        .withPhase(new Phase.Waiting())
+                        .with(slot.instance().history().withCounts(0, 0))));
         if (goals.stream()
                 .flatMap(Goal::specs)
                 .anyMatch(spec -> spec.policy().restart().rerunsAtUp())) {
@@ -112,7 +112,7 @@ final class RebootRules {
     private static boolean rerunsAtUp(InstanceSlot slot) {
         Goal goal = slot.goal();
         return goal != null
-                && slot.instance().fits(goal)
+                && slot.instance().hasRevisionOf(goal)
                 && goal.spec().policy().restart().rerunsAtUp();
     }
 
@@ -122,7 +122,7 @@ final class RebootRules {
      */
     static RunEvent resolve(RunEvent report, InstanceSlot slot) {
         if (report instanceof RunEvent.Ended ended
-                && ended.ending() instanceof RunOutcome.Vanishing vanishing
+                && ended.outcome() instanceof RunOutcome.Aborted vanishing
                 && vanishing.exit() != null
                 && rerunsAtUp(slot)) {
             RestartPolicy policy = requireNonNull(slot.goal()).spec().policy().restart();

@@ -92,11 +92,11 @@ final class ReconcileQueue {
     }
 
     void reviewRollout(ServiceNode service, MonotonicTime now) {
-        rollouts.review(service, now, changes.notices()::add).ifPresent(goal -> {
+        rollouts.review(service, now, changes.events()::add).ifPresent(goal -> {
             changes.goals().add(goal);
-            service.aim(goal);
+            service.setGoal(goal);
             service.slots().forEach(InstanceSlot::recount);
-            service.spread(this::add);
+            service.propagate(this::add);
             add(service);
         });
     }
@@ -109,7 +109,7 @@ final class ReconcileQueue {
                 throw new IllegalStateException("reconciling does not converge for " + slot.instance());
             }
         }
-        slot.service().spread(this::add);
+        slot.service().propagate(this::add);
         addRollout(slot.service());
         setAlarm(slot);
         slot.publish(changes);

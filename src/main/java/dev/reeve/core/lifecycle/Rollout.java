@@ -42,7 +42,7 @@ public record Rollout(
      *
      * @param running the revision of each replica that is running as {@code old} requires
      */
-    static Goal replace(Goal old, Goal next, Map<Integer, Long> running) {
+    public static Goal replace(Goal old, Goal next, Map<Integer, Long> running) {
         SupervisionPolicy policy = next.spec().policy();
         Optional<Rollout> unfinished = Optional.ofNullable(old.rollout()).filter(it -> it.stage != Stage.UNDONE);
         boolean gradual = !policy.job()
@@ -52,11 +52,12 @@ public record Rollout(
         }
         long fallback = unfinished.map(Rollout::fallback).orElse(old.revision());
         if (fallback != old.revision()
-                && next.spec().changesSince(old.at(fallback).spec()).isEmpty()) {
-            return next.rolling(next.spec(), fallback, towards(fallback, Stage.BACKWARD, old, running, fallback, null));
+                && next.spec().changesSince(old.atRevision(fallback).spec()).isEmpty()) {
+            return next.withRollout(
+                    next.spec(), fallback, towards(fallback, Stage.BACKWARD, old, running, fallback, null));
         }
         Goal revised = next.revised();
-        return revised.rolling(towards(revised.revision(), Stage.FORWARD, old, running, fallback, null));
+        return revised.withRollout(towards(revised.revision(), Stage.FORWARD, old, running, fallback, null));
     }
 
     /**
@@ -68,8 +69,8 @@ public record Rollout(
         NavigableMap<Integer, Long> running = new TreeMap<>(rollout.behind);
         working.forEach(replica -> running.put(replica, goal.revision()));
         long fallback = rollout.fallback;
-        return goal.rolling(
-                goal.at(fallback).spec(),
+        return goal.withRollout(
+                goal.atRevision(fallback).spec(),
                 fallback,
                 towards(fallback, Stage.BACKWARD, goal, running, fallback, failure));
     }
@@ -81,7 +82,7 @@ public record Rollout(
         NavigableMap<Long, ServiceSpec> versions = new TreeMap<>();
         Stream.concat(behind.values().stream(), Stream.of(fallback))
                 .forEach(revision -> versions.computeIfAbsent(
-                        revision, _ -> from.at(revision).spec()));
+                        revision, _ -> from.atRevision(revision).spec()));
         return new Rollout(stage, false, behind, versions, fallback, failure);
     }
 
@@ -90,7 +91,7 @@ public record Rollout(
         return stage != Stage.UNDONE && !paused;
     }
 
-    Rollout reaching(Collection<Integer> replicas) {
+    Rollout advancedTo(Collection<Integer> replicas) {
         NavigableMap<Integer, Long> rest = new TreeMap<>(behind);
         replicas.forEach(rest::remove);
         return new Rollout(stage, false, rest, versions, fallback, failure);

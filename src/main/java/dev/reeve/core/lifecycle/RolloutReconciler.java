@@ -21,10 +21,10 @@ import java.util.stream.Collectors;
  */
 final class RolloutReconciler {
     /** The monitoring period of a step: when all updated replicas became ready, and when the next step may begin. */
-    private record Watch(ServiceNode service, Goal goal, MonotonicTime since, MonotonicTime until) {}
+    private record MonitorPeriod(ServiceNode service, Goal goal, MonotonicTime since, MonotonicTime until) {}
 
-    private final Map<ServiceNode, Watch> watches = new HashMap<>();
-    private final NavigableSet<Watch> alarms = new TreeSet<>(Comparator.comparing(Watch::until)
+    private final Map<ServiceNode, MonitorPeriod> periods = new HashMap<>();
+    private final NavigableSet<MonitorPeriod> alarms = new TreeSet<>(Comparator.comparing(MonitorPeriod::until)
             .thenComparing(watch -> watch.service().id().replica(1)));
 
     MonotonicTime nextAlarm() {
@@ -35,22 +35,22 @@ final class RolloutReconciler {
         return alarms.first().service();
     }
 
-    Optional<MonotonicTime> watchedSince(ServiceNode service) {
-        return Optional.ofNullable(watches.get(service)).map(Watch::since);
+    Optional<MonotonicTime> monitoredSince(ServiceNode service) {
+        return Optional.ofNullable(periods.get(service)).map(MonitorPeriod::since);
     }
 
     /** Continues a monitoring period that an earlier review began. */
     void resume(ServiceNode service, MonotonicTime since) {
-        watches.put(service, new Watch(service, requireNonNull(service.goal()), since, since));
+        periods.put(service, new MonitorPeriod(service, requireNonNull(service.goal()), since, since));
     }
 
     boolean concerns(ServiceNode service) {
-        return service.isUpdating() || watches.containsKey(service);
+        return service.isUpdating() || periods.containsKey(service);
     }
 
     /** Returns the service's next goal if the rollout should advance, finish, pause or roll back now. */
     Optional<Goal> review(ServiceNode service, MonotonicTime now, Consumer<LifecycleEvent> notices) {
-        Watch earlier = watches.remove(service);
+        MonitorPeriod earlier = periods.remove(service);
         if (earlier != null) {
             alarms.remove(earlier);
         }
@@ -81,8 +81,8 @@ final class RolloutReconciler {
                 ahead.isEmpty() ? now : since.plus(policy.monitor()).plus(pauses ? policy.delay() : Duration.ZERO);
         // Do not stop a replica while its dependencies would keep the replacement from starting.
         if (!until.hasCome(now) || (!behind.isEmpty() && !service.dependenciesAllowUpdate())) {
-            Watch watch = new Watch(service, goal, since, until);
-            watches.put(service, watch);
+            MonitorPeriod watch = new MonitorPeriod(service, goal, since, until);
+            periods.put(service, watch);
             if (!until.hasCome(now)) {
                 alarms.add(watch);
             }
@@ -94,7 +94,7 @@ final class RolloutReconciler {
 
     /** Picks the next replicas to replace, starting with those that are not ready. */
     private static Goal advance(Goal goal, Rollout rollout, UpdatePolicy policy, List<InstanceSlot> behind) {
-        return goal.rolling(rollout.reaching(behind.stream()
+        return goal.withRollout(rollout.advancedTo(behind.stream()
                 .sorted(Comparator.comparing(InstanceSlot::isReady))
                 .limit(policy.parallelism() == 0 ? behind.size() : policy.parallelism())
                 .map(InstanceSlot::replica)
@@ -111,7 +111,7 @@ final class RolloutReconciler {
                         rollout.failure() == null
                                 ? new LifecycleEvent.UpdateComplete(goal.id())
                                 : new LifecycleEvent.RolledBack(goal.id())));
-        return goal.rolling(rollout.finished());
+        return goal.withRollout(rollout.finished());
     }
 
     /** Rolls back or pauses. A rollback that also fails is paused, so that the working replicas stay up. */
@@ -128,7 +128,7 @@ final class RolloutReconciler {
                 .filter(slot -> slot.isReady() && failureOf(slot).isEmpty())
                 .map(InstanceSlot::replica)
                 .toList();
-        Goal next = undoes ? Rollout.undo(goal, working, failure) : goal.rolling(rollout.pausedBy(failure));
+        Goal next = undoes ? Rollout.undo(goal, working, failure) : goal.withRollout(rollout.pausedBy(failure));
         Rollout failed = requireNonNull(next.rollout());
         notices.accept(new LifecycleEvent.UpdateFailed(
                 goal.id().replica(requireNonNull(failed.failure()).replica()), failed.describeFailure()));
@@ -137,20 +137,20 @@ final class RolloutReconciler {
 
     private static boolean hasFailed(InstanceSlot slot) {
         return failureOf(slot).isPresent()
-                || (slot.instance().fits(slot.goal())
+                || (slot.instance().hasRevisionOf(slot.goal())
                         && slot.instance().history().streak() > 0);
     }
 
     private static Optional<Rollout.Failure> failureOf(InstanceSlot slot) {
         Instance instance = slot.instance();
         Goal goal = requireNonNull(slot.goal());
-        if (!instance.fits(goal) || instance.attempt() != goal.attempt()) {
+        if (!instance.hasRevisionOf(goal) || instance.attempt() != goal.attempt()) {
             return Optional.empty();
         }
         String reason = switch (instance.phase()) {
             case Phase.BackingOff backingOff -> backingOff.reason();
             case Phase.Failed failed -> failed.reason();
-            case Phase.Started started -> started.checkup().complaint(goal.spec());
+            case Phase.Started started -> started.healthState().problem(goal.spec());
             case Phase.Stopping stopping ->
                 stopping.reason().equals(instance.history().lastSetback()) ? stopping.reason() : "";
             case Phase.Completed _ -> goal.spec().servesOthers() ? "exited with code 0" : "";

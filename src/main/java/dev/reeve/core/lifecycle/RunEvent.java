@@ -15,10 +15,10 @@ public sealed interface RunEvent {
     record StopBlocked(InstanceId id, long run, String reason) implements RunEvent {}
 
     /** The main process is gone, but others may remain. */
-    record Exited(InstanceId id, long run, RunOutcome ending) implements RunEvent {}
+    record Exited(InstanceId id, long run, RunOutcome outcome) implements RunEvent {}
 
     /** Every process of the run is gone. */
-    record Ended(InstanceId id, long run, RunOutcome ending) implements RunEvent {}
+    record Ended(InstanceId id, long run, RunOutcome outcome) implements RunEvent {}
 
     record Probed(InstanceId id, long run, long probe, Result result, String detail) implements RunEvent {
         public enum Result {

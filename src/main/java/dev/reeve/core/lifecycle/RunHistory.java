@@ -24,7 +24,7 @@ public record RunHistory(
         long lostBytes) {
     static final RunHistory NONE = new RunHistory(0, 0, 0, 0, null, false, 0, "", 0);
 
-    RunHistory counting(int newRestarts, int newStreak) {
+    RunHistory withCounts(int newRestarts, int newStreak) {
         return new RunHistory(
                 newRestarts, newStreak, lastRun, readyRun, exitCode, graceExpired, setbacks, lastSetback, lostBytes);
     }
@@ -42,7 +42,7 @@ public record RunHistory(
         return new RunHistory(restarts, streak, lastRun, readyRun, code, killed, setbacks, lastSetback, lostBytes);
     }
 
-    RunHistory setBack(String reason) {
+    RunHistory failed(String reason) {
         return new RunHistory(
                 restarts, streak, lastRun, readyRun, exitCode, graceExpired, setbacks + 1, reason, lostBytes);
     }

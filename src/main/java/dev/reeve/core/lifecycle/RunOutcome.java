@@ -11,7 +11,7 @@ public sealed interface RunOutcome {
      * @param code the exit code, or 128 plus the number of the signal that killed it
      * @param mishap a problem that makes this a failure whatever the code; normally empty
      */
-    record Exit(int code, @Nullable Signal signal, MonotonicTime at, Killer killer, String mishap)
+    record Exit(int code, @Nullable Signal signal, MonotonicTime at, Killer killer, String fault)
             implements RunOutcome {
         /** The mishap of a run that Reeve stopped because the service whose network it shared had ended. */
         public static final String LOST_NETWORK = "lost the network that it shared";
@@ -24,8 +24,8 @@ public sealed interface RunOutcome {
             if (killer == Killer.MEMORY_LIMIT) {
                 return "ran out of memory, and was killed by the kernel";
             }
-            if (!mishap.isEmpty()) {
-                return mishap;
+            if (!fault.isEmpty()) {
+                return fault;
             }
             return signal == null ? "exited with code " + code : "was killed by " + signal;
         }
@@ -39,18 +39,18 @@ public sealed interface RunOutcome {
     }
 
     /** The program could not be started. {@code mayPass} is true if the cause may be temporary. */
-    record Refusal(String reason, boolean mayPass) implements RunOutcome {}
+    record LaunchFailed(String reason, boolean retryable) implements RunOutcome {}
 
     /** The shim died, so the exit code is unknown. */
-    record Loss() implements RunOutcome {}
+    record ShimLost() implements RunOutcome {}
 
     /**
      * The run ended through no fault of the service: its launch was withdrawn, or the machine went down.
      *
      * @param exit how the run had already exited, if no agent saw that; otherwise null
      */
-    record Vanishing(@Nullable Exit exit) implements RunOutcome {
-        public Vanishing() {
+    record Aborted(@Nullable Exit exit) implements RunOutcome {
+        public Aborted() {
             this(null);
         }
     }

@@ -34,7 +34,7 @@ final class ServiceNode {
     private int leavingDependents;
     private boolean leaving;
     private boolean awaitsDependencies;
-    private Set<InstanceCondition> shared = Set.of();
+    private Set<InstanceCondition> conditions = Set.of();
 
     /** Null if the service is unmanaged. */
     private @Nullable Goal goal;
@@ -57,11 +57,11 @@ final class ServiceNode {
         return goal;
     }
 
-    void aim(Goal next) {
+    void setGoal(Goal next) {
         goal = next;
         versions.clear();
         replicas = (int) next.replicas()
-                .filter(replica -> !next.orders(replica, DesiredState.STOP))
+                .filter(replica -> !next.hasOrder(replica, DesiredState.STOP))
                 .count();
     }
 
@@ -75,9 +75,9 @@ final class ServiceNode {
     @Nullable
     Goal goalAt(int replica, long revision) {
         if (goal == null || goal.rollout() == null) {
-            return goal == null ? null : goal.of(replica);
+            return goal == null ? null : goal.forReplica(replica);
         }
-        return versions.computeIfAbsent(revision, goal::at);
+        return versions.computeIfAbsent(revision, goal::atRevision);
     }
 
     boolean isUpdating() {
@@ -90,7 +90,7 @@ final class ServiceNode {
     /** Returns the first dependency that is being updated. */
     Optional<String> updatingDependency() {
         return declaredDependencies()
-                .filter(dependency -> traitsOf(dependency).contains(InstanceCondition.UPDATING))
+                .filter(dependency -> conditionsOf(dependency).contains(InstanceCondition.UPDATING))
                 .map(Dependency::service)
                 .findFirst();
     }
@@ -183,7 +183,7 @@ final class ServiceNode {
     }
 
     /** Recomputes the conditions that other services see, and passes each affected service to {@code concerned}. */
-    void spread(Consumer<ServiceNode> concerned) {
+    void propagate(Consumer<ServiceNode> concerned) {
         Set<InstanceCondition> now = EnumSet.noneOf(InstanceCondition.class);
         for (InstanceCondition condition : List.of(
                 InstanceCondition.STARTED,
@@ -203,25 +203,25 @@ final class ServiceNode {
             now.add(InstanceCondition.UPDATING);
         }
         awaitsDependencies =
-                awaitsDependencies && isWanted() && unmetDependencies().anyMatch(this::isOnItsWay);
+                awaitsDependencies && isWanted() && unmetDependencies().anyMatch(this::isProgressing);
         if (awaitsDependencies) {
             now.clear();
         }
-        if (!now.equals(shared)) {
-            shared = now;
+        if (!now.equals(conditions)) {
+            conditions = now;
             dependents.forEach(concerned);
         }
-        spreadLeaving(concerned);
+        propagateLeaving(concerned);
     }
 
     /** Propagates through services that have no processes, such as a finished job between a server and its database. */
-    private void spreadLeaving(Consumer<ServiceNode> concerned) {
+    private void propagateLeaving(Consumer<ServiceNode> concerned) {
         boolean now = count(InstanceCondition.LEAVING) > 0 || leavingDependents > 0;
         if (now != leaving) {
             leaving = now;
             dependencies().forEach(dependency -> {
                 dependency.leavingDependents += now ? 1 : -1;
-                dependency.spreadLeaving(concerned);
+                dependency.propagateLeaving(concerned);
                 if (!dependency.hasLeavingDependents()) {
                     concerned.accept(dependency);
                 }
@@ -234,8 +234,8 @@ final class ServiceNode {
         awaitsDependencies = true;
     }
 
-    private boolean isOnItsWay(Dependency dependency) {
-        Set<InstanceCondition> traits = traitsOf(dependency);
+    private boolean isProgressing(Dependency dependency) {
+        Set<InstanceCondition> traits = conditionsOf(dependency);
         return !traits.contains(InstanceCondition.TROUBLED) && !traits.contains(InstanceCondition.COMPLETED);
     }
 
@@ -265,7 +265,7 @@ final class ServiceNode {
 
     Stream<Dependency> unmetDependencies() {
         return declaredDependencies().filter(dependency -> {
-            Set<InstanceCondition> traits = traitsOf(dependency);
+            Set<InstanceCondition> traits = conditionsOf(dependency);
             boolean excused = !dependency.required()
                     && (traits.contains(InstanceCondition.TROUBLED) || traits.contains(InstanceCondition.COMPLETED));
             return !excused && !traits.contains(InstanceCondition.neededFor(conditionOf(dependency)));
@@ -317,7 +317,7 @@ final class ServiceNode {
     /** Returns true if an unmet dependency is stopped or has exited, so that waiting for it is pointless. */
     boolean cannotBeMet(Dependency dependency) {
         ServiceNode node = project.find(dependency.service());
-        return node == null || !node.isWanted() || node.shared.contains(InstanceCondition.COMPLETED);
+        return node == null || !node.isWanted() || node.conditions.contains(InstanceCondition.COMPLETED);
     }
 
     String describeWait(Dependency dependency) {
@@ -331,14 +331,15 @@ final class ServiceNode {
             case SERVICE_HEALTHY -> " to be healthy";
             case SERVICE_COMPLETED_SUCCESSFULLY -> " to complete";
         };
-        String rest =
-                traitsOf(dependency).contains(InstanceCondition.COMPLETED) ? " (it has exited)" : " (it is stopped)";
+        String rest = conditionsOf(dependency).contains(InstanceCondition.COMPLETED)
+                ? " (it has exited)"
+                : " (it is stopped)";
         return dependency.service() + aim + (cannotBeMet(dependency) ? rest : "");
     }
 
-    private Set<InstanceCondition> traitsOf(Dependency dependency) {
+    private Set<InstanceCondition> conditionsOf(Dependency dependency) {
         ServiceNode node = project.find(dependency.service());
-        return node == null ? Set.of(InstanceCondition.TROUBLED) : node.shared;
+        return node == null ? Set.of(InstanceCondition.TROUBLED) : node.conditions;
     }
 
     private Stream<Dependency> declaredDependencies() {

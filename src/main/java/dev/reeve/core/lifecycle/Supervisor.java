@@ -27,7 +27,7 @@ public final class Supervisor {
             Collection<FoundRun> found,
             boolean rebooted,
             MonotonicTime now) {
-        goals.forEach(goal -> node(goal.id()).aim(goal));
+        goals.forEach(goal -> node(goal.id()).setGoal(goal));
         for (StoredInstance stored : memories) {
             node(stored.id().service()).add(stored.restore()).stored = stored;
             queue.skipRunsUpTo(
@@ -56,10 +56,11 @@ public final class Supervisor {
         Phase launching = new Phase.Launching(new Run(found.run(), found.revision(), 0, now));
         // Replay even if the run is not wanted now. It may be wanted again before it stops, and then needs its check.
         Goal goal = service.goal();
-        long attempt =
-                slot.stored == null && goal != null ? goal.of(slot.replica()).attempt() : known.attempt();
+        long attempt = slot.stored == null && goal != null
+                ? goal.forReplica(slot.replica()).attempt()
+                : known.attempt();
         Instance instance = new Instance(found.id(), launching, found.revision(), attempt, known.history());
-        for (RunEvent report : found.reports()) {
+        for (RunEvent report : found.events()) {
             instance = Transitions.on(report, instance, goalFor(report, slot), now);
         }
         slot.set(instance);
@@ -67,7 +68,7 @@ public final class Supervisor {
 
     /** Applies goals that the caller has already stored. */
     public void apply(Collection<Goal> goals, MonotonicTime now) {
-        goals.forEach(goal -> aim(goal, now));
+        goals.forEach(goal -> setGoal(goal, now));
         goals.stream().map(Goal::project).distinct().forEach(name -> queue.add(requireNonNull(projects.get(name))));
         queue.drain(now);
     }
@@ -93,12 +94,12 @@ public final class Supervisor {
     }
 
     /** Sets a service's goal. A fleet assigns replicas one at a time, so the others stay unmanaged. */
-    private void aim(Goal goal, MonotonicTime now) {
+    private void setGoal(Goal goal, MonotonicTime now) {
         ServiceNode service = node(goal.id());
-        service.aim(goal);
+        service.setGoal(goal);
         boolean whole = goal.allocated() == null || goal.desire() == Goal.Desire.REMOVED;
         service.slots().stream()
-                .filter(slot -> slot.isUnmanaged() && (whole || goal.keeps(slot.replica())))
+                .filter(slot -> slot.isUnmanaged() && (whole || goal.hasReplica(slot.replica())))
                 .forEach(slot -> slot.manage(now));
     }
 
@@ -189,8 +190,8 @@ public final class Supervisor {
     }
 
     /** Returns the report for a server, or empty if there is no such instance. */
-    public Optional<InstanceReport> sighting(InstanceId id) {
-        return Optional.ofNullable(find(id)).map(slot -> InstanceReport.of(slot.instance(), slot.shown()));
+    public Optional<InstanceReport> report(InstanceId id) {
+        return Optional.ofNullable(find(id)).map(slot -> InstanceReport.of(slot.instance(), slot.view()));
     }
 
     /** Returns the spec that an instance should run, or empty if it should not run. */
@@ -243,7 +244,7 @@ public final class Supervisor {
     public List<InstanceView> views(String project) {
         return services(project)
                 .flatMap(service -> service.slots().stream())
-                .map(InstanceSlot::shown)
+                .map(InstanceSlot::view)
                 .toList();
     }
 

@@ -14,8 +14,8 @@ import java.util.List;
 public record SupervisorOutput(
         List<Effect> effects,
         List<InstanceView> views,
-        List<LifecycleEvent> notices,
-        List<StoredInstance> memories,
+        List<LifecycleEvent> events,
+        List<StoredInstance> instances,
         List<Goal> goals,
         List<ServiceId> forgotten) {
     static SupervisorOutput none() {

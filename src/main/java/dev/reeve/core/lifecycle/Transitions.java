@@ -22,23 +22,23 @@ final class Transitions {
     static Instance on(RunEvent report, Instance instance, @Nullable Goal goal, MonotonicTime now) {
         if (instance.phase() instanceof Phase.Removing(long ticket)) {
             return report instanceof RunEvent.Destroyed && report.run() == ticket
-                    ? instance.in(new Phase.Gone())
+                    ? instance.withPhase(new Phase.Gone())
                     : instance;
         }
         if (!(instance.phase() instanceof Phase.Active active) || active.run().number() != report.run()) {
             return instance;
         }
-        Goal fitting = instance.fits(goal) ? goal : null;
+        Goal fitting = instance.hasRevisionOf(goal) ? goal : null;
         return switch (report) {
             case RunEvent.Launched launched -> launched(instance, active, launched, fitting, now);
             case RunEvent.StopBegan _ -> stopBegan(instance, active, fitting);
             case RunEvent.StopBlocked blocked ->
                 active instanceof Phase.Stopping stopping
-                        ? instance.in(new Phase.Stopping(
+                        ? instance.withPhase(new Phase.Stopping(
                                 stopping.run(), stopping.cause(), stopping.reason(), blocked.reason()))
                         : instance;
-            case RunEvent.Exited exited -> exited(instance, active, exited.ending(), fitting);
-            case RunEvent.Ended ended -> ended(instance, active, ended.ending(), fitting, now);
+            case RunEvent.Exited exited -> exited(instance, active, exited.outcome(), fitting);
+            case RunEvent.Ended ended -> ended(instance, active, ended.outcome(), fitting, now);
             case RunEvent.Probed probed -> probed(instance, probed, fitting, now);
             case RunEvent.OutputLost lost -> instance.with(instance.history().lost(lost.total()));
             case RunEvent.Destroyed _ -> instance;
@@ -52,10 +52,10 @@ final class Transitions {
             case Phase.Launching _ -> {
                 HealthCheck check = goal == null ? null : goal.spec().healthCheck();
                 boolean wasReady = instance.history().readyRun() == run.number();
-                yield instance.in(new Phase.Started(run, HealthState.begin(check, wasReady, now)));
+                yield instance.withPhase(new Phase.Started(run, HealthState.begin(check, wasReady, now)));
             }
             case Phase.Stopping stopping ->
-                instance.in(new Phase.Stopping(run, stopping.cause(), stopping.reason(), stopping.blocked()));
+                instance.withPhase(new Phase.Stopping(run, stopping.cause(), stopping.reason(), stopping.blocked()));
             case Phase.Started _ -> instance;
         };
     }
@@ -65,13 +65,13 @@ final class Transitions {
             return instance;
         }
         return goal == null
-                ? instance.in(new Phase.Stopping(active.run(), Phase.Cause.REQUEST, ""))
+                ? instance.withPhase(new Phase.Stopping(active.run(), Phase.Cause.REQUEST, ""))
                 : fault(instance, active.run(), "was stopped by its shim, on a signal or an earlier agent's order");
     }
 
     static Instance fault(Instance instance, Run run, String reason) {
-        return instance.in(new Phase.Stopping(run, Phase.Cause.FAULT, reason))
-                .with(instance.history().setBack(reason));
+        return instance.withPhase(new Phase.Stopping(run, Phase.Cause.FAULT, reason))
+                .with(instance.history().failed(reason));
     }
 
     private static Instance probed(Instance instance, RunEvent.Probed report, @Nullable Goal goal, MonotonicTime now) {
@@ -80,7 +80,7 @@ final class Transitions {
             return instance;
         }
         if (goal == null) {
-            return instance.in(new Phase.Started(run, healthState.unanswered(now))); // it may be wanted again
+            return instance.withPhase(new Phase.Started(run, healthState.unanswered(now))); // it may be wanted again
         }
         HealthCheck check = requireNonNull(goal.spec().healthCheck());
         HealthState next = switch (report.result()) {
@@ -90,7 +90,7 @@ final class Transitions {
             case FAILED -> healthState.failed(check, report.detail(), now);
             case SKIPPED -> healthState.skipped(check, report.detail(), now);
         };
-        return instance.in(new Phase.Started(run, next))
+        return instance.withPhase(new Phase.Started(run, next))
                 .with(next.ready() ? instance.history().ready(run.number()) : instance.history());
     }
 
@@ -98,18 +98,19 @@ final class Transitions {
         RunHistory history = switch (ending) {
             case RunOutcome.Exit exit ->
                 instance.history().exited(exit.code(), exit.killer() == RunOutcome.Killer.GRACE_PERIOD);
-            case RunOutcome.Refusal _, RunOutcome.Loss _ -> instance.history().exited(null, false);
-            case RunOutcome.Vanishing _ -> instance.history();
+            case RunOutcome.LaunchFailed _, RunOutcome.ShimLost _ ->
+                instance.history().exited(null, false);
+            case RunOutcome.Aborted _ -> instance.history();
         };
         if (active instanceof Phase.Stopping) {
             return instance.with(history);
         }
-        if (goal == null || ending instanceof RunOutcome.Vanishing) {
-            return instance.with(history).in(new Phase.Stopping(active.run(), Phase.Cause.REQUEST, ""));
+        if (goal == null || ending instanceof RunOutcome.Aborted) {
+            return instance.with(history).withPhase(new Phase.Stopping(active.run(), Phase.Cause.REQUEST, ""));
         }
         String reason = describe(ending);
-        return instance.with(completes(ending, goal) ? history : history.setBack(reason))
-                .in(new Phase.Stopping(active.run(), Phase.Cause.EXIT, reason));
+        return instance.with(completes(ending, goal) ? history : history.failed(reason))
+                .withPhase(new Phase.Stopping(active.run(), Phase.Cause.EXIT, reason));
     }
 
     private static Instance ended(
@@ -117,15 +118,15 @@ final class Transitions {
         Instance exited = exited(instance, active, ending, goal);
         Phase.Stopping stopping = (Phase.Stopping) exited.phase();
         Instance over = exited.with(exited.history().ended(stopping.run().number()));
-        if (goal == null || stopping.cause() == Phase.Cause.REQUEST || ending instanceof RunOutcome.Vanishing) {
-            return over.in(new Phase.Waiting());
+        if (goal == null || stopping.cause() == Phase.Cause.REQUEST || ending instanceof RunOutcome.Aborted) {
+            return over.withPhase(new Phase.Waiting());
         }
         if (stopping.cause() == Phase.Cause.EXIT && completes(ending, goal)) {
-            return over.in(new Phase.Completed(active instanceof Phase.Stopping ? LEFTOVERS : ""));
+            return over.withPhase(new Phase.Completed(active instanceof Phase.Stopping ? LEFTOVERS : ""));
         }
         if (stopping.cause() == Phase.Cause.EXIT
                 && !retries(ending, goal.spec().policy().restart())) {
-            return over.in(new Phase.Failed(stopping.reason()));
+            return over.withPhase(new Phase.Failed(stopping.reason()));
         }
         return backOff(over, stopping, goal.spec(), ending instanceof RunOutcome.Exit exit ? exit.at() : now);
     }
@@ -141,37 +142,37 @@ final class Transitions {
                 worked && endedAt.since(run.began()).compareTo(backoff.resetAfter()) >= 0 ? 1 : history.streak() + 1;
         int limit = spec.policy().restart().limit();
         if (limit > 0 && streak > limit) {
-            return instance.in(new Phase.Failed(
+            return instance.withPhase(new Phase.Failed(
                     stopping.reason() + "; gave up after " + limit + (limit == 1 ? " restart" : " restarts")));
         }
         MonotonicTime until =
                 endedAt.plus(backoff.delay(streak)).orLater(run.began().plus(LAUNCH_SPACING));
-        return instance.with(history.counting(history.restarts(), streak))
-                .in(new Phase.BackingOff(until, stopping.reason()));
+        return instance.with(history.withCounts(history.restarts(), streak))
+                .withPhase(new Phase.BackingOff(until, stopping.reason()));
     }
 
     private static boolean completes(RunOutcome ending, Goal goal) {
         return ending instanceof RunOutcome.Exit exit
                 && exit.code() == 0
-                && exit.mishap().isEmpty()
+                && exit.fault().isEmpty()
                 && !goal.spec().policy().restart().afterSuccess();
     }
 
     private static boolean retries(RunOutcome ending, RestartPolicy policy) {
-        if (ending instanceof RunOutcome.Exit exit && exit.mishap().equals(RunOutcome.Exit.LOST_NETWORK)) {
+        if (ending instanceof RunOutcome.Exit exit && exit.fault().equals(RunOutcome.Exit.LOST_NETWORK)) {
             return true; // it did not end by itself
         }
-        return ending instanceof RunOutcome.Refusal refusal
-                ? refusal.mayPass() && policy.afterFailedLaunch()
+        return ending instanceof RunOutcome.LaunchFailed refusal
+                ? refusal.retryable() && policy.afterFailedLaunch()
                 : policy.afterFailure();
     }
 
     private static String describe(RunOutcome ending) {
         return switch (ending) {
             case RunOutcome.Exit exit -> exit.describe();
-            case RunOutcome.Refusal refusal -> "could not start: " + refusal.reason();
-            case RunOutcome.Loss _ -> "lost its shim, so its processes were stopped";
-            case RunOutcome.Vanishing _ -> "vanished";
+            case RunOutcome.LaunchFailed refusal -> "could not start: " + refusal.reason();
+            case RunOutcome.ShimLost _ -> "lost its shim, so its processes were stopped";
+            case RunOutcome.Aborted _ -> "vanished";
         };
     }
 }

@@ -21,10 +21,10 @@ public record UnmanagedService(ServiceId id, List<Replica> running, long lastRev
     public record Replica(long revision, String fingerprint) {}
 
     /** The goal that an {@code up} gives the service, and the plan's step for it. */
-    record Adoption(Goal goal, Plan.Step step) {}
+    public record Adoption(Goal goal, Plan.Step step) {}
 
     /** Adopts the service. Runs of exactly this spec are kept, and the others are replaced. */
-    Adoption adopt(String owner, ServiceSpec spec) {
+    public Adoption adopt(String owner, ServiceSpec spec) {
         String fingerprint = SpecFingerprint.of(spec);
         // Secret versions restarted from 1 with the new store, so the same number may now mean another value.
         boolean hasSecrets = !spec.provisions().secrets().isEmpty();

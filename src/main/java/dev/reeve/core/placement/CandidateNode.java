@@ -35,7 +35,7 @@ public record CandidateNode(
             return Optional.of("it has the max_replicas_per_node of " + most);
         }
         return spec.policy().placement().constraints().stream()
-                .filter(constraint -> !constraint.holds(name, offer.architecture(), labels))
+                .filter(constraint -> !constraint.matches(name, offer.architecture(), labels))
                 .findFirst()
                 .map(constraint -> "it does not meet " + constraint);
     }
@@ -57,7 +57,7 @@ public record CandidateNode(
         return (double) usedBytes / Math.max(1, offer.memoryBytes());
     }
 
-    CandidateNode having(ServiceSpec spec) {
+    CandidateNode withReplica(ServiceSpec spec) {
         return new CandidateNode(name, labels, offer, closed, usedBytes + offer.cost(spec), siblings + 1, ports);
     }
 }

@@ -39,7 +39,7 @@ public record NodeOffer(
         return Optional.ofNullable(lacks.get(spec.runtime().name()))
                 .map(why -> "it cannot run a " + spec.runtime().name() + " (" + why + ")")
                 .or(() -> objectionToKeeping(spec))
-                .or(() -> allowance.objectionToProfile(spec));
+                .or(() -> allowance.missingProfilePrivilege(spec));
     }
 
     /**
@@ -56,6 +56,6 @@ public record NodeOffer(
         if (spec.inNetworks() && lacks.containsKey(OVERLAY)) {
             return Optional.of("it has no overlay (" + lacks.get(OVERLAY) + ")");
         }
-        return allowance.objectionTo(spec, user);
+        return allowance.missingPrivilege(spec, user);
     }
 }

@@ -47,7 +47,7 @@ public final class Placer {
         while (chosen.size() < count && !fitting.isEmpty()) {
             CandidateNode best = fitting.remove();
             chosen.add(best.name());
-            consider.accept(best.having(spec));
+            consider.accept(best.withReplica(spec));
         }
         return new Result(chosen, chosen.size() == count ? "" : explain(refusals));
     }
@@ -60,8 +60,8 @@ public final class Placer {
                         .sorted(Comparator.comparingInt(
                                 reason -> -reason.getValue().size()))
                         .limit(MAX_REASONS)
-                        .map(reason ->
-                                Values.some(reason.getValue().stream().sorted().toList()) + ": " + reason.getKey())
+                        .map(reason -> Values.listAbbreviated(
+                                        reason.getValue().stream().sorted().toList()) + ": " + reason.getKey())
                         .collect(joining("; "))
                 + (refusals.size() > MAX_REASONS ? "; and " + (refusals.size() - MAX_REASONS) + " more reasons" : "");
     }

@@ -60,7 +60,7 @@ public record ContainerContext(RunContext run, Path root, ImageUser user, HostId
     public static Path sourceOf(Mount.Bind bind) throws IOException {
         Path source = Path.of(bind.source());
         if (bind.create() && Files.notExists(source, LinkOption.NOFOLLOW_LINKS)) {
-            Directories.createOpen(source);
+            Directories.createPublic(source);
         }
         return source.toRealPath();
     }

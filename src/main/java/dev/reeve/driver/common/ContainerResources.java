@@ -27,16 +27,16 @@ import org.slf4j.LoggerFactory;
 
 /** Acquires and releases the image, volumes and networks of a container or microVM. */
 public record ContainerResources(
-        LocalImages images, Volumes volumes, VolumeAccess access, Networks networks, ContainerStore tenancies) {
+        LocalImages images, Volumes volumes, VolumeAccess access, Networks networks, ContainerStore store) {
 
     private static final Logger LOG = LoggerFactory.getLogger(ContainerResources.class);
 
     /** Creates the run's directory, and records its image and volumes. {@code persistent} selects the stored volumes. */
     public ContainerContext begin(RunContext run, Predicate<Mount.Volume> persistent) throws IOException {
         ContainerSpec container = run.spec().requireContainer();
-        Directories.createAnew(run.directory());
+        Directories.createExclusive(run.directory());
         List<String> names = VolumeNames.matching(run.id(), container, persistent);
-        tenancies.begin(run, requireNonNull(container.pin()), names);
+        store.begin(run, requireNonNull(container.pin()), names);
         volumes.users().add(new VolumeUsers.User(run.record(), run.serviceName(), names));
         return context(run);
     }
@@ -52,7 +52,7 @@ public record ContainerResources(
     }
 
     void adopt(LaunchRecord record) {
-        Optional<ContainerStore.Tenancy> stored = record.name().isEmpty() ? Optional.empty() : read(record.name());
+        Optional<ContainerStore.Entry> stored = record.name().isEmpty() ? Optional.empty() : read(record.name());
         try {
             if (stored.isPresent()) {
                 volumes.users()
@@ -81,30 +81,30 @@ public record ContainerResources(
             return; // the record is truncated, so nothing was created
         }
         networks.detach(record);
-        Optional<ContainerStore.Tenancy> stored = read(record.name());
+        Optional<ContainerStore.Entry> stored = read(record.name());
         if (stored.isPresent()) {
             access.detach(record.name(), stored.get().volumes());
             touchImage(stored.get());
         }
         if (record.isOneOff()) {
-            tenancies.remove(record.name());
+            store.remove(record.name());
         } else {
-            tenancies.end(record.name());
+            store.end(record.name());
         }
     }
 
     public void destroy(InstanceId id) throws IOException, InterruptedException {
         networks.forget(id);
         String name = LaunchRecord.nameOf(id);
-        if (tenancies.exists(name)) {
-            tenancies.remove(name);
+        if (store.exists(name)) {
+            store.remove(name);
         }
     }
 
     /** Logs a read error instead of throwing it, so that it cannot block a stop. */
-    private Optional<ContainerStore.Tenancy> read(String name) {
+    private Optional<ContainerStore.Entry> read(String name) {
         try {
-            return tenancies.read(name);
+            return store.read(name);
         } catch (IOException failure) {
             LOG.warn("cannot read the metadata of {}: {}", name, Errno.explain(failure));
             return Optional.empty();
@@ -112,7 +112,7 @@ public record ContainerResources(
     }
 
     /** The time of last use only decides which image is evicted first, so a full disk must not block a stop here. */
-    private void touchImage(ContainerStore.Tenancy stored) {
+    private void touchImage(ContainerStore.Entry stored) {
         try {
             images.touch(stored.image());
         } catch (IOException failure) {

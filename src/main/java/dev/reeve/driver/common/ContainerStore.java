@@ -29,27 +29,27 @@ public final class ContainerStore {
     private record Metadata(int version, String user, ImagePin image, List<String> volumes, boolean microvm) {}
 
     /** {@code user} is {@code PROJECT/SERVICE}. */
-    public record Tenancy(String user, ImagePin image, List<String> volumes, boolean microvm, boolean running) {}
+    public record Entry(String user, ImagePin image, List<String> volumes, boolean microvm, boolean running) {}
 
     private final UserNamespace userNamespace;
     private final Path directory;
 
     public ContainerStore(UserNamespace userNamespace) {
         this.userNamespace = userNamespace;
-        this.directory = userNamespace.facilities().home().state().resolve("containers");
+        this.directory = userNamespace.capabilities().home().state().resolve("containers");
     }
 
-    public List<Tenancy> all() throws IOException {
-        List<Tenancy> all = new ArrayList<>();
+    public List<Entry> all() throws IOException {
+        List<Entry> all = new ArrayList<>();
         for (Path entry : Directories.list(directory)) {
             read(entry.getFileName().toString()).ifPresent(all::add);
         }
         return all;
     }
 
-    Optional<Tenancy> read(String name) throws IOException {
+    Optional<Entry> read(String name) throws IOException {
         return readMetadata(directory.resolve(name))
-                .map(it -> new Tenancy(it.user(), it.image(), it.volumes(), it.microvm(), isRunning(name)));
+                .map(it -> new Entry(it.user(), it.image(), it.volumes(), it.microvm(), isRunning(name)));
     }
 
     /** A damaged file counts as missing. The goal names the same image and volumes, and the next run rewrites the file. */

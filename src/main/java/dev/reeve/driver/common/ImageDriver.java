@@ -73,7 +73,7 @@ public interface ImageDriver extends RuntimeDriver {
 
     @Override
     default boolean hasLeftovers(LaunchRecord record) {
-        return resources().tenancies().isRunning(record.name());
+        return resources().store().isRunning(record.name());
     }
 
     @Override

@@ -70,7 +70,9 @@ public record AppArmor(UserNamespace userNamespace) {
         LOADING.lockInterruptibly();
         try {
             if (!AppArmorPolicy.isLoaded(PROFILE)) {
-                userNamespace.plainly(PARSER, "--replace", "--skip-cache").run(Files.exists(ABI) ? source() : rules());
+                userNamespace
+                        .asAgentUser(PARSER, "--replace", "--skip-cache")
+                        .run(Files.exists(ABI) ? source() : rules());
             }
             return Optional.empty();
         } catch (IOException failure) {

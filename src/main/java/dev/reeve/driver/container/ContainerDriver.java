@@ -57,7 +57,7 @@ public record ContainerDriver(UserNamespace userNamespace, ContainerResources re
         Path directory = run.directory();
         OciConfig config = config(context);
         WritableLayer layer =
-                WritableLayer.at(resources.tenancies().layerOf(run, context.root()), context.root(), userNamespace);
+                WritableLayer.at(resources.store().layerOf(run, context.root()), context.root(), userNamespace);
         boolean ownDev = !context.hasMountAt("/dev");
         OciMounts mounts =
                 new OciMounts(container.privileges(), TunAccess.of(container.privileges(), ownDev), directory);
@@ -105,7 +105,7 @@ public record ContainerDriver(UserNamespace userNamespace, ContainerResources re
             return resources.access().open(context.run().id(), volume, layer.isNew(), seed);
         }
         String name = "volume-" + container.allMounts().indexOf(volume);
-        return resources.access().passing(layer.mountPoint().resolveSibling(name), seed);
+        return resources.access().createEphemeral(layer.mountPoint().resolveSibling(name), seed);
     }
 
     private NetworkAttachment connect(ContainerContext context, Optional<NetworkOwner> owner, ShimRequest request)
@@ -118,7 +118,7 @@ public record ContainerDriver(UserNamespace userNamespace, ContainerResources re
             case SERVICE -> UserNamespace.inNetworkOf(owner.orElseThrow().run().main(), request);
             case NETWORKS -> {
                 NetworkAttachment attachment = resources.attachNetworks(run);
-                Path links = Files.writeString(run.directory().resolve("links"), attachment.addressing());
+                Path links = Files.writeString(run.directory().resolve("links"), attachment.ipBatch());
                 attachment.addTo(request, userNamespace, links);
                 attachment.resolver().orElseThrow().addToContainer(request, userNamespace);
                 return attachment;
@@ -156,7 +156,7 @@ public record ContainerDriver(UserNamespace userNamespace, ContainerResources re
         Path directory = run.directory().resolve("exec-" + LaunchRecord.newToken());
         Path file = directory.resolve("process.json");
         ShimRequest request = crun(run, directory, terminal, List.of("exec", "--process", file.toString()));
-        Directories.createAnew(directory);
+        Directories.createExclusive(directory);
         Files.writeString(file, process);
         return request.entering(main, UserNamespace.isRootless() ? Set.of(ShimRequest.Namespace.USER) : Set.of())
                 .onTerminal(invocation.terminal());
@@ -196,7 +196,7 @@ public record ContainerDriver(UserNamespace userNamespace, ContainerResources re
         arguments.add(run.record().token());
         return new ShimRequest()
                 .running(userNamespace.tools().command("crun", arguments), "/")
-                .with(Map.of(ShimRequest.TOKEN_VARIABLE, run.record().token()))
+                .withEnvironment(Map.of(ShimRequest.TOKEN_VARIABLE, run.record().token()))
                 .withHandover(handover, new CrunErrors());
     }
 
@@ -222,6 +222,6 @@ public record ContainerDriver(UserNamespace userNamespace, ContainerResources re
     }
 
     private Path crunState() {
-        return resources.tenancies().directoryOf("crun");
+        return resources.store().directoryOf("crun");
     }
 }

@@ -85,7 +85,7 @@ public record ContainerRequirements(UserNamespace userNamespace) {
             WritableLayer.create(trial.resolve("layer"), trial.resolve("image"));
             ShimRequest request = userNamespace.asRoot(new ShimRequest()).inNew(ShimRequest.Namespace.NETWORK);
             request.mounting(new WritableLayer(trial.resolve("layer", "root"), true).mount());
-            return userNamespace.facilities().trial(request).map(failure -> explain(failure, directory));
+            return userNamespace.capabilities().trial(request).map(failure -> explain(failure, directory));
         } finally {
             userNamespace.remove(trial);
         }

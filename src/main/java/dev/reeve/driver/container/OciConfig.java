@@ -86,7 +86,7 @@ record OciConfig(UserNamespace userNamespace, ContainerContext context, Ulimit f
         config.put("ociVersion", "1.0.2");
         config.put("root", Map.of("path", root.toString(), "readonly", privileges.readOnly()));
         if (!privileges.privileged()) {
-            List<String> hook = userNamespace.facilities().nodevCommand(root);
+            List<String> hook = userNamespace.capabilities().nodevCommand(root);
             config.put("hooks", Map.of("createContainer", List.of(Map.of("path", hook.getFirst(), "args", hook))));
         }
         return config;
@@ -110,7 +110,7 @@ record OciConfig(UserNamespace userNamespace, ContainerContext context, Ulimit f
 
     Map<String, Object> process(Invocation invocation, boolean terminal) throws IOException {
         Privileges privileges = context.container().privileges();
-        long bounding = UserNamespace.isRootless() ? -1 : CurrentProcess.capabilityBounds();
+        long bounding = UserNamespace.isRootless() ? -1 : CurrentProcess.capabilityBoundingSet();
         List<String> granted = privileges.capabilities().stream()
                 .filter(capability -> (bounding >> capability.number() & 1) == 1)
                 .map(capability -> "CAP_" + capability)
@@ -127,7 +127,7 @@ record OciConfig(UserNamespace userNamespace, ContainerContext context, Ulimit f
         process.put("noNewPrivileges", privileges.noNewPrivileges());
         process.put("rlimits", limits());
         if (terminal) {
-            Invocation.Size size = requireNonNullElse(invocation.terminal(), Invocation.Size.USUAL);
+            Invocation.Size size = requireNonNullElse(invocation.terminal(), Invocation.Size.DEFAULT);
             process.put("consoleSize", Map.of("width", size.columns(), "height", size.rows()));
         }
         Optional.ofNullable(privileges.oomScore()).ifPresent(score -> process.put("oomScoreAdj", score));

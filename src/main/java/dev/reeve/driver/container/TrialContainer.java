@@ -39,7 +39,7 @@ public record TrialContainer(UserNamespace userNamespace) {
             "install a recent crun, and put it first in Reeve's PATH or set tools.crun in agent.yaml";
     private static final Privileges PRIVILEGES = new Privileges(
             false,
-            Capability.OF_CONTAINERS,
+            Capability.CONTAINER_DEFAULTS,
             List.of(),
             false,
             false,
@@ -63,7 +63,7 @@ public record TrialContainer(UserNamespace userNamespace) {
                     List.of("--root=" + directory.resolve("crun"), "run", "--bundle", directory.toString(), "trial"));
             try {
                 return problemIn(
-                        userNamespace.chore(command, request).run().lines().toList());
+                        userNamespace.tool(command, request).run().lines().toList());
             } catch (IOException failure) {
                 return Optional.of(new Objection("a trial container failed: " + Errno.explain(failure), REMEDY));
             }

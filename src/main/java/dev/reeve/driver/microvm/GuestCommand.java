@@ -18,7 +18,7 @@ record GuestCommand(ContainerContext context) {
 
     ShimRequest main(Invocation invocation, boolean terminal) {
         ProcessSpec process = context.run().spec().process();
-        ShimRequest request = common(invocation, terminal).endingBy(process.stopSignal(), process.stopGracePeriod());
+        ShimRequest request = common(invocation, terminal).stoppedBy(process.stopSignal(), process.stopGracePeriod());
         GuestSystemMounts.of(context.container(), terminal).forEach(request::mounting);
         if (context.hasNullInput(terminal)) {
             request.mounting(MountStep.NULL_INPUT);
@@ -29,7 +29,7 @@ record GuestCommand(ContainerContext context) {
     /** The PID is a placeholder. The guest's init joins the service's main process. */
     ShimRequest exec(Invocation invocation) {
         return common(invocation, invocation.terminal() != null)
-                .hungUpOn()
+                .stoppedByHangUp()
                 .join(new ProcessId(1, 0))
                 .inNew(ShimRequest.Namespace.PID)
                 .inNew(ShimRequest.Namespace.MOUNT);
@@ -50,12 +50,13 @@ record GuestCommand(ContainerContext context) {
         ImageUser user = context.user();
         return new ShimRequest()
                 .running(invocation.command(), context.workingDir(invocation))
-                .with(context.environment(invocation, terminal))
-                .limiting(context.ulimits(ContainerContext.MAX_OPEN_FILES))
-                .as(user.uid(), user.gid(), user.groups())
-                .onTerminal(terminal ? requireNonNullElse(invocation.terminal(), Invocation.Size.USUAL) : null)
+                .withEnvironment(context.environment(invocation, terminal))
+                .withUlimits(context.ulimits(ContainerContext.MAX_OPEN_FILES))
+                .asUser(user.uid(), user.gid(), user.groups())
+                .onTerminal(terminal ? requireNonNullElse(invocation.terminal(), Invocation.Size.DEFAULT) : null)
                 .contained()
                 .withOomCgroup(CGROUP, requireNonNullElse(privileges.oomScore(), 0))
-                .keeping(privileges.privileged() ? null : privileges.capabilities(), privileges.noNewPrivileges());
+                .withCapabilities(
+                        privileges.privileged() ? null : privileges.capabilities(), privileges.noNewPrivileges());
     }
 }

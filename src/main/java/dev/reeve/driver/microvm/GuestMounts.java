@@ -65,7 +65,7 @@ final class GuestMounts {
         this.context = context;
         this.devices = devices;
         this.monitor = monitor;
-        this.layer = resources.tenancies().layerOf(context.run(), context.root());
+        this.layer = resources.store().layerOf(context.run(), context.root());
         this.isNew = Files.notExists(layer.resolve("scratch"));
     }
 
@@ -167,7 +167,7 @@ final class GuestMounts {
                     .asRoot("cp", "-p", "--reflink=auto", "--", source.toString(), copy)
                     .run();
         }
-        new Ext4(userNamespace).ofDirectory(directory, workDirectory.resolve("disk"));
+        new Ext4(userNamespace).createFromDirectory(directory, workDirectory.resolve("disk"));
         FileTrees.remove(workDirectory.resolve("folder"));
         String device = devices.addDisk(workDirectory.resolve("disk"), false);
         put("disk", target, device, isDirectory ? "." : "file", access(false));

@@ -44,7 +44,7 @@ final class GuestSettings {
                     RunResolver.ADDRESS,
                     attachment.links().getFirst().device());
         }
-        attachment.router().ifPresent(router -> setup.add("route", router));
+        attachment.defaultGateway().ifPresent(router -> setup.add("route", router));
         sysctls(context).forEach((key, value) -> setup.add("write", "/proc/sys/" + key.replace('.', '/'), value));
         setup.add("write", GuestCommand.CGROUP.resolveSibling("cgroup.subtree_control"), "+memory +pids")
                 .add("folder", GuestCommand.CGROUP);

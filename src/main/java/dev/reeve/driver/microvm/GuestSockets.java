@@ -31,7 +31,7 @@ final class GuestSockets {
             }
         };
         try {
-            new HostTool(userNamespace.facilities(), List.of("the guest"), request)
+            new HostTool(userNamespace.capabilities(), List.of("the guest"), request)
                     .run(InputStream.nullInputStream(), report);
         } finally {
             request.target().removeHandover();

@@ -98,7 +98,7 @@ public record MicrovmDriver(UserNamespace userNamespace, ContainerResources reso
             GuestSettings.addTunnels(setup, context, ready.hypervisor().tunnelModules());
         }
         GuestSettings.addTo(setup, context, attachment, start.invocation());
-        Path records = resources.tenancies().directoryOf(run.record().name());
+        Path records = resources.store().directoryOf(run.record().name());
         MicrovmRecord.of(run, ready, devices, mounts.attachments()).write(records);
         ShimRequest command = new GuestCommand(context).main(start.invocation(), start.terminal());
         Duration grace = run.spec().process().stopGracePeriod();
@@ -127,7 +127,8 @@ public record MicrovmDriver(UserNamespace userNamespace, ContainerResources reso
         Path links = Files.writeString(monitor.directory().resolve("links"), taps.batch(monitor.user(userNamespace)));
         attachment.addTo(request, userNamespace, links);
         Path rules = Files.writeString(monitor.directory().resolve("rules"), taps.rules());
-        request.after(ShimRequest.Errand.INSIDE, userNamespace.tools().command("nft", "--file", rules.toString()));
+        request.withSetupCommand(
+                ShimRequest.SetupStage.INSIDE, userNamespace.tools().command("nft", "--file", rules.toString()));
         attachment
                 .resolver()
                 .orElseThrow()

@@ -39,7 +39,7 @@ record DataDirectory(Path path) {
             throw new IOException(
                     "the data directory is not owned by the user that the manifest now names; run `reeve up` first");
         }
-        FileTrees.giveTo(path, owner.uid(), owner.gid());
+        FileTrees.changeOwner(path, owner.uid(), owner.gid());
         Files.writeString(ownerFile, wanted);
     }
 }

@@ -56,7 +56,7 @@ public record ProcessDriver(
         RunDirectories shared = RunDirectories.of(capabilities, run);
         RunDirectories directories =
                 oneOff.sharesData() ? shared : shared.with(new DataDirectory(scratch.resolve("data")));
-        Invocation resolved = invocation.orElse(run.mainCommand().command());
+        Invocation resolved = invocation.withDefaultCommand(run.mainCommand().command());
         return directories.prepare(request(directories, resolved), oneOff.secrets(), false);
     }
 
@@ -74,18 +74,20 @@ public record ProcessDriver(
         Path directory = Path.of(spec.workingDir()).resolve(requireNonNullElse(invocation.workingDir(), ""));
         ShimRequest request = new ShimRequest()
                 .running(invocation.command(), directory.toString())
-                .limiting(List.of(fileLimit))
-                .limiting(spec.ulimits())
+                .withUlimits(List.of(fileLimit))
+                .withUlimits(spec.ulimits())
                 .onTerminal(invocation.terminal())
-                .with(spec.inherited())
-                .with(peerVariables.apply(directories.run().id().project()));
+                .withEnvironment(spec.inherited())
+                .withEnvironment(peerVariables.apply(directories.run().id().project()));
         directories.account().ifPresent(account -> {
-            request.with(Map.of("HOME", account.home(), "USER", account.name(), "LOGNAME", account.name()));
+            request.withEnvironment(Map.of("HOME", account.home(), "USER", account.name(), "LOGNAME", account.name()));
             if (CurrentProcess.uid() == 0) {
-                request.as(account.uid(), account.gid(), account.groups());
+                request.asUser(account.uid(), account.gid(), account.groups());
             }
         });
-        return request.with(spec.environment()).with(directories.variables()).with(invocation.environment());
+        return request.withEnvironment(spec.environment())
+                .withEnvironment(directories.variables())
+                .withEnvironment(invocation.environment());
     }
 
     @Override

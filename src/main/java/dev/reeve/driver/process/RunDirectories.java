@@ -52,7 +52,8 @@ record RunDirectories(
                     "REEVE_INSTALL_DIR", capabilities.programs().files(install).toString());
         }
         if (spec.needsDataDirectory()) {
-            variables.put("REEVE_DATA_DIR", Directories.real(data.path()).toString());
+            variables.put(
+                    "REEVE_DATA_DIR", Directories.resolveLinks(data.path()).toString());
         }
         files().flatMap(RunFiles::config).ifPresent(file -> variables.put("REEVE_CONFIG_FILE", file.toString()));
         files().flatMap(RunFiles::secrets)
@@ -66,12 +67,13 @@ record RunDirectories(
         ServiceSpec spec = run.spec();
         if (spec.needsDataDirectory()) {
             data.create(FileOwner.of(account), ownsData);
-            capabilities.home().letPass(requireNonNull(data.path().getParent()));
+            capabilities.home().allowTraversal(requireNonNull(data.path().getParent()));
         }
         if (files().isPresent()) {
             files().get().write(FileOwner.of(account), secrets);
-            if (run.directory().startsWith(Directories.real(capabilities.home().run()))) {
-                capabilities.home().letPass(capabilities.home().run());
+            if (run.directory()
+                    .startsWith(Directories.resolveLinks(capabilities.home().run()))) {
+                capabilities.home().allowTraversal(capabilities.home().run());
             }
         }
         if (spec.has(SandboxSpec.Part.PRIVATE_MOUNT)) {

@@ -29,10 +29,10 @@ record RunFiles(Path directory, Provisioning provisions) {
 
     /** Other users can enter the directory only after every file in it has its final owner and mode. */
     void write(FileOwner service, Map<String, SecretValue> values) throws IOException {
-        Directories.createAnew(directory);
+        Directories.createExclusive(directory);
         if (config().isPresent()) {
             Path file = config().get();
-            Directories.createAnew(requireNonNull(file.getParent()));
+            Directories.createExclusive(requireNonNull(file.getParent()));
             service.assign(
                     Files.writeString(file, requireNonNull(provisions.config()).text()), OWNER_READ_ONLY);
             FileOwner.agent().assign(file.getParent(), TRAVERSABLE);
@@ -45,7 +45,7 @@ record RunFiles(Path directory, Provisioning provisions) {
 
     /** Only the service's user can enter the directory, unless a secret belongs to another user or group. */
     private void writeSecrets(Path secrets, FileOwner service, Map<String, SecretValue> values) throws IOException {
-        Directories.createAnew(secrets);
+        Directories.createExclusive(secrets);
         boolean shared = false;
         for (SecretUse use : provisions.secrets()) {
             FileOwner owner = service.unlessSetBy(use);

@@ -45,7 +45,7 @@ public final class Sandbox {
         if (CurrentProcess.uid() != 0 && (!namespaces.isEmpty() || dropsCapabilities)) {
             request.inNew(ShimRequest.Namespace.USER);
         }
-        return request.keeping(
+        return request.withCapabilities(
                 dropsCapabilities ? List.copyOf(sandbox.keptCapabilities()) : null,
                 sandbox.has(SandboxSpec.Part.NO_NEW_PRIVILEGES));
     }

@@ -75,7 +75,7 @@ public record BuildDirectory(Path folder) {
     /**
      * Returns the client for a systemd unit. A packaged build uses the {@code current} link, which survives upgrades.
      */
-    public Path lastingClient() throws IOException {
+    public Path stableClient() throws IOException {
         Path current = folder.resolveSibling("current");
         return Files.exists(current) && Files.isSameFile(current, folder)
                 ? new BuildDirectory(current).client()

@@ -166,7 +166,7 @@ public final class DaemonControl {
 
     private OptionalInt launch(DaemonUnit installed) throws IOException, InterruptedException {
         // Do this first, so that a working daemon is stopped only if systemd responds.
-        boolean changed = installed.renew();
+        boolean changed = installed.update();
         OptionalInt holder = FileLocks.holder(files.lock());
         boolean ownedByUnit = holder.isPresent() && installed.runs(holder.getAsInt());
         if (holder.isPresent() && !ownedByUnit) {
@@ -229,15 +229,15 @@ public final class DaemonControl {
 
     /** Stops the keeper first, or it would restart the daemon. Stops it again, since a slow daemon may replace it. */
     private OptionalInt terminate() throws IOException, InterruptedException {
-        endKeeper(files);
+        stopKeeper(files);
         OptionalInt holder = stopLockHolder(files.lock(), files.name(), STOP_GRACE);
-        endKeeper(files);
+        stopKeeper(files);
         Files.deleteIfExists(files.pid());
         return holder;
     }
 
     /** Stops the keeper, and leaves the daemon running. */
-    public static void endKeeper(DaemonFiles files) throws IOException, InterruptedException {
+    public static void stopKeeper(DaemonFiles files) throws IOException, InterruptedException {
         stopLockHolder(files.keeperLock(), files.name() + "'s keeper", KEEPER_GRACE);
     }
 
@@ -274,7 +274,7 @@ public final class DaemonControl {
     }
 
     private FileChannel acquireControlLock() throws IOException, InterruptedException {
-        Path file = files.turnLock();
+        Path file = files.controlLock();
         FileChannel channel = FileChannel.open(file, StandardOpenOption.CREATE, StandardOpenOption.WRITE);
         long deadline = CurrentProcess.monotonicMillis() + CONTROL_LOCK_TIMEOUT.toMillis();
         while (channel.tryLock() == null) {

@@ -14,7 +14,7 @@ import java.util.List;
  */
 public record DaemonFiles(String name, Path lock, Path pid, Path log) {
     /** The lock that a process holds while it starts or stops the daemon. */
-    Path turnLock() {
+    Path controlLock() {
         return lock.resolveSibling(name + ".control.lock");
     }
 

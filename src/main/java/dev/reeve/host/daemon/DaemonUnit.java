@@ -14,8 +14,8 @@ import java.util.stream.Stream;
 /** A daemon's installed systemd units. systemd starts the daemon at boot, and commands control it through systemd. */
 public final class DaemonUnit {
     /** Renders the units. It is called only if they are installed, because some paths cannot appear in a unit. */
-    public interface Writing {
-        UnitSet write() throws IOException;
+    public interface Renderer {
+        UnitSet render() throws IOException;
     }
 
     private final UnitSet set;
@@ -27,11 +27,11 @@ public final class DaemonUnit {
     }
 
     /** Returns empty unless systemd is running and the service is enabled, by Reeve or by hand. */
-    public static Optional<DaemonUnit> find(UnitTemplates units, String service, Writing renderer) throws IOException {
+    public static Optional<DaemonUnit> find(UnitTemplates units, String service, Renderer renderer) throws IOException {
         Optional<UnitDirectory> directory =
                 units.areUsable() ? UnitDirectory.enabling(service, units) : Optional.empty();
         return directory.isPresent()
-                ? Optional.of(new DaemonUnit(renderer.write(), directory.get()))
+                ? Optional.of(new DaemonUnit(renderer.render(), directory.get()))
                 : Optional.empty();
     }
 
@@ -114,7 +114,7 @@ public final class DaemonUnit {
     }
 
     /** Updates the units to run this build. Returns true if they changed. Fails if systemd does not respond. */
-    boolean renew() throws IOException, InterruptedException {
+    boolean update() throws IOException, InterruptedException {
         boolean stale = needsReload();
         boolean changed = directory.write(set.files());
         if (changed) {

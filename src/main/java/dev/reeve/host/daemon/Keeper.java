@@ -91,7 +91,7 @@ public record Keeper(DaemonFiles files, BuildDirectory build, Map<String, String
                 "own_lock=" + files.keeperLock(),
                 "socket=" + files.keeperSocket(),
                 "agent_lock=" + files.lock(),
-                "turn_lock=" + files.turnLock(),
+                "turn_lock=" + files.controlLock(),
                 "log=" + files.log(),
                 "start_timeout_ms=" + DaemonControl.START_TIMEOUT.toMillis(),
                 "stop_grace_ms=" + DaemonControl.STOP_GRACE.toMillis(),

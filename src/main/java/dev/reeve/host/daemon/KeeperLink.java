@@ -1,6 +1,6 @@
 package dev.reeve.host.daemon;
 
-import dev.reeve.base.linux.BackgroundTasks;
+import dev.reeve.base.concurrent.BackgroundTasks;
 import dev.reeve.base.linux.Errno;
 import dev.reeve.base.linux.UnixSockets;
 import dev.reeve.base.value.Durations;
@@ -53,7 +53,7 @@ public final class KeeperLink {
                     return;
                 }
                 replaceKeeper();
-                delay = Durations.doubled(delay, MAX_DELAY);
+                delay = Durations.nextBackoff(delay, MAX_DELAY);
             }
         } catch (InterruptedException shutdown) {
             // The process is ending.

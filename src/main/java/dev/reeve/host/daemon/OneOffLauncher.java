@@ -2,7 +2,7 @@ package dev.reeve.host.daemon;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
 
-import dev.reeve.base.linux.CgroupMigration;
+import dev.reeve.base.cgroup.CgroupMigration;
 import dev.reeve.base.linux.Directories;
 import dev.reeve.base.linux.HostProgram;
 import dev.reeve.base.linux.ProcessEntry;

@@ -94,9 +94,9 @@ public record ReeveHome(
     }
 
     /** When running as root, lets other users traverse the home's directories down to this one. */
-    public void letPass(Path directory) throws IOException {
+    public void allowTraversal(Path directory) throws IOException {
         for (Path step = directory; CurrentProcess.uid() == 0 && step != null && owns(step); step = step.getParent()) {
-            Directories.letAllPass(step);
+            Directories.allowTraversal(step);
         }
     }
 
@@ -113,7 +113,7 @@ public record ReeveHome(
     /** Returns sixteen hexadecimal digits that identify this home on the machine. */
     public String hash() throws IOException {
         long hash = 0;
-        for (byte b : Directories.real(state).toString().getBytes(UTF_8)) {
+        for (byte b : Directories.resolveLinks(state).toString().getBytes(UTF_8)) {
             hash = (hash ^ (b & 0xff)) * 0x100000001b3L; // FNV-1a's step; a digest would load the security providers
         }
         return HexFormat.of().toHexDigits(hash);

@@ -2,7 +2,7 @@ package dev.reeve.host.daemon;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
 
-import dev.reeve.base.linux.BackgroundTasks;
+import dev.reeve.base.concurrent.BackgroundTasks;
 import dev.reeve.base.linux.HostProgram;
 import dev.reeve.base.linux.UnixSockets;
 import dev.reeve.base.value.Durations;

@@ -65,7 +65,7 @@ record UnitDirectory(Path path) {
             if (path.equals(SYSTEM) && read(PACKAGED.resolve(wanted.getKey())).equals(wanted.getValue())) {
                 changed |= remove(wanted.getKey());
             } else if (!isForeign(wanted.getKey()) && !read(file).equals(wanted.getValue())) {
-                Directories.createOpen(requireNonNull(file.getParent()));
+                Directories.createPublic(requireNonNull(file.getParent()));
                 Directories.replace(file, wanted.getValue());
                 Files.setAttribute(file, "unix:mode", 0644);
                 changed = true;

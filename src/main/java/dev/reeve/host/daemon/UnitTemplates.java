@@ -41,7 +41,7 @@ public record UnitTemplates(ReeveHome home, Path client, Map<String, String> env
 
     public static UnitTemplates of(ReeveHome home, BuildDirectory build, Map<String, String> environment)
             throws IOException {
-        return new UnitTemplates(home, build.lastingClient(), environment, CurrentProcess.uid() == 0);
+        return new UnitTemplates(home, build.stableClient(), environment, CurrentProcess.uid() == 0);
     }
 
     /** Returns false if the environment disables the use of systemd. */
@@ -54,7 +54,7 @@ public record UnitTemplates(ReeveHome home, Path client, Map<String, String> env
     }
 
     public boolean areUsable() {
-        return areAllowedBy(environment) && SystemdScopes.isRunning();
+        return areAllowedBy(environment) && SystemdScopes.isSystemdRunning();
     }
 
     public String agentService() throws IOException {
@@ -78,7 +78,7 @@ public record UnitTemplates(ReeveHome home, Path client, Map<String, String> env
         files.put(shutdown + ".service", render("shutdown.service", placeholders));
         files.put("reeve-.scope.d/" + shutdown + ".conf", render("scope.conf", placeholders));
         if (system) {
-            Path blocked = Directories.real(home.state()).resolve("routing/blocked");
+            Path blocked = Directories.resolveLinks(home.state()).resolve("routing/blocked");
             placeholders.put("BLOCKED", literal(blocked));
             placeholders.put("BLOCKED_WORD", escaped(blocked).replace("$", "$$"));
             files.put(killSwitch, render("kill-switch.service", placeholders));
@@ -107,7 +107,7 @@ public record UnitTemplates(ReeveHome home, Path client, Map<String, String> env
     }
 
     private String serverName(int port) throws IOException {
-        return name(port == ServerAddress.USUAL_PORT ? "server" : "server-" + port);
+        return name(port == ServerAddress.DEFAULT_PORT ? "server" : "server-" + port);
     }
 
     /** Only a user's default home gets plain unit names. Other homes get a hash suffix. */
@@ -130,7 +130,7 @@ public record UnitTemplates(ReeveHome home, Path client, Map<String, String> env
         settings.remove("XDG_RUNTIME_DIR"); // the manager sets this itself
         return new HashMap<>(Map.of(
                 "CLIENT", literal(client),
-                "STATE", escaped(Directories.real(home.state())),
+                "STATE", escaped(Directories.resolveLinks(home.state())),
                 "SETTINGS", assignments(settings),
                 "TARGET", system ? "multi-user.target" : "default.target"));
     }

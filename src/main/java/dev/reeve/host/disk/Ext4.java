@@ -39,7 +39,7 @@ public record Ext4(UserNamespace userNamespace) {
     }
 
     /** Creates a minimal, read-only copy of a directory, without a journal. */
-    public void ofDirectory(Path directory, Path target) throws IOException, InterruptedException {
+    public void createFromDirectory(Path directory, Path target) throws IOException, InterruptedException {
         Contents contents = measure(directory);
         String inodes = Long.toString(contents.files() + SPARE_INODES);
         fill(directory, target, contents.requiredBytes(), List.of("-O", "^has_journal", "-N", inodes));
@@ -53,11 +53,12 @@ public record Ext4(UserNamespace userNamespace) {
     }
 
     /** Creates a writable file system that contains a copy of a directory. */
-    public void ofDirectory(Path directory, Path target, ByteSize size) throws IOException, InterruptedException {
+    public void createFromDirectory(Path directory, Path target, ByteSize size)
+            throws IOException, InterruptedException {
         fill(directory, target, size.bytes(), List.of("-i", Long.toString(BYTES_PER_INODE)));
     }
 
-    public void empty(Path target, ByteSize size) throws IOException, InterruptedException {
+    public void createEmpty(Path target, ByteSize size) throws IOException, InterruptedException {
         format(target, size.bytes(), List.of());
     }
 

@@ -19,7 +19,7 @@ import java.util.regex.Pattern;
 public record ThinPool(UserNamespace userNamespace) {
     private static final Pattern DEVICE = Pattern.compile("/dev/([\\w.+-]+)/(reeve-[0-9a-f]{32})");
 
-    public static boolean holds(Path link) throws IOException {
+    public static boolean isThinVolume(Path link) throws IOException {
         return Files.isSymbolicLink(link)
                 && DEVICE.matcher(Files.readSymbolicLink(link).toString()).matches();
     }
@@ -77,6 +77,6 @@ public record ThinPool(UserNamespace userNamespace) {
     }
 
     private String lvm(String... arguments) throws IOException, InterruptedException {
-        return userNamespace.plainly("lvm", arguments).run();
+        return userNamespace.asAgentUser("lvm", arguments).run();
     }
 }

@@ -31,12 +31,12 @@ public final class BlockedTraffic {
         this.rules = rules;
     }
 
-    public static BlockedTraffic foresee(UserNamespace userNamespace) throws IOException, InterruptedException {
-        return new BlockedTraffic(HostRules.read(userNamespace)).foreseen();
+    public static BlockedTraffic predict(UserNamespace userNamespace) throws IOException, InterruptedException {
+        return new BlockedTraffic(HostRules.read(userNamespace)).predicted();
     }
 
     /** Predicts the result for services that have not started, without the drops that Reeve will then lift. */
-    public BlockedTraffic foreseen() {
+    public BlockedTraffic predicted() {
         List<IptablesFilter> iptables = rules.iptables().stream()
                 .filter(filter -> !filter.hasUfw() && !filter.hasFirewalld())
                 .map(filter -> filter.hasDocker() ? filter.withoutPolicy(FilterHook.FORWARD) : filter)
@@ -53,7 +53,7 @@ public final class BlockedTraffic {
     }
 
     /** Returns true if no other tool has any rules. */
-    public boolean areAbsent() {
+    public boolean hasNoRules() {
         return rules.tables().isEmpty();
     }
 

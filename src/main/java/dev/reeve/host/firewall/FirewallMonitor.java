@@ -49,7 +49,7 @@ final class FirewallMonitor {
     /** Changes that happen before the monitor has subscribed cause no event. */
     private HostTool nftMonitor() throws IOException {
         changing.run();
-        return userNamespace.plainly("nft", "monitor");
+        return userNamespace.asAgentUser("nft", "monitor");
     }
 
     /** Ignores Reeve's main tables, which change at most starts. */

@@ -2,7 +2,7 @@ package dev.reeve.host.firewall;
 
 import static java.util.Objects.requireNonNull;
 
-import dev.reeve.base.linux.BackgroundTasks;
+import dev.reeve.base.concurrent.BackgroundTasks;
 import dev.reeve.host.tool.UserNamespace;
 import java.io.IOException;
 import java.util.ArrayList;
@@ -16,8 +16,8 @@ import java.util.Optional;
 final class FirewallWriter {
     private final UserNamespace userNamespace;
     private final String owner;
-    private final PersistentRules stored;
-    private final InputCopyOwner keeper;
+    private final PersistentRules persistentRules;
+    private final InputCopyOwner copyOwner;
     private final Map<String, InputCopyOwner.Copy> copies = new HashMap<>();
 
     /** What was last written and how it was then listed, by tool or table. Tools reformat the rules they are given. */
@@ -26,10 +26,10 @@ final class FirewallWriter {
     private HostRules rules = HostRules.NONE;
 
     FirewallWriter(UserNamespace userNamespace, String owner, String linkPrefix, InputCopyOwner keeper) {
-        this.keeper = keeper;
+        this.copyOwner = keeper;
         this.userNamespace = userNamespace;
         this.owner = owner;
-        this.stored = new PersistentRules(userNamespace, linkPrefix);
+        this.persistentRules = new PersistentRules(userNamespace, linkPrefix);
     }
 
     /** Returns the rules as of the end of the last pass, even if it failed. */
@@ -41,20 +41,22 @@ final class FirewallWriter {
     void apply(HostRules found, AllowedTraffic traffic) throws IOException, InterruptedException {
         rules = found;
         List<BackgroundTasks.Step> steps = new ArrayList<>();
-        steps.add(() -> keepCopies(traffic));
-        steps.add(() -> rereadIf(stored.keepUfw(rules, traffic.links())));
-        steps.add(() -> rereadIf(stored.keepFirewalld(rules, traffic.links())));
-        found.iptables().forEach(filter -> steps.add(() -> keepChains(filter.tool(), traffic)));
-        BackgroundTasks.inTurn(steps);
+        steps.add(() -> reconcileCopies(traffic));
+        steps.add(() -> rereadIf(persistentRules.reconcileUfw(rules, traffic.links())));
+        steps.add(() -> rereadIf(persistentRules.reconcileFirewalld(rules, traffic.links())));
+        found.iptables().forEach(filter -> steps.add(() -> reconcileChains(filter.tool(), traffic)));
+        BackgroundTasks.runAllInOrder(steps);
     }
 
-    private void keepChains(String tool, AllowedTraffic traffic) throws IOException, InterruptedException {
+    private void reconcileChains(String tool, AllowedTraffic traffic) throws IOException, InterruptedException {
         IptablesChains chains = chainsIn(tool, traffic);
         if (chains.isEmpty()
                 ? !chains.present().isEmpty()
                 : !List.of(chains.wanted(), chains.present()).equals(written.get(tool))) {
             written.remove(tool);
-            userNamespace.plainly(tool + "-restore", "--wait=5", "--noflush").run(chains.script());
+            userNamespace
+                    .asAgentUser(tool + "-restore", "--wait=5", "--noflush")
+                    .run(chains.script());
             rereadIf(true);
             List<Object> present = chainsIn(tool, traffic).present();
             // Another tool may have flushed them since the write.
@@ -67,10 +69,10 @@ final class FirewallWriter {
                 .filter(each -> each.tool().equals(tool))
                 .findFirst()
                 .orElse(IptablesFilter.parse(tool, ""));
-        return new IptablesChains(filter, owner, traffic, rules.links(), stored.canUseUfw(rules));
+        return new IptablesChains(filter, owner, traffic, rules.links(), persistentRules.canUseUfw(rules));
     }
 
-    private void keepCopies(AllowedTraffic traffic) throws IOException, InterruptedException {
+    private void reconcileCopies(AllowedTraffic traffic) throws IOException, InterruptedException {
         String bridges = traffic.bridges();
         Map<String, NftTable> sources = new LinkedHashMap<>();
         for (NftTable table : rules.nft()) {
@@ -85,18 +87,18 @@ final class FirewallWriter {
                 steps.add(() -> runNft(NftInputCopy.removal(table.name())));
             }
         }
-        sources.forEach((name, source) -> steps.add(() -> keepCopy(name, source, requireNonNull(bridges))));
+        sources.forEach((name, source) -> steps.add(() -> reconcileCopy(name, source, requireNonNull(bridges))));
         copies.keySet().retainAll(sources.keySet());
-        steps.add(() -> keeper.keep(copies.values()));
-        BackgroundTasks.inTurn(steps);
+        steps.add(() -> copyOwner.reconcile(copies.values()));
+        BackgroundTasks.runAllInOrder(steps);
     }
 
     /** Falls back to a simpler copy, because without one every published port would be open. */
-    private void keepCopy(String name, NftTable source, String bridges) throws IOException, InterruptedException {
+    private void reconcileCopy(String name, NftTable source, String bridges) throws IOException, InterruptedException {
         try {
-            keepTable(name, NftInputCopy.script(source, owner, bridges));
+            reconcileTable(name, NftInputCopy.script(source, owner, bridges));
         } catch (IOException refused) {
-            keepTable(name, NftInputCopy.plainScript(source, owner, bridges));
+            reconcileTable(name, NftInputCopy.plainScript(source, owner, bridges));
             throw new IOException(
                     "published ports follow only the simple input rules of table " + source.name()
                             + ", since nft refused a copy of all: " + refused.getMessage(),
@@ -104,7 +106,7 @@ final class FirewallWriter {
         }
     }
 
-    private void keepTable(String name, String script) throws IOException, InterruptedException {
+    private void reconcileTable(String name, String script) throws IOException, InterruptedException {
         if (listed(name).isEmpty() || !List.of(script, listed(name)).equals(written.get(name))) {
             runNft(script);
             written.put(name, List.of(script, listed(name)));
@@ -117,7 +119,7 @@ final class FirewallWriter {
     }
 
     private void runNft(String script) throws IOException, InterruptedException {
-        userNamespace.plainly("nft", "--json", "--file", "-").run(script);
+        userNamespace.asAgentUser("nft", "--json", "--file", "-").run(script);
         rereadIf(true);
     }
 

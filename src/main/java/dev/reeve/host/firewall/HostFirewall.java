@@ -17,25 +17,25 @@ import org.slf4j.LoggerFactory;
 
 /**
  * Keeps {@link AllowedTraffic} allowed in ufw, firewalld and Docker while they start, reload and change. A failure is
- * retried and reported by {@link #trouble}, and never thrown. For a rootless agent this does nothing.
+ * retried and reported by {@link #failure}, and never thrown. For a rootless agent this does nothing.
  */
 public final class HostFirewall {
     private static final Logger LOG = LoggerFactory.getLogger(HostFirewall.class);
-    private static final Duration LEAST_PAUSE = Duration.ofMillis(100);
+    private static final Duration MIN_PAUSE = Duration.ofMillis(100);
     private static final Duration SHORT_PAUSE = Duration.ofSeconds(1);
     private static final Duration RECHECK_PAUSE = Duration.ofSeconds(30);
     private static final Duration WAIT_FOR_PASS = Duration.ofSeconds(3);
     /** A firewall disappears for a moment when it reloads. Its ports must not be opened during that time. */
     private static final Duration RELOAD_TIME = Duration.ofSeconds(3);
     /** Delays a release, so that a restarting container does not rewrite the firewall's configuration each time. */
-    private static final Duration LINGER = Duration.ofSeconds(10);
+    private static final Duration RELEASE_DELAY = Duration.ofSeconds(10);
 
     private static final long NEVER = Long.MAX_VALUE;
 
     private final UserNamespace userNamespace;
     private final FirewallWriter writer;
     private final FirewallMonitor monitor;
-    private final ReconcileLoop reconcileLoop = new ReconcileLoop("firewall", LEAST_PAUSE);
+    private final ReconcileLoop reconcileLoop = new ReconcileLoop("firewall", MIN_PAUSE);
     private final ReentrantLock lock = new ReentrantLock();
 
     /** Null before the first call, when an earlier agent's rules may still be there. */
@@ -45,7 +45,7 @@ public final class HostFirewall {
     private volatile boolean stale;
     private volatile long releaseAt = NEVER;
     private volatile long pollUntil;
-    private volatile @Nullable String trouble;
+    private volatile @Nullable String failure;
     private List<String> firewalls = List.of();
     private long absentUntil = NEVER;
 
@@ -84,8 +84,8 @@ public final class HostFirewall {
         if (rules.firewalls().isEmpty()) {
             release();
         } else if (releaseAt == NEVER && isActive()) {
-            releaseAt = CurrentProcess.monotonicMillis() + LINGER.toMillis();
-            reconcileLoop.doubt();
+            releaseAt = CurrentProcess.monotonicMillis() + RELEASE_DELAY.toMillis();
+            reconcileLoop.request();
         }
     }
 
@@ -96,8 +96,8 @@ public final class HostFirewall {
         }
     }
 
-    public Optional<String> trouble() {
-        return Optional.ofNullable(trouble);
+    public Optional<String> failure() {
+        return Optional.ofNullable(failure);
     }
 
     /** Evaluates the current rules, or the last known rules if a pass is taking long. */
@@ -111,7 +111,7 @@ public final class HostFirewall {
                 }
             }
         } catch (IOException reportedByTheNextPass) {
-            reconcileLoop.doubt();
+            reconcileLoop.request();
         } catch (InterruptedException callerHasGone) {
             Thread.currentThread().interrupt();
         }
@@ -132,14 +132,14 @@ public final class HostFirewall {
 
     private void changed() {
         stale = true;
-        reconcileLoop.doubt();
+        reconcileLoop.request();
     }
 
     private void changing() {
         boolean polling = CurrentProcess.monotonicMillis() < pollUntil;
         pollUntil = CurrentProcess.monotonicMillis() + RELOAD_TIME.toMillis();
         if (!polling) {
-            reconcileLoop.doubt();
+            reconcileLoop.request();
         }
     }
 
@@ -155,7 +155,7 @@ public final class HostFirewall {
                 releaseAt = NEVER;
                 wanted = AllowedTraffic.NONE;
             }
-            if (expired || isActive() || stale || trouble != null) {
+            if (expired || isActive() || stale || failure != null) {
                 pass();
             }
         } catch (InterruptedException shutdown) {
@@ -184,14 +184,14 @@ public final class HostFirewall {
             } finally {
                 rules = writer.rules();
             }
-            trouble = null;
+            this.failure = null;
         } catch (IOException failure) {
             String why = Errno.explain(failure);
-            if (!why.equals(trouble)) {
+            if (!why.equals(this.failure)) {
                 LOG.warn("cannot update the host's firewall, will retry: {}", why);
                 changing(); // the firewall may have changed during the pass
             }
-            trouble = why;
+            this.failure = why;
         } catch (InterruptedException callerHasGone) {
             changed();
             throw callerHasGone;

@@ -34,9 +34,9 @@ record HostRules(
         List<FilterTable> tables,
         List<String> links,
         boolean filtersBridges) {
-    private static final List<String> USUAL_LINKS = List.of("eth0");
+    private static final List<String> DEFAULT_LINKS = List.of("eth0");
 
-    static final HostRules NONE = of(List.of(), List.of(), USUAL_LINKS, false);
+    static final HostRules NONE = of(List.of(), List.of(), DEFAULT_LINKS, false);
 
     static HostRules of(List<IptablesFilter> iptables, List<NftTable> nft, List<String> links, boolean filtersBridges) {
         return new HostRules(
@@ -132,7 +132,7 @@ record HostRules(
         }
         ByteArrayOutputStream output = new ByteArrayOutputStream();
         userNamespace
-                .plainly(tool, "--wait", "5", "--list-rules")
+                .asAgentUser(tool, "--wait", "5", "--list-rules")
                 .run(InputStream.nullInputStream(), output, OutputStream.nullOutputStream());
         return Optional.of(IptablesFilter.parse(tool, output.toString(UTF_8)))
                 .filter(filter -> !filter.bases().isEmpty());
@@ -167,7 +167,7 @@ record HostRules(
             throws IOException, InterruptedException {
         String[] all = Stream.concat(Stream.of("--json"), Stream.of(arguments)).toArray(String[]::new);
         // Some versions print notes about iptables' own extensions into the JSON.
-        String text = userNamespace.plainly("nft", all).run().replaceAll("(?m)^#.*$", "");
+        String text = userNamespace.asAgentUser("nft", all).run().replaceAll("(?m)^#.*$", "");
         try {
             return Json.read(text, JsonNode.class)
                     .path("nftables")
@@ -188,7 +188,7 @@ record HostRules(
                         link.matches("[\\w.@-]+") && !link.matches("lo|rvg?[0-9a-f]{6}.*|docker.*|br-[0-9a-f]{12}"))
                 .distinct()
                 .toList();
-        return links.isEmpty() ? USUAL_LINKS : links;
+        return links.isEmpty() ? DEFAULT_LINKS : links;
     }
 
     /** Returns the lines of a file, or none if it is missing. */

@@ -17,7 +17,7 @@ public interface InputCopyOwner {
     /** A table made by {@link NftInputCopy}. It stays JSON, because nft cannot read all of its text listings back. */
     record Copy(String family, String script) {
         /** Returns an {@code nft --json} line that copies it into a table, and adds the empty chain {@code mark}. */
-        public String filling(String table, String mark) {
+        public String copyCommand(String table, String mark) {
             List<JsonNode> commands = Json.read(script, JsonNode.class)
                     .path("nftables")
                     .valueStream()
@@ -34,5 +34,5 @@ public interface InputCopyOwner {
     }
 
     /** Keeps these copies, and removes any others. */
-    void keep(Collection<Copy> copies) throws IOException, InterruptedException;
+    void reconcile(Collection<Copy> copies) throws IOException, InterruptedException;
 }

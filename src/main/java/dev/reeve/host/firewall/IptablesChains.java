@@ -17,7 +17,7 @@ final class IptablesChains {
     private final String owner;
     private final Map<String, List<String>> chains = new LinkedHashMap<>();
     private final List<String> jumps = new ArrayList<>();
-    private final Map<String, Long> places = new LinkedHashMap<>();
+    private final Map<String, Long> positions = new LinkedHashMap<>();
 
     /** {@code ufwHasLinks} is true if ufw's rules already allow forwarding from the traffic's links. */
     IptablesChains(
@@ -42,7 +42,7 @@ final class IptablesChains {
             add(FilterHook.FORWARD.name(), _ -> false, published(traffic));
         }
         if (filter.hasDocker()) {
-            List<String> rules = dockersNetworks(traffic);
+            List<String> rules = dockerIsolation(traffic);
             if (!usersFirewall) {
                 rules.addAll(exemptions(traffic, FilterHook.FORWARD));
                 rules.addAll(forwarding(traffic));
@@ -75,7 +75,7 @@ final class IptablesChains {
      * policy that Docker relies on until version 28. So this closes each bridge that Docker's rules either lead to or
      * guard. An internal network's bridge is only guarded.
      */
-    private List<String> dockersNetworks(AllowedTraffic traffic) {
+    private List<String> dockerIsolation(AllowedTraffic traffic) {
         return new ArrayList<>(filter.toTable().chains().entrySet().stream()
                 .filter(_ -> traffic.bridges() != null)
                 .flatMap(chain -> chain.getValue().stream()
@@ -119,16 +119,16 @@ final class IptablesChains {
                 .toList();
         chains.put(name, rules);
         jumps.add("-I " + chain + " " + (before.size() + 1) + " -j " + name);
-        places.put(chain, before.stream().filter(rule -> !isReeves(rule)).count());
+        positions.put(chain, before.stream().filter(rule -> !jumpsToReeve(rule)).count());
     }
 
     /** Returns a value that changes only when the chains have to be written again. */
     List<Object> wanted() {
-        return List.of(chains, places);
+        return List.of(chains, positions);
     }
 
     /** Other owners' jumps do not count towards a position, or two owners would keep moving each other's. */
-    private static boolean isReeves(IptablesRule rule) {
+    private static boolean jumpsToReeve(IptablesRule rule) {
         return rule.target().startsWith("reeve-");
     }
 
@@ -140,7 +140,7 @@ final class IptablesChains {
                 found.add(Map.entry(chain, rules));
             } else {
                 List<IptablesRule> relevant = rules.stream()
-                        .filter(rule -> isOwn(rule.target()) || !isReeves(rule))
+                        .filter(rule -> isOwn(rule.target()) || !jumpsToReeve(rule))
                         .toList();
                 IntStream.range(0, relevant.size())
                         .filter(index -> isOwn(relevant.get(index).target()))

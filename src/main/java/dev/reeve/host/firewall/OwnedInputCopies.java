@@ -34,7 +34,7 @@ public final class OwnedInputCopies implements InputCopyOwner {
     public OwnedInputCopies(UserNamespace userNamespace, HelperProcesses helpers, String baseName) {
         this.host = NetworkNamespace.ofHost(userNamespace);
         this.helpers = helpers;
-        this.directory = userNamespace.facilities().home().state().resolve("helpers");
+        this.directory = userNamespace.capabilities().home().state().resolve("helpers");
         this.baseName = baseName;
     }
 
@@ -43,7 +43,7 @@ public final class OwnedInputCopies implements InputCopyOwner {
     }
 
     @Override
-    public void keep(Collection<Copy> copies) throws IOException, InterruptedException {
+    public void reconcile(Collection<Copy> copies) throws IOException, InterruptedException {
         refused.retainAll(copies);
         Set<String> wanted = new HashSet<>();
         for (Copy copy : copies) {
@@ -56,7 +56,7 @@ public final class OwnedInputCopies implements InputCopyOwner {
                 LOG.warn("a flush of nftables would open published ports: {}", Errno.explain(failure));
             }
         }
-        helpers.endIf(name -> isHelper(name) && !wanted.contains(name));
+        helpers.stopIf(name -> isHelper(name) && !wanted.contains(name));
     }
 
     /** Starts an owner unless one has this copy, and returns its name. Names are reused, since each has a log. */
@@ -69,14 +69,15 @@ public final class OwnedInputCopies implements InputCopyOwner {
         }
         String name = IntStream.iterate(0, number -> number + 1)
                 .mapToObj(number -> ROLE + number)
-                .filter(free -> !helpers.runs(free))
+                .filter(free -> !helpers.isRunning(free))
                 .findFirst()
                 .orElseThrow();
         String creation = "add table " + copy.family() + " " + table + " { flags owner; }\n";
         host.tool("nft", "--check", "--file", "-").run(creation); // an interactive nft ignores errors
         Directories.createPrivate(directory);
-        Files.writeString(new TableOwner(directory, name).rulesFile(), creation + copy.filling(table, LOADED) + "\n");
-        helpers.keep(owner(name, copy, table));
+        Files.writeString(
+                new TableOwner(directory, name).rulesFile(), creation + copy.copyCommand(table, LOADED) + "\n");
+        helpers.ensureRunning(owner(name, copy, table));
         return name;
     }
 

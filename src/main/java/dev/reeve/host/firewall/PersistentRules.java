@@ -23,7 +23,7 @@ record PersistentRules(UserNamespace userNamespace, String prefix) {
 
     private static final String ZONES = "/etc/firewalld/zones";
     private static final String TRUSTED = "--zone=trusted";
-    private static final String LIMIT_SECONDS = "60";
+    private static final String TIMEOUT_SECONDS = "60";
 
     /** Returns true if the {@code ufw} command would edit the active rules. */
     boolean canUseUfw(HostRules rules) throws IOException {
@@ -34,7 +34,7 @@ record PersistentRules(UserNamespace userNamespace, String prefix) {
     }
 
     /** Returns true if it changed anything. */
-    boolean keepUfw(HostRules rules, List<String> links) throws IOException, InterruptedException {
+    boolean reconcileUfw(HostRules rules, List<String> links) throws IOException, InterruptedException {
         List<String> stored = linksIn(UFW_DIRECTORY + "/user.rules", " in_(%s\\S*) comment=5265657665$"); // "Reeve"
         List<String> surplus = userNamespace.tools().find("ufw").isPresent() ? without(stored, links) : List.of();
         List<String> missing = canUseUfw(rules) ? without(links, stored) : List.of();
@@ -51,7 +51,7 @@ record PersistentRules(UserNamespace userNamespace, String prefix) {
      * Returns true if it changed anything. It uses the zone {@code trusted}, because a new zone would need a reload,
      * which discards the user's runtime rules. A link that the user has put in another zone stays there.
      */
-    boolean keepFirewalld(HostRules rules, List<String> links) throws IOException, InterruptedException {
+    boolean reconcileFirewalld(HostRules rules, List<String> links) throws IOException, InterruptedException {
         String entry = "<interface name=\"(%s[^\"]*)\"";
         List<String> surplus = without(linksIn(ZONES + "/trusted.xml", entry), links);
         FilterTable firewalld = rules.firewalld().orElse(null);
@@ -101,9 +101,9 @@ record PersistentRules(UserNamespace userNamespace, String prefix) {
         Stream<String> command = userNamespace.tools().command(tool, arguments).stream();
         try {
             userNamespace
-                    .plainly(
+                    .asAgentUser(
                             "timeout",
-                            Stream.concat(Stream.of(LIMIT_SECONDS), command).toArray(String[]::new))
+                            Stream.concat(Stream.of(TIMEOUT_SECONDS), command).toArray(String[]::new))
                     .run();
         } catch (IOException failure) {
             throw new IOException(

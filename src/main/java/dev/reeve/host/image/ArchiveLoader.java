@@ -16,10 +16,10 @@ import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /** Imports the images of an OCI layout or a docker-archive, and names them. */
-record ArchiveLoader(ImageImporter importer, ImageStore.Hold hold, DownloadListener listener) {
+record ArchiveLoader(ImageImporter importer, ImageStore.Lease hold, DownloadListener listener) {
 
     List<StoredImage> load(InputStream tar, @Nullable ImageReference name) throws IOException, InterruptedException {
-        return load(ImageArchive.fromTar(tar, hold.draft()), name, "", null, Map.of());
+        return load(ImageArchive.fromTar(tar, hold.createTempDirectory()), name, "", null, Map.of());
     }
 
     List<StoredImage> load(Path path, @Nullable ImageReference name) throws IOException, InterruptedException {
@@ -38,7 +38,7 @@ record ArchiveLoader(ImageImporter importer, ImageStore.Hold hold, DownloadListe
             return ImageArchive.inDirectory(path);
         }
         try (InputStream tar = Files.newInputStream(path)) {
-            return ImageArchive.fromTar(tar, hold.draft());
+            return ImageArchive.fromTar(tar, hold.createTempDirectory());
         }
     }
 
@@ -49,13 +49,13 @@ record ArchiveLoader(ImageImporter importer, ImageStore.Hold hold, DownloadListe
             @Nullable String builtFor,
             Map<String, String> bases)
             throws IOException, InterruptedException {
-        List<ImageArchive.Packed> all = archive.images(LocalImages.ownPlatform());
+        List<ImageArchive.Image> all = archive.images(LocalImages.hostPlatform());
         if (name != null
-                && all.stream().map(ImageArchive.Packed::manifest).distinct().count() > 1) {
+                && all.stream().map(ImageArchive.Image::manifest).distinct().count() > 1) {
             throw new IOException("it holds several images, so it cannot be loaded under one name");
         }
         Map<String, StoredImage> loaded = new LinkedHashMap<>();
-        for (ImageArchive.Packed packed : all) {
+        for (ImageArchive.Image packed : all) {
             List<StoredImage.Name> names = (name != null
                             ? Stream.of(name)
                             : packed.names().stream().flatMap(text -> named(text, stem)))
@@ -64,7 +64,7 @@ record ArchiveLoader(ImageImporter importer, ImageStore.Hold hold, DownloadListe
             if (names.isEmpty()) {
                 throw new IOException("it has an image without a valid name; give one with --name");
             }
-            StoredImage image = importer.take(packed.manifest(), archive, null, names, hold, listener);
+            StoredImage image = importer.importImage(packed.manifest(), archive, null, names, hold, listener);
             loaded.put(image.id(), image);
         }
         return List.copyOf(loaded.values());
@@ -73,7 +73,8 @@ record ArchiveLoader(ImageImporter importer, ImageStore.Hold hold, DownloadListe
     /** An OCI layout often has only a tag. The archive's file name then serves as the repository. */
     private static Stream<ImageReference> named(String text, String stem) {
         try {
-            return Stream.of(ImageReference.parse(text.matches(".*[:/].*") ? text : Values.fold(stem) + ":" + text));
+            return Stream.of(
+                    ImageReference.parse(text.matches(".*[:/].*") ? text : Values.normalize(stem) + ":" + text));
         } catch (InvalidValueException unusable) {
             return Stream.empty();
         }

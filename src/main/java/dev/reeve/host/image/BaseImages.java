@@ -145,7 +145,7 @@ final class BaseImages {
 
     /** Exports in Docker's format, the only one from which a build inherits HEALTHCHECK, SHELL and ONBUILD. */
     private String export(StoredImage image) throws IOException {
-        String relative = "reeve/" + Blob.brief(image.id());
+        String relative = "reeve/" + Blob.shortId(image.id());
         Path directory = scratch.resolve(relative);
         if (Files.notExists(directory)) {
             Files.createDirectories(directory);

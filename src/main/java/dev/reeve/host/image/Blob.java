@@ -9,12 +9,12 @@ import tools.jackson.databind.JsonNode;
 record Blob(String digest, long size) {
     static Blob of(JsonNode descriptor) throws IOException {
         return new Blob(
-                checked(descriptor.path("digest").asString("")),
+                validateDigest(descriptor.path("digest").asString("")),
                 descriptor.path("size").asLong(-1));
     }
 
     /** Validates a digest, because it is used as a file name and in URLs. */
-    static String checked(String digest) throws IOException {
+    static String validateDigest(String digest) throws IOException {
         if (!ImageReference.DIGEST.matcher(digest).matches()) {
             throw new IOException("it has the digest " + Values.quote(digest) + ", which is not a SHA-256");
         }
@@ -26,13 +26,13 @@ record Blob(String digest, long size) {
     }
 
     /** Returns the short form of a digest that is shown to users. */
-    static String brief(String digest) {
+    static String shortId(String digest) {
         return hex(digest).substring(0, 12);
     }
 
     void verify(String foundHex, long foundSize) throws IOException {
         if (!hex(digest).equals(foundHex) || size != foundSize) {
-            throw new IOException("the blob " + brief(digest) + " has the wrong "
+            throw new IOException("the blob " + shortId(digest) + " has the wrong "
                     + (hex(digest).equals(foundHex) ? "size" : "digest") + ", and was discarded");
         }
     }

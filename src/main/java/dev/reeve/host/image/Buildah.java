@@ -2,9 +2,9 @@ package dev.reeve.host.image;
 
 import static java.util.Objects.requireNonNull;
 
-import dev.reeve.base.download.CertificateAuthorities;
 import dev.reeve.base.download.DownloadEnvironment;
 import dev.reeve.base.download.DownloadListener;
+import dev.reeve.base.download.TrustedCertificates;
 import dev.reeve.base.error.Objection;
 import dev.reeve.base.linux.CurrentProcess;
 import dev.reeve.base.linux.Directories;
@@ -15,7 +15,7 @@ import dev.reeve.host.shim.ShimRequest;
 import dev.reeve.host.tool.Crun;
 import dev.reeve.host.tool.HostTool;
 import dev.reeve.host.tool.UserNamespace;
-import dev.reeve.manifest.ImageSettings;
+import dev.reeve.manifest.settings.ImageSettings;
 import dev.reeve.manifest.spec.ImageSource;
 import java.io.IOException;
 import java.io.InputStream;
@@ -42,7 +42,7 @@ record Buildah(
     private static final List<String> MERGE_STREAMS = List.of("/bin/sh", "-c", "exec \"$@\" 2>&1", "sh");
 
     static Path directory(UserNamespace userNamespace) {
-        return userNamespace.facilities().home().cache().resolve("buildah");
+        return userNamespace.capabilities().home().cache().resolve("buildah");
     }
 
     /** Returns a docker-archive in {@code scratch}. Only Docker's format preserves a health check. */
@@ -107,7 +107,7 @@ record Buildah(
             Optional<String> advice = BuildahVersion.unsupportedIn(instructions)
                     .or(() -> withoutBases.filter(_ -> !inputs.contexts().isEmpty()))
                     .or(() -> dockerfile.isEmpty() && !isLocal
-                            ? version.shortcomings().map(Objection::toString)
+                            ? version.missingFeatures().map(Objection::toString)
                             : Optional.empty());
             throw advice.map(text -> new IOException(failure.getMessage() + ". " + text, failure))
                     .orElse(failure);
@@ -154,20 +154,20 @@ record Buildah(
         ShimRequest request = Crun.hideHybridCgroups(
                         userNamespace.asRoot(new ShimRequest()).inNew(ShimRequest.Namespace.MOUNT))
                 .running(Stream.concat(MERGE_STREAMS.stream(), command.stream()).toList(), scratch.toString())
-                .with(environment)
-                .with(downloads.proxyVariables())
-                .with(certificateVariables(downloads, scratch))
-                .with(defaults.variables())
+                .withEnvironment(environment)
+                .withEnvironment(downloads.proxyVariables())
+                .withEnvironment(certificateVariables(downloads, scratch))
+                .withEnvironment(defaults.variables())
                 // _CONTAINERS_ROOTLESS_UID keeps Buildah out of root's directories when it is root only in a user
                 // namespace.
-                .with(Map.of(
+                .withEnvironment(Map.of(
                         "TMPDIR",
                         scratch.toString(),
                         "_CONTAINERS_ROOTLESS_UID",
                         Integer.toString(CurrentProcess.uid())));
         BuildLog log = new BuildLog(listener::note);
         LineOutputStream lines = new LineOutputStream(line -> log.accept(downloads.redact(line)));
-        int code = new HostTool(userNamespace.facilities(), command, request)
+        int code = new HostTool(userNamespace.capabilities(), command, request)
                 .run(InputStream.nullInputStream(), lines, lines);
         if (code != 0) {
             throw new IOException(log.cause(code));
@@ -193,7 +193,7 @@ record Buildah(
         String directories = Stream.of(
                         List.of(scratch.relativize(authorities)),
                         downloads.certificateDirectories(),
-                        CertificateAuthorities.HOST_DIRECTORIES)
+                        TrustedCertificates.HOST_DIRECTORIES)
                 .flatMap(List::stream)
                 .map(Path::toString)
                 .collect(Collectors.joining(":"));

@@ -70,9 +70,9 @@ public record BuildahVersion(int major, int minor) {
     public static BuildahVersion of(UserNamespace userNamespace) throws IOException, InterruptedException {
         // Buildah fails without a home directory, which a service account may not have.
         Matcher number = NUMBER.matcher(userNamespace
-                .chore(
+                .tool(
                         userNamespace.tools().command("buildah", "--version"),
-                        new ShimRequest().with(Map.of("HOME", "/", "XDG_CONFIG_HOME", "/")))
+                        new ShimRequest().withEnvironment(Map.of("HOME", "/", "XDG_CONFIG_HOME", "/")))
                 .run());
         if (!number.find()) {
             throw new IOException("`buildah --version` did not print a version");
@@ -132,7 +132,7 @@ public record BuildahVersion(int major, int minor) {
     }
 
     /** Returns the features that this version lacks, and how to upgrade. */
-    public Optional<Objection> shortcomings() {
+    public Optional<Objection> missingFeatures() {
         List<String> lacking = SYNTAX.stream()
                 .filter(syntax -> syntax.since() <= RECOMMENDED && !isAtLeast(syntax.since()))
                 .map(Syntax::name)

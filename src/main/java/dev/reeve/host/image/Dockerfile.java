@@ -57,12 +57,12 @@ final class Dockerfile {
         this.text = text.replaceFirst("^\uFEFF", "");
         this.build = build;
         this.platform = platform;
-        define("BUILD", LocalImages.ownPlatform());
+        define("BUILD", LocalImages.hostPlatform());
         define("TARGET", platform);
         for (DockerfileInstruction instruction : DockerfileInstruction.parse(this.text)) {
             List<String> words = instruction.arguments();
             if (instruction.keyword().equals("FROM")) {
-                stages.add(new Stage(words.size() == 3 ? Values.fold(words.get(2)) : "", new ArrayList<>()));
+                stages.add(new Stage(words.size() == 3 ? Values.normalize(words.get(2)) : "", new ArrayList<>()));
             }
             if (!stages.isEmpty()) {
                 stages.getLast().instructions().add(instruction);
@@ -152,7 +152,7 @@ final class Dockerfile {
 
     /** Returns the index of the last stage with this name before {@code end}, or -1. */
     private int stageNamed(String name, int end) {
-        String folded = Values.fold(name);
+        String folded = Values.normalize(name);
         int index = end - 1;
         while (index >= 0 && !(folded.equals(stages.get(index).name()) || folded.equals(Integer.toString(index)))) {
             index--;
@@ -182,7 +182,7 @@ final class Dockerfile {
 
     /** Returns true if a stage has the same name as the image, as in {@code FROM node AS node}. */
     boolean isAlsoAStage(Use use) {
-        return stages.stream().anyMatch(stage -> stage.name().equals(Values.fold(use.name())));
+        return stages.stream().anyMatch(stage -> stage.name().equals(Values.normalize(use.name())));
     }
 
     /** Returns the text with {@code :latest} after these images, to distinguish them from stages of the same name. */

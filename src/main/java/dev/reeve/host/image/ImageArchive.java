@@ -25,7 +25,7 @@ final class ImageArchive implements BlobSource {
     private static final int MAX_ENTRIES = 100_000;
 
     /** {@code names} are as written in the archive, so one may be a bare tag. */
-    record Packed(ImageManifest manifest, List<String> names) {}
+    record Image(ImageManifest manifest, List<String> names) {}
 
     private final Function<String, Optional<Path>> files;
     private final Map<String, Path> blobs = new HashMap<>();
@@ -43,7 +43,7 @@ final class ImageArchive implements BlobSource {
     static ImageArchive fromTar(InputStream packed, Path scratch) throws IOException {
         Map<String, Path> found = new HashMap<>();
         Map<String, String> links = new HashMap<>();
-        try (InputStream plain = Compression.undo(packed)) {
+        try (InputStream plain = Compression.decompress(packed)) {
             TarReader tar = new TarReader(plain);
             int count = 0;
             for (Optional<TarReader.Entry> next = tar.next(); next.isPresent(); next = tar.next()) {
@@ -72,15 +72,15 @@ final class ImageArchive implements BlobSource {
     }
 
     /** Lists the images. Of a multi-platform image, returns only the best match for {@code platform}. */
-    List<Packed> images(Platform platform) throws IOException, InterruptedException {
-        List<Packed> images = new ArrayList<>();
+    List<Image> images(Platform platform) throws IOException, InterruptedException {
+        List<Image> images = new ArrayList<>();
         if (files.apply("manifest.json").isPresent()) {
             for (JsonNode entry : ImageManifest.parse(document("manifest.json"))) {
                 List<Blob> layers = new ArrayList<>();
                 for (JsonNode layer : entry.path("Layers")) {
                     layers.add(blobOf(layer.asString("")));
                 }
-                images.add(new Packed(
+                images.add(new Image(
                         new ImageManifest(blobOf(entry.path("Config").asString("")), layers),
                         entry.path("RepoTags")
                                 .valueStream()
@@ -95,7 +95,7 @@ final class ImageArchive implements BlobSource {
                     .toList();
             for (JsonNode entry : entries) {
                 if (!ImageManifest.hasPlatform(entry) || fitsBest(entry, entries, platform)) {
-                    images.add(new Packed(
+                    images.add(new Image(
                             ImageManifest.resolve(ImageManifest.verified(Blob.of(entry), this), platform, this),
                             namesOf(entry)));
                 }

@@ -14,7 +14,7 @@ import java.util.Optional;
 import org.jspecify.annotations.Nullable;
 
 /** Builds a service's image from its Dockerfile and the locally stored bases, and imports the result. */
-record ImageBuilder(Buildah buildah, ImagePull puller, ImageStore.Hold hold) {
+record ImageBuilder(Buildah buildah, ImagePull puller, ImageStore.Lease hold) {
 
     /**
      * Builds an image. See {@link StoredImage.Name} for {@code builtFor} and {@code baseIds}.
@@ -34,7 +34,7 @@ record ImageBuilder(Buildah buildah, ImagePull puller, ImageStore.Hold hold) {
                             .orElseThrow());
         }
         boolean refresh = pull || requireNonNull(source.build()).options().contains(ImageSource.Build.PULL_ALWAYS);
-        Path scratch = hold.draft();
+        Path scratch = hold.createTempDirectory();
         BaseImages bases = new BaseImages(
                 store, serviceImages, (reference, platform) -> findBase(reference, platform, refresh), scratch);
         Path archive = buildah.build(source, pull, bases, scratch, listener);
@@ -47,7 +47,7 @@ record ImageBuilder(Buildah buildah, ImagePull puller, ImageStore.Hold hold) {
             throws IOException, InterruptedException {
         ImageImporter importer = puller.importer();
         Optional<StoredImage> found = importer.store()
-                .find(name -> name.answersTo(reference), platform, hold)
+                .find(name -> name.matches(reference), platform, hold)
                 .filter(importer::hasAllBlobs);
         boolean wasPulled = found.flatMap(image -> image.name(reference))
                 .map(StoredImage.Name::digest)

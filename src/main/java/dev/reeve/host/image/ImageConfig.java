@@ -34,7 +34,7 @@ record ImageConfig(JsonNode document) {
     List<String> layers() throws IOException {
         List<String> digests = new ArrayList<>();
         for (String digest : texts(document.path("rootfs").path("diff_ids"))) {
-            digests.add(Blob.checked(digest));
+            digests.add(Blob.validateDigest(digest));
         }
         return digests;
     }

@@ -2,8 +2,9 @@ package dev.reeve.host.image;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
 
+import dev.reeve.base.concurrent.BackgroundTasks;
+import dev.reeve.base.concurrent.KeyedLock;
 import dev.reeve.base.download.DownloadListener;
-import dev.reeve.base.linux.BackgroundTasks;
 import dev.reeve.base.value.Sha256;
 import dev.reeve.host.daemon.BuildDirectory;
 import dev.reeve.host.disk.Ext4;
@@ -50,12 +51,12 @@ final class ImageImporter {
     }
 
     /** Imports an image and gives it {@code names}. A null {@code wanted} accepts any platform. */
-    StoredImage take(
+    StoredImage importImage(
             ImageManifest manifest,
             BlobSource source,
             @Nullable Platform wanted,
             List<StoredImage.Name> names,
-            ImageStore.Hold hold,
+            ImageStore.Lease hold,
             DownloadListener listener)
             throws IOException, InterruptedException {
         store.prepare();
@@ -63,7 +64,7 @@ final class ImageImporter {
         manifest.blobs().forEach(blob -> hold.add(Blob.hex(blob.digest())));
         fetch(manifest.config(), source);
         ImageConfig config = ImageConfig.read(store.blob(manifest.config().digest()));
-        Platform platform = manifest.platform(config.platform(), LocalImages.ownPlatform());
+        Platform platform = manifest.platform(config.platform(), LocalImages.hostPlatform());
         if (wanted != null && !wanted.accepts(platform)) {
             throw new IOException("it is made for " + ImageManifest.describe(platform) + ", not for " + wanted
                     + "; if this machine can emulate it, set 'platform'");
@@ -73,12 +74,12 @@ final class ImageImporter {
         }
         Optional<StoredImage> known =
                 store.find(image -> image.id().equals(manifest.config().digest()), hold);
-        if (known.isPresent() && isWhole(known.get())) {
+        if (known.isPresent() && isUnpacked(known.get())) {
             // An index may list one image for several variants.
             boolean fits = wanted == null || wanted.accepts(known.get().platform());
-            return store.put((fits ? known.get() : known.get().on(platform)).with(names, Instant.now()));
+            return store.put((fits ? known.get() : known.get().withPlatform(platform)).with(names, Instant.now()));
         }
-        BackgroundTasks.each(
+        BackgroundTasks.forEachParallel(
                 manifest.layers().stream().distinct().toList(), PARALLEL_LAYERS, layer -> fetch(layer, source));
         StoredImage packed = new StoredImage(
                 manifest.config().digest(),
@@ -93,7 +94,7 @@ final class ImageImporter {
     }
 
     /** Returns true if the image is unpacked for the current ID mapping, and so is ready to run. */
-    boolean isWhole(StoredImage image) throws IOException {
+    boolean isUnpacked(StoredImage image) throws IOException {
         return Files.exists(store.blob(image.id()))
                 && image.root().equals(rootOf(image))
                 && Files.isDirectory(store.root(image.root()));
@@ -103,23 +104,23 @@ final class ImageImporter {
         return image.files().keySet().stream().allMatch(digest -> Files.exists(store.blob(digest)));
     }
 
-    StoredImage unpack(StoredImage image, ImageStore.Hold hold, DownloadListener listener)
+    StoredImage unpack(StoredImage image, ImageStore.Lease hold, DownloadListener listener)
             throws IOException, InterruptedException {
         String name = rootOf(image);
         Path root = store.root(name);
         store.prepare();
         hold.add(name);
-        locks.take(name, () -> {
+        locks.withLock(name, () -> {
             if (Files.notExists(root)) {
                 listener.note("unpacking " + image.label());
-                Path draft = hold.draft();
+                Path draft = hold.createTempDirectory();
                 List<String> digests = ImageConfig.read(store.blob(image.id())).layers();
                 List<String> arguments =
                         new ArrayList<>(List.of("unpack", draft.toString(), "" + UserNamespace.isRootless()));
                 for (int i = 0; i < digests.size(); i++) {
                     arguments.addAll(List.of(store.blob(image.layers().get(i)).toString(), digests.get(i)));
                 }
-                work(arguments);
+                runUnpacker(arguments);
                 Files.move(draft, root, StandardCopyOption.ATOMIC_MOVE);
             }
         });
@@ -134,13 +135,13 @@ final class ImageImporter {
 
     Path disk(String root, DownloadListener listener) throws IOException, InterruptedException {
         Path disk = store.disk(root);
-        locks.take(disk.toString(), () -> {
+        locks.withLock(disk.toString(), () -> {
             if (Files.notExists(disk)) {
                 listener.note("making its image's disk");
                 store.prepare();
-                try (ImageStore.Hold hold = store.hold()) {
-                    Path draft = hold.draft().resolve("disk");
-                    new Ext4(userNamespace).ofDirectory(store.root(root), draft);
+                try (ImageStore.Lease hold = store.newLease()) {
+                    Path draft = hold.createTempDirectory().resolve("disk");
+                    new Ext4(userNamespace).createFromDirectory(store.root(root), draft);
                     Files.move(draft, disk, StandardCopyOption.ATOMIC_MOVE);
                 }
             }
@@ -149,7 +150,7 @@ final class ImageImporter {
     }
 
     /** Runs the {@link LayerUnpacker} with the optimising compiler, which pays off for hashing and decompression. */
-    String work(List<String> arguments) throws IOException, InterruptedException {
+    String runUnpacker(List<String> arguments) throws IOException, InterruptedException {
         List<String> command = build.java(
                 List.of(
                         "-XX:TieredStopAtLevel=4",
@@ -159,7 +160,7 @@ final class ImageImporter {
         ByteArrayOutputStream output = new ByteArrayOutputStream();
         try {
             userNamespace
-                    .chore(command, userNamespace.asRoot(new ShimRequest()))
+                    .tool(command, userNamespace.asRoot(new ShimRequest()))
                     .run(InputStream.nullInputStream(), output);
             return output.toString(UTF_8);
         } catch (IOException failure) {
@@ -179,7 +180,7 @@ final class ImageImporter {
     }
 
     private void fetch(Blob blob, BlobSource source) throws IOException, InterruptedException {
-        locks.take(blob.digest(), () -> {
+        locks.withLock(blob.digest(), () -> {
             Path part = store.part(blob.digest());
             if (Files.exists(store.blob(blob.digest()))) {
                 blob.verify(Blob.hex(blob.digest()), Files.size(store.blob(blob.digest())));

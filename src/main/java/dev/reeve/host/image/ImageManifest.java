@@ -94,7 +94,7 @@ record ImageManifest(
     }
 
     static Platform platformOf(JsonNode node) {
-        String system = Values.fold(node.path("os").asString(""));
+        String system = Values.normalize(node.path("os").asString(""));
         return new Platform(
                 (system.isEmpty() || system.equals("linux") ? "" : system + ":")
                         + node.path("architecture").asString(""),
@@ -142,7 +142,7 @@ record ImageManifest(
                 .min(Comparator.comparingInt(entry -> wanted.rank(offered.apply(entry))))
                 .or(() -> entries.stream().filter(entry -> !hasPlatform(entry)).findFirst())
                 .orElseThrow(() -> new IOException("it is not made for " + wanted + ", only for: "
-                        + Values.some(entries.stream()
+                        + Values.listAbbreviated(entries.stream()
                                 .map(offered)
                                 .map(ImageManifest::describe)
                                 .distinct()

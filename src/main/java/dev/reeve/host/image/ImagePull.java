@@ -7,7 +7,7 @@ import dev.reeve.base.download.DownloadListener;
 import dev.reeve.base.download.Downloader;
 import dev.reeve.base.value.Sha256;
 import dev.reeve.base.value.Values;
-import dev.reeve.manifest.AgentSettings;
+import dev.reeve.manifest.settings.AgentSettings;
 import dev.reeve.manifest.spec.ImageReference;
 import dev.reeve.manifest.spec.Platform;
 import java.io.IOException;
@@ -25,7 +25,7 @@ record ImagePull(
 
     private record Known(StoredImage image, StoredImage.Name name) {}
 
-    StoredImage run(ImageReference reference, Platform platform, ImageStore.Hold hold)
+    StoredImage run(ImageReference reference, Platform platform, ImageStore.Lease hold)
             throws IOException, InterruptedException {
         listener.note("pulling " + reference);
         return new RegistryMirrors(settings, credentials, listener).ask(reference, repository -> {
@@ -38,7 +38,9 @@ record ImagePull(
                                 List.of(new StoredImage.Name(
                                         reference, name.digest(), Instant.now(), null, name.alternatives())),
                                 Instant.now());
-                return importer.isWhole(image) ? importer.store().put(image) : importer.unpack(image, hold, listener);
+                return importer.isUnpacked(image)
+                        ? importer.store().put(image)
+                        : importer.unpack(image, hold, listener);
             }
             Fetched fetched = fetch(repository, reference, platform);
             StoredImage.Name name = new StoredImage.Name(
@@ -47,12 +49,12 @@ record ImagePull(
                     Instant.now(),
                     null,
                     fetched.manifest().alternatives());
-            return importer.take(fetched.manifest(), repository, platform, List.of(name), hold, listener);
+            return importer.importImage(fetched.manifest(), repository, platform, List.of(name), hold, listener);
         });
     }
 
     /** Returns the image that {@link #run} would pull, without fetching a blob or storing anything. */
-    Target resolve(ImageReference reference, Platform platform, ImageStore.Hold hold)
+    Target resolve(ImageReference reference, Platform platform, ImageStore.Lease hold)
             throws IOException, InterruptedException {
         return new RegistryMirrors(settings, credentials, listener).ask(reference, repository -> {
             Optional<Known> known = known(repository, reference, platform, hold);
@@ -67,7 +69,7 @@ record ImagePull(
     }
 
     private Optional<Known> known(
-            RegistryClient repository, ImageReference reference, Platform platform, ImageStore.Hold hold)
+            RegistryClient repository, ImageReference reference, Platform platform, ImageStore.Lease hold)
             throws IOException, InterruptedException {
         Optional<String> announced = repository.digest(reference.version());
         String digest = reference.digest() != null ? reference.digest() : announced.orElse("");
@@ -75,14 +77,14 @@ record ImagePull(
                 .find(name -> digest.equals(name.digest()), platform, hold)
                 .filter(importer::hasAllBlobs)
                 .flatMap(image -> image.names().stream()
-                        .filter(name -> digest.equals(name.digest()) && name.suits(platform, image.platform()))
+                        .filter(name -> digest.equals(name.digest()) && name.isBestFor(platform, image.platform()))
                         .findFirst()
                         .map(name -> new Known(image, name)));
     }
 
     private Fetched fetch(RegistryClient repository, ImageReference reference, Platform platform)
             throws IOException, InterruptedException {
-        Downloader.Answer answer = repository.manifest(reference.version());
+        Downloader.Document answer = repository.manifest(reference.version());
         byte[] document = answer.body().orElse(new byte[0]);
         String digest = "sha256:" + Sha256.of(document);
         String expected = requireNonNullElse(reference.digest(), answer.digest());

@@ -6,7 +6,7 @@ import dev.reeve.api.ImageOptions;
 import dev.reeve.base.download.DownloadListener;
 import dev.reeve.base.linux.MountGuard;
 import dev.reeve.host.tool.UserNamespace;
-import dev.reeve.manifest.AgentSettings;
+import dev.reeve.manifest.settings.AgentSettings;
 import dev.reeve.manifest.spec.ImageDefaults;
 import dev.reeve.manifest.spec.ImagePin;
 import dev.reeve.manifest.spec.ImageReference;
@@ -29,14 +29,14 @@ import org.jspecify.annotations.Nullable;
 public final class ImageSession implements AutoCloseable {
 
     /** An image that is ready to run. {@code cached} is true if it was already stored. */
-    public record Ready(ImagePin pin, ImageDefaults defaults, boolean cached) {}
+    public record ResolvedImage(ImagePin pin, ImageDefaults defaults, boolean cached) {}
 
     private final ImageStore store;
     private final ImageImporter importer;
     private final UserNamespace userNamespace;
     private final AgentSettings settings;
     private final ImageOptions options;
-    private final ImageStore.Hold hold;
+    private final ImageStore.Lease hold;
     private final Set<ImageReference> built = ConcurrentHashMap.newKeySet();
 
     ImageSession(
@@ -50,7 +50,7 @@ public final class ImageSession implements AutoCloseable {
         this.userNamespace = userNamespace;
         this.settings = settings;
         this.options = options;
-        this.hold = store.hold();
+        this.hold = store.newLease();
     }
 
     /** Returns the caller's variables. */
@@ -64,7 +64,7 @@ public final class ImageSession implements AutoCloseable {
     }
 
     /** Returns the stored image, without fetching or changing anything. */
-    public Optional<Ready> lookUp(ImageSource source, @Nullable String builtFor) throws IOException {
+    public Optional<ResolvedImage> lookUp(ImageSource source, @Nullable String builtFor) throws IOException {
         Optional<StoredImage> found = find(source, builtFor);
         return found.isEmpty() ? Optional.empty() : Optional.of(ready(found.get(), source.reference(), found));
     }
@@ -73,7 +73,7 @@ public final class ImageSession implements AutoCloseable {
      * Returns the image that {@link #obtain} would select for a service without a build, if it is already stored.
      * Queries the registry where {@code obtain} would, but changes nothing.
      */
-    public Optional<Ready> preview(ImageSource source, DownloadListener listener)
+    public Optional<ResolvedImage> preview(ImageSource source, DownloadListener listener)
             throws IOException, InterruptedException {
         ImageReference reference = source.reference();
         Optional<StoredImage> found = find(source, null);
@@ -89,7 +89,7 @@ public final class ImageSession implements AutoCloseable {
     }
 
     /** Returns true if {@link #obtain} would build the image now. */
-    public boolean wouldBuild(ImageSource source, @Nullable String builtFor, Map<String, Ready> bases)
+    public boolean wouldBuild(ImageSource source, @Nullable String builtFor, Map<String, ResolvedImage> bases)
             throws IOException {
         return needsBuild(source, find(source, builtFor), policyFor(source), bases);
     }
@@ -100,7 +100,7 @@ public final class ImageSession implements AutoCloseable {
     }
 
     private boolean needsBuild(
-            ImageSource source, Optional<StoredImage> found, PullPolicy policy, Map<String, Ready> bases)
+            ImageSource source, Optional<StoredImage> found, PullPolicy policy, Map<String, ResolvedImage> bases)
             throws IOException {
         // A machine that has the manifest but not the sources runs the image from the registry.
         boolean hasSources = source.build() != null
@@ -117,7 +117,7 @@ public final class ImageSession implements AutoCloseable {
     }
 
     /** If no base was recorded, as for an image from an earlier release, only a change in this command counts. */
-    private static boolean hasNewerBase(StoredImage.Name name, Map<String, Ready> bases) {
+    private static boolean hasNewerBase(StoredImage.Name name, Map<String, ResolvedImage> bases) {
         return bases.entrySet().stream()
                 .anyMatch(base -> name.bases().containsKey(base.getKey())
                         ? !base.getValue().pin().id().equals(name.bases().get(base.getKey()))
@@ -130,8 +130,8 @@ public final class ImageSession implements AutoCloseable {
      * @param builtFor see {@link StoredImage.Name}
      * @param bases the images of the services that it is built from, keyed as in {@link BuildGraph#basesOf}
      */
-    public Ready obtain(
-            ImageSource source, @Nullable String builtFor, Map<String, Ready> bases, DownloadListener listener)
+    public ResolvedImage obtain(
+            ImageSource source, @Nullable String builtFor, Map<String, ResolvedImage> bases, DownloadListener listener)
             throws IOException, InterruptedException {
         PullPolicy policy = policyFor(source);
         Optional<StoredImage> found = find(source, builtFor);
@@ -160,7 +160,7 @@ public final class ImageSession implements AutoCloseable {
                     Optional.of(each.id().equals(image.id()) ? each.claimedBy(builtFor, source.reference()) : each));
         }
         return ready(
-                importer.isWhole(image) ? image : importer.unpack(image, hold, listener), source.reference(), found);
+                importer.isUnpacked(image) ? image : importer.unpack(image, hold, listener), source.reference(), found);
     }
 
     public StoredImage pull(ImageReference reference, Platform platform, DownloadListener listener)
@@ -186,17 +186,18 @@ public final class ImageSession implements AutoCloseable {
 
     private Optional<StoredImage> find(ImageSource source, @Nullable String builtFor) throws IOException {
         return store.find(
-                        name -> name.answersTo(source.reference()) && name.serves(builtFor),
+                        name -> name.matches(source.reference()) && name.isUsableBy(builtFor),
                         LocalImages.platformOf(source),
                         hold)
                 .filter(importer::hasAllBlobs);
     }
 
-    private Ready ready(StoredImage image, ImageReference reference, Optional<StoredImage> before) throws IOException {
+    private ResolvedImage ready(StoredImage image, ImageReference reference, Optional<StoredImage> before)
+            throws IOException {
         boolean cached = before.map(StoredImage::id).equals(Optional.of(image.id()));
         ImageConfig config = ImageConfig.read(store.blob(image.id()));
         String digest = image.name(reference).map(StoredImage.Name::digest).orElse(null);
-        return new Ready(
+        return new ResolvedImage(
                 new ImagePin(image.id(), digest, image.root(), config.volumes(), config.ports()),
                 config.defaults(),
                 cached);

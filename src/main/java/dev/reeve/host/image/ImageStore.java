@@ -30,7 +30,7 @@ final class ImageStore {
     private static final Duration PART_LIFETIME = Duration.ofDays(1);
 
     /** Protects images, blobs, roots and temporary directories from removal until it is closed. */
-    final class Hold implements AutoCloseable {
+    final class Lease implements AutoCloseable {
         private final Set<String> keys = new HashSet<>();
 
         void add(String key) {
@@ -41,7 +41,7 @@ final class ImageStore {
         }
 
         /** Creates a temporary directory on the store's file system. */
-        Path draft() throws IOException {
+        Path createTempDirectory() throws IOException {
             String name = LaunchRecord.newToken();
             add(name);
             Directories.createPrivate(directory.resolve("drafts", name));
@@ -59,7 +59,7 @@ final class ImageStore {
     private final Path directory;
     private final ImageIndex index;
     private final UserNamespace userNamespace;
-    private final Set<Hold> holds = new HashSet<>();
+    private final Set<Lease> holds = new HashSet<>();
     private final ReentrantLock collectionLock = new ReentrantLock();
     private @Nullable List<StoredImage> images;
     private long released;
@@ -70,8 +70,8 @@ final class ImageStore {
         this.userNamespace = userNamespace;
     }
 
-    Hold hold() {
-        return new Hold();
+    Lease newLease() {
+        return new Lease();
     }
 
     Path blob(String digest) {
@@ -110,18 +110,18 @@ final class ImageStore {
     }
 
     /** Finds an image and adds it to {@code hold}. */
-    synchronized Optional<StoredImage> find(Predicate<StoredImage> wanted, Hold hold) throws IOException {
+    synchronized Optional<StoredImage> find(Predicate<StoredImage> wanted, Lease hold) throws IOException {
         Optional<StoredImage> found = all().stream().filter(wanted).findFirst();
         found.ifPresent(image -> hold.add(image.id()));
         return found;
     }
 
     /** Finds the image with a matching name that best suits the platform, and adds it to {@code hold}. */
-    synchronized Optional<StoredImage> find(Predicate<StoredImage.Name> wanted, Platform platform, Hold hold)
+    synchronized Optional<StoredImage> find(Predicate<StoredImage.Name> wanted, Platform platform, Lease hold)
             throws IOException {
         Optional<StoredImage> found = all().stream()
                 .filter(image -> image.names().stream()
-                        .anyMatch(name -> wanted.test(name) && name.suits(platform, image.platform())))
+                        .anyMatch(name -> wanted.test(name) && name.isBestFor(platform, image.platform())))
                 .min(Comparator.comparingInt(image -> platform.rank(image.platform())));
         found.ifPresent(image -> hold.add(image.id()));
         return found;
@@ -138,7 +138,7 @@ final class ImageStore {
             } else {
                 next.add(other.with(
                         other.names().stream()
-                                .flatMap(name -> image.takes(name, other) ? name.untagged() : Stream.of(name))
+                                .flatMap(name -> image.takesName(name, other) ? name.untagged() : Stream.of(name))
                                 .toList(),
                         other.used()));
             }
@@ -177,7 +177,7 @@ final class ImageStore {
         return !holds.isEmpty();
     }
 
-    synchronized boolean isHeld(String key) {
+    synchronized boolean isLeased(String key) {
         return holds.stream().anyMatch(hold -> hold.keys.contains(key));
     }
 
@@ -196,7 +196,7 @@ final class ImageStore {
      *
      * @param alsoParts whether to also delete downloads that could still be resumed
      */
-    void sweep(Set<String> rootsInUse, boolean alsoParts) throws IOException, InterruptedException {
+    void collectGarbage(Set<String> rootsInUse, boolean alsoParts) throws IOException, InterruptedException {
         collectionLock.lockInterruptibly();
         try {
             for (Path tree : detachGarbage(rootsInUse, alsoParts)) {
@@ -218,7 +218,7 @@ final class ImageStore {
         }
         kept.addAll(index.unindexed());
         Predicate<Path> unwanted = path -> !kept.contains(path.getFileName().toString())
-                && !isHeld(path.getFileName().toString());
+                && !isLeased(path.getFileName().toString());
         Instant stale = alsoParts ? Instant.MAX : Instant.now().minus(PART_LIFETIME);
         for (Path file : Stream.concat(
                         Directories.list(directory.resolve("blobs")).stream(),
@@ -245,7 +245,7 @@ final class ImageStore {
                 .toList();
     }
 
-    boolean hasDrafts() {
+    boolean hasTempDirectories() {
         String[] names = directory.resolve("drafts").toFile().list();
         return names != null && names.length > 0;
     }

@@ -14,7 +14,7 @@ import dev.reeve.base.linux.OpenDirectory;
 import dev.reeve.base.value.Values;
 import dev.reeve.host.daemon.BuildDirectory;
 import dev.reeve.host.tool.UserNamespace;
-import dev.reeve.manifest.AgentSettings;
+import dev.reeve.manifest.settings.AgentSettings;
 import dev.reeve.manifest.spec.ImagePin;
 import dev.reeve.manifest.spec.ImageReference;
 import dev.reeve.manifest.spec.ImageSource;
@@ -50,21 +50,21 @@ public final class LocalImages {
     private final AgentSettings settings;
 
     public LocalImages(UserNamespace userNamespace, BuildDirectory build, AgentSettings settings) {
-        this.store = new ImageStore(userNamespace.facilities().home().state().resolve("images"), userNamespace);
+        this.store = new ImageStore(userNamespace.capabilities().home().state().resolve("images"), userNamespace);
         this.importer = new ImageImporter(store, userNamespace, build);
         this.userNamespace = userNamespace;
         this.settings = settings;
     }
 
-    public static Platform ownPlatform() {
+    public static Platform hostPlatform() {
         return new Platform(CurrentProcess.architecture(), "");
     }
 
     static Platform platformOf(ImageSource source) {
-        return Objects.requireNonNullElse(source.platform(), ownPlatform());
+        return Objects.requireNonNullElse(source.platform(), hostPlatform());
     }
 
-    public ImageSession begin(ImageOptions options) {
+    public ImageSession openSession(ImageOptions options) {
         return new ImageSession(store, importer, userNamespace, settings, options);
     }
 
@@ -82,7 +82,7 @@ public final class LocalImages {
         try {
             return OpenDirectory.locate(root(pin), path).filter(Files::isDirectory);
         } catch (ErrnoException unreadable) {
-            return Optional.of(importer.work(List.of("locate", root(pin).toString(), path)))
+            return Optional.of(importer.runUnpacker(List.of("locate", root(pin).toString(), path)))
                     .filter(found -> !found.isEmpty())
                     .map(Path::of);
         }
@@ -144,7 +144,7 @@ public final class LocalImages {
         Set<String> ids = matches.stream().map(StoredImage::id).collect(toSet());
         Function<StoredImage, List<StoredImage.Name>> otherTags = image -> image.names().stream()
                 .filter(name -> reference != null
-                        && !name.answersTo(reference)
+                        && !name.matches(reference)
                         && name.reference().tag() != null)
                 .toList();
         ImageRemoval removal = removeSelected(uses, false, (all, known) -> {
@@ -161,7 +161,7 @@ public final class LocalImages {
                     throw new RefusedException(
                             ErrorCode.CONFLICT,
                             text + " is in use by "
-                                    + (users.isEmpty() ? "a running command" : Values.some(users))
+                                    + (users.isEmpty() ? "a running command" : Values.listAbbreviated(users))
                                     + ". Bring that down first.");
                 }
             }
@@ -200,8 +200,8 @@ public final class LocalImages {
         return new ImageRemoval(removal.removed(), removal.freedBytes(), kept, buildCache);
     }
 
-    public boolean hasDrafts() {
-        return store.hasDrafts();
+    public boolean hasTempDirectories() {
+        return store.hasTempDirectories();
     }
 
     /**
@@ -249,12 +249,12 @@ public final class LocalImages {
                 }
             }
         }
-        store.sweep(known.stream().map(use -> use.pin().root()).collect(toSet()), alsoParts);
+        store.collectGarbage(known.stream().map(use -> use.pin().root()).collect(toSet()), alsoParts);
         return removal;
     }
 
     private boolean isUnused(StoredImage image, List<Use> uses) {
-        return usersOf(image, uses).isEmpty() && !store.isHeld(image.id());
+        return usersOf(image, uses).isEmpty() && !store.isLeased(image.id());
     }
 
     private static List<String> usersOf(StoredImage image, List<Use> uses) {

@@ -56,7 +56,7 @@ record RegistryAuth(Downloader downloader, String repository) {
             return new RemoteFile(
                     resolve(challenger, realm),
                     Map.of(),
-                    challenger.vouchedFor(),
+                    challenger.allowsPlainHttp(),
                     challenger.withCertificate(),
                     String.join("&", fields));
         }
@@ -67,7 +67,7 @@ record RegistryAuth(Downloader downloader, String repository) {
                 resolve(challenger, realm + (realm.contains("?") ? "&" : "?") + String.join("&", fields)),
                 login.map(known -> Map.of(RemoteFile.AUTHORIZATION, known.basic()))
                         .orElse(Map.of()),
-                challenger.vouchedFor(),
+                challenger.allowsPlainHttp(),
                 challenger.withCertificate(),
                 null);
     }
@@ -75,7 +75,7 @@ record RegistryAuth(Downloader downloader, String repository) {
     private String token(RemoteFile request, boolean loggedIn) throws IOException, InterruptedException {
         byte[] body;
         try {
-            body = downloader.small(request);
+            body = downloader.getDocument(request);
         } catch (UnauthorizedException unauthorized) {
             throw unauthorized;
         } catch (IOException failure) {

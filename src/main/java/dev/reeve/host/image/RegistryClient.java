@@ -12,8 +12,8 @@ import dev.reeve.base.http.ConnectionException;
 import dev.reeve.base.linux.Errno;
 import dev.reeve.base.value.ByteSize;
 import dev.reeve.base.value.Values;
-import dev.reeve.manifest.AgentSettings;
-import dev.reeve.manifest.ImageSettings;
+import dev.reeve.manifest.settings.AgentSettings;
+import dev.reeve.manifest.settings.ImageSettings;
 import dev.reeve.manifest.spec.ImageReference;
 import java.io.IOException;
 import java.net.HttpURLConnection;
@@ -74,7 +74,7 @@ final class RegistryClient implements BlobSource, AutoCloseable {
         this.downloader = new Downloader(
                 environment,
                 new RegistryTls(host, registry.caFile()),
-                new Downloader.Advice(
+                new Downloader.ErrorHints(
                         "its manifest says",
                         "a login in " + loginFile(),
                         "the login in " + loginFile(),
@@ -126,7 +126,9 @@ final class RegistryClient implements BlobSource, AutoCloseable {
     /** Uses HEAD, which Docker Hub does not count as a pull. If this is empty, fetch the {@link #manifest} instead. */
     Optional<String> digest(String version) throws IOException, InterruptedException {
         try {
-            return send("/manifests/" + version, remote -> downloader.digest(remote.with("Accept", MANIFEST_TYPES)))
+            return send(
+                            "/manifests/" + version,
+                            remote -> downloader.digest(remote.withHeader("Accept", MANIFEST_TYPES)))
                     .filter(ImageReference.DIGEST.asMatchPredicate());
         } catch (UnauthorizedException explainedByGet) {
             return Optional.empty();
@@ -134,8 +136,9 @@ final class RegistryClient implements BlobSource, AutoCloseable {
     }
 
     /** Fetches a manifest by tag or digest. */
-    Downloader.Answer manifest(String version) throws IOException, InterruptedException {
-        Request<Downloader.Answer> request = remote -> downloader.small(remote.with("Accept", MANIFEST_TYPES), "");
+    Downloader.Document manifest(String version) throws IOException, InterruptedException {
+        Request<Downloader.Document> request =
+                remote -> downloader.getDocument(remote.withHeader("Accept", MANIFEST_TYPES), "");
         try {
             return get("/manifests/" + version, request);
         } catch (IOException failure) {
@@ -171,7 +174,7 @@ final class RegistryClient implements BlobSource, AutoCloseable {
     @Override
     public void fetch(Blob blob, Path part) throws IOException, InterruptedException {
         get("/blobs/" + blob.digest(), remote -> {
-            downloader.resume(remote, Blob.brief(blob.digest()), part, new ByteSize(Math.max(0, blob.size())));
+            downloader.resume(remote, Blob.shortId(blob.digest()), part, new ByteSize(Math.max(0, blob.size())));
             return true;
         });
     }
@@ -189,12 +192,12 @@ final class RegistryClient implements BlobSource, AutoCloseable {
         for (int challenges = 0; ; challenges++) {
             String used = authorizations.get(remote.origin());
             try {
-                return request.send(used == null ? remote : remote.with(RemoteFile.AUTHORIZATION, used));
+                return request.send(used == null ? remote : remote.withHeader(RemoteFile.AUTHORIZATION, used));
             } catch (UnauthorizedException denied) {
                 // A gateway redirects to the registry that has the image, which needs a separate token.
                 boolean redirected = !denied.source().origin().equals(remote.origin());
                 if (redirected) {
-                    remote = root().at(denied.source().url());
+                    remote = root().withUrl(denied.source().url());
                 }
                 boolean forbidden = used != null
                         && challenges > 0

@@ -80,7 +80,7 @@ record RegistryCredentials(Map<String, String> environment, UserNamespace userNa
     /** Returns the entries for a registry. A key may be a host name or a URL. */
     private static Stream<JsonNode> entries(JsonNode byRegistry, String registry) {
         return byRegistry.properties().stream()
-                .filter(entry -> Values.fold(entry.getKey())
+                .filter(entry -> Values.normalize(entry.getKey())
                         .replaceAll("^https?://|/.*", "")
                         .replaceFirst("^(index|registry-1)\\.(?=docker\\.io$)", "")
                         .equals(registry))
@@ -112,8 +112,8 @@ record RegistryCredentials(Map<String, String> environment, UserNamespace userNa
                 .filter(_ -> !helper.contains("/"))
                 .orElseThrow(() -> new IOException(
                         "your config.json names " + Values.quote(name) + ", which is not in your PATH"));
-        HostTool tool = userNamespace.chore(List.of(program, "get"), new ShimRequest());
-        tool.request().with(environment).with(downloads.proxyVariables());
+        HostTool tool = userNamespace.tool(List.of(program, "get"), new ShimRequest());
+        tool.request().withEnvironment(environment).withEnvironment(downloads.proxyVariables());
         ByteArrayOutputStream answer = new ByteArrayOutputStream();
         ByteArrayOutputStream errors = new ByteArrayOutputStream();
         byte[] serverUrl = (registry.equals(ImageReference.HUB) ? HUB_KEY : registry).getBytes(UTF_8);

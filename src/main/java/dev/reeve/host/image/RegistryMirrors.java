@@ -2,7 +2,7 @@ package dev.reeve.host.image;
 
 import dev.reeve.base.download.DownloadListener;
 import dev.reeve.base.linux.Errno;
-import dev.reeve.manifest.AgentSettings;
+import dev.reeve.manifest.settings.AgentSettings;
 import dev.reeve.manifest.spec.ImageReference;
 import java.io.IOException;
 

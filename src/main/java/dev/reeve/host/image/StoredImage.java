@@ -67,7 +67,7 @@ public record StoredImage(
         /**
          * Returns true if pulling this name for {@code wanted} would select its image, whose platform is {@code own}.
          */
-        boolean suits(Platform wanted, Platform own) {
+        boolean isBestFor(Platform wanted, Platform own) {
             if (alternatives == null) {
                 return wanted.accepts(own) && (digest == null || wanted.hasArchitectureOf(own));
             }
@@ -78,7 +78,7 @@ public record StoredImage(
         /**
          * Returns true if the service may use this name. Any service may use a name that the user gave a local image.
          */
-        boolean serves(@Nullable String service) {
+        boolean isUsableBy(@Nullable String service) {
             return service == null || service.equals(builtFor) || isUnclaimed();
         }
 
@@ -92,28 +92,28 @@ public record StoredImage(
             return digest == null && builtFor == null;
         }
 
-        boolean answersTo(ImageReference asked) {
+        boolean matches(ImageReference asked) {
             return reference.equals(asked)
-                    || (digest != null && reference.at(digest).equals(asked));
+                    || (digest != null && reference.withDigest(digest).equals(asked));
         }
 
         /** Returns the digest-only name that remains after the tag has moved to another image. */
         Stream<Name> untagged() {
             return digest == null
                     ? Stream.empty()
-                    : Stream.of(new Name(reference.at(digest), digest, fetched, null, alternatives));
+                    : Stream.of(new Name(reference.withDigest(digest), digest, fetched, null, alternatives));
         }
     }
 
     Optional<Name> name(ImageReference asked) {
-        return names.stream().filter(name -> name.answersTo(asked)).max(Comparator.comparing(Name::fetched));
+        return names.stream().filter(name -> name.matches(asked)).max(Comparator.comparing(Name::fetched));
     }
 
     StoredImage with(List<Name> newNames, Instant newUsed) {
         return new StoredImage(id, newNames, platform, files, layers, root, rootBytes, newUsed);
     }
 
-    StoredImage on(Platform newPlatform) {
+    StoredImage withPlatform(Platform newPlatform) {
         return new StoredImage(id, names, newPlatform, files, layers, root, rootBytes, used);
     }
 
@@ -121,7 +121,7 @@ public record StoredImage(
      * Returns true if one of this image's names replaces {@code name} on {@code other}. Each platform keeps a separate
      * image under a name, unless a stale image could then be chosen instead of this one.
      */
-    boolean takes(Name name, StoredImage other) {
+    boolean takesName(Name name, StoredImage other) {
         return names.stream().filter(own -> own.replaces(name)).anyMatch(own -> {
             if (platform.normalized().equals(other.platform.normalized())) {
                 return true;
@@ -173,7 +173,7 @@ public record StoredImage(
     /** Returns its names, or its short ID if it has none. */
     Stream<String> labels() {
         return names.isEmpty()
-                ? Stream.of(Blob.brief(id))
+                ? Stream.of(Blob.shortId(id))
                 : names.stream().map(name -> name.reference().toString()).distinct();
     }
 }

@@ -3,7 +3,7 @@ package dev.reeve.host.image;
 import dev.reeve.base.download.DownloadListener;
 import dev.reeve.base.value.Sha256;
 import dev.reeve.host.tool.UserNamespace;
-import dev.reeve.manifest.AgentSettings;
+import dev.reeve.manifest.settings.AgentSettings;
 import dev.reeve.manifest.spec.ImageReference;
 import java.io.IOException;
 import java.util.Map;

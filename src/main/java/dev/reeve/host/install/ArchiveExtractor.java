@@ -117,8 +117,8 @@ final class ArchiveExtractor {
                             .thenComparing(Comparator.naturalOrder()))
                     .map(file -> Values.quote(root.relativize(file).toString()))
                     .toList();
-            throw new IOException(
-                    "it has no " + Values.quote(program) + "; set install.program to one of " + Values.some(names));
+            throw new IOException("it has no " + Values.quote(program) + "; set install.program to one of "
+                    + Values.listAbbreviated(names));
         }
         if (found.size() > 1 && found.get(0).getNameCount() == found.get(1).getNameCount()) {
             throw new IOException(

@@ -34,7 +34,7 @@ final class ArchiveReader {
                 unzip(download, target);
                 return;
             }
-            try (InputStream plain = Compression.undo(raw)) {
+            try (InputStream plain = Compression.decompress(raw)) {
                 head = peek(plain);
                 if (TarArchiveInputStream.matches(head, head.length)) {
                     untar(plain, target);

@@ -26,7 +26,7 @@ final class ChecksumFiles {
                 .filter(line -> line.group("name") == null
                         || line.group("name").equals("-")
                         || ("/" + line.group("name")).endsWith("/" + file))
-                .map(line -> Values.fold(line.group("sum")))
+                .map(line -> Values.normalize(line.group("sum")))
                 .collect(toSet());
         if (sums.size() != 1) {
             throw new IOException(

@@ -42,7 +42,7 @@ public record InstalledPrograms(Path base) {
                 + spec.process().searchPath();
     }
 
-    public boolean holds(InstallSpec install) {
+    public boolean isInstalled(InstallSpec install) {
         return install.pin() != null && Files.exists(base.resolve(install.pin().folder(), PROGRAM));
     }
 
@@ -58,7 +58,7 @@ public record InstalledPrograms(Path base) {
     }
 
     /** Returns true if the program is installed, and marks it as recently used. */
-    boolean has(InstallSpec.Pin pin) throws IOException {
+    boolean touchIfInstalled(InstallSpec.Pin pin) throws IOException {
         Path directory = base.resolve(pin.folder());
         if (!Files.exists(directory.resolve(PROGRAM))) {
             return false;
@@ -68,20 +68,20 @@ public record InstalledPrograms(Path base) {
     }
 
     /** Creates an empty staging directory on the same file system. Only one installation of a pin may run at a time. */
-    Path draft(InstallSpec.Pin pin) throws IOException {
+    Path createStagingDirectory(InstallSpec.Pin pin) throws IOException {
         if (Files.notExists(base)) {
-            Directories.assign(
+            Directories.setOwnerAndMode(
                     Files.createDirectories(base), CurrentProcess.uid(), CurrentProcess.gid(), DIRECTORY_MODE);
         }
         Path draft = base.resolve(DRAFT + pin.folder());
         FileTrees.remove(draft);
-        Directories.createAnew(draft);
+        Directories.createExclusive(draft);
         return draft;
     }
 
     /** Moves a staging directory into place. Its contents must already be synced to disk. */
     void place(Path draft, InstallSpec.Pin pin) throws IOException {
-        Directories.assign(draft, CurrentProcess.uid(), CurrentProcess.gid(), DIRECTORY_MODE);
+        Directories.setOwnerAndMode(draft, CurrentProcess.uid(), CurrentProcess.gid(), DIRECTORY_MODE);
         FileTrees.remove(base.resolve(pin.folder())); // left over if its program link was deleted
         Directories.rename(draft, base.resolve(pin.folder()));
     }

@@ -55,7 +55,7 @@ public final class Installer {
         if (known.isPresent() && !InstallSpec.LATEST.equals(install.version())) {
             return known.get();
         }
-        Downloader.Advice advice = new Downloader.Advice(
+        Downloader.ErrorHints advice = new Downloader.ErrorHints(
                 "install.max_size",
                 "a token in install.token_secret",
                 "the token",
@@ -80,7 +80,7 @@ public final class Installer {
             // Verify even if the directory exists, to catch a new version with an old checksum, or a new key.
             if (!known(install).equals(Optional.of(pin))) {
                 Path file = download.fetch();
-                if (!programs.has(pin)) {
+                if (!programs.touchIfInstalled(pin)) {
                     unpack(install, pin, file);
                 }
                 programs.receipts().write(receiptOf(install), List.of(pin.file(), pin.sha256(), pin.folder()));
@@ -106,13 +106,13 @@ public final class Installer {
         List<String> receipt = programs.receipts().read(receiptOf(install));
         InstallSpec.Pin pin =
                 receipt.size() == 3 ? new InstallSpec.Pin(receipt.get(0), receipt.get(1), receipt.get(2)) : null;
-        return pin != null && programs.has(pin) ? Optional.of(pin) : Optional.empty();
+        return pin != null && programs.touchIfInstalled(pin) ? Optional.of(pin) : Optional.empty();
     }
 
     /** Returns a key made of every setting that selects the file or affects its verification. */
     private static String receiptOf(InstallSpec install) {
         InstallSpec.Release release = install.release();
-        InstallSpec.Proof proof = install.proof();
+        InstallSpec.Verification proof = install.proof();
         return Stream.<@Nullable Object>of(
                         CurrentProcess.architecture(),
                         release == null ? null : release.api() + "/" + release.repository(),
@@ -130,7 +130,7 @@ public final class Installer {
 
     /** Keeps the download after a failure, since changing {@code program} or {@code max_size} may fix it. */
     private void unpack(InstallSpec install, InstallSpec.Pin pin, Path download) throws IOException {
-        Path draft = programs.draft(pin);
+        Path draft = programs.createStagingDirectory(pin);
         try {
             ArchiveExtractor extractor =
                     new ArchiveExtractor(draft.resolve(InstalledPrograms.FILES), install.maxSize());

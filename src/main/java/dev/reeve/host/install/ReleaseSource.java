@@ -32,7 +32,7 @@ sealed interface ReleaseSource {
         @Override
         public RemoteFile locate(String name) throws IOException {
             try {
-                return main.at(main.url().resolve(new URI(name)));
+                return main.withUrl(main.url().resolve(new URI(name)));
             } catch (URISyntaxException malformed) {
                 throw new IOException(Values.quote(name) + " is not a URL", malformed);
             }
@@ -50,8 +50,8 @@ sealed interface ReleaseSource {
             RemoteFile api = new RemoteFile(
                     URI.create(release.api() + "/repos/" + release.repository() + "/releases/" + which), login);
             List<String> known = cache.read(api.toString());
-            Downloader.Answer answer = downloader.small(
-                    api.with("Accept", "application/vnd.github+json"), known.size() == 2 ? known.getFirst() : "");
+            Downloader.Document answer = downloader.getDocument(
+                    api.withHeader("Accept", "application/vnd.github+json"), known.size() == 2 ? known.getFirst() : "");
             String text = answer.body()
                     .map(body -> new String(body, UTF_8))
                     .orElseGet(() -> known.isEmpty() ? "" : known.getLast());
@@ -79,7 +79,7 @@ sealed interface ReleaseSource {
                     : asset(name)
                             .path(hasToken ? "url" : "browser_download_url")
                             .asString("");
-            return new Plain(tag, api.with("Accept", "application/octet-stream")).locate(url);
+            return new Plain(tag, api.withHeader("Accept", "application/octet-stream")).locate(url);
         }
 
         String listedSha256(String name) throws IOException {
@@ -99,7 +99,7 @@ sealed interface ReleaseSource {
                         + "; it has "
                         + (byName.isEmpty()
                                 ? "none"
-                                : Values.some(byName.keySet().stream()
+                                : Values.listAbbreviated(byName.keySet().stream()
                                         .sorted(Comparator.comparing(other -> !other.contains("linux")))
                                         .map(Values::quote)
                                         .toList())));

@@ -103,7 +103,7 @@ final class VerifiedDownload {
         if (signature == null) {
             requireTrusted(listing);
         }
-        byte[] text = downloader.small(listing);
+        byte[] text = downloader.getDocument(listing);
         if (signature != null) {
             verify(signature, new ByteArrayInputStream(text), "its checksum file");
         }
@@ -118,7 +118,7 @@ final class VerifiedDownload {
 
     private void verify(String pattern, InputStream signed, String what) throws IOException, InterruptedException {
         SignatureVerifier.verify(
-                requireNonNull(install.proof().key()), downloader.small(locateSibling(pattern)), signed, what);
+                requireNonNull(install.proof().key()), downloader.getDocument(locateSibling(pattern)), signed, what);
     }
 
     private RemoteFile locateSibling(String pattern) throws IOException {

@@ -92,7 +92,7 @@ public record LocalHost(Supplier<Path> catalogFolder, boolean runsHere) implemen
     }
 
     @Override
-    public Optional<String> objectionTo(String user) {
+    public Optional<String> checkUser(String user) {
         try {
             if (runsHere) {
                 UserAccount _ = UserAccount.resolve(user);

@@ -3,10 +3,10 @@ package dev.reeve.host.loader;
 import static java.util.Objects.requireNonNull;
 
 import dev.reeve.manifest.InvalidManifestException;
-import dev.reeve.manifest.Manifest;
 import dev.reeve.manifest.ManifestOptions;
 import dev.reeve.manifest.Project;
 import dev.reeve.manifest.ProjectOutline;
+import dev.reeve.manifest.loading.Manifest;
 import java.io.IOException;
 import java.io.UncheckedIOException;
 import java.util.List;

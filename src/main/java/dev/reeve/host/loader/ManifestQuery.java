@@ -1,11 +1,11 @@
 package dev.reeve.host.loader;
 
-import dev.reeve.manifest.Manifest;
 import dev.reeve.manifest.ManifestHost;
 import dev.reeve.manifest.ManifestOptions;
 import dev.reeve.manifest.Project;
-import dev.reeve.manifest.ProjectNameCache;
 import dev.reeve.manifest.ProjectOutline;
+import dev.reeve.manifest.loading.Manifest;
+import dev.reeve.manifest.loading.ProjectNameCache;
 import java.util.List;
 import org.jspecify.annotations.Nullable;
 

@@ -103,7 +103,7 @@ public final class ManifestWorker {
         if (OUT_OF_MEMORY.contains(code)) {
             throw new IOException("this machine has too little memory to read the manifest. Split the project");
         }
-        stderr.raiseUnlessZero("the manifest's reader", code);
+        stderr.throwIfFailed("the manifest's reader", code);
         return MAPPER.readValue(output.toByteArray(), Reply.class);
     }
 

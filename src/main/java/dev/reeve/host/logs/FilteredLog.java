@@ -40,7 +40,7 @@ final class FilteredLog implements Closeable {
                 log.toSkip = counting.countLines() - query.tail();
             }
         }
-        log.reader.anchor();
+        log.reader.openFirstSegment();
         return log;
     }
 

@@ -56,7 +56,7 @@ final class LineBuilder {
     }
 
     /** Emits the buffered part of a line that is still being written. */
-    void release() {
+    void flushPartial() {
         if (wholeCharacters() > 0) {
             emit(wholeCharacters(), LogEntry.Break.PIECE);
         }

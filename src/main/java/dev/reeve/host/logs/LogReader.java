@@ -69,9 +69,9 @@ final class LogReader implements Closeable {
     }
 
     /** Emits the buffered parts of lines that are still being written. Returns true if there were any. */
-    boolean release() {
-        stdout.release();
-        stderr.release();
+    boolean flushPartial() {
+        stdout.flushPartial();
+        stderr.flushPartial();
         return !ready.isEmpty();
     }
 
@@ -135,7 +135,7 @@ final class LogReader implements Closeable {
     }
 
     /** Opens the first segment now, so that data rotated away later is either read or reported as a gap. */
-    void anchor() throws IOException {
+    void openFirstSegment() throws IOException {
         if (segment == null) {
             openNext();
         }

@@ -98,7 +98,7 @@ public final class MergedLog implements Closeable {
         unwatched.clear();
         for (InstanceId source : logs.keySet()) {
             boolean quiet = !active.contains(source) && !changed.contains(source);
-            if (quiet && logOf(source).reader().release()) {
+            if (quiet && logOf(source).reader().flushPartial()) {
                 changed.add(source);
             }
             if (!watch.watch(source, directories.of(source))) {

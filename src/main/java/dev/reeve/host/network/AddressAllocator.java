@@ -88,10 +88,10 @@ final class AddressAllocator {
     }
 
     void removeIdle(Predicate<NetworkMember> unwanted) {
-        members.values().removeIf(member -> !member.runs() && unwanted.test(member));
+        members.values().removeIf(member -> !member.isRunning() && unwanted.test(member));
     }
 
-    void keep(NetworkSpec spec) throws IOException, InterruptedException {
+    void createNetwork(NetworkSpec spec) throws IOException, InterruptedException {
         BridgeNetwork network = define(spec, null);
         networks.put(
                 spec.name(),
@@ -106,7 +106,7 @@ final class AddressAllocator {
      * Allocates a member's addresses and ports. A running member keeps those that it has. {@code listed} is false for a
      * one-off run, which gets no names, published ports or fixed addresses.
      */
-    NetworkMember enrol(String name, InstanceId id, ServiceSpec spec, boolean listed)
+    NetworkMember allocate(String name, InstanceId id, ServiceSpec spec, boolean listed)
             throws IOException, InterruptedException {
         Networking networking = spec.requireContainer().networking();
         for (Networking.Membership membership : networking.memberships()) {
@@ -115,7 +115,7 @@ final class AddressAllocator {
                     overlay != null && overlay.projects().contains(id.project()) ? id.project() : null);
         }
         NetworkMember before = members.get(name);
-        if (before != null && before.runs()) {
+        if (before != null && before.isRunning()) {
             return before;
         }
         members.remove(name);
@@ -128,7 +128,7 @@ final class AddressAllocator {
                     .map(NetworkMember.Lease::address);
             leases.add(new NetworkMember.Lease(
                     network.name(),
-                    fixed != null ? claim(network, fixed) : former.isPresent() ? former.get() : free(network),
+                    fixed != null ? claim(network, fixed) : former.isPresent() ? former.get() : freeAddress(network),
                     fixed != null,
                     listed ? InstanceNames.of(id, networking, membership) : List.of(),
                     ""));
@@ -153,18 +153,18 @@ final class AddressAllocator {
     /** Enrols a member again if it is idle and no longer matches its spec. */
     void restore(String name, InstanceId id, ServiceSpec spec) throws IOException, InterruptedException {
         NetworkMember member = members.get(name);
-        if (member != null && !member.runs() && !member.matches(id, spec)) {
-            enrol(name, id, spec, true);
+        if (member != null && !member.isRunning() && !member.matches(id, spec)) {
+            allocate(name, id, spec, true);
         }
     }
 
     /** Records the start of a run, and gives each of its links a new name. */
-    void begin(String name, String token) throws IOException, InterruptedException {
+    void startRun(String name, String token) throws IOException, InterruptedException {
         for (NetworkMember.Lease lease : requireNonNull(members.get(name)).leases()) {
             if (network(lease.network()).hasBridge()
                     && network(lease.network()).project() == null
                     && !isLive(lease.network())) {
-                keepClear(network(lease.network()));
+                avoidOverlap(network(lease.network()));
             }
         }
         NetworkMember member = requireNonNull(members.get(name));
@@ -178,15 +178,15 @@ final class AddressAllocator {
                     lease.names(),
                     prefix + "v" + Long.toString(serial, SERIAL_RADIX)));
         }
-        members.put(name, member.with(leases).withRun(token));
+        members.put(name, member.withLeases(leases).withRun(token));
     }
 
     /** Ends the member's run, whichever it is. A crash may have kept the end of that run from being stored. */
-    void endAny(String name) {
+    void endAnyRun(String name) {
         members.computeIfPresent(name, (_, member) -> member.withRun(""));
     }
 
-    void end(String name, String token) {
+    void endRun(String name, String token) {
         members.computeIfPresent(
                 name,
                 (_, member) ->
@@ -217,12 +217,12 @@ final class AddressAllocator {
         if (spec.parent() != null && UserNamespace.isRootless()) {
             throw new IOException("the macvlan network " + spec.name() + " needs an agent that runs as root");
         }
-        members.replaceAll((_, member) -> member.with(member.leases().stream()
+        members.replaceAll((_, member) -> member.withLeases(member.leases().stream()
                 .filter(lease -> !lease.network().equals(spec.name()))
                 .toList()));
         networks.remove(spec.name());
         if (spec.subnet() != null && spec.parent() == null) {
-            SubnetAllocator.expectClear(spec.name(), spec.subnet(), taken(spec.name()));
+            SubnetAllocator.requireNoOverlap(spec.name(), spec.subnet(), takenSubnets(spec.name()));
         }
         Set<Integer> indexes =
                 networks.values().stream().map(BridgeNetwork::index).collect(toSet());
@@ -235,8 +235,8 @@ final class AddressAllocator {
                         .findFirst()
                         .orElseThrow(),
                 shared != null
-                        ? SubnetAllocator.within(shared, taken(spec.name()))
-                        : spec.subnet() != null ? spec.subnet() : subnets.choose(taken(spec.name())),
+                        ? SubnetAllocator.within(shared, takenSubnets(spec.name()))
+                        : spec.subnet() != null ? spec.subnet() : subnets.choose(takenSubnets(spec.name())),
                 spec.mtu() != 0 ? spec.mtu() : mtu,
                 false,
                 project);
@@ -245,10 +245,10 @@ final class AddressAllocator {
     }
 
     /** Checks an idle network against routes that the host has gained. An automatic subnet moves if it overlaps. */
-    private void keepClear(BridgeNetwork network) throws IOException, InterruptedException {
-        Map<Subnet, String> taken = taken(network.name());
+    private void avoidOverlap(BridgeNetwork network) throws IOException, InterruptedException {
+        Map<Subnet, String> taken = takenSubnets(network.name());
         if (network.spec().subnet() != null) {
-            SubnetAllocator.expectClear(network.name(), network.subnet(), taken);
+            SubnetAllocator.requireNoOverlap(network.name(), network.subnet(), taken);
         } else if (taken.keySet().stream().anyMatch(network.subnet()::overlaps)) {
             BridgeNetwork moved = new BridgeNetwork(
                     network.spec(), network.index(), subnets.choose(taken), network.mtu(), network.kept(), null);
@@ -263,7 +263,7 @@ final class AddressAllocator {
 
     /** Takes a fixed address. If an idle member has it, that member moves. If a running member has it, this fails. */
     private String claim(BridgeNetwork network, String address) throws IOException {
-        if (!network.subnet().offers(Subnet.number(address)) || address.equals(network.gateway())) {
+        if (!network.subnet().isHostAddress(Subnet.number(address)) || address.equals(network.gateway())) {
             throw new IOException(address + " is not a usable address in the network " + network.name() + " ("
                     + network.subnet() + ")");
         }
@@ -271,7 +271,7 @@ final class AddressAllocator {
             if (other.leaseIn(network.name())
                     .filter(lease -> lease.address().equals(address))
                     .isPresent()) {
-                if (other.runs()) {
+                if (other.isRunning()) {
                     throw new IOException(
                             "the address " + address + " is in use by " + other.project() + "/" + other.service());
                 }
@@ -282,15 +282,15 @@ final class AddressAllocator {
     }
 
     private void move(NetworkMember member, BridgeNetwork network) throws IOException {
-        String address = free(network);
+        String address = freeAddress(network);
         members.put(
                 member.name(),
-                member.with(member.leases().stream()
-                        .map(lease -> lease.network().equals(network.name()) ? lease.at(address) : lease)
+                member.withLeases(member.leases().stream()
+                        .map(lease -> lease.network().equals(network.name()) ? lease.withAddress(address) : lease)
                         .toList()));
     }
 
-    private String free(BridgeNetwork network) throws IOException {
+    private String freeAddress(BridgeNetwork network) throws IOException {
         return network.freeAddress(members.values().stream()
                 .flatMap(member -> member.leaseIn(network.name()).stream())
                 .map(NetworkMember.Lease::address)
@@ -299,11 +299,12 @@ final class AddressAllocator {
 
     private boolean isLive(String network) {
         return members.values().stream()
-                .anyMatch(member -> member.runs() && member.leaseIn(network).isPresent());
+                .anyMatch(
+                        member -> member.isRunning() && member.leaseIn(network).isPresent());
     }
 
-    private Map<Subnet, String> taken(String except) throws IOException, InterruptedException {
-        Map<Subnet, String> taken = new LinkedHashMap<>(host.taken());
+    private Map<Subnet, String> takenSubnets(String except) throws IOException, InterruptedException {
+        Map<Subnet, String> taken = new LinkedHashMap<>(host.takenSubnets());
         networks.values().stream()
                 .filter(network -> !network.name().equals(except))
                 .forEach(network -> taken.put(network.subnet(), "the network " + network.name()));

@@ -36,7 +36,7 @@ final class BridgeLinks {
         Set<String> links = new HashSet<>();
         layout.running().forEach(member -> member.leases().forEach(lease -> links.add(lease.link())));
         layout.liveBridges().forEach(network -> links.add(NetworkRuleset.bridge(prefix, network)));
-        layout.ownOverlay().ifPresent(overlay -> links.add(overlay.link(prefix)));
+        layout.managedOverlay().ifPresent(overlay -> links.add(overlay.link(prefix)));
         return links;
     }
 

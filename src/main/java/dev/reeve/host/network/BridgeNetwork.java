@@ -41,7 +41,7 @@ record BridgeNetwork(
         boolean downwards = spec.subnet() != null && spec.range() == null;
         return LongStream.range(0, range.size())
                 .map(step -> downwards ? range.last() - step : range.first() + step)
-                .filter(subnet::offers)
+                .filter(subnet::isHostAddress)
                 .mapToObj(Subnet::address)
                 .filter(address ->
                         !leased.contains(address) && !spec.reserved().contains(address) && !address.equals(gateway()))

@@ -32,7 +32,7 @@ final class FirewallAccess {
         return prefix + "b+";
     }
 
-    void keep(NetworkLayout layout) throws InterruptedException {
+    void reconcile(NetworkLayout layout) throws InterruptedException {
         if (!layout.liveBridges().isEmpty()) {
             firewall.allow(trafficOf(layout));
         } else if (layout.members().isEmpty()) {
@@ -47,7 +47,7 @@ final class FirewallAccess {
     }
 
     Optional<String> alert() {
-        return firewall.trouble()
+        return firewall.failure()
                 .map(why -> "The host's firewall could not be updated for containers: " + why
                         + ". The agent keeps trying.");
     }
@@ -76,16 +76,16 @@ final class FirewallAccess {
     Map<String, List<String>> warnings(NetworkLayout layout) {
         Map<String, List<String>> all = new HashMap<>();
         BlockedTraffic blockedTraffic = firewall.blockedTraffic();
-        if (blockedTraffic.areAbsent()) {
+        if (blockedTraffic.hasNoRules()) {
             return all;
         }
-        BlockedTraffic foreseen = blockedTraffic.foreseen();
+        BlockedTraffic foreseen = blockedTraffic.predicted();
         for (NetworkMember member : layout.members()) {
-            boolean internal = layout.fromOutside(member).isEmpty();
-            layout.towardsHost(member)
+            boolean internal = layout.inboundLease(member).isEmpty();
+            layout.hostLease(member)
                     .ifPresent(lease -> all.put(
                             member.name(),
-                            member.runs()
+                            member.isRunning()
                                     ? warnings(layout, member, lease, blockedTraffic)
                                     : foreseen.toContainers(bridges, internal).stream()
                                             .map(Objection::toString)
@@ -102,7 +102,7 @@ final class FirewallAccess {
                 new BlockedTraffic.Endpoint(bridges, NetworkRuleset.bridge(prefix, network), lease.address());
         List<Optional<Objection>> found = new ArrayList<>(List.of(blockedTraffic.toForwarding(endpoint, internal)));
         layout.liveOverlay()
-                .ifPresent(overlay -> overlay.in(network.name()).stream()
+                .ifPresent(overlay -> overlay.remoteMembersIn(network.name()).stream()
                         .limit(1)
                         .forEach(peer -> found.add(blockedTraffic.toOverlay(
                                 endpoint,

@@ -1,6 +1,6 @@
 package dev.reeve.host.network;
 
-import dev.reeve.base.linux.BackgroundTasks;
+import dev.reeve.base.concurrent.BackgroundTasks;
 import java.io.Closeable;
 import java.io.IOException;
 import java.util.Optional;
@@ -24,7 +24,7 @@ public final class Forwarding {
     }
 
     /** Returns true if {@code ip_forward} is on, so that the host also forwards packets for other machines. */
-    public static boolean hostIsRouter() throws IOException {
+    public static boolean isHostRouter() throws IOException {
         return ForwardingSysctls.OF_HOST.isGlobal();
     }
 
@@ -35,7 +35,7 @@ public final class Forwarding {
                         .anyMatch(network -> !network.spec().internal());
     }
 
-    void keep(boolean nowNeeded, Rules rules) throws IOException, InterruptedException {
+    void reconcile(boolean nowNeeded, Rules rules) throws IOException, InterruptedException {
         try (Closeable _ = sysctls.lock()) {
             Optional<ForwardingGuard> wanted = nowNeeded ? sysctls.guard() : Optional.empty();
             if (wanted.isEmpty() && sysctls.isChanged() && (sysctls.isGlobal() || !isUsedByOthers.run())) {
@@ -50,7 +50,7 @@ public final class Forwarding {
         }
     }
 
-    /** Returns true if the sysctls are as the last {@link #keep} left them. Thread-safe. */
+    /** Returns true if the sysctls are as the last {@link #reconcile} left them. Thread-safe. */
     boolean isUnchanged() throws IOException {
         return !needed || sysctls.matches(guard);
     }

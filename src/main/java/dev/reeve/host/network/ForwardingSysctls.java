@@ -67,10 +67,10 @@ record ForwardingSysctls(Path sysctls) {
         if (isGlobal()) {
             return Optional.empty();
         }
-        boolean coversNewLinks = !isOwners(DEFAULT);
+        boolean coversNewLinks = !isEnabledByOthers(DEFAULT);
         List<String> listed = new ArrayList<>();
         for (String link : links()) {
-            if (isOwners(link) == coversNewLinks) {
+            if (isEnabledByOthers(link) == coversNewLinks) {
                 listed.add(link);
             }
         }
@@ -154,7 +154,7 @@ record ForwardingSysctls(Path sysctls) {
         write(link, TAG, read(link, TAG) & ~MARK_BITS);
     }
 
-    private boolean isOwners(String link) throws IOException {
+    private boolean isEnabledByOthers(String link) throws IOException {
         return read(link, FORWARDING) != 0 && !isMarked(link);
     }
 

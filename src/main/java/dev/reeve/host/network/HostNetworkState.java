@@ -17,13 +17,13 @@ import tools.jackson.databind.JsonNode;
 
 /** Reads the host's routes and listening ports. Each is read once, when it is first needed. */
 final class HostNetworkState implements HostResources {
-    private static final int USUAL_MTU = 1500;
+    private static final int DEFAULT_MTU = 1500;
     /** A VPN often replaces the default route with two /1 routes. */
-    private static final int BITS_OF_DEFAULTS = 1;
+    private static final int DEFAULT_ROUTE_BITS = 1;
 
     private static final Duration LIFETIME = Duration.ofMillis(500);
 
-    private final long madeAt = CurrentProcess.monotonicMillis();
+    private final long createdAt = CurrentProcess.monotonicMillis();
     private final UserNamespace userNamespace;
     private final String ownPrefix;
     private @Nullable List<JsonNode> routes;
@@ -36,24 +36,24 @@ final class HostNetworkState implements HostResources {
 
     /** Returns true while this is recent enough to reuse, so that the steps of one start read the host only once. */
     boolean isFresh() {
-        return CurrentProcess.monotonicMillis() - madeAt < LIFETIME.toMillis();
+        return CurrentProcess.monotonicMillis() - createdAt < LIFETIME.toMillis();
     }
 
     @Override
-    public Map<Subnet, String> taken() throws IOException, InterruptedException {
+    public Map<Subnet, String> takenSubnets() throws IOException, InterruptedException {
         Map<Subnet, String> taken = new LinkedHashMap<>();
         for (JsonNode route : routes()) {
             String target = route.path("dst").asString("");
             String device = route.path("dev").asString("");
             if (target.matches("[\\d./]+")
-                    && Subnet.parse(target).bits() > BITS_OF_DEFAULTS
+                    && Subnet.parse(target).bits() > DEFAULT_ROUTE_BITS
                     && !device.startsWith(ownPrefix)) {
                 taken.putIfAbsent(
                         Subnet.parse(target),
                         "the host's route to " + target + (device.isEmpty() ? "" : " on " + device));
             }
         }
-        HostResolver.read().servers().stream()
+        ResolvConf.read().servers().stream()
                 .filter(server -> server.matches("[\\d.]+"))
                 .forEach(server -> taken.putIfAbsent(Subnet.parse(server), "the host's name server " + server));
         if (UserNamespace.isRootless()) {
@@ -64,7 +64,7 @@ final class HostNetworkState implements HostResources {
 
     @Override
     public int mtu() throws IOException, InterruptedException {
-        int least = USUAL_MTU;
+        int least = DEFAULT_MTU;
         for (JsonNode route : routes()) {
             NetworkInterface device = route.path("dst").asString("").equals("default")
                     ? NetworkInterface.getByName(route.path("dev").asString(""))

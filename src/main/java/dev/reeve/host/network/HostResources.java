@@ -8,7 +8,7 @@ import java.util.Map;
 /** The facts about the host that allocation depends on. */
 interface HostResources {
     /** Returns the subnets that a network must not overlap, each with a description for messages. */
-    Map<Subnet, String> taken() throws IOException, InterruptedException;
+    Map<Subnet, String> takenSubnets() throws IOException, InterruptedException;
 
     /** Returns the smallest MTU among the interfaces that have a default route, and at most 1500. */
     int mtu() throws IOException, InterruptedException;

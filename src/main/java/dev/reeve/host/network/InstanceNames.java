@@ -27,10 +27,10 @@ public final class InstanceNames {
         Stream<String> usual =
                 Stream.of(id.name(), id.name() + "." + membership.network().name(), hostname(id, networking), numbered);
         List<String> names = new ArrayList<>(Stream.concat(usual, membership.aliases().stream())
-                .map(Values::fold)
+                .map(Values::normalize)
                 .distinct()
                 .toList());
-        String container = Values.fold(requireNonNullElse(networking.name(), numbered));
+        String container = Values.normalize(requireNonNullElse(networking.name(), numbered));
         if (!names.getLast().equals(container)) {
             names.add(container);
         }

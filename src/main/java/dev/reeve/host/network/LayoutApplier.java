@@ -30,7 +30,7 @@ final class LayoutApplier {
     private final FirewallAccess firewall;
     private final ReentrantLock applying = new ReentrantLock();
     private final ReconcileLoop reconcileLoop = new ReconcileLoop("networks", REPAIR_PAUSE);
-    private volatile @Nullable String trouble;
+    private volatile @Nullable String failure;
     private @Nullable NetworkLayout saved;
     private @Nullable NetworkLayout applied;
     private UnreadyMembers appliedUnready = UnreadyMembers.NONE;
@@ -47,12 +47,12 @@ final class LayoutApplier {
         this.file = file;
         this.latest = latest;
         this.helpers = new HelperProcesses(
-                userNamespace.facilities(),
-                userNamespace.facilities().home().state().resolve("helpers"),
+                userNamespace.capabilities(),
+                userNamespace.capabilities().home().state().resolve("helpers"),
                 bootId,
-                reconcileLoop::doubt);
+                reconcileLoop::request);
         this.firewall = new FirewallAccess(userNamespace, prefix, helpers);
-        this.reconciler = new NetworkReconciler(userNamespace, prefix, helpers, reconcileLoop::doubt);
+        this.reconciler = new NetworkReconciler(userNamespace, prefix, helpers, reconcileLoop::request);
     }
 
     void recover(NetworkLayout stored) throws IOException {
@@ -62,21 +62,21 @@ final class LayoutApplier {
     }
 
     /** Requests a full pass in the background. */
-    void doubt() {
-        reconcileLoop.doubt();
-        watch();
+    void requestPass() {
+        reconcileLoop.request();
+        startLoop();
     }
 
     FirewallAccess firewall() {
         return firewall;
     }
 
-    Optional<String> trouble() {
-        return Optional.ofNullable(trouble).or(reconciler::trouble);
+    Optional<String> failure() {
+        return Optional.ofNullable(failure).or(reconciler::failure);
     }
 
     /** Like {@link #apply}, but never throws. A failure is retried, and is reported as an alert. */
-    void settle(boolean inDoubt) {
+    void tryApply(boolean inDoubt) {
         try {
             apply(inDoubt);
         } catch (IOException toldAsAlert) {
@@ -91,21 +91,21 @@ final class LayoutApplier {
         applying.lockInterruptibly();
         try {
             NetworkLayout wanted = latest.get();
-            UnreadyMembers unready = readiness.in(wanted);
+            UnreadyMembers unready = readiness.unreadyIn(wanted);
             if (!wanted.equals(applied) || !unready.equals(appliedUnready) || inDoubt) {
                 boolean wasBare = applied != null ? applied.running().isEmpty() : saved == null;
                 boolean isFirst = applied == null && saved == null; // no earlier agent left anything behind
                 applied = null;
-                watch();
+                startLoop();
                 store(wanted);
                 if (!wanted.liveBridges().isEmpty()) {
-                    firewall.keep(wanted); // before any port is published
+                    firewall.reconcile(wanted); // before any port is published
                 }
                 if (!wasBare || !wanted.running().isEmpty()) {
                     result = reconciler.apply(wanted, unready, wasBare, inDoubt);
                 }
                 if (wanted.liveBridges().isEmpty() && !isFirst) {
-                    firewall.keep(wanted); // first, since the file makes the next agent clean up
+                    firewall.reconcile(wanted); // first, since the file makes the next agent clean up
                 }
                 if (wanted.networks().isEmpty()) {
                     file.delete();
@@ -113,11 +113,11 @@ final class LayoutApplier {
                 }
                 applied = wanted;
                 appliedUnready = unready;
-                trouble = null;
+                this.failure = null;
             }
             return result;
         } catch (IOException failure) {
-            trouble = Errno.explain(failure);
+            this.failure = Errno.explain(failure);
             throw failure;
         } finally {
             applying.unlock();
@@ -142,10 +142,10 @@ final class LayoutApplier {
     }
 
     /** Starts the periodic pass, which finds changes that the {@link NetworkMonitor} missed. */
-    private void watch() {
-        reconcileLoop.start(() -> trouble == null ? RECHECK_PAUSE : RETRY_PAUSE, doubted -> {
-            if (doubted || trouble != null || !latest.get().running().isEmpty()) {
-                settle(true);
+    private void startLoop() {
+        reconcileLoop.start(() -> failure == null ? RECHECK_PAUSE : RETRY_PAUSE, doubted -> {
+            if (doubted || failure != null || !latest.get().running().isEmpty()) {
+                tryApply(true);
             }
         });
     }

@@ -71,7 +71,7 @@ final class LayoutEditor {
         edit(allocator -> {
             allocator.setHostServices(project, instances.values());
             for (Map.Entry<InstanceId, ServiceSpec> member : members) {
-                allocator.enrol(LaunchRecord.nameOf(member.getKey()), member.getKey(), member.getValue(), true);
+                allocator.allocate(LaunchRecord.nameOf(member.getKey()), member.getKey(), member.getValue(), true);
             }
         });
     }

@@ -17,7 +17,7 @@ record LayoutQueries(NetworkLayout layout) {
             if (member.project().equals(project)
                     && !member.service().isEmpty()
                     && member.name().endsWith(".1")) {
-                layout.towardsHost(member)
+                layout.hostLease(member)
                         .ifPresent(lease -> variables.put(
                                 "REEVE_ADDRESS_"
                                         + member.service()
@@ -29,16 +29,16 @@ record LayoutQueries(NetworkLayout layout) {
         return variables;
     }
 
-    Map<String, Networks.Whereabouts> whereabouts() {
-        Map<String, Networks.Whereabouts> all = new HashMap<>();
+    Map<String, Networks.Endpoints> endpoints() {
+        Map<String, Networks.Endpoints> all = new HashMap<>();
         for (NetworkMember member : layout.members()) {
             Map<String, String> addresses = new LinkedHashMap<>();
             member.leases().forEach(lease -> addresses.put(lease.network(), lease.address()));
             List<String> ports = member.forwards().stream()
-                    .filter(_ -> layout.fromOutside(member).isPresent())
+                    .filter(_ -> layout.inboundLease(member).isPresent())
                     .map(forward -> forward.port().toString())
                     .toList();
-            all.put(member.name(), new Networks.Whereabouts(addresses, ports));
+            all.put(member.name(), new Networks.Endpoints(addresses, ports));
         }
         return all;
     }

@@ -26,7 +26,7 @@ import org.jspecify.annotations.Nullable;
  */
 final class LegacyResolvers {
     /** Where dnsmasq sees its directory. Its user may not traverse Reeve's state directory. */
-    private static final Path INSIDE = Path.of("/dev/shm");
+    private static final Path MOUNT_POINT = Path.of("/dev/shm");
 
     private static final String FILTER_IPV6 = "--filter-AAAA";
     private static final Signal RELOAD = Signal.parse("HUP");
@@ -40,7 +40,7 @@ final class LegacyResolvers {
     LegacyResolvers(UserNamespace userNamespace, HelperProcesses helpers) {
         this.userNamespace = userNamespace;
         this.helpers = helpers;
-        this.directory = userNamespace.facilities().home().state().resolve("helpers", "names");
+        this.directory = userNamespace.capabilities().home().state().resolve("helpers", "names");
     }
 
     /** Returns one member for each dnsmasq that should run, by the name of the helper process. */
@@ -53,7 +53,7 @@ final class LegacyResolvers {
     }
 
     /** {@code holder} keeps the network namespace in which they run, and is empty for the host's. */
-    void keep(NetworkLayout layout, UnreadyMembers unready, Optional<ProcessId> holder)
+    void reconcile(NetworkLayout layout, UnreadyMembers unready, Optional<ProcessId> holder)
             throws IOException, InterruptedException {
         Map<String, NetworkMember> wanted = wanted(layout);
         Map<ProcessId, String> before = Map.copyOf(loaded);
@@ -61,7 +61,7 @@ final class LegacyResolvers {
         for (Map.Entry<String, NetworkMember> each : wanted.entrySet()) {
             String names = new NameTable(each.getValue(), layout, unready).formatAsHosts();
             NameFiles.write(directory.resolve(each.getKey()), names);
-            ProcessId resolver = helpers.keep(helper(each.getKey(), each.getValue(), layout, holder));
+            ProcessId resolver = helpers.ensureRunning(helper(each.getKey(), each.getValue(), layout, holder));
             if (!names.equals(before.get(resolver))) {
                 resolver.signal(RELOAD.number());
             }
@@ -77,7 +77,7 @@ final class LegacyResolvers {
     /** The option came in dnsmasq 2.87. With it, a dotted name does not wait for an upstream AAAA lookup. */
     private boolean filtersIpv6() throws IOException, InterruptedException {
         if (filtersIpv6 == null) {
-            filtersIpv6 = userNamespace.plainly("dnsmasq", "--help").run().contains(FILTER_IPV6);
+            filtersIpv6 = userNamespace.asAgentUser("dnsmasq", "--help").run().contains(FILTER_IPV6);
         }
         return filtersIpv6;
     }
@@ -85,8 +85,8 @@ final class LegacyResolvers {
     private HelperProcesses.Helper helper(
             String name, NetworkMember member, NetworkLayout layout, Optional<ProcessId> holder)
             throws IOException, InterruptedException {
-        String address = layout.network(layout.towardsHost(member).orElseThrow().network())
-                .gateway();
+        String address =
+                layout.network(layout.hostLease(member).orElseThrow().network()).gateway();
         List<String> arguments = new ArrayList<>(List.of(
                 "--keep-in-foreground",
                 "--conf-file=/dev/null",
@@ -98,12 +98,12 @@ final class LegacyResolvers {
                 "--listen-address=" + address,
                 "--port=" + member.resolver(),
                 "--no-hosts",
-                "--addn-hosts=" + INSIDE.resolve(name),
+                "--addn-hosts=" + MOUNT_POINT.resolve(name),
                 "--domain-needed"));
         List<String> upstream = member.upstream().isEmpty() && holder.isPresent()
                 ? List.of(SlirpAddresses.RESOLVER)
                 : member.upstream();
-        if (layout.wayOut(member).isEmpty()) {
+        if (layout.outboundLease(member).isEmpty()) {
             arguments.addAll(List.of("--no-resolv", "--local=/#/")); // or DNS would be a way out
         } else if (!upstream.isEmpty()) {
             arguments.add("--no-resolv");
@@ -115,12 +115,12 @@ final class LegacyResolvers {
         List<String> command = userNamespace.tools().command("dnsmasq", arguments);
         ShimRequest place = new ShimRequest()
                 .running(command, "/")
-                .mounting(new MountStep(MountStep.Kind.BIND_READ_ONLY, directory.toString(), INSIDE))
-                .powerless();
+                .mounting(new MountStep(MountStep.Kind.BIND_READ_ONLY, directory.toString(), MOUNT_POINT))
+                .withoutPrivileges();
         if (holder.isPresent()) {
             UserNamespace.inNetworkOf(holder.get(), place);
         } else {
-            place.as(RunResolver.NOBODY, RunResolver.NOBODY, List.of());
+            place.asUser(RunResolver.NOBODY, RunResolver.NOBODY, List.of());
         }
         Port port = Port.parse(address + "::" + member.resolver() + "/udp");
         return new HelperProcesses.Helper(

@@ -80,7 +80,7 @@ record MicrovmFilter(NetworkLayout layout, List<String> hostAddresses) {
         microvm.leases().stream()
                 .filter(lease -> layout.network(lease.network()).hasBridge())
                 .forEach(lease -> matches.add(toGateway(lease) + " icmp type echo-request"));
-        layout.towardsHost(microvm).ifPresent(lease -> {
+        layout.hostLease(microvm).ifPresent(lease -> {
             String gateway = toGateway(lease);
             processPorts(microvm.project()).forEach(port -> matches.add(gateway + ports(port)));
         });
@@ -95,7 +95,7 @@ record MicrovmFilter(NetworkLayout layout, List<String> hostAddresses) {
     private Stream<Port> declaredPorts(String project) {
         Stream<Port> published = layout.members().stream()
                 .filter(member -> member.project().equals(project)
-                        && layout.fromOutside(member).isPresent())
+                        && layout.inboundLease(member).isPresent())
                 .flatMap(member -> member.forwards().stream())
                 .map(NetworkMember.Forward::port)
                 .filter(MicrovmFilter::isReachableByIpv4);

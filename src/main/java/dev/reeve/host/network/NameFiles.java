@@ -52,7 +52,7 @@ record NameFiles(Path directory) {
             Path parent = requireNonNull(file.getParent());
             Path draft = parent.resolve("draft");
             Directories.createPrivate(parent);
-            Directories.letAllPass(parent);
+            Directories.allowTraversal(parent);
             Files.writeString(draft, text);
             Files.move(Files.setAttribute(draft, "unix:mode", 0644), file, StandardCopyOption.ATOMIC_MOVE);
         }

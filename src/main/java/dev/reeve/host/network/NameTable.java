@@ -41,11 +41,11 @@ final class NameTable {
         this.layout = layout;
         this.unready = unready;
         viewer.leases().forEach(lease -> add(lease.network(), true));
-        layout.towardsHost(viewer).ifPresent(lease -> addHostServices(layout.network(lease.network())));
+        layout.hostLease(viewer).ifPresent(lease -> addHostServices(layout.network(lease.network())));
         viewer.leases().forEach(lease -> add(lease.network(), false));
         viewer.links()
-                .forEach((alias, service) ->
-                        answers.put(Values.fold(alias), answers.getOrDefault(Values.fold(service), List.of())));
+                .forEach((alias, service) -> answers.put(
+                        Values.normalize(alias), answers.getOrDefault(Values.normalize(service), List.of())));
     }
 
     /** Formats the records for a shim's resolver. See docs/internals/formats.md. */
@@ -76,12 +76,12 @@ final class NameTable {
         layout.hostServices().stream()
                 .filter(service -> service.project().equals(viewer.project()))
                 .forEach(service ->
-                        answers.put(Values.fold(service.name()), List.of(new Answer(towardsHost.gateway(), ""))));
+                        answers.put(Values.normalize(service.name()), List.of(new Answer(towardsHost.gateway(), ""))));
     }
 
     /** As in Docker, each name also resolves with the network's name appended, and a reverse lookup returns that. */
     private void add(String network, boolean ownProject) {
-        String suffix = "." + Values.fold(network);
+        String suffix = "." + Values.normalize(network);
         Map<String, List<Host>> found = new HashMap<>();
         for (Host host : hostsIn(network, ownProject)) {
             host.names().stream()
@@ -115,13 +115,13 @@ final class NameTable {
         List<Host> hosts = new ArrayList<>();
         for (NetworkMember member : layout.members()) {
             if (member.project().equals(viewer.project()) == ownProject) {
-                Rank rank = !member.runs() ? Rank.ABSENT : unready.contains(member) ? Rank.UNREADY : Rank.READY;
+                Rank rank = !member.isRunning() ? Rank.ABSENT : unready.contains(member) ? Rank.UNREADY : Rank.READY;
                 member.leaseIn(network).ifPresent(lease -> hosts.add(new Host(lease.address(), lease.names(), rank)));
             }
         }
         Overlay overlay = layout.overlay();
         if (ownProject && overlay != null && layout.network(network).project() != null) {
-            for (Overlay.Distant distant : overlay.in(network)) {
+            for (Overlay.RemoteMember distant : overlay.remoteMembersIn(network)) {
                 Rank rank = distant.ready() ? Rank.READY : distant.starting() ? Rank.UNREADY : Rank.ABSENT;
                 hosts.add(new Host(distant.address(), distant.names(), rank));
             }

@@ -28,10 +28,10 @@ import java.util.Optional;
  */
 public record NetworkAttachment(
         Optional<ProcessId> holder,
-        List<List<String>> outside,
-        String naming,
+        List<List<String>> linkCommands,
+        String linkSetup,
         List<Link> links,
-        Optional<String> router,
+        Optional<String> defaultGateway,
         String hostAddress,
         String resolvConf,
         Optional<RunResolver> resolver) {
@@ -47,7 +47,7 @@ public record NetworkAttachment(
                 List.of(),
                 Optional.empty(),
                 "127.0.0.1",
-                HostResolver.read().under(dns).format(),
+                ResolvConf.read().overriddenBy(dns).format(),
                 Optional.empty());
     }
 
@@ -95,14 +95,14 @@ public record NetworkAttachment(
             List<String> filter = network.hasBridge() ? List.of() : MicrovmFilter.forMacvlan(networking.allowed());
             links.add(new Link(device, mac, lease.address(), network.subnet().bits(), network.mtu(), filter));
         }
-        Optional<String> gateway = layout.towardsHost(member)
+        Optional<String> gateway = layout.hostLease(member)
                 .map(lease -> layout.network(lease.network()).gateway());
         return new NetworkAttachment(
                 holder,
                 outside,
                 naming.toString(),
                 links,
-                layout.wayOut(member)
+                layout.outboundLease(member)
                         .map(lease -> layout.network(lease.network()).gateway()),
                 gateway.orElse(
                         layout.network(member.leases().getFirst().network()).gateway()),
@@ -111,26 +111,29 @@ public record NetworkAttachment(
     }
 
     /** Returns the {@code ip} batch that sets the addresses and the default route in the run's namespace. */
-    public String addressing() {
-        StringBuilder batch = new StringBuilder(naming);
+    public String ipBatch() {
+        StringBuilder batch = new StringBuilder(linkSetup);
         for (Link link : links) {
             batch.append(
                     "address add " + link.address() + "/" + link.bits() + " broadcast + dev " + link.device() + "\n");
             batch.append("link set " + link.device() + " up\n");
         }
         return batch
-                + router.map(address -> "route add default via " + address + "\n")
+                + defaultGateway
+                        .map(address -> "route add default via " + address + "\n")
                         .orElse("");
     }
 
     /** Makes the shim create the run's namespace and links, and run {@code batch} in that namespace. */
     public void addTo(ShimRequest request, UserNamespace userNamespace, Path batch) throws IOException {
         holder.ifPresent(process -> UserNamespace.inNetworkOf(process, request));
-        for (List<String> arguments : outside) {
-            request.after(ShimRequest.Errand.OUTSIDE, userNamespace.tools().command("ip", arguments));
+        for (List<String> arguments : linkCommands) {
+            request.withSetupCommand(
+                    ShimRequest.SetupStage.OUTSIDE, userNamespace.tools().command("ip", arguments));
         }
         request.inNew(ShimRequest.Namespace.NETWORK)
-                .after(ShimRequest.Errand.INSIDE, userNamespace.tools().command("ip", "-batch", batch.toString()));
+                .withSetupCommand(
+                        ShimRequest.SetupStage.INSIDE, userNamespace.tools().command("ip", "-batch", batch.toString()));
     }
 
     /** Derives a MAC address from an IP address, so that neighbours' ARP entries stay valid across runs. */

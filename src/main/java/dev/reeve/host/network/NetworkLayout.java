@@ -36,7 +36,7 @@ record NetworkLayout(
     }
 
     /** Like {@link #liveOverlay}, but only if Reeve manages the overlay's interface. */
-    Optional<Overlay> ownOverlay() {
+    Optional<Overlay> managedOverlay() {
         return liveOverlay().filter(live -> live.device() == null);
     }
 
@@ -52,7 +52,7 @@ record NetworkLayout(
     }
 
     List<NetworkMember> running() {
-        return members.stream().filter(NetworkMember::runs).toList();
+        return members.stream().filter(NetworkMember::isRunning).toList();
     }
 
     /** Returns true if another member could take its traffic: a replica, or a member with the same alias. */
@@ -69,8 +69,8 @@ record NetworkLayout(
                         .flatMap(other -> other.leaseIn(network).stream())
                         .map(NetworkMember.Lease::names),
                 Optional.ofNullable(overlay).stream()
-                        .flatMap(fleet -> fleet.in(network).stream())
-                        .map(Overlay.Distant::names));
+                        .flatMap(fleet -> fleet.remoteMembersIn(network).stream())
+                        .map(Overlay.RemoteMember::names));
     }
 
     /** Returns the bridge networks that have a running member. Only those exist on the host. */
@@ -85,15 +85,15 @@ record NetworkLayout(
     }
 
     /** Returns the lease through which the member reaches the host. */
-    Optional<NetworkMember.Lease> towardsHost(NetworkMember member) {
-        return fromOutside(member)
+    Optional<NetworkMember.Lease> hostLease(NetworkMember member) {
+        return inboundLease(member)
                 .or(() -> member.leases().stream()
                         .filter(lease -> network(lease.network()).hasBridge())
                         .findFirst());
     }
 
     /** Returns the lease through which published ports reach the member. */
-    Optional<NetworkMember.Lease> fromOutside(NetworkMember member) {
+    Optional<NetworkMember.Lease> inboundLease(NetworkMember member) {
         return member.leases().stream()
                 .filter(lease -> network(lease.network()).hasBridge()
                         && !network(lease.network()).spec().internal())
@@ -101,7 +101,7 @@ record NetworkLayout(
     }
 
     /** Returns the lease that has the member's default route. */
-    Optional<NetworkMember.Lease> wayOut(NetworkMember member) {
+    Optional<NetworkMember.Lease> outboundLease(NetworkMember member) {
         return member.leases().stream()
                 .filter(lease -> !network(lease.network()).spec().internal())
                 .findFirst();

@@ -35,7 +35,7 @@ record NetworkMember(
         @JsonInclude(JsonInclude.Include.NON_NULL) @Nullable List<AllowedDestination> allowed) {
     /** An address in one network. {@code link} is the interface's name on the host, which changes with each run. */
     record Lease(String network, String address, boolean fixed, List<String> names, String link) {
-        Lease at(String other) {
+        Lease withAddress(String other) {
             return new Lease(network, other, fixed, names, link);
         }
     }
@@ -57,7 +57,7 @@ record NetworkMember(
         }
     }
 
-    boolean runs() {
+    boolean isRunning() {
         return !run.isEmpty();
     }
 
@@ -65,7 +65,7 @@ record NetworkMember(
         return leases.stream().filter(lease -> lease.network().equals(network)).findFirst();
     }
 
-    NetworkMember with(List<Lease> newLeases) {
+    NetworkMember withLeases(List<Lease> newLeases) {
         return new NetworkMember(name, project, service, newLeases, forwards, upstream, links, run, resolver, allowed);
     }
 

@@ -49,14 +49,14 @@ final class NetworkMonitor {
         wanted = new Watched(namespace, bridges);
         if (before == null || !before.namespace().equals(namespace)) {
             checks.start(() -> NO_TIMEOUT, _ -> check());
-            checks.doubt();
+            checks.request();
         }
     }
 
-    void end() {
+    void stop() {
         if (wanted != null) {
             wanted = null;
-            checks.doubt();
+            checks.request();
         }
     }
 
@@ -75,7 +75,7 @@ final class NetworkMonitor {
                 }
                 // Check for changes that happened before the monitors subscribed.
                 rulesDeleted.set(true);
-                checks.doubt();
+                checks.request();
             } else if ((rulesDeleted.getAndSet(false) && !rulesIntact.passes()) || !hostUnchanged.passes()) {
                 repair.run();
             }
@@ -88,7 +88,7 @@ final class NetworkMonitor {
 
     private void onDeletion(String line) {
         if (line.contains(table) && !rulesDeleted.getAndSet(true)) {
-            checks.doubt();
+            checks.request();
         }
     }
 
@@ -99,13 +99,13 @@ final class NetworkMonitor {
                 && watched.bridges().stream().anyMatch(bridge -> line.contains(": " + bridge + ":"))) {
             repair.run();
         } else if (line.startsWith("inet ") && line.contains(" forwarding ")) {
-            checks.doubt();
+            checks.request();
         }
     }
 
     private void onAddressEvent(String line) {
         if (line.contains(" inet ")) {
-            checks.doubt();
+            checks.request();
         }
     }
 }

@@ -1,6 +1,6 @@
 package dev.reeve.host.network;
 
-import dev.reeve.base.linux.BackgroundTasks;
+import dev.reeve.base.concurrent.BackgroundTasks;
 import dev.reeve.base.linux.LocalAddresses;
 import dev.reeve.base.linux.ProcessId;
 import dev.reeve.host.firewall.OwnedInputCopies;
@@ -21,10 +21,10 @@ final class NetworkReconciler {
     private final UserNamespace userNamespace;
     private final String prefix;
     private final HelperProcesses helpers;
-    private final RootlessNetwork uplink;
+    private final RootlessNetwork rootlessNetwork;
     private final LegacyResolvers resolvers;
     private final NameFiles nameFiles;
-    private final WireguardInterface mesh;
+    private final WireguardInterface wireguard;
     private final RuleTables tables;
     private final Forwarding forwarding;
     private final HostAddresses hostAddresses;
@@ -33,7 +33,7 @@ final class NetworkReconciler {
     private final UdpFlows udpFlows = new UdpFlows();
     private volatile Optional<ProcessId> holder = Optional.empty();
 
-    private @Nullable NetworkLayout plumbed;
+    private @Nullable NetworkLayout applied;
 
     /** {@code failures} has the reason, by member name, why a member's ports could not be published. */
     record Result(Optional<ProcessId> holder, Map<String, String> failures) {}
@@ -43,12 +43,12 @@ final class NetworkReconciler {
         this.userNamespace = userNamespace;
         this.prefix = prefix;
         this.helpers = helpers;
-        this.uplink = new RootlessNetwork(userNamespace, helpers);
+        this.rootlessNetwork = new RootlessNetwork(userNamespace, helpers);
         this.resolvers = new LegacyResolvers(userNamespace, helpers);
-        this.nameFiles = NameFiles.in(userNamespace.facilities().home());
-        this.mesh = new WireguardInterface(userNamespace, helpers, Overlay.ownLink(prefix));
+        this.nameFiles = NameFiles.in(userNamespace.capabilities().home());
+        this.wireguard = new WireguardInterface(userNamespace, helpers, Overlay.managedLink(prefix));
         this.tables = new RuleTables(
-                helpers, userNamespace.facilities().home().state().resolve("helpers"), NetworkRuleset.table(prefix));
+                helpers, userNamespace.capabilities().home().state().resolve("helpers"), NetworkRuleset.table(prefix));
         this.forwarding = new Forwarding(
                 ForwardingSysctls.OF_HOST, () -> tables.anotherAgentHas(namespace(), ForwardingGuard.CHAIN));
         this.bridges = new BridgeLinks(prefix);
@@ -61,8 +61,8 @@ final class NetworkReconciler {
     }
 
     /** Returns a problem that remains although the last pass succeeded. */
-    Optional<String> trouble() {
-        return tables.trouble();
+    Optional<String> failure() {
+        return tables.failure();
     }
 
     /**
@@ -77,19 +77,19 @@ final class NetworkReconciler {
                 UserNamespace.isRootless() && !layout.liveBridges().isEmpty();
         Set<String> wanted = new HashSet<>(LegacyResolvers.wanted(layout).keySet());
         wanted.addAll(needsUplink ? RootlessNetwork.HELPERS : Set.of());
-        layout.ownOverlay().ifPresent(_ -> wanted.add(WireguardInterface.HELPER));
-        helpers.endIf(name -> !wanted.contains(name) && !tables.isHelper(name) && !OwnedInputCopies.isHelper(name));
-        Optional<ProcessId> current = needsUplink ? Optional.of(uplink.keep()) : Optional.empty();
+        layout.managedOverlay().ifPresent(_ -> wanted.add(WireguardInterface.HELPER));
+        helpers.stopIf(name -> !wanted.contains(name) && !tables.isHelper(name) && !OwnedInputCopies.isHelper(name));
+        Optional<ProcessId> current = needsUplink ? Optional.of(rootlessNetwork.start()) : Optional.empty();
         if (wasBare || !current.equals(holder) || (inDoubt && !hasRules())) {
             holder = current;
             tables.invalidate();
         }
-        NetworkLayout before = wasBare || inDoubt || !tables.areKnown() ? null : plumbed;
-        plumbed = null;
+        NetworkLayout before = wasBare || inDoubt || !tables.areKnown() ? null : applied;
+        applied = null;
         if (UserNamespace.isRootless() && !needsUplink) {
             tables.abandon();
             nameFiles.update(layout, unready);
-            resolvers.keep(layout, unready, holder);
+            resolvers.reconcile(layout, unready, holder);
         } else {
             boolean onlyNewLinks = before != null
                     && before.liveBridges().equals(layout.liveBridges())
@@ -97,7 +97,7 @@ final class NetworkReconciler {
             List<JsonNode> links = wasBare || onlyNewLinks ? List.of() : bridges.read(namespace());
             bridges.removeUnwanted(namespace(), layout, links);
             String chains =
-                    new NetworkRuleset(layout, unready, prefix, UserNamespace.isRootless(), beyondUplink(unready))
+                    new NetworkRuleset(layout, unready, prefix, UserNamespace.isRootless(), hairpinAddresses(unready))
                                     .chains()
                             + new MicrovmFilter(layout, hostAddresses.readFor(layout)).chains();
             Forwarding.Rules rulesAndLinks = guard -> {
@@ -106,29 +106,29 @@ final class NetworkReconciler {
                     setRules.run(); // before any member is put back on its bridge
                 }
                 // In parallel, since nft mostly waits for the kernel. No member joins a new bridge until both end.
-                BackgroundTasks.together(setRules, () -> {
+                BackgroundTasks.runConcurrently(setRules, () -> {
                     if (!onlyNewLinks) {
                         bridges.addMissing(namespace(), layout, links);
                     }
                     nameFiles.update(layout, unready);
-                    resolvers.keep(layout, unready, holder);
+                    resolvers.reconcile(layout, unready, holder);
                 });
             };
             if (UserNamespace.isRootless()) {
                 rulesAndLinks.set("");
             } else {
-                forwarding.keep(Forwarding.isNeededBy(layout), rulesAndLinks);
+                forwarding.reconcile(Forwarding.isNeededBy(layout), rulesAndLinks);
             }
-            mesh.keep(layout.ownOverlay(), inDoubt); // after the rules that guard it
+            wireguard.reconcile(layout.managedOverlay(), inDoubt); // after the rules that guard it
             udpFlows.update(namespace(), layout);
         }
-        plumbed = layout;
+        applied = layout;
         watch(layout);
-        return new Result(holder, needsUplink ? uplink.publish(layout) : Map.of());
+        return new Result(holder, needsUplink ? rootlessNetwork.publish(layout) : Map.of());
     }
 
     /** Returns the host's IPv4 addresses if a rootless agent's rules need them. */
-    private static List<String> beyondUplink(UnreadyMembers unready) throws IOException {
+    private static List<String> hairpinAddresses(UnreadyMembers unready) throws IOException {
         return !UserNamespace.isRootless() || unready.neverHealthy().isEmpty()
                 ? List.of()
                 : LocalAddresses.ofHost().stream()
@@ -138,7 +138,7 @@ final class NetworkReconciler {
 
     private void watch(NetworkLayout layout) {
         if (layout.liveBridges().isEmpty() && !MicrovmFilter.isNeededBy(layout)) {
-            monitor.end();
+            monitor.stop();
         } else {
             monitor.watch(
                     namespace(),

@@ -19,7 +19,7 @@ import java.util.function.Function;
  * @param beyondUplink for a rootless agent, the host's addresses
  */
 record NetworkRuleset(
-        NetworkLayout layout, UnreadyMembers unready, String prefix, boolean rootless, List<String> beyondUplink) {
+        NetworkLayout layout, UnreadyMembers unready, String prefix, boolean rootless, List<String> hostAddresses) {
     private static final String LOOPBACK = "127.0.0.0/8";
 
     static String table(String prefix) {
@@ -38,19 +38,19 @@ record NetworkRuleset(
         PublishedPorts ports = new PublishedPorts(layout, unready, rootless);
         List<String> arriving = new ArrayList<>(resolvers());
         arriving.addAll(hostServices());
-        arriving.addAll(ports.rulesBeforeUplink(beyondUplink));
+        arriving.addAll(ports.rootlessHairpinRules(hostAddresses));
         arriving.add("ip daddr != " + LOOPBACK + " fib daddr type local jump published");
         return chainText("published", "", ports.rules())
-                + chainText("guard", "filter hook prerouting priority -300", guard())
+                + chainText("guard", "filter hook prerouting priority -300", loopbackRules())
                 + chainText("arriving", "nat hook prerouting priority -100", arriving)
                 + chainText("local", "nat hook output priority -100", List.of("fib daddr type local jump published"))
-                + chainText("leaving", "nat hook postrouting priority 100", leaving())
-                + chainText("to_host", "filter hook input priority 0", toHost())
-                + chainText("across", "filter hook forward priority 0", across());
+                + chainText("leaving", "nat hook postrouting priority 100", postroutingRules())
+                + chainText("to_host", "filter hook input priority 0", inputRules())
+                + chainText("across", "filter hook forward priority 0", forwardRules());
     }
 
     /** Blocks containers from loopback addresses, which {@code route_localnet} opens for published ports. */
-    private List<String> guard() {
+    private List<String> loopbackRules() {
         return eachBridge((_, bridge) -> List.of(
                 "iifname " + bridge + " ip daddr " + LOOPBACK + " drop",
                 "iifname " + bridge + " ip saddr " + LOOPBACK + " drop"));
@@ -76,11 +76,11 @@ record NetworkRuleset(
                         .filter(port -> port.address().isAnyLocalAddress()
                                 || !String.valueOf(port.hostIp()).contains(":"))
                         .map(port -> match + " " + Values.name(port.protocol()) + " dport " + port.onHost()
-                                + " dnat to " + onHost(port))
+                                + " dnat to " + redirectTarget(port))
                         .toList());
     }
 
-    private String onHost(Port port) {
+    private String redirectTarget(Port port) {
         boolean any = port.address().isAnyLocalAddress();
         if (rootless && (any || port.address().isLoopbackAddress())) {
             return SlirpAddresses.HOST_LOOPBACK;
@@ -96,7 +96,7 @@ record NetworkRuleset(
             Function<NetworkMember, Object> kind, BiFunction<NetworkMember, String, List<String>> rules) {
         Map<List<Object>, List<NetworkMember>> groups = new LinkedHashMap<>();
         for (NetworkMember member : layout.members()) {
-            layout.towardsHost(member)
+            layout.hostLease(member)
                     .ifPresent(lease -> groups.computeIfAbsent(
                                     List.of(lease.network(), kind.apply(member)), _ -> new ArrayList<>())
                             .add(member));
@@ -104,15 +104,15 @@ record NetworkRuleset(
         List<String> all = new ArrayList<>();
         for (List<NetworkMember> group : groups.values()) {
             NetworkMember first =
-                    group.stream().filter(NetworkMember::runs).findFirst().orElse(null);
+                    group.stream().filter(NetworkMember::isRunning).findFirst().orElse(null);
             if (first == null) {
                 continue;
             }
             String sources = group.stream()
-                    .map(member -> layout.towardsHost(member).orElseThrow().address())
+                    .map(member -> layout.hostLease(member).orElseThrow().address())
                     .collect(joining(", "));
             BridgeNetwork network =
-                    layout.network(layout.towardsHost(first).orElseThrow().network());
+                    layout.network(layout.hostLease(first).orElseThrow().network());
             all.addAll(rules.apply(
                     first,
                     "iifname \"" + bridge(prefix, network) + "\" ip saddr { " + sources + " } ip daddr "
@@ -122,8 +122,8 @@ record NetworkRuleset(
     }
 
     /** Returns the masquerading rules. The last two are for replies that would otherwise bypass the host. */
-    private List<String> leaving() {
-        List<String> rules = new ArrayList<>(new OverlayRules(layout, prefix).leaving());
+    private List<String> postroutingRules() {
+        List<String> rules = new ArrayList<>(new OverlayRules(layout, prefix).postroutingRules());
         rules.addAll(eachBridge((network, bridge) -> network.spec().internal()
                 ? List.of()
                 : List.of(
@@ -133,9 +133,9 @@ record NetworkRuleset(
         return rules;
     }
 
-    private List<String> toHost() {
+    private List<String> inputRules() {
         List<String> rules = new ArrayList<>(List.of("ct state established,related accept"));
-        rules.addAll(new OverlayRules(layout, prefix).toHost());
+        rules.addAll(new OverlayRules(layout, prefix).inputRules());
         rules.add("ct status dnat accept");
         layout.running().stream()
                 .filter(member -> member.resolver() != 0)
@@ -148,8 +148,8 @@ record NetworkRuleset(
         return rules;
     }
 
-    private List<String> across() {
-        List<String> rules = new ArrayList<>(new OverlayRules(layout, prefix).across());
+    private List<String> forwardRules() {
+        List<String> rules = new ArrayList<>(new OverlayRules(layout, prefix).forwardRules());
         if (rootless) {
             rules.add("ip daddr " + SlirpAddresses.HOST_LOOPBACK + " ct status dnat accept");
             rules.add("ip saddr " + SlirpAddresses.HOST_LOOPBACK + " ct status dnat accept");
@@ -168,8 +168,7 @@ record NetworkRuleset(
     }
 
     private String gateway(NetworkMember member) {
-        return layout.network(layout.towardsHost(member).orElseThrow().network())
-                .gateway();
+        return layout.network(layout.hostLease(member).orElseThrow().network()).gateway();
     }
 
     private List<String> eachBridge(BiFunction<BridgeNetwork, String, List<String>> rules) {

@@ -30,13 +30,13 @@ import org.jspecify.annotations.Nullable;
 public final class Networks {
 
     /** An instance's addresses by network, and its published ports. */
-    public record Whereabouts(Map<String, String> addresses, List<String> ports) {}
+    public record Endpoints(Map<String, String> addresses, List<String> ports) {}
 
     private final UserNamespace userNamespace;
     private final MirroredJson<NetworkLayout> file;
     private final String prefix;
     private final LayoutEditor editor;
-    private final LayoutApplier host;
+    private final LayoutApplier applier;
     private final NameFiles nameFiles;
     private final ReadinessTracker readiness = new ReadinessTracker();
     private final ReadinessUpdater readinessUpdater;
@@ -45,19 +45,19 @@ public final class Networks {
     private final Set<String> unrecorded = ConcurrentHashMap.newKeySet();
 
     private boolean hostHasNetworks;
-    private HostNetworkState view;
+    private HostNetworkState hostState;
 
     /** {@code agent} is six or more hexadecimal digits that are unique among the machine's agents. */
     public Networks(UserNamespace userNamespace, String agent, String bootId, List<Subnet> pools) throws IOException {
         this.userNamespace = userNamespace;
-        this.nameFiles = NameFiles.in(userNamespace.facilities().home());
-        this.file = LayoutStore.file(userNamespace.facilities().home());
+        this.nameFiles = NameFiles.in(userNamespace.capabilities().home());
+        this.file = LayoutStore.file(userNamespace.capabilities().home());
         this.prefix = prefixOf(agent);
 
-        this.view = new HostNetworkState(userNamespace, prefix);
+        this.hostState = new HostNetworkState(userNamespace, prefix);
         this.editor = new LayoutEditor(LayoutStore.load(file, bootId), prefix, pools, this::freshHostState);
-        this.host = new LayoutApplier(userNamespace, file, prefix, bootId, editor::current, readiness);
-        this.readinessUpdater = new ReadinessUpdater(readiness, host, editor::current);
+        this.applier = new LayoutApplier(userNamespace, file, prefix, bootId, editor::current, readiness);
+        this.readinessUpdater = new ReadinessUpdater(readiness, applier, editor::current);
     }
 
     private static String prefixOf(String agent) {
@@ -72,7 +72,7 @@ public final class Networks {
     /** Adopts the helper processes, and releases what a crash left of runs and services that no longer exist. */
     public void recover(Function<String, Map<InstanceId, ServiceSpec>> instancesOf, Predicate<String> hasRun)
             throws IOException {
-        Path state = userNamespace.facilities().home().state();
+        Path state = userNamespace.capabilities().home().state();
         List<InstanceId> onMachine = StoredRuns.instancesIn(state);
         boolean lost = Files.notExists(file.file())
                 && (nameFiles.exist()
@@ -83,10 +83,10 @@ public final class Networks {
         hostHasNetworks = lost || Files.exists(file.file());
         if (hostHasNetworks) {
             NetworkLayout stored = editor.current();
-            host.recover(stored);
+            applier.recover(stored);
             editor.release(allocator -> stored.running().stream()
                     .filter(member -> !hasRun.test(member.name()))
-                    .forEach(member -> allocator.end(member.name(), member.run())));
+                    .forEach(member -> allocator.endRun(member.name(), member.run())));
             editor.current().members().stream()
                     .map(NetworkMember::project)
                     .distinct()
@@ -104,9 +104,9 @@ public final class Networks {
     }
 
     /** Starts to reconcile. Call this once readiness is known, or unready instances would get connections. */
-    public void mend() {
+    public void startReconciling() {
         if (hostHasNetworks && unrecorded.isEmpty()) {
-            host.doubt();
+            applier.requestPass();
         }
     }
 
@@ -118,7 +118,7 @@ public final class Networks {
                         .anyMatch(member -> member.project().equals(project))) {
             requireRecords();
             editor.reserve(project, instances);
-            host.apply(true);
+            applier.apply(true);
         }
     }
 
@@ -127,7 +127,7 @@ public final class Networks {
         if (!Objects.equals(overlay, editor.current().overlay())) {
             editor.release(allocator -> allocator.setOverlay(overlay));
             if (!editor.current().networks().isEmpty()) {
-                host.settle(false);
+                applier.tryApply(false);
             }
         }
     }
@@ -140,7 +140,7 @@ public final class Networks {
     public void retain(String project, Map<InstanceId, ServiceSpec> instances) {
         if (!editor.current().networks().isEmpty()) {
             keepOnly(project, instances);
-            host.settle(false);
+            applier.tryApply(false);
         }
     }
 
@@ -160,11 +160,11 @@ public final class Networks {
         }
         requireRecords();
         editor.edit(allocator -> {
-            allocator.endAny(name);
-            allocator.enrol(name, id, spec, listed);
-            allocator.begin(name, record.token());
+            allocator.endAnyRun(name);
+            allocator.allocate(name, id, spec, listed);
+            allocator.startRun(name, record.token());
         });
-        NetworkReconciler.Result done = host.apply(false);
+        NetworkReconciler.Result done = applier.apply(false);
         if (done.failures().containsKey(name)) {
             throw new IOException(done.failures().get(name));
         }
@@ -179,11 +179,11 @@ public final class Networks {
     /** Disconnects a run. A failure is retried and reported as an alert, so that a stop cannot fail. */
     public void detach(LaunchRecord note) {
         if (unrecorded.remove(note.name()) && unrecorded.isEmpty()) {
-            host.settle(true);
+            applier.tryApply(true);
         }
         if (editor.current().member(note.name()).isPresent()) {
-            editor.release(allocator -> allocator.end(note.name(), note.token()));
-            host.settle(false);
+            editor.release(allocator -> allocator.endRun(note.name(), note.token()));
+            applier.tryApply(false);
         }
     }
 
@@ -195,10 +195,10 @@ public final class Networks {
         String name = LaunchRecord.nameOf(id);
         if (editor.current().member(name).isPresent()) {
             editor.release(allocator -> {
-                allocator.endAny(name);
+                allocator.endAnyRun(name);
                 allocator.removeIdle(member -> member.name().equals(name));
             });
-            host.settle(false);
+            applier.tryApply(false);
         }
     }
 
@@ -210,22 +210,22 @@ public final class Networks {
     /** Returns the address at which the host reaches the instance. */
     public Optional<String> addressOf(InstanceId id) {
         NetworkLayout now = editor.current();
-        return now.member(LaunchRecord.nameOf(id)).flatMap(now::towardsHost).map(NetworkMember.Lease::address);
+        return now.member(LaunchRecord.nameOf(id)).flatMap(now::hostLease).map(NetworkMember.Lease::address);
     }
 
     /** Returns each member's addresses and ports, by member name. */
-    public Map<String, Whereabouts> whereabouts() {
-        return new LayoutQueries(editor.current()).whereabouts();
+    public Map<String, Endpoints> endpoints() {
+        return new LayoutQueries(editor.current()).endpoints();
     }
 
     /** Returns what the host's firewall blocks, by member name. This may have to read the host's rules. */
     public Map<String, List<String>> firewallWarnings() {
-        return host.firewall().warnings(editor.current());
+        return applier.firewall().warnings(editor.current());
     }
 
     /** Finishes a delayed firewall clean-up. Call this after all services have stopped, before the agent exits. */
     public void halt() throws InterruptedException {
-        host.firewall().halt();
+        applier.firewall().halt();
     }
 
     private String describeLoss() {
@@ -239,9 +239,9 @@ public final class Networks {
         if (!unrecorded.isEmpty()) {
             return Optional.of(describeLoss() + ".");
         }
-        return host.trouble()
+        return applier.failure()
                 .map(why -> "The containers' networks could not be configured: " + why + ". The agent keeps trying.")
-                .or(host.firewall()::alert);
+                .or(applier.firewall()::alert);
     }
 
     public List<NetworkInfo> list() {
@@ -251,8 +251,8 @@ public final class Networks {
     /** Creates a network that stays without members, and that projects can join as external. */
     public void create(NetworkSpec spec) throws IOException, InterruptedException {
         requireRecords();
-        editor.edit(allocator -> allocator.keep(spec));
-        host.apply(false);
+        editor.edit(allocator -> allocator.createNetwork(spec));
+        applier.apply(false);
     }
 
     public void remove(String name) throws IOException, InterruptedException {
@@ -267,12 +267,12 @@ public final class Networks {
             if (!network.members().isEmpty()) {
                 throw new RefusedException(
                         ErrorCode.CONFLICT,
-                        "The network " + name + " is in use by " + Values.some(network.members())
+                        "The network " + name + " is in use by " + Values.listAbbreviated(network.members())
                                 + ". Remove those services from it first.");
             }
             allocator.removeNetwork(name);
         });
-        host.apply(false);
+        applier.apply(false);
     }
 
     /** Refuses a change while there are unrecorded runs, because a reconcile pass would delete their links. */
@@ -283,7 +283,7 @@ public final class Networks {
     }
 
     private HostResources freshHostState() {
-        view = view.isFresh() ? view : new HostNetworkState(userNamespace, prefix);
-        return view;
+        hostState = hostState.isFresh() ? hostState : new HostNetworkState(userNamespace, prefix);
+        return hostState;
     }
 }

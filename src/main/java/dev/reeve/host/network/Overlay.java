@@ -27,12 +27,12 @@ public record Overlay(
         @Nullable String device,
         Set<String> projects,
         List<Peer> peers,
-        List<Distant> distant) {
+        List<RemoteMember> distant) {
     /** The bytes that WireGuard adds to each packet over IPv6. */
     public static final int OVERHEAD = 80;
 
-    private static final int BITS_OF_NETWORKS = 6;
-    private static final int MOST_BITS = 28;
+    private static final int NETWORK_BITS = 6;
+    private static final int MAX_PREFIX_LENGTH = 28;
 
     /** Another node. Its fields go into rules and files, so a malformed one throws {@link InvalidValueException}. */
     public record Peer(String key, String address, int port, Subnet subnet) {
@@ -50,8 +50,8 @@ public record Overlay(
      *
      * @param starting whether it is running but not ready yet
      */
-    public record Distant(String network, String address, List<String> names, boolean ready, boolean starting) {
-        public Distant {
+    public record RemoteMember(String network, String address, List<String> names, boolean ready, boolean starting) {
+        public RemoteMember {
             address = Subnet.address(Subnet.number(address));
             names = names.stream().filter(name -> name.matches("[\\w.-]+")).toList();
         }
@@ -64,22 +64,22 @@ public record Overlay(
 
     /** Returns the subnets that networks may use. The first block is left out, since it has the node's address. */
     Stream<Subnet> blocks() {
-        Subnet shape = new Subnet(0, Math.min(subnet.bits() + BITS_OF_NETWORKS, MOST_BITS));
+        Subnet shape = new Subnet(0, Math.min(subnet.bits() + NETWORK_BITS, MAX_PREFIX_LENGTH));
         return LongStream.range(1, subnet.size() / shape.size())
                 .mapToObj(index -> new Subnet(subnet.first() + index * shape.size(), shape.bits()));
     }
 
-    List<Distant> in(String network) {
+    List<RemoteMember> remoteMembersIn(String network) {
         return distant.stream()
                 .filter(member -> member.network().equals(network))
                 .toList();
     }
 
     String link(String prefix) {
-        return requireNonNullElse(device, ownLink(prefix));
+        return requireNonNullElse(device, managedLink(prefix));
     }
 
-    static String ownLink(String prefix) {
+    static String managedLink(String prefix) {
         return prefix + "w";
     }
 }

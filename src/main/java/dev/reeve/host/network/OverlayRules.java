@@ -9,7 +9,7 @@ import java.util.function.BiFunction;
 /** The part of the {@link NetworkRuleset} that lets a network's members, and nothing else, communicate across nodes. */
 record OverlayRules(NetworkLayout layout, String prefix) {
     /** Returns the forward rules. WireGuard has already checked that a packet's source is in its sender's subnet. */
-    List<String> across() {
+    List<String> forwardRules() {
         return with((overlay, link) -> {
             List<String> rules = new ArrayList<>();
             String inward = "iifname " + link + " ip saddr " + overlay.pool();
@@ -18,8 +18,8 @@ record OverlayRules(NetworkLayout layout, String prefix) {
             rules.add(inward + " ip protocol icmp ct state related accept");
             for (BridgeNetwork network : layout.liveBridges()) {
                 String bridge = "\"" + NetworkRuleset.bridge(prefix, network) + "\"";
-                String members = overlay.in(network.name()).stream()
-                        .map(Overlay.Distant::address)
+                String members = overlay.remoteMembersIn(network.name()).stream()
+                        .map(Overlay.RemoteMember::address)
                         .distinct()
                         .collect(joining(", "));
                 if (network.project() != null && !members.isEmpty()) {
@@ -37,14 +37,14 @@ record OverlayRules(NetworkLayout layout, String prefix) {
         });
     }
 
-    List<String> toHost() {
+    List<String> inputRules() {
         return with((overlay, link) -> List.of(
                 "iifname " + link + " ip saddr " + overlay.pool() + " ip protocol icmp accept",
                 "iifname " + link + " ip saddr " + overlay.pool() + " drop"));
     }
 
     /** Exempts the overlay from masquerading, so that members see each other's addresses. */
-    List<String> leaving() {
+    List<String> postroutingRules() {
         return with((overlay, link) -> List.of("oifname " + link + " ip daddr " + overlay.pool() + " accept"));
     }
 

@@ -26,8 +26,9 @@ record PublishedPorts(NetworkLayout layout, UnreadyMembers unready, boolean root
             List<Target> ready = open.stream()
                     .filter(target -> !unready.contains(target.member()))
                     .toList();
-            closed.forEach(target -> rules.add(toItself(target, match)));
-            rules.addAll(open.isEmpty() ? whileClosed(match, closed) : inTurn(match, ready.isEmpty() ? open : ready));
+            closed.forEach(target -> rules.add(hairpinRule(target, match)));
+            rules.addAll(
+                    open.isEmpty() ? whileClosed(match, closed) : roundRobin(match, ready.isEmpty() ? open : ready));
         });
         return rules;
     }
@@ -36,17 +37,17 @@ record PublishedPorts(NetworkLayout layout, UnreadyMembers unready, boolean root
      * Returns the rules by which a rootless agent's member reaches its own closed port. They must match before the
      * packet goes to slirp4netns, which would send it back without the sender's address.
      */
-    List<String> rulesBeforeUplink(List<String> hostAddresses) {
+    List<String> rootlessHairpinRules(List<String> hostAddresses) {
         return targets().stream()
                 .filter(target -> isClosed(target) && !hostAddresses.isEmpty())
-                .map(target -> toItself(
+                .map(target -> hairpinRule(
                         target, "ip daddr { " + String.join(", ", hostAddresses) + " } " + ports(target.forward())))
                 .toList();
     }
 
     private List<Target> targets() {
         return layout.running().stream()
-                .flatMap(member -> layout.fromOutside(member).stream()
+                .flatMap(member -> layout.inboundLease(member).stream()
                         .flatMap(lease -> member.forwards().stream()
                                 .map(forward -> new Target(member, forward, lease.address()))))
                 .toList();
@@ -57,7 +58,7 @@ record PublishedPorts(NetworkLayout layout, UnreadyMembers unready, boolean root
     }
 
     /** A member's health check may use the published port, and another replica must not answer it. */
-    private static String toItself(Target target, String match) {
+    private static String hairpinRule(Target target, String match) {
         return "ip saddr " + target.address() + " " + match + " dnat to " + destination(target);
     }
 
@@ -67,13 +68,13 @@ record PublishedPorts(NetworkLayout layout, UnreadyMembers unready, boolean root
         String peers = layout.running().stream()
                 .filter(member -> member.project().equals(first.member().project()))
                 .filter(member -> unready.neverHealthy().contains(member.name()))
-                .flatMap(member -> layout.fromOutside(member).stream())
+                .flatMap(member -> layout.inboundLease(member).stream())
                 .map(NetworkMember.Lease::address)
                 .collect(joining(", "));
-        List<String> rules = new ArrayList<>(inTurn("ip saddr { " + peers + " } " + match, closed));
+        List<String> rules = new ArrayList<>(roundRobin("ip saddr { " + peers + " } " + match, closed));
         if (first.forward().published().equals(new Port.Range(RunResolver.DNS_PORT, RunResolver.DNS_PORT))) {
             // The service may be the host's name server, which its own resolver queries.
-            rules.addAll(inTurn("meta skuid " + RunResolver.NOBODY + " " + match, closed));
+            rules.addAll(roundRobin("meta skuid " + RunResolver.NOBODY + " " + match, closed));
         }
         if (first.forward().declared().protocol() == Port.Protocol.UDP) {
             rules.add(match + " drop"); // or conntrack would remember the flow, and never forward it
@@ -81,7 +82,7 @@ record PublishedPorts(NetworkLayout layout, UnreadyMembers unready, boolean root
         return rules;
     }
 
-    private static List<String> inTurn(String match, List<Target> targets) {
+    private static List<String> roundRobin(String match, List<Target> targets) {
         List<String> rules = new ArrayList<>();
         for (int i = 0; i < targets.size(); i++) {
             String turn = i == targets.size() - 1 ? "" : " numgen inc mod " + (targets.size() - i) + " == 0";

@@ -45,7 +45,7 @@ final class ReadinessTracker {
     }
 
     /** Records an instance's state. Returns true if its readiness changed. */
-    synchronized boolean see(String member, InstanceView view) {
+    synchronized boolean observe(String member, InstanceView view) {
         if (view.progress() == InstanceView.Progress.GONE) {
             admitted.remove(member);
             awaited.remove(member);
@@ -68,7 +68,7 @@ final class ReadinessTracker {
     }
 
     /** A member that shares no name is never skipped, so its start and stop cause no extra pass. */
-    UnreadyMembers in(NetworkLayout layout) {
+    UnreadyMembers unreadyIn(NetworkLayout layout) {
         Set<String> starting;
         Set<String> notReady;
         synchronized (this) {

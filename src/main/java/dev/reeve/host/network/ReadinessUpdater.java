@@ -10,38 +10,38 @@ import java.util.function.Supplier;
 /** Updates DNS names and published ports when an instance's readiness changes. */
 public final class ReadinessUpdater {
     private final ReadinessTracker readiness;
-    private final LayoutApplier host;
+    private final LayoutApplier applier;
     private final Supplier<NetworkLayout> layout;
     private final AtomicInteger pending = new AtomicInteger();
 
     ReadinessUpdater(ReadinessTracker readiness, LayoutApplier host, Supplier<NetworkLayout> layout) {
         this.readiness = readiness;
-        this.host = host;
+        this.applier = host;
         this.layout = layout;
     }
 
     /** Records an instance's state without blocking. While it is unready, other replicas get its traffic. */
-    public void see(InstanceView view) {
-        if (readiness.see(LaunchRecord.nameOf(view.id()), view) && affectsTraffic(view.id())) {
+    public void observe(InstanceView view) {
+        if (readiness.observe(LaunchRecord.nameOf(view.id()), view) && affectsTraffic(view.id())) {
             pending.incrementAndGet();
             Thread.startVirtualThread(() -> {
-                host.settle(false);
+                applier.tryApply(false);
                 pending.decrementAndGet();
             });
         }
     }
 
-    /** Waits until names and ports reflect every earlier call to {@link #see}. */
+    /** Waits until names and ports reflect every earlier call to {@link #observe}. */
     public void awaitUpdates() {
         if (pending.get() > 0) {
-            host.settle(false);
+            applier.tryApply(false);
         }
     }
 
     /** Waits until a run gets traffic. Call this when its health check passes, before reporting it ready. */
     public void admit(InstanceId id, long run) {
         if (readiness.admit(LaunchRecord.nameOf(id), run) && affectsTraffic(id)) {
-            host.settle(false);
+            applier.tryApply(false);
         }
     }
 
@@ -53,7 +53,7 @@ public final class ReadinessUpdater {
             return;
         }
         Thread.startVirtualThread(() -> {
-            host.settle(false);
+            applier.tryApply(false);
             action.run();
         });
     }
@@ -67,6 +67,6 @@ public final class ReadinessUpdater {
     }
 
     private static Optional<NetworkMember> runningIn(NetworkLayout layout, InstanceId id) {
-        return layout.member(LaunchRecord.nameOf(id)).filter(NetworkMember::runs);
+        return layout.member(LaunchRecord.nameOf(id)).filter(NetworkMember::isRunning);
     }
 }

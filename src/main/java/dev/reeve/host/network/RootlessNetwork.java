@@ -34,9 +34,9 @@ record RootlessNetwork(UserNamespace userNamespace, HelperProcesses helpers) {
     private static final String SOCKET = "uplink.sock";
 
     /** Returns the process that holds the namespace. Replacing it, even in an upgrade, cuts off its containers. */
-    ProcessId keep() throws IOException, InterruptedException {
-        List<String> hold = userNamespace.facilities().holder();
-        ProcessId holder = helpers.keep(new HelperProcesses.Helper(
+    ProcessId start() throws IOException, InterruptedException {
+        List<String> hold = userNamespace.capabilities().holdCommand();
+        ProcessId holder = helpers.ensureRunning(new HelperProcesses.Helper(
                 "realm",
                 "",
                 hold,
@@ -53,19 +53,19 @@ record RootlessNetwork(UserNamespace userNamespace, HelperProcesses helpers) {
                         Integer.toString(holder.pid()),
                         "tap0");
         Directories.createPrivate(directory());
-        helpers.keep(new HelperProcesses.Helper(
+        helpers.ensureRunning(new HelperProcesses.Helper(
                 "uplink",
                 holder.toString(),
                 slirp,
                 new ShimRequest().running(slirp, directory().toString()).entering(holder, Set.of()),
-                _ -> answers()));
+                _ -> isReady()));
         return holder;
     }
 
     /** Makes slirp4netns listen on exactly the published ports. Returns the failures by member name. */
     Map<String, String> publish(NetworkLayout layout) throws IOException {
         Map<List<String>, Integer> present = new HashMap<>();
-        JsonNode listing = ask(Map.of("execute", "list_hostfwd"));
+        JsonNode listing = call(Map.of("execute", "list_hostfwd"));
         for (JsonNode entry : listing.has("entries")
                 ? listing.path("entries")
                 : listing.path("return").path("entries")) {
@@ -78,7 +78,7 @@ record RootlessNetwork(UserNamespace userNamespace, HelperProcesses helpers) {
         Map<List<String>, String> wanted = new LinkedHashMap<>();
         for (NetworkMember member : layout.running()) {
             for (NetworkMember.Forward forward :
-                    layout.fromOutside(member).isPresent() ? member.forwards() : List.<NetworkMember.Forward>of()) {
+                    layout.inboundLease(member).isPresent() ? member.forwards() : List.<NetworkMember.Forward>of()) {
                 IntStream.rangeClosed(
                                 forward.published().first(), forward.published().last())
                         .forEach(port -> wanted.put(
@@ -91,7 +91,7 @@ record RootlessNetwork(UserNamespace userNamespace, HelperProcesses helpers) {
         }
         for (Map.Entry<List<String>, Integer> old : present.entrySet()) {
             if (!wanted.containsKey(old.getKey())) {
-                ask(Map.of("execute", "remove_hostfwd", "arguments", Map.of("id", old.getValue())));
+                call(Map.of("execute", "remove_hostfwd", "arguments", Map.of("id", old.getValue())));
             }
         }
         Map<String, String> failures = new HashMap<>();
@@ -110,7 +110,7 @@ record RootlessNetwork(UserNamespace userNamespace, HelperProcesses helpers) {
                     "guest_port",
                     number);
             if (!present.containsKey(port)
-                    && ask(Map.of("execute", "add_hostfwd", "arguments", arguments))
+                    && call(Map.of("execute", "add_hostfwd", "arguments", arguments))
                             .has("error")) {
                 failures.put(
                         each.getValue(),
@@ -123,15 +123,15 @@ record RootlessNetwork(UserNamespace userNamespace, HelperProcesses helpers) {
         return failures;
     }
 
-    private boolean answers() {
+    private boolean isReady() {
         try {
-            return ask(Map.of("execute", "list_hostfwd")).isObject();
+            return call(Map.of("execute", "list_hostfwd")).isObject();
         } catch (IOException notYet) {
             return false;
         }
     }
 
-    private JsonNode ask(Map<String, Object> request) throws IOException {
+    private JsonNode call(Map<String, Object> request) throws IOException {
         try (SocketChannel channel = UnixSockets.connect(directory().resolve(SOCKET))) {
             channel.write(UTF_8.encode(Json.write(request)));
             channel.shutdownOutput();
@@ -142,6 +142,6 @@ record RootlessNetwork(UserNamespace userNamespace, HelperProcesses helpers) {
     }
 
     private Path directory() {
-        return userNamespace.facilities().home().state().resolve("helpers");
+        return userNamespace.capabilities().home().state().resolve("helpers");
     }
 }

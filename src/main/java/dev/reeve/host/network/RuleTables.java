@@ -1,7 +1,7 @@
 package dev.reeve.host.network;
 
+import dev.reeve.base.concurrent.BackgroundTasks;
 import dev.reeve.base.json.Json;
-import dev.reeve.base.linux.BackgroundTasks;
 import dev.reeve.host.nftables.NetworkNamespace;
 import dev.reeve.host.nftables.NftTableBuilder;
 import dev.reeve.host.nftables.OwnedTable;
@@ -32,8 +32,8 @@ final class RuleTables {
         return copy.isHelper(name);
     }
 
-    Optional<String> trouble() {
-        return copy.trouble()
+    Optional<String> failure() {
+        return copy.failure()
                 .map(why ->
                         "their rules would not survive a flush of nftables, since that needs Linux 5.12 and an nft with"
                                 + " --interactive (" + why + ")");
@@ -51,17 +51,17 @@ final class RuleTables {
     /** Forgets the tables after their namespace has gone. */
     void abandon() throws IOException {
         loaded = null;
-        copy.end();
+        copy.remove();
     }
 
     /** Replaces each table in one transaction. If {@code chains} is empty, it removes both. */
     void set(NetworkNamespace namespace, String chains) throws IOException, InterruptedException {
         BackgroundTasks.Step keepCopy = () -> {
             if (chains.isEmpty()) {
-                copy.end();
+                copy.remove();
             } else {
-                copy.keep(namespace, chains);
-                copy.endIfOutdated(); // the old rules would override the new ones
+                copy.reconcile(namespace, chains);
+                copy.removeIfOutdated(); // the old rules would override the new ones
             }
         };
         if (chains.equals(loaded)) {
@@ -70,7 +70,7 @@ final class RuleTables {
         }
         loaded = null;
         String script = NftTableBuilder.replacement("ip", table, chains);
-        BackgroundTasks.together(
+        BackgroundTasks.runConcurrently(
                 keepCopy, () -> namespace.tool("nft", "--file", "-").run(script));
         loaded = chains;
     }

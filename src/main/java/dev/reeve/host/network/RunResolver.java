@@ -39,8 +39,8 @@ public record RunResolver(Path table, String service, ResolverRequest.Upstream u
             throws IOException {
         return new RunResolver(
                 table,
-                Values.fold(member.service()),
-                upstream(declared(dns), layout.wayOut(member).isPresent(), isGuest));
+                Values.normalize(member.service()),
+                upstream(declared(dns), layout.outboundLease(member).isPresent(), isGuest));
     }
 
     private static List<String> declared(Networking.Dns dns) {
@@ -60,38 +60,38 @@ public record RunResolver(Path table, String service, ResolverRequest.Upstream u
             return new ResolverRequest.Upstream(List.of(), null, false);
         }
         List<String> servers = declared.stream()
-                .filter(server -> !HostResolver.isLoopback(server))
+                .filter(server -> !ResolvConf.isLoopback(server))
                 .toList();
         if (!servers.isEmpty()) {
             return new ResolverRequest.Upstream(servers, null, false);
         }
         if (UserNamespace.isRootless()) {
             // slirp4netns can reach the host's loopback address, but queries only the host's first server.
-            Stream<String> further = HostResolver.fromElsewhere().servers().stream();
+            Stream<String> further = ResolvConf.readWithoutLoopback().servers().stream();
             return new ResolverRequest.Upstream(
                     Stream.concat(Stream.of(SlirpAddresses.RESOLVER), further).toList(), null, false);
         }
-        return new ResolverRequest.Upstream(List.of(), HostResolver.FILE, false);
+        return new ResolverRequest.Upstream(List.of(), ResolvConf.FILE, false);
     }
 
     /** A container has no IPv6, and the host's firewall may block it from a server on the host. */
     private static boolean needHostNetwork(List<String> servers) throws IOException {
         for (String server : servers) {
-            if (!HostResolver.isLoopback(server)
+            if (!ResolvConf.isLoopback(server)
                     && NetworkInterface.getByInetAddress(InetAddress.ofLiteral(server)) != null) {
                 return true;
             }
         }
-        return servers.stream().allMatch(server -> server.contains(":") && !HostResolver.isLoopback(server));
+        return servers.stream().allMatch(server -> server.contains(":") && !ResolvConf.isLoopback(server));
     }
 
     /** Returns the run's {@code resolv.conf}. With {@code ndots:0}, a name is tried before the search domains. */
     String resolvConf(Networking.Dns dns) {
-        HostResolver host = HostResolver.read().under(dns);
+        ResolvConf host = ResolvConf.read().overriddenBy(dns);
         boolean saysDots = host.options().stream().anyMatch(option -> option.startsWith("ndots:"));
         Stream<String> outOfReach =
-                declared(dns).stream().filter(server -> HostResolver.isLoopback(server) && !upstream.inside());
-        return new HostResolver(
+                declared(dns).stream().filter(server -> ResolvConf.isLoopback(server) && !upstream.inside());
+        return new ResolvConf(
                         Stream.concat(Stream.of(ADDRESS), outOfReach).toList(),
                         host.search(),
                         Stream.concat(host.options().stream(), saysDots ? Stream.empty() : Stream.of("ndots:0"))
@@ -100,13 +100,14 @@ public record RunResolver(Path table, String service, ResolverRequest.Upstream u
     }
 
     public void addToContainer(ShimRequest request, UserNamespace userNamespace) throws IOException {
-        request.after(ShimRequest.Errand.INSIDE, userNamespace.tools().command("nft", PORT_RULES))
-                .resolving(request(CONTAINER_PORT, null));
+        request.withSetupCommand(
+                        ShimRequest.SetupStage.INSIDE, userNamespace.tools().command("nft", PORT_RULES))
+                .withResolver(request(CONTAINER_PORT, null));
     }
 
     /** The guest routes {@link #ADDRESS} to its first link, and the rules of that link's tap deliver the queries. */
     public void addToGuest(ShimRequest request, String firstTap) {
-        request.resolving(request(DNS_PORT, firstTap));
+        request.withResolver(request(DNS_PORT, firstTap));
     }
 
     private ResolverRequest request(int port, @Nullable String link) {

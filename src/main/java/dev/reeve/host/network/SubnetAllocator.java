@@ -30,7 +30,7 @@ record SubnetAllocator(List<Subnet> pools, int seed) {
             }
         }
         throw new IOException("no subnet is free in "
-                + Values.some(pools.stream().map(Subnet::toString).toList())
+                + Values.listAbbreviated(pools.stream().map(Subnet::toString).toList())
                 + "; give the network one under ipam.config, or set network.pools in agent.yaml");
     }
 
@@ -55,7 +55,7 @@ record SubnetAllocator(List<Subnet> pools, int seed) {
                         () -> new IOException("its subnet " + overlay.subnet() + " has no room for another network"));
     }
 
-    static void expectClear(String network, Subnet subnet, Map<Subnet, String> taken) throws IOException {
+    static void requireNoOverlap(String network, Subnet subnet, Map<Subnet, String> taken) throws IOException {
         for (Map.Entry<Subnet, String> other : taken.entrySet()) {
             if (subnet.overlaps(other.getKey())) {
                 throw new IOException("the subnet " + subnet + " of the network " + network + " overlaps "

@@ -17,7 +17,7 @@ public record TapDevices(NetworkAttachment attachment) {
 
     /** Returns a batch for {@code ip}. {@code user} may open the taps without being root. */
     public String batch(OptionalInt user) {
-        StringBuilder batch = new StringBuilder(attachment.naming());
+        StringBuilder batch = new StringBuilder(attachment.linkSetup());
         for (NetworkAttachment.Link link : attachment.links()) {
             batch.append("tuntap add dev " + of(link) + " mode tap"
                     + (user.isPresent() ? " user " + user.getAsInt() : "") + "\n");

@@ -29,7 +29,7 @@ final class WireguardInterface {
     private static final int KEEPALIVE_SECONDS = 20;
 
     /** WireGuard repeats the handshake every two minutes while a peer is reachable. */
-    private static final Duration FRESH = Duration.ofMinutes(3);
+    private static final Duration HANDSHAKE_LIFETIME = Duration.ofMinutes(3);
 
     private static final int HANDSHAKE_FIELD = 4;
 
@@ -43,11 +43,11 @@ final class WireguardInterface {
         this.userNamespace = userNamespace;
         this.helpers = helpers;
         this.link = link;
-        this.keys = WireguardKeys.of(userNamespace.facilities().home());
+        this.keys = WireguardKeys.of(userNamespace.capabilities().home());
     }
 
     /** Creates and configures the interface. {@link BridgeLinks} deletes it when it is no longer wanted. */
-    void keep(Optional<Overlay> wanted, boolean inDoubt) throws IOException, InterruptedException {
+    void reconcile(Optional<Overlay> wanted, boolean inDoubt) throws IOException, InterruptedException {
         List<Object> before = applied;
         applied = List.of();
         if (wanted.isPresent()) {
@@ -64,21 +64,21 @@ final class WireguardInterface {
     }
 
     private void create() throws IOException, InterruptedException {
-        if (userNamespace.plainly("ip", "-oneline", "link", "show").run().contains(": " + link + ":")) {
+        if (userNamespace.asAgentUser("ip", "-oneline", "link", "show").run().contains(": " + link + ":")) {
             return;
         }
         try {
             userNamespace
-                    .plainly("ip", "link", "add", link, "type", "wireguard")
+                    .asAgentUser("ip", "link", "add", link, "type", "wireguard")
                     .run();
         } catch (IOException notInKernel) {
             List<String> command = userNamespace.tools().command("wireguard-go", "--foreground", link);
-            helpers.keep(new HelperProcesses.Helper(
-                    HELPER, link, command, new ShimRequest().running(command, "/"), _ -> answers()));
+            helpers.ensureRunning(new HelperProcesses.Helper(
+                    HELPER, link, command, new ShimRequest().running(command, "/"), _ -> isReady()));
         }
     }
 
-    private boolean answers() {
+    private boolean isReady() {
         try (SocketChannel _ = UnixSockets.connect(Path.of("/var/run/wireguard", link + ".sock"))) {
             return true;
         } catch (IOException notYet) {
@@ -89,13 +89,13 @@ final class WireguardInterface {
     /** A connected peer keeps the endpoint that its packets come from. Behind NAT, no other endpoint works. */
     private void configure(Overlay overlay) throws IOException, InterruptedException {
         Set<String> heard = userNamespace
-                .plainly("wg", "show", link, "dump")
+                .asAgentUser("wg", "show", link, "dump")
                 .run()
                 .lines()
                 .skip(1)
                 .map(line -> line.split("\t", -1))
                 .filter(fields -> Instant.ofEpochSecond(Long.parseLong(fields[HANDSHAKE_FIELD]))
-                        .plus(FRESH)
+                        .plus(HANDSHAKE_LIFETIME)
                         .isAfter(Instant.now()))
                 .map(fields -> fields[0])
                 .collect(toSet());
@@ -109,8 +109,9 @@ final class WireguardInterface {
             }
         }
         // Ubuntu's AppArmor profile limits wg to files in /etc/wireguard, even inherited ones. A pipe has no path.
-        userNamespace.plainly("wg", "syncconf", link, "/proc/self/fd/0").run(text.toString());
-        Files.deleteIfExists(keys.folder().resolve("wireguard.conf")); // an earlier release put the private key there
+        userNamespace.asAgentUser("wg", "syncconf", link, "/proc/self/fd/0").run(text.toString());
+        Files.deleteIfExists(
+                keys.directory().resolve("wireguard.conf")); // an earlier release put the private key there
     }
 
     private void route(Overlay overlay) throws IOException, InterruptedException {
@@ -121,7 +122,7 @@ final class WireguardInterface {
         List<String> batch = new ArrayList<>(List.of(
                 "address replace " + own + "/32 dev " + link, "link set " + link + " mtu " + overlay.mtu() + " up"));
         userNamespace
-                .plainly("ip", "-4", "route", "show", "dev", link)
+                .asAgentUser("ip", "-4", "route", "show", "dev", link)
                 .run()
                 .lines()
                 .map(line -> line.split(" ", 2)[0])

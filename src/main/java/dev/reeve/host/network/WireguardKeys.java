@@ -17,7 +17,7 @@ import java.util.List;
 import java.util.Optional;
 
 /** A node's current WireGuard key pair, and the next one during a rotation. Private keys never leave the machine. */
-public record WireguardKeys(Path folder) {
+public record WireguardKeys(Path directory) {
     private static final int VERSION = 1;
     private static final int KEY_BYTES = 32;
 
@@ -35,29 +35,29 @@ public record WireguardKeys(Path folder) {
 
     /** Returns the current pair, and generates it if there is none. */
     public Pair current() throws IOException {
-        return obtain(currentFile());
+        return readOrGenerate(currentFile());
     }
 
     public Optional<Pair> next() throws IOException {
         return StoredJson.read(nextFile(), VERSION, Pair.class);
     }
 
-    public void makeNext() throws IOException {
-        obtain(nextFile());
+    public void generateNext() throws IOException {
+        readOrGenerate(nextFile());
     }
 
-    public void takeNext() throws IOException {
+    public void promoteNext() throws IOException {
         Files.move(nextFile(), currentFile(), StandardCopyOption.ATOMIC_MOVE);
     }
 
-    public void forget() throws IOException {
-        for (Path file : List.of(currentFile(), nextFile(), folder.resolve("wireguard.conf"))) {
+    public void delete() throws IOException {
+        for (Path file : List.of(currentFile(), nextFile(), directory.resolve("wireguard.conf"))) {
             Files.deleteIfExists(file);
         }
-        Directories.deleteSecretDrafts(folder);
+        Directories.deletePrivateTempFiles(directory);
     }
 
-    private Pair obtain(Path file) throws IOException {
+    private Pair readOrGenerate(Path file) throws IOException {
         synchronized (WireguardKeys.class) {
             Optional<Pair> stored = StoredJson.read(file, VERSION, Pair.class);
             if (stored.isPresent()) {
@@ -69,8 +69,8 @@ public record WireguardKeys(Path folder) {
                         VERSION,
                         raw(made.getPrivate().getEncoded()),
                         raw(made.getPublic().getEncoded()));
-                Directories.createPrivate(folder);
-                Directories.replaceSecretly(file, Json.write(pair));
+                Directories.createPrivate(directory);
+                Directories.replacePrivate(file, Json.write(pair));
                 return pair;
             } catch (GeneralSecurityException impossible) {
                 throw new IOException("cannot make a WireGuard key", impossible);
@@ -84,10 +84,10 @@ public record WireguardKeys(Path folder) {
     }
 
     private Path currentFile() {
-        return folder.resolve("wireguard.json");
+        return directory.resolve("wireguard.json");
     }
 
     private Path nextFile() {
-        return folder.resolve("wireguard-next.json");
+        return directory.resolve("wireguard-next.json");
     }
 }

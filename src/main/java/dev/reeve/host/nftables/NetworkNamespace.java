@@ -27,7 +27,7 @@ public record NetworkNamespace(UserNamespace userNamespace, Optional<ProcessId> 
     }
 
     public HostTool tool(String name, String... arguments) throws IOException {
-        return userNamespace.chore(userNamespace.tools().command(name, arguments), enter(new ShimRequest()));
+        return userNamespace.tool(userNamespace.tools().command(name, arguments), enter(new ShimRequest()));
     }
 
     /** Runs a tool and returns its output, or empty if its exit code is not 0. */

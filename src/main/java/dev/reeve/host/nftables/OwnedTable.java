@@ -38,7 +38,7 @@ public final class OwnedTable {
     private int updates;
     private int polls;
     private long retryAt;
-    private volatile @Nullable String trouble;
+    private volatile @Nullable String failure;
 
     /** The owner is named {@code ROLE-a} or {@code ROLE-b}, and its table {@code BASE-OWNER}. */
     public OwnedTable(HelperProcesses helpers, Path directory, String family, String baseName, String role) {
@@ -60,16 +60,16 @@ public final class OwnedTable {
     }
 
     /** Returns the reason why the table does not have the latest rules. */
-    public Optional<String> trouble() {
-        return Optional.ofNullable(trouble);
+    public Optional<String> failure() {
+        return Optional.ofNullable(failure);
     }
 
-    /** Returns once the table has this body. After a failure it keeps its old rules, and {@link #trouble} says why. */
-    public void keep(NetworkNamespace namespace, String body) throws InterruptedException {
+    /** Returns once the table has this body. After a failure it keeps its old rules, and {@link #failure} says why. */
+    public void reconcile(NetworkNamespace namespace, String body) throws InterruptedException {
         try {
             String owner = runningOwner(namespace, body);
             if (body.equals(applied)
-                    && (trouble == null ? owner != null : CurrentProcess.monotonicMillis() < retryAt)) {
+                    && (failure == null ? owner != null : CurrentProcess.monotonicMillis() < retryAt)) {
                 return;
             }
             boolean adopted = adopting && owner != null && hasRules(namespace, owner, body);
@@ -78,32 +78,32 @@ public final class OwnedTable {
             String current = owner != null && (adopted || update(namespace, owner, body))
                     ? owner
                     : start(namespace, owners.get(owners.getFirst().equals(owner) ? 1 : 0), body);
-            endOwnersExcept(current);
-            trouble = null;
+            stopOwnersExcept(current);
+            this.failure = null;
         } catch (IOException failure) {
-            trouble = Errno.explain(failure);
+            this.failure = Errno.explain(failure);
             retryAt = CurrentProcess.monotonicMillis() + RETRY_PAUSE.toMillis();
         }
         applied = body;
     }
 
     /** Removes the table. */
-    public void end() throws IOException {
+    public void remove() throws IOException {
         applied = "";
-        trouble = null;
-        endOwnersExcept("");
+        this.failure = null;
+        stopOwnersExcept("");
     }
 
     /** Removes the table if it could not be given the latest rules. */
-    public void endIfOutdated() throws IOException {
-        if (trouble != null) {
-            endOwnersExcept("");
+    public void removeIfOutdated() throws IOException {
+        if (failure != null) {
+            stopOwnersExcept("");
         }
     }
 
     private @Nullable String runningOwner(NetworkNamespace namespace, String body) throws IOException {
         for (String owner : owners) {
-            if (helpers.runs(owner) && helpers.isCurrent(helper(namespace, owner, body))) {
+            if (helpers.isRunning(owner) && helpers.isCurrent(helper(namespace, owner, body))) {
                 return owner;
             }
         }
@@ -120,7 +120,7 @@ public final class OwnedTable {
         new TableOwner(directory, owner).reload();
         long deadline = CurrentProcess.monotonicMillis() + UPDATE_TIMEOUT.toMillis();
         while (!poll(namespace, owner, body)) {
-            if (!helpers.runs(owner) || CurrentProcess.monotonicMillis() > deadline) {
+            if (!helpers.isRunning(owner) || CurrentProcess.monotonicMillis() > deadline) {
                 return false;
             }
             Thread.sleep(POLL_PAUSE);
@@ -130,12 +130,12 @@ public final class OwnedTable {
 
     private String start(NetworkNamespace namespace, String owner, String body)
             throws IOException, InterruptedException {
-        helpers.endIf(owner::equals);
+        helpers.stopIf(owner::equals);
         writeRules(owner, body);
         try {
-            helpers.keep(helper(namespace, owner, body));
+            helpers.ensureRunning(helper(namespace, owner, body));
         } catch (IOException failure) {
-            helpers.endIf(owner::equals);
+            helpers.stopIf(owner::equals);
             throw failure;
         }
         updates = 0;
@@ -174,8 +174,8 @@ public final class OwnedTable {
         return "version_" + TableOwner.checksum(body);
     }
 
-    private void endOwnersExcept(String kept) throws IOException {
-        helpers.endIf(name -> isHelper(name) && !name.equals(kept));
+    private void stopOwnersExcept(String kept) throws IOException {
+        helpers.stopIf(name -> isHelper(name) && !name.equals(kept));
         for (String owner : owners) {
             if (!owner.equals(kept)) {
                 Files.deleteIfExists(new TableOwner(directory, owner).pipe());

@@ -76,8 +76,8 @@ public record TableOwner(Path directory, String name) {
                 "sh", "-c", OPEN_PIPE + script, tools.command("nft").getFirst(), name + ".pipe", input);
         ShimRequest request = namespace
                 .enter(new ShimRequest().running(command, directory.toString()))
-                .with(Map.of("PATH", tools.pathForTools(), "HOME", "/nonexistent"))
-                .keeping(List.of(Capability.parse("net_admin")), true);
+                .withEnvironment(Map.of("PATH", tools.pathForTools(), "HOME", "/nonexistent"))
+                .withCapabilities(List.of(Capability.parse("net_admin")), true);
         return new HelperProcesses.Helper(name, identity, command, request, ready);
     }
 

@@ -34,13 +34,13 @@ public record SecretCipher(Path keyFile) {
     private static final int OWNER_ONLY = 0600;
 
     /** Call only while no secret is stored. A new key must never replace a lost one. */
-    public void makeKeyIfAbsent() throws IOException {
+    public void createKeyIfAbsent() throws IOException {
         if (Files.notExists(keyFile)) {
-            DescriptorLimit.expectRoom();
+            DescriptorLimit.requireAvailable();
             Path directory = requireNonNull(keyFile.getParent());
             Directories.createPrivate(directory);
             Path draft = Files.createTempFile(directory, ".key", "");
-            Directories.assign(draft, CurrentProcess.uid(), CurrentProcess.gid(), OWNER_ONLY);
+            Directories.setOwnerAndMode(draft, CurrentProcess.uid(), CurrentProcess.gid(), OWNER_ONLY);
             Files.writeString(draft, HexFormat.of().formatHex(random(KEY_BYTES)) + "\n", StandardOpenOption.SYNC);
             Directories.rename(draft, keyFile);
         }
@@ -55,7 +55,7 @@ public record SecretCipher(Path keyFile) {
     }
 
     /** Returns the nonce, followed by the ciphertext and its tag. */
-    public byte[] seal(String name, long version, SecretValue value) throws IOException {
+    public byte[] encrypt(String name, long version, SecretValue value) throws IOException {
         byte[] nonce = random(NONCE_BYTES);
         try {
             byte[] sealed = cipher(Cipher.ENCRYPT_MODE, nonce, name, version).doFinal(value.reveal());
@@ -68,7 +68,7 @@ public record SecretCipher(Path keyFile) {
         }
     }
 
-    public SecretValue open(String name, long version, byte[] sealed) throws IOException {
+    public SecretValue decrypt(String name, long version, byte[] sealed) throws IOException {
         try {
             return new SecretValue(cipher(Cipher.DECRYPT_MODE, Arrays.copyOf(sealed, NONCE_BYTES), name, version)
                     .doFinal(sealed, NONCE_BYTES, Math.max(0, sealed.length - NONCE_BYTES)));
@@ -89,7 +89,7 @@ public record SecretCipher(Path keyFile) {
     }
 
     private static Cipher newCipher() throws IOException {
-        DescriptorLimit.expectRoom(); // prepare() has not run before a home's first secret
+        DescriptorLimit.requireAvailable(); // prepare() has not run before a home's first secret
         try {
             return Cipher.getInstance(TRANSFORMATION);
         } catch (GeneralSecurityException impossible) {

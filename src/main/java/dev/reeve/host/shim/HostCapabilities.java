@@ -4,7 +4,7 @@ import static java.util.Objects.requireNonNullElse;
 
 import dev.reeve.api.SessionClient;
 import dev.reeve.api.SessionResult;
-import dev.reeve.base.linux.Cgroup;
+import dev.reeve.base.cgroup.Cgroup;
 import dev.reeve.base.linux.HostProgram;
 import dev.reeve.base.linux.MountTable;
 import dev.reeve.base.linux.RandomHex;
@@ -12,7 +12,7 @@ import dev.reeve.base.linux.SystemdScopes;
 import dev.reeve.base.value.Signal;
 import dev.reeve.host.daemon.ReeveHome;
 import dev.reeve.host.install.InstalledPrograms;
-import dev.reeve.manifest.AgentSettings;
+import dev.reeve.manifest.settings.AgentSettings;
 import dev.reeve.manifest.spec.ResourceLimits;
 import java.io.IOException;
 import java.nio.file.Files;
@@ -107,11 +107,11 @@ public final class HostCapabilities {
             throws IOException, InterruptedException {
         SessionSignals.StopPolicy stop = new SessionSignals.StopPolicy(Signal.TERM, TOOL_GRACE);
         return new ShimSession(this, RunCgroups.NONE, "tool", client, stop)
-                .run(request.endingBy(Signal.TERM, TOOL_GRACE), limit);
+                .run(request.stoppedBy(Signal.TERM, TOOL_GRACE), limit);
     }
 
     /** Returns a command that only waits, to keep its namespaces alive. */
-    public List<String> holder() {
+    public List<String> holdCommand() {
         return command(List.of("hold"));
     }
 
@@ -121,7 +121,7 @@ public final class HostCapabilities {
     }
 
     /** Returns a command that relays DNS queries through a SOCKS5 proxy. {@code modes.h} lists its arguments. */
-    public List<String> nameRelay(List<String> arguments) {
+    public List<String> dnsRelayCommand(List<String> arguments) {
         return command(Stream.concat(Stream.of("names"), arguments.stream()).toList());
     }
 

@@ -15,8 +15,8 @@ public record LaunchFailure(String step, int errno, String log, String program, 
     private static final Set<Integer> PERMANENT =
             Set.of(Errno.EPERM, Errno.EACCES, Errno.ENOEXEC, Errno.EINVAL, Errno.E2BIG);
 
-    public RunOutcome.Refusal refusal() {
-        return new RunOutcome.Refusal(reason(), !PERMANENT.contains(errno));
+    public RunOutcome.LaunchFailed outcome() {
+        return new RunOutcome.LaunchFailed(reason(), !PERMANENT.contains(errno));
     }
 
     boolean isShortage() {

@@ -107,6 +107,6 @@ public record LaunchRecord(
 
     /** Makes the request's command a member of this run, whose cgroups must exist. */
     public ShimRequest applyTo(ShimRequest request) {
-        return request.withCgroups(cgroups.all()).endingBy(stopSignal, stopGrace);
+        return request.withCgroups(cgroups.all()).stoppedBy(stopSignal, stopGrace);
     }
 }

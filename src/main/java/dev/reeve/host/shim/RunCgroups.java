@@ -3,8 +3,8 @@ package dev.reeve.host.shim;
 import static java.util.Objects.requireNonNull;
 import static java.util.stream.Collectors.joining;
 
-import dev.reeve.base.linux.Cgroup;
-import dev.reeve.base.linux.CgroupTree;
+import dev.reeve.base.cgroup.Cgroup;
+import dev.reeve.base.cgroup.CgroupTree;
 import dev.reeve.base.linux.Errno;
 import dev.reeve.manifest.spec.ResourceLimits;
 import java.io.IOException;
@@ -47,7 +47,8 @@ public record RunCgroups(Optional<Cgroup> members, SortedMap<String, Cgroup> lim
             List<String> keys = manifestKeys(controller, limits);
             try {
                 if (!keys.isEmpty()) {
-                    limiting.put(controller, new Cgroup(tree.with(controller).resolve(name)));
+                    limiting.put(
+                            controller, new Cgroup(tree.parentFor(controller).resolve(name)));
                 }
             } catch (IOException unavailable) {
                 unenforced

@@ -3,7 +3,7 @@ package dev.reeve.host.shim;
 import static java.nio.charset.StandardCharsets.UTF_8;
 
 import dev.reeve.api.Invocation;
-import dev.reeve.base.linux.Cgroup;
+import dev.reeve.base.cgroup.Cgroup;
 import dev.reeve.base.linux.ProcessId;
 import dev.reeve.base.value.Signal;
 import dev.reeve.base.value.Ulimit;
@@ -26,7 +26,7 @@ import org.jspecify.annotations.Nullable;
 /** Builds a shim's launch request. The later of two values for a key wins. See docs/internals/formats.md. */
 public final class ShimRequest {
     public static final String TOKEN_VARIABLE = "REEVE_RUN_ID";
-    /** In the arguments of an {@link Errand}, the shim replaces this with the PID of the process in the new namespaces. */
+    /** In the arguments of an {@link SetupStage}, the shim replaces this with the PID of the process in the new namespaces. */
     public static final String PID = "{pid}";
 
     public static final int PROTOCOL_VERSION = 1;
@@ -50,7 +50,7 @@ public final class ShimRequest {
     }
 
     /** The point at which the shim runs a host program to finish setting up new namespaces. */
-    public enum Errand {
+    public enum SetupStage {
         /** Outside a new user namespace. */
         MAPPING,
         /** Outside the other new namespaces. */
@@ -70,12 +70,12 @@ public final class ShimRequest {
     }
 
     /** Adds environment variables, replacing earlier ones of the same name. */
-    public ShimRequest with(Map<String, String> variables) {
+    public ShimRequest withEnvironment(Map<String, String> variables) {
         environment.putAll(variables);
         return this;
     }
 
-    public ShimRequest limiting(List<Ulimit> limits) {
+    public ShimRequest withUlimits(List<Ulimit> limits) {
         for (Ulimit limit : limits) {
             add(
                     "limit",
@@ -86,7 +86,7 @@ public final class ShimRequest {
     }
 
     /** Sets the user and groups. The shim must be running as root. */
-    public ShimRequest as(int uid, int gid, List<Integer> groups) {
+    public ShimRequest asUser(int uid, int gid, List<Integer> groups) {
         groups.forEach(group -> add("group", group));
         return add("user", uid + ":" + gid);
     }
@@ -118,7 +118,7 @@ public final class ShimRequest {
     public ShimRequest proxyFor(ShimRequest other, Path directory, FailureClassifier classifier) {
         target =
                 new LaunchTarget(other.target.program(), other.target.workingDir(), Optional.of(directory), classifier);
-        return add("stands_in", directory).endingBy(Signal.TERM, HANG_UP_GRACE);
+        return add("stands_in", directory).stoppedBy(Signal.TERM, HANG_UP_GRACE);
     }
 
     /** Ends all processes when the main process exits, and gives capabilities only to root. */
@@ -144,7 +144,7 @@ public final class ShimRequest {
     }
 
     /** Sets the capabilities to keep. Null keeps all of them. */
-    public ShimRequest keeping(@Nullable List<Capability> capabilities, boolean noNewPrivileges) {
+    public ShimRequest withCapabilities(@Nullable List<Capability> capabilities, boolean noNewPrivileges) {
         if (capabilities != null) {
             add(
                     "capabilities",
@@ -159,8 +159,8 @@ public final class ShimRequest {
     }
 
     /** Stops the command with SIGHUP, as closing a terminal would. */
-    public ShimRequest hungUpOn() {
-        return endingBy(Signal.parse("HUP"), HANG_UP_GRACE);
+    public ShimRequest stoppedByHangUp() {
+        return stoppedBy(Signal.parse("HUP"), HANG_UP_GRACE);
     }
 
     public ShimRequest inNew(Namespace kind) {
@@ -168,7 +168,7 @@ public final class ShimRequest {
         return this;
     }
 
-    /** Runs as root of a new user namespace. Root is its only user unless an {@link Errand} maps others. */
+    /** Runs as root of a new user namespace. Root is its only user unless an {@link SetupStage} maps others. */
     public ShimRequest asNewRoot() {
         return inNew(Namespace.USER).add("as_root", 1);
     }
@@ -179,7 +179,7 @@ public final class ShimRequest {
     }
 
     /** Has the shim run a host program during setup. The first argument is the program's absolute path. */
-    public ShimRequest after(Errand stage, List<String> command) {
+    public ShimRequest withSetupCommand(SetupStage stage, List<String> command) {
         add("errand", Values.name(stage));
         command.forEach(argument -> add("word", argument));
         return this;
@@ -189,7 +189,7 @@ public final class ShimRequest {
         return inNew(Namespace.UTS).add("domain_name", name);
     }
 
-    public ShimRequest resolving(ResolverRequest resolver) {
+    public ShimRequest withResolver(ResolverRequest resolver) {
         resolver.forEachField(this::add);
         return this;
     }
@@ -208,8 +208,8 @@ public final class ShimRequest {
     }
 
     /** Drops all capabilities, and prevents gaining new ones. */
-    public ShimRequest powerless() {
-        return keeping(List.of(), true);
+    public ShimRequest withoutPrivileges() {
+        return withCapabilities(List.of(), true);
     }
 
     public ShimRequest withCgroups(List<Cgroup> cgroups) {
@@ -217,7 +217,7 @@ public final class ShimRequest {
         return this;
     }
 
-    public ShimRequest endingBy(Signal signal, Duration grace) {
+    public ShimRequest stoppedBy(Signal signal, Duration grace) {
         return add("stop_signal", signal.number()).add("stop_grace_ms", grace.toMillis());
     }
 

@@ -2,7 +2,7 @@ package dev.reeve.host.shim;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
 
-import dev.reeve.base.linux.CgroupTree;
+import dev.reeve.base.cgroup.CgroupTree;
 import dev.reeve.base.linux.CurrentProcess;
 import dev.reeve.base.linux.HostProgram;
 import dev.reeve.base.linux.SystemdScopes;

@@ -24,7 +24,7 @@ public final class SpawnerSelector {
 
     SpawnerSelector(Path shim, String treeName, boolean useSystemd) {
         plain = new Spawner(shim, treeName, false);
-        scoped = useSystemd && SystemdScopes.isRunning()
+        scoped = useSystemd && SystemdScopes.isSystemdRunning()
                 ? Optional.of(new Spawner(shim, treeName, true))
                 : Optional.empty();
     }

@@ -59,7 +59,7 @@ public record Crun(UserNamespace userNamespace) {
         Map<String, Object> attributes = Files.readAttributes(Path.of(program), "unix:dev,ino,size,ctime");
         CachedVersion known = VERSIONS.get(program);
         if (known == null || !known.attributes().equals(attributes)) {
-            String output = userNamespace.plainly("crun", "--version").run();
+            String output = userNamespace.asAgentUser("crun", "--version").run();
             known = new CachedVersion(attributes, output.lines().findFirst().orElse("crun"));
             VERSIONS.put(program, known);
         }

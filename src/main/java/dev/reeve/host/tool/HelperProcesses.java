@@ -46,11 +46,11 @@ public final class HelperProcesses {
     private static final LogLimits LOGS = new LogLimits(ByteSize.parse("256k"), 2);
 
     public interface Readiness {
-        boolean of(ProcessId helper) throws IOException, InterruptedException;
+        boolean test(ProcessId helper) throws IOException, InterruptedException;
     }
 
     /** A running helper is replaced when its {@code identity} changes. */
-    public record Helper(String name, String identity, List<String> command, ShimRequest place, Readiness ready)
+    public record Helper(String name, String identity, List<String> command, ShimRequest request, Readiness ready)
             implements RunPreparer {
         long revision() {
             return Integer.toUnsignedLong(identity.hashCode());
@@ -64,7 +64,7 @@ public final class HelperProcesses {
 
         @Override
         public ShimRequest prepare(LaunchRecord record) {
-            return place;
+            return request;
         }
     }
 
@@ -87,7 +87,7 @@ public final class HelperProcesses {
     }
 
     /** Starts or replaces the helper if necessary, and returns once it is ready. */
-    public ProcessId keep(Helper helper) throws IOException, InterruptedException {
+    public ProcessId ensureRunning(Helper helper) throws IOException, InterruptedException {
         InstanceId id = id(helper.name());
         Instant began = Instant.now();
         ProcessId process = current(helper).orElse(null);
@@ -102,7 +102,7 @@ public final class HelperProcesses {
             }
         }
         long deadline = CurrentProcess.monotonicMillis() + READY_TIMEOUT.toMillis();
-        while (!helper.ready().of(process)) {
+        while (!helper.ready().test(process)) {
             if (!process.isAlive() || CurrentProcess.monotonicMillis() > deadline) {
                 runs.stopAndWait(id);
                 throw failed(helper, "it did not become ready", began);
@@ -116,11 +116,11 @@ public final class HelperProcesses {
         return Set.copyOf(known);
     }
 
-    public boolean runs(String name) {
+    public boolean isRunning(String name) {
         return known.contains(name) && find(id(name)).isPresent();
     }
 
-    /** Returns true if {@link #keep} would not restart the helper. */
+    /** Returns true if {@link #ensureRunning} would not restart the helper. */
     public boolean isCurrent(Helper helper) {
         return current(helper).isPresent();
     }
@@ -131,7 +131,7 @@ public final class HelperProcesses {
                 .map(LiveRun::main);
     }
 
-    public void endIf(Predicate<String> unwanted) throws IOException {
+    public void stopIf(Predicate<String> unwanted) throws IOException {
         for (String name : names()) {
             if (unwanted.test(name)) {
                 stop(name);

@@ -33,7 +33,7 @@ public record HostTool(HostCapabilities capabilities, List<String> command, Shim
     /** Throws an exception with the tool's error output unless it exits with code 0. */
     public void run(InputStream input, OutputStream output) throws IOException, InterruptedException {
         StderrTail stderr = new StderrTail();
-        stderr.raiseUnlessZero(command.getFirst(), run(input, output, stderr));
+        stderr.throwIfFailed(command.getFirst(), run(input, output, stderr));
     }
 
     /** Returns the tool's exit code. */

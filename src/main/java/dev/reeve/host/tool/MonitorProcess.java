@@ -1,6 +1,6 @@
 package dev.reeve.host.tool;
 
-import dev.reeve.base.linux.BackgroundTasks;
+import dev.reeve.base.concurrent.BackgroundTasks;
 import dev.reeve.base.linux.LineOutputStream;
 import java.io.IOException;
 import java.io.InputStream;

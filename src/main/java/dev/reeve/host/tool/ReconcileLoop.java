@@ -23,7 +23,7 @@ public final class ReconcileLoop {
     }
 
     /** Requests a pass. A request that arrives before {@link #start} is remembered. */
-    public void doubt() {
+    public void request() {
         requests.release();
     }
 

@@ -1,9 +1,9 @@
 package dev.reeve.host.tool;
 
+import dev.reeve.base.concurrent.Threads;
 import dev.reeve.base.linux.CurrentProcess;
 import dev.reeve.base.linux.FileTrees;
 import dev.reeve.base.linux.ProcessId;
-import dev.reeve.base.linux.Threads;
 import dev.reeve.host.shim.HostCapabilities;
 import dev.reeve.host.shim.ShimRequest;
 import java.io.IOException;
@@ -17,7 +17,7 @@ import java.util.Set;
  * Runs shim requests and host tools as root. For a rootless agent, each one gets a new user namespace. All of these
  * namespaces map the same IDs, so they agree on who owns a file.
  */
-public record UserNamespace(HostCapabilities facilities, ToolFinder tools) {
+public record UserNamespace(HostCapabilities capabilities, ToolFinder tools) {
 
     public static boolean isRootless() {
         return CurrentProcess.uid() != 0;
@@ -52,7 +52,8 @@ public record UserNamespace(HostCapabilities facilities, ToolFinder tools) {
         if (ranges != null) {
             List<String> users = tools.command("newuidmap", ranges.users().mapping(CurrentProcess.uid()));
             List<String> groups = tools.command("newgidmap", ranges.groups().mapping(CurrentProcess.gid()));
-            request.after(ShimRequest.Errand.MAPPING, users).after(ShimRequest.Errand.MAPPING, groups);
+            request.withSetupCommand(ShimRequest.SetupStage.MAPPING, users)
+                    .withSetupCommand(ShimRequest.SetupStage.MAPPING, groups);
         }
         return request.asNewRoot();
     }
@@ -67,25 +68,25 @@ public record UserNamespace(HostCapabilities facilities, ToolFinder tools) {
     }
 
     /** Prepares a host tool that runs as the agent's user. */
-    public HostTool plainly(String tool, String... arguments) throws IOException {
-        return chore(tools.command(tool, arguments), new ShimRequest());
+    public HostTool asAgentUser(String tool, String... arguments) throws IOException {
+        return tool(tools.command(tool, arguments), new ShimRequest());
     }
 
     /** Prepares a host tool that can access the files of every mapped user. */
     public HostTool asRoot(String tool, String... arguments) throws IOException {
-        return chore(tools.command(tool, arguments), asRoot(new ShimRequest()));
+        return tool(tools.command(tool, arguments), asRoot(new ShimRequest()));
     }
 
-    public HostTool chore(List<String> command, ShimRequest request) {
-        return chore(command, request, Path.of("/"));
+    public HostTool tool(List<String> command, ShimRequest request) {
+        return tool(command, request, Path.of("/"));
     }
 
-    public HostTool chore(List<String> command, ShimRequest request, Path directory) {
+    public HostTool tool(List<String> command, ShimRequest request, Path directory) {
         return new HostTool(
-                facilities,
+                capabilities,
                 command,
                 request.running(command, directory.toString())
-                        .with(Map.of("PATH", tools.pathForTools(), "LC_ALL", "C.UTF-8")));
+                        .withEnvironment(Map.of("PATH", tools.pathForTools(), "LC_ALL", "C.UTF-8")));
     }
 
     /** Removes a tree that a container may have modified, without crossing mounts or following links. */

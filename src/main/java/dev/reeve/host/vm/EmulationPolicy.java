@@ -1,7 +1,7 @@
 package dev.reeve.host.vm;
 
 import dev.reeve.base.error.Objection;
-import dev.reeve.manifest.MicrovmSettings;
+import dev.reeve.manifest.settings.MicrovmSettings;
 import java.nio.file.Path;
 import java.util.Optional;
 import org.jspecify.annotations.Nullable;
@@ -27,7 +27,8 @@ record EmulationPolicy(MicrovmSettings settings, Path settingsFile) {
     /** Returns why the host fell back on emulation. Null if it does not emulate, or if the settings ask for emulation. */
     @Nullable
     String fallbackReason(VmmVerdict verdict) {
-        boolean fellBack = verdict.kind() == Vmm.Kind.EMULATION && settings.vmm() != MicrovmSettings.Choice.EMULATION;
+        boolean fellBack =
+                verdict.kind() == Vmm.Kind.EMULATION && settings.vmm() != MicrovmSettings.VmmChoice.EMULATION;
         return fellBack ? String.join(", and ", verdict.passedOver()) : null;
     }
 }

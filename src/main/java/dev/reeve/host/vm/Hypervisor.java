@@ -67,7 +67,7 @@ public final class Hypervisor {
     public ShimRequest start(Boot boot, ShimRequest request) throws IOException {
         Path directory = boot.monitor().directory();
         OptionalInt user = boot.monitor().user(userNamespace);
-        Directories.createAnew(directory.resolve("jail"));
+        Directories.createExclusive(directory.resolve("jail"));
         Files.deleteIfExists(BootTimings.file(boot.records()));
         GuestScript plan = new GuestScript()
                 .add("setup", boot.setup().encode())
@@ -115,7 +115,7 @@ public final class Hypervisor {
             ShimRequest request =
                     start(boot, userNamespace.asRoot(new ShimRequest()).inNew(ShimRequest.Namespace.NETWORK));
             List<String> name = List.of("a microVM of " + vmm.kind().describe());
-            new HostTool(userNamespace.facilities(), name, request).run(InputStream.nullInputStream(), output);
+            new HostTool(userNamespace.capabilities(), name, request).run(InputStream.nullInputStream(), output);
             return true;
         });
     }

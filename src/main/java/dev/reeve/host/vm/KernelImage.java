@@ -50,7 +50,7 @@ final class KernelImage {
         ByteBuffer payload = littleEndian(bytes);
         int end = payload.limit() - Integer.BYTES;
         if (payload.getInt(0) != LEGACY_LZ4_MAGIC) {
-            try (InputStream input = Compression.undo(
+            try (InputStream input = Compression.decompress(
                     new ByteArrayInputStream(bytes, 0, payload.get(0) == 0x1f ? payload.limit() : end))) {
                 byte[] first = input.readNBytes(Integer.BYTES);
                 if (first.length < Integer.BYTES || littleEndian(first).getInt() != ELF_MAGIC) {

@@ -54,7 +54,7 @@ final class KernelModules {
         if (file == null || !seen.add(name)) {
             return;
         }
-        try (InputStream input = Compression.undo(Files.newInputStream(file))) {
+        try (InputStream input = Compression.decompress(Files.newInputStream(file))) {
             byte[] bytes = input.readAllBytes();
             Matcher depends = DEPENDS.matcher(new String(bytes, ISO_8859_1));
             for (String dependency :

@@ -12,7 +12,7 @@ import dev.reeve.base.linux.Errno;
 import dev.reeve.base.value.Sha256;
 import dev.reeve.host.shim.ShimRequest;
 import dev.reeve.host.tool.UserNamespace;
-import dev.reeve.manifest.MicrovmSettings;
+import dev.reeve.manifest.settings.MicrovmSettings;
 import java.io.ByteArrayOutputStream;
 import java.io.IOException;
 import java.io.InputStream;
@@ -100,7 +100,7 @@ record KernelProvider(
     private List<String> kernelDependencies(String name) throws IOException, InterruptedException {
         ByteArrayOutputStream output = new ByteArrayOutputStream();
         userNamespace
-                .plainly("apt-cache", "depends", name)
+                .asAgentUser("apt-cache", "depends", name)
                 .run(InputStream.nullInputStream(), output, OutputStream.nullOutputStream());
         return DEPENDENCY
                 .matcher(output.toString(UTF_8))
@@ -119,10 +119,10 @@ record KernelProvider(
         listener.note("fetching the guests' kernel, " + packages.getFirst());
         List<String> arguments = new ArrayList<>(List.of("download", "-qq", "-oAPT::Sandbox::User=root"));
         // The proxy goes in the environment, because any user can read a command line.
-        ShimRequest request = new ShimRequest().with(downloads.proxyVariables());
+        ShimRequest request = new ShimRequest().withEnvironment(downloads.proxyVariables());
         arguments.addAll(packages);
         userNamespace
-                .chore(userNamespace.tools().command("apt-get", arguments), request, temporary)
+                .tool(userNamespace.tools().command("apt-get", arguments), request, temporary)
                 .run();
         return fromPackages(name, Directories.list(temporary), temporary);
     }
@@ -132,7 +132,7 @@ record KernelProvider(
         Path files = temporary.resolve("files");
         for (Path deb : packages) {
             userNamespace
-                    .plainly("dpkg-deb", "--extract", deb.toString(), files.toString())
+                    .asAgentUser("dpkg-deb", "--extract", deb.toString(), files.toString())
                     .run();
         }
         try (Stream<Path> all = Files.walk(files)) {

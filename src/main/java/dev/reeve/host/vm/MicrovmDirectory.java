@@ -42,13 +42,13 @@ record MicrovmDirectory(Path path, ByteSize scratchSize) {
         Path blank = blankDisk();
         if (Files.notExists(blank)) {
             withTemporary(temporary -> {
-                new Ext4(userNamespace).empty(temporary.resolve("blank"), scratchSize);
+                new Ext4(userNamespace).createEmpty(temporary.resolve("blank"), scratchSize);
                 return Files.move(temporary.resolve("blank"), blank, StandardCopyOption.ATOMIC_MOVE);
             });
         }
         Path draft = target.resolveSibling(target.getFileName() + ".new");
         userNamespace
-                .plainly("cp", "--preserve=mode", "--reflink=auto", "--", blank.toString(), draft.toString())
+                .asAgentUser("cp", "--preserve=mode", "--reflink=auto", "--", blank.toString(), draft.toString())
                 .run();
         Directories.sync(draft);
         Files.move(draft, target, StandardCopyOption.ATOMIC_MOVE);

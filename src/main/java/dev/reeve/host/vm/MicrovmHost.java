@@ -14,8 +14,8 @@ import dev.reeve.host.daemon.BuildDirectory;
 import dev.reeve.host.shim.ShimRequest;
 import dev.reeve.host.tool.ToolFinder;
 import dev.reeve.host.tool.UserNamespace;
-import dev.reeve.manifest.AgentSettings;
-import dev.reeve.manifest.MicrovmSettings;
+import dev.reeve.manifest.settings.AgentSettings;
+import dev.reeve.manifest.settings.MicrovmSettings;
 import java.io.ByteArrayOutputStream;
 import java.io.IOException;
 import java.io.OutputStream;
@@ -35,7 +35,7 @@ public final class MicrovmHost {
     public record Ready(Hypervisor hypervisor, @Nullable String fallback) {}
 
     /** The result of a successful trial boot. */
-    public record Proof(Ready ready, String kernelRelease, Duration took) {}
+    public record Trial(Ready ready, String kernelRelease, Duration took) {}
 
     private final UserNamespace userNamespace;
     private final BuildDirectory build;
@@ -52,7 +52,7 @@ public final class MicrovmHost {
                 userNamespace,
                 build,
                 settings,
-                userNamespace.facilities().home().state().resolve("microvm"));
+                userNamespace.capabilities().home().state().resolve("microvm"));
     }
 
     private MicrovmHost(UserNamespace userNamespace, BuildDirectory build, AgentSettings settings, Path path) {
@@ -63,7 +63,7 @@ public final class MicrovmHost {
         candidates =
                 new VmmCandidates(settings(), userNamespace.tools(), Path.of("/dev/kvm"), UserNamespace.isRootless());
         emulation = new EmulationPolicy(
-                settings(), userNamespace.facilities().home().agentSettings());
+                settings(), userNamespace.capabilities().home().agentSettings());
     }
 
     public MicrovmSettings settings() {
@@ -135,8 +135,8 @@ public final class MicrovmHost {
     }
 
     /** Selects the VMM again and boots a guest. It leaves no files behind if Reeve has no state directory yet. */
-    public Proof prove() throws IOException, InterruptedException {
-        if (Files.exists(userNamespace.facilities().home().state())) {
+    public Trial runTrial() throws IOException, InterruptedException {
+        if (Files.exists(userNamespace.capabilities().home().state())) {
             return trialBoot();
         }
         Path temporary = Files.createTempDirectory("reeve-trial-");
@@ -147,13 +147,13 @@ public final class MicrovmHost {
         }
     }
 
-    private Proof trialBoot() throws IOException, InterruptedException {
+    private Trial trialBoot() throws IOException, InterruptedException {
         Ready selected = accept(select(false, true, downloads(), DownloadListener.NONE));
         long began = CurrentProcess.monotonicMillis();
         ByteArrayOutputStream release = new ByteArrayOutputStream();
         selected.hypervisor().runTool(List.of("release"), null, release, directory);
         Duration took = Duration.ofMillis(CurrentProcess.monotonicMillis() - began);
-        return new Proof(selected, release.toString(UTF_8).strip(), took);
+        return new Trial(selected, release.toString(UTF_8).strip(), took);
     }
 
     /** Has a guest write a disk's files as a tar archive. The guest may modify the disk to replay its journal. */
@@ -182,7 +182,7 @@ public final class MicrovmHost {
     public static ShimRequest tool(List<String> arguments) {
         List<String> command =
                 Stream.concat(Stream.of("/proc/self/exe"), arguments.stream()).toList();
-        return new ShimRequest().running(command, "/").contained().hungUpOn();
+        return new ShimRequest().running(command, "/").contained().stoppedByHangUp();
     }
 
     public void createScratchDisk(Path target) throws IOException, InterruptedException {

@@ -41,7 +41,7 @@ public record MonitorSocket(Path directory) {
     /** Returns the host-side request that runs {@code command} in the guest. */
     ShimRequest enter(UserNamespace userNamespace, BuildDirectory build, ShimRequest command) throws IOException {
         Path handover = directory.resolve("exec-" + LaunchRecord.newToken());
-        Directories.createAnew(handover);
+        Directories.createExclusive(handover);
         GuestScript plan = new GuestScript().add("jail", handover);
         if (!UserNamespace.isRootless()) {
             plan.add("user", user(userNamespace).orElseThrow());

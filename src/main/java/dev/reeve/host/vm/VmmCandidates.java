@@ -4,7 +4,7 @@ import dev.reeve.base.error.Objection;
 import dev.reeve.base.linux.CurrentProcess;
 import dev.reeve.base.value.Sha256;
 import dev.reeve.host.tool.ToolFinder;
-import dev.reeve.manifest.MicrovmSettings;
+import dev.reeve.manifest.settings.MicrovmSettings;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
@@ -35,7 +35,7 @@ record VmmCandidates(MicrovmSettings settings, ToolFinder tools, Path kvm, boole
         if (!kinds().isEmpty()) {
             return Optional.empty();
         }
-        String remedy = settings.vmm() == MicrovmSettings.Choice.AUTO && mayEmulate()
+        String remedy = settings.vmm() == MicrovmSettings.VmmChoice.AUTO && mayEmulate()
                 ? "install the package qemu-system-x86, or with KVM and as root set microvm.firecracker.install in agent.yaml"
                 : "fix that, or change microvm.vmm or microvm.allow_emulation in agent.yaml";
         return Optional.of(new Objection("no VMM can be used: " + String.join(", and ", rejections()), remedy));

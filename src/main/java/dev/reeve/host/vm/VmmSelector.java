@@ -12,7 +12,7 @@ import dev.reeve.host.install.Installer;
 import dev.reeve.host.shim.HostCapabilities;
 import dev.reeve.host.shim.ShimRequest;
 import dev.reeve.host.tool.UserNamespace;
-import dev.reeve.manifest.MicrovmSettings;
+import dev.reeve.manifest.settings.MicrovmSettings;
 import dev.reeve.manifest.spec.InstallSpec;
 import java.io.IOException;
 import java.io.OutputStream;
@@ -84,10 +84,10 @@ record VmmSelector(
 
     private Qemu qemu(boolean emulated) throws IOException, InterruptedException {
         int version = Qemu.parseVersion(
-                userNamespace.plainly(Qemu.PROGRAM, "--version").run());
+                userNamespace.asAgentUser(Qemu.PROGRAM, "--version").run());
         List<String> clock = List.of(build.monitor().toString(), "clock");
         String kilohertz =
-                emulated ? userNamespace.chore(clock, new ShimRequest()).run() : "0";
+                emulated ? userNamespace.tool(clock, new ShimRequest()).run() : "0";
         return new Qemu(program(Qemu.PROGRAM), emulated, version, Long.parseLong(kilohertz.strip()));
     }
 
@@ -98,12 +98,12 @@ record VmmSelector(
             return new Firecracker(program("firecracker"), program("jailer"), settings.seccompFilter());
         }
         // It is kept apart from the programs of services, which are deleted when no service uses them.
-        HostCapabilities capabilities = userNamespace.facilities();
+        HostCapabilities capabilities = userNamespace.capabilities();
         InstalledPrograms programs =
                 new InstalledPrograms(capabilities.programs().base().resolve("microvm"));
         InstallSpec.Pin pin = new Installer(programs, capabilities.home().cache())
                 .install(install, Optional.empty(), downloads, false, listener);
-        Path program = programs.program(install.at(pin));
+        Path program = programs.program(install.withPin(pin));
         Path jailer = program.resolveSibling(install.program().replace("firecracker", "jailer"));
         return new Firecracker(program, jailer, settings.seccompFilter());
     }

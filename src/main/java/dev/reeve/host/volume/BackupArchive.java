@@ -39,7 +39,7 @@ public final class BackupArchive extends OutputStream {
         byte[] label = label(volume);
         byte[] head;
         try (InputStream packed = Files.newInputStream(file);
-                InputStream plain = Compression.undo(packed)) {
+                InputStream plain = Compression.decompress(packed)) {
             head = plain.readNBytes(label.length);
         } catch (IOException unreadable) {
             return false;
@@ -110,12 +110,12 @@ public final class BackupArchive extends OutputStream {
 
     /** Writes the end-of-archive marker. Call only after the whole volume has been written. */
     synchronized void complete() throws IOException {
-        scanner.expectComplete();
+        scanner.requireComplete();
         output.write(new byte[TarScanner.END_BYTES + Math.floorMod(-written - TarScanner.END_BYTES, RECORD_BYTES)]);
     }
 
     /** Marks the backup as failed with an invalid header, because other tar readers accept a missing end marker. */
-    synchronized void spoil() {
+    synchronized void markFailed() {
         try {
             if (written > 0) {
                 output.write(FAILURE_TEXT.repeat(BLOCK_BYTES).getBytes(UTF_8), 0, TarScanner.END_BYTES);

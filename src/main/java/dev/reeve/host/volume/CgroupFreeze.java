@@ -1,6 +1,6 @@
 package dev.reeve.host.volume;
 
-import dev.reeve.base.linux.CgroupFreezer;
+import dev.reeve.base.cgroup.CgroupFreezer;
 import dev.reeve.base.linux.CleanupProcess;
 import dev.reeve.base.linux.CurrentProcess;
 import dev.reeve.base.value.Durations;
@@ -52,7 +52,7 @@ final class CgroupFreeze implements VolumeFreeze {
     public void end() throws IOException {
         for (Target target : targets) {
             if (target.freezer().wasThawed()) {
-                throw new Broken(target.service() + " was thawed while the volume was copied");
+                throw new FreezeFailedException(target.service() + " was thawed while the volume was copied");
             }
         }
         close();

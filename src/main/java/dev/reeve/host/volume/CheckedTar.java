@@ -22,7 +22,7 @@ final class CheckedTar extends BulkInputStream {
         try {
             int count = input.read(buffer, offset, length);
             if (count < 0) {
-                scanner.expectComplete();
+                scanner.requireComplete();
                 complete = true;
             } else {
                 scanner.scan(buffer, offset, count);
@@ -41,15 +41,15 @@ final class CheckedTar extends BulkInputStream {
     }
 
     /** Throws the failure that was found in the data read so far, if any. */
-    void expectSound() throws IOException {
+    void throwIfFailed() throws IOException {
         IOException found = failure;
         if (found != null) {
             throw found;
         }
     }
 
-    void expectComplete() throws IOException {
-        expectSound();
+    void requireComplete() throws IOException {
+        throwIfFailed();
         if (!complete) {
             throw truncated();
         }

@@ -1,8 +1,8 @@
 package dev.reeve.host.volume;
 
+import dev.reeve.base.concurrent.BackgroundTasks;
 import dev.reeve.base.error.ErrorCode;
 import dev.reeve.base.error.RefusedException;
-import dev.reeve.base.linux.BackgroundTasks;
 import dev.reeve.base.linux.OpenDirectory;
 import java.io.IOException;
 import java.nio.file.Files;
@@ -28,7 +28,7 @@ final class CopySource implements AutoCloseable {
         this.name = name;
         this.path = path;
         this.identity = identityOf(path);
-        this.pin = Files.isSymbolicLink(path) ? null : OpenDirectory.top(path);
+        this.pin = Files.isSymbolicLink(path) ? null : OpenDirectory.open(path);
     }
 
     private static Object identityOf(Path path) throws IOException {
@@ -47,14 +47,14 @@ final class CopySource implements AutoCloseable {
         try {
             result = reading.run();
         } catch (IOException failure) {
-            expectInPlace();
+            requireInPlace();
             throw failure;
         }
-        expectInPlace();
+        requireInPlace();
         return result;
     }
 
-    void expectInPlace() throws IOException {
+    void requireInPlace() throws IOException {
         try {
             if (!identity.equals(identityOf(path))) {
                 throw gone("replaced");

@@ -1,6 +1,6 @@
 package dev.reeve.host.volume;
 
-import dev.reeve.base.linux.Threads;
+import dev.reeve.base.concurrent.Threads;
 import dev.reeve.host.shim.ShimRequest;
 import dev.reeve.host.tool.HostTool;
 import dev.reeve.host.tool.UserNamespace;
@@ -42,7 +42,7 @@ final class GuestFreeze implements VolumeFreeze {
         };
         session = new FutureTask<>(() -> {
             try (InputStream held = Channels.newInputStream(input.source())) {
-                new HostTool(userNamespace.facilities(), List.of(user), request).run(held, acknowledgement);
+                new HostTool(userNamespace.capabilities(), List.of(user), request).run(held, acknowledgement);
                 return true;
             } finally {
                 frozen.complete(false);
@@ -61,7 +61,7 @@ final class GuestFreeze implements VolumeFreeze {
             String reason = thread.join(Duration.ofSeconds(1)) && session.state() == Future.State.FAILED
                     ? session.exceptionNow().getMessage()
                     : "it does not answer";
-            throw new Broken(user + " did not freeze the volume (" + reason + ")");
+            throw new FreezeFailedException(user + " did not freeze the volume (" + reason + ")");
         }
     }
 
@@ -69,7 +69,7 @@ final class GuestFreeze implements VolumeFreeze {
     public void end() throws IOException, InterruptedException {
         input.sink().close();
         if (!thread.join(GUEST_TIMEOUT) || session.state() != Future.State.SUCCESS) {
-            throw new Broken(user + " ended or stopped answering while the volume was copied");
+            throw new FreezeFailedException(user + " ended or stopped answering while the volume was copied");
         }
     }
 

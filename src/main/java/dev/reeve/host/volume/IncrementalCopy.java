@@ -2,9 +2,9 @@ package dev.reeve.host.volume;
 
 import static java.util.Objects.requireNonNull;
 
-import dev.reeve.base.linux.BackgroundTasks;
+import dev.reeve.base.concurrent.BackgroundTasks;
+import dev.reeve.base.concurrent.Threads;
 import dev.reeve.base.linux.StderrTail;
-import dev.reeve.base.linux.Threads;
 import dev.reeve.host.daemon.BuildDirectory;
 import dev.reeve.host.shim.ShimRequest;
 import dev.reeve.host.tool.HostTool;
@@ -24,8 +24,8 @@ import java.util.concurrent.FutureTask;
 /** Runs the shim to copy a directory or a disk file in passes. Each pass copies only the changes. */
 final class IncrementalCopy implements StagedCopy {
     /** The copy would have filled the disk that the services write to. */
-    static final class NoRoom extends IOException {
-        NoRoom() {
+    static final class NoSpaceException extends IOException {
+        NoSpaceException() {
             super("no space is left on the volumes' disk for a copy");
         }
     }
@@ -43,7 +43,7 @@ final class IncrementalCopy implements StagedCopy {
     /** Keeps its working files next to {@code target}. */
     IncrementalCopy(UserNamespace userNamespace, Path source, Path target) throws IOException {
         long disk = Files.getFileStore(requireNonNull(target.getParent())).getTotalSpace();
-        HostTool tool = userNamespace.chore(
+        HostTool tool = userNamespace.tool(
                 List.of(
                         BuildDirectory.current().shim().toString(),
                         "mirror",
@@ -68,9 +68,9 @@ final class IncrementalCopy implements StagedCopy {
             StderrTail stderr = new StderrTail();
             int code = tool.run(input, replies, stderr);
             if (code == EXIT_NO_ROOM) {
-                throw new NoRoom();
+                throw new NoSpaceException();
             }
-            stderr.raiseUnlessZero("the copy", code);
+            stderr.throwIfFailed("the copy", code);
             return true;
         } finally {
             ended = true;

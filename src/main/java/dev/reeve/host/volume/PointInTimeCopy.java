@@ -1,6 +1,6 @@
 package dev.reeve.host.volume;
 
-import dev.reeve.base.linux.BackgroundTasks;
+import dev.reeve.base.concurrent.BackgroundTasks;
 import dev.reeve.base.linux.CurrentProcess;
 import java.io.Closeable;
 import java.io.IOException;
@@ -68,7 +68,7 @@ final class PointInTimeCopy implements Closeable {
                 if (frozen.isPresent()) {
                     return frozen.get();
                 }
-            } catch (VolumeFreeze.Broken broken) {
+            } catch (VolumeFreeze.FreezeFailedException broken) {
                 deadline = Math.min(deadline, CurrentProcess.monotonicMillis() + RETRY_TIMEOUT.toMillis());
                 if (CurrentProcess.monotonicMillis() >= deadline) {
                     throw new IOException(broken.getMessage() + "; try again, or stop it first", broken);
@@ -101,7 +101,7 @@ final class PointInTimeCopy implements Closeable {
             return work.run();
         }
         SortedSet<String> later = new TreeSet<>(rest);
-        return volumes.inTurn(later.removeFirst(), () -> withLocks(later, work));
+        return volumes.withLock(later.removeFirst(), () -> withLocks(later, work));
     }
 
     /** Freezes the users and captures the volumes. Returns empty if a user's start or stop interfered. */
@@ -112,8 +112,9 @@ final class PointInTimeCopy implements Closeable {
         }
         VolumeWriters writers = writers(users.get());
         writers.refuseUnfreezable();
-        if (!writers.changing().isEmpty()) {
-            throw new VolumeFreeze.Broken("the cgroup of " + String.join(", ", writers.changing()) + " is gone");
+        if (!writers.ending().isEmpty()) {
+            throw new VolumeFreeze.FreezeFailedException(
+                    "the cgroup of " + String.join(", ", writers.ending()) + " is gone");
         }
         CompletableFuture<Boolean> cancelled = reservation.cancelled();
         List<VolumeFreeze> freezes = new ArrayList<>();

@@ -9,7 +9,7 @@ import java.util.concurrent.CompletableFuture;
 /** Copies a volume in stages, to minimise the time for which its users are frozen. */
 interface StagedCopy extends Closeable {
     static StagedCopy of(VolumeBackend backend, Path source, Path target) throws IOException {
-        return ThinPool.holds(source)
+        return ThinPool.isThinVolume(source)
                 ? new ThinSnapshot(new ThinPool(backend.userNamespace()), source, target)
                 : new IncrementalCopy(backend.userNamespace(), source, target);
     }
@@ -30,7 +30,7 @@ interface StagedCopy extends Closeable {
 
         @Override
         public void capture(CompletableFuture<?> cancelled) throws IOException, InterruptedException {
-            if (ThinPool.holds(target)) {
+            if (ThinPool.isThinVolume(target)) {
                 pool.remove(target);
             }
             pool.snapshot(source, target);

@@ -81,13 +81,13 @@ final class TarScanner {
 
     /** Concatenated archives are valid, but a single block of zeros means that a header was lost. */
     private void processHeader(String header) throws IOException {
-        TarReader.verify(header);
+        TarReader.verifyChecksum(header);
         char type = header.charAt(TYPE_OFFSET);
         long size = TarReader.number(header, SIZE_OFFSET, SIZE_BYTES);
         expectsEntry = "xXLK".indexOf(type) >= 0;
         if (!expectsEntry && type != 'g') {
             Map<String, String> records = new HashMap<>();
-            TarReader.records(pax.toString(ISO_8859_1), records);
+            TarReader.parsePaxRecords(pax.toString(ISO_8859_1), records);
             pax.reset();
             size = type >= '1' && type <= '6' ? 0 : Long.parseLong(records.getOrDefault("size", Long.toString(size)));
             hasEntry = true;
@@ -102,7 +102,7 @@ final class TarScanner {
     }
 
     /** Call at the end of the stream. */
-    void expectComplete() throws IOException {
+    void requireComplete() throws IOException {
         if (zeros < END_BYTES || filled != 0 || !endsInPadding()) {
             throw problem();
         }

@@ -47,7 +47,7 @@ public record VolumeAccess(Volumes volumes, Volumes.Uses uses) {
     public Path open(InstanceId id, Mount.Volume mount, boolean mayFill, Seed seed)
             throws IOException, InterruptedException {
         String name = VolumeNames.of(id, mount);
-        return volumes.inTurn(name, () -> {
+        return volumes.withLock(name, () -> {
             Path data = volumes.data(name);
             if (VolumeBackend.isDisk(data)) {
                 refuseIfInUse(name, holders(name).stream().map(Holder::user), "a microVM");
@@ -62,7 +62,7 @@ public record VolumeAccess(Volumes volumes, Volumes.Uses uses) {
     public Path attach(InstanceId id, Mount.Volume mount, Holder holder, boolean mayFill, Seed seed)
             throws IOException, InterruptedException {
         String name = VolumeNames.of(id, mount);
-        return volumes.inTurn(name, () -> {
+        return volumes.withLock(name, () -> {
             Path data = volumes.data(name);
             refuseIfInUse(
                     name,
@@ -101,8 +101,8 @@ public record VolumeAccess(Volumes volumes, Volumes.Uses uses) {
     }
 
     /** Creates a directory that acts as a volume for one run, and is not listed among the volumes. */
-    public Path passing(Path data, Seed seed) throws IOException, InterruptedException {
-        Directories.createOpen(data);
+    public Path createEphemeral(Path data, Seed seed) throws IOException, InterruptedException {
+        Directories.createPublic(data);
         Optional<Path> source = seed.find();
         if (source.isPresent()) {
             volumes.backend().copy(source.get(), data);
@@ -130,7 +130,7 @@ public record VolumeAccess(Volumes volumes, Volumes.Uses uses) {
     private static void refuseIfInUse(String name, Stream<String> otherUsers, String kind) throws IOException {
         List<String> users = otherUsers.distinct().toList();
         if (!users.isEmpty()) {
-            throw new IOException("the volume " + name + " is in use by " + Values.some(users) + ", " + kind
+            throw new IOException("the volume " + name + " is in use by " + Values.listAbbreviated(users) + ", " + kind
                     + ", and a microVM's disk has only one writer; stop that first");
         }
     }
@@ -144,7 +144,7 @@ public record VolumeAccess(Volumes volumes, Volumes.Uses uses) {
         String name = VolumeNames.of(id, mount);
         boolean external = mount.source() != null && mount.source().external();
         if (external && !volumes.exists(name)) {
-            throw new IOException(Volumes.absence(name));
+            throw new IOException(Volumes.missingExternalMessage(name));
         }
         boolean isNew = volumes.create(name, id.project(), mount.source() == null);
         Path data = volumes.data(name);
@@ -161,10 +161,10 @@ public record VolumeAccess(Volumes volumes, Volumes.Uses uses) {
         volumes.update(name, metadata.project().isEmpty() && !external ? id.project() : metadata.project(), false);
     }
 
-    private void convert(String name, Volumes.Filling filling) throws IOException, InterruptedException {
-        Path draft = volumes.draft();
+    private void convert(String name, Volumes.DataWriter filling) throws IOException, InterruptedException {
+        Path draft = volumes.createTempDirectory();
         try {
-            filling.into(draft.resolve("data"));
+            filling.writeTo(draft.resolve("data"));
             volumes.move(volumes.swap(name, draft.resolve("data"), "before-conversion"), draft.resolve("data"));
         } catch (IOException failure) {
             throw new IOException(

@@ -3,7 +3,7 @@ package dev.reeve.host.volume;
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static java.util.Objects.requireNonNullElse;
 
-import dev.reeve.base.linux.BackgroundTasks;
+import dev.reeve.base.concurrent.BackgroundTasks;
 import dev.reeve.base.linux.Directories;
 import dev.reeve.base.value.ByteSize;
 import dev.reeve.host.disk.Ext4;
@@ -44,7 +44,7 @@ record VolumeBackend(UserNamespace userNamespace, MicrovmHost microvmHost) {
 
     /** Copies data without changing its format. A directory keeps its owner, mode and time. */
     void copy(Path source, Path target) throws IOException, InterruptedException {
-        if (ThinPool.holds(source)) {
+        if (ThinPool.isThinVolume(source)) {
             new ThinPool(userNamespace).snapshot(source, target);
         } else {
             userNamespace
@@ -59,14 +59,14 @@ record VolumeBackend(UserNamespace userNamespace, MicrovmHost microvmHost) {
         ByteSize enough = ext4.sizeFor(
                 directory, requireNonNullElse(size, microvmHost.settings().volumeSize()));
         String pool = microvmHost.settings().thinPool();
-        ext4.ofDirectory(
+        ext4.createFromDirectory(
                 directory, pool == null ? target : new ThinPool(userNamespace).create(pool, enough, target), enough);
     }
 
     /** Returns the path to give a VMM. Grows the disk to {@code size}, if given, and never shrinks it. */
     Path open(Path disk, @Nullable ByteSize size) throws IOException, InterruptedException {
         ByteSize least = requireNonNullElse(size, new ByteSize(0));
-        if (ThinPool.holds(disk)) {
+        if (ThinPool.isThinVolume(disk)) {
             return new ThinPool(userNamespace).open(disk, least);
         }
         if (Files.size(disk) < least.bytes()) {
@@ -118,17 +118,17 @@ record VolumeBackend(UserNamespace userNamespace, MicrovmHost microvmHost) {
             tar("--extract", "--preserve-permissions", "--ignore-zeros", "--directory=" + target)
                     .run(input, OutputStream.nullOutputStream());
         } catch (IOException failure) {
-            input.expectSound();
+            input.throwIfFailed();
             throw failure;
         }
-        input.expectComplete();
+        input.requireComplete();
     }
 
     void toDirectory(Path disk, Path target) throws IOException, InterruptedException {
         Pipe pipe = Pipe.open();
         try (InputStream reader = Channels.newInputStream(pipe.source());
                 OutputStream writer = Channels.newOutputStream(pipe.sink())) {
-            BackgroundTasks.together(
+            BackgroundTasks.runConcurrently(
                     () -> {
                         try (InputStream _ = reader) {
                             unpack(reader, target);
@@ -154,7 +154,7 @@ record VolumeBackend(UserNamespace userNamespace, MicrovmHost microvmHost) {
                         Stream.of(draft.resolve("data"), volume.resolve("data")),
                         Directories.list(volume.resolve("snapshots")).stream())
                 .toList()) {
-            if (ThinPool.holds(data)) {
+            if (ThinPool.isThinVolume(data)) {
                 new ThinPool(userNamespace).remove(data);
             }
         }

@@ -29,7 +29,7 @@ public record VolumeCopies(Volumes volumes, Volumes.Uses uses) {
 
     public VolumeCopyResult snapshot(String volume, @Nullable String name, boolean live)
             throws IOException, InterruptedException {
-        String chosen = name == null ? Volumes.now() : Mount.Named.check(name);
+        String chosen = name == null ? Volumes.timestamp() : Mount.Named.check(name);
         try (CopySource source = source(volume, null)) {
             refuseDuplicateSnapshot(volume, chosen);
             List<String> running = unfrozen(volume, live);
@@ -37,10 +37,10 @@ public record VolumeCopies(Volumes volumes, Volumes.Uses uses) {
                 Duration frozen = source.read(() -> copy(volume, copy, live));
                 // Sync before taking the lock, because starts wait for that lock.
                 Directories.syncFileSystem(requireNonNull(copy.getParent()));
-                return volumes.inTurn(volume, () -> {
-                    source.expectInPlace();
+                return volumes.withLock(volume, () -> {
+                    source.requireInPlace();
                     refuseDuplicateSnapshot(volume, chosen);
-                    volumes.keep(volume, copy, chosen);
+                    volumes.saveSnapshot(volume, copy, chosen);
                     return new VolumeCopyResult(volume, chosen, running, frozen.toMillis());
                 });
             });
@@ -48,7 +48,7 @@ public record VolumeCopies(Volumes volumes, Volumes.Uses uses) {
     }
 
     public void removeSnapshot(String volume, String name) throws IOException, InterruptedException {
-        volumes.backend().discard(volumes.condemn(existing(volume, name), "data"));
+        volumes.backend().discard(volumes.moveAside(existing(volume, name), "data"));
     }
 
     public VolumeCopyResult backUp(String volume, @Nullable String snapshot, boolean live, OutputStream tar)
@@ -67,7 +67,7 @@ public record VolumeCopies(Volumes volumes, Volumes.Uses uses) {
             archive.complete();
             return new VolumeCopyResult(volume, null, running, frozen.toMillis());
         } catch (IOException | RefusedException failure) {
-            archive.spoil();
+            archive.markFailed();
             throw failure;
         }
     }
@@ -81,7 +81,7 @@ public record VolumeCopies(Volumes volumes, Volumes.Uses uses) {
                 volumes.backend().pack(copy, tar);
                 return frozen;
             });
-        } catch (IncrementalCopy.NoRoom full) {
+        } catch (IncrementalCopy.NoSpaceException full) {
             long starts = volumes.users().starts(volume);
             if (VolumeBackend.isDisk(source.path())) {
                 throw full;
@@ -129,18 +129,19 @@ public record VolumeCopies(Volumes volumes, Volumes.Uses uses) {
     /** Creates the volume if necessary. The restored data is a directory until a microVM next uses it. */
     public VolumeCopyResult restore(String volume, InputStream archive) throws IOException, InterruptedException {
         return replace(volume, target -> {
-            try (InputStream plain = Compression.undo(archive)) {
+            try (InputStream plain = Compression.decompress(archive)) {
                 volumes.backend().unpack(plain, target);
             }
         });
     }
 
     /** Swaps in the new data atomically once it is complete. The old data becomes a snapshot, so nothing is lost. */
-    private VolumeCopyResult replace(String volume, Volumes.Filling filling) throws IOException, InterruptedException {
+    private VolumeCopyResult replace(String volume, Volumes.DataWriter filling)
+            throws IOException, InterruptedException {
         refuseRunning(Mount.Named.check(volume));
         return inTemporaryDirectory(fresh -> {
-            filling.into(fresh);
-            return volumes.inTurn(volume, () -> {
+            filling.writeTo(fresh);
+            return volumes.withLock(volume, () -> {
                 refuseRunning(volume);
                 boolean isNew = volumes.create(volume, "", false);
                 Path before = volumes.swap(volume, fresh, "before-restore");
@@ -155,7 +156,7 @@ public record VolumeCopies(Volumes volumes, Volumes.Uses uses) {
 
     /** Runs work in a temporary directory, and removes that even if a disconnected caller interrupted this thread. */
     private <T> T inTemporaryDirectory(TemporaryWork<T> work) throws IOException, InterruptedException {
-        Path draft = volumes.draft();
+        Path draft = volumes.createTempDirectory();
         try {
             return work.into(draft.resolve("data"));
         } finally {
@@ -195,7 +196,7 @@ public record VolumeCopies(Volumes volumes, Volumes.Uses uses) {
         if (!running.isEmpty()) {
             throw new RefusedException(
                     ErrorCode.CONFLICT,
-                    "Nothing was restored, because " + Values.some(running) + " runs with " + volume
+                    "Nothing was restored, because " + Values.listAbbreviated(running) + " runs with " + volume
                             + ". Stop that first.");
         }
     }

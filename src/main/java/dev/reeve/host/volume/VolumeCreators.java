@@ -16,7 +16,7 @@ public record VolumeCreators(Volumes volumes, ReeveHome home) {
     }
 
     /** Returns the names of a project's volumes, each mapped to whether it is anonymous. */
-    public Map<String, Boolean> madeBy(String project) throws IOException {
+    public Map<String, Boolean> createdBy(String project) throws IOException {
         Map<String, Boolean> created = new TreeMap<>();
         for (Path directory : Directories.list(home.state().resolve("volumes"))) {
             String name = directory.getFileName().toString();

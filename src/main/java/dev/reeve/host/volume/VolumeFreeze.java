@@ -7,8 +7,8 @@ import java.util.concurrent.Future;
 /** Prevents a group of writers from changing a volume until it is closed or the agent dies. */
 sealed interface VolumeFreeze extends Closeable permits CgroupFreeze, GuestFreeze {
     /** The freeze failed or ended early, so the copy is inconsistent. A retry may succeed. */
-    final class Broken extends IOException {
-        Broken(String reason) {
+    final class FreezeFailedException extends IOException {
+        FreezeFailedException(String reason) {
             super(reason);
         }
     }

@@ -1,6 +1,6 @@
 package dev.reeve.host.volume;
 
-import dev.reeve.base.linux.CgroupFreezer;
+import dev.reeve.base.cgroup.CgroupFreezer;
 import dev.reeve.core.lifecycle.InstanceId;
 import dev.reeve.host.shim.LaunchRecord;
 import java.io.IOException;
@@ -24,7 +24,7 @@ public final class VolumeUsers {
     }
 
     /** {@code service} is {@code PROJECT/SERVICE}. */
-    public record User(LaunchRecord note, String service, List<String> volumes) {}
+    public record User(LaunchRecord launch, String service, List<String> volumes) {}
 
     private static final class Entry {
         final User user;
@@ -45,7 +45,7 @@ public final class VolumeUsers {
     /** Call before the run asks for a volume. */
     public synchronized void add(User user) {
         if (!user.volumes().isEmpty()) {
-            byRun.put(user.note().name(), new Entry(user));
+            byRun.put(user.launch().name(), new Entry(user));
             user.volumes().forEach(volume -> starts.computeIfPresent(volume, (_, count) -> count + 1));
         }
     }
@@ -53,7 +53,7 @@ public final class VolumeUsers {
     /** Adds a run from an earlier agent, and thaws it in case that agent's guard process was also killed. */
     public void adopt(User user) throws IOException {
         add(user);
-        Optional<CgroupFreezer> freezer = user.note().cgroups().members().flatMap(CgroupFreezer::of);
+        Optional<CgroupFreezer> freezer = user.launch().cgroups().members().flatMap(CgroupFreezer::of);
         if (freezer.isPresent() && !user.volumes().isEmpty()) {
             freezer.get().thaw();
         }

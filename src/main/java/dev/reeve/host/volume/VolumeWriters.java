@@ -1,9 +1,9 @@
 package dev.reeve.host.volume;
 
+import dev.reeve.base.cgroup.Cgroup;
+import dev.reeve.base.cgroup.CgroupFreezer;
 import dev.reeve.base.error.ErrorCode;
 import dev.reeve.base.error.RefusedException;
-import dev.reeve.base.linux.Cgroup;
-import dev.reeve.base.linux.CgroupFreezer;
 import dev.reeve.base.value.Values;
 import java.io.IOException;
 import java.nio.file.Files;
@@ -23,7 +23,7 @@ record VolumeWriters(
         List<CgroupFreeze.Target> containers,
         List<VolumeAccess.Holder> guests,
         Set<String> unfreezable,
-        Set<String> changing) {
+        Set<String> ending) {
     /** {@code users} are the runs that use any of the volumes. Without {@code withContainers}, finds only guests. */
     static VolumeWriters find(
             VolumeAccess access, Set<String> volumes, List<VolumeUsers.User> users, boolean withContainers)
@@ -47,13 +47,13 @@ record VolumeWriters(
     }
 
     private void addContainer(VolumeUsers.User user) {
-        Optional<Cgroup> cgroup = user.note().cgroups().members();
+        Optional<Cgroup> cgroup = user.launch().cgroups().members();
         Optional<CgroupFreezer> freezer = cgroup.flatMap(CgroupFreezer::of);
         if (freezer.isPresent()) {
             containers.add(new CgroupFreeze.Target(user.service(), freezer.get()));
         } else if (cgroup.filter(gone -> Files.notExists(gone.directory().resolve("cgroup.procs")))
                 .isPresent()) {
-            changing.add(user.service());
+            ending.add(user.service());
         } else {
             unfreezable.add(user.service());
         }
@@ -63,7 +63,7 @@ record VolumeWriters(
         if (!unfreezable.isEmpty()) {
             throw new RefusedException(
                     ErrorCode.CONFLICT,
-                    "Nothing was copied, because " + Values.some(List.copyOf(unfreezable))
+                    "Nothing was copied, because " + Values.listAbbreviated(List.copyOf(unfreezable))
                             + " runs with the volume and has no cgroup that can be frozen. Stop that first, or add"
                             + " --live for a copy that may be inconsistent.");
         }

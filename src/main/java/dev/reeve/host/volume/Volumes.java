@@ -3,12 +3,12 @@ package dev.reeve.host.volume;
 import static java.util.Objects.requireNonNull;
 
 import dev.reeve.api.VolumeInfo;
+import dev.reeve.base.concurrent.BackgroundTasks;
+import dev.reeve.base.concurrent.Threads;
 import dev.reeve.base.error.ErrorCode;
 import dev.reeve.base.error.RefusedException;
-import dev.reeve.base.linux.BackgroundTasks;
 import dev.reeve.base.linux.Directories;
 import dev.reeve.base.linux.FileTrees;
-import dev.reeve.base.linux.Threads;
 import dev.reeve.base.value.Spelling;
 import dev.reeve.base.value.Values;
 import dev.reeve.host.shim.LaunchRecord;
@@ -43,8 +43,8 @@ public final class Volumes {
         List<Use> now() throws IOException, InterruptedException;
     }
 
-    interface Filling {
-        void into(Path target) throws IOException, InterruptedException;
+    interface DataWriter {
+        void writeTo(Path target) throws IOException, InterruptedException;
     }
 
     private static final String SWAP_PREFIX = "replaced-";
@@ -60,7 +60,7 @@ public final class Volumes {
     public Volumes(UserNamespace userNamespace, MicrovmHost microvmHost) {
         this.userNamespace = userNamespace;
         this.backend = new VolumeBackend(userNamespace, microvmHost);
-        this.directory = userNamespace.facilities().home().state().resolve("volumes");
+        this.directory = userNamespace.capabilities().home().state().resolve("volumes");
     }
 
     Path data(String name) {
@@ -74,20 +74,20 @@ public final class Volumes {
     public static RefusedException inUse(String name, List<String> users) {
         return new RefusedException(
                 ErrorCode.CONFLICT,
-                "The volume " + name + " is in use by " + Values.some(users) + ". Bring that down first.");
+                "The volume " + name + " is in use by " + Values.listAbbreviated(users) + ". Bring that down first.");
     }
 
-    public static String absence(String name) {
+    public static String missingExternalMessage(String name) {
         return "the external volume " + name + " does not exist; create it with `reeve volume create " + name + "`";
     }
 
     /** Creates a volume. Returns false if it already exists. */
     public boolean create(String name, String project, boolean anonymous) throws IOException, InterruptedException {
-        return inTurn(name, () -> {
+        return withLock(name, () -> {
             if (exists(name)) {
                 return false;
             }
-            Path draft = draft();
+            Path draft = createTempDirectory();
             Files.setAttribute(Files.createDirectory(draft.resolve("data")), "unix:mode", 0755);
             VolumeMetadata.of(project, anonymous, Instant.now()).write(draft);
             Directories.rename(draft, directory.resolve(name));
@@ -111,18 +111,18 @@ public final class Volumes {
         move(fresh, staged);
         Directories.syncFileSystem(directory.resolve(name));
         Directories.exchange(staged, data(name));
-        return keep(name, staged, reason + "-" + now());
+        return saveSnapshot(name, staged, reason + "-" + timestamp());
     }
 
     /** Stores a complete copy as a snapshot. */
-    Path keep(String name, Path copy, String snapshot) throws IOException, InterruptedException {
+    Path saveSnapshot(String name, Path copy, String snapshot) throws IOException, InterruptedException {
         Directories.createPrivate(snapshots(name));
         Directories.syncFileSystem(snapshots(name));
         move(copy, snapshots(name).resolve(snapshot));
         return snapshots(name).resolve(snapshot);
     }
 
-    static String now() {
+    static String timestamp() {
         return TIMESTAMP.format(Instant.now());
     }
 
@@ -149,13 +149,13 @@ public final class Volumes {
 
     /** Removes a volume and its snapshots. */
     public void remove(String name, Uses uses) throws IOException, InterruptedException {
-        backend.discard(inTurn(name, () -> {
+        backend.discard(withLock(name, () -> {
             require(name);
             List<String> users = usersOf(name, uses.now(), false);
             if (!users.isEmpty()) {
                 throw inUse(name, users);
             }
-            return condemn(directory.resolve(name), "volume");
+            return moveAside(directory.resolve(name), "volume");
         }));
     }
 
@@ -163,12 +163,12 @@ public final class Volumes {
      * Cleans up after earlier agents. Saves half-swapped data as a snapshot, and deletes temporary directories in the
      * background.
      */
-    public void sweep(Consumer<Exception> onFailure) throws IOException {
+    public void recover(Consumer<Exception> onFailure) throws IOException {
         for (String name : names()) {
             for (Path staged : Directories.list(directory.resolve(name))) {
                 try {
                     if (staged.getFileName().toString().startsWith(SWAP_PREFIX)) {
-                        keep(name, staged, "interrupted-" + now());
+                        saveSnapshot(name, staged, "interrupted-" + timestamp());
                     }
                 } catch (IOException | InterruptedException failure) {
                     onFailure.accept(failure);
@@ -221,16 +221,16 @@ public final class Volumes {
     }
 
     /** Creates a temporary directory. If it is left behind, the next agent removes it. */
-    Path draft() throws IOException {
+    Path createTempDirectory() throws IOException {
         Path draft = directory.resolve(".drafts", LaunchRecord.newToken());
         Directories.createPrivate(draft);
         return draft;
     }
 
     /** Moves a tree into a new temporary directory, under the name {@code what}. Returns that directory. */
-    Path condemn(Path tree, String what) throws IOException, InterruptedException {
+    Path moveAside(Path tree, String what) throws IOException, InterruptedException {
         FileTrees.refuseMounts(tree);
-        Path draft = draft();
+        Path draft = createTempDirectory();
         move(tree, draft.resolve(what));
         return draft;
     }
@@ -258,7 +258,7 @@ public final class Volumes {
     }
 
     /** Runs {@code change} under the volume's lock, so that no run can acquire the volume during it. */
-    <T> T inTurn(String name, BackgroundTasks.Work<T> change) throws IOException, InterruptedException {
+    <T> T withLock(String name, BackgroundTasks.Work<T> change) throws IOException, InterruptedException {
         ReentrantLock lock = locks.computeIfAbsent(name, _ -> new ReentrantLock());
         lock.lockInterruptibly();
         try {

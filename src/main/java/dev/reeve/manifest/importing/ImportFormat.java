@@ -36,7 +36,7 @@ public enum ImportFormat {
 
     /** Detects the format from the file's name, or else from its content. */
     static Optional<ImportFormat> of(Path file, String text) {
-        String name = Values.fold(String.valueOf(file.getFileName()));
+        String name = Values.normalize(String.valueOf(file.getFileName()));
         if (name.contains("procfile")) {
             return Optional.of(PROCFILE);
         }

@@ -8,9 +8,9 @@ import dev.reeve.base.error.InvalidValueException;
 import dev.reeve.base.value.Values;
 import dev.reeve.manifest.Dialect;
 import dev.reeve.manifest.InvalidManifestException;
-import dev.reeve.manifest.Manifest;
 import dev.reeve.manifest.ManifestHost;
 import dev.reeve.manifest.ManifestOptions;
+import dev.reeve.manifest.loading.Manifest;
 import dev.reeve.manifest.text.Problem;
 import dev.reeve.manifest.text.SourceFile;
 import java.io.IOException;
@@ -54,7 +54,7 @@ public record ImportResult(
         }
         if (found.size() > 1) {
             throw new InvalidValueException("There are several files to import: "
-                    + Values.some(found.stream().map(context::nameOf).toList()) + ". Name one.");
+                    + Values.listAbbreviated(found.stream().map(context::nameOf).toList()) + ". Name one.");
         }
         return found.getFirst();
     }
@@ -104,7 +104,7 @@ public record ImportResult(
                 format,
                 manifest,
                 draft.services().stream().map(ServiceDraft::name).toList(),
-                draft.notes(),
+                draft.warnings(),
                 check(draft, target, manifest));
     }
 
@@ -133,8 +133,8 @@ public record ImportResult(
         }
 
         @Override
-        public Optional<String> objectionTo(String user) {
-            return host.objectionTo(user);
+        public Optional<String> checkUser(String user) {
+            return host.checkUser(user);
         }
 
         @Override

@@ -77,7 +77,7 @@ final class IniFile {
                         value.append('\n').append(content(lines[next]));
                     }
                 }
-                String key = Values.fold(trimmed(option.group(1)));
+                String key = Values.normalize(trimmed(option.group(1)));
                 YamlNode scalar = new YamlNode.Scalar(value.toString().stripTrailing(), position);
                 section.entries().put(key, new YamlNode.Entry(key, position, scalar, YamlNode.Overlay.MERGE));
             } else {

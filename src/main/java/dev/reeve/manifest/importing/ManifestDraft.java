@@ -28,7 +28,7 @@ final class ManifestDraft {
     private final ImportContext context;
     private final Path directory;
     private final Problems problems = new Problems();
-    private final Set<ImportWarning> notes = new LinkedHashSet<>();
+    private final Set<ImportWarning> warnings = new LinkedHashSet<>();
     private final Set<String> names = new HashSet<>();
     private final List<ServiceDraft> services = new ArrayList<>();
     private final Map<String, String> assumed = new HashMap<>();
@@ -72,18 +72,18 @@ final class ManifestDraft {
         return all;
     }
 
-    List<ImportWarning> notes() {
-        return notes.stream()
+    List<ImportWarning> warnings() {
+        return warnings.stream()
                 .sorted(Comparator.comparing(ImportWarning::file).thenComparingInt(ImportWarning::line))
                 .toList();
     }
 
     void leftOut(SourcePosition at, String key, String reason) {
-        notes.add(new ImportWarning(ImportWarning.Kind.LEFT_OUT, at.file().name(), at.line(), key, reason));
+        warnings.add(new ImportWarning(ImportWarning.Kind.LEFT_OUT, at.file().name(), at.line(), key, reason));
     }
 
     void changed(SourcePosition at, String key, String reason) {
-        notes.add(new ImportWarning(ImportWarning.Kind.CHANGED, at.file().name(), at.line(), key, reason));
+        warnings.add(new ImportWarning(ImportWarning.Kind.CHANGED, at.file().name(), at.line(), key, reason));
     }
 
     Optional<SourceFile> read(Path file, @Nullable SourcePosition namedAt) {

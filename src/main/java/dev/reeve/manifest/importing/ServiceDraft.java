@@ -62,7 +62,7 @@ final class ServiceDraft {
     }
 
     static String names(List<ServiceDraft> services) {
-        return Values.some(services.stream().map(ServiceDraft::name).toList());
+        return Values.listAbbreviated(services.stream().map(ServiceDraft::name).toList());
     }
 
     /** Builds an ordered map from alternating keys and values. */

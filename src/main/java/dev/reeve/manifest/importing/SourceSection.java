@@ -84,7 +84,7 @@ record SourceSection(
                         key,
                         unset.isEmpty()
                                 ? requireNonNull(invalid.getMessage())
-                                : "This value is needed during the import. Set " + Values.some(unset)
+                                : "This value is needed during the import. Set " + Values.listAbbreviated(unset)
                                         + ", and import again.");
                 return Optional.empty();
             }
@@ -99,7 +99,9 @@ record SourceSection(
     String resolveNow(String key, String text) {
         List<String> names = InterpolatedText.variables(text);
         if (!names.isEmpty()) {
-            changed(key, "It uses the current value of " + Values.some(names) + ", not the value at each start.");
+            changed(
+                    key,
+                    "It uses the current value of " + Values.listAbbreviated(names) + ", not the value at each start.");
         }
         return InterpolatedText.resolve(text, position(key), variables);
     }

@@ -33,7 +33,7 @@ record SupervisordPolicy(SourceSection keys, ServiceDraft service) {
     private void restarts() {
         String policy = keys.value(
                         "autorestart",
-                        text -> Values.fold(text).equals("unexpected")
+                        text -> Values.normalize(text).equals("unexpected")
                                 ? "on-failure"
                                 : restartsAtAll(text) ? "always" : "no")
                 .orElse("on-failure");

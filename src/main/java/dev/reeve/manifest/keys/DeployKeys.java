@@ -70,7 +70,7 @@ public final class DeployKeys {
     private static final Key<String> MODE = DEPLOY_KEYS
             .key(
                     "mode",
-                    scalar(SchemaNode.keywords(List.of("replicated")), Values::fold),
+                    scalar(SchemaNode.keywords(List.of("replicated")), Values::normalize),
                     "Only 'replicated' is supported.")
             .neverRestarts()
             .notPrinted();

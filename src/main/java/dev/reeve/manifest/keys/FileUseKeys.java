@@ -44,7 +44,7 @@ final class FileUseKeys {
 
     /** As in Compose, the file is never writable. */
     private static int parseMode(String text) {
-        String digits = Values.fold(text).replaceFirst("^0o", "0");
+        String digits = Values.normalize(text).replaceFirst("^0o", "0");
         if (!digits.matches("0?[0-7]{3}")) {
             throw new InvalidValueException(Values.quote(text) + " is not a mode in octal, like 0440.");
         }

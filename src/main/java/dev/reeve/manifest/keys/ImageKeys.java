@@ -99,12 +99,12 @@ public final class ImageKeys {
     }
 
     private static String parseRuntime(String text, Section service) {
-        if (Values.fold(text).matches(".*(wasm|\\.spin\\.).*")) {
+        if (Values.normalize(text).matches(".*(wasm|\\.spin\\.).*")) {
             throw new InvalidValueException(
                     "Reeve has no WebAssembly runtime. Build the service as a Linux image, or run it elsewhere.");
         }
         String runtime =
-                Values.fold(text).matches(OCI_RUNTIME) ? ServiceSpec.CONTAINER : Values.keyword(text, RUNTIMES);
+                Values.normalize(text).matches(OCI_RUNTIME) ? ServiceSpec.CONTAINER : Values.keyword(text, RUNTIMES);
         if (runtime.equals(ServiceSpec.PROCESS) == hasImage(service)) {
             throw new InvalidValueException(
                     hasImage(service)

@@ -106,7 +106,7 @@ public final class InstallKeys {
 
     private static Optional<InstallSpec> ofService(YamlField field, Section service) {
         if (field.node() instanceof YamlNode.Scalar scalar
-                && Values.fold(scalar.text()).matches("false|no|off")) {
+                && Values.normalize(scalar.text()).matches("false|no|off")) {
             return Optional.empty();
         }
         Optional<String> program =
@@ -123,7 +123,7 @@ public final class InstallKeys {
                         .orElse(null),
                 install.orNull(VERSION),
                 install.get(install.has(GITHUB) ? ASSET : URL).orElse(Map.of()),
-                new InstallSpec.Proof(
+                new InstallSpec.Verification(
                         install.get(SHA256).orElse(Map.of()),
                         install.orNull(CHECKSUMS),
                         install.orNull(SIGNATURE),

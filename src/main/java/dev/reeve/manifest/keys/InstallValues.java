@@ -67,7 +67,7 @@ public final class InstallValues {
 
     static String version(String text, Section install) {
         checkTag(text);
-        boolean latest = Values.fold(text).equals(InstallSpec.LATEST);
+        boolean latest = Values.normalize(text).equals(InstallSpec.LATEST);
         if (latest && !install.has(InstallKeys.GITHUB)) {
             throw new InvalidValueException("'latest' requires github.");
         }
@@ -76,7 +76,7 @@ public final class InstallValues {
 
     static String digest(String text, Section install) {
         boolean fromGitHub = install.has(InstallKeys.GITHUB);
-        String digest = Values.fold(text).replaceFirst("^sha256:", "");
+        String digest = Values.normalize(text).replaceFirst("^sha256:", "");
         if (!digest.matches("[0-9a-f]{64}") && !(digest.equals(InstallSpec.LISTED) && fromGitHub)) {
             throw new InvalidValueException(Values.quote(text) + " is not a SHA-256 of 64 hexadecimal digits"
                     + (fromGitHub ? ", nor 'release' for the one that GitHub lists." : "."));

@@ -36,7 +36,7 @@ final class LoggingKeys {
 
     private static final KeySet<LogLimits> LOGGING_KEYS = new KeySet<>("logging");
     private static final Key<String> DRIVER = LOGGING_KEYS
-            .key("driver", text(Values::fold), "Has no effect: output always goes to Reeve's log files.")
+            .key("driver", text(Values::normalize), "Has no effect: output always goes to Reeve's log files.")
             .neverRestarts()
             .notPrinted();
     private static final Key<Section> OPTIONS = LOGGING_KEYS

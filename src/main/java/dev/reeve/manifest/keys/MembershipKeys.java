@@ -119,7 +119,7 @@ public final class MembershipKeys {
 
     private static String checkInSubnet(String address, Optional<NetworkSpec> network) {
         network.filter(found -> !found.external()).ifPresent(found -> {
-            if (found.subnet() == null || !found.subnet().offers(Subnet.number(address))) {
+            if (found.subnet() == null || !found.subnet().isHostAddress(Subnet.number(address))) {
                 throw new InvalidValueException(
                         "The network has no subnet with this address. Give it one under ipam.config.");
             }
@@ -131,6 +131,6 @@ public final class MembershipKeys {
         if (!text.matches("\\p{XDigit}[02468aceACE](:\\p{XDigit}{2}){5}")) {
             throw new InvalidValueException(Values.quote(text) + " is not a unicast MAC address.");
         }
-        return Values.fold(text);
+        return Values.normalize(text);
     }
 }

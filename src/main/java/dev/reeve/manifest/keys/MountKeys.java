@@ -218,7 +218,7 @@ public final class MountKeys {
     }
 
     private static String parseFlag(String text) {
-        if (Values.fold(text).matches("r?shared")) {
+        if (Values.normalize(text).matches("r?shared")) {
             throw new InvalidValueException(
                     "A container's mounts never reach the host. Use rslave, or leave this out.");
         }
@@ -227,7 +227,7 @@ public final class MountKeys {
 
     /** Compose reads a number without a leading zero as decimal, but 1777 is always meant as octal. */
     private static String parseTmpfsMode(String text) {
-        return Values.fold(text).replaceFirst("^0o", "0").replaceFirst("^1023$", "1777");
+        return Values.normalize(text).replaceFirst("^0o", "0").replaceFirst("^1023$", "1777");
     }
 
     private static Mount parseTmpfs(String text) {

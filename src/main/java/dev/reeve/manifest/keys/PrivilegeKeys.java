@@ -23,7 +23,7 @@ public final class PrivilegeKeys {
     private static final ByteSize DEFAULT_SHM_SIZE = ByteSize.parse("64m");
     private static final int MAX_OOM_SCORE = 1000;
     private static final ValueType<List<String>> CAPABILITIES = text(text ->
-                    Values.fold(text).equals("all")
+                    Values.normalize(text).equals("all")
                             ? "ALL"
                             : Capability.parse(text).toString())
             .set();
@@ -36,11 +36,11 @@ public final class PrivilegeKeys {
             .printsIfTrue(spec -> of(spec).privileged());
     private static final Key<List<String>> CAP_ADD = KEYS.key("cap_add", CAPABILITIES, "Capabilities to add, or ALL.")
             .restarts()
-            .prints(spec -> difference(granted(spec), Capability.OF_CONTAINERS));
+            .prints(spec -> difference(granted(spec), Capability.CONTAINER_DEFAULTS));
     private static final Key<List<String>> CAP_DROP = KEYS.key(
                     "cap_drop", CAPABILITIES, "Capabilities to drop, or ALL.")
             .restarts()
-            .prints(spec -> difference(Capability.OF_CONTAINERS, granted(spec)));
+            .prints(spec -> difference(Capability.CONTAINER_DEFAULTS, granted(spec)));
     private static final Key<List<String>> GROUP_ADD = KEYS.key(
                     "group_add", text(String::strip).set(), "Additional groups for the service's user.")
             .restarts()
@@ -119,7 +119,7 @@ public final class PrivilegeKeys {
                 .filter(capability -> added.contains("ALL")
                         ? !dropped.contains(capability.toString())
                         : added.contains(capability.toString())
-                                || (Capability.OF_CONTAINERS.contains(capability)
+                                || (Capability.CONTAINER_DEFAULTS.contains(capability)
                                         && !dropped.contains("ALL")
                                         && !dropped.contains(capability.toString())))
                 .toList();
@@ -127,7 +127,7 @@ public final class PrivilegeKeys {
 
     /** A privileged container is printed without any added or dropped capability. */
     private static List<Capability> granted(ServiceSpec spec) {
-        return of(spec).privileged() ? Capability.OF_CONTAINERS : of(spec).capabilities();
+        return of(spec).privileged() ? Capability.CONTAINER_DEFAULTS : of(spec).capabilities();
     }
 
     private static List<Capability> difference(List<Capability> all, List<Capability> removed) {

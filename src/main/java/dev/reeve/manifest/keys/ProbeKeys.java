@@ -169,14 +169,14 @@ public final class ProbeKeys {
         }
         try {
             String[] parts = text.strip().split("://", 2);
-            if (parts.length == 2 && Values.fold(parts[0]).matches("https?")) {
-                URI url = new URI(Values.fold(parts[0]) + "://" + parts[1]);
+            if (parts.length == 2 && Values.normalize(parts[0]).matches("https?")) {
+                URI url = new URI(Values.normalize(parts[0]) + "://" + parts[1]);
                 if (url.getHost() != null && url.getPort() <= 65_535) {
                     return url;
                 }
             }
         } catch (URISyntaxException malformed) {
-            throw new InvalidValueException("This is not a URL: " + Values.fold(malformed.getReason()) + ".");
+            throw new InvalidValueException("This is not a URL: " + Values.normalize(malformed.getReason()) + ".");
         }
         throw new InvalidValueException("This is neither a port nor a URL like http://127.0.0.1:8000/health.");
     }

@@ -173,7 +173,7 @@ public final class ProcessKeys {
             throw new InvalidValueException(Values.quote(text) + " is neither USER nor USER:GROUP.");
         }
         if (service.context().selected() && !service.context().usesImage() && !user.isEmpty()) {
-            service.sources().host().objectionTo(user).ifPresent(reason -> {
+            service.sources().host().checkUser(user).ifPresent(reason -> {
                 throw new InvalidValueException(reason);
             });
         }

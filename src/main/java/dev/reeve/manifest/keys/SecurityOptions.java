@@ -43,7 +43,7 @@ final class SecurityOptions {
         if (!AppArmorChoice.NAME.matcher(profile).matches()) {
             throw new InvalidValueException(Values.quote(profile) + " is not the name of an AppArmor profile.");
         }
-        return Values.fold(profile).equals(AppArmorChoice.UNCONFINED) ? Values.fold(option) : option;
+        return Values.normalize(profile).equals(AppArmorChoice.UNCONFINED) ? Values.normalize(option) : option;
     }
 
     /** As in Docker, the last profile wins. */

@@ -62,7 +62,7 @@ record PathRebaser(Path directory, boolean whole) {
         }
         boolean isBind = node instanceof YamlNode.Mapping keys
                 && keys.get("type") instanceof YamlNode.Scalar type
-                && Values.fold(type.text()).equals("bind");
+                && Values.normalize(type.text()).equals("bind");
         return isBind ? under(node, "source", this::path) : node;
     }
 

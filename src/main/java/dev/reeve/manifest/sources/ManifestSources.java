@@ -1,7 +1,6 @@
 package dev.reeve.manifest.sources;
 
 import dev.reeve.base.error.InvalidValueException;
-import dev.reeve.manifest.ManifestFinder;
 import dev.reeve.manifest.ManifestHost;
 import dev.reeve.manifest.ManifestOptions;
 import dev.reeve.manifest.text.EnvFile;

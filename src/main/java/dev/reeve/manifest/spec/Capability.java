@@ -25,7 +25,7 @@ public record Capability(@JsonValue int number) {
             IntStream.range(0, NAMES.size()).mapToObj(Capability::new).toList();
 
     /** The default capabilities of a container, as in Docker. */
-    public static final List<Capability> OF_CONTAINERS = Arrays.stream(
+    public static final List<Capability> CONTAINER_DEFAULTS = Arrays.stream(
                     ("chown dac_override fowner fsetid kill setgid setuid setpcap net_bind_service net_raw sys_chroot mknod "
                                     + "audit_write setfcap")
                             .split(" ", -1))
@@ -37,7 +37,7 @@ public record Capability(@JsonValue int number) {
 
     /** Parses a name, with or without {@code CAP_}. */
     public static Capability parse(String text) {
-        String name = Values.fold(text).replaceFirst("^cap_", "");
+        String name = Values.normalize(text).replaceFirst("^cap_", "");
         if (!NAMES.contains(name)) {
             throw new InvalidValueException(Values.quote(text) + " is not a capability." + Spelling.hint(name, NAMES));
         }

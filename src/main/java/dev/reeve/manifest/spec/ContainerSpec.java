@@ -38,7 +38,7 @@ public record ContainerSpec(
         return List.copyOf(byTarget.values());
     }
 
-    ContainerSpec at(@Nullable ImagePin pinned, @Nullable List<String> effectiveEntrypoint) {
+    ContainerSpec withPin(@Nullable ImagePin pinned, @Nullable List<String> effectiveEntrypoint) {
         return new ContainerSpec(
                 image,
                 effectiveEntrypoint,
@@ -53,7 +53,7 @@ public record ContainerSpec(
                 pinned);
     }
 
-    ContainerSpec from(ImageSource source) {
+    ContainerSpec withImage(ImageSource source) {
         return new ContainerSpec(
                 source, entrypoint, command, mounts, configs, privileges, networking, init, openInput, labels, pin);
     }

@@ -44,7 +44,7 @@ public sealed interface Device {
     /** Throws {@link InvalidValueException}. */
     @JsonCreator(mode = JsonCreator.Mode.DELEGATING)
     static Device parse(String text) {
-        String folded = Values.fold(text);
+        String folded = Values.normalize(text);
         if (folded.equals("vlan")) {
             return new Vlan();
         }

@@ -28,7 +28,7 @@ public record FleetPrivileges(
     private static final Set<Ulimit.Resource> PRIORITIES = Set.of(Ulimit.Resource.NICE, Ulimit.Resource.RTPRIO);
 
     /** Names a privilege that the service needs and lacks. A process without a user runs as {@code agentUser}. */
-    public Optional<String> objectionTo(ServiceSpec spec, String agentUser) {
+    public Optional<String> missingPrivilege(ServiceSpec spec, String agentUser) {
         if (privileged) {
             return Optional.empty();
         }
@@ -47,7 +47,7 @@ public record FleetPrivileges(
     }
 
     /** A separate check, since a container that an earlier build started without a profile may stay. */
-    public Optional<String> objectionToProfile(ServiceSpec spec) {
+    public Optional<String> missingProfilePrivilege(ServiceSpec spec) {
         return privileged
                         || !(spec.runtime() instanceof RuntimeSpec.Container)
                         || AppArmorChoice.of(spec) instanceof AppArmorChoice.Default
@@ -86,7 +86,7 @@ public record FleetPrivileges(
     private Optional<String> ofKernelAccess(Privileges asked) {
         return asked.privileged() || !asked.seccomp()
                 ? Optional.of("privileged")
-                : added(asked.capabilities(), Capability.OF_CONTAINERS);
+                : added(asked.capabilities(), Capability.CONTAINER_DEFAULTS);
     }
 
     private Optional<String> added(List<Capability> asked, List<Capability> defaults) {

@@ -29,30 +29,30 @@ public final class FleetSpecs {
             PullPolicy pull = image.pull().mode() == PullPolicy.Mode.BUILD ? PullPolicy.ALWAYS : image.pull();
             return spec.with(
                     runtime.withContainer(
-                            container.from(new ImageSource(image.reference(), image.platform(), pull, null))),
+                            container.withImage(new ImageSource(image.reference(), image.platform(), pull, null))),
                     spec.limits(),
                     declared);
         }
-        return spec.with(spec.process().inheriting(Map.of()), spec.provisions(), spec.policy(), declared);
+        return spec.with(spec.process().withInherited(Map.of()), spec.provisions(), spec.policy(), declared);
     }
 
     /** For a process that would start in the manifest's directory, which no node has. */
     public static ServiceSpec startingInRoot(ServiceSpec spec) {
         Map<String, String> declared = new TreeMap<>(spec.declared());
         declared.put("working_dir", "/");
-        return spec.with(spec.process().in("/"), spec.provisions(), spec.policy(), declared);
+        return spec.with(spec.process().withWorkingDir("/"), spec.provisions(), spec.policy(), declared);
     }
 
     /** Pins the digest, so that every node runs the same image, whenever it pulls. */
-    public static ServiceSpec resolved(ServiceSpec spec, String digest) {
+    public static ServiceSpec withImageDigest(ServiceSpec spec, String digest) {
         ContainerSpec container = spec.requireContainer();
         ImageSource image = container.image();
         Map<String, String> declared = new TreeMap<>(spec.declared());
         declared.put(RESOLVED, image.reference() + "@" + digest);
         return spec.with(
                 spec.runtime()
-                        .withContainer(container.from(new ImageSource(
-                                image.reference().at(digest), image.platform(), PullPolicy.MISSING, null))),
+                        .withContainer(container.withImage(new ImageSource(
+                                image.reference().withDigest(digest), image.platform(), PullPolicy.MISSING, null))),
                 spec.limits(),
                 declared);
     }
@@ -67,7 +67,7 @@ public final class FleetSpecs {
     }
 
     /** Applies a default memory limit, and reserves all of it. A default is not declared, so a change of it restarts nothing. */
-    public static ServiceSpec limited(ServiceSpec spec, ByteSize memory) {
+    public static ServiceSpec withDefaultMemory(ServiceSpec spec, ByteSize memory) {
         ResourceLimits own = spec.limits();
         return spec.with(
                 spec.runtime(),
@@ -76,7 +76,7 @@ public final class FleetSpecs {
     }
 
     /** One replica, which waits only for the services that {@code known} accepts, and always comes back after a reboot. */
-    public static ServiceSpec single(ServiceSpec spec, Predicate<String> known) {
+    public static ServiceSpec singleReplica(ServiceSpec spec, Predicate<String> known) {
         SupervisionPolicy own = spec.policy();
         SupervisionPolicy policy = new SupervisionPolicy(
                 1,
@@ -95,12 +95,12 @@ public final class FleetSpecs {
     }
 
     /** Returns a copy with the policy of {@code other}. */
-    public static ServiceSpec decidedAs(ServiceSpec spec, ServiceSpec other) {
+    public static ServiceSpec withPolicyOf(ServiceSpec spec, ServiceSpec other) {
         return spec.with(spec.process(), spec.provisions(), other.policy(), spec.declared());
     }
 
     /** Prefixes the stored names of its secrets, which separates them from a node's local secrets. */
-    public static ServiceSpec sourced(ServiceSpec spec, String prefix) {
+    public static ServiceSpec withSecretPrefix(ServiceSpec spec, String prefix) {
         List<SecretUse> uses = spec.provisions().secrets().stream()
                 .map(use -> new SecretUse(
                         use.name(),

@@ -56,12 +56,12 @@ public record HealthCheck(
     }
 
     /** How long after a launch Docker would call a service unhealthy that never passes. */
-    Duration allowanceOfDocker() {
+    Duration dockerStartAllowance() {
         return startPeriod.plus(interval.multipliedBy(retries));
     }
 
     /** How long after a launch Docker would probe for the first time. */
-    public Duration firstProbeOfDocker() {
+    public Duration dockerFirstProbeDelay() {
         return startPeriod.isZero() ? interval : requireNonNullElse(startInterval, START_INTERVAL_OF_DOCKER);
     }
 }

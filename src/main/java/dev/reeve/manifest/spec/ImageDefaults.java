@@ -31,7 +31,7 @@ public record ImageDefaults(
             Duration interval, Duration timeout, int retries, Duration startPeriod, Duration startInterval) {}
 
     /** Merges the service's keys over the image's defaults. Throws {@link InvalidValueException}. */
-    ProcessSpec under(ServiceSpec spec) {
+    ProcessSpec processFor(ServiceSpec spec) {
         ProcessSpec own = spec.process();
         ContainerSpec container = spec.requireContainer();
         List<String> arguments = new ArrayList<>(requireNonNullElse(container.entrypoint(), entrypoint));
@@ -61,7 +61,7 @@ public record ImageDefaults(
 
     /** The service's keys override the image's. The image's timing applies only to the image's test. */
     @Nullable
-    HealthCheck checkUnder(ServiceSpec spec) {
+    HealthCheck healthCheckFor(ServiceSpec spec) {
         HealthCheck own = requireNonNullElse(spec.healthCheck(), HealthCheck.OF_IMAGE);
         if (spec.declared().containsKey("healthcheck.disable") || !own.probe().equals(HealthCheck.OF_IMAGE.probe())) {
             return spec.healthCheck();

@@ -61,14 +61,14 @@ public record ImageReference(
 
     /** Reads {@code HOST[:PORT]}. All of Docker Hub's names resolve to the same one. */
     public static String registry(String text) {
-        String host = Values.fold(text);
+        String host = Values.normalize(text);
         if (!REGISTRY.matcher(host).matches()) {
             throw new InvalidValueException(Values.quote(text) + " is not a registry's HOST or HOST:PORT.");
         }
         return host.matches("(index|registry-1)\\.docker\\.io") ? HUB : host;
     }
 
-    public ImageReference at(String pinned) {
+    public ImageReference withDigest(String pinned) {
         return new ImageReference(registry, repository, null, pinned);
     }
 

@@ -20,7 +20,7 @@ public record ImageSource(
         @Nullable Build build) {
     /** The name of a service's build, where the manifest gives it no {@code image}. */
     public static ImageReference defaultName(String project, String service) {
-        return ImageReference.parse(Values.fold(project + "-" + service)
+        return ImageReference.parse(Values.normalize(project + "-" + service)
                 .replaceAll("[._-]{2,}", "-")
                 .replaceAll("^[._-]|[._-]$", "")
                 .replaceAll("[^a-z0-9._-]", "0"));

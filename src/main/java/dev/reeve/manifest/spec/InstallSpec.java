@@ -23,7 +23,7 @@ public record InstallSpec(
         @Nullable Release release,
         @Nullable String version,
         Map<String, String> files,
-        Proof proof,
+        Verification proof,
         @Nullable String token,
         String program,
         ByteSize maxSize,
@@ -42,7 +42,7 @@ public record InstallSpec(
      *
      * @param sha256 by architecture; empty when {@code checksums} names a file that has it
      */
-    public record Proof(
+    public record Verification(
             Map<String, String> sha256,
             @Nullable String checksums,
             @Nullable String signature,
@@ -64,16 +64,16 @@ public record InstallSpec(
             }
             if (url.getHost() != null
                     && url.getPort() <= 65_535
-                    && Values.fold("" + url.getScheme()).matches("https?")) {
+                    && Values.normalize("" + url.getScheme()).matches("https?")) {
                 return url;
             }
         } catch (URISyntaxException malformed) {
-            throw new InvalidValueException("This is not a URL: " + Values.fold(malformed.getReason()) + ".");
+            throw new InvalidValueException("This is not a URL: " + Values.normalize(malformed.getReason()) + ".");
         }
         throw new InvalidValueException("This is not a URL that begins with https:// or http://.");
     }
 
-    public InstallSpec at(Pin pinned) {
+    public InstallSpec withPin(Pin pinned) {
         return new InstallSpec(release, version, files, proof, token, program, maxSize, pinned);
     }
 }

@@ -47,7 +47,7 @@ public record NetworkSpec(
         if (subnet != null && range != null && (range.bits() < subnet.bits() || !range.overlaps(subnet))) {
             throw new InvalidValueException("The ip_range " + range + " is not within the subnet " + subnet + ".");
         }
-        if (subnet != null && gateway != null && !subnet.offers(Subnet.number(gateway))) {
+        if (subnet != null && gateway != null && !subnet.isHostAddress(Subnet.number(gateway))) {
             throw new InvalidValueException("The gateway " + gateway + " is not within the subnet " + subnet + ".");
         }
     }

@@ -55,7 +55,7 @@ public record Placement(
                             : label(parts.group(3)));
         }
 
-        public boolean holds(String node, String architecture, Map<String, String> labels) {
+        public boolean matches(String node, String architecture, Map<String, String> labels) {
             String actual = switch (subject) {
                 case NAME -> node;
                 case ARCHITECTURE -> architecture;

@@ -18,7 +18,7 @@ public record Platform(String architecture, String variant) {
 
     /** Reads {@code linux/ARCHITECTURE[/VARIANT]}, or the architecture alone. */
     public static Platform parse(String text) {
-        String folded = Values.fold(text);
+        String folded = Values.normalize(text);
         if (folded.matches("wasi.*|.*/wasm.*")) {
             throw new InvalidValueException(
                     "Reeve has no WebAssembly runtime. Build the service as a Linux image, or run it elsewhere.");
@@ -55,8 +55,8 @@ public record Platform(String architecture, String variant) {
 
     /** Uses the canonical spelling, and fills in the default variant. */
     public Platform normalized() {
-        String name = OTHER_NAMES.getOrDefault(Values.fold(architecture), Values.fold(architecture));
-        String level = Values.fold(variant).replaceFirst("^(?=\\d)", "v").replaceFirst("\\.0$", "");
+        String name = OTHER_NAMES.getOrDefault(Values.normalize(architecture), Values.normalize(architecture));
+        String level = Values.normalize(variant).replaceFirst("^(?=\\d)", "v").replaceFirst("\\.0$", "");
         return switch (name) {
             case "armhf" -> new Platform("arm", "v7");
             case "armel" -> new Platform("arm", "v6");

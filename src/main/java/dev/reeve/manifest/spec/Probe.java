@@ -35,7 +35,7 @@ public sealed interface Probe {
 
         /** Reads {@code 204}, {@code 200-299} or {@code 2xx}. */
         public static StatusRange parse(String text) {
-            String folded = Values.fold(text);
+            String folded = Values.normalize(text);
             if (folded.matches("[1-5]xx")) {
                 int least = (folded.charAt(0) - '0') * 100;
                 return new StatusRange(least, least + 99);

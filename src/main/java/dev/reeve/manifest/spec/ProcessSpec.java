@@ -79,15 +79,15 @@ public record ProcessSpec(
         return environment.getOrDefault("PATH", inherited.getOrDefault("PATH", DEFAULT_PATH));
     }
 
-    ProcessSpec running(CommandLine other) {
+    ProcessSpec withCommand(CommandLine other) {
         return with(other, inherited, workingDir);
     }
 
-    ProcessSpec inheriting(Map<String, String> variables) {
+    ProcessSpec withInherited(Map<String, String> variables) {
         return with(command, variables, workingDir);
     }
 
-    ProcessSpec in(String directory) {
+    ProcessSpec withWorkingDir(String directory) {
         return with(command, inherited, directory);
     }
 

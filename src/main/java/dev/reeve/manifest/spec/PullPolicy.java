@@ -23,7 +23,7 @@ public record PullPolicy(Mode mode, Duration period) {
     }
 
     public static PullPolicy parse(String text) {
-        String folded = Values.fold(text);
+        String folded = Values.normalize(text);
         if (folded.matches("every_\\d{1,2}w.*")) {
             String[] parts = folded.substring("every_".length()).split("w", 2);
             Duration rest = parts[1].isEmpty() ? Duration.ZERO : Durations.parsePositive(parts[1]);

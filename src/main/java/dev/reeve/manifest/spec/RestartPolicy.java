@@ -55,7 +55,7 @@ public record RestartPolicy(
     }
 
     public static RestartPolicy parse(String text) {
-        String folded = Values.fold(text);
+        String folded = Values.normalize(text);
         if (folded.startsWith("on-failure:")) {
             return new RestartPolicy(
                     Mode.ON_FAILURE, Values.integer(folded.substring("on-failure:".length()), 0, MAX_LIMIT));

@@ -58,7 +58,7 @@ public sealed interface RuntimeSpec {
     @JsonCreator(mode = JsonCreator.Mode.DELEGATING)
     static RuntimeSpec fromStored(Stored form) {
         ContainerSpec container =
-                form.container().at(form.pin(), form.container().entrypoint());
+                form.container().withPin(form.pin(), form.container().entrypoint());
         return form.microvm() ? new Microvm(container) : new Container(container);
     }
 }

@@ -19,7 +19,7 @@ public record SecretUse(
         @Nullable Integer gid,
         int mode,
         long version) {
-    SecretUse at(long bound) {
+    SecretUse withVersion(long bound) {
         return new SecretUse(name, source, target, uid, gid, mode, bound);
     }
 }

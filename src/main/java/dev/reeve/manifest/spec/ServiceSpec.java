@@ -71,7 +71,8 @@ public record ServiceSpec(
         if (healthCheck == null) {
             return policy.startTimeout();
         }
-        Duration allowance = policy.startTimeoutSet() ? healthCheck.startAllowance() : healthCheck.allowanceOfDocker();
+        Duration allowance =
+                policy.startTimeoutSet() ? healthCheck.startAllowance() : healthCheck.dockerStartAllowance();
         return Collections.max(List.of(allowance, policy.startTimeout()));
     }
 
@@ -163,24 +164,24 @@ public record ServiceSpec(
         return policy.dependsOn().stream().map(Dependency::service).toList();
     }
 
-    public ServiceSpec inheriting(Map<String, String> variables) {
-        return with(process.inheriting(variables), provisions, policy, declared);
+    public ServiceSpec withInherited(Map<String, String> variables) {
+        return with(process.withInherited(variables), provisions, policy, declared);
     }
 
     /** Returns a copy with another command. */
-    public ServiceSpec running(List<String> command) {
-        return with(process.running(new CommandLine.Exec(command)), provisions, policy, declared);
+    public ServiceSpec withCommand(List<String> command) {
+        return with(process.withCommand(new CommandLine.Exec(command)), provisions, policy, declared);
     }
 
     /** Returns a copy with the replicas and dependencies of {@code other}. */
-    public ServiceSpec placedAs(ServiceSpec other) {
-        return with(process, provisions, policy.placedAs(other.policy), declared);
+    public ServiceSpec withPlacementOf(ServiceSpec other) {
+        return with(process, provisions, policy.withPlacementOf(other.policy), declared);
     }
 
     public ServiceSpec pinned(InstallSpec.Pin pin) {
         Map<String, String> changed = new TreeMap<>(declared);
         changed.put("install", pin.folder());
-        InstallSpec install = requireNonNull(provisions.install()).at(pin);
+        InstallSpec install = requireNonNull(provisions.install()).withPin(pin);
         return with(process, new Provisioning(install, provisions.config(), provisions.secrets()), policy, changed);
     }
 
@@ -194,14 +195,14 @@ public record ServiceSpec(
         ContainerSpec own = requireContainer();
         return new ServiceSpec(
                 name,
-                image.under(this),
-                runtime.withContainer(own.at(pin, requireNonNullElse(own.entrypoint(), image.entrypoint()))),
+                image.processFor(this),
+                runtime.withContainer(own.withPin(pin, requireNonNullElse(own.entrypoint(), image.entrypoint()))),
                 limits,
                 sandbox,
                 provisions,
                 bindIp,
                 ports,
-                image.checkUnder(this),
+                image.healthCheckFor(this),
                 policy,
                 changed);
     }
@@ -220,12 +221,12 @@ public record ServiceSpec(
     }
 
     /** Binds each secret to the version that {@code versions} returns. */
-    public ServiceSpec bound(ToLongFunction<SecretUse> versions) {
+    public ServiceSpec withSecretVersions(ToLongFunction<SecretUse> versions) {
         if (provisions.secrets().isEmpty()) {
             return this;
         }
         List<SecretUse> uses = provisions.secrets().stream()
-                .map(use -> use.at(versions.applyAsLong(use)))
+                .map(use -> use.withVersion(versions.applyAsLong(use)))
                 .toList();
         Map<String, String> changed = new TreeMap<>(declared);
         uses.forEach(use -> changed.put(SECRET_VERSION + use.name(), Long.toString(use.version())));

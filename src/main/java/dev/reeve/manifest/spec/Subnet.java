@@ -40,7 +40,7 @@ public record Subnet(long first, int bits) {
     }
 
     /** Whether a host can have this address: it is in the range, and is not the first or last address. */
-    public boolean offers(long address) {
+    public boolean isHostAddress(long address) {
         return address > first && address < last();
     }
 

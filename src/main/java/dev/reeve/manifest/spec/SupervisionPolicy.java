@@ -31,7 +31,7 @@ public record SupervisionPolicy(
     }
 
     /** Returns a copy with the replicas, dependencies and placement of {@code other}. */
-    SupervisionPolicy placedAs(SupervisionPolicy other) {
+    SupervisionPolicy withPlacementOf(SupervisionPolicy other) {
         return new SupervisionPolicy(
                 other.replicas,
                 other.dependsOn,

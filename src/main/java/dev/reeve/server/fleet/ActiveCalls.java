@@ -1,6 +1,6 @@
 package dev.reeve.server.fleet;
 
-import dev.reeve.base.linux.BackgroundTasks;
+import dev.reeve.base.concurrent.BackgroundTasks;
 import dev.reeve.core.lifecycle.MonotonicTime;
 import dev.reeve.server.fleet.ledger.Ledger;
 import java.io.IOException;
@@ -22,7 +22,7 @@ final class ActiveCalls {
         }
     }
 
-    void endUnwelcome(Ledger ledger, MonotonicTime now) {
+    void endRevokedOrExpired(Ledger ledger, MonotonicTime now) {
         open.forEach((end, credential) -> {
             if (!credential.isEmpty()
                     && ledger.credentials

@@ -11,7 +11,7 @@ import dev.reeve.base.error.RefusedException;
 import dev.reeve.core.lifecycle.DesiredState;
 import dev.reeve.core.lifecycle.InstanceId;
 import dev.reeve.core.lifecycle.MonotonicTime;
-import dev.reeve.manifest.FleetSettings;
+import dev.reeve.manifest.settings.FleetSettings;
 import dev.reeve.manifest.spec.ServiceSpec;
 import dev.reeve.server.fleet.ledger.Allocation;
 import dev.reeve.server.fleet.ledger.EnrolledNode;
@@ -36,7 +36,7 @@ final class AssignmentSender {
     private static final Logger LOG = LoggerFactory.getLogger(AssignmentSender.class);
 
     /** A delivery whose secrets are still encrypted. */
-    record Parcel(LinkMessage.Delivery delivery, Set<LedgerRecords.SealedSecret> secrets) {
+    record SealedDelivery(LinkMessage.Delivery delivery, Set<LedgerRecords.SealedSecret> secrets) {
         LinkMessage.Delivery unsealed(FleetVault vault) {
             List<LinkMessage.Secret> opened = new ArrayList<>();
             for (LedgerRecords.SealedSecret secret : secrets) {
@@ -66,12 +66,12 @@ final class AssignmentSender {
     private final String node;
     private final FleetAuthority trust;
     private final FleetSettings settings;
-    private final Map<String, Long> rostersSent = new HashMap<>();
+    private final Map<String, Long> peerListsSent = new HashMap<>();
     private LinkMessage.Cursor cursor;
-    private volatile @Nullable NodeConfig termsSent;
+    private volatile @Nullable NodeConfig configSent;
 
     /** Whether the node needs a whole delivery, which damaged records have prevented. */
-    private boolean owesWhole;
+    private boolean needsFullDelivery;
 
     AssignmentSender(String node, LinkMessage.Cursor cursor, FleetAuthority trust, FleetSettings settings) {
         this.node = node;
@@ -82,18 +82,18 @@ final class AssignmentSender {
 
     /** The fingerprint of the authority that certifies nodes, as of the last delivery. */
     String signer() {
-        return requireNonNull(termsSent).authorities().getLast();
+        return requireNonNull(configSent).authorities().getLast();
     }
 
     /** A node whose cursor is not in the log, because the log was compacted or restored, gets its whole state. */
-    Optional<Parcel> next(Ledger ledger, boolean asked, MonotonicTime now) throws IOException {
+    Optional<SealedDelivery> next(Ledger ledger, boolean asked, MonotonicTime now) throws IOException {
         FleetStore.Head head = ledger.pendingWrites().head();
         boolean astray =
                 !cursor.epoch().equals(head.epoch()) || cursor.seq() > head.seq() || cursor.seq() < head.floor();
-        owesWhole |= asked || astray;
+        needsFullDelivery |= asked || astray;
         // A node removes whatever a whole delivery lacks.
-        boolean whole = owesWhole && canTellAll(ledger);
-        owesWhole &= !whole;
+        boolean whole = needsFullDelivery && canDeliverAll(ledger);
+        needsFullDelivery &= !whole;
         long after = whole || astray ? 0 : cursor.seq();
         cursor = new LinkMessage.Cursor(head.epoch(), head.seq());
         List<Assignment> assignments = new ArrayList<>();
@@ -101,7 +101,7 @@ final class AssignmentSender {
         Set<String> projects = new TreeSet<>();
         long digest = 0;
         for (Map.Entry<String, LedgerTable.Row<Allocation>> row :
-                ledger.occupancy().logOf(node).entrySet()) {
+                ledger.nodeUsage().rowsOf(node).entrySet()) {
             Allocation allocation = row.getValue().value();
             if (allocation != null) {
                 projects.add(allocation.id().project());
@@ -114,20 +114,20 @@ final class AssignmentSender {
                 if (allocation.generation() > after) {
                     Optional<Assignment> assignment = assignment(ledger, allocation);
                     assignment.ifPresent(assignments::add);
-                    owesWhole |= assignment.isEmpty();
+                    needsFullDelivery |= assignment.isEmpty();
                 }
             } else if (!whole && row.getValue().seq() > after) {
                 withdrawn.add(Allocation.instanceOf(row.getKey()));
             }
         }
-        List<PeerList> rosters = rosters(ledger, projects);
-        NodeConfig config = terms(ledger, projects, now);
-        boolean sameTerms = config.equals(termsSent);
-        termsSent = config;
+        List<PeerList> rosters = changedPeerLists(ledger, projects);
+        NodeConfig config = nodeConfig(ledger, projects, now);
+        boolean sameTerms = config.equals(configSent);
+        configSent = config;
         if (!whole && sameTerms && assignments.isEmpty() && withdrawn.isEmpty() && rosters.isEmpty()) {
             return Optional.empty();
         }
-        return Optional.of(new Parcel(
+        return Optional.of(new SealedDelivery(
                 new LinkMessage.Delivery(
                         cursor, whole, sameTerms ? null : config, assignments, withdrawn, List.of(), rosters, digest),
                 assignments.stream()
@@ -136,9 +136,9 @@ final class AssignmentSender {
                         .collect(toSet())));
     }
 
-    private boolean canTellAll(Ledger ledger) {
+    private boolean canDeliverAll(Ledger ledger) {
         return ledger.allocations.damaged().stream().noneMatch(key -> key.endsWith("/" + node))
-                && ledger.occupancy().on(node).stream()
+                && ledger.nodeUsage().on(node).stream()
                         .allMatch(allocation -> assignment(ledger, allocation).isPresent());
     }
 
@@ -165,26 +165,26 @@ final class AssignmentSender {
                 spec));
     }
 
-    private List<PeerList> rosters(Ledger ledger, Set<String> projects) {
-        rostersSent.keySet().retainAll(projects);
+    private List<PeerList> changedPeerLists(Ledger ledger, Set<String> projects) {
+        peerListsSent.keySet().retainAll(projects);
         List<PeerList> changed = new ArrayList<>();
         for (String project : projects) {
-            Long seq = ledger.rosters.seqOf(project);
-            if (!seq.equals(rostersSent.put(project, seq))) {
-                changed.add(ledger.rosters.find(project).orElse(new PeerList(project, List.of(), List.of())));
+            Long seq = ledger.peerLists.seqOf(project);
+            if (!seq.equals(peerListsSent.put(project, seq))) {
+                changed.add(ledger.peerLists.find(project).orElse(new PeerList(project, List.of(), List.of())));
             }
         }
         return changed;
     }
 
     /** A key is replaced only while all the node's peers are connected. Otherwise their links would break. */
-    private NodeConfig terms(Ledger ledger, Set<String> projects, MonotonicTime now) throws IOException {
+    private NodeConfig nodeConfig(Ledger ledger, Set<String> projects, MonotonicTime now) throws IOException {
         EnrolledNode own = ledger.nodes.find(node).orElseThrow();
         boolean rekey = own.keys().wireguardSince().plus(settings.keyLifetime()).hasCome(now)
                 && projects.stream()
-                        .flatMap(project -> ledger.rosters.find(project).stream())
+                        .flatMap(project -> ledger.peerLists.find(project).stream())
                         .flatMap(peerList -> peerList.peers().stream())
-                        .allMatch(peer -> ledger.isHeard(peer.node()));
+                        .allMatch(peer -> ledger.isConnected(peer.node()));
         return new NodeConfig(
                 own.subnet(),
                 settings.pool(),

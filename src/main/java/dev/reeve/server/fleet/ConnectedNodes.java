@@ -6,8 +6,8 @@ import dev.reeve.api.wire.DuplexStream;
 import dev.reeve.api.wire.NodeLink;
 import dev.reeve.base.tls.BearerToken;
 import dev.reeve.base.tls.CertificateAuthority;
-import dev.reeve.manifest.FleetSettings;
 import dev.reeve.manifest.ServerAddress;
+import dev.reeve.manifest.settings.FleetSettings;
 import dev.reeve.server.fleet.ledger.Ledger;
 import dev.reeve.server.fleet.ledger.NodeConnection;
 import java.io.IOException;
@@ -37,7 +37,7 @@ final class ConnectedNodes implements LedgerLoop.Observer {
         return server;
     }
 
-    void serve(CertificateAuthority.Holder node, DuplexStream pipe, String from, ServerAddress here)
+    void serve(CertificateAuthority.Subject node, DuplexStream pipe, String from, ServerAddress here)
             throws IOException, InterruptedException {
         NodeReportHandler reportHandler = new NodeReportHandler(node.node(), node.id(), BearerToken.newId());
         NodeSession session =
@@ -76,8 +76,8 @@ final class ConnectedNodes implements LedgerLoop.Observer {
     }
 
     @Override
-    public void stirred(Ledger ledger, Set<String> nodes) {
-        nodes.forEach(node -> Optional.ofNullable(sessions.get(node)).ifPresent(session -> session.stir(ledger)));
+    public void nodesChanged(Ledger ledger, Set<String> nodes) {
+        nodes.forEach(node -> Optional.ofNullable(sessions.get(node)).ifPresent(session -> session.wakeSender(ledger)));
     }
 
     /** Disconnects the nodes, so that they try a server that can still use the store. */

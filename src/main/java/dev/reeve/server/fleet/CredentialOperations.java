@@ -37,10 +37,10 @@ record CredentialOperations(LedgerLoop loop, FleetAuthority trust, FleetAudit au
                 .toList());
     }
 
-    private FleetRecords.Minted create(CredentialRequest.CreateCredential request)
+    private FleetRecords.IssuedToken create(CredentialRequest.CreateCredential request)
             throws IOException, InterruptedException {
         String name = ServerNames.credential(request.name());
-        BearerToken token = BearerToken.make(trust.pins(trust.current()).getFirst());
+        BearerToken token = BearerToken.generate(trust.pins(trust.current()).getFirst());
         return loop.change((ledger, now) -> {
             if (idOf(ledger, name).isPresent()) {
                 throw new RefusedException(
@@ -51,7 +51,7 @@ record CredentialOperations(LedgerLoop loop, FleetAuthority trust, FleetAudit au
             ledger.credentials.put(
                     token.id(), new LedgerRecords.Credential(name, request.readOnly(), token.digest(), now, expires));
             audit.write(ledger, now, "");
-            return new FleetRecords.Minted(token.reveal(), expiry(expires), token.authority());
+            return new FleetRecords.IssuedToken(token.reveal(), expiry(expires), token.authority());
         });
     }
 

@@ -10,8 +10,8 @@ import dev.reeve.base.tls.NodeKeyPair;
 import dev.reeve.base.value.Sha256;
 import dev.reeve.base.value.Values;
 import dev.reeve.core.lifecycle.MonotonicTime;
-import dev.reeve.manifest.FleetSettings;
 import dev.reeve.manifest.ServerNames;
+import dev.reeve.manifest.settings.FleetSettings;
 import dev.reeve.manifest.spec.Placement;
 import dev.reeve.manifest.spec.Subnet;
 import dev.reeve.server.fleet.ledger.EnrolledNode;
@@ -33,24 +33,25 @@ record EnrolmentOperations(LedgerLoop loop, FleetAuthority trust, FleetSettings 
     private static final int ID_LENGTH = 32;
     private static final Duration APPLICATION_LIFETIME = Duration.ofHours(1);
 
-    FleetRecords.Minted mint(NodeRequest.MintToken request, FleetAudit audit) throws IOException, InterruptedException {
+    FleetRecords.IssuedToken mint(NodeRequest.MintToken request, FleetAudit audit)
+            throws IOException, InterruptedException {
         Stream.ofNullable(request.node()).forEach(ServerNames::node);
         request.labels().forEach((name, value) -> List.of(name, value).forEach(Placement::label));
-        BearerToken token = BearerToken.make(trust.pins(trust.current()).getFirst());
+        BearerToken token = BearerToken.generate(trust.pins(trust.current()).getFirst());
         return loop.change((ledger, now) -> {
             MonotonicTime expires = now.plus(request.lifetime());
             ledger.tokens.put(
                     token.id(),
                     new LedgerRecords.JoinToken(token.digest(), request.node(), request.labels(), expires, ""));
             audit.write(ledger, now, token.id() + (request.node() == null ? "" : " for " + request.node()));
-            return new FleetRecords.Minted(token.reveal(), Fleet.instant(expires), token.authority());
+            return new FleetRecords.IssuedToken(token.reveal(), Fleet.instant(expires), token.authority());
         });
     }
 
     /** Safe to repeat with the same key, for a machine that missed the response. */
     EnrolmentRequest.Answer join(EnrolmentRequest request, String from) throws IOException, InterruptedException {
         ServerNames.node(request.name());
-        NodeKeyPair.read(request.key());
+        NodeKeyPair.parsePublicKey(request.key());
         List<String> pins = trust.pins(trust.current());
         Optional<EnrolledNode> node = loop.change((ledger, now) -> {
             String token = request.token();
@@ -95,7 +96,7 @@ record EnrolmentOperations(LedgerLoop loop, FleetAuthority trust, FleetSettings 
         if (!lacking.isEmpty()) {
             throw new RefusedException(
                     ErrorCode.LACKS_VOLUMES,
-                    "This machine lacks the volumes of " + request.name() + ": " + Values.some(lacking)
+                    "This machine lacks the volumes of " + request.name() + ": " + Values.listAbbreviated(lacking)
                             + ". To give those up, run `reeve node revoke` and `reeve node rm --forget-volumes` first.");
         }
         ledger.tokens.put(
@@ -113,7 +114,7 @@ record EnrolmentOperations(LedgerLoop loop, FleetAuthority trust, FleetSettings 
     }
 
     private Optional<EnrolledNode> apply(Ledger ledger, EnrolmentRequest request, String from, MonotonicTime now) {
-        String code = NodeKeyPair.code(request.key());
+        String code = NodeKeyPair.approvalCode(request.key());
         Optional<LedgerRecords.Applicant> known = ledger.applicants.find(code);
         if (known.filter(LedgerRecords.Applicant::approved).isPresent()) {
             return Optional.of(joined(ledger, request)
@@ -146,7 +147,7 @@ record EnrolmentOperations(LedgerLoop loop, FleetAuthority trust, FleetSettings 
                     .filter(applicant ->
                             !applicant.approved() && applicant.name().equals(request.node()))
                     .filter(applicant -> request.code() == null
-                            || NodeKeyPair.code(applicant.key()).equals(request.code()))
+                            || NodeKeyPair.approvalCode(applicant.key()).equals(request.code()))
                     .toList();
             if (matching.size() != 1) {
                 throw new RefusedException(
@@ -161,7 +162,7 @@ record EnrolmentOperations(LedgerLoop loop, FleetAuthority trust, FleetSettings 
                 throw new RefusedException(ErrorCode.CONFLICT, taken(request.node()));
             }
             LedgerRecords.Applicant applicant = matching.getFirst();
-            String code = NodeKeyPair.code(applicant.key());
+            String code = NodeKeyPair.approvalCode(applicant.key());
             ledger.applicants.put(
                     code,
                     new LedgerRecords.Applicant(
@@ -194,13 +195,13 @@ record EnrolmentOperations(LedgerLoop loop, FleetAuthority trust, FleetSettings 
 
     /** A node that replaces one of the same name inherits its subnet, settings, allocations and volumes. */
     private EnrolledNode enrol(Ledger ledger, String name, String key, Map<String, String> labels, MonotonicTime now) {
-        if (ledger.dismissed.find(idOf(key)).isPresent()) {
+        if (ledger.revokedIds.find(idOf(key)).isPresent()) {
             throw new RefusedException(ErrorCode.REVOKED_KEY, "The fleet has revoked a node with this key.");
         }
         Optional<EnrolledNode> former = ledger.nodes.find(name);
-        former.filter(node -> !node.id().equals(idOf(key))).ifPresent(node -> ledger.dismissed.put(node.id(), name));
-        EnrolledNode.Wishes wishes =
-                former.map(EnrolledNode::wishes).orElse(new EnrolledNode.Wishes(Map.of(), false, 0, 0));
+        former.filter(node -> !node.id().equals(idOf(key))).ifPresent(node -> ledger.revokedIds.put(node.id(), name));
+        EnrolledNode.Settings wishes =
+                former.map(EnrolledNode::wishes).orElse(new EnrolledNode.Settings(Map.of(), false, 0, 0));
         EnrolledNode node = new EnrolledNode(
                 name,
                 idOf(key),
@@ -209,7 +210,7 @@ record EnrolmentOperations(LedgerLoop loop, FleetAuthority trust, FleetSettings 
                 new EnrolledNode.Keyring("", now, now.plus(settings.certificateLifetime())),
                 false);
         ledger.nodes.put(name, node);
-        ledger.announce(name, "joined", now);
+        ledger.addNodeEvent(name, "joined", now);
         return node;
     }
 

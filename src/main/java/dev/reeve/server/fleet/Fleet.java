@@ -8,16 +8,16 @@ import dev.reeve.api.request.Right;
 import dev.reeve.api.wire.DuplexStream;
 import dev.reeve.api.wire.EnrolmentRequest;
 import dev.reeve.api.wire.ServerCall;
+import dev.reeve.base.concurrent.BackgroundTasks;
 import dev.reeve.base.error.ConnectionLostException;
 import dev.reeve.base.error.ErrorCode;
 import dev.reeve.base.error.RefusedException;
-import dev.reeve.base.linux.BackgroundTasks;
 import dev.reeve.base.tls.BearerToken;
 import dev.reeve.base.tls.CertificateAuthority;
 import dev.reeve.core.lifecycle.MonotonicTime;
 import dev.reeve.host.daemon.ReeveHome;
-import dev.reeve.manifest.FleetSettings;
 import dev.reeve.manifest.ServerAddress;
+import dev.reeve.manifest.settings.FleetSettings;
 import dev.reeve.server.fleet.ledger.LedgerRecords;
 import dev.reeve.server.fleet.store.CommitListener;
 import dev.reeve.server.fleet.store.StoreAddress;
@@ -36,8 +36,8 @@ import java.util.function.Supplier;
 public final class Fleet {
 
     /** Serves a connection that has been authenticated. */
-    public interface Visit {
-        void over(DuplexStream pipe) throws IOException, InterruptedException;
+    public interface ConnectionHandler {
+        void serve(DuplexStream pipe) throws IOException, InterruptedException;
     }
 
     /** Whether a server can use its store. */
@@ -71,7 +71,7 @@ public final class Fleet {
         handler = new FleetHandler(loop, trust, vault, new NodeCaller(loop, trust, links, credentials), settings);
         probe = new StoreProbe(loop, trust, links.server());
         loop.start(links);
-        CommitListener.listen(address, loop::nudge);
+        CommitListener.listen(address, loop::notifyCommit);
         Thread.ofVirtual().name("heartbeat-monitor").start(new HeartbeatMonitor(loop, trust, links, calls, settings));
     }
 
@@ -81,7 +81,7 @@ public final class Fleet {
      */
     public static void verify(ReeveHome home, StoreAddress address) throws IOException, InterruptedException {
         LedgerLoop loop = new LedgerLoop(address, FleetSettings.DEFAULT.logLength());
-        loop.start(LedgerLoop.Observer.NOBODY);
+        loop.start(LedgerLoop.Observer.NONE);
         try {
             new FleetAuthority(loop, ServerKeyStore.of(home), () -> {}).current();
         } catch (ConnectionLostException unusable) {
@@ -104,14 +104,14 @@ public final class Fleet {
         return enrolments.join(request, from);
     }
 
-    public Visit link(Optional<X509Certificate> shown, String from, ServerAddress here)
+    public ConnectionHandler link(Optional<X509Certificate> shown, String from, ServerAddress here)
             throws IOException, InterruptedException {
-        CertificateAuthority.Holder node = holder(shown)
+        CertificateAuthority.Subject node = holder(shown)
                 .filter(holder -> !holder.isServer())
                 .orElseThrow(() -> new RefusedException(
                         ErrorCode.UNKNOWN_NODE, "The fleet did not issue this node's certificate."));
         loop.peek((ledger, _) -> {
-            if (ledger.dismissed.find(node.id()).isPresent()) {
+            if (ledger.revokedIds.find(node.id()).isPresent()) {
                 throw new RefusedException(ErrorCode.REVOKED, "The fleet has revoked this node.");
             }
             return ledger.nodes
@@ -124,8 +124,9 @@ public final class Fleet {
     }
 
     /** Gives another server a channel to a node that is connected to this one. */
-    public Visit relay(Optional<X509Certificate> shown, String node) throws IOException, InterruptedException {
-        if (holder(shown).filter(CertificateAuthority.Holder::isServer).isEmpty()) {
+    public ConnectionHandler relay(Optional<X509Certificate> shown, String node)
+            throws IOException, InterruptedException {
+        if (holder(shown).filter(CertificateAuthority.Subject::isServer).isEmpty()) {
             throw new RefusedException(ErrorCode.NOT_A_SERVER, "This route is for the fleet's servers.");
         }
         DuplexStream channel =
@@ -134,11 +135,11 @@ public final class Fleet {
     }
 
     /** A caller with a server's key is an administrator, and needs no credential. */
-    public Visit call(Optional<X509Certificate> shown, Supplier<String> credential)
+    public ConnectionHandler call(Optional<X509Certificate> shown, Supplier<String> credential)
             throws IOException, InterruptedException {
         List<String> pins = trust.pins(trust.current());
         Login login =
-                holder(shown).filter(CertificateAuthority.Holder::isServer).isPresent()
+                holder(shown).filter(CertificateAuthority.Subject::isServer).isPresent()
                         ? Login.HOST
                         : logIn(credential.get());
         RequestHandler guarded = handler.forCaller(login.caller());
@@ -187,9 +188,10 @@ public final class Fleet {
         });
     }
 
-    private Optional<CertificateAuthority.Holder> holder(Optional<X509Certificate> shown)
+    private Optional<CertificateAuthority.Subject> holder(Optional<X509Certificate> shown)
             throws IOException, InterruptedException {
-        Optional<CertificateAuthority.Holder> holder = shown.isEmpty() ? Optional.empty() : trust.holderOf(shown.get());
+        Optional<CertificateAuthority.Subject> holder =
+                shown.isEmpty() ? Optional.empty() : trust.holderOf(shown.get());
         if (holder.isPresent() && holder.get().expires().isBefore(Instant.now())) {
             throw new RefusedException(
                     ErrorCode.EXPIRED_CERTIFICATE,

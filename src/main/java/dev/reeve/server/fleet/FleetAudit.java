@@ -48,7 +48,7 @@ final class FleetAudit implements AuditEntry {
     }
 
     /** Writes the entry in a separate transaction, for work that a node does. */
-    void note(String wholeSubject, String outcome) throws IOException, InterruptedException {
+    void writeSeparately(String wholeSubject, String outcome) throws IOException, InterruptedException {
         written = loop.change((ledger, now) -> {
             append(ledger, now, caller.user(), action, wholeSubject, outcome);
             return true;
@@ -58,7 +58,7 @@ final class FleetAudit implements AuditEntry {
     @Override
     public void done(String detail) throws IOException, InterruptedException {
         if (!written && !action.isEmpty()) {
-            note(detail.isEmpty() ? subject : subject + " " + detail, "done");
+            writeSeparately(detail.isEmpty() ? subject : subject + " " + detail, "done");
         }
     }
 

@@ -4,10 +4,10 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 import static java.util.Objects.requireNonNullElse;
 
 import dev.reeve.api.FleetRecords;
+import dev.reeve.base.concurrent.BackgroundTasks;
 import dev.reeve.base.error.ConnectionLostException;
 import dev.reeve.base.error.ErrorCode;
 import dev.reeve.base.error.RefusedException;
-import dev.reeve.base.linux.BackgroundTasks;
 import dev.reeve.base.tls.CertificateAuthority;
 import dev.reeve.base.tls.CertificateIssuer;
 import dev.reeve.core.lifecycle.MonotonicTime;
@@ -60,15 +60,15 @@ final class FleetAuthority {
                         ledger.authorities.find(KEY).filter(it -> !it.from().hasCome(now)))
                 .orElse(null);
         if (stored == null || !stored.equals(known)) {
-            return adopt(stored != null ? stored : loop.change(this::establish));
+            return adopt(stored != null ? stored : loop.change(this::initialiseOrRotate));
         }
         return stored;
     }
 
-    private LedgerRecords.Authorities establish(Ledger ledger, MonotonicTime now) throws IOException {
+    private LedgerRecords.Authorities initialiseOrRotate(Ledger ledger, MonotonicTime now) throws IOException {
         LedgerRecords.Authorities stored = ledger.authorities.find(KEY).orElse(null);
         if (stored == null) {
-            cipher.makeKeyIfAbsent();
+            cipher.createKeyIfAbsent();
             stored = new LedgerRecords.Authorities(seal(credentials.signer()), null, MonotonicTime.NEVER, List.of());
         } else if (stored.next() != null && stored.from().hasCome(now)) {
             stored = new LedgerRecords.Authorities(
@@ -105,7 +105,7 @@ final class FleetAuthority {
     FleetRecords.Rotation rotate(Duration overlap, FleetAudit audit) throws IOException, InterruptedException {
         LedgerRecords.Signer next = seal(CertificateIssuer.createAuthority());
         return loop.change((ledger, now) -> {
-            LedgerRecords.Authorities stored = establish(ledger, now);
+            LedgerRecords.Authorities stored = initialiseOrRotate(ledger, now);
             if (stored.next() != null) {
                 throw new RefusedException(
                         ErrorCode.CONFLICT,
@@ -129,9 +129,9 @@ final class FleetAuthority {
                 : List.of(fingerprint(authorities.current()), fingerprint(authorities.next()));
     }
 
-    Optional<CertificateAuthority.Holder> holderOf(X509Certificate shown) throws IOException, InterruptedException {
+    Optional<CertificateAuthority.Subject> holderOf(X509Certificate shown) throws IOException, InterruptedException {
         LedgerRecords.Authorities authorities = current();
-        return CertificateAuthority.holderOf(
+        return CertificateAuthority.subjectOf(
                 shown,
                 Stream.of(authorities.current(), authorities.next())
                         .filter(Objects::nonNull)
@@ -158,7 +158,7 @@ final class FleetAuthority {
         return new LedgerRecords.Signer(
                 authority.certificate(),
                 Base64.getEncoder()
-                        .encodeToString(cipher.seal(
+                        .encodeToString(cipher.encrypt(
                                 SEALED_AS, 0, new SecretValue(authority.key().getBytes(UTF_8)))));
     }
 
@@ -167,7 +167,7 @@ final class FleetAuthority {
             return new CertificateAuthority(
                     signer.certificate(),
                     new String(
-                            cipher.open(SEALED_AS, 0, Base64.getDecoder().decode(signer.key()))
+                            cipher.decrypt(SEALED_AS, 0, Base64.getDecoder().decode(signer.key()))
                                     .reveal(),
                             UTF_8));
         } catch (IOException locked) {

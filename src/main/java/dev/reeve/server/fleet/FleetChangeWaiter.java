@@ -9,9 +9,9 @@ import dev.reeve.api.change.PendingChange;
 import dev.reeve.api.change.PlannedChange;
 import dev.reeve.api.request.CallContext;
 import dev.reeve.api.request.LogRequest;
+import dev.reeve.base.concurrent.BackgroundTasks;
 import dev.reeve.base.error.ErrorCode;
 import dev.reeve.base.error.RefusedException;
-import dev.reeve.base.linux.BackgroundTasks;
 import dev.reeve.core.lifecycle.Goal;
 import dev.reeve.core.lifecycle.InstanceId;
 import dev.reeve.core.lifecycle.InstanceView;
@@ -63,7 +63,7 @@ final class FleetChangeWaiter extends ChangeWaiter {
     }
 
     @Override
-    protected PendingChange.News poll(boolean waiting) throws IOException, InterruptedException {
+    protected PendingChange.Update poll(boolean waiting) throws IOException, InterruptedException {
         nextChange = loop.nextChange();
         LedgerLoop.Task<ProjectView> read = (ledger, _) -> ProjectView.of(ledger, change.project());
         ProjectView current = waiting ? loop.read(read) : loop.peek(read);
@@ -76,11 +76,11 @@ final class FleetChangeWaiter extends ChangeWaiter {
         seen.replaceAll((id, last) -> {
             InstanceView view = views.getOrDefault(id, last.gone());
             if (!view.equals(last)) {
-                pending.see(view, LedgerLoop.now());
+                pending.observe(view, LedgerLoop.now());
             }
             return view;
         });
-        return pending.takeNews(LedgerLoop.now());
+        return pending.takeUpdate(LedgerLoop.now());
     }
 
     @Override

@@ -18,7 +18,7 @@ import dev.reeve.api.request.SessionRequest;
 import dev.reeve.api.request.StatusRequest;
 import dev.reeve.api.request.VolumeRequest;
 import dev.reeve.api.wire.RequestEnvelope;
-import dev.reeve.manifest.FleetSettings;
+import dev.reeve.manifest.settings.FleetSettings;
 import java.io.IOException;
 import java.util.List;
 import java.util.Locale;
@@ -82,7 +82,7 @@ final class FleetHandler extends GuardedHandler<FleetAudit> {
     protected void auditDenial(Request<?> request, Caller caller) throws IOException, InterruptedException {
         String action =
                 request.operation().tag().replaceAll("(?<=.)(?=[A-Z])", "_").toLowerCase(Locale.ROOT);
-        new FleetAudit(loop, caller, action, "").note("", "refused");
+        new FleetAudit(loop, caller, action, "").writeSeparately("", "refused");
     }
 
     @Override

@@ -96,13 +96,13 @@ final class FleetLogs {
         boolean isUp = !ledger.goals.keys(project + "/").isEmpty();
         if (isUp) {
             Set<String> _ = LedgerTransaction.planner(ledger, project).chosen(request.services());
-        } else if (ledger.traces.keys(project + "/").isEmpty()) {
+        } else if (ledger.dataLocations.keys(project + "/").isEmpty()) {
             throw ProjectInfo.notUp(project, ledger.projects());
         }
         Set<String> nodes = nodes(ledger);
         if (!isUp || !request.services().isEmpty()) {
-            ledger.traces.under(project + "/").stream()
-                    .filter(node -> isUp ? ledger.isHeard(node) : !ledger.isRevoked(node))
+            ledger.dataLocations.under(project + "/").stream()
+                    .filter(node -> isUp ? ledger.isConnected(node) : !ledger.isRevoked(node))
                     .forEach(nodes::add);
         }
         return nodes;
@@ -166,7 +166,7 @@ final class FleetLogs {
                     try {
                         nodeCaller.call(
                                 node,
-                                new LogRequest.Logs(request.project(), request.services(), resumption.rest()),
+                                new LogRequest.Logs(request.project(), request.services(), resumption.nextQuery()),
                                 call.caller(),
                                 CallContext.silent().with(request, resumption));
                     } catch (IOException | RefusedException | InvalidValueException | ConnectionLostException failure) {

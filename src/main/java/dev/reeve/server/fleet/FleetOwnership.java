@@ -6,9 +6,9 @@ import dev.reeve.base.error.RefusedException;
 import dev.reeve.base.value.Values;
 import dev.reeve.core.lifecycle.Goal;
 import dev.reeve.core.lifecycle.MonotonicTime;
-import dev.reeve.core.lifecycle.Ownership;
-import dev.reeve.core.lifecycle.Requester;
-import dev.reeve.core.lifecycle.ResourceNameConflicts;
+import dev.reeve.core.ownership.Ownership;
+import dev.reeve.core.ownership.Requester;
+import dev.reeve.core.ownership.ResourceNameConflicts;
 import dev.reeve.manifest.ProjectOutline;
 import dev.reeve.manifest.spec.ServiceSpec;
 import dev.reeve.server.fleet.ledger.Ledger;
@@ -65,7 +65,7 @@ record FleetOwnership(Ledger ledger, String project) {
                     describe(manifest)
                             + ". Give this one another name with --project or 'name:', or replace that project, and take its data, with `reeve up --take-over`.");
         }
-        ResourceNameConflicts.of(project, specs, this::makerOf)
+        ResourceNameConflicts.of(project, specs, this::creatorOf)
                 .refuse(ledger.projects(), other -> ledger.goals.under(other + "/"), _ -> false);
     }
 
@@ -138,7 +138,8 @@ record FleetOwnership(Ledger ledger, String project) {
     }
 
     private boolean hasData() {
-        return !ledger.traces.keys(project + "/").isEmpty() || !namedVolumes().isEmpty();
+        return !ledger.dataLocations.keys(project + "/").isEmpty()
+                || !namedVolumes().isEmpty();
     }
 
     /** The volumes that the project created, and those that were created for it by hand or restored. */
@@ -150,18 +151,18 @@ record FleetOwnership(Ledger ledger, String project) {
                         || (home.project().isEmpty()
                                 && declared.contains(home.name())
                                 && home.name().startsWith(project + "_")))
-                .map(LedgerRecords.VolumeHome::name)
+                .map(LedgerRecords.VolumeLocation::name)
                 .filter(anonymous.asMatchPredicate().negate())
                 .toList();
     }
 
     /** {@code name} may be the prefix of an instance's anonymous volumes. */
-    private Optional<String> makerOf(String name) {
+    private Optional<String> creatorOf(String name) {
         return ledger.volumes
                 .find(name)
                 .or(() ->
                         name.endsWith("_") ? ledger.volumes.under(name).stream().findFirst() : Optional.empty())
-                .map(LedgerRecords.VolumeHome::project)
+                .map(LedgerRecords.VolumeLocation::project)
                 .filter(maker -> !maker.isEmpty());
     }
 
@@ -171,8 +172,8 @@ record FleetOwnership(Ledger ledger, String project) {
                 + " belongs to another manifest"
                 + owner().map(owner -> ", last " + owner.manifest()).orElse("") + ". This one has none of its "
                 + (manifest.sharesService(services)
-                        ? "volumes (" + Values.some(namedVolumes())
-                        : "services (" + Values.some(services))
+                        ? "volumes (" + Values.listAbbreviated(namedVolumes())
+                        : "services (" + Values.listAbbreviated(services))
                 + ")";
     }
 }

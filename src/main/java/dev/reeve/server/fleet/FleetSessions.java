@@ -47,20 +47,21 @@ record FleetSessions(LedgerLoop loop, FleetVault vault, NodeCaller nodeCaller, F
             ProjectSnapshot snapshot = ProjectSnapshot.of(ledger, request.project());
             Map<String, Set<String>> live = new TreeMap<>();
             snapshot.posts().forEach((id, post) -> {
-                if (chosen.contains(id.name()) && post.sighting().run() != null) {
+                if (chosen.contains(id.name()) && post.report().run() != null) {
                     live.computeIfAbsent(requireNonNull(snapshot.nodes().get(id)), _ -> new TreeSet<>())
                             .add(id.name());
                 }
             });
             request.requireRunning(live.values().stream().flatMap(Set::stream).toList());
-            List<String> silent =
-                    live.keySet().stream().filter(node -> !ledger.isHeard(node)).toList();
+            List<String> silent = live.keySet().stream()
+                    .filter(node -> !ledger.isConnected(node))
+                    .toList();
             if (!silent.isEmpty()) {
                 throw new RefusedException(
                         ErrorCode.CONFLICT,
-                        "No signal was sent, because " + Values.some(silent) + " is out of contact.");
+                        "No signal was sent, because " + Values.listAbbreviated(silent) + " is out of contact.");
             }
-            audit.write(ledger, now, ": " + request.signal() + " to " + Values.some(List.copyOf(chosen)));
+            audit.write(ledger, now, ": " + request.signal() + " to " + Values.listAbbreviated(List.copyOf(chosen)));
             return live;
         });
         List<ServiceStatus> signalled = new ArrayList<>();
@@ -92,7 +93,7 @@ record FleetSessions(LedgerLoop loop, FleetVault vault, NodeCaller nodeCaller, F
             return new Target(node, id.project() + "/" + LogRecord.label(id) + " on " + node + ": " + command);
         });
         SessionGrant grant = nodeCaller.call(target.node(), request, call.caller());
-        audit.note(grant.session() + " " + target.subject(), "granted");
+        audit.writeSeparately(grant.session() + " " + target.subject(), "granted");
         return new SessionGrant(
                 target.node() + "/" + grant.session() + "/" + grant.grant(), grant.session(), grant.expires());
     }
@@ -109,7 +110,7 @@ record FleetSessions(LedgerLoop loop, FleetVault vault, NodeCaller nodeCaller, F
             return end;
         } finally {
             boolean _ = Thread.interrupted(); // a session whose caller disconnected is audited too
-            audit.note(parts[1], outcome);
+            audit.writeSeparately(parts[1], outcome);
         }
     }
 }

@@ -58,12 +58,16 @@ record FleetVault(SecretCipher cipher) {
         ledger.secrets.put(
                 LedgerRecords.SealedSecret.key(name, version),
                 new LedgerRecords.SealedSecret(
-                        name, version, created, Base64.getEncoder().encodeToString(cipher.seal(name, version, value))));
+                        name,
+                        version,
+                        created,
+                        Base64.getEncoder().encodeToString(cipher.encrypt(name, version, value))));
         return version;
     }
 
     SecretValue open(LedgerRecords.SealedSecret secret) throws IOException {
-        return cipher.open(secret.name(), secret.version(), Base64.getDecoder().decode(secret.base64()));
+        return cipher.decrypt(
+                secret.name(), secret.version(), Base64.getDecoder().decode(secret.base64()));
     }
 
     /** Returns a function that hides every stored version of these specs' secrets. */

@@ -46,9 +46,9 @@ record FleetVolumes(LedgerLoop loop, NodeCaller nodeCaller, FleetAudit audit, Ca
     }
 
     private List<VolumeInfo> list() throws IOException, InterruptedException {
-        List<LedgerRecords.VolumeHome> homes = loop.read((ledger, _) -> ledger.volumes.all());
-        NodeCaller.Answers<List<VolumeInfo>> answers = nodeCaller.ask(
-                homes.stream().map(LedgerRecords.VolumeHome::node).collect(toSet()),
+        List<LedgerRecords.VolumeLocation> homes = loop.read((ledger, _) -> ledger.volumes.all());
+        NodeCaller.Answers<List<VolumeInfo>> answers = nodeCaller.callAll(
+                homes.stream().map(LedgerRecords.VolumeLocation::node).collect(toSet()),
                 new VolumeRequest.ListVolumes(),
                 call.caller());
         answers.failures().values().forEach(failure -> call.progress().note("", failure));
@@ -84,17 +84,17 @@ record FleetVolumes(LedgerLoop loop, NodeCaller nodeCaller, FleetAudit audit, Ca
         String name = request.volume();
         Housed housed = loop.change((ledger, now) -> {
             audit.write(ledger, now, "", "begun");
-            Optional<LedgerRecords.VolumeHome> known = ledger.volumes.find(name);
+            Optional<LedgerRecords.VolumeLocation> known = ledger.volumes.find(name);
             if (known.isPresent() && named != null && !named.equals(known.get().node())) {
                 throw new RefusedException(
                         ErrorCode.CONFLICT,
                         "The volume " + name + " lives on " + known.get().node() + ".");
             }
-            String node = known.map(LedgerRecords.VolumeHome::node)
+            String node = known.map(LedgerRecords.VolumeLocation::node)
                     .orElseGet(() -> named != null
                             ? NodeOperations.require(ledger, named).name()
                             : emptiest(ledger));
-            ledger.volumes.put(name, known.orElse(new LedgerRecords.VolumeHome(name, node, "")));
+            ledger.volumes.put(name, known.orElse(new LedgerRecords.VolumeLocation(name, node, "")));
             return new Housed(node, known.isEmpty());
         });
         try {
@@ -123,7 +123,7 @@ record FleetVolumes(LedgerLoop loop, NodeCaller nodeCaller, FleetAudit audit, Ca
     DataDeletion deleteDataOf(String project) throws IOException, InterruptedException {
         List<DataItem> items = new ArrayList<>();
         Set<String> failures = new LinkedHashSet<>();
-        List<String> nodes = loop.read((ledger, _) -> ledger.traces.under(project + "/").stream()
+        List<String> nodes = loop.read((ledger, _) -> ledger.dataLocations.under(project + "/").stream()
                 .filter(name -> !ledger.isRevoked(name))
                 .toList());
         try {
@@ -164,12 +164,12 @@ record FleetVolumes(LedgerLoop loop, NodeCaller nodeCaller, FleetAudit audit, Ca
                 node, request, call.caller(), CallContext.silent().with(request, listener));
         forget(ledger -> {
             if (ledger.goals.keys(project + "/").isEmpty()) {
-                ledger.traces.remove(project + "/" + node);
+                ledger.dataLocations.remove(project + "/" + node);
             }
             return ledger.volumes.all().stream()
                     .filter(home -> home.node().equals(node)
                             && (home.project().isEmpty() || home.project().equals(project)))
-                    .map(LedgerRecords.VolumeHome::name)
+                    .map(LedgerRecords.VolumeLocation::name)
                     .filter(name ->
                             !left.contains(name) && usersOf(ledger, name).isEmpty())
                     .toList();
@@ -192,13 +192,13 @@ record FleetVolumes(LedgerLoop loop, NodeCaller nodeCaller, FleetAudit audit, Ca
                 .toList();
     }
 
-    private static LedgerRecords.VolumeHome home(Ledger ledger, String name) {
+    private static LedgerRecords.VolumeLocation home(Ledger ledger, String name) {
         return ledger.volumes.find(name).orElseThrow(() -> Volumes.unknown(name, ledger.volumes.keys("")));
     }
 
     private static String emptiest(Ledger ledger) {
-        for (String node : ledger.occupancy().emptiestFirst()) {
-            if (ledger.isHeard(node)
+        for (String node : ledger.nodeUsage().emptiestFirst()) {
+            if (ledger.isConnected(node)
                     && !NodeOperations.require(ledger, node).wishes().draining()) {
                 return node;
             }

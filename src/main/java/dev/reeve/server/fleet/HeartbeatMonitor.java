@@ -3,7 +3,7 @@ package dev.reeve.server.fleet;
 import dev.reeve.base.error.ConnectionLostException;
 import dev.reeve.base.error.RefusedException;
 import dev.reeve.core.lifecycle.MonotonicTime;
-import dev.reeve.manifest.FleetSettings;
+import dev.reeve.manifest.settings.FleetSettings;
 import dev.reeve.server.fleet.ledger.Ledger;
 import dev.reeve.server.fleet.ledger.LedgerTable;
 import dev.reeve.server.fleet.ledger.NodeConnection;
@@ -56,11 +56,11 @@ final class HeartbeatMonitor implements Runnable {
         try {
             while (true) {
                 try {
-                    look();
+                    check();
                     trouble = "";
                 } catch (IOException | RefusedException | ConnectionLostException failure) {
                     if (!trouble.equals(failure.getMessage())
-                            && !loop.soundSince().equals(MonotonicTime.NEVER)) {
+                            && !loop.availableSince().equals(MonotonicTime.NEVER)) {
                         LOG.warn("the fleet is out of service, because {}", failure.getMessage());
                     }
                     trouble = String.valueOf(failure.getMessage());
@@ -73,15 +73,15 @@ final class HeartbeatMonitor implements Runnable {
         }
     }
 
-    private void look() throws IOException, InterruptedException {
+    private void check() throws IOException, InterruptedException {
         links.dropSilent();
         trust.current();
         boolean due = loop.peek((ledger, now) -> {
-            calls.endUnwelcome(ledger, now);
+            calls.endRevokedOrExpired(ledger, now);
             return !changesOfPresence(ledger, now).isEmpty() || (!links.isEmpty() && beatAt.hasCome(now));
         });
         if (due) {
-            loop.change(this::act);
+            loop.change(this::recordPresence);
         }
         if (sweepAt.hasCome(LedgerLoop.now())) {
             sweepAt = LedgerLoop.now().plus(SWEEP_PAUSE);
@@ -89,10 +89,11 @@ final class HeartbeatMonitor implements Runnable {
         }
     }
 
-    private boolean act(Ledger ledger, MonotonicTime now) {
+    private boolean recordPresence(Ledger ledger, MonotonicTime now) {
         changesOfPresence(ledger, now).forEach((node, presence) -> {
-            ledger.contacts.put(node, ledger.contacts.find(node).orElseThrow().with(presence, now));
-            ledger.announce(node, presence == NodeConnection.Presence.LOST ? "is lost" : "is out of contact", now);
+            ledger.connections.put(
+                    node, ledger.connections.find(node).orElseThrow().with(presence, now));
+            ledger.addNodeEvent(node, presence == NodeConnection.Presence.LOST ? "is lost" : "is out of contact", now);
         });
         if (!links.isEmpty()) {
             ledger.servers.put(links.server(), now.millis());
@@ -103,14 +104,14 @@ final class HeartbeatMonitor implements Runnable {
 
     private Map<String, NodeConnection.Presence> changesOfPresence(Ledger ledger, MonotonicTime now) {
         Map<String, NodeConnection.Presence> changes = new TreeMap<>();
-        Duration patience = FleetSettings.patience(settings.heartbeat());
-        for (String node : ledger.contacts.keys("")) {
-            NodeConnection contact = ledger.contacts.find(node).orElseThrow();
+        Duration patience = FleetSettings.silenceTimeout(settings.heartbeat());
+        for (String node : ledger.connections.keys("")) {
+            NodeConnection contact = ledger.connections.find(node).orElseThrow();
             if (ledger.isRevoked(node) || contact.presence() == NodeConnection.Presence.LOST || links.has(node)) {
                 absences.remove(node);
                 continue;
             }
-            Duration unchanged = age(absences, node, ledger.contacts.seqOf(node), now);
+            Duration unchanged = age(absences, node, ledger.connections.seqOf(node), now);
             if (contact.presence() == NodeConnection.Presence.SILENT) {
                 if (unchanged.compareTo(settings.grace()) >= 0) {
                     changes.put(node, NodeConnection.Presence.LOST);
@@ -131,7 +132,7 @@ final class HeartbeatMonitor implements Runnable {
     /** How long an entry has been unchanged, not counting time before the store last recovered. */
     private Duration age(Map<String, Seen> known, String key, long seq, MonotonicTime now) {
         Seen seen = known.merge(key, new Seen(seq, now), (old, fresh) -> old.seq() == seq ? old : fresh);
-        return now.since(seen.at().orLater(loop.soundSince().orEarlier(now)));
+        return now.since(seen.at().orLater(loop.availableSince().orEarlier(now)));
     }
 
     private boolean sweep(Ledger ledger, MonotonicTime now) {
@@ -141,7 +142,7 @@ final class HeartbeatMonitor implements Runnable {
                 ledger.servers,
                 beat -> new MonotonicTime(beat).plus(KEPT_EXPIRED).hasCome(now));
         beats.keySet().retainAll(Set.copyOf(ledger.servers.keys("")));
-        absences.keySet().retainAll(Set.copyOf(ledger.contacts.keys("")));
+        absences.keySet().retainAll(Set.copyOf(ledger.connections.keys("")));
         FleetVault.dropUnused(ledger);
         ledger.dropDiscarded();
         return true;

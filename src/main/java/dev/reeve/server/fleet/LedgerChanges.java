@@ -19,7 +19,7 @@ import java.util.List;
 record LedgerChanges(LedgerLoop loop, FleetVault vault, NodeCaller nodes, ProjectQueries queries, FleetAudit audit)
         implements ChangeStore<LedgerTransaction> {
     @Override
-    public <V> V rehearse(Planning<LedgerTransaction, V> planning) throws IOException, InterruptedException {
+    public <V> V dryRun(Planning<LedgerTransaction, V> planning) throws IOException, InterruptedException {
         return loop.read((ledger, now) -> {
             try {
                 return planning.plan(new LedgerTransaction(ledger, vault, now));
@@ -71,7 +71,7 @@ record LedgerChanges(LedgerLoop loop, FleetVault vault, NodeCaller nodes, Projec
     }
 
     private static List<InstanceView> views(Ledger ledger, PlannedChange change) {
-        return change.concerned(
+        return change.plannedViews(
                 ProjectSnapshot.of(ledger, change.project()).reconciler().views());
     }
 
@@ -81,6 +81,6 @@ record LedgerChanges(LedgerLoop loop, FleetVault vault, NodeCaller nodes, Projec
                 .filter(step -> step.action() != Plan.Action.KEEP)
                 .map(Plan.Step::service)
                 .toList();
-        return changed.isEmpty() ? "" : ": " + Values.some(changed);
+        return changed.isEmpty() ? "" : ": " + Values.listAbbreviated(changed);
     }
 }

@@ -1,7 +1,7 @@
 package dev.reeve.server.fleet;
 
+import dev.reeve.base.concurrent.BackgroundTasks;
 import dev.reeve.base.error.ConnectionLostException;
-import dev.reeve.base.linux.BackgroundTasks;
 import dev.reeve.base.linux.CurrentProcess;
 import dev.reeve.base.sql.Database;
 import dev.reeve.base.value.Sentences;
@@ -54,21 +54,21 @@ final class LedgerLoop {
     /** Called on this thread, so it must not block. */
     interface Observer {
         /** Called after each turn, with the nodes that may have updates to receive. */
-        void stirred(Ledger ledger, Set<String> nodes);
+        void nodesChanged(Ledger ledger, Set<String> nodes);
 
         /** The state that nodes have received may be outdated, and no updates can be sent. */
         void disrupted();
 
-        Observer NOBODY = new Observer() {
+        Observer NONE = new Observer() {
             @Override
-            public void stirred(Ledger ledger, Set<String> nodes) {}
+            public void nodesChanged(Ledger ledger, Set<String> nodes) {}
 
             @Override
             public void disrupted() {}
         };
     }
 
-    private enum Need {
+    private enum Access {
         MEMORY,
         LATEST,
         LOCK
@@ -78,14 +78,14 @@ final class LedgerLoop {
         T run(FleetStore store, Ledger ledger, MonotonicTime now) throws IOException, SQLException;
     }
 
-    private record Job<T>(Need need, Work<T> work, CompletableFuture<T> answer) {
+    private record Job<T>(Access need, Work<T> work, CompletableFuture<T> answer) {
         /** Returns an action that completes the job's future. */
         Runnable run(FleetStore store, Ledger ledger) throws SQLException {
             PendingWrites.Mark before = ledger.pendingWrites().mark();
             try {
                 T value = work.run(store, ledger, now());
-                if (need == Need.LOCK) {
-                    Scheduler.admit(ledger, before, now());
+                if (need == Access.LOCK) {
+                    Scheduler.scheduleCommand(ledger, before, now());
                 }
                 return () -> answer.complete(value);
             } catch (IOException | RuntimeException | StackOverflowError failure) {
@@ -98,14 +98,14 @@ final class LedgerLoop {
     private final StoreAddress address;
     private final int logLength;
     private final BlockingQueue<Job<?>> inbox = new LinkedBlockingQueue<>(MAX_QUEUED);
-    private final AtomicBoolean nudged = new AtomicBoolean();
+    private final AtomicBoolean commitNotified = new AtomicBoolean();
     private volatile CompletableFuture<Boolean> nextChange = new CompletableFuture<>();
-    private volatile MonotonicTime soundSince = MonotonicTime.NEVER;
+    private volatile MonotonicTime availableSince = MonotonicTime.NEVER;
     private volatile boolean lastWriteFailed;
     private Ledger ledger = new Ledger();
     private @Nullable FleetStore store;
     private MonotonicTime failedAt = new MonotonicTime(0);
-    private String trouble = "";
+    private String outage = "";
 
     LedgerLoop(StoreAddress address, int logLength) {
         this.address = address;
@@ -122,28 +122,28 @@ final class LedgerLoop {
 
     /** Returns when the change and its scheduling are on disk. */
     <T> T change(Task<T> task) throws IOException, InterruptedException {
-        return ask(Need.LOCK, (_, records, now) -> task.run(records, now));
+        return submit(Access.LOCK, (_, records, now) -> task.run(records, now));
     }
 
     /** The task sees every change that any server had acknowledged when this was called. */
     <T> T read(Task<T> task) throws IOException, InterruptedException {
-        return ask(Need.LATEST, (_, records, now) -> task.run(records, now));
+        return submit(Access.LATEST, (_, records, now) -> task.run(records, now));
     }
 
     /** The task sees only committed state, though perhaps not the latest. */
     <T> T peek(Task<T> task) throws IOException, InterruptedException {
-        return ask(Need.MEMORY, (_, records, now) -> task.run(records, now));
+        return submit(Access.MEMORY, (_, records, now) -> task.run(records, now));
     }
 
     <T> T query(Query<T> query) throws IOException, InterruptedException {
-        return ask(Need.LATEST, (opened, _, _) -> query.run(opened));
+        return submit(Access.LATEST, (opened, _, _) -> query.run(opened));
     }
 
     /** Call when another server has committed a change. */
-    void nudge() {
-        if (!nudged.getAndSet(true)
-                && !inbox.offer(new Job<>(Need.LATEST, (_, _, _) -> true, new CompletableFuture<>()))) {
-            nudged.set(false);
+    void notifyCommit() {
+        if (!commitNotified.getAndSet(true)
+                && !inbox.offer(new Job<>(Access.LATEST, (_, _, _) -> true, new CompletableFuture<>()))) {
+            commitNotified.set(false);
         }
     }
 
@@ -152,8 +152,8 @@ final class LedgerLoop {
     }
 
     /** Since when the store has worked without a break. A node's silence before that does not count. */
-    MonotonicTime soundSince() {
-        return soundSince;
+    MonotonicTime availableSince() {
+        return availableSince;
     }
 
     /** Whether the store has refused a write, and has accepted none since. */
@@ -161,7 +161,7 @@ final class LedgerLoop {
         return lastWriteFailed;
     }
 
-    private <T> T ask(Need need, Work<T> work) throws IOException, InterruptedException {
+    private <T> T submit(Access need, Work<T> work) throws IOException, InterruptedException {
         Job<T> job = new Job<>(need, work, new CompletableFuture<>());
         inbox.put(job);
         return BackgroundTasks.resultOf(job.answer());
@@ -175,7 +175,7 @@ final class LedgerLoop {
                 long sleep = Math.min(MAX_SLEEP_MILLIS, alarm().since(now()).toMillis());
                 Optional.ofNullable(inbox.poll(sleep, TimeUnit.MILLISECONDS)).ifPresent(jobs::add);
                 inbox.drainTo(jobs, MAX_PER_TURN);
-                nudged.set(false);
+                commitNotified.set(false);
                 turn(jobs, observer);
             }
         } catch (InterruptedException shutdown) {
@@ -194,25 +194,25 @@ final class LedgerLoop {
         try {
             FleetStore opened = connect();
             List<Job<?>> changes =
-                    jobs.stream().filter(job -> job.need() == Need.LOCK).toList();
+                    jobs.stream().filter(job -> job.need() == Access.LOCK).toList();
             if (!changes.isEmpty() || alarm().hasCome(now())) {
                 commit(opened, changes, observer);
             } else if (before.equals(FleetStore.Head.NONE)
-                    || jobs.stream().anyMatch(job -> job.need() == Need.LATEST)) {
+                    || jobs.stream().anyMatch(job -> job.need() == Access.LATEST)) {
                 follow(opened.follow(before), observer);
-                if (!ledger.unsettled().isEmpty()) {
+                if (!ledger.dirtyProjects().isEmpty()) {
                     commit(opened, List.of(), observer);
                 }
             }
-            observer.stirred(ledger, ledger.takeStirred());
+            observer.nodesChanged(ledger, ledger.takeDirtyNodes());
             for (Job<?> job : jobs) {
-                if (job.need() != Need.LOCK) {
+                if (job.need() != Access.LOCK) {
                     job.run(opened, ledger).run();
                 }
             }
         } catch (SQLException failure) {
             disconnect(failure, observer);
-            jobs.forEach(job -> job.answer().completeExceptionally(new ConnectionLostException(trouble, failure)));
+            jobs.forEach(job -> job.answer().completeExceptionally(new ConnectionLostException(outage, failure)));
         }
         if (!ledger.pendingWrites().head().equals(before)) {
             CompletableFuture<Boolean> changed = nextChange;
@@ -229,7 +229,7 @@ final class LedgerLoop {
                 for (Job<?> job : changes) {
                     answers.add(job.run(opened, ledger));
                 }
-                Scheduler.settle(ledger, now());
+                Scheduler.schedule(ledger, now());
                 return ledger.pendingWrites().commit(logLength);
             });
             lastWriteFailed &= head.equals(ledger.pendingWrites().head());
@@ -265,7 +265,7 @@ final class LedgerLoop {
     private void follow(FleetStore.Tail tail, Observer observer) {
         if (tail.whole()) {
             ledger = new Ledger();
-            soundSince = now();
+            availableSince = now();
             observer.disrupted();
         }
         ledger.follow(tail.head(), tail.entries());
@@ -274,8 +274,8 @@ final class LedgerLoop {
     private FleetStore connect() throws SQLException {
         if (store == null) {
             store = FleetStore.open(address);
-            soundSince = now();
-            trouble = "";
+            availableSince = now();
+            outage = "";
             LOG.info("the fleet is stored in {}", address);
         }
         return store;
@@ -286,15 +286,15 @@ final class LedgerLoop {
         ledger.pendingWrites().undo(PendingWrites.Mark.START);
         Optional.ofNullable(store).ifPresent(FleetStore::close);
         store = null;
-        soundSince = MonotonicTime.NEVER;
+        availableSince = MonotonicTime.NEVER;
         failedAt = now();
         String words = "it cannot use its store, " + address + ": "
                 + Sentences.asClause(
                         Database.reason(failure).lines().findFirst().orElse(""));
-        if (!words.equals(trouble)) {
+        if (!words.equals(outage)) {
             LOG.warn("the fleet is out of service, because {}", words);
         }
-        trouble = words;
+        outage = words;
         observer.disrupted();
     }
 }

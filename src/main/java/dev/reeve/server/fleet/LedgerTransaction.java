@@ -1,12 +1,12 @@
 package dev.reeve.server.fleet;
 
-import dev.reeve.api.NoticeFormatter;
+import dev.reeve.api.LifecycleEventFormatter;
 import dev.reeve.api.change.ChangeTransaction;
 import dev.reeve.core.lifecycle.Goal;
 import dev.reeve.core.lifecycle.LifecycleEvent;
 import dev.reeve.core.lifecycle.MonotonicTime;
 import dev.reeve.core.lifecycle.Plan;
-import dev.reeve.core.lifecycle.Planner;
+import dev.reeve.core.planning.Planner;
 import dev.reeve.manifest.ProjectOutline;
 import dev.reeve.manifest.spec.SecretValue;
 import dev.reeve.server.fleet.ledger.Ledger;
@@ -40,11 +40,11 @@ final class LedgerTransaction extends ChangeTransaction {
         boolean wasWanted = isWanted(ledger, project);
         plan.goals().forEach(goal -> ledger.goals.put(ProjectSnapshot.key(goal.id()), goal));
         ledger.obstacles.remove(project); // the scheduler finds those that remain
-        ledger.unsettled().add(project);
+        ledger.dirtyProjects().add(project);
         if (!wasWanted && isWanted(ledger, project)) {
             ledger.boots.put(project, new LedgerRecords.Booting(0, false));
             ledger.pendingWrites()
-                    .add(NoticeFormatter.event(
+                    .add(LifecycleEventFormatter.event(
                             new LifecycleEvent.BootStarted(project, "on request"), Fleet.instant(now)));
         } else if (plan.steps().stream()
                 .anyMatch(step -> step.action() == Plan.Action.STOP || step.action() == Plan.Action.REMOVE)) {

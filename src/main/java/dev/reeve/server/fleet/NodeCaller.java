@@ -32,18 +32,18 @@ import org.jspecify.annotations.Nullable;
 
 /** Calls nodes over their own links: directly, or through the server that has the link. */
 final class NodeCaller {
-    private static final Duration PATIENCE = Duration.ofSeconds(3);
+    private static final Duration CALL_ALL_TIMEOUT = Duration.ofSeconds(3);
 
     /** {@code failures} has the reason for each node that gave no answer. */
     record Answers<T>(Map<String, T> given, Map<String, String> failures) {}
 
-    private record Kept(String identity, PinnedTrustManager pin, ServerDialer dialer) {}
+    private record CachedDialer(String identity, PinnedTrustManager pin, ServerDialer dialer) {}
 
     private final LedgerLoop loop;
     private final FleetAuthority trust;
     private final ConnectedNodes links;
     private final ServerKeyStore credentials;
-    private volatile @Nullable Kept kept;
+    private volatile @Nullable CachedDialer cached;
 
     NodeCaller(LedgerLoop loop, FleetAuthority trust, ConnectedNodes links, ServerKeyStore credentials) {
         this.loop = loop;
@@ -66,10 +66,10 @@ final class NodeCaller {
     }
 
     /** Sends one request to many nodes at once. A slow node delays the result only briefly. */
-    <T> Answers<T> ask(Collection<String> nodes, Request<T> request, Caller who) throws InterruptedException {
+    <T> Answers<T> callAll(Collection<String> nodes, Request<T> request, Caller who) throws InterruptedException {
         Map<String, Future<T>> asked = new TreeMap<>();
         Answers<T> answers = new Answers<>(new TreeMap<>(), new TreeMap<>());
-        MonotonicTime deadline = LedgerLoop.now().plus(PATIENCE);
+        MonotonicTime deadline = LedgerLoop.now().plus(CALL_ALL_TIMEOUT);
         try {
             for (String node : nodes) {
                 FutureTask<T> task = new FutureTask<>(() -> call(node, request, who));
@@ -115,7 +115,7 @@ final class NodeCaller {
         }
         RefusedException away = new RefusedException(ErrorCode.UNAVAILABLE, "The node " + node + " is out of contact.");
         NodeConnection contact = loop.peek(
-                        (ledger, _) -> ledger.contacts.find(node).filter(_ -> ledger.isHeard(node)))
+                        (ledger, _) -> ledger.connections.find(node).filter(_ -> ledger.isConnected(node)))
                 .filter(known -> !known.server().equals(links.server()))
                 .orElseThrow(() -> away);
         try {
@@ -134,11 +134,11 @@ final class NodeCaller {
     private ServerDialer dialer() throws IOException, InterruptedException {
         List<String> authorities = loop.peek((ledger, _) -> trust.pins(FleetAuthority.in(ledger)));
         PinnedTrustManager pin = new PinnedTrustManager(authorities);
-        String identity = credentials.asCaller();
-        Kept known = kept;
+        String identity = credentials.clientIdentity();
+        CachedDialer known = cached;
         if (known == null || !known.identity().equals(identity) || !known.pin().equals(pin)) {
-            known = new Kept(identity, pin, new ServerDialer(pin, identity, null));
-            kept = known;
+            known = new CachedDialer(identity, pin, new ServerDialer(pin, identity, null));
+            cached = known;
         }
         return known.dialer();
     }

@@ -7,10 +7,10 @@ import dev.reeve.api.FleetRecords;
 import dev.reeve.api.LogRecord;
 import dev.reeve.api.request.NodeRequest;
 import dev.reeve.api.request.Reply;
+import dev.reeve.base.concurrent.BackgroundTasks;
 import dev.reeve.base.error.ErrorCode;
 import dev.reeve.base.error.RefusedException;
 import dev.reeve.base.json.Json;
-import dev.reeve.base.linux.BackgroundTasks;
 import dev.reeve.base.tls.NodeKeyPair;
 import dev.reeve.base.value.Spelling;
 import dev.reeve.base.value.Values;
@@ -65,8 +65,9 @@ record NodeOperations(LedgerLoop loop, EnrolmentOperations enrolments, FleetAudi
                                         applicant.name(),
                                         FleetRecords.NodeState.PENDING,
                                         false,
-                                        "waits to be approved, with the code " + NodeKeyPair.code(applicant.key()),
-                                        NodeKeyPair.code(applicant.key()),
+                                        "waits to be approved, with the code "
+                                                + NodeKeyPair.approvalCode(applicant.key()),
+                                        NodeKeyPair.approvalCode(applicant.key()),
                                         applicant.address(),
                                         null,
                                         null,
@@ -82,20 +83,20 @@ record NodeOperations(LedgerLoop loop, EnrolmentOperations enrolments, FleetAudi
     }
 
     private static FleetRecords.NodeInfo describe(Ledger ledger, EnrolledNode node) {
-        Optional<NodeConnection> contact = ledger.contacts.find(node.name());
+        Optional<NodeConnection> contact = ledger.connections.find(node.name());
         Optional<NodeOffer> offer = contact.map(known -> known.facts().offer());
         List<String> unreachable = contact.stream()
                 .flatMap(known -> known.facts().unreachable().stream())
-                .filter(ledger::isHeard)
+                .filter(ledger::isConnected)
                 .toList();
-        boolean heard = ledger.isHeard(node.name());
+        boolean heard = ledger.isConnected(node.name());
         FleetRecords.NodeState state = switch (ledger.presenceOf(node.name())) {
             case HEARD -> unreachable.isEmpty() ? FleetRecords.NodeState.READY : FleetRecords.NodeState.DEGRADED;
             case SILENT -> FleetRecords.NodeState.DEGRADED;
             case LOST -> node.revoked() ? FleetRecords.NodeState.REVOKED : FleetRecords.NodeState.LOST;
         };
         String reason = heard
-                ? "cannot reach " + Values.some(unreachable) + " over the overlay"
+                ? "cannot reach " + Values.listAbbreviated(unreachable) + " over the overlay"
                 : contact.isEmpty() ? "has not connected yet" : "is out of contact";
         return new FleetRecords.NodeInfo(
                 node.name(),
@@ -112,10 +113,10 @@ record NodeOperations(LedgerLoop loop, EnrolmentOperations enrolments, FleetAudi
                                 offer.isPresent() && !offer.get().lacks().containsKey(runtime))
                         .toList(),
                 node.wishes().labels(),
-                (int) ledger.occupancy().on(node.name()).stream()
+                (int) ledger.nodeUsage().on(node.name()).stream()
                         .filter(allocation -> !allocation.retired())
                         .count(),
-                ledger.occupancy().usedBytes(node.name()),
+                ledger.nodeUsage().usedBytes(node.name()),
                 offer.map(NodeOffer::memoryBytes).orElse(0L),
                 node.keys().wireguard().isEmpty() ? null : node.keys().wireguard(),
                 Fleet.instant(node.keys().certificateExpires()));
@@ -133,7 +134,7 @@ record NodeOperations(LedgerLoop loop, EnrolmentOperations enrolments, FleetAudi
     static List<String> volumesOn(Ledger ledger, String node) {
         return ledger.volumes.all().stream()
                 .filter(home -> home.node().equals(node))
-                .map(LedgerRecords.VolumeHome::name)
+                .map(LedgerRecords.VolumeLocation::name)
                 .toList();
     }
 
@@ -144,8 +145,8 @@ record NodeOperations(LedgerLoop loop, EnrolmentOperations enrolments, FleetAudi
             if (!node.revoked()) {
                 ledger.nodes.put(
                         name, new EnrolledNode(name, node.id(), node.subnet(), node.wishes(), node.keys(), true));
-                ledger.dismissed.put(node.id(), name);
-                ledger.announce(name, "is revoked", now);
+                ledger.revokedIds.put(node.id(), name);
+                ledger.addNodeEvent(name, "is revoked", now);
             }
             return true;
         });
@@ -159,7 +160,7 @@ record NodeOperations(LedgerLoop loop, EnrolmentOperations enrolments, FleetAudi
             List<LedgerRecords.Applicant> waiting = ledger.applicants.all().stream()
                     .filter(applicant -> applicant.name().equals(name) && !applicant.approved())
                     .toList();
-            waiting.forEach(applicant -> ledger.applicants.remove(NodeKeyPair.code(applicant.key())));
+            waiting.forEach(applicant -> ledger.applicants.remove(NodeKeyPair.approvalCode(applicant.key())));
             if (!waiting.isEmpty()) {
                 return true;
             }
@@ -171,15 +172,15 @@ record NodeOperations(LedgerLoop loop, EnrolmentOperations enrolments, FleetAudi
             if (!volumes.isEmpty() && !request.forgetVolumes()) {
                 throw new RefusedException(
                         ErrorCode.CONFLICT,
-                        name + " has the volumes " + Values.some(volumes)
+                        name + " has the volumes " + Values.listAbbreviated(volumes)
                                 + ". With --forget-volumes, their services start elsewhere with empty ones; to restore backups first, stop those.");
             }
             volumes.forEach(ledger.volumes::remove);
-            ledger.traces.keys("").stream()
+            ledger.dataLocations.keys("").stream()
                     .filter(key -> key.endsWith("/" + name))
-                    .forEach(ledger.traces::remove);
-            Stream.of(ledger.nodes, ledger.contacts, ledger.eventCursors).forEach(table -> table.remove(name));
-            ledger.announce(name, "is removed", now);
+                    .forEach(ledger.dataLocations::remove);
+            Stream.of(ledger.nodes, ledger.connections, ledger.eventCursors).forEach(table -> table.remove(name));
+            ledger.addNodeEvent(name, "is removed", now);
             return true;
         });
     }
@@ -193,8 +194,8 @@ record NodeOperations(LedgerLoop loop, EnrolmentOperations enrolments, FleetAudi
         }
         return loop.change((ledger, now) -> {
             EnrolledNode node = require(ledger, request.node());
-            EnrolledNode.Wishes old = node.wishes();
-            EnrolledNode.Wishes wishes = new EnrolledNode.Wishes(
+            EnrolledNode.Settings old = node.wishes();
+            EnrolledNode.Settings wishes = new EnrolledNode.Settings(
                     old.labelled(request.labels()).labels(),
                     requireNonNullElse(request.draining(), old.draining()),
                     requireNonNullElse(request.mtu(), old.mtu()),
@@ -204,18 +205,18 @@ record NodeOperations(LedgerLoop loop, EnrolmentOperations enrolments, FleetAudi
             ledger.nodes.put(node.name(), node.with(wishes));
             audit.write(ledger, now, " " + Json.write(wishes));
             if (wishes.draining() != old.draining()) {
-                ledger.announce(node.name(), wishes.draining() ? "is being drained" : "takes instances again", now);
+                ledger.addNodeEvent(node.name(), wishes.draining() ? "is being drained" : "takes instances again", now);
             }
             return describe(ledger, node.with(wishes));
         });
     }
 
-    FleetRecords.Drained awaitDrain(String name) throws IOException, InterruptedException {
+    FleetRecords.DrainResult awaitDrain(String name) throws IOException, InterruptedException {
         while (true) {
             Future<Boolean> change = loop.nextChange();
             Optional<List<String>> staying = loop.read((ledger, _) -> staying(ledger, name));
             if (staying.isPresent()) {
-                return new FleetRecords.Drained(name, staying.get());
+                return new FleetRecords.DrainResult(name, staying.get());
             }
             Thread.sleep(Duration.ofMillis(50));
             BackgroundTasks.awaitDone(change, Duration.ofSeconds(1));
@@ -229,7 +230,7 @@ record NodeOperations(LedgerLoop loop, EnrolmentOperations enrolments, FleetAudi
         }
         Map<InstanceId, String> troubles = new HashMap<>();
         Set<InstanceId> resting = new HashSet<>();
-        for (String project : ledger.occupancy().on(name).stream()
+        for (String project : ledger.nodeUsage().on(name).stream()
                 .map(allocation -> allocation.id().project())
                 .collect(toSet())) {
             ProjectSnapshot snapshot = ProjectSnapshot.of(ledger, project);
@@ -248,12 +249,12 @@ record NodeOperations(LedgerLoop loop, EnrolmentOperations enrolments, FleetAudi
             snapshot.hindrances().forEach((id, hindrance) -> troubles.put(id, hindrance.reason()));
         }
         List<String> staying = new ArrayList<>();
-        for (Allocation allocation : ledger.occupancy().on(name)) {
+        for (Allocation allocation : ledger.nodeUsage().on(name)) {
             boolean leaving = allocation.order() == DesiredState.REMOVE;
             if (!leaving && troubles.containsKey(allocation.id())) {
                 staying.add(allocation.id().project() + "/" + LogRecord.label(allocation.id()) + ": "
                         + troubles.get(allocation.id()));
-            } else if (leaving ? ledger.isHeard(name) : !resting.contains(allocation.id())) {
+            } else if (leaving ? ledger.isConnected(name) : !resting.contains(allocation.id())) {
                 return Optional.empty();
             }
         }

@@ -14,7 +14,7 @@ import dev.reeve.core.lifecycle.InstanceState;
 import dev.reeve.core.lifecycle.MonotonicTime;
 import dev.reeve.core.lifecycle.VolumeNames;
 import dev.reeve.core.placement.NodeOffer;
-import dev.reeve.manifest.FleetSpecValidator;
+import dev.reeve.manifest.loading.FleetSpecValidator;
 import dev.reeve.manifest.spec.FleetSpecs;
 import dev.reeve.manifest.spec.Mount;
 import dev.reeve.manifest.spec.Subnet;
@@ -40,22 +40,22 @@ import org.slf4j.LoggerFactory;
 record NodeReportHandler(String node, String id, String link) {
     private static final Logger LOG = LoggerFactory.getLogger(NodeReportHandler.class);
     private static final int MAX_FACTS_LENGTH = 1 << 20;
-    private static final int MAX_STANDING_LENGTH = 64 << 10;
+    private static final int MAX_STATUS_LENGTH = 64 << 10;
     private static final int MAX_MESSAGE_LENGTH = 4000;
     private static final long MAX_BYTES = 1L << 50;
     private static final Pattern WIREGUARD_KEY = Pattern.compile("([A-Za-z0-9+/]{42}[AEIMQUYcgkosw048]=)?");
-    private static final Set<Event.Type> OF_INSTANCES = Set.of(
+    private static final Set<Event.Type> INSTANCE_EVENTS = Set.of(
             Event.Type.STATE_CHANGED,
             Event.Type.HEALTH_CHANGED,
             Event.Type.REMOVED,
             Event.Type.PREFLIGHT,
             Event.Type.EXEC);
-    private static final Set<Event.Type> OF_NODES =
+    private static final Set<Event.Type> NODE_EVENTS =
             Set.of(Event.Type.AGENT_STARTED, Event.Type.DISK_LOW, Event.Type.DISK_RECOVERED, Event.Type.EVENTS_MISSED);
 
     boolean isCurrent(Ledger ledger) {
         return enrolled(ledger).isPresent()
-                && ledger.contacts
+                && ledger.connections
                         .find(node)
                         .filter(contact -> contact.link().equals(link))
                         .isPresent();
@@ -80,24 +80,24 @@ record NodeReportHandler(String node, String id, String link) {
     }
 
     /** Returns the cursor of the last of its events that the fleet has. */
-    long greet(Ledger ledger, NodeConnection contact, MonotonicTime now) {
+    long connect(Ledger ledger, NodeConnection contact, MonotonicTime now) {
         EnrolledNode own = enrolled(ledger).orElseThrow(NodeReportHandler::outdated);
         NodeConnection.Presence before = ledger.presenceOf(node);
         if (before == NodeConnection.Presence.LOST
-                && ledger.nodes.keys("").stream().noneMatch(ledger::isHeard)) {
+                && ledger.nodes.keys("").stream().noneMatch(ledger::isConnected)) {
             // Then it was the server that was cut off, and the first node back is not to get all the others' work.
-            for (String other : ledger.contacts.keys("")) {
-                NodeConnection last = ledger.contacts.find(other).orElseThrow();
+            for (String other : ledger.connections.keys("")) {
+                NodeConnection last = ledger.connections.find(other).orElseThrow();
                 if (last.presence() == NodeConnection.Presence.LOST) {
-                    ledger.outdateStandings(other);
+                    ledger.outdateStatuses(other);
                 }
-                ledger.contacts.put(other, last.with(NodeConnection.Presence.SILENT, now));
+                ledger.connections.put(other, last.with(NodeConnection.Presence.SILENT, now));
             }
         } else if (before == NodeConnection.Presence.LOST) {
-            ledger.outdateStandings(node);
+            ledger.outdateStatuses(node);
         }
         if (before != NodeConnection.Presence.HEARD) {
-            ledger.announce(node, "is in contact", now);
+            ledger.addNodeEvent(node, "is in contact", now);
         }
         store(ledger, own, contact, now);
         return ledger.eventCursors.find(node).orElse(0L);
@@ -108,7 +108,7 @@ record NodeReportHandler(String node, String id, String link) {
         store(
                 ledger,
                 enrolled(ledger).orElseThrow(),
-                ledger.contacts.find(node).orElseThrow().with(facts),
+                ledger.connections.find(node).orElseThrow().with(facts),
                 now);
         return true;
     }
@@ -124,7 +124,7 @@ record NodeReportHandler(String node, String id, String link) {
         expect(Stream.of(facts.address(), facts.ownAddress())
                 .allMatch(address -> address == null || Port.address(address).equals(address)));
         Port.number(Integer.toString(facts.port()));
-        ledger.contacts.put(node, contact);
+        ledger.connections.put(node, contact);
         String key = facts.nextKey().isEmpty() ? facts.key() : facts.nextKey();
         // With another node's key, it would get that one's traffic.
         if (!key.equals(own.keys().wireguard())
@@ -147,19 +147,19 @@ record NodeReportHandler(String node, String id, String link) {
     }
 
     /** The events and their cursor are stored in one transaction, so each event is stored once. */
-    boolean take(Ledger ledger, LinkMessage.Reports reports, MonotonicTime received) {
+    boolean storeReport(Ledger ledger, LinkMessage.Reports reports, MonotonicTime received) {
         expectCurrent(ledger);
         for (AllocationStatus status : reports.standings()) {
             String key = Allocation.key(status.id(), node);
             if (!ledger.allocations.damaged().contains(key)) {
                 ledger.allocations
                         .find(key)
-                        .ifPresent(allocation ->
-                                takeOrFail(ledger, allocation, status, received.since(reports.now()), received));
+                        .ifPresent(allocation -> storeReportOrFailure(
+                                ledger, allocation, status, received.since(reports.now()), received));
             }
         }
         reports.events().stream()
-                .filter(event -> concerns(ledger, event))
+                .filter(event -> mayReport(ledger, event))
                 .forEach(event -> ledger.pendingWrites().add(event.at(0, node)));
         if (!reports.events().isEmpty()) {
             ledger.eventCursors.put(node, reports.eventCursor());
@@ -171,17 +171,17 @@ record NodeReportHandler(String node, String id, String link) {
      * Fails only this instance. Disconnecting would fail all of the node's instances for good, since it would send the
      * same report again.
      */
-    private void takeOrFail(
+    private void storeReportOrFailure(
             Ledger ledger, Allocation allocation, AllocationStatus said, Duration ahead, MonotonicTime now) {
         PendingWrites.Mark before = ledger.pendingWrites().mark();
         try {
-            take(ledger, allocation, said, ahead, now);
+            storeReport(ledger, allocation, said, ahead, now);
         } catch (RuntimeException failure) {
             ledger.pendingWrites().undo(before);
             LOG.warn("refused what the node {} reported of {}: {}", node, allocation.id(), failure.toString());
             String reason = "cannot be followed: what " + node + " reports of it is malformed, or beyond the limits";
-            Optional<AllocationStatus> last = ledger.standings.find(allocation.key());
-            ledger.standings.put(
+            Optional<AllocationStatus> last = ledger.statuses.find(allocation.key());
+            ledger.statuses.put(
                     allocation.key(),
                     new AllocationStatus(
                             allocation.id(),
@@ -205,17 +205,18 @@ record NodeReportHandler(String node, String id, String link) {
         }
     }
 
-    private void take(Ledger ledger, Allocation allocation, AllocationStatus said, Duration ahead, MonotonicTime now) {
+    private void storeReport(
+            Ledger ledger, Allocation allocation, AllocationStatus said, Duration ahead, MonotonicTime now) {
         Subnet subnet = enrolled(ledger).orElseThrow().subnet();
-        expect(Json.write(said).length() <= MAX_STANDING_LENGTH);
+        expect(Json.write(said).length() <= MAX_STATUS_LENGTH);
         said.volumes().forEach(Mount.Named::check);
         Map<String, String> addresses = new TreeMap<>(said.addresses());
-        addresses.values().removeIf(address -> !subnet.offers(Subnet.number(address)));
-        boolean wasAttached = ledger.standings
+        addresses.values().removeIf(address -> !subnet.isHostAddress(Subnet.number(address)));
+        boolean wasAttached = ledger.statuses
                 .find(allocation.key())
                 .filter(known -> known.sighting().run() != null)
                 .isPresent();
-        ledger.standings.put(
+        ledger.statuses.put(
                 allocation.key(),
                 new AllocationStatus(
                         said.id(),
@@ -232,7 +233,7 @@ record NodeReportHandler(String node, String id, String link) {
                             || replacesDamaged(ledger, allocation, volume))) {
                 ledger.volumes.put(
                         volume,
-                        new LedgerRecords.VolumeHome(
+                        new LedgerRecords.VolumeLocation(
                                 volume, node, allocation.id().project()));
             }
             if (wasAttached != (said.sighting().run() != null)) {
@@ -251,20 +252,20 @@ record NodeReportHandler(String node, String id, String link) {
                         .anyMatch(named -> !named.external() && named.name().equals(volume));
     }
 
-    private boolean concerns(Ledger ledger, Event event) {
+    private boolean mayReport(Ledger ledger, Event event) {
         if (event.message().length() > MAX_MESSAGE_LENGTH) {
             return false;
         }
         if (event.project() == null || event.service() == null) {
-            return event.project() == null && event.service() == null && OF_NODES.contains(event.type());
+            return event.project() == null && event.service() == null && NODE_EVENTS.contains(event.type());
         }
         try {
             FleetSpecValidator.checkNames(event.project(), event.service());
         } catch (InvalidValueException ofNoService) {
             return false;
         }
-        return OF_INSTANCES.contains(event.type())
-                && ledger.traces.find(event.project() + "/" + node).isPresent();
+        return INSTANCE_EVENTS.contains(event.type())
+                && ledger.dataLocations.find(event.project() + "/" + node).isPresent();
     }
 
     private static void expect(boolean holds) {

@@ -8,7 +8,7 @@ import dev.reeve.base.error.InvalidValueException;
 import dev.reeve.base.error.RefusedException;
 import dev.reeve.base.tls.CertificateAuthority;
 import dev.reeve.core.lifecycle.MonotonicTime;
-import dev.reeve.manifest.FleetSettings;
+import dev.reeve.manifest.settings.FleetSettings;
 import dev.reeve.server.fleet.ledger.EnrolledNode;
 import dev.reeve.server.fleet.ledger.Ledger;
 import dev.reeve.server.fleet.ledger.NodeConnection;
@@ -27,7 +27,7 @@ import org.slf4j.LoggerFactory;
 /** A server's end of one node's link. One thread receives from the node, and another sends to it. */
 final class NodeSession {
     private static final Logger LOG = LoggerFactory.getLogger(NodeSession.class);
-    private static final Duration HELLO_PATIENCE = Duration.ofSeconds(20);
+    private static final Duration HELLO_TIMEOUT = Duration.ofSeconds(20);
 
     private final LedgerLoop loop;
     private final FleetAuthority trust;
@@ -35,10 +35,10 @@ final class NodeSession {
     private final FleetSettings settings;
     private final NodeReportHandler reportHandler;
     private final NodeLink link;
-    private final Semaphore stirs = new Semaphore(1);
+    private final Semaphore wakeUps = new Semaphore(1);
     private final AtomicBoolean resync = new AtomicBoolean();
     private final AtomicBoolean renewing = new AtomicBoolean();
-    private volatile CertificateAuthority.Holder certificate;
+    private volatile CertificateAuthority.Subject certificate;
 
     /** When the wait for the node's next message began. It is {@code NEVER} while a message is being stored. */
     private volatile MonotonicTime quietSince = MonotonicTime.NEVER;
@@ -48,7 +48,7 @@ final class NodeSession {
             FleetAuthority trust,
             FleetVault vault,
             FleetSettings settings,
-            CertificateAuthority.Holder certificate,
+            CertificateAuthority.Subject certificate,
             NodeReportHandler reportHandler,
             NodeLink link) {
         this.loop = loop;
@@ -65,42 +65,42 @@ final class NodeSession {
             throws IOException, InterruptedException {
         try (link) {
             CompletableFuture<Void> deadline = CompletableFuture.runAsync(
-                    link::close, CompletableFuture.delayedExecutor(HELLO_PATIENCE.toMillis(), TimeUnit.MILLISECONDS));
+                    link::close, CompletableFuture.delayedExecutor(HELLO_TIMEOUT.toMillis(), TimeUnit.MILLISECONDS));
             LinkMessage first = link.receive();
             deadline.cancel(false);
             if (!(first instanceof LinkMessage.Hello hello) || hello.protocol() != LinkMessage.PROTOCOL) {
                 throw new InvalidValueException("It does not speak protocol " + LinkMessage.PROTOCOL + ".");
             }
             long eventCursor =
-                    loop.change((ledger, now) -> reportHandler.greet(ledger, contact.apply(hello.facts(), now), now));
+                    loop.change((ledger, now) -> reportHandler.connect(ledger, contact.apply(hello.facts(), now), now));
             greeted.run();
             link.send(new LinkMessage.Welcome(settings.heartbeat(), eventCursor));
             Thread.startVirtualThread(
-                    () -> tell(new AssignmentSender(certificate.node(), hello.cursor(), trust, settings)));
+                    () -> sendLoop(new AssignmentSender(certificate.node(), hello.cursor(), trust, settings)));
             while (true) {
                 quietSince = LedgerLoop.now();
                 LinkMessage message = link.receive();
                 quietSince = MonotonicTime.NEVER;
-                hear(message);
+                dispatch(message);
             }
         } catch (InvalidValueException | RefusedException invalid) {
             LOG.warn("hung up on the node {}: {}", certificate.node(), invalid.getMessage());
         } finally {
-            stirs.release();
+            wakeUps.release();
         }
     }
 
-    private void hear(LinkMessage message) throws IOException, InterruptedException {
+    private void dispatch(LinkMessage message) throws IOException, InterruptedException {
         switch (message) {
             case LinkMessage.Changed(LinkMessage.Facts facts) ->
                 loop.change((ledger, now) -> reportHandler.update(ledger, facts, now));
             case LinkMessage.Reports reports -> {
                 MonotonicTime received = LedgerLoop.now();
-                loop.change((ledger, _) -> reportHandler.take(ledger, reports, received));
+                loop.change((ledger, _) -> reportHandler.storeReport(ledger, reports, received));
             }
             case LinkMessage.Resync _ -> {
                 resync.set(true);
-                stirs.release();
+                wakeUps.release();
             }
             case LinkMessage.Offered(String key) -> renew(key);
             case LinkMessage.Beat _ -> {}
@@ -121,17 +121,17 @@ final class NodeSession {
         EnrolledNode node = loop.change((ledger, _) -> reportHandler.certified(ledger, expires));
         String signer = trust.pins(trust.current()).getLast();
         link.send(new LinkMessage.Certified(trust.certify(node, key, settings.certificateLifetime())));
-        certificate = new CertificateAuthority.Holder(node.name(), node.id(), Fleet.instant(expires), signer);
+        certificate = new CertificateAuthority.Subject(node.name(), node.id(), Fleet.instant(expires), signer);
         renewing.set(false);
     }
 
-    private void tell(AssignmentSender sender) {
+    private void sendLoop(AssignmentSender sender) {
         try (link) {
             for (MonotonicTime beatAt = LedgerLoop.now(); !link.isClosed(); ) {
-                boolean _ = stirs.tryAcquire(beatAt.since(LedgerLoop.now()).toMillis(), TimeUnit.MILLISECONDS);
-                stirs.drainPermits();
+                boolean _ = wakeUps.tryAcquire(beatAt.since(LedgerLoop.now()).toMillis(), TimeUnit.MILLISECONDS);
+                wakeUps.drainPermits();
                 boolean whole = resync.getAndSet(false);
-                Optional<AssignmentSender.Parcel> parcel = loop.peek((ledger, now) -> {
+                Optional<AssignmentSender.SealedDelivery> parcel = loop.peek((ledger, now) -> {
                     reportHandler.expectCurrent(ledger);
                     return sender.next(ledger, whole, now);
                 });
@@ -163,9 +163,9 @@ final class NodeSession {
     }
 
     /** Called on the ledger loop. */
-    void stir(Ledger ledger) {
+    void wakeSender(Ledger ledger) {
         if (reportHandler.isCurrent(ledger)) {
-            stirs.release();
+            wakeUps.release();
         } else {
             close();
         }
@@ -182,7 +182,8 @@ final class NodeSession {
     boolean isSilent() {
         MonotonicTime since = quietSince;
         return !since.equals(MonotonicTime.NEVER)
-                && since.plus(FleetSettings.patience(settings.heartbeat())).hasCome(LedgerLoop.now());
+                && since.plus(FleetSettings.silenceTimeout(settings.heartbeat()))
+                        .hasCome(LedgerLoop.now());
     }
 
     void close() {

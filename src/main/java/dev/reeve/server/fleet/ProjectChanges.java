@@ -8,15 +8,15 @@ import dev.reeve.api.change.PlannedChange;
 import dev.reeve.api.request.ProjectRequest;
 import dev.reeve.api.request.Reply;
 import dev.reeve.api.wire.RequestEnvelope;
+import dev.reeve.base.concurrent.BackgroundTasks;
 import dev.reeve.base.error.ErrorCode;
 import dev.reeve.base.error.RefusedException;
-import dev.reeve.base.linux.BackgroundTasks;
-import dev.reeve.core.lifecycle.ManifestChange;
 import dev.reeve.core.lifecycle.Plan;
 import dev.reeve.core.lifecycle.ServiceId;
+import dev.reeve.core.ownership.ManifestChange;
 import dev.reeve.host.volume.Volumes;
-import dev.reeve.manifest.FleetSettings;
 import dev.reeve.manifest.ProjectOutline;
+import dev.reeve.manifest.settings.FleetSettings;
 import dev.reeve.manifest.spec.FleetSpecs;
 import dev.reeve.manifest.spec.Mount;
 import dev.reeve.manifest.spec.RoutingSpec;
@@ -112,10 +112,11 @@ record ProjectChanges(
             if (volume.external() && ledger.volumes.find(volume.name()).isEmpty()) {
                 throw new RefusedException(
                         ErrorCode.UNAVAILABLE,
-                        spec.name() + " cannot run: " + Volumes.absence(volume.name()) + ". Nothing was changed.");
+                        spec.name() + " cannot run: " + Volumes.missingExternalMessage(volume.name())
+                                + ". Nothing was changed.");
             }
         }
-        return FleetSpecs.limited(
+        return FleetSpecs.withDefaultMemory(
                 spec,
                 ledger.goals
                         .find(ProjectSnapshot.key(new ServiceId(project, spec.name())))
@@ -137,7 +138,8 @@ record ProjectChanges(
         });
         if (result.ok()) {
             awaitLedger((ledger, _) -> !ledger.goals.keys(project + "/").isEmpty()
-                    || ledger.allocations.under(project + "/").stream().noneMatch(left -> ledger.isHeard(left.node())));
+                    || ledger.allocations.under(project + "/").stream()
+                            .noneMatch(left -> ledger.isConnected(left.node())));
         }
         List<String> unreachable = loop.read((ledger, _) -> ledger.allocations.under(project + "/").stream()
                 .filter(Allocation::retired)

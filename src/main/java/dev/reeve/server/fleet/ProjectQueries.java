@@ -69,8 +69,8 @@ record ProjectQueries(LedgerLoop loop, NodeCaller nodeCaller, Caller caller) {
         Overview overview = loop.read((ledger, _) -> new Overview(of(ledger, project), ledger.damage()));
         List<ProjectView> sights = overview.projects();
         Set<String> nodes = new TreeSet<>();
-        sights.forEach(view -> nodes.addAll(heardNodes(view)));
-        NodeCaller.Answers<StatusReport> answers = nodeCaller.ask(nodes, new StatusRequest.Status(project), caller);
+        sights.forEach(view -> nodes.addAll(connectedNodes(view)));
+        NodeCaller.Answers<StatusReport> answers = nodeCaller.callAll(nodes, new StatusRequest.Status(project), caller);
         List<String> alerts = new ArrayList<>(answers.failures().values());
         answers.given().forEach((node, status) -> status.alerts().forEach(alert -> alerts.add(node + ": " + alert)));
         sights.stream()
@@ -111,11 +111,11 @@ record ProjectQueries(LedgerLoop loop, NodeCaller nodeCaller, Caller caller) {
     /** With {@code measure}, the nodes are asked for resource usage and other details that only they have. */
     List<ServiceStatus> describe(ProjectView view, List<InstanceView> views, boolean measure)
             throws InterruptedException {
-        Set<String> nodes = measure && !views.isEmpty() ? heardNodes(view) : Set.of();
+        Set<String> nodes = measure && !views.isEmpty() ? connectedNodes(view) : Set.of();
         return describe(
                 view,
                 views,
-                byAllocation(nodeCaller.ask(
+                byAllocation(nodeCaller.callAll(
                         nodes, new StatusRequest.Status(view.snapshot().project()), caller)));
     }
 
@@ -132,7 +132,7 @@ record ProjectQueries(LedgerLoop loop, NodeCaller nodeCaller, Caller caller) {
                     String node = sight.nodes().get(view.id());
                     String runtime = runtimes.getOrDefault(view.id().name(), ServiceSpec.PROCESS);
                     return ServiceStatus.of(
-                                    sight.honest(view),
+                                    sight.unknownIfSilent(view),
                                     now,
                                     Optional.empty(),
                                     sight.warnings(view.id()),
@@ -152,7 +152,7 @@ record ProjectQueries(LedgerLoop loop, NodeCaller nodeCaller, Caller caller) {
         return measured;
     }
 
-    private static Set<String> heardNodes(ProjectView view) {
+    private static Set<String> connectedNodes(ProjectView view) {
         return view.nodes().values().stream()
                 .filter(node -> !view.silent().contains(node))
                 .collect(toSet());
@@ -215,11 +215,11 @@ record ProjectQueries(LedgerLoop loop, NodeCaller nodeCaller, Caller caller) {
     /** The overlay's links, as the connected nodes report them. */
     private static Map<Labels, Integer> links(Ledger ledger) {
         Map<Labels, Integer> links = new HashMap<>();
-        for (PeerList peerList : ledger.rosters.all()) {
+        for (PeerList peerList : ledger.peerLists.all()) {
             for (PeerList.Peer node : peerList.peers()) {
-                ledger.contacts
+                ledger.connections
                         .find(node.node())
-                        .filter(_ -> ledger.isHeard(node.node()))
+                        .filter(_ -> ledger.isConnected(node.node()))
                         .ifPresent(contact -> peerList.peers().stream()
                                 .filter(peer -> !peer.equals(node))
                                 .forEach(peer -> links.put(

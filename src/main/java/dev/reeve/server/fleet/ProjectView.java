@@ -46,7 +46,7 @@ record ProjectView(
                     new ProjectSnapshot(project, List.of(), Map.of(), Map.of(), Map.of()),
                     nodes,
                     Set.copyOf(nodes.values().stream()
-                            .filter(node -> !ledger.isHeard(node))
+                            .filter(node -> !ledger.isConnected(node))
                             .toList()),
                     Map.of(),
                     Optional.of(Scheduler.explain(project, failure)));
@@ -57,7 +57,7 @@ record ProjectView(
         Set<String> silent = new HashSet<>();
         Map<InstanceId, List<String>> copies = new HashMap<>();
         for (Allocation allocation : ledger.allocations.under(project + "/")) {
-            if (!ledger.isHeard(allocation.node()) && !ledger.isRemoved(allocation.node())) {
+            if (!ledger.isConnected(allocation.node()) && !ledger.isRemoved(allocation.node())) {
                 silent.add(allocation.node());
             }
             if (allocation.retired()) {
@@ -82,7 +82,7 @@ record ProjectView(
     }
 
     private List<InstanceView> reported() {
-        return snapshot.reconciler().views().stream().map(this::honest).toList();
+        return snapshot.reconciler().views().stream().map(this::unknownIfSilent).toList();
     }
 
     private List<InstanceView> unknown() {
@@ -107,29 +107,29 @@ record ProjectView(
      * A silent node's last report may be outdated, so the state becomes unknown unless the instance had completed or
      * stopped.
      */
-    InstanceView honest(InstanceView view) {
+    InstanceView unknownIfSilent(InstanceView view) {
         String node = nodes.get(view.id());
-        ProjectReconciler.Post post = snapshot.posts().get(view.id());
+        ProjectReconciler.Placed post = snapshot.posts().get(view.id());
         if (node == null
                 || post == null
                 || !silent.contains(node)
                 || view.state() == InstanceState.COMPLETED
                 || view.state() == InstanceState.UNKNOWN
-                || (post.acknowledged() && post.sighting().state() == InstanceState.STOPPED)) {
+                || (post.acknowledged() && post.report().state() == InstanceState.STOPPED)) {
             return view;
         }
-        return view.as(
+        return view.withState(
                 InstanceState.UNKNOWN,
                 view.wanted() && snapshot.hindrances().containsKey(view.id()) && post.lost()
                         ? view.reason()
                         : node + " is out of contact; it was "
-                                + Values.name(post.sighting().state())
+                                + Values.name(post.report().state())
                                 + (view.wanted() ? "" : ", and stops when that is back"));
     }
 
     List<String> warnings(InstanceId id) {
         List<String> warnings = new ArrayList<>();
-        ProjectReconciler.Hindrance hindrance = snapshot.hindrances().get(id);
+        ProjectReconciler.PlacementFailure hindrance = snapshot.hindrances().get(id);
         if (hindrance != null && !hindrance.blocks() && nodes.containsKey(id)) {
             warnings.add(hindrance.reason());
         }

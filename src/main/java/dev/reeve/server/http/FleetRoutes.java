@@ -8,12 +8,12 @@ import dev.reeve.api.web.HttpExchange;
 import dev.reeve.api.wire.DuplexStream;
 import dev.reeve.api.wire.EnrolmentRequest;
 import dev.reeve.api.wire.ServerDialer;
+import dev.reeve.base.concurrent.BackgroundTasks;
 import dev.reeve.base.error.ConnectionLostException;
 import dev.reeve.base.error.ErrorCode;
 import dev.reeve.base.error.InvalidValueException;
 import dev.reeve.base.error.RefusedException;
 import dev.reeve.base.json.Json;
-import dev.reeve.base.linux.BackgroundTasks;
 import dev.reeve.base.tls.BearerToken;
 import dev.reeve.manifest.ServerAddress;
 import dev.reeve.server.fleet.Fleet;
@@ -125,7 +125,7 @@ final class FleetRoutes {
         }
     }
 
-    private Fleet.Visit visit(HttpExchange exchange) throws IOException, InterruptedException {
+    private Fleet.ConnectionHandler visit(HttpExchange exchange) throws IOException, InterruptedException {
         if (exchange.path().equals(ServerDialer.LINK)) {
             return fleet().link(
                             exchange.peer().certificate(),
@@ -143,9 +143,9 @@ final class FleetRoutes {
         throw new RefusedException(ErrorCode.NO_ROUTE, "There is no such route.");
     }
 
-    private static void serveStream(HttpExchange exchange, Fleet.Visit visit) throws InterruptedException {
+    private static void serveStream(HttpExchange exchange, Fleet.ConnectionHandler visit) throws InterruptedException {
         try (DuplexStream pipe = exchange.duplex()) {
-            visit.over(pipe);
+            visit.serve(pipe);
         } catch (IOException | ConnectionLostException ended) {
             LOG.debug("{} has ended", exchange, ended);
         }

@@ -89,7 +89,7 @@ final class HttpsServer {
     }
 
     /** Listens on an inherited socket. Commands find a server by its port, so the port must match. */
-    void take(ServerSocketChannel listener) throws IOException {
+    void listenOn(ServerSocketChannel listener) throws IOException {
         int port = listener.socket().getLocalPort();
         if (port != connector.getPort()) {
             throw new IOException("it was given a socket on port " + port + "; run it with --port " + port);

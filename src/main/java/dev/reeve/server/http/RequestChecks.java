@@ -26,11 +26,11 @@ final class RequestChecks {
     /** Returns the bearer token, or the basic password, which is how git sends a token. */
     static String token(HttpExchange exchange) {
         String[] parts = exchange.header("Authorization").split(" +", 2);
-        if (parts.length == 2 && Values.fold(parts[0]).equals("bearer")) {
+        if (parts.length == 2 && Values.normalize(parts[0]).equals("bearer")) {
             return parts[1].strip();
         }
         try {
-            if (parts.length == 2 && Values.fold(parts[0]).equals("basic")) {
+            if (parts.length == 2 && Values.normalize(parts[0]).equals("basic")) {
                 return new String(Base64.getDecoder().decode(parts[1].strip()), UTF_8).replaceFirst("^[^:]*:", "");
             }
         } catch (IllegalArgumentException malformed) {

@@ -51,7 +51,7 @@ public record ServerClient(ServerAddress address, PinnedTrustManager pin) {
     }
 
     /** Throws {@link RefusedException} for a failure that a retry would not fix. */
-    public InputStream parcel(String token, String node, String have) throws IOException {
+    public InputStream bundle(String token, String node, String have) throws IOException {
         ClientRequest request = ClientRequest.of("GET", "/spec/" + ServerNames.node(node) + "/parcel")
                 .withParameter("have", have)
                 .withHeader("Authorization", "Bearer " + token);

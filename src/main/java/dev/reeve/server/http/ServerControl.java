@@ -14,7 +14,7 @@ import dev.reeve.host.daemon.DaemonUnit;
 import dev.reeve.host.daemon.ReeveHome;
 import dev.reeve.host.daemon.UnitTemplates;
 import dev.reeve.manifest.ServerAddress;
-import dev.reeve.manifest.ServerSettings;
+import dev.reeve.manifest.settings.ServerSettings;
 import dev.reeve.server.provisioning.ServedRepositories;
 import dev.reeve.server.provisioning.ServedSpecs;
 import dev.reeve.server.trust.ServerKeyStore;
@@ -37,7 +37,7 @@ import org.jspecify.annotations.Nullable;
 public record ServerControl(ServerDaemon.Options options) {
 
     /** {@code pid} and {@code uptimeSeconds} are null unless it runs, and {@code reason} unless it is unhealthy. */
-    public record Sight(
+    public record Status(
             boolean running,
             @Nullable Integer pid,
             int port,
@@ -67,19 +67,19 @@ public record ServerControl(ServerDaemon.Options options) {
         return DaemonUnit.find(units, units.serverService(options.port()), () -> units.server(options.port(), null));
     }
 
-    public Sight status() throws IOException, InterruptedException {
-        return sight(daemonStatus());
+    public Status status() throws IOException, InterruptedException {
+        return describe(daemonStatus());
     }
 
-    public Sight sight(DaemonStatus status) throws IOException {
+    public Status describe(DaemonStatus status) throws IOException {
         int specs = new ServedSpecs(options.home()).names().size();
         return switch (status) {
-            case DaemonStatus.NotRunning _ -> new Sight(false, null, options.port(), false, null, null, specs);
+            case DaemonStatus.NotRunning _ -> new Status(false, null, options.port(), false, null, null, specs);
             case DaemonStatus.Unhealthy(int pid, String reason) ->
-                new Sight(true, pid, options.port(), false, reason, uptime(pid), specs);
+                new Status(true, pid, options.port(), false, reason, uptime(pid), specs);
             case DaemonStatus.Healthy healthy -> {
                 String outage = outageOf(healthy).orElse(null);
-                yield new Sight(
+                yield new Status(
                         true, healthy.pid(), options.port(), outage == null, outage, uptime(healthy.pid()), specs);
             }
         };
@@ -114,12 +114,12 @@ public record ServerControl(ServerDaemon.Options options) {
                     "systemd runs this server as " + unit.get().service()
                             + ", and keeps its log. `reeve server install --bind` changes its address.");
         }
-        return new ServerControl(options.afterLast()).launch(unit);
+        return new ServerControl(options.withSavedDefaults()).launch(unit);
     }
 
     /** Installs the systemd units, which take over the address of any server that was started manually. */
     public DaemonControl.Started install() throws IOException, InterruptedException {
-        ServerDaemon.Options last = options.afterLast();
+        ServerDaemon.Options last = options.withSavedDefaults();
         new ServerControl(last).checkConfiguration(unit().isEmpty());
         UnitTemplates units = units();
         if (daemonStatus() instanceof DaemonStatus.Healthy running
@@ -237,7 +237,7 @@ public record ServerControl(ServerDaemon.Options options) {
     private static void warmUp(ServerKeyStore keyStore) {
         try {
             new PinnedTrustManager(keyStore.fingerprint())
-                    .sockets()
+                    .socketFactory()
                     .createSocket()
                     .close();
         } catch (IOException ignored) {

@@ -2,11 +2,11 @@ package dev.reeve.server.http;
 
 import static java.util.Objects.requireNonNullElse;
 
+import dev.reeve.base.concurrent.BackgroundTasks;
 import dev.reeve.base.error.ErrorCode;
 import dev.reeve.base.error.RefusedException;
 import dev.reeve.base.json.Json;
 import dev.reeve.base.json.StoredJson;
-import dev.reeve.base.linux.BackgroundTasks;
 import dev.reeve.base.linux.Directories;
 import dev.reeve.base.linux.Errno;
 import dev.reeve.base.linux.SocketActivation;
@@ -61,7 +61,7 @@ public final class ServerDaemon {
                 @Nullable String log) {}
 
         /** Fills in an unset address and log from the last server, so that a replacement is not more exposed. */
-        Options afterLast() throws IOException {
+        Options withSavedDefaults() throws IOException {
             SavedOptions last = StoredJson.read(savedFile(), FORMAT_VERSION, SavedOptions.class)
                     .orElse(new SavedOptions(FORMAT_VERSION, null, null));
             return new Options(
@@ -110,7 +110,7 @@ public final class ServerDaemon {
         https = new HttpsServer(options.bind(), options.port(), limiter, new ServerRoutes(options, limiter, fleet));
         Optional<ServerSocketChannel> inherited = SocketActivation.takeListener();
         if (inherited.isPresent()) {
-            https.take(inherited.get());
+            https.listenOn(inherited.get());
         }
         https.listen(BackgroundTasks.resultOf(tls));
         options.remember();
@@ -128,7 +128,7 @@ public final class ServerDaemon {
     public static void run(Options options) throws InterruptedException {
         ServerDaemon server =
                 DaemonProcess.host("server", options.detached(), () -> new ServerDaemon(options), ServerDaemon::close);
-        SystemdNotifier.pingPause().ifPresent(server.https::pingEvery);
+        SystemdNotifier.pingInterval().ifPresent(server.https::pingEvery);
         server.maintain();
     }
 

@@ -22,19 +22,19 @@ public record SpecFetcher(SpecBundles bundles, List<ServerAddress> servers, Stri
     private static final Duration FIRST_PAUSE = Duration.ofMillis(250);
     private static final Duration LONGEST_PAUSE = Duration.ofSeconds(10);
 
-    public SpecBundles.Opened within(Duration limit) throws IOException, InterruptedException {
+    public SpecBundles.Opened fetch(Duration limit) throws IOException, InterruptedException {
         TokenClaims claims = TokenClaims.read(token)
                 .filter(read -> read.kind() == TokenClaims.Kind.NODE)
                 .orElseThrow(() -> new InvalidValueException(
                         "REEVE_TOKEN is not a whole token from `reeve token --node N --spec S`."));
         String have = new DeployedSpec(bundles.home(), claims.spec()).commit(bundles);
         long deadline = CurrentProcess.monotonicMillis() + limit.toMillis();
-        for (Duration pause = FIRST_PAUSE; ; pause = Durations.doubled(pause, LONGEST_PAUSE)) {
+        for (Duration pause = FIRST_PAUSE; ; pause = Durations.nextBackoff(pause, LONGEST_PAUSE)) {
             StringJoiner failures = new StringJoiner("; ");
             boolean temporary = false;
             for (ServerAddress server : servers) {
                 try (InputStream bundle = new ServerClient(server, new PinnedTrustManager(claims.authority()))
-                        .parcel(token, claims.subject(), have)) {
+                        .bundle(token, claims.subject(), have)) {
                     SpecBundles.Opened opened = bundles.open(bundle);
                     notes.accept("got the spec " + opened.spec() + " from " + server);
                     return opened;

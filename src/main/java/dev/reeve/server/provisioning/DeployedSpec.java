@@ -8,10 +8,10 @@ import dev.reeve.host.daemon.ReeveHome;
 import dev.reeve.host.loader.LocalHost;
 import dev.reeve.manifest.Dialect;
 import dev.reeve.manifest.InvalidManifestException;
-import dev.reeve.manifest.Manifest;
 import dev.reeve.manifest.ManifestOptions;
 import dev.reeve.manifest.Project;
 import dev.reeve.manifest.ServerNames;
+import dev.reeve.manifest.loading.Manifest;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
@@ -47,7 +47,7 @@ public record DeployedSpec(ReeveHome home, String spec) {
     public Set<String> update(SpecBundles.Opened bundle, Map<String, String> environment)
             throws IOException, InterruptedException {
         try (FileMutex _ = FileMutex.on(directory())) {
-            Directories.createOpen(directory());
+            Directories.createPublic(directory());
             GitRepository git = bundle.repository();
             if (git == null) {
                 replaceManifest(bundle.text(), environment);
@@ -83,8 +83,8 @@ public record DeployedSpec(ReeveHome home, String spec) {
             if (project.services().stream()
                     .anyMatch(
                             service -> !service.usesImage() && service.process().user() != null)) {
-                Directories.letAllPass(home.state());
-                Directories.letAllPass(requireNonNull(directory().getParent()));
+                Directories.allowTraversal(home.state());
+                Directories.allowTraversal(requireNonNull(directory().getParent()));
             }
             Directories.sync(draft);
             Directories.rename(draft, manifest());

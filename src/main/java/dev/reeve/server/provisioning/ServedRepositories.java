@@ -9,7 +9,7 @@ import dev.reeve.base.value.Values;
 import dev.reeve.host.daemon.ReeveHome;
 import dev.reeve.host.loader.LocalHost;
 import dev.reeve.manifest.ServerNames;
-import dev.reeve.manifest.ServerSettings;
+import dev.reeve.manifest.settings.ServerSettings;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;

@@ -87,7 +87,7 @@ public record SpecBundles(ReeveHome home, Map<String, String> environment) {
     }
 
     /** Stores a bundle for this machine's server to serve, and returns the spec's name. */
-    public String handDown(InputStream bundle) throws IOException, InterruptedException {
+    public String importForServing(InputStream bundle) throws IOException, InterruptedException {
         Opened opened = open(bundle);
         new ServedSpecs(home).keep(opened.spec(), opened.text());
         return opened.spec();

@@ -16,7 +16,7 @@ import dev.reeve.base.value.Values;
 import dev.reeve.core.lifecycle.Health;
 import dev.reeve.core.lifecycle.InstanceState;
 import dev.reeve.manifest.ServerAddress;
-import dev.reeve.manifest.Site;
+import dev.reeve.manifest.settings.Site;
 import dev.reeve.server.provisioning.RuntimeTarball;
 import dev.reeve.server.site.SiteNodeReport.Result;
 import dev.reeve.server.site.SiteNodeReport.Step;
@@ -40,7 +40,7 @@ import tools.jackson.databind.JsonNode;
 record NodeStep(
         SiteOperator operator,
         ParentServer parent,
-        Site.Place node,
+        Site.Machine node,
         SshTarget machine,
         Step step,
         Consumer<SiteNodeReport> reports) {
@@ -240,7 +240,7 @@ record NodeStep(
         if (!error.isEmpty()) {
             throw new IOException(error.lines().map(String::strip).collect(joining(" ")));
         }
-        stderr.raiseUnlessZero("reeve", code); // ssh, the shell and earlier versions print no error object
+        stderr.throwIfFailed("reeve", code); // ssh, the shell and earlier versions print no error object
         return last;
     }
 
@@ -253,7 +253,7 @@ record NodeStep(
     }
 
     private void skip(String path, Site below) {
-        for (Site.Place child : below.nodes()) {
+        for (Site.Machine child : below.nodes()) {
             reports.accept(new SiteNodeReport(
                     path + "/" + child.name(), step, Result.SKIPPED, "its parent cannot be used", 0));
             skip(path + "/" + child.name(), child.below());

@@ -4,7 +4,7 @@ import dev.reeve.base.json.Json;
 import dev.reeve.base.value.Values;
 import dev.reeve.host.daemon.ReeveHome;
 import dev.reeve.manifest.ServerAddress;
-import dev.reeve.manifest.Site;
+import dev.reeve.manifest.settings.Site;
 import dev.reeve.server.http.ServerControl;
 import dev.reeve.server.http.ServerDaemon;
 import java.io.IOException;
@@ -35,7 +35,7 @@ final class ParentServer implements AutoCloseable {
 
     /** Starts the server unless it is healthy. A replacement for an unhealthy server is left running afterwards. */
     void ensure() throws IOException, InterruptedException {
-        ServerControl.Sight status = host.destination() == null ? local.status() : remoteStatus();
+        ServerControl.Status status = host.destination() == null ? local.status() : remoteStatus();
         started = !status.running();
         if (!status.healthy() && host.destination() == null) {
             local.start();
@@ -44,12 +44,12 @@ final class ParentServer implements AutoCloseable {
         }
     }
 
-    private ServerControl.Sight remoteStatus() throws IOException, InterruptedException {
+    private ServerControl.Status remoteStatus() throws IOException, InterruptedException {
         // The command also prints a status when it exits 1 or 2, so grep's exit code is used.
         String answer = host.withReeve("reeve server status --json \"$1\" | grep .", port())
                 .text();
         try {
-            return Json.read(answer, ServerControl.Sight.class);
+            return Json.read(answer, ServerControl.Status.class);
         } catch (JacksonException malformed) {
             throw new IOException(host.destination() + " answered " + Values.quote(answer), malformed);
         }
@@ -57,7 +57,7 @@ final class ParentServer implements AutoCloseable {
 
     /** Returns the server's addresses, the likeliest first. Only the child can find out which it can reach. */
     List<ServerAddress> addressesFor(SshTarget child) throws IOException, InterruptedException {
-        return !declared.meansItself()
+        return !declared.isLoopbackOrWildcard()
                 ? List.of(declared)
                 : host.reeve("server", "addresses", "--", child.hostName())
                         .text()
@@ -66,7 +66,7 @@ final class ParentServer implements AutoCloseable {
                         .toList();
     }
 
-    BootstrapData bootstrapDataFor(Site.Place node, ServerAddress address) throws IOException, InterruptedException {
+    BootstrapData bootstrapDataFor(Site.Machine node, ServerAddress address) throws IOException, InterruptedException {
         JsonNode minted = Json.read(
                 host.reeve(
                                 "token",

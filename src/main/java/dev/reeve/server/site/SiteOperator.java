@@ -1,8 +1,8 @@
 package dev.reeve.server.site;
 
-import dev.reeve.base.linux.BackgroundTasks;
+import dev.reeve.base.concurrent.BackgroundTasks;
 import dev.reeve.host.daemon.ReeveHome;
-import dev.reeve.manifest.Site;
+import dev.reeve.manifest.settings.Site;
 import java.io.IOException;
 import java.util.List;
 import java.util.concurrent.atomic.AtomicBoolean;
@@ -31,7 +31,7 @@ public record SiteOperator(SshTarget here, ReeveHome home, boolean force, Consum
                         reports.accept(report);
                     }
                 };
-                BackgroundTasks.each(
+                BackgroundTasks.forEachParallel(
                         site.nodes(),
                         NODES_AT_ONCE,
                         node -> new NodeStep(this, parent, node, here.at(node.address()), step, collector).run());

@@ -5,7 +5,7 @@ import static java.util.Objects.requireNonNullElse;
 import dev.reeve.base.linux.HostCommand;
 import dev.reeve.base.linux.LineOutputStream;
 import dev.reeve.manifest.ServerAddress;
-import dev.reeve.manifest.Site;
+import dev.reeve.manifest.settings.Site;
 import java.io.IOException;
 import java.io.InputStream;
 import java.io.OutputStream;
@@ -20,7 +20,7 @@ import java.util.function.Consumer;
 record UserCommand(String key, String script) {
     void run(
             SshTarget here,
-            Site.Place node,
+            Site.Machine node,
             ServerAddress server,
             ParentServer.BootstrapData bootstrap,
             Consumer<String> notes)

@@ -125,7 +125,7 @@ public record ServerKeyStore(Path directory) {
                     Files.copy(file, Path.of(file + suffix), StandardCopyOption.COPY_ATTRIBUTES);
                 }
                 if (text != null && (replaces || Files.notExists(file))) {
-                    Directories.replaceSecretly(file, text);
+                    Directories.replacePrivate(file, text);
                 }
             }
         }
@@ -149,12 +149,12 @@ public record ServerKeyStore(Path directory) {
     }
 
     private void write(CertificateAuthority authority) throws IOException {
-        Directories.replaceSecretly(authorityKeyFile(), authority.key());
+        Directories.replacePrivate(authorityKeyFile(), authority.key());
         Directories.replace(authorityFile(), authority.certificate());
     }
 
     /** Returns the server's key and certificate in PEM, which also identify this host to the fleet's servers. */
-    public String asCaller() throws IOException {
+    public String clientIdentity() throws IOException {
         return Files.readString(serverFile());
     }
 
@@ -171,7 +171,7 @@ public record ServerKeyStore(Path directory) {
         Set<String> names = namesOfHost(extraNames);
         try (FileMutex _ = FileMutex.on(authorityFile())) {
             if (Files.notExists(serverFile()) || !isUsable(Pem.certificate(serverFile()), names)) {
-                Directories.replaceSecretly(serverFile(), CertificateIssuer.issueServer(signer(), COMMON_NAME, names));
+                Directories.replacePrivate(serverFile(), CertificateIssuer.issueServer(signer(), COMMON_NAME, names));
             }
             KeyStore store = KeyStore.getInstance("JKS");
             store.load(null, null);

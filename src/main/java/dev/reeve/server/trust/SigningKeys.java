@@ -107,7 +107,7 @@ public record SigningKeys(Path file) {
 
     private void addKey(List<Key> older) throws IOException {
         Key fresh = new Key(RandomHex.secret(ID_BYTES), RandomHex.secret(KEY_BYTES), null);
-        Directories.replaceSecretly(
+        Directories.replacePrivate(
                 file,
                 Json.write(new KeyRing(
                         VERSION, Stream.concat(Stream.of(fresh), older.stream()).toList())));

@@ -9,9 +9,9 @@ import dev.reeve.api.rest.RestParameter;
 import dev.reeve.api.rest.RestRoute;
 import dev.reeve.base.json.Json;
 import dev.reeve.e2e.EndToEnd;
-import dev.reeve.e2e.Job;
-import dev.reeve.e2e.Sandbox;
-import dev.reeve.e2e.Who;
+import dev.reeve.e2e.TestBox;
+import dev.reeve.e2e.TestProcess;
+import dev.reeve.e2e.TestUser;
 import java.util.List;
 import java.util.Locale;
 import java.util.Map;
@@ -32,8 +32,8 @@ class OpenApiTest extends EndToEnd {
     private String grant = "none";
 
     @Override
-    protected Who who() {
-        return Who.PLAIN_USER;
+    protected TestUser user() {
+        return TestUser.PLAIN_USER;
     }
 
     @Test
@@ -104,7 +104,7 @@ class OpenApiTest extends EndToEnd {
         assertThat(call("GET /v1/events?after=0", "", 200)).contains("boot_failed", "removed");
         assertThat(call("POST /v1/boot", "", 200)).contains("\"alerts\":[]");
         assertThat(call("POST /v1/halt", "", 200)).contains("\"services\":[]");
-        Sandbox.eventually(() -> assertThat(box.home().resolve("run")).isEmptyDirectory());
+        TestBox.eventually(() -> assertThat(box.home().resolve("run")).isEmptyDirectory());
     }
 
     @Test
@@ -136,7 +136,7 @@ class OpenApiTest extends EndToEnd {
 
     private String call(String request, String body, int status) {
         String[] parts = request.split(" ", 2);
-        Job curl = box.start(
+        TestProcess curl = box.start(
                         "curl",
                         "-sS",
                         "--unix-socket",

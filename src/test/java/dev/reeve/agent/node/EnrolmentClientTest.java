@@ -70,7 +70,7 @@ class EnrolmentClientTest {
     }
 
     private NodeIdentity join() throws IOException, InterruptedException {
-        return join(BearerToken.make(fingerprint).reveal(), null);
+        return join(BearerToken.generate(fingerprint).reveal(), null);
     }
 
     private List<String> offeredKeys() {
@@ -113,7 +113,7 @@ class EnrolmentClientTest {
                 .singleElement()
                 .asString()
                 .endsWith("reeve node approve alpha --code "
-                        + NodeKeyPair.code(offeredKeys().getLast()));
+                        + NodeKeyPair.approvalCode(offeredKeys().getLast()));
     }
 
     @Test
@@ -130,7 +130,7 @@ class EnrolmentClientTest {
 
     @Test
     void theTokenIsNotSentToAServerOfAnotherAuthority() {
-        assertThatThrownBy(() -> join(BearerToken.make("0".repeat(64)).reveal(), null))
+        assertThatThrownBy(() -> join(BearerToken.generate("0".repeat(64)).reveal(), null))
                 .isInstanceOf(IOException.class);
         assertThat(server.requests).isEmpty();
     }

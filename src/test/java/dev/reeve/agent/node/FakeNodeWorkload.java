@@ -19,7 +19,7 @@ final class FakeNodeWorkload implements NodeWorkload {
     final List<Connectivity> connectivity = new CopyOnWriteArrayList<>();
     volatile boolean digestMatches = true;
     volatile NodeOffer offer = NodeOffer.NOTHING;
-    volatile Surroundings stored = new Surroundings(null, Set.of(), List.of());
+    volatile OverlayInputs stored = new OverlayInputs(null, Set.of(), List.of());
     private final Semaphore wakeUps = new Semaphore(0);
 
     @Override
@@ -33,7 +33,7 @@ final class FakeNodeWorkload implements NodeWorkload {
     }
 
     @Override
-    public boolean take(LinkMessage.Delivery delivery) {
+    public boolean accept(LinkMessage.Delivery delivery) {
         calls.add("store " + delivery.cursor().seq());
         return digestMatches;
     }
@@ -44,17 +44,17 @@ final class FakeNodeWorkload implements NodeWorkload {
     }
 
     @Override
-    public LinkMessage.Reports news(long eventCursor, Instant since) {
+    public LinkMessage.Reports takeReports(long eventCursor, Instant since) {
         return new LinkMessage.Reports(new MonotonicTime(0), List.of(), List.of(), eventCursor);
     }
 
     @Override
-    public void awaitNews(Duration limit) throws InterruptedException {
+    public void awaitReports(Duration limit) throws InterruptedException {
         boolean _ = wakeUps.tryAcquire(limit.toMillis(), TimeUnit.MILLISECONDS);
     }
 
     @Override
-    public void stir() {
+    public void wake() {
         wakeUps.release();
     }
 
@@ -64,12 +64,12 @@ final class FakeNodeWorkload implements NodeWorkload {
     }
 
     @Override
-    public Surroundings surroundings() {
+    public OverlayInputs overlayInputs() {
         return stored;
     }
 
     @Override
-    public void giveUp() {
+    public void removeAll() {
         calls.add("remove all");
     }
 

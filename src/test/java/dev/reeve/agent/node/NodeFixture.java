@@ -3,7 +3,7 @@ package dev.reeve.agent.node;
 import dev.reeve.host.daemon.ReeveHome;
 import dev.reeve.host.network.Overlay;
 import dev.reeve.host.network.WireguardKeys;
-import dev.reeve.manifest.NodeSettings;
+import dev.reeve.manifest.settings.NodeSettings;
 import dev.reeve.manifest.spec.FleetPrivileges;
 import dev.reeve.manifest.spec.Subnet;
 import java.io.IOException;

@@ -38,7 +38,7 @@ class OverlayReconcilerTest {
 
     private void deliver(int mtu, String key, boolean rekey, PeerList... peers) throws InterruptedException {
         NodeConfig config = new NodeConfig(NodeFixture.SUBNET, NodeFixture.POOL, mtu, 0, key, rekey, List.of());
-        node.workload.stored = new NodeWorkload.Surroundings(config, Set.of("shop"), List.of(peers));
+        node.workload.stored = new NodeWorkload.OverlayInputs(config, Set.of("shop"), List.of(peers));
         overlay.update();
     }
 
@@ -50,8 +50,8 @@ class OverlayReconcilerTest {
         return new PeerList.Peer(name, key, "198.51.100.2", 51820, PEER_SUBNET);
     }
 
-    private static PeerList.Place place(String name, String address, boolean ready) {
-        return new PeerList.Place(name, "shop_default", address, List.of("web"), ready, !ready);
+    private static PeerList.Endpoint place(String name, String address, boolean ready) {
+        return new PeerList.Endpoint(name, "shop_default", address, List.of("web"), ready, !ready);
     }
 
     @Test
@@ -78,7 +78,7 @@ class OverlayReconcilerTest {
 
         assertThat(applied().peers()).containsExactly(new Overlay.Peer(PEER_KEY, "198.51.100.2", 51820, PEER_SUBNET));
         assertThat(applied().distant())
-                .extracting(Overlay.Distant::address, Overlay.Distant::ready)
+                .extracting(Overlay.RemoteMember::address, Overlay.RemoteMember::ready)
                 .containsExactly(tuple("10.64.16.66", true), tuple("10.64.32.66", false));
     }
 

@@ -36,7 +36,7 @@ class ServerConnectionTest {
         CertificateAuthority authority = CertificateIssuer.createAuthority();
         first = new FakeFleetServer(authority, directory, _ -> unavailable("first"));
         second = new FakeFleetServer(authority, directory, _ -> unavailable("second"));
-        NodeKeyPair keys = NodeKeyPair.make();
+        NodeKeyPair keys = NodeKeyPair.generate();
         NodeIdentity identity = NodeFixture.identity(
                 List.of(first.address().toString(), second.address().toString()),
                 CertificateAuthority.fingerprint(authority.certificate()),
@@ -80,8 +80,8 @@ class ServerConnectionTest {
         first.handler = _ -> FakeFleetServer.Reply.error(401, ErrorCode.UNAUTHORIZED, "Unknown node.");
         connection.start();
 
-        await().atMost(LIMIT).until(() -> connection.trouble().isPresent());
-        assertThat(connection.trouble().orElseThrow()).contains("reeve node token --node alpha");
+        await().atMost(LIMIT).until(() -> connection.lastFailure().isPresent());
+        assertThat(connection.lastFailure().orElseThrow()).contains("reeve node token --node alpha");
         assertThat(revoked.getCount()).isOne();
     }
 

@@ -164,7 +164,7 @@ class ServerSessionTest {
         welcome(delivery(8, true, null));
         NodeOffer larger = new NodeOffer("amd64", Map.of(), FleetPrivileges.CLOSED, "root", 1L << 30, 0, 0);
         node.workload.offer = larger;
-        node.workload.stir();
+        node.workload.wake();
 
         assertThat(((LinkMessage.Changed) nextReply()).facts().offer()).isEqualTo(larger);
     }

@@ -6,7 +6,7 @@ import dev.reeve.api.Finding;
 import dev.reeve.base.value.ByteSize;
 import dev.reeve.base.value.Port;
 import dev.reeve.core.lifecycle.InstanceId;
-import dev.reeve.manifest.AgentSettings;
+import dev.reeve.manifest.settings.AgentSettings;
 import java.util.List;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
@@ -72,14 +72,14 @@ class ReservationsTest {
                 .isEqualTo(new Finding(
                         "web",
                         Finding.Check.CAPACITY,
-                        Finding.Weight.ERROR_THAT_MAY_PASS,
+                        Finding.Severity.ERROR_THAT_MAY_PASS,
                         "its mem_limit of 191m does not fit: 200M of the 1000M that can be allocated is left; "
                                 + "lower it to 190m, or stop shop/db (600M), or lower memory.reserve in agent.yaml"));
         assertThat(memory("web", 190)).isEmpty();
         assertThat(memory("db", 590))
                 .as("an instance's own earlier claim does not count")
                 .isEmpty();
-        assertThat(memory("huge", 991)).map(Finding::weight).containsExactly(Finding.Weight.ERROR);
+        assertThat(memory("huge", 991)).map(Finding::weight).containsExactly(Finding.Severity.ERROR);
     }
 
     @Test

@@ -34,8 +34,8 @@ class GatewayAllocatorTest {
                     route("10.8.0.0/24", "tun0", false)),
             Map.of());
 
-    private static HostRoutingSnapshot.Entry route(String target, String link, boolean viaRouter) {
-        return new HostRoutingSnapshot.Entry(target.contains(":"), "", "", target, List.of(link), viaRouter);
+    private static HostRoutingSnapshot.Route route(String target, String link, boolean viaRouter) {
+        return new HostRoutingSnapshot.Route(target.contains(":"), "", "", target, List.of(link), viaRouter);
     }
 
     private static RoutingState declare(RoutingState state, String project, String... gateways) {
@@ -73,14 +73,14 @@ class GatewayAllocatorTest {
 
     @Test
     void theLanIsThePrivateSubnetsOutsideCurrentAndFormerUplinks() {
-        LanAccess lan = LanAccess.NONE.after(HOST, List.of(), NAMES);
+        LanAccess lan = LanAccess.NONE.updatedFrom(HOST, List.of(), NAMES);
         HostRoutingSnapshot down =
                 new HostRoutingSnapshot(Map.of(), HOST.routes().subList(1, 5), Map.of());
 
-        assertThat(List.of(lan, lan.after(down, List.of(), NAMES))).allSatisfy(found -> {
+        assertThat(List.of(lan, lan.updatedFrom(down, List.of(), NAMES))).allSatisfy(found -> {
             assertThat(found.subnets()).containsExactly("10.128.101.0/24");
             assertThat(found.prefixes()).containsExactly("2001:db8:1::/64");
         });
-        assertThat(lan.after(HOST, List.of("dmz"), NAMES).subnets()).containsExactly("198.51.100.0/24");
+        assertThat(lan.updatedFrom(HOST, List.of("dmz"), NAMES).subnets()).containsExactly("198.51.100.0/24");
     }
 }

@@ -26,7 +26,7 @@ class RoutingStoreTest {
         List<EffectiveRoute> lanes =
                 EffectiveRoute.of(state, _ -> Optional.empty(), Instant.parse("2027-01-01T22:00:00Z"));
         assertThat(lanes)
-                .map(lane -> lane.key() + " " + lane.note().told())
+                .map(lane -> lane.key() + " " + lane.stored().told())
                 .containsExactly("home/tv goes direct: paused", "home/laptop goes through proxy");
         assertThat(new RoutingPlan(new RoutingNames("abcdef"), state, lanes).recognised())
                 .containsOnlyKeys("02:00:00:00:00:30", "02:00:00:00:00:40");

@@ -51,7 +51,7 @@ class ScheduleEvaluatorTest {
             """)
     void theStateFollowsFromTheClockAlone(
             String from, String until, OffsetDateTime now, boolean on, OffsetDateTime next) {
-        ScheduleEvaluator.Reading reading = ScheduleEvaluator.read(route(from, until), now.toInstant());
+        ScheduleEvaluator.Result reading = ScheduleEvaluator.evaluate(route(from, until), now.toInstant());
 
         assertThat(List.<Object>of(reading.on(), reading.next())).containsExactly(on, next.toInstant());
     }
@@ -100,14 +100,14 @@ class ScheduleEvaluatorTest {
         Function<StoredRouteState, IntFunction<EffectiveRoute>> after = stored -> hours ->
                 EffectiveRoute.of(route, allocation, stored, Optional.empty(), evening.plus(Duration.ofHours(hours)));
 
-        IntFunction<EffectiveRoute> paused = after.apply(StoredRouteState.NEW.holding(false, route, evening));
+        IntFunction<EffectiveRoute> paused = after.apply(StoredRouteState.NEW.withHold(false, route, evening));
         assertThat(IntStream.of(0, 12, 23).mapToObj(paused))
                 .map(EffectiveRoute::reason)
                 .containsExactly("paused", "off by its schedule", "");
         assertThat(paused.apply(0).until()).isEqualTo("2026-01-11T19:00:00Z");
 
         IntFunction<EffectiveRoute> resumed =
-                after.apply(StoredRouteState.NEW.holding(true, route, evening.minus(Duration.ofHours(5))));
+                after.apply(StoredRouteState.NEW.withHold(true, route, evening.minus(Duration.ofHours(5))));
         assertThat(IntStream.of(-4, 0, 12).mapToObj(resumed))
                 .map(EffectiveRoute::state)
                 .containsExactly(RouteState.ROUTED, RouteState.ROUTED, RouteState.BLOCKED);

@@ -98,8 +98,8 @@ class AgentStoreTest {
                     .allSatisfy(goal -> assertThat(goal.spec())
                             .isEqualTo(resolvedLike(
                                     goal.spec(), today.get(goal.spec().name()))));
-            assertThat(contents.claims()).hasSize(3);
-            assertThat(contents.memories())
+            assertThat(contents.reservations()).hasSize(3);
+            assertThat(contents.instances())
                     .filteredOn(stored -> stored.id().name().equals("job"))
                     .singleElement()
                     .satisfies(stored -> {
@@ -119,7 +119,7 @@ class AgentStoreTest {
                 "f9492753d74e9e7fb8df28d2b9f7b69de8ad586cfdf4a456265c05081ce3b2b1");
         try (AgentStore store = AgentStore.open(fixture("format-5-standalone.sql"))) {
             byte[] sealed = store.secrets().sealed(new SecretTable.Version("key", 1));
-            assertThat(new SecretCipher(key).open("key", 1, sealed).reveal())
+            assertThat(new SecretCipher(key).decrypt("key", 1, sealed).reveal())
                     .asString(UTF_8)
                     .isEqualTo("one");
             Rollout rollout = store.load().goals().stream()
@@ -214,7 +214,8 @@ class AgentStoreTest {
         }
         InstallSpec install = stored.provisions().install();
         return (install == null ? read : read.pinned(install.pin()))
-                .bound(_ -> stored.provisions().secrets().getFirst().version());
+                .withSecretVersions(
+                        _ -> stored.provisions().secrets().getFirst().version());
     }
 
     @Test

@@ -23,14 +23,14 @@ class CompressionTest {
             }
         }
 
-        assertThat(Compression.undo(new ByteArrayInputStream(compressed.toByteArray())))
+        assertThat(Compression.decompress(new ByteArrayInputStream(compressed.toByteArray())))
                 .hasContent("first second");
     }
 
     @ParameterizedTest
     @ValueSource(strings = {"", "a", "BZh9 is a file name"})
     void uncompressedDataPassesThrough(String text) throws IOException {
-        assertThat(Compression.undo(new ByteArrayInputStream(text.getBytes(UTF_8))))
+        assertThat(Compression.decompress(new ByteArrayInputStream(text.getBytes(UTF_8))))
                 .hasContent(text);
     }
 }

@@ -5,8 +5,8 @@ import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import dev.reeve.base.value.ProxySettings;
 import dev.reeve.base.value.ProxyUrl;
-import dev.reeve.manifest.AgentSettings;
 import dev.reeve.manifest.FakeHost;
+import dev.reeve.manifest.settings.AgentSettings;
 import java.io.IOException;
 import java.net.URI;
 import java.nio.file.Path;

@@ -20,7 +20,7 @@ class StoredJsonTest {
         "host/network/networks-2.json, host.network.NetworkLayout, 2",
         "agent/node/node-1.json, agent.node.NodeIdentity, 1",
         "cli/remote/contexts-1.json, cli.remote.FleetContexts, 1",
-        "agent/act-1.json, agent.AuditLog$Act, 1",
+        "agent/act-1.json, agent.handler.AuditLog$Action, 1",
         "host/network/wireguard-1.json, host.network.WireguardKeys$Pair, 1",
         "agent/node/joining-1.json, agent.node.EnrolmentClient$Draft, 1",
         "driver/microvm/machine-1.json, driver.microvm.MicrovmRecord, 1",

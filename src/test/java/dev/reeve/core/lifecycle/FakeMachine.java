@@ -107,7 +107,7 @@ final class FakeMachine {
     /** Cancels a launch that is still being prepared, or reports a process that survives SIGKILL. */
     void meetStop(FakeRun run) {
         if (!run.launched && run.ending == null) {
-            end(run, new RunOutcome.Vanishing(), true);
+            end(run, new RunOutcome.Aborted(), true);
         } else {
             outbox.add(new RunEvent.StopBlocked(run.launch.id(), run.launch.run(), "cannot be stopped"));
         }
@@ -138,7 +138,7 @@ final class FakeMachine {
         probes.clear();
         for (FakeRun run : runs.values()) {
             if (!run.launched && run.ending == null) {
-                run.ending = new RunOutcome.Vanishing();
+                run.ending = new RunOutcome.Aborted();
                 run.ended = true;
             }
             run.endTold = run.ending != null;
@@ -156,7 +156,7 @@ final class FakeMachine {
     void reboot() {
         for (FakeRun run : runs.values()) {
             run.ending =
-                    run.ending == null || (run.stopAsked && !run.succeeded()) ? new RunOutcome.Vanishing() : run.ending;
+                    run.ending == null || (run.stopAsked && !run.succeeded()) ? new RunOutcome.Aborted() : run.ending;
             run.ended = true;
             run.ofThisBoot = false;
         }

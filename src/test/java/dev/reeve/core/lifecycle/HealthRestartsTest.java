@@ -158,20 +158,20 @@ class HealthRestartsTest {
     }
 
     private List<String> excusedByFleet(Set<String> outOfContact) {
-        Map<InstanceId, ProjectReconciler.Post> posts = world.views().stream()
+        Map<InstanceId, ProjectReconciler.Placed> posts = world.views().stream()
                 .collect(toMap(
                         InstanceView::id,
-                        view -> new ProjectReconciler.Post(
+                        view -> new ProjectReconciler.Placed(
                                 DesiredState.RUN,
                                 1,
                                 true,
-                                world.supervisor.sighting(view.id()).orElseThrow(),
+                                world.supervisor.report(view.id()).orElseThrow(),
                                 outOfContact.contains(view.id().name()),
                                 false,
                                 false)));
         return new ProjectReconciler(World.PROJECT, List.copyOf(world.goals.values()), posts, Map.of())
-                .wishes().stream()
-                        .filter(ProjectReconciler.Wish::dependencyUnready)
+                .orders().stream()
+                        .filter(ProjectReconciler.Order::dependencyUnready)
                         .map(wish -> wish.id().name())
                         .toList();
     }

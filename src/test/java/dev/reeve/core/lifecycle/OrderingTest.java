@@ -5,6 +5,9 @@ import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import dev.reeve.base.value.Values;
+import dev.reeve.core.planning.Planner;
+import dev.reeve.core.progress.BootProgress;
+import dev.reeve.core.progress.ConvergenceWait;
 import dev.reeve.manifest.FakeHost;
 import dev.reeve.manifest.spec.ServiceSpec;
 import java.time.Duration;
@@ -91,20 +94,20 @@ class OrderingTest {
 
     /** Returns a fleet's order for a service, if a node reports this machine's database and job. */
     private DesiredState fleetOrderFor(String service) {
-        Map<InstanceId, ProjectReconciler.Post> posts = Stream.of("db", "migrate")
+        Map<InstanceId, ProjectReconciler.Placed> posts = Stream.of("db", "migrate")
                 .map(name -> world.view(name).id())
                 .collect(toMap(
                         id -> id,
-                        id -> new ProjectReconciler.Post(
+                        id -> new ProjectReconciler.Placed(
                                 DesiredState.RUN,
                                 1,
                                 true,
-                                world.supervisor.sighting(id).orElseThrow(),
+                                world.supervisor.report(id).orElseThrow(),
                                 false,
                                 false,
                                 false)));
         return new ProjectReconciler(World.PROJECT, List.copyOf(world.goals.values()), posts, Map.of())
-                .wishes().stream()
+                .orders().stream()
                         .filter(wish -> wish.id().name().equals(service))
                         .findFirst()
                         .orElseThrow()
@@ -119,7 +122,7 @@ class OrderingTest {
         Consumer<String> upWithPath = path -> world.command(planner -> planner.up(
                 "/shop/reeve.yaml",
                 specs.stream()
-                        .map(spec -> spec.inheriting(Map.of("PATH", path)))
+                        .map(spec -> spec.withInherited(Map.of("PATH", path)))
                         .toList(),
                 _ -> true));
         upWithPath.accept("/wrong");
@@ -145,7 +148,7 @@ class OrderingTest {
         world.launch("db");
         world.exit("migrate", 127);
         List<ServiceSpec> named = Stream.of("db", "migrate")
-                .map(name -> world.run(name).launch.spec().inheriting(Map.of("PATH", "/right")))
+                .map(name -> world.run(name).launch.spec().withInherited(Map.of("PATH", "/right")))
                 .toList();
 
         world.command(planner -> planner.up("/shop/reeve.yaml", named, _ -> true));
@@ -297,7 +300,7 @@ class OrderingTest {
     void aWaitEndsWhenADependencyHasExitedForGood() {
         world.up("services: {db: {command: a, healthcheck: {tcp: 1}}, web: {command: a, depends_on: [db]}}");
         ConvergenceWait wait = new ConvergenceWait(world.views(), world.now);
-        world.watcher = view -> wait.see(view, world.now);
+        world.watcher = view -> wait.observe(view, world.now);
 
         world.exit("db", 0);
 
@@ -326,9 +329,9 @@ class OrderingTest {
         world.up(THROUGH_A_JOB);
         List<LifecycleEvent> notices = new ArrayList<>();
         BootProgress boot = new BootProgress(world.supervisor, World.PROJECT, 0, notices::add, world.now);
-        world.watcher = view -> boot.see(view, world.now);
+        world.watcher = view -> boot.observe(view, world.now);
 
-        world.machine.end(world.run("db"), new RunOutcome.Refusal("not mounted", true), true);
+        world.machine.end(world.run("db"), new RunOutcome.LaunchFailed("not mounted", true), true);
         world.heal(10, Duration.ofSeconds(1));
 
         assertThat(boot.wake(world.now)).isTrue();

@@ -105,7 +105,7 @@ class RestartsTest {
     void aJobIsTriedAgainOnlyIfItNeverRanAndTheCauseMayPass() {
         world.up(
                 "services: {job: {command: a}, web: {command: a, depends_on: {job: {condition: service_completed_successfully}}}}");
-        world.machine.end(world.run("job"), new RunOutcome.Refusal("not mounted", true), true);
+        world.machine.end(world.run("job"), new RunOutcome.LaunchFailed("not mounted", true), true);
         world.deliverAll();
         assertThat(world.state("job")).isEqualTo(InstanceState.BACKING_OFF);
 

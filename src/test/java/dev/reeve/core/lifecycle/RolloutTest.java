@@ -3,6 +3,7 @@ package dev.reeve.core.lifecycle;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
+import dev.reeve.core.progress.ConvergenceWait;
 import java.time.Duration;
 import java.util.List;
 import java.util.Random;
@@ -71,7 +72,7 @@ class RolloutTest {
         begin(manifest("old", ""));
         world.up(manifest("new", ""));
         ConvergenceWait wait = new ConvergenceWait(world.views(), world.now);
-        world.watcher = view -> wait.see(view, world.now);
+        world.watcher = view -> wait.observe(view, world.now);
         pass(20);
         assertThat(wait.endsAt()).isEqualTo(MonotonicTime.NEVER);
         pass(40);
@@ -103,7 +104,7 @@ class RolloutTest {
         works = (command, replica) -> command.equals("old") || replica < 3;
         world.up(manifest("new", ""));
         ConvergenceWait wait = new ConvergenceWait(world.views(), world.now);
-        world.watcher = view -> wait.see(view, world.now);
+        world.watcher = view -> wait.observe(view, world.now);
         while (!wait.endsAt().hasCome(world.now)) {
             round();
         }
@@ -135,7 +136,7 @@ class RolloutTest {
         begin(manifest("old", ""));
         world.up(manifest("new", "deploy: {update_config: {delay: 1h}}"));
         pass(10);
-        world.machine.end(world.machine.live().getLast(), new RunOutcome.Loss(), true);
+        world.machine.end(world.machine.live().getLast(), new RunOutcome.ShimLost(), true);
         pass(30);
         assertThat(launches()).containsExactly("new@1", "old@4");
     }

@@ -4,6 +4,7 @@ import static java.util.stream.Collectors.joining;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import dev.reeve.base.error.RefusedException;
+import dev.reeve.core.planning.Planner;
 import java.time.Duration;
 import java.util.ArrayList;
 import java.util.EnumSet;
@@ -256,10 +257,10 @@ class SimulationTest {
 
         private void crash(FakeMachine.FakeRun run) {
             if (!run.launched) {
-                world.machine.end(run, new RunOutcome.Refusal("no such file", random.nextBoolean()), true);
+                world.machine.end(run, new RunOutcome.LaunchFailed("no such file", random.nextBoolean()), true);
             } else {
                 RunOutcome ending = random.nextInt(5) == 0
-                        ? new RunOutcome.Loss()
+                        ? new RunOutcome.ShimLost()
                         : new RunOutcome.Exit(1 + random.nextInt(3), null, world.now, RunOutcome.Killer.NONE);
                 world.machine.end(run, ending, random.nextBoolean());
             }

@@ -3,6 +3,7 @@ package dev.reeve.core.lifecycle;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
+import dev.reeve.core.planning.OutdatedGoals;
 import java.time.Duration;
 import java.util.List;
 import org.junit.jupiter.api.Test;

@@ -2,6 +2,8 @@ package dev.reeve.core.lifecycle;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
+import dev.reeve.core.planning.OutdatedGoals;
+import dev.reeve.core.planning.Planner;
 import dev.reeve.manifest.FakeHost;
 import dev.reeve.manifest.Project;
 import dev.reeve.manifest.spec.Dependency;
@@ -18,13 +20,13 @@ import java.util.function.Function;
 import java.util.function.ToIntFunction;
 
 /** The core with a fake store, machine and clock. It checks the invariants at every effect. */
-final class World {
+public final class World {
     static final String PROJECT = "shop";
 
     final FakeMachine machine = new FakeMachine();
     final Map<ServiceId, Goal> goals = new LinkedHashMap<>();
     final Map<InstanceId, StoredInstance> memories = new TreeMap<>();
-    final List<Effect> effects = new ArrayList<>();
+    public final List<Effect> effects = new ArrayList<>();
     final List<LifecycleEvent> notices = new ArrayList<>();
     private final Set<InstanceId> resuming = new HashSet<>();
     MonotonicTime now = new MonotonicTime(0);
@@ -34,12 +36,12 @@ final class World {
     /** Returns how many of a batch's effects happen before the agent crashes. With -1, the batch is not even stored. */
     ToIntFunction<SupervisorOutput> effectsBeforeCrash = _ -> Integer.MAX_VALUE;
 
-    Plan up(String manifest) {
+    public Plan up(String manifest) {
         Project project = FakeHost.withManifest(manifest).load();
         return command(planner -> planner.up("/shop/reeve.yaml", project.services(), project.defined()::contains));
     }
 
-    Plan command(Function<Planner, Plan> command) {
+    public Plan command(Function<Planner, Plan> command) {
         Plan plan = command.apply(new Planner(supervisor, PROJECT));
         plan.goals().forEach(goal -> goals.put(goal.id(), goal));
         supervisor.apply(PROJECT, plan, now);
@@ -63,7 +65,7 @@ final class World {
         }
     }
 
-    void pass(Duration time) {
+    public void pass(Duration time) {
         now = now.plus(time);
         supervisor.wake(now);
         flush();
@@ -79,7 +81,7 @@ final class World {
         }
     }
 
-    void heal() {
+    public void heal() {
         heal(30, Duration.ofMillis(20));
     }
 
@@ -98,7 +100,7 @@ final class World {
     }
 
     /** Stops everything, as at a shutdown. */
-    void halt() {
+    public void halt() {
         ToIntFunction<SupervisorOutput> crashes = effectsBeforeCrash;
         effectsBeforeCrash = _ -> Integer.MAX_VALUE;
         deliverAll();
@@ -112,7 +114,7 @@ final class World {
         effectsBeforeCrash = crashes;
     }
 
-    void reboot() {
+    public void reboot() {
         resuming.clear();
         machine.runs.forEach((id, run) -> {
             if (!run.succeeded() || !rerunsAtUp(id)) {
@@ -157,13 +159,13 @@ final class World {
         SupervisorOutput changes = supervisor.takeChanges();
         int survives = effectsBeforeCrash.applyAsInt(changes);
         if (survives >= 0) {
-            changes.memories().forEach(stored -> memories.put(stored.id(), stored));
-            changes.notices().stream()
+            changes.instances().forEach(stored -> memories.put(stored.id(), stored));
+            changes.events().stream()
                     .filter(LifecycleEvent.Removed.class::isInstance)
                     .forEach(removed -> memories.remove(((LifecycleEvent.Removed) removed).id()));
             changes.goals().forEach(goal -> goals.put(goal.id(), goal));
             changes.forgotten().forEach(goals::remove);
-            notices.addAll(changes.notices());
+            notices.addAll(changes.events());
             changes.views().forEach(watcher);
         }
         for (Effect effect : changes.effects()
@@ -249,7 +251,7 @@ final class World {
     private boolean isKeptWithHealthCheck(FakeMachine.FakeRun run) {
         Goal goal = goals.get(run.launch.id().service());
         return goal != null
-                && goal.keeps(run.launch.id().replica())
+                && goal.hasReplica(run.launch.id().replica())
                 && run.launch.spec().healthCheck() != null;
     }
 
@@ -271,7 +273,7 @@ final class World {
             boolean current = run != null
                     && (run.ofThisBoot || rerunsAtUp(run.launch.id()))
                     && run.launched
-                    && goal.at(run.launch.revision()).revision() == run.launch.revision();
+                    && goal.atRevision(run.launch.revision()).revision() == run.launch.revision();
             boolean up = current && !run.endTold && !run.stopAsked;
             boolean completed = current && run.succeeded();
             boolean met = switch (dependency.condition()) {
@@ -292,29 +294,29 @@ final class World {
         return machine.runs.get(new InstanceId(PROJECT, service, 1));
     }
 
-    void launch(String service) {
+    public void launch(String service) {
         machine.advance(run(service), now);
         deliverAll();
     }
 
-    void exit(String service, int code) {
+    public void exit(String service, int code) {
         run(service).launched = true;
         machine.end(run(service), new RunOutcome.Exit(code, null, now, RunOutcome.Killer.NONE), true);
         deliverAll();
     }
 
-    List<InstanceView> views() {
+    public List<InstanceView> views() {
         return supervisor.views(PROJECT);
     }
 
-    InstanceView view(String service) {
+    public InstanceView view(String service) {
         return views().stream()
                 .filter(view -> view.id().name().equals(service))
                 .findFirst()
                 .orElseThrow();
     }
 
-    InstanceState state(String service) {
+    public InstanceState state(String service) {
         return view(service).state();
     }
 }

@@ -153,7 +153,8 @@ class PlacerTest {
             """)
     void aNodeGivesNothingOfItsHostUnlessItSaysSo(String keys, String missing) {
         assertThat(place(keys, 1, node("a", 1000, 0, 0)).why()).contains("its agent.yaml lacks fleet.allow." + missing);
-        assertThat(new FleetPrivileges(List.of(), List.of(), false, List.of(), true).objectionTo(spec(keys), "root"))
+        assertThat(new FleetPrivileges(List.of(), List.of(), false, List.of(), true)
+                        .missingPrivilege(spec(keys), "root"))
                 .isEmpty();
     }
 
@@ -164,7 +165,7 @@ class PlacerTest {
 
         assertThat(Stream.of("/srv:/a:ro", "/srv:/a", "/srv/b:/a:ro", "/media:/a", "/media:/a:ro", "/media/../etc:/a"))
                 .filteredOn(bind -> allowance
-                        .objectionTo(spec("image: a, volumes: ['" + bind + "']"), "root")
+                        .missingPrivilege(spec("image: a, volumes: ['" + bind + "']"), "root")
                         .isEmpty())
                 .containsExactly("/srv:/a:ro", "/media:/a", "/media:/a:ro");
     }

@@ -55,7 +55,7 @@ class SeccompTest {
         "socket, 0x100000028, 1"
     })
     void theDefaultFilterAllowsOrdinaryWorkOnly(String call, String argument, String expected) {
-        assertThat(verdict(Capability.OF_CONTAINERS, TunAccess.NONE, call, Long.decode(argument)))
+        assertThat(verdict(Capability.CONTAINER_DEFAULTS, TunAccess.NONE, call, Long.decode(argument)))
                 .isEqualTo(expected);
     }
 
@@ -74,7 +74,7 @@ class SeccompTest {
         "HOST_NODE, 020000, 0xac8, 0"
     })
     void tunIsTheOnlyDeviceThatCanBeCreatedInAWorkingDev(TunAccess tun, String mode, String device, String expected) {
-        assertThat(verdict(Capability.OF_CONTAINERS, tun, "mknod", 0, Long.decode(mode), Long.decode(device)))
+        assertThat(verdict(Capability.CONTAINER_DEFAULTS, tun, "mknod", 0, Long.decode(mode), Long.decode(device)))
                 .isEqualTo(expected);
     }
 }

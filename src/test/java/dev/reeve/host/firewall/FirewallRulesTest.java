@@ -76,10 +76,10 @@ class FirewallRulesTest {
     void dockersPolicyIsForeseenToBeHarmlessButARuleOfTheUsersIsNot() {
         String docker = DROPPING + "-N DOCKER-USER\n-A FORWARD -j DOCKER-USER\n";
 
-        assertThat(blockedTraffic(docker, true).foreseen().toContainers(WEB.bridges(), false))
+        assertThat(blockedTraffic(docker, true).predicted().toContainers(WEB.bridges(), false))
                 .isEmpty();
         assertThat(blockedTraffic(docker + "-A DOCKER-USER -j DROP", true)
-                        .foreseen()
+                        .predicted()
                         .toContainers(WEB.bridges(), false))
                 .isPresent();
     }

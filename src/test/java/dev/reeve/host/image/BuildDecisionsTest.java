@@ -57,7 +57,7 @@ class BuildDecisionsTest {
                 dockerfile("FROM a AS unused;COPY --link a b;FROM a;RUN --mount=type=cache,rw,target=/c ln --link");
 
         assertThat(new BuildahVersion(1, 28).objectionTo(plain.instructions())).isEmpty();
-        assertThat(new BuildahVersion(1, 41).shortcomings()).isEmpty();
+        assertThat(new BuildahVersion(1, 41).missingFeatures()).isEmpty();
     }
 
     @Test
@@ -126,7 +126,7 @@ class BuildDecisionsTest {
         return new Dockerfile(
                 lines.replace(";", "\r\n"),
                 new ImageSource.Build("/shop", "Dockerfile", null, target, Map.of("GIVEN", "yes"), Map.of(), List.of()),
-                LocalImages.ownPlatform());
+                LocalImages.hostPlatform());
     }
 
     private static List<String> order(String services) {

@@ -7,7 +7,7 @@ import static org.assertj.core.api.Assertions.assertThatIOException;
 import dev.reeve.base.download.DownloadListener;
 import dev.reeve.base.json.Json;
 import dev.reeve.host.install.FileServer;
-import dev.reeve.manifest.AgentSettings;
+import dev.reeve.manifest.settings.AgentSettings;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;

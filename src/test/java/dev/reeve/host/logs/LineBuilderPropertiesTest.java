@@ -36,7 +36,7 @@ class LineBuilderPropertiesTest {
                 builder.add(part, Instant.EPOCH);
             }
             if (random.nextInt(4) == 0) {
-                builder.release();
+                builder.flushPartial();
             }
         }
         builder.finish();

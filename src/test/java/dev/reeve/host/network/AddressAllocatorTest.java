@@ -67,9 +67,9 @@ class AddressAllocatorTest {
     void theEndOfAnEarlierRunDoesNotEndTheCurrentOne() throws Exception {
         fixture.reserve(WEB).start("web.1");
 
-        fixture.editor.release(allocator -> allocator.end(name("web.1"), "earlier"));
+        fixture.editor.release(allocator -> allocator.endRun(name("web.1"), "earlier"));
 
-        assertThat(fixture.member("web.1").runs()).isTrue();
+        assertThat(fixture.member("web.1").isRunning()).isTrue();
     }
 
     @Test
@@ -134,7 +134,7 @@ class AddressAllocatorTest {
                 .isThrownBy(() -> fixture.reserve(manifest))
                 .withMessageContaining("reeve network create shared");
 
-        fixture.editor.edit(allocator -> allocator.keep(NetworkSpec.plain("shared", false)));
+        fixture.editor.edit(allocator -> allocator.createNetwork(NetworkSpec.plain("shared", false)));
         assertThat(fixture.reserve(manifest).address("web.1")).isEqualTo("10.1.0.2");
         fixture.editor.retain("shop", Map.of());
 
@@ -147,15 +147,15 @@ class AddressAllocatorTest {
         ServiceSpec spec = LayoutFixture.instances("services: {web: {image: box, ports: ['8080:80']}}")
                 .get(LayoutFixture.id("web.1"));
         fixture.editor.edit(allocator -> {
-            allocator.enrol("once", LayoutFixture.id("web.1"), spec, false);
-            allocator.begin("once", "token");
+            allocator.allocate("once", LayoutFixture.id("web.1"), spec, false);
+            allocator.startRun("once", "token");
         });
 
         NetworkMember member = fixture.layout().member("once").orElseThrow();
         assertThat(member.forwards()).isEmpty();
         assertThat(member.leases().getFirst().names()).isEmpty();
 
-        fixture.editor.release(allocator -> allocator.end("once", "token"));
+        fixture.editor.release(allocator -> allocator.endRun("once", "token"));
         assertThat(fixture.layout().members()).isEmpty();
         assertThat(fixture.layout().networks()).isEmpty();
     }

@@ -59,15 +59,15 @@ final class LayoutFixture implements HostResources {
     LayoutFixture start(String... instances) throws IOException, InterruptedException {
         for (String instance : instances) {
             editor.edit(allocator -> {
-                allocator.enrol(name(instance), id(instance), specs.get(id(instance)), true);
-                allocator.begin(name(instance), instance);
+                allocator.allocate(name(instance), id(instance), specs.get(id(instance)), true);
+                allocator.startRun(name(instance), instance);
             });
         }
         return this;
     }
 
     void stop(String instance) {
-        editor.release(allocator -> allocator.end(name(instance), instance));
+        editor.release(allocator -> allocator.endRun(name(instance), instance));
     }
 
     NetworkLayout layout() {
@@ -83,7 +83,7 @@ final class LayoutFixture implements HostResources {
     }
 
     @Override
-    public Map<Subnet, String> taken() {
+    public Map<Subnet, String> takenSubnets() {
         return routes;
     }
 

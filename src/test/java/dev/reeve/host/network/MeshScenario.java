@@ -3,13 +3,13 @@ package dev.reeve.host.network;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import dev.reeve.e2e.AppArmorScenario;
-import dev.reeve.e2e.Sandbox;
+import dev.reeve.e2e.TestBox;
 import dev.reeve.host.daemon.ReeveHome;
 import dev.reeve.host.shim.HostCapabilities;
 import dev.reeve.host.tool.HelperProcesses;
 import dev.reeve.host.tool.ToolFinder;
 import dev.reeve.host.tool.UserNamespace;
-import dev.reeve.manifest.AgentSettings;
+import dev.reeve.manifest.settings.AgentSettings;
 import dev.reeve.manifest.spec.Subnet;
 import java.io.IOException;
 import java.nio.file.Path;
@@ -34,7 +34,7 @@ public final class MeshScenario {
 
     private MeshScenario() {}
 
-    public static void play(Sandbox box, Path shim) throws IOException, InterruptedException {
+    public static void play(TestBox box, Path shim) throws IOException, InterruptedException {
         ReeveHome home = ReeveHome.of(Map.of("REEVE_HOME", box.home().toString()), box.directory, 0);
         UserNamespace userNamespace = new UserNamespace(
                 new HostCapabilities(shim, home, AgentSettings.DEFAULT, "reeve-test", false),
@@ -50,7 +50,7 @@ public final class MeshScenario {
                   wg set wg0 listen-port 44443 private-key key peer %s allowed-ips 10.64.0.0/20'""".formatted(own)).strip();
         AppArmorScenario.load(box, CONFINED_WG);
         WireguardInterface mesh = new WireguardInterface(
-                userNamespace, new HelperProcesses(userNamespace.facilities(), home.state(), "", () -> {}), LINK);
+                userNamespace, new HelperProcesses(userNamespace.capabilities(), home.state(), "", () -> {}), LINK);
         Function<List<Overlay.Peer>, Optional<Overlay>> overlay = peers -> Optional.of(new Overlay(
                 Subnet.parse("10.64.0.0/20"),
                 Subnet.parse("10.64.0.0/10"),
@@ -65,12 +65,12 @@ public final class MeshScenario {
                 overlay.apply(List.of(new Overlay.Peer(peerKey, "10.9.0.2", 44_443, Subnet.parse("10.64.16.0/20"))));
 
         for (int pass = 0; pass < 2; pass++) {
-            mesh.keep(withPeer, true);
+            mesh.reconcile(withPeer, true);
             assertThat(run(box, "busybox ping -c1 -W30 -s 1392 10.64.16.1; ip -details link show " + LINK))
                     .contains("1400 bytes from", "mtu 1420", "wireguard");
         }
 
-        mesh.keep(overlay.apply(List.of()), false);
+        mesh.reconcile(overlay.apply(List.of()), false);
         assertThat(run(
                         box,
                         "apparmor_parser --remove profiles; wg show " + LINK + " peers; ip route show dev " + LINK
@@ -78,7 +78,7 @@ public final class MeshScenario {
                 .isEmpty();
     }
 
-    private static String run(Sandbox box, String script) {
+    private static String run(TestBox box, String script) {
         return box.start("sh", "-ec", script).exits(0).out();
     }
 }

@@ -26,12 +26,12 @@ class NameTableTest {
             0,
             null);
 
-    private static Overlay.Distant remote(int replica, boolean ready, boolean starting) {
-        return new Overlay.Distant(
+    private static Overlay.RemoteMember remote(int replica, boolean ready, boolean starting) {
+        return new Overlay.RemoteMember(
                 "net", "10.64." + replica + ".2", List.of("web", "shop-web-" + replica), ready, starting);
     }
 
-    private static List<String> records(String name, UnreadyMembers unready, Overlay.Distant... others) {
+    private static List<String> records(String name, UnreadyMembers unready, Overlay.RemoteMember... others) {
         BridgeNetwork network =
                 new BridgeNetwork(Json.read("{\"name\":\"net\"}", NetworkSpec.class), 0, SUBNET, 1420, false, "shop");
         Overlay overlay = new Overlay(SUBNET, SUBNET, 1420, 1, "", null, Set.of("shop"), List.of(), List.of(others));
@@ -59,7 +59,7 @@ class NameTableTest {
 
     @Test
     void aReplicasOwnNameAndAddressResolveToEachOtherWhateverItsState() {
-        Overlay.Distant starting = remote(2, false, true);
+        Overlay.RemoteMember starting = remote(2, false, true);
 
         assertThat(records("shop-web-2.net", UnreadyMembers.NONE, starting)).containsExactly("A 10.64.2.2");
         assertThat(records("2.2.64.10.in-addr.arpa", UnreadyMembers.NONE, starting))
@@ -70,7 +70,7 @@ class NameTableTest {
     void aRemoteMemberThatTheReleaseStoredIsNotStarting() {
         String stored = "{\"network\":\"net\",\"address\":\"10.64.2.2\",\"names\":[\"web\"],\"ready\":false}";
 
-        assertThat(records("web", STARTING, Json.read(stored, Overlay.Distant.class)))
+        assertThat(records("web", STARTING, Json.read(stored, Overlay.RemoteMember.class)))
                 .containsExactly("A 10.64.1.2");
     }
 }

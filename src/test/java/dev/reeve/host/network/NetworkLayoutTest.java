@@ -26,10 +26,10 @@ class NetworkLayoutTest {
         NetworkMember db = fixture.member("db.1");
         NetworkMember web = fixture.member("web.1");
 
-        assertThat(layout.towardsHost(db)).map(NetworkMember.Lease::network).hasValue("shop_back");
-        assertThat(layout.fromOutside(db)).isEmpty();
-        assertThat(layout.wayOut(db)).isEmpty();
-        assertThat(List.of(layout.towardsHost(web), layout.fromOutside(web), layout.wayOut(web)))
+        assertThat(layout.hostLease(db)).map(NetworkMember.Lease::network).hasValue("shop_back");
+        assertThat(layout.inboundLease(db)).isEmpty();
+        assertThat(layout.outboundLease(db)).isEmpty();
+        assertThat(List.of(layout.hostLease(web), layout.inboundLease(web), layout.outboundLease(web)))
                 .allSatisfy(lease ->
                         assertThat(lease).map(NetworkMember.Lease::network).hasValue("shop_front"));
     }

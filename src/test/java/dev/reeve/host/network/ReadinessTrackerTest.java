@@ -25,7 +25,7 @@ class ReadinessTrackerTest {
     }
 
     private boolean observe(String instance, InstanceState state, Health health) {
-        return tracker.see(
+        return tracker.observe(
                 LayoutFixture.name(instance),
                 new InstanceView(
                         LayoutFixture.id(instance),
@@ -42,7 +42,7 @@ class ReadinessTrackerTest {
     }
 
     private UnreadyMembers unready() {
-        return tracker.in(fixture.layout());
+        return tracker.unreadyIn(fixture.layout());
     }
 
     @Test

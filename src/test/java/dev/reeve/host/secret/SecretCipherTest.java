@@ -25,19 +25,19 @@ class SecretCipherTest {
     void aValueOpensOnlyUnderItsOwnKeyNameAndVersion() throws IOException {
         SecretCipher cipher = new SecretCipher(directory.resolve("etc/key"));
         SecretCipher other = new SecretCipher(directory.resolve("other"));
-        cipher.makeKeyIfAbsent();
-        other.makeKeyIfAbsent();
-        byte[] sealed = cipher.seal("db", 1, secret("hunter2"));
-        cipher.makeKeyIfAbsent();
+        cipher.createKeyIfAbsent();
+        other.createKeyIfAbsent();
+        byte[] sealed = cipher.encrypt("db", 1, secret("hunter2"));
+        cipher.createKeyIfAbsent();
 
-        assertThat(cipher.open("db", 1, sealed).reveal()).asString(UTF_8).isEqualTo("hunter2");
-        assertThat(cipher.seal("db", 1, secret("hunter2"))).isNotEqualTo(sealed);
-        assertThatThrownBy(() -> cipher.open("db", 2, sealed)).hasMessageContaining("cannot decrypt");
-        assertThatThrownBy(() -> cipher.open("web", 1, sealed)).hasMessageContaining("cannot decrypt");
-        assertThatThrownBy(() -> cipher.open("db", 1, new byte[3])).isInstanceOf(IOException.class);
-        assertThatThrownBy(() -> other.open("db", 1, sealed)).hasMessageContaining("cannot decrypt");
+        assertThat(cipher.decrypt("db", 1, sealed).reveal()).asString(UTF_8).isEqualTo("hunter2");
+        assertThat(cipher.encrypt("db", 1, secret("hunter2"))).isNotEqualTo(sealed);
+        assertThatThrownBy(() -> cipher.decrypt("db", 2, sealed)).hasMessageContaining("cannot decrypt");
+        assertThatThrownBy(() -> cipher.decrypt("web", 1, sealed)).hasMessageContaining("cannot decrypt");
+        assertThatThrownBy(() -> cipher.decrypt("db", 1, new byte[3])).isInstanceOf(IOException.class);
+        assertThatThrownBy(() -> other.decrypt("db", 1, sealed)).hasMessageContaining("cannot decrypt");
         Files.setPosixFilePermissions(cipher.keyFile(), PosixFilePermissions.fromString("rw-r-----"));
-        assertThatThrownBy(() -> cipher.open("db", 1, sealed)).hasMessageContaining("open to other users");
+        assertThatThrownBy(() -> cipher.decrypt("db", 1, sealed)).hasMessageContaining("open to other users");
     }
 
     @Test

@@ -29,7 +29,7 @@ class LaunchFailureTest {
             String step, int errno, boolean commandFault, boolean mayPass) {
         assertThat(FailureClassifier.DEFAULT.isCommandFault(failure(step, errno)))
                 .isEqualTo(commandFault);
-        assertThat(failure(step, errno).refusal().mayPass()).isEqualTo(mayPass);
+        assertThat(failure(step, errno).outcome().retryable()).isEqualTo(mayPass);
     }
 
     @Test

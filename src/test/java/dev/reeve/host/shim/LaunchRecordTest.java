@@ -2,7 +2,7 @@ package dev.reeve.host.shim;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
-import dev.reeve.base.linux.Cgroup;
+import dev.reeve.base.cgroup.Cgroup;
 import java.nio.file.Path;
 import org.junit.jupiter.api.Test;
 

@@ -15,8 +15,8 @@ class ShimRequestTest {
     void laterVariablesReplaceEarlierOnesAndArgumentsStayText() {
         ShimRequest request = new ShimRequest()
                 .running(List.of("echo", "a b", "x=$HOME\n"), "/shop")
-                .with(Map.of("A", "1", "B", "1"))
-                .with(Map.of("A", "2"));
+                .withEnvironment(Map.of("A", "1", "B", "1"))
+                .withEnvironment(Map.of("A", "2"));
 
         assertThat(ShimRequests.fields(request))
                 .containsExactly(
@@ -51,9 +51,9 @@ class ShimRequestTest {
     void capabilitiesAreAMaskThatIsOmittedWhenAllAreKept() {
         List<Capability> kept = List.of(Capability.parse("chown"), Capability.parse("net_bind_service"));
 
-        assertThat(ShimRequests.fields(new ShimRequest().keeping(kept, true)))
+        assertThat(ShimRequests.fields(new ShimRequest().withCapabilities(kept, true)))
                 .contains("capabilities=1025", "no_new_privileges=1");
-        assertThat(ShimRequests.fields(new ShimRequest().keeping(null, false)))
+        assertThat(ShimRequests.fields(new ShimRequest().withCapabilities(null, false)))
                 .noneMatch(field -> field.startsWith("capabilities="));
     }
 

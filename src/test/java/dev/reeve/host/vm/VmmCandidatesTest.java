@@ -6,9 +6,9 @@ import static org.assertj.core.api.Assertions.assertThat;
 
 import dev.reeve.host.tool.ToolFinder;
 import dev.reeve.host.vm.Vmm.Kind;
-import dev.reeve.manifest.AgentSettings;
 import dev.reeve.manifest.FakeHost;
-import dev.reeve.manifest.MicrovmSettings;
+import dev.reeve.manifest.settings.AgentSettings;
+import dev.reeve.manifest.settings.MicrovmSettings;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;

@@ -83,7 +83,7 @@ class BackupArchiveTest {
     @Test
     void anotherTarReaderRejectsAFailedBackup() throws IOException {
         archive.write(tar());
-        archive.spoil();
+        archive.markFailed();
 
         try (TarArchiveInputStream backup = readBackup()) {
             assertThat(backup.getNextEntry().getName()).isEqualTo("rows");
@@ -93,7 +93,7 @@ class BackupArchiveTest {
 
     @Test
     void aBackupThatFailsBeforeAnyDataWritesNothing() {
-        archive.spoil();
+        archive.markFailed();
 
         assertThat(output.toByteArray()).isEmpty();
     }

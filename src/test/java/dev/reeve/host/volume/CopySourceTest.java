@@ -72,11 +72,11 @@ class CopySourceTest {
         try (CopySource source = new CopySource("rows", link)) {
             Files.delete(link);
             Files.createSymbolicLink(link, Path.of("first"));
-            source.expectInPlace();
+            source.requireInPlace();
 
             Files.delete(link);
             Files.createSymbolicLink(link, Path.of("second"));
-            assertThatThrownBy(source::expectInPlace).hasMessageContaining("rows was replaced");
+            assertThatThrownBy(source::requireInPlace).hasMessageContaining("rows was replaced");
         }
     }
 }

@@ -41,7 +41,7 @@ class TarScannerTest {
     private static boolean isAccepted(byte[] archive) {
         try (CheckedTar tar = new CheckedTar(new ByteArrayInputStream(archive))) {
             tar.transferTo(OutputStream.nullOutputStream());
-            tar.expectComplete();
+            tar.requireComplete();
             return true;
         } catch (IOException refused) {
             return false;

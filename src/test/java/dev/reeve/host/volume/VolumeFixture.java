@@ -6,7 +6,7 @@ import dev.reeve.host.shim.HostCapabilities;
 import dev.reeve.host.tool.ToolFinder;
 import dev.reeve.host.tool.UserNamespace;
 import dev.reeve.host.vm.MicrovmHost;
-import dev.reeve.manifest.AgentSettings;
+import dev.reeve.manifest.settings.AgentSettings;
 import java.nio.file.Path;
 import java.util.Map;
 

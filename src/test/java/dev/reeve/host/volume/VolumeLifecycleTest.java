@@ -91,7 +91,7 @@ class VolumeLifecycleTest {
         Files.writeString(fixture.metadataFile("newer"), "{\"version\":99}");
         VolumeCreators creators = new VolumeCreators(volumes, fixture.home());
 
-        assertThat(creators.madeBy("shop")).isEqualTo(Map.of("shop_data", false, "shop_cache", true));
+        assertThat(creators.createdBy("shop")).isEqualTo(Map.of("shop_data", false, "shop_cache", true));
         assertThat(creators.of("blog_data")).contains("blog");
         assertThat(creators.of("manual")).isEmpty();
         assertThat(creators.of("newer")).isEmpty();

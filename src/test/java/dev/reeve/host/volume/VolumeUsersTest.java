@@ -80,7 +80,7 @@ class VolumeUsersTest {
         }
         FutureTask<VolumeUsers.Reservation> next = blocked(() -> users.reserve(Set.of("rows")));
 
-        users.remove(db.note());
+        users.remove(db.launch());
 
         assertThat(next.get().confirm()).contains(List.of());
     }

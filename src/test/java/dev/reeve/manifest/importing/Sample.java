@@ -5,8 +5,8 @@ import static org.assertj.core.api.Assertions.catchThrowableOfType;
 
 import dev.reeve.base.value.Values;
 import dev.reeve.manifest.FakeHost;
-import dev.reeve.manifest.Manifest;
 import dev.reeve.manifest.ManifestOptions;
+import dev.reeve.manifest.loading.Manifest;
 import dev.reeve.manifest.spec.ProcessSpec;
 import dev.reeve.manifest.spec.ServiceSpec;
 import java.nio.file.Path;

@@ -47,8 +47,8 @@ public final class Administrator {
         this.server = server;
         pin = new PinnedTrustManager(credentials.fingerprint());
         newcomers = new ServerDialer(pin, null, null);
-        client =
-                new FleetClient(List.of(server), new ServerDialer(pin, credentials.asCaller(), null), _ -> {}, _ -> {});
+        client = new FleetClient(
+                List.of(server), new ServerDialer(pin, credentials.clientIdentity(), null), _ -> {}, _ -> {});
     }
 
     public ServerAddress server() {
@@ -73,7 +73,7 @@ public final class Administrator {
     }
 
     public SimulatedNode enrol(String name, String token) throws IOException {
-        NodeKeyPair keys = NodeKeyPair.make();
+        NodeKeyPair keys = NodeKeyPair.generate();
         EnrolmentRequest.Answer answer = newcomers.post(
                 server,
                 ServerDialer.JOIN,

@@ -4,8 +4,8 @@ import dev.reeve.api.ChangeMode;
 import dev.reeve.api.request.ProjectRequest;
 import dev.reeve.api.wire.Assignment;
 import dev.reeve.api.wire.LinkMessage;
+import dev.reeve.base.concurrent.BackgroundTasks;
 import dev.reeve.base.json.Json;
-import dev.reeve.base.linux.BackgroundTasks;
 import dev.reeve.core.lifecycle.DesiredState;
 import dev.reeve.core.lifecycle.InstanceId;
 import dev.reeve.manifest.ServerAddress;
@@ -56,7 +56,7 @@ final class FleetBench {
 
     private Figures run(int size) throws IOException, InterruptedException {
         long began = System.nanoTime();
-        BackgroundTasks.each(IntStream.range(0, size).boxed().toList(), CALLERS, number -> {
+        BackgroundTasks.forEachParallel(IntStream.range(0, size).boxed().toList(), CALLERS, number -> {
             SimulatedNode node = admin.enrol("n" + number).observed(this::note);
             node.connect(admin.server());
             nodes.add(node);
@@ -81,7 +81,8 @@ final class FleetBench {
                 .toList();
         Burst last = null;
         for (int done = 0; done <= WARMING_PROJECTS; done += projects) {
-            BackgroundTasks.each(asks, CALLERS, ask -> admin.call(new ProjectRequest.Down(ask.project(), false)));
+            BackgroundTasks.forEachParallel(
+                    asks, CALLERS, ask -> admin.call(new ProjectRequest.Down(ask.project(), false)));
             Duration before = awaitQuiet();
             long began = System.nanoTime();
             apply(asks);
@@ -118,7 +119,7 @@ final class FleetBench {
     private void apply(List<ProjectRequest.Deploy> asks) throws IOException, InterruptedException {
 
         orderedAt.clear();
-        BackgroundTasks.each(asks, CALLERS, ask -> admin.call(ask));
+        BackgroundTasks.forEachParallel(asks, CALLERS, ask -> admin.call(ask));
         int expected = asks.stream()
                 .mapToInt(ask -> ask.specs().getFirst().policy().replicas())
                 .sum();

@@ -17,7 +17,7 @@ import dev.reeve.api.request.Right;
 import dev.reeve.api.request.SecretRequest;
 import dev.reeve.api.request.StatusRequest;
 import dev.reeve.host.secret.SecretCipher;
-import dev.reeve.manifest.FleetSettings;
+import dev.reeve.manifest.settings.FleetSettings;
 import dev.reeve.server.fleet.store.StoreAddress;
 import java.io.IOException;
 import java.nio.file.Path;
@@ -45,7 +45,7 @@ class FleetHandlerTest {
     void start(@TempDir Path directory) {
         address = new StoreAddress(directory.resolve("fleet.db"), "");
         loop = new LedgerLoop(address, 1000);
-        loop.start(LedgerLoop.Observer.NOBODY);
+        loop.start(LedgerLoop.Observer.NONE);
         FleetVault vault = new FleetVault(new SecretCipher(directory.resolve("secrets.key")));
         fleet = new FleetHandler(loop, null, vault, new NodeCaller(loop, null, null, null), FleetSettings.DEFAULT);
         admin = fleet.forCaller(new Caller("ada", Right.ADMINISTER));

@@ -31,7 +31,7 @@ final class LedgerFixture {
                         node,
                         node,
                         Subnet.parse("10.64." + ledger.nodes.keys("").size() + ".0/24"),
-                        new EnrolledNode.Wishes(Map.of(), false, 0, 0),
+                        new EnrolledNode.Settings(Map.of(), false, 0, 0),
                         new EnrolledNode.Keyring("", now, now),
                         false));
         return connect(ledger, node, now);
@@ -41,7 +41,7 @@ final class LedgerFixture {
         NodeOffer offer = new NodeOffer("amd64", Map.of(), FleetPrivileges.CLOSED, "nobody", 8L << 30, 0, 0);
         LinkMessage.Facts facts = new LinkMessage.Facts("", offer, "192.0.2.1", "192.0.2.1", 1, "", "", List.of());
         new NodeReportHandler(node, node, LINK)
-                .greet(
+                .connect(
                         ledger,
                         new NodeConnection(LINK, "", "", "192.0.2.1", facts, NodeConnection.Presence.HEARD, now),
                         now);
@@ -49,14 +49,15 @@ final class LedgerFixture {
     }
 
     static boolean lose(Ledger ledger, String node, MonotonicTime now) {
-        ledger.contacts.put(node, ledger.contacts.find(node).orElseThrow().with(NodeConnection.Presence.LOST, now));
+        ledger.connections.put(
+                node, ledger.connections.find(node).orElseThrow().with(NodeConnection.Presence.LOST, now));
         return true;
     }
 
     /** {@code rest} is what follows {@code services:} in a manifest. */
     static boolean up(Ledger ledger, String project, String rest, MonotonicTime now) {
         List<ServiceSpec> specs = Administrator.ask(project, rest, ChangeMode.WAIT).specs().stream()
-                .map(spec -> FleetSpecs.limited(spec, ByteSize.parse("64m")))
+                .map(spec -> FleetSpecs.withDefaultMemory(spec, ByteSize.parse("64m")))
                 .toList();
         LedgerTransaction.store(
                 ledger, project, LedgerTransaction.planner(ledger, project).up("/a", specs, _ -> true), now);
@@ -74,13 +75,13 @@ final class LedgerFixture {
                         own.attempt(),
                         own.dependencyUnready(),
                         ledger.specOf(own)),
-                ledger.standings.find(own.key()).orElse(null),
+                ledger.statuses.find(own.key()).orElse(null),
                 ledger.nodes.find(own.node()).orElseThrow().subnet(),
                 now);
     }
 
     static boolean report(Ledger ledger, String node, List<AllocationStatus> standings, MonotonicTime now) {
         return new NodeReportHandler(node, node, LINK)
-                .take(ledger, new LinkMessage.Reports(now, standings, List.of(), 0), now);
+                .storeReport(ledger, new LinkMessage.Reports(now, standings, List.of(), 0), now);
     }
 }

@@ -16,8 +16,8 @@ import dev.reeve.core.lifecycle.InstanceReport;
 import dev.reeve.core.lifecycle.InstanceState;
 import dev.reeve.core.lifecycle.InstanceView;
 import dev.reeve.core.lifecycle.MonotonicTime;
-import dev.reeve.core.lifecycle.Planner;
 import dev.reeve.core.lifecycle.RunHistory;
+import dev.reeve.core.planning.Planner;
 import dev.reeve.manifest.spec.ServiceSpec;
 import dev.reeve.server.fleet.ledger.Allocation;
 import dev.reeve.server.fleet.ledger.Ledger;
@@ -55,7 +55,7 @@ class LedgerLoopTest {
     void start(@TempDir Path directory) throws IOException, InterruptedException {
         address = new StoreAddress(directory.resolve("fleet.db"), "");
         loop = new LedgerLoop(address, 1000);
-        loop.start(LedgerLoop.Observer.NOBODY);
+        loop.start(LedgerLoop.Observer.NONE);
         loop.change(
                 (ledger, now) -> LedgerFixture.enrol(ledger, "one", now) && LedgerFixture.enrol(ledger, "two", now));
         up("shop", SHOP.formatted("v1"));
@@ -238,7 +238,7 @@ class LedgerLoopTest {
                 .getFirst();
         store("goal", "odd/web", Json.write(goal));
 
-        loop.change((ledger, now) -> ledger.unsettled().add("odd") && LedgerFixture.enrol(ledger, "three", now));
+        loop.change((ledger, now) -> ledger.dirtyProjects().add("odd") && LedgerFixture.enrol(ledger, "three", now));
         up("blog", BLOG.formatted("v2"));
 
         assertThat(loop.<List<String>>read((ledger, _) -> ledger.nodes.keys("")))
@@ -278,7 +278,7 @@ class LedgerLoopTest {
 
         assertThat(loop.<List<String>>read((ledger, _) -> ledger.damage())).isEmpty();
         assertThat(states("shop")).containsOnly(InstanceState.RUNNING);
-        assertThat(loop.<List<String>>read((ledger, _) -> ledger.rosters.keys("")))
+        assertThat(loop.<List<String>>read((ledger, _) -> ledger.peerLists.keys("")))
                 .contains("shop");
     }
 
@@ -346,7 +346,7 @@ class LedgerLoopTest {
     private void obey(String... nodes) throws IOException, InterruptedException {
         for (int round = 0; round < 6; round++) {
             for (String node : nodes) {
-                loop.change((ledger, now) -> answer(ledger, ledger.occupancy().on(node), now));
+                loop.change((ledger, now) -> answer(ledger, ledger.nodeUsage().on(node), now));
             }
         }
     }

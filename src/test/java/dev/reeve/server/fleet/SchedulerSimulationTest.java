@@ -12,8 +12,8 @@ import dev.reeve.core.lifecycle.InstanceId;
 import dev.reeve.core.lifecycle.InstanceState;
 import dev.reeve.core.lifecycle.MonotonicTime;
 import dev.reeve.core.lifecycle.Plan;
-import dev.reeve.core.lifecycle.Planner;
 import dev.reeve.core.placement.NodeOffer;
+import dev.reeve.core.planning.Planner;
 import dev.reeve.manifest.spec.FleetPrivileges;
 import dev.reeve.manifest.spec.ServiceSpec;
 import dev.reeve.manifest.spec.Subnet;
@@ -92,10 +92,10 @@ class SchedulerSimulationTest {
                                 node,
                                 node,
                                 Subnet.parse("10.64." + NODES.indexOf(node) + ".0/24"),
-                                new EnrolledNode.Wishes(Map.of(), false, 0, 0),
+                                new EnrolledNode.Settings(Map.of(), false, 0, 0),
                                 new EnrolledNode.Keyring("", now, now),
                                 false));
-                ledger.contacts.put(
+                ledger.connections.put(
                         node,
                         new NodeConnection("link", "", "", "192.0.2.1", facts, NodeConnection.Presence.HEARD, now));
             }
@@ -116,7 +116,7 @@ class SchedulerSimulationTest {
             settle();
             assertThat(NODES)
                     .allSatisfy(node ->
-                            assertThat(ledger.occupancy().usedBytes(node)).isZero());
+                            assertThat(ledger.nodeUsage().usedBytes(node)).isZero());
             PROJECTS.forEach(project -> up(project, "final", 3, 32));
             settle();
             for (String project : PROJECTS) {
@@ -133,9 +133,9 @@ class SchedulerSimulationTest {
             assertThat(List.of(
                             ledger.goals,
                             ledger.allocations,
-                            ledger.standings,
+                            ledger.statuses,
                             ledger.versions,
-                            ledger.rosters,
+                            ledger.peerLists,
                             ledger.obstacles,
                             ledger.timings))
                     .allSatisfy(table -> assertThat(table.keys("")).isEmpty());
@@ -160,7 +160,7 @@ class SchedulerSimulationTest {
                                     random.nextBoolean() ? planner.start(List.of()) : planner.restart(List.of("web")));
                 case 4 -> change(project, random.nextBoolean() ? Planner::down : planner -> planner.start(List.of()));
                 case 5 ->
-                    set(node, ledger.isHeard(node) ? NodeConnection.Presence.SILENT : NodeConnection.Presence.LOST);
+                    set(node, ledger.isConnected(node) ? NodeConnection.Presence.SILENT : NodeConnection.Presence.LOST);
                 case 6 -> set(node, NodeConnection.Presence.HEARD);
                 case 7 -> drain(node, random.nextInt(3) == 0);
                 default -> answer(node);
@@ -201,27 +201,28 @@ class SchedulerSimulationTest {
         private void set(String node, NodeConnection.Presence presence) {
             story.add(node + " " + presence);
             if (presence != NodeConnection.Presence.LOST && ledger.presenceOf(node) == NodeConnection.Presence.LOST) {
-                ledger.outdateStandings(node);
+                ledger.outdateStatuses(node);
                 unconfirmed.add(node);
             }
-            ledger.contacts.put(node, ledger.contacts.find(node).orElseThrow().with(presence, now));
+            ledger.connections.put(
+                    node, ledger.connections.find(node).orElseThrow().with(presence, now));
         }
 
         private void drain(String node, boolean draining) {
             story.add(node + " draining " + draining);
             ledger.nodes.put(
                     node,
-                    ledger.nodes.find(node).orElseThrow().with(new EnrolledNode.Wishes(Map.of(), draining, 0, 0)));
+                    ledger.nodes.find(node).orElseThrow().with(new EnrolledNode.Settings(Map.of(), draining, 0, 0)));
         }
 
         private void answer(String node) {
-            if (!ledger.isHeard(node)) {
+            if (!ledger.isConnected(node)) {
                 return;
             }
             story.add(node);
             unconfirmed.remove(node);
             Map<InstanceId, AllocationStatus> before = Map.copyOf(truth.get(node));
-            List<AllocationStatus> answers = ledger.occupancy().on(node).stream()
+            List<AllocationStatus> answers = ledger.nodeUsage().on(node).stream()
                     .map(own -> Obedience.answer(
                             new Assignment(
                                     own.id(),
@@ -241,7 +242,7 @@ class SchedulerSimulationTest {
                     .filter(status -> !status.gone())
                     .forEach(status -> truth.get(node).put(status.id(), status));
             new NodeReportHandler(node, node, "link")
-                    .take(ledger, new LinkMessage.Reports(now, answers, List.of(), 0), now);
+                    .storeReport(ledger, new LinkMessage.Reports(now, answers, List.of(), 0), now);
         }
 
         private void settle() {
@@ -270,7 +271,7 @@ class SchedulerSimulationTest {
         private void commit() {
             now = now.plus(Duration.ofMillis(500));
             List<Allocation> before = ledger.allocations.all();
-            Scheduler.settle(ledger, now);
+            Scheduler.schedule(ledger, now);
             for (String project : PROJECTS) {
                 assertThat(ledger.faultOf(project)).isEmpty();
                 expectNoStartWithoutDependency(project, before);
@@ -278,7 +279,7 @@ class SchedulerSimulationTest {
             FleetStore.Head head = ledger.pendingWrites().head();
             ledger.follow(new FleetStore.Head("", head.seq() + 1, 0), List.of());
             for (String node : NODES) {
-                List<Allocation> wanted = ledger.occupancy().on(node).stream()
+                List<Allocation> wanted = ledger.nodeUsage().on(node).stream()
                         .filter(own -> own.order() == DesiredState.RUN)
                         .toList();
                 assertThat(wanted.stream()

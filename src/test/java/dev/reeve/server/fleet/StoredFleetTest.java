@@ -34,7 +34,7 @@ class StoredFleetTest {
         }
         StoreAddress address = new StoreAddress(directory.resolve("fleet.db"), "");
         FleetBackup.read(new ByteArrayInputStream(packed.toByteArray()))
-                .restoreTo(address, Ledger.OF_USED_FLEET, false);
+                .restoreTo(address, Ledger.USER_DATA_KINDS, false);
 
         Ledger ledger = new Ledger();
         try (FleetStore store = FleetStore.open(address)) {
@@ -42,8 +42,8 @@ class StoredFleetTest {
             ledger.follow(all.head(), all.entries());
         }
         assertThat(ledger.damage()).isEmpty();
-        ledger.unsettled().add("shop");
-        Scheduler.settle(ledger, LedgerLoop.now());
+        ledger.dirtyProjects().add("shop");
+        Scheduler.schedule(ledger, LedgerLoop.now());
 
         assertThat(ledger.pendingWrites().mark()).isEqualTo(PendingWrites.Mark.START);
         assertThat(ProjectView.of(ledger, "shop").views())

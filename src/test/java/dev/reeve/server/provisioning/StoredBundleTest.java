@@ -26,7 +26,7 @@ class StoredBundleTest {
                 ReeveHome.of(Map.of("REEVE_HOME", directory.toString()), directory, CurrentProcess.uid()), Map.of());
         ByteArrayOutputStream exported = new ByteArrayOutputStream();
 
-        bundles.write(bundles.handDown(new ByteArrayInputStream(FIRST_FORMAT.getBytes(UTF_8))), "", exported);
+        bundles.write(bundles.importForServing(new ByteArrayInputStream(FIRST_FORMAT.getBytes(UTF_8))), "", exported);
 
         assertThat(bundles.open(new ByteArrayInputStream(exported.toByteArray()))
                         .text())

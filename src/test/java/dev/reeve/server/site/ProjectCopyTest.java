@@ -3,8 +3,8 @@ package dev.reeve.server.site;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import dev.reeve.host.loader.LocalHost;
-import dev.reeve.manifest.Manifest;
 import dev.reeve.manifest.ManifestOptions;
+import dev.reeve.manifest.loading.Manifest;
 import dev.reeve.manifest.spec.ServiceSpec;
 import java.io.IOException;
 import java.nio.file.Files;

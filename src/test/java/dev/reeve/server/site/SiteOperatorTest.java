@@ -5,7 +5,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 import dev.reeve.base.json.Json;
 import dev.reeve.host.daemon.ReeveHome;
 import dev.reeve.manifest.ServerAddress;
-import dev.reeve.manifest.Site;
+import dev.reeve.manifest.settings.Site;
 import dev.reeve.server.site.SiteNodeReport.Result;
 import dev.reeve.server.site.SiteNodeReport.Step;
 import java.io.IOException;
@@ -110,13 +110,14 @@ class SiteOperatorTest {
                         "parent: server stop");
     }
 
-    private static Site.Place node(String name, Site.Place... children) {
+    private static Site.Machine node(String name, Site.Machine... children) {
         String create = "echo $REEVE_NODE: create >>log; echo got $REEVE_TOKEN; rm $REEVE_ADDRESS/ssh-error";
         String destroy = "echo $REEVE_NODE: destroy >>log";
-        return new Site.Place(name, name, "web", Site.Mode.PUSH, create, destroy, new Site(SERVER, List.of(children)));
+        return new Site.Machine(
+                name, name, "web", Site.Mode.PUSH, create, destroy, new Site(SERVER, List.of(children)));
     }
 
-    private boolean run(boolean force, Site.Place node, Step... steps) throws Exception {
+    private boolean run(boolean force, Site.Machine node, Step... steps) throws Exception {
         ReeveHome home = ReeveHome.of(Map.of("REEVE_HOME", "home"), machines.root(), 1);
         return new SiteOperator(machines.local(), home, force, reports::add)
                 .run(

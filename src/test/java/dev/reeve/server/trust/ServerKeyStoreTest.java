@@ -62,18 +62,18 @@ class ServerKeyStoreTest {
 
     @Test
     void aNodesCertificateNamesTheNodeAndCannotServe() throws Exception {
-        String pem = store.signer().certify("n1", "ab12", NodeKeyPair.make().offered(), Duration.ofDays(2));
+        String pem = store.signer().certify("n1", "ab12", NodeKeyPair.generate().offered(), Duration.ofDays(2));
         X509Certificate node =
                 Pem.certificate(Files.writeString(store.directory().resolve("node.crt"), pem));
 
-        assertThat(CertificateAuthority.holderOf(node, List.of(store.signer().certificate())))
+        assertThat(CertificateAuthority.subjectOf(node, List.of(store.signer().certificate())))
                 .hasValueSatisfying(subject -> {
                     assertThat(subject.node() + " " + subject.id()).isEqualTo("n1 ab12");
                     assertThat(Duration.between(Instant.now(), subject.expires())
                                     .toHours())
                             .isEqualTo(47);
                 });
-        assertThat(CertificateAuthority.holderOf(
+        assertThat(CertificateAuthority.subjectOf(
                         node, List.of(CertificateIssuer.createAuthority().certificate())))
                 .isEmpty();
         assertThatThrownBy(() -> new PinnedTrustManager(store.fingerprint())

@@ -44,7 +44,8 @@ public final class LayerUnpacker {
         try (RootfsBuilder root = new RootfsBuilder(directory, rootless)) {
             for (int i = 0; i < filesAndDigests.size(); i += 2) {
                 try (InputStream packed = new FileInputStream(filesAndDigests.get(i));
-                        DigestInputStream layer = new DigestInputStream(Compression.undo(packed), Sha256.begin())) {
+                        DigestInputStream layer =
+                                new DigestInputStream(Compression.decompress(packed), Sha256.newDigest())) {
                     root.apply(layer);
                     if (!filesAndDigests.get(i + 1).equals("sha256:" + Sha256.finish(layer))) {
                         throw new IOException("it is not the one that the image's configuration names");

@@ -44,7 +44,7 @@ final class RootfsBuilder implements AutoCloseable {
 
     /** With {@code rootless}, skips the devices, owners and attributes that the user cannot create. */
     RootfsBuilder(Path directory, boolean rootless) throws IOException {
-        this.root = OpenDirectory.top(directory);
+        this.root = OpenDirectory.open(directory);
         this.rootLength = root.path().length();
         this.rootless = rootless;
     }
@@ -65,7 +65,7 @@ final class RootfsBuilder implements AutoCloseable {
     void finish() throws IOException {
         root.setMode(".", DEFAULT_MODE);
         for (Map.Entry<String, Instant> directory : directoryTimes.entrySet()) {
-            try (OpenDirectory found = root.within(directory.getKey() + "/.")) {
+            try (OpenDirectory found = root.openInRoot(directory.getKey() + "/.")) {
                 if (pathOf(found).equals(directory.getKey())) {
                     found.setTime(".", directory.getValue());
                 }
@@ -105,7 +105,7 @@ final class RootfsBuilder implements AutoCloseable {
         if (name.matches("\\.{0,2}")) {
             throw new IOException("it has a whiteout that names no file");
         }
-        try (OpenDirectory parent = root.within(directory + "/.")) {
+        try (OpenDirectory parent = root.openInRoot(directory + "/.")) {
             for (String hidden : marker.equals(OPAQUE) ? parent.names() : List.of(name)) {
                 removeInherited(parent, hidden);
             }
@@ -120,7 +120,7 @@ final class RootfsBuilder implements AutoCloseable {
         if (!currentLayerPaths.contains(pathOf(parent) + "/" + name)) {
             parent.remove(name);
         } else if (parent.typeOf(name) == OpenDirectory.DIRECTORY) {
-            try (OpenDirectory inner = parent.within(name)) {
+            try (OpenDirectory inner = parent.openInRoot(name)) {
                 for (String child : inner.names()) {
                     removeInherited(inner, child);
                 }
@@ -145,7 +145,7 @@ final class RootfsBuilder implements AutoCloseable {
             case '5' -> parent.makeDirectory(name);
             case '1' -> {
                 String source = clean(entry.link());
-                try (OpenDirectory other = root.within(parentOf(source) + "/.")) {
+                try (OpenDirectory other = root.openInRoot(parentOf(source) + "/.")) {
                     parent.makeHardLink(name, other, nameOf(source));
                 }
                 return false;
@@ -193,7 +193,7 @@ final class RootfsBuilder implements AutoCloseable {
     /** Opens a directory. Creates it if necessary, and also the target of any dangling link in its path. */
     private OpenDirectory directory(String path, int links) throws ErrnoException {
         try {
-            return root.within(path + "/.");
+            return root.openInRoot(path + "/.");
         } catch (ErrnoException absent) {
             if (absent.errno() != Errno.ENOENT || links > MAX_LINKS) {
                 throw absent;
@@ -210,7 +210,7 @@ final class RootfsBuilder implements AutoCloseable {
                 parent.setMode(name, DEFAULT_MODE);
             }
         }
-        return root.within(path + "/.");
+        return root.openInRoot(path + "/.");
     }
 
     private String pathOf(OpenDirectory directory) throws ErrnoException {

@@ -1,6 +1,6 @@
 package dev.reeve.host.shim.run;
 
-import dev.reeve.base.linux.Cgroup;
+import dev.reeve.base.cgroup.Cgroup;
 import dev.reeve.base.linux.CurrentProcess;
 import dev.reeve.base.linux.ProcessEntry;
 import dev.reeve.base.linux.ProcessId;

@@ -26,9 +26,9 @@ record RunLauncher(RunStore store, InstanceId id, RunPreparer preparer) {
         LaunchRecord record;
         String error;
         try {
-            Optional<Optional<RunOutcome.Refusal>> checked = connection.unlessStopped(preparer::preflight);
+            Optional<Optional<RunOutcome.LaunchFailed>> checked = connection.unlessStopped(preparer::preflight);
             if (checked.isEmpty()) {
-                return new RunOutcome.Vanishing();
+                return new RunOutcome.Aborted();
             }
             if (checked.get().isPresent()) {
                 return checked.get().get();
@@ -39,13 +39,13 @@ record RunLauncher(RunStore store, InstanceId id, RunPreparer preparer) {
             record = store.plan(LaunchRecord.nameOf(id), connection.run(), spec, spawner);
             error = spawn(connection, record, spec, spawner, announce(record));
         } catch (IOException failure) {
-            return new RunOutcome.Refusal("cannot prepare the launch: " + Errno.explain(failure), true);
+            return new RunOutcome.LaunchFailed("cannot prepare the launch: " + Errno.explain(failure), true);
         }
         RunOutcome outcome = connection.follow(record);
         boolean neverRan =
-                outcome instanceof RunOutcome.Vanishing || (outcome instanceof RunOutcome.Loss && !error.isEmpty());
+                outcome instanceof RunOutcome.Aborted || (outcome instanceof RunOutcome.ShimLost && !error.isEmpty());
         // Any failure may be temporary. Even an unknown user can appear once a directory service has started.
-        return neverRan ? new RunOutcome.Refusal("cannot launch it: " + error, true) : outcome;
+        return neverRan ? new RunOutcome.LaunchFailed("cannot launch it: " + error, true) : outcome;
     }
 
     /** Writes the run record. Returns the number of log bytes that the instance's earlier runs lost. */

@@ -9,7 +9,7 @@ import java.util.Optional;
 /** The caller's part in one launch. The methods are called in this order, on the run's thread, and may block. */
 public interface RunPreparer {
     /** Returns a reason not to launch, if there is one. A stop interrupts this. */
-    default Optional<RunOutcome.Refusal> preflight() {
+    default Optional<RunOutcome.LaunchFailed> preflight() {
         return Optional.empty();
     }
 

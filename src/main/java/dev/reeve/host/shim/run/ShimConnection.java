@@ -1,7 +1,7 @@
 package dev.reeve.host.shim.run;
 
 import dev.reeve.api.ResourceUsage;
-import dev.reeve.base.linux.BackgroundTasks;
+import dev.reeve.base.concurrent.BackgroundTasks;
 import dev.reeve.base.linux.Directories;
 import dev.reeve.base.linux.Errno;
 import dev.reeve.base.linux.UnixSockets;
@@ -81,7 +81,9 @@ final class ShimConnection {
             return live.get();
         } catch (ExecutionException gone) {
             throw new IOException(
-                    ended.join() instanceof RunOutcome.Refusal refusal ? refusal.reason() : "it is no longer running",
+                    ended.join() instanceof RunOutcome.LaunchFailed refusal
+                            ? refusal.reason()
+                            : "it is no longer running",
                     gone);
         }
     }
@@ -202,13 +204,13 @@ final class ShimConnection {
             // The times in the record are from another boot's clock, so its events are not reported.
             store.cleanUp(record);
             return Optional.of(
-                    new RunOutcome.Vanishing(status.ownExit(record, classifier).orElse(null)));
+                    new RunOutcome.Aborted(status.ownExit(record, classifier).orElse(null)));
         }
         status.progress(id, record, classifier).forEach(events);
         boolean started = !status.is("announced") && !status.is("withdrawn");
         RunOutcome outcome = started
-                ? status.outcome(record, classifier).orElseGet(RunOutcome.Loss::new)
-                : new RunOutcome.Vanishing();
+                ? status.outcome(record, classifier).orElseGet(RunOutcome.ShimLost::new)
+                : new RunOutcome.Aborted();
         if (started && !status.is("ended")) {
             LOG.warn("the shim of {} died; stopping its remaining processes", id);
             events.accept(new RunEvent.Exited(id, record.run(), outcome));

@@ -70,11 +70,11 @@ public final class ShimRuns {
             Optional<RunOutcome> outcome = thisBoot
                     ? status.outcome(record, classifier)
                     : status.ownExit(record, classifier).map(RunOutcome.class::cast);
-            past.add(new RunEvent.Ended(id, record.run(), outcome.orElseGet(RunOutcome.Vanishing::new)));
+            past.add(new RunEvent.Ended(id, record.run(), outcome.orElseGet(RunOutcome.Aborted::new)));
         } else {
             if (thisBoot && shimGone && status.main().isPresent() && !status.is("ended")) {
                 past.add(new RunEvent.Exited(
-                        id, record.run(), status.outcome(record, classifier).orElseGet(RunOutcome.Loss::new)));
+                        id, record.run(), status.outcome(record, classifier).orElseGet(RunOutcome.ShimLost::new)));
             }
             adopted.put(id, record);
         }

@@ -95,7 +95,7 @@ record ShimStatus(KeyValueText pairs) {
         }
         if (isRefusal()) {
             LaunchTarget target = new LaunchTarget(record.program(), record.workingDir(), record.files(), classifier);
-            return Optional.of(target.failure(pairs).refusal());
+            return Optional.of(target.failure(pairs).outcome());
         }
         int signal = (int) pairs.number("signal");
         return Optional.of(new RunOutcome.Exit(
@@ -110,7 +110,7 @@ record ShimStatus(KeyValueText pairs) {
     Optional<RunOutcome.Exit> ownExit(LaunchRecord record, FailureClassifier classifier) {
         return outcome(record, classifier)
                 .map(outcome -> outcome instanceof RunOutcome.Exit exit ? exit : null)
-                .filter(exit -> pairs.number("stop") == 0 && exit.mishap().isEmpty())
+                .filter(exit -> pairs.number("stop") == 0 && exit.fault().isEmpty())
                 .filter(exit -> exit.killer() == RunOutcome.Killer.MEMORY_LIMIT
                         || (exit.code() != KILLED && exit.code() != TERMINATED));
     }

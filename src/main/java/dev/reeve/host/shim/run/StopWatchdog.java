@@ -1,6 +1,6 @@
 package dev.reeve.host.shim.run;
 
-import dev.reeve.base.linux.BackgroundTasks;
+import dev.reeve.base.concurrent.BackgroundTasks;
 import dev.reeve.core.lifecycle.InstanceId;
 import dev.reeve.core.lifecycle.RunEvent;
 import dev.reeve.host.shim.LaunchRecord;

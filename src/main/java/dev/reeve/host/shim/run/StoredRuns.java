@@ -61,7 +61,7 @@ public final class StoredRuns {
                 new ArrayList<>(thisBoot ? status.progress(id, record, FailureClassifier.DEFAULT) : List.of());
         if (!thisBoot || status.main().filter(ProcessId::isAlive).isEmpty()) {
             Optional<RunOutcome> outcome = status.outcome(record, FailureClassifier.DEFAULT);
-            events.add(new RunEvent.Ended(id, record.run(), outcome.orElseGet(RunOutcome.Vanishing::new)));
+            events.add(new RunEvent.Ended(id, record.run(), outcome.orElseGet(RunOutcome.Aborted::new)));
         }
         return Optional.of(new FoundRun(id, record.run(), record.revision(), record.fingerprint(), events))
                 .filter(run -> run.run() > 0);

@@ -1,7 +1,7 @@
 package dev.reeve.host.shim.run;
 
 import dev.reeve.api.ResourceUsage;
-import dev.reeve.base.linux.Cgroup;
+import dev.reeve.base.cgroup.Cgroup;
 import dev.reeve.base.linux.ProcessEntry;
 import dev.reeve.host.shim.RunCgroups;
 import java.io.IOException;

@@ -27,13 +27,13 @@ public record Allocation(
         long attempt,
         String version,
         @JsonInclude(JsonInclude.Include.NON_DEFAULT) boolean dependencyUnready,
-        Hold hold,
+        Reservation hold,
         boolean retired) {
-    public record Hold(long memoryBytes, List<Port> ports) {
-        public static final Hold NOTHING = new Hold(0, List.of());
+    public record Reservation(long memoryBytes, List<Port> ports) {
+        public static final Reservation NOTHING = new Reservation(0, List.of());
 
-        public Hold and(Hold other) {
-            return new Hold(
+        public Reservation and(Reservation other) {
+            return new Reservation(
                     Math.max(memoryBytes, other.memoryBytes),
                     Stream.concat(ports.stream(), other.ports.stream())
                             .distinct()
@@ -55,7 +55,7 @@ public record Allocation(
     }
 
     /** Returns a copy with generation {@code seq}, or this allocation if nothing differs. */
-    public Allocation told(
+    public Allocation withOrder(
             DesiredState newOrder, long newRevision, long newAttempt, String newVersion, boolean unready, long seq) {
         return newOrder == order
                         && newRevision == revision
@@ -67,11 +67,11 @@ public record Allocation(
                         id, node, serial, seq, newOrder, newRevision, newAttempt, newVersion, unready, hold, retired);
     }
 
-    public Allocation told(DesiredState newOrder, long seq) {
-        return told(newOrder, revision, attempt, version, dependencyUnready, seq);
+    public Allocation withOrder(DesiredState newOrder, long seq) {
+        return withOrder(newOrder, revision, attempt, version, dependencyUnready, seq);
     }
 
-    public Allocation with(Hold newHold, boolean nowRetired) {
+    public Allocation with(Reservation newHold, boolean nowRetired) {
         return new Allocation(
                 id,
                 node,

@@ -10,22 +10,22 @@ import java.util.TreeMap;
  *
  * @param id appears in its certificates, and changes if it joins again
  */
-public record EnrolledNode(String name, String id, Subnet subnet, Wishes wishes, Keyring keys, boolean revoked) {
+public record EnrolledNode(String name, String id, Subnet subnet, Settings wishes, Keyring keys, boolean revoked) {
     /** The administrator's settings. An {@code mtu} of 0 lets the node choose. */
-    public record Wishes(Map<String, String> labels, boolean draining, int mtu, long reserveBytes) {
+    public record Settings(Map<String, String> labels, boolean draining, int mtu, long reserveBytes) {
         /** Applies changes to the labels. An empty value removes a label. */
-        public Wishes labelled(Map<String, String> changes) {
+        public Settings labelled(Map<String, String> changes) {
             Map<String, String> changed = new TreeMap<>(labels);
             changed.putAll(changes);
             changed.values().removeIf(String::isEmpty);
-            return new Wishes(changed, draining, mtu, reserveBytes);
+            return new Settings(changed, draining, mtu, reserveBytes);
         }
     }
 
     /** {@code wireguard} is the public key that its peers get, or empty. */
     public record Keyring(String wireguard, MonotonicTime wireguardSince, MonotonicTime certificateExpires) {}
 
-    public EnrolledNode with(Wishes changed) {
+    public EnrolledNode with(Settings changed) {
         return new EnrolledNode(name, id, subnet, changed, keys, revoked);
     }
 

@@ -28,7 +28,7 @@ import org.jspecify.annotations.Nullable;
 /** All of a fleet's records. One thread owns it. */
 public final class Ledger {
     /** The kinds of record that exist only once a fleet has been used. */
-    public static final Set<String> OF_USED_FLEET = Set.of("node", "goal", "secret", "credential");
+    public static final Set<String> USER_DATA_KINDS = Set.of("node", "goal", "secret", "credential");
 
     /** The kinds of record that cannot be rebuilt, and that are unsafe to treat as absent. */
     private static final Set<String> IRREPLACEABLE =
@@ -39,17 +39,17 @@ public final class Ledger {
 
     private final PendingWrites pendingWrites = new PendingWrites();
     private final Map<String, LedgerTable<?>> tables = new HashMap<>();
-    private final NodeUsageIndex occupancy = new NodeUsageIndex(this::capacityOf);
-    private final Set<String> unsettled = new LinkedHashSet<>();
+    private final NodeUsageIndex nodeUsage = new NodeUsageIndex(this::capacityOf);
+    private final Set<String> dirtyProjects = new LinkedHashSet<>();
     private final Set<String> blockedProjects = new HashSet<>();
     private final Set<String> dirtyNodes = new HashSet<>();
     private final Map<String, MonotonicTime> alarms = new HashMap<>();
 
     public final LedgerTable<EnrolledNode> nodes = table("node", EnrolledNode.class, (name, _, _) -> nodeChanged(name));
-    public final LedgerTable<NodeConnection> contacts =
+    public final LedgerTable<NodeConnection> connections =
             table("contact", NodeConnection.class, (name, _, _) -> nodeChanged(name));
     public final LedgerTable<Long> eventCursors = table("event_cursor", Long.class);
-    public final LedgerTable<String> dismissed = table("dismissed", String.class);
+    public final LedgerTable<String> revokedIds = table("dismissed", String.class);
     public final LedgerTable<LedgerRecords.JoinToken> tokens = table("token", LedgerRecords.JoinToken.class);
     public final LedgerTable<LedgerRecords.Applicant> applicants = table("applicant", LedgerRecords.Applicant.class);
     public final LedgerTable<LedgerRecords.Credential> credentials =
@@ -58,14 +58,14 @@ public final class Ledger {
     public final LedgerTable<LedgerRecords.Authorities> authorities =
             table("authority", LedgerRecords.Authorities.class, (_, _, _) -> dirtyNodes.addAll(nodes.keys("")));
     public final LedgerTable<LedgerRecords.SealedSecret> secrets = table("secret", LedgerRecords.SealedSecret.class);
-    public final LedgerTable<LedgerRecords.VolumeHome> volumes =
-            table("volume", LedgerRecords.VolumeHome.class, (_, _, _) -> unsettled.addAll(blockedProjects));
-    public final LedgerTable<Goal> goals = table("goal", Goal.class, (key, _, _) -> unsettled.add(projectOf(key)));
+    public final LedgerTable<LedgerRecords.VolumeLocation> volumes =
+            table("volume", LedgerRecords.VolumeLocation.class, (_, _, _) -> dirtyProjects.addAll(blockedProjects));
+    public final LedgerTable<Goal> goals = table("goal", Goal.class, (key, _, _) -> dirtyProjects.add(projectOf(key)));
     public final LedgerTable<ServiceSpec> versions = table("version", ServiceSpec.class);
     public final LedgerTable<Allocation> allocations = table("allocation", Allocation.class, this::allocationChanged);
-    public final LedgerTable<AllocationStatus> standings =
-            table("standing", AllocationStatus.class, (key, _, _) -> unsettled.add(projectOf(key)));
-    public final LedgerTable<PeerList> rosters =
+    public final LedgerTable<AllocationStatus> statuses =
+            table("standing", AllocationStatus.class, (key, _, _) -> dirtyProjects.add(projectOf(key)));
+    public final LedgerTable<PeerList> peerLists =
             table("roster", PeerList.class, (project, _, _) -> peerListChanged(project));
     public final LedgerTable<LedgerRecords.Obstacles> obstacles = table(
             "obstacles", LedgerRecords.Obstacles.class, (project, _, now) -> obstaclesChanged(project, now == null));
@@ -74,7 +74,7 @@ public final class Ledger {
     public final LedgerTable<LedgerRecords.Booting> boots = table("boot", LedgerRecords.Booting.class);
 
     /** The nodes that may have a project's logs or data, by {@code PROJECT/NODE}. */
-    public final LedgerTable<String> traces = table("trace", String.class);
+    public final LedgerTable<String> dataLocations = table("trace", String.class);
 
     /** The manifest that last brought each project up. It is kept until the project's data is deleted. */
     public final LedgerTable<ProjectOutline> owners = table("owner", ProjectOutline.class);
@@ -101,8 +101,8 @@ public final class Ledger {
         return pendingWrites;
     }
 
-    public NodeUsageIndex occupancy() {
-        return occupancy;
+    public NodeUsageIndex nodeUsage() {
+        return nodeUsage;
     }
 
     /** Loads stored entries. Their writer has already scheduled them, so only damage requires rescheduling. */
@@ -116,9 +116,9 @@ public final class Ledger {
             tables.values().forEach(table -> table.compact(head.floor()));
         }
         pendingWrites.begin(head);
-        unsettled.clear();
+        dirtyProjects.clear();
         if (!intact) {
-            unsettled.addAll(projects());
+            dirtyProjects.addAll(projects());
         }
     }
 
@@ -141,7 +141,7 @@ public final class Ledger {
     }
 
     /** Returns the projects that a command has changed since the mark. */
-    public List<String> commandedSince(PendingWrites.Mark mark) {
+    public List<String> projectsChangedSince(PendingWrites.Mark mark) {
         return Stream.concat(
                         pendingWrites.keysChanged(goals, mark).map(Ledger::projectOf),
                         pendingWrites.keysChanged(obstacles, mark))
@@ -150,8 +150,8 @@ public final class Ledger {
     }
 
     /** Returns the mutable set of projects that need scheduling. */
-    public Set<String> unsettled() {
-        return unsettled;
+    public Set<String> dirtyProjects() {
+        return dirtyProjects;
     }
 
     /** Returns when each project must next be scheduled. */
@@ -160,7 +160,7 @@ public final class Ledger {
     }
 
     /** Returns and clears the set of nodes whose assignments may have changed. */
-    public Set<String> takeStirred() {
+    public Set<String> takeDirtyNodes() {
         Set<String> taken = Set.copyOf(dirtyNodes);
         dirtyNodes.clear();
         return taken;
@@ -168,7 +168,8 @@ public final class Ledger {
 
     /** Returns a node's allocatable memory, or empty if it has never connected. */
     public OptionalLong capacityOf(String node) {
-        return contacts.find(node)
+        return connections
+                .find(node)
                 .filter(_ -> !nodes.damaged().contains(node))
                 .map(connection -> OptionalLong.of(connection.facts().offer().memoryBytes()))
                 .orElse(OptionalLong.empty());
@@ -178,7 +179,7 @@ public final class Ledger {
         return presenceOf(node) == NodeConnection.Presence.LOST;
     }
 
-    public boolean isHeard(String node) {
+    public boolean isConnected(String node) {
         return presenceOf(node) == NodeConnection.Presence.HEARD;
     }
 
@@ -189,7 +190,7 @@ public final class Ledger {
         }
         return isRevoked(node)
                 ? NodeConnection.Presence.LOST
-                : contacts.find(node).map(NodeConnection::presence).orElse(NodeConnection.Presence.SILENT);
+                : connections.find(node).map(NodeConnection::presence).orElse(NodeConnection.Presence.SILENT);
     }
 
     public boolean isRevoked(String node) {
@@ -202,12 +203,11 @@ public final class Ledger {
     }
 
     /** Marks a returning node's statuses as outdated. It may have rebooted, so it must report readiness again. */
-    public void outdateStandings(String node) {
-        for (Allocation allocation : occupancy.on(node)) {
-            standings
-                    .find(allocation.key())
+    public void outdateStatuses(String node) {
+        for (Allocation allocation : nodeUsage.on(node)) {
+            statuses.find(allocation.key())
                     .filter(status -> status.sighting().isUp())
-                    .ifPresent(status -> standings.put(
+                    .ifPresent(status -> statuses.put(
                             allocation.key(),
                             new AllocationStatus(
                                     status.id(),
@@ -229,8 +229,8 @@ public final class Ledger {
     }
 
     /** Returns the node's status report, if it is for the allocation's current generation. */
-    public Optional<AllocationStatus> answerTo(Allocation allocation) {
-        return standings.find(allocation.key()).filter(status -> status.generation() == allocation.generation());
+    public Optional<AllocationStatus> currentStatus(Allocation allocation) {
+        return statuses.find(allocation.key()).filter(status -> status.generation() == allocation.generation());
     }
 
     public List<String> projects() {
@@ -241,25 +241,27 @@ public final class Ledger {
                 .toList();
     }
 
-    public void announce(String node, String message, MonotonicTime now) {
+    public void addNodeEvent(String node, String message, MonotonicTime now) {
         pendingWrites.add(Event.about(null, 0, Instant.ofEpochMilli(now.millis()), Event.Type.NODE_CHANGED, message)
                 .at(0, node));
     }
 
     private void nodeChanged(String name) {
-        occupancy.rank(name);
-        occupancy.on(name).forEach(allocation -> unsettled.add(allocation.id().project()));
-        unsettled.addAll(blockedProjects);
+        nodeUsage.rank(name);
+        nodeUsage
+                .on(name)
+                .forEach(allocation -> dirtyProjects.add(allocation.id().project()));
+        dirtyProjects.addAll(blockedProjects);
         dirtyNodes.add(name);
     }
 
     private void allocationChanged(String key, @Nullable Allocation before, @Nullable Allocation now) {
         String node = key.substring(key.lastIndexOf('/') + 1);
-        occupancy.see(node, key, before, allocations.row(key));
+        nodeUsage.update(node, key, before, allocations.row(key));
         dirtyNodes.add(node);
-        unsettled.add(projectOf(key));
+        dirtyProjects.add(projectOf(key));
         if (before != null && (now == null || !now.hold().and(before.hold()).equals(now.hold()))) {
-            unsettled.addAll(blockedProjects);
+            dirtyProjects.addAll(blockedProjects);
         }
     }
 

@@ -12,7 +12,7 @@ public final class LedgerRecords {
     private LedgerRecords() {}
 
     /** Why some of a service's replicas are not where they should be. */
-    public record Obstacle(String service, List<Integer> replicas, ProjectReconciler.Hindrance hindrance) {}
+    public record Obstacle(String service, List<Integer> replicas, ProjectReconciler.PlacementFailure hindrance) {}
 
     public record Obstacles(List<Obstacle> all) {}
 
@@ -22,7 +22,7 @@ public final class LedgerRecords {
      * @param fault why the last attempt to schedule it failed; null if it succeeded
      */
     public record Timing(
-            Map<String, ProjectReconciler.Watch> watches,
+            Map<String, ProjectReconciler.MonitorPeriod> watches,
             MonotonicTime alarm,
 
             @JsonInclude(JsonInclude.Include.NON_NULL) @Nullable
@@ -31,7 +31,7 @@ public final class LedgerRecords {
     public record Booting(int layersComplete, boolean failed) {}
 
     /** {@code project} is empty for a volume that was created manually. */
-    public record VolumeHome(String name, String node, String project) {}
+    public record VolumeLocation(String name, String node, String project) {}
 
     /** {@code created} is in milliseconds since the epoch. */
     public record SealedSecret(String name, long version, long created, String base64) {

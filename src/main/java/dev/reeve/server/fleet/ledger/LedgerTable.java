@@ -30,7 +30,7 @@ public final class LedgerTable<T> {
 
     /** Receives every change, including undone changes and those of other servers. */
     interface Index<T> {
-        void see(String key, @Nullable T before, @Nullable T after);
+        void changed(String key, @Nullable T before, @Nullable T after);
     }
 
     /** How to treat a stored record that cannot be read. */
@@ -159,7 +159,7 @@ public final class LedgerTable<T> {
 
     private void set(String key, @Nullable Row<T> row) {
         Row<T> before = row == null ? rows.remove(key) : rows.put(key, row);
-        index.see(key, before == null ? null : before.value(), row == null ? null : row.value());
+        index.changed(key, before == null ? null : before.value(), row == null ? null : row.value());
     }
 
     /** Returns false if the entry is damaged. It then gets no row, because an empty row means a deletion. */

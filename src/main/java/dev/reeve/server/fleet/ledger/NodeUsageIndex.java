@@ -29,12 +29,12 @@ public final class NodeUsageIndex {
     }
 
     /** Returns a node's allocation rows by key, including deletions. */
-    public Map<String, LedgerTable.Row<Allocation>> logOf(String node) {
+    public Map<String, LedgerTable.Row<Allocation>> rowsOf(String node) {
         return rows.getOrDefault(node, Map.of());
     }
 
     public List<Allocation> on(String node) {
-        return logOf(node).values().stream()
+        return rowsOf(node).values().stream()
                 .flatMap(row -> Stream.ofNullable(row.value()))
                 .toList();
     }
@@ -48,7 +48,7 @@ public final class NodeUsageIndex {
         return () -> ranking.stream().map(Rank::node).iterator();
     }
 
-    void see(String node, String key, @Nullable Allocation before, LedgerTable.@Nullable Row<Allocation> row) {
+    void update(String node, String key, @Nullable Allocation before, LedgerTable.@Nullable Row<Allocation> row) {
         rows.computeIfAbsent(node, _ -> new TreeMap<>()).compute(key, (_, _) -> row);
         long change = memoryOf(row == null ? null : row.value()) - memoryOf(before);
         if (change != 0) {

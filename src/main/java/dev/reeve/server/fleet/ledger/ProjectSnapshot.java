@@ -20,19 +20,19 @@ import java.util.Optional;
 public record ProjectSnapshot(
         String project,
         List<Goal> goals,
-        Map<InstanceId, ProjectReconciler.Post> posts,
-        Map<InstanceId, ProjectReconciler.Hindrance> hindrances,
+        Map<InstanceId, ProjectReconciler.Placed> posts,
+        Map<InstanceId, ProjectReconciler.PlacementFailure> hindrances,
         Map<InstanceId, String> nodes) {
     public static ProjectSnapshot of(Ledger ledger, String project) {
-        Map<InstanceId, ProjectReconciler.Post> posts = new HashMap<>();
+        Map<InstanceId, ProjectReconciler.Placed> posts = new HashMap<>();
         Map<InstanceId, String> nodes = new HashMap<>();
         for (Allocation allocation : ledger.allocations.under(project + "/")) {
             if (!allocation.retired()) {
-                Optional<AllocationStatus> status = ledger.standings.find(allocation.key());
+                Optional<AllocationStatus> status = ledger.statuses.find(allocation.key());
                 nodes.put(allocation.id(), allocation.node());
                 posts.put(
                         allocation.id(),
-                        new ProjectReconciler.Post(
+                        new ProjectReconciler.Placed(
                                 allocation.order(),
                                 allocation.revision(),
                                 status.isPresent() && status.get().generation() == allocation.generation(),
@@ -42,7 +42,7 @@ public record ProjectSnapshot(
                                 status.isPresent() && status.get().generation() == Ledger.OUTDATED));
             }
         }
-        Map<InstanceId, ProjectReconciler.Hindrance> hindrances = new HashMap<>();
+        Map<InstanceId, ProjectReconciler.PlacementFailure> hindrances = new HashMap<>();
         for (LedgerRecords.Obstacle obstacle :
                 ledger.obstacles.find(project).map(LedgerRecords.Obstacles::all).orElse(List.of())) {
             obstacle.replicas()
@@ -58,13 +58,13 @@ public record ProjectSnapshot(
 
     /** See {@link InstanceReport#staysFailed}. */
     public boolean staysFailed(InstanceId id) {
-        ProjectReconciler.Post post = posts.get(id);
+        ProjectReconciler.Placed post = posts.get(id);
         return post != null
-                && post.sighting().state() == InstanceState.FAILED
+                && post.report().state() == InstanceState.FAILED
                 && post.order().wantsRun()
                 && goals.stream()
-                        .anyMatch(goal -> goal.id().equals(id.service())
-                                && post.sighting().staysFailed(goal));
+                        .anyMatch(goal ->
+                                goal.id().equals(id.service()) && post.report().staysFailed(goal));
     }
 
     public ProjectReconciler reconciler() {

@@ -29,7 +29,7 @@ record AllocationCleanup(Ledger ledger, String project) {
                 .map(InstanceView::id)
                 .collect(toSet());
         for (Allocation allocation : ledger.allocations.under(project + "/")) {
-            AllocationStatus status = ledger.answerTo(allocation).orElse(null);
+            AllocationStatus status = ledger.currentStatus(allocation).orElse(null);
             boolean removed = allocation.order() == DesiredState.REMOVE;
             if ((removed && status != null && status.gone())
                     || (allocation.retired() && ledger.isRevoked(allocation.node()))
@@ -37,11 +37,12 @@ record AllocationCleanup(Ledger ledger, String project) {
                             && !completed.contains(allocation.id())
                             && !ProjectSnapshot.of(ledger, project).staysFailed(allocation.id()))) {
                 ledger.allocations.remove(allocation.key());
-                ledger.standings.remove(allocation.key());
+                ledger.statuses.remove(allocation.key());
             } else if (removed && ledger.isLost(allocation.node())) {
                 put(allocation.with(allocation.hold(), true)); // so that nobody waits for it
             } else if (allocation.retired() && !unready.contains(allocation.id())) {
-                put(allocation.told(DesiredState.REMOVE, ledger.pendingWrites().seq()));
+                put(allocation.withOrder(
+                        DesiredState.REMOVE, ledger.pendingWrites().seq()));
             } else if (status != null) {
                 release(allocation, status);
             }
@@ -52,12 +53,13 @@ record AllocationCleanup(Ledger ledger, String project) {
         Run run = status.sighting().run();
         if (allocation.order() == DesiredState.STOP
                 && !status.sighting().state().isActive()) {
-            put(allocation.with(Allocation.Hold.NOTHING, allocation.retired()));
+            put(allocation.with(Allocation.Reservation.NOTHING, allocation.retired()));
         } else if (allocation.order().wantsRun() && run != null && run.revision() == allocation.revision()) {
-            ledger.contacts
+            ledger.connections
                     .find(allocation.node())
                     .ifPresent(connection -> put(allocation.with(
-                            FeasibilityChecker.holdOf(ledger.specOf(allocation), connection), allocation.retired())));
+                            FeasibilityChecker.reservationFor(ledger.specOf(allocation), connection),
+                            allocation.retired())));
         }
     }
 

@@ -53,7 +53,7 @@ final class FeasibilityChecker {
             if (!allocation.retired() && allocation.order() != DesiredState.REMOVE) {
                 count(allocation.id(), allocation.node(), 1);
             }
-            ledger.answerTo(allocation)
+            ledger.currentStatus(allocation)
                     .filter(status -> !status.refusal().isEmpty()
                             && goal != null
                             && goal.revision() == allocation.revision()
@@ -64,12 +64,12 @@ final class FeasibilityChecker {
         }
     }
 
-    static Allocation.Hold holdOf(ServiceSpec spec, NodeConnection connection) {
-        return new Allocation.Hold(connection.facts().offer().cost(spec), spec.hostPorts());
+    static Allocation.Reservation reservationFor(ServiceSpec spec, NodeConnection connection) {
+        return new Allocation.Reservation(connection.facts().offer().cost(spec), spec.hostPorts());
     }
 
     /** Records an instance's node, and pins its new volumes to that node. */
-    void settle(InstanceId id, String node, ServiceSpec spec, MonotonicTime now) {
+    void recordPlacement(InstanceId id, String node, ServiceSpec spec, MonotonicTime now) {
         String former = nodes.put(id, node);
         if (!node.equals(former)) {
             count(id, node, 1);
@@ -77,7 +77,7 @@ final class FeasibilityChecker {
         }
         for (Mount.Named volume : FleetSpecs.volumes(spec)) {
             if (!volume.external() && ledger.volumes.find(volume.name()).isEmpty()) {
-                ledger.volumes.put(volume.name(), new LedgerRecords.VolumeHome(volume.name(), node, project));
+                ledger.volumes.put(volume.name(), new LedgerRecords.VolumeLocation(volume.name(), node, project));
                 ledger.pendingWrites()
                         .add(Event.about(
                                         id,
@@ -94,19 +94,19 @@ final class FeasibilityChecker {
     }
 
     /** Returns the nodes that an instance must be on, with the reasons. An empty name means that no node fits. */
-    Map<String, String> ties(InstanceId id, ServiceSpec spec) {
+    Map<String, String> requiredNodes(InstanceId id, ServiceSpec spec) {
         Map<String, String> ties = new TreeMap<>();
         if (!spec.usesImage()) {
             return ties;
         }
-        List<LedgerRecords.VolumeHome> homes = new ArrayList<>(
+        List<LedgerRecords.VolumeLocation> homes = new ArrayList<>(
                 spec.policy().placement().onLost() == Placement.OnLost.REPLACE
                         ? List.of()
                         : ledger.volumes.under(VolumeNames.anonymousPrefix(id)));
         for (Mount.Named volume : FleetSpecs.volumes(spec)) {
             ledger.volumes.find(volume.name()).ifPresentOrElse(homes::add, () -> {
                 if (volume.external()) {
-                    ties.put("", Volumes.absence(volume.name()));
+                    ties.put("", Volumes.missingExternalMessage(volume.name()));
                 }
             });
         }
@@ -122,13 +122,13 @@ final class FeasibilityChecker {
 
     /** Places {@code count} instances like this one. */
     Placer.Result place(InstanceId id, ServiceSpec spec, int count, Function<String, String> extraExclusion) {
-        Map<String, String> ties = ties(id, spec);
+        Map<String, String> ties = requiredNodes(id, spec);
         String because = String.join(", and ", ties.values());
         if (ties.size() > 1 || ties.containsKey("")) {
             return new Placer.Result(List.of(), because);
         }
         Iterator<String> names = ties.isEmpty()
-                ? ledger.occupancy().emptiestFirst().iterator()
+                ? ledger.nodeUsage().emptiestFirst().iterator()
                 : ties.keySet().iterator();
         Placer.Result result = Placer.place(spec, count, new Iterator<>() {
             @Override
@@ -139,14 +139,14 @@ final class FeasibilityChecker {
             @Override
             public CandidateNode next() {
                 String node = names.next();
-                return candidate(id, spec, node, closure(id, node).orElseGet(() -> extraExclusion.apply(node)));
+                return candidate(id, spec, node, exclusion(id, node).orElseGet(() -> extraExclusion.apply(node)));
             }
         });
         return ties.isEmpty() ? result : new Placer.Result(result.nodes(), because + "; " + result.why());
     }
 
     /** Returns why a node accepts no new instance of this service, if it does not. */
-    Optional<String> closure(InstanceId id, String node) {
+    Optional<String> exclusion(InstanceId id, String node) {
         if (ledger.isRevoked(node)) {
             return Optional.of("it is revoked");
         }
@@ -177,23 +177,23 @@ final class FeasibilityChecker {
         return new CandidateNode(
                 node,
                 ledger.nodes.find(node).map(known -> known.wishes().labels()).orElse(Map.of()),
-                ledger.contacts
+                ledger.connections
                         .find(node)
                         .map(connection -> connection.facts().offer())
                         .orElse(NodeOffer.NOTHING),
                 exclusion,
-                ledger.occupancy().usedBytes(node) - reserved,
+                ledger.nodeUsage().usedBytes(node) - reserved,
                 Math.max(
                         0,
                         siblings.getOrDefault(id.service(), Map.of()).getOrDefault(node, 0)
                                 - (node.equals(nodes.get(id)) ? 1 : 0)),
-                spec.hostPorts().isEmpty() ? List.of() : portsBeside(id, node));
+                spec.hostPorts().isEmpty() ? List.of() : otherPorts(id, node));
     }
 
     /** Returns the other ports in use. For this project it uses the goals, as a port may move between services. */
-    private List<Port> portsBeside(InstanceId id, String node) {
+    private List<Port> otherPorts(InstanceId id, String node) {
         List<Port> ports = new ArrayList<>();
-        for (Allocation other : ledger.occupancy().on(node)) {
+        for (Allocation other : ledger.nodeUsage().on(node)) {
             Goal goal = goals.get(other.id().name());
             if (!other.id().project().equals(project)
                     || (other.retired() && !other.id().name().equals(id.name()))) {

@@ -13,7 +13,7 @@ import dev.reeve.core.lifecycle.InstanceReport;
 import dev.reeve.core.lifecycle.InstanceState;
 import dev.reeve.core.lifecycle.MonotonicTime;
 import dev.reeve.core.lifecycle.ProjectReconciler;
-import dev.reeve.core.lifecycle.ProjectReconciler.Wish;
+import dev.reeve.core.lifecycle.ProjectReconciler.Order;
 import dev.reeve.core.placement.CandidateNode;
 import dev.reeve.core.placement.Placer;
 import dev.reeve.manifest.spec.FleetSpecs;
@@ -38,7 +38,7 @@ final class InstanceAllocator {
 
     private record Revision(String service, long number) {}
 
-    private record Cause(String service, ProjectReconciler.Hindrance hindrance) {}
+    private record Cause(String service, ProjectReconciler.PlacementFailure hindrance) {}
 
     private final Ledger ledger;
     private final ProjectSnapshot snapshot;
@@ -61,27 +61,27 @@ final class InstanceAllocator {
         List<Allocation> all = ledger.allocations.under(snapshot.project() + "/");
         this.feasibility = new FeasibilityChecker(ledger, snapshot, all);
         for (Allocation allocation : all) {
-            boolean connected = ledger.isHeard(allocation.node());
+            boolean connected = ledger.isConnected(allocation.node());
             memoryBeingReleased |= connected
                     && !allocation.order().wantsRun()
                     && allocation.hold().memoryBytes() > 0;
             awaitingAddresses |= connected
                     && ledger.specOf(allocation).inNetworks()
-                    && ledger.standings.find(allocation.key()).isEmpty();
+                    && ledger.statuses.find(allocation.key()).isEmpty();
             if (allocation.retired()) {
                 retired.computeIfAbsent(allocation.id(), _ -> new ArrayList<>()).add(allocation.node());
             }
         }
     }
 
-    void follow(List<Wish> wishes) {
-        Map<String, List<Wish>> batches = new LinkedHashMap<>();
-        for (Wish wish : wishes) {
+    void allocateAll(List<Order> wishes) {
+        Map<String, List<Order>> batches = new LinkedHashMap<>();
+        for (Order wish : wishes) {
             Optional<Allocation> current = Optional.ofNullable(snapshot.nodes().get(wish.id()))
                     .flatMap(node -> ledger.allocations.find(Allocation.key(wish.id(), node)));
             if (wish.goal() == null) {
-                current.ifPresent(allocation ->
-                        put(allocation.told(wish.order(), ledger.pendingWrites().seq())));
+                current.ifPresent(allocation -> put(allocation.withOrder(
+                        wish.order(), ledger.pendingWrites().seq())));
             } else if (current.isPresent()) {
                 keep(wish, current.get());
             } else if (retired.containsKey(wish.id()) || hasConstraints(wish)) {
@@ -96,13 +96,13 @@ final class InstanceAllocator {
     }
 
     /** Returns true if the instance's placement depends on, or decides, that of others. */
-    private boolean hasConstraints(Wish wish) {
+    private boolean hasConstraints(Order wish) {
         ServiceSpec spec = versionOf(wish).spec();
         return FleetSpecs.declaresVolume(spec)
-                || !feasibility.ties(wish.id(), spec).isEmpty();
+                || !feasibility.requiredNodes(wish.id(), spec).isEmpty();
     }
 
-    private void placeAll(List<Wish> wishes) {
+    private void placeAll(List<Order> wishes) {
         ServiceSpec spec = versionOf(wishes.getFirst()).spec();
         Placer.Result result = feasibility.place(wishes.getFirst().id(), spec, wishes.size(), _ -> "");
         for (int i = 0; i < wishes.size(); i++) {
@@ -114,7 +114,7 @@ final class InstanceAllocator {
         }
     }
 
-    private void keep(Wish wish, Allocation current) {
+    private void keep(Order wish, Allocation current) {
         Goal goal = requireNonNull(wish.goal());
         ServiceSpec spec = versionOf(wish).spec();
         String node = current.node();
@@ -127,13 +127,13 @@ final class InstanceAllocator {
         boolean hasReservation =
                 current.revision() == goal.revision() && current.hold().memoryBytes() > 0;
         Optional<String> unfit = lost
-                ? feasibility.closure(wish.id(), node)
+                ? feasibility.exclusion(wish.id(), node)
                 : feasibility
                         .refusal(wish.id(), node)
-                        .filter(_ -> ledger.answerTo(current)
+                        .filter(_ -> ledger.currentStatus(current)
                                 .filter(answer -> !answer.refusal().isEmpty())
                                 .isPresent())
-                        .or(() -> feasibility.ties(wish.id(), spec).keySet().stream()
+                        .or(() -> feasibility.requiredNodes(wish.id(), spec).keySet().stream()
                                 .filter(tie -> !tie.equals(node))
                                 .findFirst()
                                 .map(_ -> "it must be elsewhere"))
@@ -148,7 +148,7 @@ final class InstanceAllocator {
             move(wish, cause.get()).ifPresent(why -> {
                 if (unfit.isPresent()) {
                     boolean runs = !lost
-                            && ledger.standings
+                            && ledger.statuses
                                     .find(current.key())
                                     .filter(AllocationStatus::serving)
                                     .isPresent();
@@ -166,8 +166,8 @@ final class InstanceAllocator {
 
     /** A completed job is not run again on another node. */
     private boolean hasCompleted(InstanceId id, Goal goal) {
-        ProjectReconciler.Post post = requireNonNull(snapshot.posts().get(id));
-        InstanceReport report = post.sighting();
+        ProjectReconciler.Placed post = requireNonNull(snapshot.posts().get(id));
+        InstanceReport report = post.report();
         return report.state() == InstanceState.COMPLETED
                 && post.order().wantsRun()
                 && report.revision() == goal.revision()
@@ -179,11 +179,11 @@ final class InstanceAllocator {
     }
 
     /** Moves an instance, or returns why it cannot. A node that still has an earlier copy is tried first. */
-    private Optional<String> move(Wish wish, String whyNotHere) {
+    private Optional<String> move(Order wish, String whyNotHere) {
         InstanceId id = wish.id();
         ServiceSpec spec = versionOf(wish).spec();
         String former = snapshot.nodes().getOrDefault(id, "");
-        Set<String> ties = feasibility.ties(id, spec).keySet();
+        Set<String> ties = feasibility.requiredNodes(id, spec).keySet();
         Placer.Result result = retired.getOrDefault(id, List.of()).stream()
                 .filter(node -> ties.stream().allMatch(node::equals)
                         && feasibility
@@ -191,7 +191,7 @@ final class InstanceAllocator {
                                         id,
                                         spec,
                                         node,
-                                        feasibility.closure(id, node).orElse(""))
+                                        feasibility.exclusion(id, node).orElse(""))
                                 .objectionTo(spec)
                                 .isEmpty())
                 .findFirst()
@@ -206,7 +206,7 @@ final class InstanceAllocator {
     }
 
     /** Creates an allocation on hold. The next round decides whether it may start. */
-    private void allocate(Wish wish, String node) {
+    private void allocate(Order wish, String node) {
         InstanceId id = wish.id();
         long seq = ledger.pendingWrites().seq();
         awaitingAddresses |= versionOf(wish).spec().inNetworks();
@@ -222,10 +222,10 @@ final class InstanceAllocator {
                         0,
                         "",
                         false,
-                        Allocation.Hold.NOTHING,
+                        Allocation.Reservation.NOTHING,
                         false));
-        assign(allocation, new Wish(id, DesiredState.HOLD, wish.goal(), false));
-        ledger.traces.put(id.project() + "/" + node, node);
+        assign(allocation, new Order(id, DesiredState.HOLD, wish.goal(), false));
+        ledger.dataLocations.put(id.project() + "/" + node, node);
         String former = snapshot.nodes().get(id);
         ledger.pendingWrites()
                 .add(Event.about(
@@ -236,13 +236,13 @@ final class InstanceAllocator {
                         .at(0, node));
     }
 
-    private void assign(Allocation allocation, Wish wish) {
+    private void assign(Allocation allocation, Order wish) {
         Goal goal = requireNonNull(wish.goal());
         Version version = versionOf(wish);
         boolean waitsForAddresses = awaitingAddresses
                 && allocation.order() != DesiredState.RUN
                 && version.spec().inNetworks();
-        Allocation updated = allocation.told(
+        Allocation updated = allocation.withOrder(
                 waitsForAddresses ? DesiredState.HOLD : wish.order(),
                 goal.revision(),
                 goal.attempt(),
@@ -251,20 +251,20 @@ final class InstanceAllocator {
                 ledger.pendingWrites().seq());
         if (!updated.equals(allocation) || allocation.retired()) {
             ledger.versions.put(version.key(), version.spec());
-            Allocation.Hold hold = ledger.contacts
+            Allocation.Reservation hold = ledger.connections
                     .find(allocation.node())
-                    .map(connection -> FeasibilityChecker.holdOf(version.spec(), connection))
-                    .orElse(Allocation.Hold.NOTHING);
+                    .map(connection -> FeasibilityChecker.reservationFor(version.spec(), connection))
+                    .orElse(Allocation.Reservation.NOTHING);
             put(updated.with(allocation.hold().and(hold), false));
-            feasibility.settle(wish.id(), allocation.node(), version.spec(), now);
+            feasibility.recordPlacement(wish.id(), allocation.node(), version.spec(), now);
         }
     }
 
     /** Replicas share one stored spec, which does not depend on their number. */
-    private Version versionOf(Wish wish) {
+    private Version versionOf(Order wish) {
         Goal goal = requireNonNull(wish.goal());
         return versions.computeIfAbsent(new Revision(wish.id().name(), goal.revision()), _ -> {
-            ServiceSpec spec = FleetSpecs.single(goal.spec(), _ -> true);
+            ServiceSpec spec = FleetSpecs.singleReplica(goal.spec(), _ -> true);
             String prefix = ProjectSnapshot.key(goal.id()) + "/";
             return ledger.versions.keys(prefix).stream()
                     .map(key -> new Version(key, ledger.versions.find(key).orElseThrow()))
@@ -275,9 +275,9 @@ final class InstanceAllocator {
         });
     }
 
-    private void addObstacle(Wish wish, String reason, boolean blocks) {
+    private void addObstacle(Order wish, String reason, boolean blocks) {
         blocked.computeIfAbsent(
-                        new Cause(wish.id().name(), new ProjectReconciler.Hindrance(reason, blocks)),
+                        new Cause(wish.id().name(), new ProjectReconciler.PlacementFailure(reason, blocks)),
                         _ -> new ArrayList<>())
                 .add(wish.id().replica());
     }
@@ -287,7 +287,7 @@ final class InstanceAllocator {
         blocked.forEach((cause, replicas) -> {
             obstacles.add(new LedgerRecords.Obstacle(cause.service(), replicas, cause.hindrance()));
             InstanceId first = new InstanceId(snapshot.project(), cause.service(), replicas.getFirst());
-            ProjectReconciler.Hindrance known = snapshot.hindrances().get(first);
+            ProjectReconciler.PlacementFailure known = snapshot.hindrances().get(first);
             if (cause.hindrance().blocks() && (known == null || !known.blocks())) {
                 ledger.pendingWrites()
                         .add(Event.about(

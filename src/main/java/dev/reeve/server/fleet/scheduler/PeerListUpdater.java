@@ -21,11 +21,12 @@ final class PeerListUpdater {
 
     static void update(Ledger ledger, String project) {
         Map<String, PeerList.Peer> peers = new TreeMap<>();
-        List<PeerList.Place> places = new ArrayList<>();
+        List<PeerList.Endpoint> places = new ArrayList<>();
         for (Allocation allocation : ledger.allocations.under(project + "/")) {
-            AllocationStatus status = ledger.standings.find(allocation.key()).orElse(null);
+            AllocationStatus status = ledger.statuses.find(allocation.key()).orElse(null);
             EnrolledNode node = ledger.nodes.find(allocation.node()).orElse(null);
-            NodeConnection connection = ledger.contacts.find(allocation.node()).orElse(null);
+            NodeConnection connection =
+                    ledger.connections.find(allocation.node()).orElse(null);
             ServiceSpec spec = ledger.specOf(allocation);
             if (status == null || node == null || node.revoked() || connection == null || !spec.usesImage()) {
                 continue;
@@ -35,7 +36,7 @@ final class PeerListUpdater {
                     spec.requireContainer().networking().memberships()) {
                 String address = status.addresses().get(membership.network().name());
                 if (address != null) {
-                    places.add(new PeerList.Place(
+                    places.add(new PeerList.Endpoint(
                             node.name(),
                             membership.network().name(),
                             address,
@@ -55,9 +56,9 @@ final class PeerListUpdater {
             }
         }
         if (places.isEmpty()) {
-            ledger.rosters.remove(project);
+            ledger.peerLists.remove(project);
         } else {
-            ledger.rosters.put(project, new PeerList(project, List.copyOf(peers.values()), places));
+            ledger.peerLists.put(project, new PeerList(project, List.copyOf(peers.values()), places));
         }
     }
 }

@@ -15,9 +15,9 @@ public final class ProjectPurge {
         List<Plan.Step> steps = ledger.goals.keys(prefix).stream()
                 .map(key -> new Plan.Step(key.substring(prefix.length()), Plan.Action.REMOVE, ""))
                 .toList();
-        Stream.of(ledger.goals, ledger.allocations, ledger.standings, ledger.versions, ledger.secrets)
+        Stream.of(ledger.goals, ledger.allocations, ledger.statuses, ledger.versions, ledger.secrets)
                 .forEach(table -> table.keys(prefix).forEach(table::remove));
-        Stream.of(ledger.rosters, ledger.obstacles, ledger.timings, ledger.boots)
+        Stream.of(ledger.peerLists, ledger.obstacles, ledger.timings, ledger.boots)
                 .forEach(table -> table.remove(project));
         return new Plan(List.of(), steps);
     }

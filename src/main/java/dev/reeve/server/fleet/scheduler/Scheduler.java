@@ -3,14 +3,14 @@ package dev.reeve.server.fleet.scheduler;
 import static java.util.stream.Collectors.toSet;
 
 import dev.reeve.api.Event;
-import dev.reeve.api.NoticeFormatter;
+import dev.reeve.api.LifecycleEventFormatter;
 import dev.reeve.base.error.ErrorCode;
 import dev.reeve.base.error.RefusedException;
-import dev.reeve.core.lifecycle.BootProgress;
 import dev.reeve.core.lifecycle.InstanceView;
 import dev.reeve.core.lifecycle.LifecycleEvent;
 import dev.reeve.core.lifecycle.MonotonicTime;
 import dev.reeve.core.lifecycle.ProjectReconciler;
+import dev.reeve.core.progress.BootProgress;
 import dev.reeve.server.fleet.ledger.Allocation;
 import dev.reeve.server.fleet.ledger.Ledger;
 import dev.reeve.server.fleet.ledger.LedgerRecords;
@@ -48,16 +48,16 @@ public final class Scheduler {
         this.now = now;
     }
 
-    public static void settle(Ledger ledger, MonotonicTime now) {
+    public static void schedule(Ledger ledger, MonotonicTime now) {
         ledger.alarms().forEach((project, alarm) -> {
             if (alarm.hasCome(now)) {
-                ledger.unsettled().add(project);
+                ledger.dirtyProjects().add(project);
             }
         });
         // Undoing one project's attempt marks others as unsettled, so each may fail only once.
         Set<String> failed = new HashSet<>();
-        while (!ledger.unsettled().isEmpty()) {
-            String project = ledger.unsettled().iterator().next();
+        while (!ledger.dirtyProjects().isEmpty()) {
+            String project = ledger.dirtyProjects().iterator().next();
             if (!failed.contains(project)) {
                 Scheduler scheduler = new Scheduler(ledger, project, now);
                 scheduler.attempt().ifPresent(fault -> {
@@ -65,7 +65,7 @@ public final class Scheduler {
                     scheduler.recordFault(fault);
                 });
             }
-            ledger.unsettled().remove(project);
+            ledger.dirtyProjects().remove(project);
         }
     }
 
@@ -73,14 +73,14 @@ public final class Scheduler {
      * Schedules the projects that a command has changed since the mark. Throws on failure, so that the caller can undo
      * the command. A project that was already failing does not block a change to several.
      */
-    public static void admit(Ledger ledger, PendingWrites.Mark mark, MonotonicTime now) {
-        List<String> projects = ledger.commandedSince(mark);
+    public static void scheduleCommand(Ledger ledger, PendingWrites.Mark mark, MonotonicTime now) {
+        List<String> projects = ledger.projectsChangedSince(mark);
         for (String project : projects) {
             if (projects.size() == 1 || ledger.faultOf(project).isEmpty()) {
                 new Scheduler(ledger, project, now).attempt().ifPresent(fault -> {
                     throw new RefusedException(ErrorCode.UNAVAILABLE, fault + " Nothing was changed.");
                 });
-                ledger.unsettled().remove(project);
+                ledger.dirtyProjects().remove(project);
             }
         }
     }
@@ -98,7 +98,7 @@ public final class Scheduler {
     private Optional<String> attempt() {
         PendingWrites.Mark before = ledger.pendingWrites().mark();
         try {
-            settle();
+            schedule();
             return Optional.empty();
         } catch (RuntimeException | StackOverflowError failure) {
             ledger.pendingWrites().undo(before);
@@ -118,12 +118,12 @@ public final class Scheduler {
         ledger.timings.put(project, new LedgerRecords.Timing(storedWatches(), now.plus(RETRY_PAUSE), fault));
     }
 
-    private Map<String, ProjectReconciler.Watch> storedWatches() {
+    private Map<String, ProjectReconciler.MonitorPeriod> storedWatches() {
         return ledger.timings.find(project).map(LedgerRecords.Timing::watches).orElse(Map.of());
     }
 
-    private void settle() {
-        Map<String, ProjectReconciler.Watch> watches = storedWatches();
+    private void schedule() {
+        Map<String, ProjectReconciler.MonitorPeriod> watches = storedWatches();
         MonotonicTime alarm = now;
         for (int round = 0; round < MAX_ROUNDS; round++) {
             PendingWrites.Mark before = ledger.pendingWrites().mark();
@@ -132,13 +132,13 @@ public final class Scheduler {
             List<InstanceView> views = reconciler.views();
             new AllocationCleanup(ledger, project).clear(views);
             if (isUnchangedSince(before)) {
-                new InstanceAllocator(ledger, snapshot, now).follow(reconciler.wishes());
+                new InstanceAllocator(ledger, snapshot, now).allocateAll(reconciler.orders());
             }
             if (isUnchangedSince(before)) {
                 ProjectReconciler.Review review = reconciler.review(watches, now);
                 review.goals().forEach(goal -> ledger.goals.put(ProjectSnapshot.key(goal.id()), goal));
                 review.forgotten().forEach(id -> ledger.goals.remove(ProjectSnapshot.key(id)));
-                review.notices().forEach(this::addEvent);
+                review.events().forEach(this::addEvent);
                 watches = review.watches();
                 if (isUnchangedSince(before)) {
                     alarm = review.alarm().orEarlier(advanceBoot(snapshot, views));
@@ -197,6 +197,6 @@ public final class Scheduler {
     }
 
     private void addEvent(LifecycleEvent notice) {
-        ledger.pendingWrites().add(NoticeFormatter.event(notice, Instant.ofEpochMilli(now.millis())));
+        ledger.pendingWrites().add(LifecycleEventFormatter.event(notice, Instant.ofEpochMilli(now.millis())));
     }
 }

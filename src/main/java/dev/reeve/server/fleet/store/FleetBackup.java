@@ -96,7 +96,7 @@ public record FleetBackup(
     }
 
     /** Returns true if the file starts like a backup of any version. */
-    public static boolean isOne(Path file) {
+    public static boolean isBackup(Path file) {
         try (InputStream compressed = Files.newInputStream(file);
                 InputStream plain = new GZIPInputStream(compressed)) {
             return new String(plain.readNBytes(HEAD_BYTES), UTF_8).matches("(?s)\\{\"version\":\\d+,\"keys\":\\{.*");

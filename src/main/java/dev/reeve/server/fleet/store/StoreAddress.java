@@ -47,9 +47,9 @@ public record StoreAddress(Path file, String url) {
 
     public void remember(ReeveHome home) throws IOException {
         if (url.isEmpty()) {
-            Directories.deleteForGood(urlFile(home));
+            Directories.deleteAndSync(urlFile(home));
         } else {
-            Directories.replaceSecretly(urlFile(home), url + "\n");
+            Directories.replacePrivate(urlFile(home), url + "\n");
         }
     }
 

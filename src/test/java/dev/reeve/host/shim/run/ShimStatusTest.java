@@ -43,12 +43,12 @@ class ShimStatusTest {
 
     @Test
     void theDriverDescribesItsOwnCausesAndAnUnknownOneStillCountsAsAFailure() {
-        assertThat(exit("cause=vmm_exit detail=3", MONITOR).mishap())
+        assertThat(exit("cause=vmm_exit detail=3", MONITOR).fault())
                 .isEqualTo("lost its VMM, which exited with code 3");
-        assertThat(exit("cause=vmm_exit detail=3", FailureClassifier.DEFAULT).mishap())
+        assertThat(exit("cause=vmm_exit detail=3", FailureClassifier.DEFAULT).fault())
                 .isEqualTo("ended abnormally (vmm_exit)");
-        assertThat(exit("cause=network", MONITOR).mishap()).isEqualTo(RunOutcome.Exit.LOST_NETWORK);
-        assertThat(exit("cause=none", MONITOR).mishap()).isEmpty();
+        assertThat(exit("cause=network", MONITOR).fault()).isEqualTo(RunOutcome.Exit.LOST_NETWORK);
+        assertThat(exit("cause=none", MONITOR).fault()).isEmpty();
     }
 
     @ParameterizedTest
@@ -73,7 +73,7 @@ class ShimStatusTest {
 
         assertThat(refused.progress(id, RECORD, MONITOR)).isEmpty();
         assertThat(refused.outcome(RECORD, MONITOR))
-                .contains(new RunOutcome.Refusal("'serve' is not in the service's PATH", true));
+                .contains(new RunOutcome.LaunchFailed("'serve' is not in the service's PATH", true));
         assertThat(status("phase=running pid=8 began=5 lost=9 stop=1").progress(id, RECORD, MONITOR))
                 .containsExactly(
                         new RunEvent.Launched(id, 7, 8, new MonotonicTime(5)),

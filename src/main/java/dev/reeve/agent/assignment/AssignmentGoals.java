@@ -1,0 +1,145 @@
+package dev.reeve.agent.assignment;
+
+import static java.util.Objects.requireNonNull;
+
+import dev.reeve.agent.loop.AgentState;
+import dev.reeve.agent.loop.Assignments;
+import dev.reeve.agent.loop.PendingAllocation;
+import dev.reeve.api.wire.Assignment;
+import dev.reeve.core.lifecycle.DesiredState;
+import dev.reeve.core.lifecycle.Goal;
+import dev.reeve.core.lifecycle.InstanceId;
+import dev.reeve.core.lifecycle.MonotonicTime;
+import dev.reeve.core.lifecycle.ReplicaGoal;
+import dev.reeve.manifest.spec.FleetSpecs;
+import dev.reeve.manifest.spec.ServiceSpec;
+import java.util.ArrayList;
+import java.util.Collections;
+import java.util.Comparator;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.NavigableMap;
+import java.util.Optional;
+import java.util.TreeMap;
+import java.util.function.Predicate;
+import org.jspecify.annotations.Nullable;
+
+/** Turns a project's assignments into goals, which the supervisor then treats like any others. Call it on the loop. */
+record AssignmentGoals(AgentState state, String project) {
+    /** The replicas that the supervisor has now. */
+    Map<InstanceId, ReplicaGoal> current() {
+        Map<InstanceId, ReplicaGoal> replicas = new TreeMap<>();
+        for (Goal goal : state.supervisor().goals(project)) {
+            Optional.ofNullable(goal.allocated())
+                    .ifPresent(all ->
+                            all.forEach((replica, own) -> replicas.put(goal.id().replica(replica), own)));
+        }
+        return replicas;
+    }
+
+    /** Returns the replica's goal, or empty if a program or an image must be fetched first. */
+    static Optional<ReplicaGoal> withoutFetching(PendingAllocation pending, @Nullable ReplicaGoal current) {
+        Assignment given = pending.assignment();
+        if (current != null && current.revision() == pending.revision()) {
+            return Optional.of(allocated(pending, FleetSpecs.withPolicyOf(current.spec(), given.spec())));
+        }
+        return given.spec().needsFetching() ? Optional.empty() : Optional.of(allocated(pending, given.spec()));
+    }
+
+    static ReplicaGoal allocated(PendingAllocation pending, ServiceSpec pinned) {
+        return new ReplicaGoal(
+                pinned,
+                pending.assignment().order(),
+                pending.revision(),
+                pending.assignment().attempt(),
+                pending.assignment().dependencyUnready(),
+                0);
+    }
+
+    /** Call it when the links to other nodes, or the heartbeat, have changed. */
+    void followConnectivity(MonotonicTime now) {
+        if (current().keySet().stream()
+                .allMatch(id -> state.assignments().find(id).isPresent())) {
+            apply(Map.of(), now); // otherwise the preparer is about to
+        }
+    }
+
+    /**
+     * A dependency may fail with its node, which a server notices only after some heartbeats. If this node is the one
+     * that is cut off, no server can notify it, so it also checks its own links.
+     */
+    private ReplicaGoal withRestartGuard(ReplicaGoal own, Assignment given) {
+        boolean guarded =
+                !own.spec().policy().dependsOn().isEmpty() && own.spec().restartsWhenUnhealthy(true);
+        return new ReplicaGoal(
+                own.spec(),
+                own.order(),
+                own.revision(),
+                own.attempt(),
+                given.dependencyUnready() || (guarded && state.assignments().hasUnreachableReplica(project)),
+                guarded ? state.assignments().failureDetectionTime().toMillis() : 0);
+    }
+
+    /**
+     * Replaces these replicas' goals, and stops or removes replicas as the fleet has ordered. A replica whose new
+     * version is not in {@code ready} keeps running as it is.
+     */
+    void apply(Map<InstanceId, ReplicaGoal> ready, MonotonicTime now) {
+        Map<InstanceId, ReplicaGoal> replicas = current();
+        replicas.putAll(ready);
+        Map<String, NavigableMap<Integer, ReplicaGoal>> services = new TreeMap<>();
+        Map<String, Goal> before = new HashMap<>();
+        state.supervisor().goals(project).stream()
+                .filter(goal -> goal.allocated() != null)
+                .forEach(goal -> {
+                    before.put(goal.spec().name(), goal);
+                    services.put(goal.spec().name(), new TreeMap<>());
+                });
+        replicas.forEach((id, own) -> {
+            Assignment given = state.assignments()
+                    .find(id)
+                    .map(PendingAllocation::assignment)
+                    .orElse(null);
+            if (given != null && given.order() != DesiredState.REMOVE) {
+                services.computeIfAbsent(id.name(), _ -> new TreeMap<>())
+                        .put(
+                                id.replica(),
+                                given.order() == DesiredState.STOP
+                                        ? new ReplicaGoal(
+                                                own.spec(), DesiredState.STOP, own.revision(), own.attempt(), false, 0)
+                                        : withRestartGuard(own, given));
+            }
+        });
+        Predicate<String> runsHere =
+                name -> services.getOrDefault(name, Collections.emptyNavigableMap()).values().stream()
+                        .anyMatch(own -> own.order().wantsRun());
+        List<Goal> changed = new ArrayList<>();
+        services.forEach((name, own) -> {
+            ServiceSpec newest = own.values().stream()
+                    .max(Comparator.comparingLong(ReplicaGoal::revision))
+                    .map(ReplicaGoal::spec)
+                    .orElseGet(() -> requireNonNull(before.get(name)).spec());
+            Goal goal = Goal.allocating(project, Assignments.OWNER, FleetSpecs.singleReplica(newest, runsHere), own);
+            if (!goal.equals(before.get(name))) {
+                changed.add(goal);
+            }
+        });
+        if (!changed.isEmpty()) {
+            state.follow(project, changed, now);
+        }
+        if (state.assignments().ownsProject(project)
+                && !state.supervisor().unmanaged(project).isEmpty()) {
+            state.endUnmanaged(
+                    project, instancesWithOrder(DesiredState.STOP), instancesWithOrder(DesiredState.REMOVE), now);
+        }
+    }
+
+    private List<InstanceId> instancesWithOrder(DesiredState order) {
+        return state.assignments().all().stream()
+                .filter(pending -> pending.id().project().equals(project)
+                        && pending.assignment().order() == order)
+                .map(PendingAllocation::id)
+                .toList();
+    }
+}

@@ -1,0 +1,48 @@
+package dev.reeve.agent.assignment;
+
+import dev.reeve.agent.loop.EventLoop;
+import dev.reeve.agent.node.OverlayReconciler;
+import dev.reeve.agent.preflight.HostChecks;
+import dev.reeve.api.wire.NodeConfig;
+import dev.reeve.base.linux.CurrentProcess;
+import dev.reeve.core.placement.NodeOffer;
+import dev.reeve.host.tool.Crun;
+import dev.reeve.host.tool.UserNamespace;
+import dev.reeve.host.vm.MicrovmHost;
+import dev.reeve.manifest.settings.AgentSettings;
+import dev.reeve.manifest.spec.ServiceSpec;
+import java.io.IOException;
+import java.util.Map;
+import java.util.TreeMap;
+
+/** Describes what this machine can run for a fleet. */
+public record NodeCapabilities(EventLoop loop, HostChecks checks, AgentSettings settings) {
+
+    /** The memory offered is what the machine's own projects leave free. */
+    NodeOffer offer() throws IOException, InterruptedException {
+
+        UserNamespace userNamespace = checks.userNamespace();
+        MicrovmHost microvmHost = checks.microvmHost();
+        Map<String, String> lacks = new TreeMap<>();
+        new Crun(userNamespace).objection().ifPresent(why -> lacks.put(ServiceSpec.CONTAINER, why.toString()));
+        microvmHost.knownObjection().ifPresent(why -> lacks.put(ServiceSpec.MICROVM, why.toString()));
+        OverlayReconciler.objection(userNamespace, settings.node()).ifPresent(why -> lacks.put(NodeOffer.OVERLAY, why));
+        long kept = loop.call((state, _) -> state.admission()
+                        .reservations()
+                        .heldBy(project -> !state.assignments().ownsProject(project))
+                + Math.max(
+                        settings.memory().reserve().bytes(),
+                        state.assignments()
+                                .config()
+                                .map(NodeConfig::reserveBytes)
+                                .orElse(0L)));
+        return new NodeOffer(
+                CurrentProcess.architecture(),
+                lacks,
+                settings.node().privileges(),
+                CurrentProcess.userName(),
+                Math.max(0, CurrentProcess.totalMemoryBytes() - kept),
+                settings.memory().overhead().bytes(),
+                microvmHost.overhead().bytes());
+    }
+}

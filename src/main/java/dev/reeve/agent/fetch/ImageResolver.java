@@ -1,0 +1,210 @@
+package dev.reeve.agent.fetch;
+
+import static java.util.Objects.requireNonNull;
+import static java.util.stream.Collectors.toSet;
+
+import dev.reeve.agent.loop.AgentCounters;
+import dev.reeve.agent.loop.LoopRef;
+import dev.reeve.agent.loop.PendingAllocation;
+import dev.reeve.api.ImageOptions;
+import dev.reeve.api.Progress;
+import dev.reeve.base.concurrent.BackgroundTasks;
+import dev.reeve.base.download.DownloadListener;
+import dev.reeve.base.error.ErrorCode;
+import dev.reeve.base.error.InvalidValueException;
+import dev.reeve.base.error.RefusedException;
+import dev.reeve.base.linux.Errno;
+import dev.reeve.base.value.Sentences;
+import dev.reeve.core.lifecycle.InstanceId;
+import dev.reeve.core.lifecycle.Supervisor;
+import dev.reeve.host.image.ImageSession;
+import dev.reeve.host.image.LocalImages;
+import dev.reeve.host.vm.EmulationRefusedException;
+import dev.reeve.host.vm.MicrovmHost;
+import dev.reeve.host.volume.Volumes;
+import dev.reeve.manifest.Project;
+import dev.reeve.manifest.spec.ContainerSpec;
+import dev.reeve.manifest.spec.Dependency;
+import dev.reeve.manifest.spec.ImagePin;
+import dev.reeve.manifest.spec.ImageSource;
+import dev.reeve.manifest.spec.Mount;
+import dev.reeve.manifest.spec.ServiceSpec;
+import java.io.IOException;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.Set;
+import java.util.concurrent.ConcurrentHashMap;
+
+/** Fetches a project's images before any of its goals change, so a failure affects nothing that runs. */
+public record ImageResolver(
+        LocalImages images,
+        Volumes volumes,
+        MicrovmHost microvms,
+        LoopRef<Supervisor> supervisor,
+        LoopRef<AgentCounters> counters) {
+    private static final int IMAGES_AT_ONCE = 3;
+
+    public ImageSession begin(ImageOptions options) {
+        return images.openSession(options);
+    }
+
+    /**
+     * Returns the project with each image pinned. With {@code onlyLookUp}, an image that is not present stays unpinned.
+     */
+    public Project pin(Project project, ImageSession work, boolean onlyLookUp, Progress progress)
+            throws InterruptedException {
+        Map<ImageSource, String> users = new LinkedHashMap<>();
+        for (ServiceSpec spec : project.services()) {
+            if (spec.usesImage()) {
+                users.putIfAbsent(spec.requireContainer().image(), spec.name());
+                expectVolumes(spec.name(), spec.requireContainer());
+            }
+        }
+        users.forEach((source, service) -> {
+            if (onlyLookUp && source.build() != null) {
+                progress.note(service, "a dry run builds nothing, so it cannot tell whether the image would change");
+            }
+        });
+        if (users.isEmpty()) {
+            return project;
+        }
+        Map<ImageSource, ImageSession.ResolvedImage> ready = new ConcurrentHashMap<>();
+        ProgressRelay relay = new ProgressRelay(progress);
+        BackgroundTasks.Task<ImageSource> obtain = source -> {
+            String service = requireNonNull(users.get(source));
+            String builtFor = ProjectBuilds.builtFor(project.name(), service, source);
+            try {
+                Optional<ImageSession.ResolvedImage> image;
+                if (!onlyLookUp) {
+                    image = Optional.of(work.obtain(source, builtFor, Map.of(), relay.listener(service)));
+                } else if (users.keySet().stream()
+                        .anyMatch(other ->
+                                other.build() != null && other.reference().equals(source.reference()))) {
+                    image = work.lookUp(source, builtFor);
+                } else {
+                    image = work.preview(source, relay.listener(service));
+                }
+                image.ifPresent(found -> ready.put(source, found));
+            } catch (IOException | InvalidValueException failure) {
+                throw refusal(service, source, failure);
+            }
+        };
+        try {
+            relay.run(() -> {
+                // Builds come first, since another service may name what one makes.
+                ProjectBuilds builds = new ProjectBuilds(project, work, relay);
+                if (!onlyLookUp) {
+                    ready.putAll(builds.run());
+                }
+                BackgroundTasks.forEachParallel(
+                        users.keySet().stream()
+                                .filter(source -> !ready.containsKey(source))
+                                .toList(),
+                        IMAGES_AT_ONCE,
+                        obtain);
+                return true;
+            });
+            if (!onlyLookUp) {
+                prepareMicrovms(project, work, ready, relay, progress);
+                counters.submit(counts -> ready.values()
+                        .forEach(image ->
+                                counts.count(image.cached() ? AgentCounters.Lookup.HIT : AgentCounters.Lookup.MISS)));
+            }
+        } catch (IOException failure) {
+            throw refusal("Cannot get the images: " + Errno.explain(failure));
+        }
+        List<ServiceSpec> pinned =
+                project.services().stream().map(spec -> pinned(spec, ready)).toList();
+        expectHealthChecks(pinned);
+        return project.with(pinned);
+    }
+
+    private void prepareMicrovms(
+            Project project,
+            ImageSession work,
+            Map<ImageSource, ImageSession.ResolvedImage> ready,
+            ProgressRelay relay,
+            Progress progress)
+            throws InterruptedException {
+        boolean refresh = work.pullsAlways();
+        for (ServiceSpec spec :
+                project.services().stream().filter(ServiceSpec::isMicrovm).toList()) {
+            DownloadListener listener = relay.listener(spec.name());
+            ImagePin pin =
+                    requireNonNull(ready.get(spec.requireContainer().image())).pin();
+            boolean anew = refresh;
+            refresh = false;
+            try {
+                relay.run(() -> {
+                    microvms.ready(anew, work.environment(), listener);
+                    return images.disk(pin, listener);
+                });
+            } catch (IOException failure) {
+                if (!(failure instanceof EmulationRefusedException && runsAsLocalMicrovm(project, spec))) {
+                    throw refusal(spec.name() + " cannot be a microVM: " + Errno.explain(failure));
+                }
+                progress.note(spec.name(), "it keeps running, but cannot be started again: " + Errno.explain(failure));
+            }
+        }
+    }
+
+    /** Such a service may keep running as it is. A plan that would replace it is refused later. */
+    private boolean runsAsLocalMicrovm(Project project, ServiceSpec spec) throws InterruptedException {
+        return supervisor.call(instances -> instances
+                .running(new InstanceId(project.name(), spec.name(), 1))
+                .filter(run -> run.spec().isMicrovm() && !PendingAllocation.isFleetRevision(run.revision()))
+                .isPresent());
+    }
+
+    private static ServiceSpec pinned(ServiceSpec spec, Map<ImageSource, ImageSession.ResolvedImage> ready) {
+        ImageSession.ResolvedImage image =
+                spec.usesImage() ? ready.get(spec.requireContainer().image()) : null;
+        try {
+            return image == null ? spec : spec.pinned(image.pin(), image.defaults());
+        } catch (InvalidValueException unusable) {
+            throw refusal(spec.name() + " cannot run. " + unusable.getMessage());
+        }
+    }
+
+    private void expectVolumes(String service, ContainerSpec container) {
+        for (Mount mount : container.mounts()) {
+            if (mount instanceof Mount.Volume volume
+                    && volume.source() != null
+                    && volume.source().external()
+                    && !volumes.exists(volume.source().name())) {
+                throw refusal(service + " cannot run: "
+                        + Volumes.missingExternalMessage(volume.source().name()));
+            }
+        }
+    }
+
+    /** This cannot be checked in the manifest alone, because an image may define a health check. */
+    private static void expectHealthChecks(List<ServiceSpec> specs) {
+        Set<String> unchecked = specs.stream()
+                .filter(spec -> spec.usesImage() && spec.requireContainer().pin() != null && spec.healthCheck() == null)
+                .map(ServiceSpec::name)
+                .collect(toSet());
+        for (ServiceSpec spec : specs) {
+            for (Dependency needed : spec.policy().dependsOn()) {
+                if (needed.condition() == Dependency.Condition.SERVICE_HEALTHY
+                        && unchecked.contains(needed.service())) {
+                    throw refusal(
+                            spec.name() + " waits for " + needed.service()
+                                    + " to be healthy, but neither that nor its image has a health check. Give it one, or use service_started");
+                }
+            }
+        }
+    }
+
+    static RefusedException refusal(String service, ImageSource source, Exception failure) {
+        String why = failure instanceof IOException io ? Errno.explain(io) : String.valueOf(failure.getMessage());
+        return refusal("Cannot " + (source.build() == null ? "get " : "build ") + source.reference() + " for " + service
+                + ": " + why);
+    }
+
+    static RefusedException refusal(String why) {
+        return RefusedException.beforeAnyChange(ErrorCode.UNAVAILABLE, Sentences.asClause(why));
+    }
+}

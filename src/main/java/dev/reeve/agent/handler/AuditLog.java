@@ -1,0 +1,241 @@
+package dev.reeve.agent.handler;
+
+import static java.nio.charset.StandardCharsets.UTF_8;
+import static java.util.Objects.requireNonNull;
+
+import com.fasterxml.jackson.annotation.JsonInclude;
+import com.fasterxml.jackson.annotation.JsonUnwrapped;
+import dev.reeve.api.Invocation;
+import dev.reeve.api.request.AuditEntry;
+import dev.reeve.api.request.Caller;
+import dev.reeve.base.concurrent.BackgroundTasks;
+import dev.reeve.base.error.ErrorCode;
+import dev.reeve.base.error.RefusedException;
+import dev.reeve.base.json.Json;
+import dev.reeve.base.linux.Directories;
+import dev.reeve.base.linux.Errno;
+import dev.reeve.base.linux.RandomHex;
+import dev.reeve.core.lifecycle.InstanceId;
+import dev.reeve.host.daemon.ReeveHome;
+import java.io.IOException;
+import java.io.RandomAccessFile;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.nio.file.StandardCopyOption;
+import java.time.Instant;
+import java.time.temporal.ChronoUnit;
+import java.util.List;
+import java.util.concurrent.locks.ReentrantLock;
+import java.util.function.Function;
+import java.util.function.UnaryOperator;
+import org.jspecify.annotations.Nullable;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
+import tools.jackson.core.JacksonException;
+
+/**
+ * Records who did what, when and with what outcome. An action is refused if it cannot be logged first. An action in
+ * progress also has a marker file, so that the next agent can log one that a crash interrupted.
+ */
+public final class AuditLog {
+    private static final Logger LOG = LoggerFactory.getLogger(AuditLog.class);
+    private static final long MAX_FILE_BYTES = 10L << 20;
+    private static final int OLDER_FILES = 9;
+
+    /** One audited action. All of its lines have the same {@code id}. */
+    @JsonInclude(JsonInclude.Include.NON_NULL)
+    record Action(
+            String id,
+            String user,
+            @Nullable String sudoUser,
+            String action,
+            @Nullable String project,
+            @Nullable String service,
+            @Nullable Integer replica,
+            @Nullable List<String> command,
+            @Nullable Boolean terminal,
+            @Nullable String secret) {
+        static Action session(
+                Caller who, String action, InstanceId where, Invocation what, UnaryOperator<String> redaction) {
+            return new Action(
+                    newId(),
+                    who.user(),
+                    who.sudoUser(),
+                    action,
+                    where.project(),
+                    where.name(),
+                    where.replica(),
+                    what.command().stream().map(redaction).toList(),
+                    what.terminal() != null,
+                    null);
+        }
+
+        static Action of(Caller who, String action, @Nullable String secret) {
+            return new Action(newId(), who.user(), who.sudoUser(), action, null, null, null, null, null, secret);
+        }
+
+        private static String newId() {
+            return RandomHex.id(Long.BYTES);
+        }
+    }
+
+    enum Stage {
+        GRANTED,
+        STARTED,
+        DONE,
+        REFUSED,
+        /** The caller disconnected, or an error occurred. */
+        FAILED,
+        /** The agent died before the action ended. */
+        INTERRUPTED
+    }
+
+    @JsonInclude(JsonInclude.Include.NON_NULL)
+    private record Line(
+            Instant time,
+            @JsonUnwrapped Action act,
+            Stage outcome,
+            @Nullable Integer exitCode,
+            @Nullable String detail) {}
+
+    /** The details of an action's outcome. */
+    record Result(@Nullable Integer exitCode, String detail) {}
+
+    private final Path file;
+    private final Path markerDirectory;
+    private final ReentrantLock writing = new ReentrantLock();
+
+    public AuditLog(ReeveHome home) {
+        file = home.log().resolve("audit.log");
+        markerDirectory = home.state().resolve("acts");
+    }
+
+    /** Call before the first action. A full disk must not prevent the agent from starting. */
+    public void recover() {
+        try {
+            for (Path marker : Directories.list(markerDirectory)) {
+                try {
+                    append(
+                            Json.read(Files.readString(marker), Action.class),
+                            Stage.INTERRUPTED,
+                            new Result(null, "the agent went away"));
+                } catch (JacksonException cutShort) {
+                    // The marker is incomplete, so the action never began.
+                }
+                Files.delete(marker);
+            }
+        } catch (IOException failure) {
+            LOG.warn("cannot finish the audit log of the last agent: {}", Errno.explain(failure));
+        }
+    }
+
+    void write(Action act, Stage stage, String detail) {
+        try {
+            append(act, stage, new Result(null, detail));
+        } catch (IOException failure) {
+            throw unwritable(failure);
+        }
+    }
+
+    /** Writes that the act has started. The caller must then complete the entry. */
+    Entry begin(Action act) throws IOException {
+        try {
+            Directories.createPrivate(markerDirectory);
+            Files.writeString(markerDirectory.resolve(act.id()), Json.write(act));
+            append(act, Stage.STARTED, new Result(null, ""));
+            return new Entry(act);
+        } catch (IOException failure) {
+            Files.deleteIfExists(markerDirectory.resolve(act.id()));
+            throw unwritable(failure);
+        }
+    }
+
+    /** Runs the work between a line that it has started and a line with its outcome. */
+    <T> T record(Action act, BackgroundTasks.Work<T> work, Function<T, Result> result)
+            throws IOException, InterruptedException {
+        Entry entry = begin(act);
+        try {
+            T value = work.run();
+            entry.complete(Stage.DONE, result.apply(value));
+            return value;
+        } catch (IOException | InterruptedException | RuntimeException failure) {
+            entry.failed(failure);
+            throw failure;
+        }
+    }
+
+    final class Entry implements AuditEntry {
+        private final Action act;
+        private boolean completed;
+
+        private Entry(Action act) {
+            this.act = act;
+        }
+
+        @Override
+        public void done(String detail) {
+            complete(Stage.DONE, new Result(null, detail));
+        }
+
+        @Override
+        public void failed(Exception failure) {
+            String why = failure instanceof InterruptedException ? "its caller hung up" : "" + failure.getMessage();
+            complete(failure instanceof RefusedException ? Stage.REFUSED : Stage.FAILED, new Result(null, why));
+        }
+
+        private void complete(Stage stage, Result result) {
+            if (!completed) {
+                completed = true;
+                end(act, stage, result);
+            }
+        }
+    }
+
+    private void end(Action act, Stage stage, Result result) {
+        try {
+            append(act, stage, result);
+            Files.delete(markerDirectory.resolve(act.id()));
+        } catch (IOException failure) {
+            LOG.error("cannot write to the audit log that {} is {}: {}", act.id(), stage, Errno.explain(failure));
+        }
+    }
+
+    /** Uses a plain file, because an interrupt would close a channel. */
+    private void append(Action act, Stage stage, Result result) throws IOException {
+        writing.lock();
+        try {
+            Directories.createPrivate(requireNonNull(file.getParent()));
+            rotate();
+            Line line = new Line(
+                    Instant.now().truncatedTo(ChronoUnit.MILLIS),
+                    act,
+                    stage,
+                    result.exitCode(),
+                    result.detail().isEmpty() ? null : result.detail());
+            try (RandomAccessFile log = new RandomAccessFile(file.toFile(), "rwd")) {
+                log.seek(Math.max(0, log.length() - 1));
+                boolean cutShort = log.length() > 0 && log.read() != '\n';
+                log.write(((cutShort ? "\n" : "") + Json.write(line) + "\n").getBytes(UTF_8));
+            }
+        } finally {
+            writing.unlock();
+        }
+    }
+
+    private void rotate() throws IOException {
+        if (file.toFile().length() >= MAX_FILE_BYTES) {
+            for (int age = OLDER_FILES; age > 0; age--) {
+                Path younger = age == 1 ? file : Path.of(file + "." + (age - 1));
+                if (Files.exists(younger)) {
+                    Files.move(younger, Path.of(file + "." + age), StandardCopyOption.ATOMIC_MOVE);
+                }
+            }
+        }
+    }
+
+    private static RefusedException unwritable(IOException failure) {
+        return new RefusedException(
+                ErrorCode.UNAVAILABLE,
+                "Nothing was done, because the audit log cannot be written: " + Errno.explain(failure) + ".");
+    }
+}

@@ -1,0 +1,141 @@
+package dev.reeve.agent.handler;
+
+import dev.reeve.agent.loop.AgentState;
+import dev.reeve.agent.loop.AgentTransaction;
+import dev.reeve.agent.loop.EventLoop;
+import dev.reeve.agent.loop.SpecRedactor;
+import dev.reeve.api.ChangeResult;
+import dev.reeve.api.Progress;
+import dev.reeve.api.ServiceStatus;
+import dev.reeve.api.change.ChangeStore;
+import dev.reeve.api.change.ChangeWaiter;
+import dev.reeve.api.change.LogExcerpt;
+import dev.reeve.api.change.PendingChange;
+import dev.reeve.api.change.PlannedChange;
+import dev.reeve.core.lifecycle.Goal;
+import dev.reeve.core.lifecycle.InstanceId;
+import dev.reeve.core.lifecycle.InstanceView;
+import dev.reeve.core.lifecycle.Plan;
+import dev.reeve.core.progress.ConvergenceWait;
+import dev.reeve.host.logs.LogDirectories;
+import dev.reeve.host.logs.MergedLog;
+import dev.reeve.host.network.Networks;
+import dev.reeve.manifest.spec.RoutingSpec;
+import dev.reeve.manifest.spec.ServiceSpec;
+import java.io.IOException;
+import java.time.Duration;
+import java.time.Instant;
+import java.util.Collections;
+import java.util.List;
+import java.util.function.UnaryOperator;
+import java.util.stream.Stream;
+
+/** Plans and stores changes on the loop. The caller's thread then waits for them. */
+public final class ChangeExecutor implements ChangeStore<AgentTransaction> {
+    private static final Duration PROGRESS_INTERVAL = Duration.ofMillis(100);
+
+    private final EventLoop loop;
+    private final RouteOperations routes;
+    private final Networks networks;
+    private final StatusReader statuses;
+    private final LogDirectories logs;
+
+    public ChangeExecutor(
+            EventLoop loop, RouteOperations routes, Networks networks, StatusReader statuses, LogDirectories logs) {
+        this.loop = loop;
+        this.routes = routes;
+        this.networks = networks;
+        this.statuses = statuses;
+        this.logs = logs;
+    }
+
+    @Override
+    public <V> V dryRun(Planning<AgentTransaction, V> planning) throws InterruptedException {
+        return loop.call((state, _) -> planning.plan(AgentTransaction.rehearsal(state)));
+    }
+
+    @Override
+    public List<ChangeWaiter> commit(Planning<AgentTransaction, List<PlannedChange>> planning)
+            throws InterruptedException {
+        Instant began = Instant.now();
+        return loop.call((state, now) -> {
+            AgentTransaction transaction = AgentTransaction.begin(state);
+            List<PlannedChange> changes = planning.plan(transaction);
+            state.commit(changes, transaction.writes(), now);
+            return changes.stream()
+                    .<ChangeWaiter>map(change -> new Waiter(
+                            change,
+                            state.follow(change.plannedViews(state.supervisor().views(change.project())), now),
+                            began))
+                    .toList();
+        });
+    }
+
+    /** Stores one project's goals and its routes in the same transaction. */
+    ChangeWaiter commit(String project, RoutingSpec routing, Planning<AgentTransaction, PlannedChange> planning)
+            throws IOException, InterruptedException {
+        return routes.router()
+                .declare(
+                        project,
+                        routing,
+                        declaration -> commit(transaction -> {
+                            declaration.ifPresent(json -> transaction.writes().putRoutes(project, json));
+                            return List.of(planning.plan(transaction));
+                        }))
+                .getFirst();
+    }
+
+    /** Stops every instance, and returns those that did not stop. */
+    List<ConvergenceWait.Failure> halt() throws IOException, InterruptedException {
+        PlannedChange noPlan = new PlannedChange("", new Plan(List.of(), List.of()));
+        return new Waiter(noPlan, loop.call(AgentState::halt), Instant.now()).follow(true, Progress.NONE);
+    }
+
+    /** The loop updates the pending change until the waiter is released. */
+    private final class Waiter extends ChangeWaiter {
+        Waiter(PlannedChange change, PendingChange pending, Instant began) {
+            super(change, pending, began);
+        }
+
+        @Override
+        protected PendingChange.Update poll(boolean waiting) throws InterruptedException {
+            return loop.call((_, now) -> pending.takeUpdate(now));
+        }
+
+        @Override
+        protected void pause(Duration limit) throws InterruptedException {
+            pending.sleep(Collections.min(List.of(limit, PROGRESS_INTERVAL)));
+        }
+
+        @Override
+        protected void readLog(InstanceId id, LogExcerpt excerpt) throws IOException, InterruptedException {
+            MergedLog.read(logs, () -> List.of(id), excerpt.query(), excerpt);
+        }
+
+        @Override
+        protected UnaryOperator<String> redaction(Stream<ServiceSpec> planned) throws InterruptedException {
+            List<Goal> goals =
+                    loop.call((state, _) -> List.copyOf(state.supervisor().goals(change.project())));
+            List<ServiceSpec> specs =
+                    Stream.concat(planned, goals.stream().flatMap(Goal::specs)).toList();
+            return new SpecRedactor(loop.ref(AgentState::vault), specs)::apply;
+        }
+
+        @Override
+        protected List<ServiceStatus> describe(List<InstanceView> views, boolean waited) throws InterruptedException {
+            return statuses.measure(
+                    loop.call((state, _) -> StatusReader.snapshot(state.supervisor(), state.admission(), views)));
+        }
+
+        @Override
+        protected ChangeResult conclude(ChangeResult result, Progress progress) throws InterruptedException {
+            networks.readiness().awaitUpdates();
+            return routes.conclude(result, progress);
+        }
+
+        @Override
+        protected void release() {
+            loop.submit((state, _) -> state.unfollow(pending));
+        }
+    }
+}

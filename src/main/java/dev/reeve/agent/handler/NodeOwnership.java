@@ -1,0 +1,95 @@
+package dev.reeve.agent.handler;
+
+import static java.util.Objects.requireNonNull;
+
+import dev.reeve.agent.loop.Assignments;
+import dev.reeve.agent.loop.EventLoop;
+import dev.reeve.agent.store.WriteBatch;
+import dev.reeve.api.ServiceStatus;
+import dev.reeve.api.StatusReport;
+import dev.reeve.api.VolumeInfo;
+import dev.reeve.api.request.Caller;
+import dev.reeve.api.request.ProjectRequest;
+import dev.reeve.api.request.Request;
+import dev.reeve.api.request.SessionRequest;
+import dev.reeve.api.request.VolumeRequest;
+import dev.reeve.base.error.ErrorCode;
+import dev.reeve.base.error.RefusedException;
+import dev.reeve.host.volume.VolumeCreators;
+import java.io.IOException;
+import java.util.List;
+import java.util.Optional;
+
+/** Separates the projects and volumes of a node's fleet from those of the machine's own user. */
+public record NodeOwnership(EventLoop loop, VolumeOperations volumes, VolumeCreators creators) {
+    /** A local change to a fleet's project is refused later, in its transaction. See {@link Assignments#refuseIfOwned}. */
+    void check(Request<?> request, Caller caller) throws IOException, InterruptedException {
+        if (request instanceof VolumeRequest.OfVolume<?> volume) {
+            if (caller.fromFleet()) {
+                admitServer(volume);
+            } else if (volume instanceof VolumeRequest.RemoveVolume || volume instanceof VolumeRequest.RemoveSnapshot) {
+                refuseFleetVolume(volume.volume());
+            }
+        } else if (caller.fromFleet()
+                && (request instanceof ProjectRequest.Kill || request instanceof SessionRequest.GrantExec)) {
+            String project = requireNonNull(request.project());
+            if (!isFleetProject(project)) {
+                throw new RefusedException(ErrorCode.CONFLICT, "Nothing of " + project + " runs on its node yet.");
+            }
+        }
+    }
+
+    /** A volume that a server is about to create is marked as the fleet's first. */
+    private void admitServer(VolumeRequest.OfVolume<?> request) throws IOException, InterruptedException {
+        String name = request.volume();
+        if (volumes.store().exists(name) && !fleetVolumes().contains(name)) {
+            throw new RefusedException(ErrorCode.CONFLICT, "The node has a volume " + name + " of its own.");
+        }
+        if (request instanceof VolumeRequest.CreateVolume || request instanceof VolumeRequest.Restore) {
+            setFleetVolume(name, true);
+        }
+    }
+
+    private void refuseFleetVolume(String name) throws InterruptedException {
+        Optional<String> creator = creators.of(name);
+        if (loop.call((state, _) -> state.assignments().isFleetVolume(name)
+                || creator.filter(state.assignments()::isFleetProject).isPresent())) {
+            throw new RefusedException(
+                    ErrorCode.CONFLICT,
+                    "The volume " + name
+                            + " belongs to this node's fleet. Remove it there, with --server or a context.");
+        }
+    }
+
+    boolean isFleetProject(String project) throws InterruptedException {
+        return loop.call((state, _) -> state.assignments().ownsProject(project));
+    }
+
+    void setFleetVolume(String name, boolean owned) throws InterruptedException {
+        loop.call((state, _) -> {
+            state.store(Assignments.ownershipChanges(List.of(), List.of(name), owned), new WriteBatch());
+            return true;
+        });
+    }
+
+    List<String> fleetVolumes() throws IOException, InterruptedException {
+        return fleetPart(volumes.list()).stream().map(VolumeInfo::name).toList();
+    }
+
+    List<VolumeInfo> fleetPart(List<VolumeInfo> all) throws InterruptedException {
+        return loop.call((state, _) -> all.stream()
+                .filter(volume -> state.assignments().ownsVolume(volume.name())
+                        || (volume.anonymous()
+                                && volume.project() != null
+                                && state.assignments().ownsProject(volume.project())))
+                .toList());
+    }
+
+    StatusReport fleetPart(StatusReport all) throws InterruptedException {
+        List<ServiceStatus> assigned = loop.call((state, _) -> all.services().stream()
+                .filter(service -> state.assignments().find(service.id()).isPresent()
+                        && state.assignments().ownsProject(service.project()))
+                .toList());
+        return new StatusReport(all.agent(), assigned, all.alerts());
+    }
+}

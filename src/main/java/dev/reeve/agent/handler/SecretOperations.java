@@ -1,0 +1,38 @@
+package dev.reeve.agent.handler;
+
+import dev.reeve.agent.loop.AgentTransaction;
+import dev.reeve.agent.store.SecretTable;
+import dev.reeve.api.SecretInfo;
+import dev.reeve.api.request.AuditEntry;
+import dev.reeve.api.request.CallContext;
+import dev.reeve.api.request.Reply;
+import dev.reeve.api.request.SecretRequest;
+import java.io.IOException;
+import java.util.List;
+import java.util.Map;
+import java.util.TreeMap;
+
+/** Answers requests about this machine's secrets. */
+public record SecretOperations(ChangeExecutor changes) {
+    Reply answer(SecretRequest<?> request, CallContext call, AuditEntry audit)
+            throws IOException, InterruptedException {
+        return switch (request) {
+            case SecretRequest.ListSecrets list -> list.reply(changes.dryRun(SecretOperations::list));
+            case SecretRequest.SetSecret set -> set.reply(changes.setSecret(set, call.progress(), audit));
+            case SecretRequest.RemoveSecret remove -> remove.reply(changes.removeSecret(remove));
+        };
+    }
+
+    private static List<SecretInfo> list(AgentTransaction transaction) throws IOException {
+        Map<String, List<String>> users = SecretInfo.users(transaction.allGoals());
+        Map<String, SecretInfo> latest = new TreeMap<>();
+        for (SecretTable.Entry entry : transaction.state().vault().table().entries()) {
+            String name = entry.version().name();
+            latest.put(
+                    name,
+                    new SecretInfo(
+                            name, entry.version().number(), entry.created(), users.getOrDefault(name, List.of())));
+        }
+        return List.copyOf(latest.values());
+    }
+}

@@ -1,0 +1,41 @@
+package dev.reeve.agent.handler;
+
+import dev.reeve.base.error.ErrorCode;
+import dev.reeve.base.error.RefusedException;
+import dev.reeve.base.linux.RandomHex;
+import dev.reeve.core.lifecycle.MonotonicTime;
+import java.time.Duration;
+import java.util.HashMap;
+import java.util.Map;
+import java.util.Optional;
+
+/** The session grants that have been issued and not yet used. */
+final class SessionGrants<T> {
+    static final Duration LIFETIME = Duration.ofSeconds(60);
+    static final int MAX_OUTSTANDING = 256;
+    private static final int TOKEN_BYTES = 32;
+
+    private record Issued<T>(T right, String user, MonotonicTime expires) {}
+
+    private final Map<String, Issued<T>> given = new HashMap<>();
+
+    /** Returns the token. */
+    synchronized String issue(T right, String user, MonotonicTime now) {
+        given.values().removeIf(old -> old.expires().hasCome(now));
+        if (given.size() >= MAX_OUTSTANDING) {
+            throw new RefusedException(
+                    ErrorCode.UNAVAILABLE,
+                    "There are " + MAX_OUTSTANDING + " grants that nobody has used. Try again in a minute.");
+        }
+        String token = RandomHex.secret(TOKEN_BYTES);
+        given.put(token, new Issued<>(right, user, now.plus(LIFETIME)));
+        return token;
+    }
+
+    /** Any attempt uses up the grant, even one that fails. */
+    synchronized Optional<T> redeem(String token, String user, MonotonicTime now) {
+        return Optional.ofNullable(given.remove(token))
+                .filter(grant -> grant.user().equals(user) && !grant.expires().hasCome(now))
+                .map(Issued::right);
+    }
+}

@@ -1,0 +1,66 @@
+package dev.reeve.agent.handler;
+
+import dev.reeve.agent.loop.EventLoop;
+import dev.reeve.api.AgentInfo;
+import dev.reeve.api.CallerScope;
+import dev.reeve.api.ProjectInfo;
+import dev.reeve.api.ServiceDependencies;
+import dev.reeve.api.StatusReport;
+import dev.reeve.api.request.CallContext;
+import dev.reeve.api.request.Reply;
+import dev.reeve.api.request.Right;
+import dev.reeve.api.request.StatusRequest;
+import dev.reeve.core.lifecycle.Supervisor;
+import java.io.IOException;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.function.Supplier;
+import org.jspecify.annotations.Nullable;
+
+/** Answers queries about this machine's projects. {@code hostAlerts} are those that the loop does not know. */
+public record StatusOperations(
+        EventLoop loop,
+        StatusReader reader,
+        MetricsReader metrics,
+        Supplier<AgentInfo> info,
+        Supplier<List<String>> hostAlerts) {
+    Reply answer(StatusRequest<?> request, CallContext call) throws IOException, InterruptedException {
+        return switch (request) {
+            case StatusRequest.Scope scope ->
+                scope.reply(new CallerScope(false, !call.caller().has(Right.ADMINISTER)));
+            case StatusRequest.ListProjects list -> list.reply(loop.call((state, _) -> projects(state.supervisor())));
+            case StatusRequest.Status status -> status.reply(status(status.project()));
+            case StatusRequest.Dependencies graph -> graph.reply(dependencies(graph.project()));
+            case StatusRequest.Metrics scrape -> scrape.reply(metrics.scrape(status(null)));
+            case StatusRequest.Resolutions _ -> throw AgentHandler.onlyInFleet();
+        };
+    }
+
+    private static List<ProjectInfo> projects(Supervisor supervisor) {
+        return supervisor.projects().stream()
+                .map(name -> ProjectInfo.of(name, supervisor.goals(name), supervisor.views(name)))
+                .toList();
+    }
+
+    StatusReport status(@Nullable String project) throws InterruptedException {
+        List<String> alerts = new ArrayList<>();
+        StatusReader.Snapshot snapshot = loop.call((state, _) -> {
+            Supervisor supervisor = state.supervisor();
+            List<String> projects = project == null ? supervisor.projects() : List.of(project);
+            alerts.addAll(state.alerts());
+            return StatusReader.snapshot(
+                    supervisor,
+                    state.admission(),
+                    projects.stream()
+                            .flatMap(name -> supervisor.views(name).stream())
+                            .toList());
+        });
+        alerts.addAll(hostAlerts.get());
+        return new StatusReport(info.get(), reader.measure(snapshot), alerts);
+    }
+
+    private List<ServiceDependencies> dependencies(@Nullable String project) throws InterruptedException {
+        return loop.call((state, _) -> ServiceDependencies.of(
+                state.goals().filter(goal -> project == null || goal.project().equals(project))));
+    }
+}

@@ -1,0 +1,114 @@
+package dev.reeve.agent.handler;
+
+import static java.util.Objects.requireNonNull;
+
+import dev.reeve.agent.loop.EventLoop;
+import dev.reeve.agent.loop.LaunchAdmission;
+import dev.reeve.api.ContainerStatus;
+import dev.reeve.api.MicrovmStatus;
+import dev.reeve.api.ServiceStatus;
+import dev.reeve.core.lifecycle.InstanceId;
+import dev.reeve.core.lifecycle.InstanceView;
+import dev.reeve.core.lifecycle.MonotonicTime;
+import dev.reeve.core.lifecycle.Supervisor;
+import dev.reeve.driver.ServiceRuntime;
+import dev.reeve.driver.common.ContainerStore;
+import dev.reeve.driver.microvm.MicrovmRecord;
+import dev.reeve.host.network.Networks;
+import dev.reeve.host.shim.LaunchRecord;
+import dev.reeve.host.vm.BootTimings;
+import dev.reeve.host.vm.Hypervisor;
+import dev.reeve.host.vm.Vmm;
+import dev.reeve.manifest.spec.ContainerSpec;
+import dev.reeve.manifest.spec.ImagePin;
+import dev.reeve.manifest.spec.RuntimeSpec;
+import dev.reeve.manifest.spec.ServiceSpec;
+import java.io.IOException;
+import java.nio.file.Path;
+import java.util.ArrayList;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import org.jspecify.annotations.Nullable;
+
+/** Builds instances' statuses from a snapshot that is taken on the loop, and from measurements that are taken off it. */
+public record StatusReader(ServiceRuntime runtime, Networks networks, ContainerStore containers) {
+    /** {@code warnings} are from the pre-flight checks. {@code imageRuntimes} has no entry for a process. */
+    record Snapshot(
+            List<InstanceView> views,
+            Map<InstanceId, List<String>> warnings,
+            Map<InstanceId, RuntimeSpec.FromImage> imageRuntimes) {}
+
+    /** Call on the loop. */
+    static Snapshot snapshot(Supervisor supervisor, LaunchAdmission admission, List<InstanceView> views) {
+        Map<InstanceId, RuntimeSpec.FromImage> runtimes = new HashMap<>();
+        for (InstanceView view : views) {
+            supervisor.specOf(view.id()).ifPresent(spec -> {
+                if (spec.runtime() instanceof RuntimeSpec.FromImage fromImage) {
+                    runtimes.put(view.id(), fromImage);
+                }
+            });
+        }
+        return new Snapshot(views, admission.warnings(), runtimes);
+    }
+
+    List<ServiceStatus> measure(Snapshot snapshot) {
+        MonotonicTime now = EventLoop.now();
+        boolean hasImages = !snapshot.imageRuntimes().isEmpty();
+        Map<String, Networks.Endpoints> places = hasImages ? networks.endpoints() : Map.of();
+        Map<String, List<String>> blocked = hasImages ? networks.firewallWarnings() : Map.of();
+        List<ServiceStatus> statuses = new ArrayList<>();
+        for (InstanceView view : snapshot.views()) {
+            String run = LaunchRecord.nameOf(view.id());
+            RuntimeSpec.FromImage image = snapshot.imageRuntimes().get(view.id());
+            List<String> warnings = new ArrayList<>(snapshot.warnings().getOrDefault(view.id(), List.of()));
+            warnings.addAll(blocked.getOrDefault(run, List.of()));
+            MicrovmStatus microvm = image instanceof RuntimeSpec.Microvm ? microvm(view, warnings) : null;
+            ContainerStatus container = image == null
+                    ? null
+                    : container(
+                            image.container(), places.getOrDefault(run, new Networks.Endpoints(Map.of(), List.of())));
+            String kind = image == null ? ServiceSpec.PROCESS : image.name();
+            statuses.add(ServiceStatus.of(view, now, runtime.usage(view.id()), warnings, kind, container, microvm));
+        }
+        return statuses;
+    }
+
+    private static ContainerStatus container(ContainerSpec spec, Networks.Endpoints place) {
+        ImagePin pin = requireNonNull(spec.pin());
+        return new ContainerStatus(
+                spec.image().reference().toString(),
+                pin.id(),
+                pin.digest(),
+                place.addresses(),
+                place.ports(),
+                spec.labels());
+    }
+
+    /** Null before the microVM's first start. */
+    private @Nullable MicrovmStatus microvm(InstanceView view, List<String> warnings) {
+        Path directory = containers.directoryOf(LaunchRecord.nameOf(view.id()));
+        boolean running = view.run() != null;
+        try {
+            MicrovmRecord microvm = MicrovmRecord.read(directory).orElse(null);
+            if (microvm == null) {
+                return null;
+            }
+            if (microvm.fellBack()) {
+                warnings.add("it is emulated, which is slow and not a security boundary; `reeve doctor` says why");
+            }
+            BootTimings timings = BootTimings.read(directory);
+            return new MicrovmStatus(
+                    microvm.vmm().program(),
+                    microvm.vmm() == Vmm.Kind.EMULATION,
+                    running ? timings.vmmPid() : null,
+                    microvm.cpus(),
+                    microvm.vmm().overhead().bytes() + microvm.pageTableBytes(),
+                    timings.phasesSince(microvm.began()),
+                    running ? microvm.volumes() : List.of(),
+                    Hypervisor.console(directory).toString());
+        } catch (IOException goneOrCutShort) {
+            return null;
+        }
+    }
+}

@@ -1,0 +1,193 @@
+package dev.reeve.agent.handler;
+
+import static java.util.stream.Collectors.toSet;
+
+import dev.reeve.agent.fetch.ImageResolver;
+import dev.reeve.agent.fetch.ProjectInstaller;
+import dev.reeve.agent.loop.AgentTransaction;
+import dev.reeve.api.ChangeMode;
+import dev.reeve.api.ChangeResult;
+import dev.reeve.api.Progress;
+import dev.reeve.api.change.ChangeStore;
+import dev.reeve.api.change.ChangeTransaction;
+import dev.reeve.api.change.ChangeWaiter;
+import dev.reeve.api.change.PlannedChange;
+import dev.reeve.api.request.CallContext;
+import dev.reeve.api.request.Caller;
+import dev.reeve.api.request.ProjectRequest;
+import dev.reeve.base.concurrent.BackgroundTasks;
+import dev.reeve.base.error.ErrorCode;
+import dev.reeve.base.error.RefusedException;
+import dev.reeve.base.linux.Errno;
+import dev.reeve.core.lifecycle.Goal;
+import dev.reeve.core.lifecycle.InstanceId;
+import dev.reeve.core.ownership.ManifestChange;
+import dev.reeve.core.ownership.ResourceNameConflicts;
+import dev.reeve.host.image.ImageSession;
+import dev.reeve.host.network.Networks;
+import dev.reeve.manifest.Project;
+import dev.reeve.manifest.spec.RoutingSpec;
+import dev.reeve.manifest.spec.ServiceSpec;
+import java.io.IOException;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.Set;
+
+/** {@code up}: checks ownership, fetches programs and images, checks the plan, and only then changes the goals. */
+public record UpOperation(
+        OwnershipCheck.Factory owners,
+        ProjectInstaller installs,
+        ImageResolver resolver,
+        ImageOperations images,
+        RouteOperations routes,
+        Networks networks,
+        PlanValidator validator,
+        ChangeExecutor changes,
+        PendingUps ups,
+        AuditLog audit) {
+    /** A manifest with its programs and images pinned, compared with the project as it is. */
+    private record Prepared(Project project, ManifestChange files, RoutingSpec routing) {}
+
+    ChangeResult run(ProjectRequest.Up request, CallContext call) throws IOException, InterruptedException {
+        boolean hasImages = request.manifest().services().stream().anyMatch(ServiceSpec::usesImage);
+        try (PendingUps.Ticket ticket = ups.begin(request.project());
+                ImageSession session = resolver.begin(request.options().images())) {
+            return run(request, call, ticket, session);
+        } finally {
+            if (hasImages && request.mode() != ChangeMode.DRY_RUN) {
+                images.cleanUp(Set.of(), call.progress());
+            }
+        }
+    }
+
+    private ChangeResult run(
+            ProjectRequest.Up request, CallContext call, PendingUps.Ticket ticket, ImageSession session)
+            throws IOException, InterruptedException {
+        Progress progress = call.progress();
+        String name = request.project();
+        boolean dryRun = request.mode() == ChangeMode.DRY_RUN;
+        // Refuse another manifest's project, and a secret that is not set, before a long download.
+        OwnershipCheck ownership =
+                owners.admit(request.manifest(), request.options().takeOver(), progress);
+        List<ChangeTransaction.SecretVersion> _ = newSecrets(request);
+
+        Prepared prepared = prepare(request, session, progress);
+        Project project = prepared.project();
+        ResourceNameConflicts conflicts = ownership.conflictsOf(project);
+        ChangeStore.Planning<AgentTransaction, PlannedChange> planning = transaction -> {
+            ownership.confirmUse(transaction, conflicts);
+            List<ServiceSpec> specs = transaction.bindSecrets(project.services(), request.secretValues());
+            PlannedChange change = transaction.up(name, project.outline(), scope(request), specs, prepared.routing());
+            refuseIfOvertaken(ticket, project, change);
+            return change;
+        };
+
+        Optional<PlannedChange> rehearsed =
+                changes.dryRun(transaction -> dryRun || !transaction.goals(name).isEmpty()
+                        ? Optional.of(planning.plan(transaction))
+                        : Optional.empty());
+        if (rehearsed.isPresent()) {
+            validator.check(project, rehearsed.get().plan(), !dryRun, progress);
+        }
+        routes.reportPlannedChanges(name, prepared.routing(), progress);
+        if (dryRun) {
+            return rehearsed.orElseThrow().dryRunResult();
+        }
+
+        BackgroundTasks.Work<ChangeWaiter> commit = () -> changes.commit(name, prepared.routing(), planning);
+        for (ChangeTransaction.SecretVersion secret : newSecrets(request)) {
+            commit = audited(call.caller(), secret, commit);
+        }
+        ChangeWaiter waiter = withAddresses(prepared, commit);
+        ticket.overtakeEarlier();
+        routes.router().awaitDeclared();
+        return waiter.await(request.mode(), progress);
+    }
+
+    private Prepared prepare(ProjectRequest.Up request, ImageSession session, Progress progress)
+            throws IOException, InterruptedException {
+        boolean dryRun = request.mode() == ChangeMode.DRY_RUN;
+        ProjectInstaller installer =
+                installs.forCaller(request.options().images().environment());
+        RoutingSpec declared = routes.prepare(request.manifest(), installer, dryRun, progress);
+        Project project = resolver.pin(installer.pin(request.manifest(), dryRun, progress), session, dryRun, progress);
+        ManifestChange files =
+                changes.dryRun(transaction -> transaction.compare(project.name(), project.outline(), scope(request)));
+        RoutingSpec routing = files.routing(routes.router().declared(project.name()), declared);
+        routing.routes().stream()
+                .filter(route -> !project.outline().routes().containsKey(route.name()))
+                .forEach(route ->
+                        progress.note("", "route " + route.name() + ": left as it is, since its file was not read"));
+        return new Prepared(project, files, routing);
+    }
+
+    /** A manifest that was admitted in place of another replaces that one, whatever its file is called. */
+    private static ManifestChange.Scope scope(ProjectRequest.Up request) {
+        return new ManifestChange.Scope(
+                request.options().whole(), request.options().removeOrphans(), true);
+    }
+
+    private List<ChangeTransaction.SecretVersion> newSecrets(ProjectRequest.Up request) throws InterruptedException {
+        if (request.manifest().secrets().isEmpty()) {
+            return List.of();
+        }
+        return changes.dryRun(transaction -> {
+            List<ServiceSpec> _ = transaction.bindSecrets(request.manifest().services(), request.secretValues());
+            return transaction.newSecrets();
+        });
+    }
+
+    private static void refuseIfOvertaken(PendingUps.Ticket ticket, Project project, PlannedChange change) {
+        if (ticket.isOvertaken()
+                && !change.plan().goals().isEmpty()
+                && project.services().stream().anyMatch(ServiceSpec::needsFetching)) {
+            throw new RefusedException(
+                    ErrorCode.CONFLICT,
+                    "Nothing was changed, because a later command changed " + project.name()
+                            + " during the download. What was downloaded is kept.");
+        }
+    }
+
+    private BackgroundTasks.Work<ChangeWaiter> audited(
+            Caller caller, ChangeTransaction.SecretVersion secret, BackgroundTasks.Work<ChangeWaiter> commit) {
+        return () -> audit.record(
+                AuditLog.Action.of(caller, "secret_set", secret.name()),
+                commit,
+                _ -> new AuditLog.Result(null, secret.describe() + ", by up"));
+    }
+
+    /** Reserves addresses first, so that a shortage refuses the change. Releases them if the change is not stored. */
+    private ChangeWaiter withAddresses(Prepared prepared, BackgroundTasks.Work<ChangeWaiter> commit)
+            throws IOException, InterruptedException {
+        Project project = prepared.project();
+        Map<InstanceId, ServiceSpec> after = new LinkedHashMap<>(instances(project.name()));
+        Set<String> given = project.services().stream().map(ServiceSpec::name).collect(toSet());
+        after.keySet()
+                .removeIf(id -> given.contains(id.name()) || !prepared.files().stays(id.name()));
+        for (ServiceSpec spec : project.services()) {
+            for (int replica = 1; replica <= spec.policy().replicas(); replica++) {
+                after.put(new InstanceId(project.name(), spec.name(), replica), spec);
+            }
+        }
+        boolean stored = false;
+        try {
+            networks.reserve(project.name(), after);
+            ChangeWaiter waiter = commit.run();
+            stored = true;
+            return waiter;
+        } catch (IOException failure) {
+            throw new RefusedException(
+                    ErrorCode.CONFLICT, "Nothing was changed, because " + Errno.explain(failure) + ".");
+        } finally {
+            if (!stored) {
+                networks.retain(project.name(), instances(project.name()));
+            }
+        }
+    }
+
+    private Map<InstanceId, ServiceSpec> instances(String project) throws InterruptedException {
+        return changes.dryRun(transaction -> Goal.instancesToKeep(transaction.goals(project)));
+    }
+}

@@ -1,0 +1,372 @@
+package dev.reeve.agent.loop;
+
+import dev.reeve.agent.store.AgentStore;
+import dev.reeve.agent.store.EventTable;
+import dev.reeve.agent.store.OwnerTable;
+import dev.reeve.agent.store.StoreGuard;
+import dev.reeve.agent.store.WriteBatch;
+import dev.reeve.api.Event;
+import dev.reeve.api.LifecycleEventFormatter;
+import dev.reeve.api.change.PendingChange;
+import dev.reeve.api.change.PlannedChange;
+import dev.reeve.base.error.ErrorCode;
+import dev.reeve.base.error.RefusedException;
+import dev.reeve.core.lifecycle.FoundRun;
+import dev.reeve.core.lifecycle.Goal;
+import dev.reeve.core.lifecycle.InstanceId;
+import dev.reeve.core.lifecycle.InstanceView;
+import dev.reeve.core.lifecycle.LifecycleEvent;
+import dev.reeve.core.lifecycle.MonotonicTime;
+import dev.reeve.core.lifecycle.Plan;
+import dev.reeve.core.lifecycle.RunEvent;
+import dev.reeve.core.lifecycle.ServiceId;
+import dev.reeve.core.lifecycle.Supervisor;
+import dev.reeve.core.lifecycle.SupervisorOutput;
+import dev.reeve.core.planning.Planner;
+import java.time.Instant;
+import java.util.ArrayList;
+import java.util.HashSet;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.Set;
+import java.util.TreeMap;
+import java.util.concurrent.Future;
+import java.util.function.Function;
+import java.util.stream.Collectors;
+import java.util.stream.Stream;
+
+/**
+ * All of the agent's state: the supervisor, the components that follow it, and unsaved writes. Only the loop calls it.
+ */
+public final class AgentState {
+    private final AgentStore store;
+    private final EffectExecutor effects;
+    private final String bootId;
+    private final Supervisor supervisor;
+    private final StateWriter stateWriter;
+    private final WriteBatch unsaved;
+    private final LaunchAdmission admission;
+    private final AgentVault vault;
+    private final DiskSpaceMonitor disks;
+    private final Assignments assignments;
+    private final AllocationStatusQueue statusQueue;
+    private final AgentCounters counters = new AgentCounters();
+    private final List<String> lastingAlerts = new ArrayList<>();
+    private final PendingEffects pendingEffects = new PendingEffects();
+    private final BootTracker boots;
+    private final Set<PendingChange> pendingChanges = new HashSet<>();
+
+    private boolean halted;
+    private boolean goalsChanged = true;
+
+    /** After a reboot or a halt, nothing starts before {@link #boot} or the first change. */
+    public AgentState(
+            AgentStore store,
+            AgentStore.Contents stored,
+            List<FoundRun> found,
+            String bootId,
+            EffectExecutor effects,
+            Function<WriteBatch, LaunchAdmission> admissionSavingTo,
+            AgentVault vault,
+            DiskSpaceMonitor disks,
+            MonotonicTime now) {
+        this.disks = disks;
+        this.assignments = new Assignments(stored.fleet());
+        this.statusQueue = new AllocationStatusQueue(assignments);
+        this.vault = vault;
+        this.store = store;
+        this.stateWriter = new StateWriter(store, counters);
+        this.unsaved = stateWriter.unsaved();
+        this.admission = admissionSavingTo.apply(unsaved);
+        this.effects = effects;
+        this.bootId = bootId;
+        boolean rebooted = !stored.bootId().equals(bootId);
+        Map<ServiceId, Goal> goals = stored.goals().stream().collect(Collectors.toMap(Goal::id, goal -> goal));
+        for (Goal goal : rebooted ? Planner.afterReboot(stored.goals()) : List.<Goal>of()) {
+            goals.put(goal.id(), goal);
+            unsaved.put(goal);
+        }
+        long adopted = found.stream().filter(run -> !run.hasEnded()).count();
+        String started = "agent started (PID " + ProcessHandle.current().pid() + "), adopting " + adopted + " running";
+        addEvent(Event.Type.AGENT_STARTED, started);
+        supervisor = new Supervisor(goals.values(), stored.instances(), found, rebooted, now);
+        boots = new BootTracker(supervisor, unsaved, stored, bootId);
+        collectOutput(now);
+        boots.resume(stored.boots(), now);
+    }
+
+    /** Starts the services that should run after a reboot or a halt. Does nothing the second time. */
+    public void boot(MonotonicTime now) {
+        if (boots.isPending()) {
+            unsaved.bootedIn(bootId);
+            boots.beginPending(now);
+            supervisor.boot(now);
+            collectOutput(now);
+        }
+    }
+
+    public Supervisor supervisor() {
+        return supervisor;
+    }
+
+    public LaunchAdmission admission() {
+        return admission;
+    }
+
+    public AgentVault vault() {
+        return vault;
+    }
+
+    public Assignments assignments() {
+        return assignments;
+    }
+
+    public OwnerTable owners() {
+        return store.owners();
+    }
+
+    public AllocationStatusQueue statusQueue() {
+        return statusQueue;
+    }
+
+    /** Stores updates from this node's fleet, together with the rest of {@code intent}. */
+    public void store(Map<String, Optional<String>> changes, WriteBatch intent) {
+        intent.putAll(changes);
+        stateWriter.saveIntent(intent);
+        assignments.stored(changes);
+        goalsChanged = true;
+    }
+
+    /** Records an event for the fleet, if the instance is one of the fleet's. */
+    public void addSessionEvent(InstanceId id, String message) {
+        if (assignments.find(id).isPresent()) {
+            unsaved.add(Event.about(id, Instant.now(), Event.Type.EXEC, message));
+            statusQueue.changed(id);
+        }
+    }
+
+    public AgentCounters counters() {
+        return counters;
+    }
+
+    public Stream<Goal> goals() {
+        return goalsOf(supervisor);
+    }
+
+    public static Stream<Goal> goalsOf(Supervisor supervisor) {
+        return supervisor.projects().stream().flatMap(project -> supervisor.goals(project).stream());
+    }
+
+    /** Adds an alert that lasts as long as this agent runs. */
+    public void alert(String message) {
+        lastingAlerts.add(message);
+    }
+
+    /** Records an event about the agent itself. */
+    void addEvent(Event.Type type, String message) {
+        unsaved.add(Event.about(null, 0, Instant.now(), type, message));
+    }
+
+    public void addEvent(ServiceId service, Event.Type type, String message) {
+        unsaved.add(Event.about(service, Instant.now(), type, message));
+    }
+
+    public void imagesCleanedUp(List<String> evictions) {
+        evictions.forEach(eviction -> addEvent(Event.Type.IMAGE_EVICTED, eviction));
+        checkDisks();
+    }
+
+    public List<DiskSpaceMonitor.Reading> checkDisks() {
+        return disks.read(this::addEvent);
+    }
+
+    /** Writes the store again if its files were deleted or replaced. */
+    public void checkStore() {
+        store.guard().ifPresent(StoreGuard::check);
+    }
+
+    public Optional<StoreGuard> storeGuard() {
+        return store.guard();
+    }
+
+    public EventTable events() {
+        return store.events();
+    }
+
+    /** Completes after the next write to the store. */
+    public Future<Boolean> nextSave() {
+        return stateWriter.next();
+    }
+
+    public List<String> alerts() {
+        List<String> alerts = new ArrayList<>(lastingAlerts);
+        checkStore();
+        store.guard().flatMap(StoreGuard::alert).ifPresent(alerts::add);
+        stateWriter.alert().ifPresent(alerts::add);
+        alerts.addAll(UnmanagedAlerts.of(supervisor, assignments));
+        checkDisks().stream()
+                .filter(DiskSpaceMonitor.Reading::low)
+                .map(DiskSpaceMonitor.Reading::alert)
+                .forEach(alerts::add);
+        boots.alert().ifPresent(alerts::add);
+        return alerts;
+    }
+
+    void on(RunEvent report, MonotonicTime now) {
+        counters.observe(report);
+        supervisor.on(report, now);
+        collectOutput(now);
+    }
+
+    /** Stores a request's goals together with the rest of {@code intent}, and only then acts on them. */
+    public void commit(List<PlannedChange> changes, WriteBatch intent, MonotonicTime now) {
+        Map<String, Plan> plans = new TreeMap<>();
+        changes.forEach(change -> plans.put(change.project(), change.plan()));
+        List<String> taken = changes.stream()
+                .filter(change -> !change.plan().goals().isEmpty() && assignments.ownsProject(change.project()))
+                .map(PlannedChange::project)
+                .toList();
+        taken.forEach(assignments::refuseIfOwned);
+        storeAndApply(plans, Assignments.ownershipChanges(taken, List.of(), false), intent, now);
+    }
+
+    /** Stores and applies goals that come from a fleet. No local request waits for them. */
+    public void follow(String project, List<Goal> goals, MonotonicTime now) {
+        storeAndApply(Map.of(project, new Plan(goals, List.of())), Map.of(), new WriteBatch(), now);
+    }
+
+    /** Applies a fleet's orders to instances that have no goal here. */
+    public void endUnmanaged(String project, List<InstanceId> stopped, List<InstanceId> removed, MonotonicTime now) {
+        supervisor.endUnmanaged(project, stopped, removed, now);
+        collectOutput(now);
+    }
+
+    /** Forgets the fleet's assignments and their goals, and leaves their instances unmanaged. */
+    public void abandonAssignments(MonotonicTime now) {
+        List<ServiceId> services =
+                goals().filter(goal -> goal.allocated() != null).map(Goal::id).toList();
+        WriteBatch intent = new WriteBatch();
+        services.forEach(intent::forget);
+        store(assignments.changesForStartingOver(), intent);
+        supervisor.abandon(services, now);
+        collectOutput(now);
+    }
+
+    private void storeAndApply(
+            Map<String, Plan> plans, Map<String, Optional<String>> ownership, WriteBatch intent, MonotonicTime now) {
+        if (halted) {
+            throw new RefusedException(
+                    ErrorCode.UNAVAILABLE, "The agent is stopping all services. Try again once it has exited.");
+        }
+        plans.values().forEach(plan -> plan.goals().forEach(intent::put));
+        if (boots.isPending()) {
+            intent.bootedIn(bootId);
+        }
+        store(ownership, intent);
+        plans.forEach((project, plan) -> apply(project, plan, now));
+        boot(now);
+    }
+
+    private void apply(String project, Plan plan, MonotonicTime now) {
+        boolean wasWanted = boots.isWanted(project);
+        supervisor.apply(project, plan, now);
+        if (!plan.goals().isEmpty()) {
+            admission.resize(project, supervisor);
+        }
+        boolean rises = !wasWanted && boots.isWanted(project);
+        if (rises) {
+            boots.recordStart(project, "on request");
+        }
+        collectOutput(now);
+        if (rises) {
+            boots.track(project, 0, now);
+        }
+    }
+
+    public PendingChange halt(MonotonicTime now) {
+        // Stopping goes ahead on a full disk too: it is how a host shuts down.
+        unsaved.bootedIn("");
+        boots.cancelPending();
+        halted = true;
+        supervisor.halt(now);
+        collectOutput(now);
+        return follow(
+                supervisor.projects().stream()
+                        .flatMap(project -> supervisor.views(project).stream())
+                        .toList(),
+                now);
+    }
+
+    public void unfollow(PendingChange operation) {
+        pendingChanges.remove(operation);
+    }
+
+    MonotonicTime nextAlarm() {
+        return supervisor.nextAlarm().orEarlier(stateWriter.retryAt()).orEarlier(boots.nextAlarm());
+    }
+
+    /** Ends a turn of the loop: makes the decisions that are due, stores everything, and then starts the effects. */
+    void finishTurn(MonotonicTime now) {
+        supervisor.wake(now);
+        collectOutput(now);
+        boots.wake(now);
+        stateWriter.saveIfDue(now);
+        pendingEffects.start(unsaved.isEmpty() || halted);
+        statusQueue.endTurn();
+        dropUnusedSecrets();
+        counters.countTurn();
+    }
+
+    void recheck(MonotonicTime now) {
+        checkDisks();
+        supervisor.recheck(now);
+        collectOutput(now);
+    }
+
+    /**
+     * Deletes secret versions that no goal uses. It waits until no request is pending, since one may have to redact a
+     * log.
+     */
+    private void dropUnusedSecrets() {
+        if (goalsChanged && unsaved.isEmpty() && pendingChanges.isEmpty()) {
+            goalsChanged = false;
+            if (supervisor.unmanaged().isEmpty()) { // the versions that unmanaged runs use are unknown
+                vault.dropUnused(() -> Stream.concat(goals().flatMap(Goal::specs), assignments.specs()), store);
+            }
+        }
+    }
+
+    private void collectOutput(MonotonicTime now) {
+        SupervisorOutput changes = supervisor.takeChanges();
+        changes.views().forEach(admission::observe);
+        changes.goals().forEach(goal -> pendingEffects.markRolloutStep(goal.id()));
+        changes.effects().forEach(effect -> pendingEffects.add(effect, effects.prepare(effect, this)));
+        counters.observe(changes, now);
+        goalsChanged |= !changes.goals().isEmpty() || !changes.forgotten().isEmpty();
+        changes.goals().forEach(unsaved::put);
+        changes.instances().forEach(unsaved::put);
+        changes.forgotten().forEach(unsaved::forget);
+        changes.events().forEach(this::recordEvent);
+        for (InstanceView view : changes.views()) {
+            effects.observe(view);
+            statusQueue.observe(view, supervisor);
+            pendingChanges.forEach(operation -> operation.observe(view, now));
+            boots.observe(view, now);
+        }
+    }
+
+    private void recordEvent(LifecycleEvent notice) {
+        unsaved.add(LifecycleEventFormatter.event(notice, Instant.now()));
+        if (notice instanceof LifecycleEvent.Removed(InstanceId id)) {
+            unsaved.forget(id);
+        }
+    }
+
+    /** The loop updates the result until {@link #unfollow} is called. */
+    public PendingChange follow(List<InstanceView> views, MonotonicTime now) {
+        PendingChange operation = new PendingChange(views, now);
+        pendingChanges.add(operation);
+        return operation;
+    }
+}

@@ -1,0 +1,106 @@
+package dev.reeve.agent.loop;
+
+import dev.reeve.agent.store.SecretTable;
+import dev.reeve.agent.store.WriteBatch;
+import dev.reeve.api.change.ChangeTransaction;
+import dev.reeve.core.lifecycle.Goal;
+import dev.reeve.core.ownership.Ownership;
+import dev.reeve.core.planning.Planner;
+import dev.reeve.manifest.ProjectOutline;
+import dev.reeve.manifest.spec.SecretValue;
+import java.io.IOException;
+import java.util.Collection;
+import java.util.List;
+import java.util.Optional;
+import java.util.stream.Stream;
+
+/** A change to the agent's store. It exists only within one task of the loop. */
+public final class AgentTransaction extends ChangeTransaction {
+    private final AgentState state;
+    private final boolean rehearsal;
+    private final WriteBatch writes = new WriteBatch();
+
+    private AgentTransaction(AgentState state, boolean rehearsal) {
+        this.state = state;
+        this.rehearsal = rehearsal;
+    }
+
+    public static AgentTransaction begin(AgentState state) {
+        return new AgentTransaction(state, false);
+    }
+
+    /** A transaction that will be discarded. It encrypts nothing, and so creates no key. */
+    public static AgentTransaction rehearsal(AgentState state) {
+        return new AgentTransaction(state, true);
+    }
+
+    public AgentState state() {
+        return state;
+    }
+
+    /** What is to be stored with the goals. */
+    public WriteBatch writes() {
+        return writes;
+    }
+
+    @Override
+    public Collection<String> projects() {
+        return state.supervisor().projects();
+    }
+
+    @Override
+    public boolean exists(String project) {
+        return !goals(project).isEmpty()
+                || !state.supervisor().unmanaged(project).isEmpty();
+    }
+
+    @Override
+    public List<Goal> goals(String project) {
+        return state.supervisor().goals(project);
+    }
+
+    @Override
+    public Stream<Goal> allGoals() {
+        return state.goals();
+    }
+
+    @Override
+    public Planner planner(String project) {
+        return new Planner(state.supervisor(), project);
+    }
+
+    /** A project that a fleet has left behind has no owner. */
+    @Override
+    public Optional<ProjectOutline> owner(String project) throws IOException {
+        return state.assignments().ownsProject(project)
+                ? Optional.empty()
+                : Ownership.ownerOf(state.owners().find(project), goals(project));
+    }
+
+    @Override
+    public void recordOwner(String project, ProjectOutline owner) throws IOException {
+        if (!state.owners().find(project).equals(Optional.of(owner))) {
+            writes.putOwner(project, owner);
+        }
+    }
+
+    @Override
+    public long latestSecret(String name) throws IOException {
+        return state.vault().latest(name);
+    }
+
+    @Override
+    public SecretVersion putSecret(String name, SecretValue value) throws IOException {
+        AgentVault vault = state.vault();
+        long version = rehearsal ? vault.versionFor(name, value) : vault.put(name, value, writes);
+        return new SecretVersion(name, version, version > vault.table().latest(name));
+    }
+
+    @Override
+    public void deleteSecret(String name) throws IOException {
+        state.vault().table().entries().stream()
+                .map(SecretTable.Entry::version)
+                .filter(version -> version.name().equals(name))
+                .forEach(writes::forget);
+    }
+}

@@ -1,0 +1,156 @@
+package dev.reeve.agent.loop;
+
+import static java.util.stream.Collectors.toSet;
+
+import dev.reeve.agent.store.AgentStore;
+import dev.reeve.agent.store.SecretTable;
+import dev.reeve.agent.store.WriteBatch;
+import dev.reeve.api.SecretInfo;
+import dev.reeve.base.linux.Errno;
+import dev.reeve.host.secret.SecretCipher;
+import dev.reeve.manifest.SecretSource;
+import dev.reeve.manifest.spec.SecretUse;
+import dev.reeve.manifest.spec.SecretValue;
+import dev.reeve.manifest.spec.ServiceSpec;
+import java.io.IOException;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.Set;
+import java.util.function.Supplier;
+import java.util.stream.Stream;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
+
+/** Encrypts secrets into the store, and decrypts them. Only the loop's thread calls it. */
+public record AgentVault(SecretTable table, SecretCipher cipher) {
+    private static final Logger LOG = LoggerFactory.getLogger(AgentVault.class);
+
+    /** An agent without secrets does not load the cipher. */
+    public static AgentVault of(SecretTable table, SecretCipher cipher) throws IOException {
+        if (!table.entries().isEmpty()) {
+            SecretCipher.prepare();
+        }
+        return new AgentVault(table, cipher);
+    }
+
+    /** Returns the latest version if it has this value. Otherwise adds a new version to {@code intent}. */
+    long put(String name, SecretValue value, WriteBatch intent) throws IOException {
+        long version = versionFor(name, value);
+        long latest = table.latest(name);
+        if (latest == 0) {
+            verifyKey();
+        }
+        if (version > latest) {
+            intent.put(new SecretTable.Version(name, version), cipher.encrypt(name, version, value));
+        }
+        return version;
+    }
+
+    /** Stores a version whose number a fleet has chosen. */
+    public void putVersion(String name, long version, SecretValue value, WriteBatch intent) throws IOException {
+        SecretTable.Version key = new SecretTable.Version(name, version);
+        if (table.entries().stream().noneMatch(entry -> entry.version().equals(key))) {
+            verifyKey();
+            intent.put(key, cipher.encrypt(name, version, value));
+        }
+    }
+
+    /** The version that {@link #put} would give. */
+    long versionFor(String name, SecretValue value) throws IOException {
+        long latest = table.latest(name);
+        return latest > 0 && open(name, latest).sameAs(value) ? latest : latest + 1;
+    }
+
+    /** All secrets share one key, so none may be added under another. */
+    private void verifyKey() throws IOException {
+        List<SecretTable.Entry> entries = table.entries();
+        if (entries.isEmpty()) {
+            cipher.createKeyIfAbsent();
+        } else {
+            SecretTable.Version any = entries.getFirst().version();
+            SecretValue _ = open(any.name(), any.number());
+        }
+    }
+
+    /** Refuses a secret that is not set. */
+    long latest(String name) throws IOException {
+        long latest = table.latest(name);
+        if (latest == 0) {
+            throw SecretInfo.unset(
+                    name,
+                    table.entries().stream()
+                            .map(entry -> entry.version().name())
+                            .toList());
+        }
+        return latest;
+    }
+
+    /** Returns why the secret cannot be given to a service, if it cannot. */
+    public Optional<String> objectionTo(SecretSource source) {
+        try {
+            long latest = table.latest(source.stored());
+            if (latest > 0) {
+                SecretValue _ = open(source.stored(), latest);
+            }
+            return latest > 0 || source.value() != null
+                    ? Optional.empty()
+                    : Optional.of("the secret " + source.stored() + " is not set; run `reeve secret set "
+                            + source.stored() + "`");
+        } catch (IOException locked) {
+            return Optional.of(Errno.explain(locked));
+        }
+    }
+
+    /** Returns the current value of a manifest's secret. */
+    public SecretValue valueOf(SecretSource source) throws IOException {
+        return source.value() != null ? source.value() : open(source.stored(), latest(source.stored()));
+    }
+
+    /** The versions that the spec is bound to, by their stored names. */
+    Map<String, SecretValue> valuesOf(ServiceSpec spec) throws IOException {
+        Map<String, SecretValue> values = new HashMap<>();
+        for (SecretUse use : spec.provisions().secrets()) {
+            values.put(use.source(), open(use.source(), use.version()));
+        }
+        return values;
+    }
+
+    /** Deletes every version that no spec uses, except the latest of each secret that was set by hand. */
+    void dropUnused(Supplier<Stream<ServiceSpec>> specs, AgentStore store) {
+        try {
+            WriteBatch deletions = unused(specs);
+            if (!deletions.isEmpty()) {
+                store.save(deletions);
+            }
+        } catch (IOException failure) {
+            LOG.warn("old versions of secrets stay until the next change: {}", failure.getMessage());
+        }
+    }
+
+    private WriteBatch unused(Supplier<Stream<ServiceSpec>> specs) throws IOException {
+        WriteBatch deletions = new WriteBatch();
+        List<SecretTable.Entry> entries = table.entries();
+        if (entries.isEmpty()) {
+            return deletions;
+        }
+        Set<SecretTable.Version> used = specs.get()
+                .flatMap(spec -> spec.provisions().secrets().stream())
+                .map(use -> new SecretTable.Version(use.source(), use.version()))
+                .collect(toSet());
+        for (int i = 0; i < entries.size(); i++) {
+            SecretTable.Version version = entries.get(i).version();
+            boolean latest = i + 1 == entries.size()
+                    || !entries.get(i + 1).version().name().equals(version.name());
+            if (!used.contains(version) && !(latest && SecretSource.isExternal(version.name()))) {
+                deletions.forget(version);
+            }
+        }
+        return deletions;
+    }
+
+    private SecretValue open(String name, long version) throws IOException {
+        return cipher.decrypt(name, version, table.sealed(new SecretTable.Version(name, version)));
+    }
+}

@@ -1,0 +1,120 @@
+package dev.reeve.agent.loop;
+
+import static java.util.Objects.requireNonNull;
+
+import dev.reeve.agent.store.AgentStore;
+import dev.reeve.agent.store.WriteBatch;
+import dev.reeve.api.LifecycleEventFormatter;
+import dev.reeve.core.lifecycle.InstanceView;
+import dev.reeve.core.lifecycle.LifecycleEvent;
+import dev.reeve.core.lifecycle.MonotonicTime;
+import dev.reeve.core.lifecycle.Supervisor;
+import dev.reeve.core.progress.BootProgress;
+import java.time.Instant;
+import java.util.HashMap;
+import java.util.Map;
+import java.util.Optional;
+import java.util.OptionalInt;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * Tracks whether services are waiting to be booted, and reports the progress of each project's boot. Only the loop
+ * calls it.
+ */
+final class BootTracker {
+    private final Supervisor supervisor;
+    private final WriteBatch unsaved;
+    private final Map<String, BootProgress> inProgress = new HashMap<>();
+
+    /** Null once services have been booted. */
+    private @Nullable String pendingCause;
+
+    BootTracker(Supervisor supervisor, WriteBatch unsaved, AgentStore.Contents stored, String bootId) {
+        this.supervisor = supervisor;
+        this.unsaved = unsaved;
+        if (!stored.bootId().equals(bootId)) {
+            pendingCause = stored.bootId().isEmpty() ? "after a halt" : "after a reboot";
+        }
+    }
+
+    /** Resumes the boots that the last agent left unfinished, unless the machine has stopped since. */
+    void resume(Map<String, Integer> layersComplete, MonotonicTime now) {
+        layersComplete.forEach((project, layers) -> {
+            if (isPending()) {
+                forget(project);
+            } else {
+                track(project, layers, now);
+            }
+        });
+    }
+
+    boolean isPending() {
+        return pendingCause != null;
+    }
+
+    /** Call before the supervisor boots. */
+    void beginPending(MonotonicTime now) {
+        String cause = requireNonNull(pendingCause);
+        cancelPending();
+        supervisor.projects().stream()
+                .filter(project -> isWanted(project) && !inProgress.containsKey(project))
+                .forEach(project -> {
+                    recordStart(project, cause);
+                    track(project, 0, now);
+                });
+    }
+
+    void cancelPending() {
+        pendingCause = null;
+    }
+
+    Optional<String> alert() {
+        return Optional.ofNullable(pendingCause)
+                .filter(_ -> supervisor.projects().stream().anyMatch(this::isWanted))
+                .map(cause ->
+                        "Services have not been booted " + cause + ". `reeve agent start` or any change boots them.");
+    }
+
+    boolean isWanted(String project) {
+        return supervisor.views(project).stream().anyMatch(InstanceView::wanted);
+    }
+
+    void recordStart(String project, String cause) {
+        recordEvent(new LifecycleEvent.BootStarted(project, cause));
+    }
+
+    void track(String project, int layersComplete, MonotonicTime now) {
+        unsaved.boot(project, OptionalInt.of(layersComplete));
+        inProgress.put(project, new BootProgress(supervisor, project, layersComplete, this::recordEvent, now));
+    }
+
+    void observe(InstanceView view, MonotonicTime now) {
+        Optional.ofNullable(inProgress.get(view.id().project())).ifPresent(boot -> boot.observe(view, now));
+    }
+
+    MonotonicTime nextAlarm() {
+        return inProgress.values().stream()
+                .map(BootProgress::alarm)
+                .reduce(MonotonicTime.NEVER, MonotonicTime::orEarlier);
+    }
+
+    void wake(MonotonicTime now) {
+        Map.copyOf(inProgress).forEach((project, boot) -> {
+            if (boot.wake(now)) {
+                forget(project);
+            }
+        });
+    }
+
+    private void forget(String project) {
+        inProgress.remove(project);
+        unsaved.boot(project, OptionalInt.empty());
+    }
+
+    private void recordEvent(LifecycleEvent notice) {
+        unsaved.add(LifecycleEventFormatter.event(notice, Instant.now()));
+        if (notice instanceof LifecycleEvent.LayerComplete layer) {
+            unsaved.boot(layer.project(), OptionalInt.of(layer.layer()));
+        }
+    }
+}

@@ -1,0 +1,215 @@
+package dev.reeve.agent.loop;
+
+import dev.reeve.agent.health.Prober;
+import dev.reeve.agent.routing.Router;
+import dev.reeve.api.Finding;
+import dev.reeve.base.linux.CurrentProcess;
+import dev.reeve.base.linux.DescriptorLimit;
+import dev.reeve.base.linux.Errno;
+import dev.reeve.core.lifecycle.Effect;
+import dev.reeve.core.lifecycle.InstanceId;
+import dev.reeve.core.lifecycle.InstanceView;
+import dev.reeve.core.lifecycle.MonotonicTime;
+import dev.reeve.core.lifecycle.RunEvent;
+import dev.reeve.core.lifecycle.RunOutcome;
+import dev.reeve.driver.ServiceRuntime;
+import dev.reeve.host.network.Networks;
+import dev.reeve.host.volume.Volumes;
+import dev.reeve.manifest.settings.AgentSettings;
+import dev.reeve.manifest.spec.SecretValue;
+import dev.reeve.manifest.spec.ServiceSpec;
+import java.io.IOException;
+import java.time.Duration;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.concurrent.ConcurrentHashMap;
+import java.util.function.Supplier;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
+
+/** Carries out the supervisor's effects off the loop's thread, and posts the resulting events. */
+public final class EffectExecutor {
+    private static final Logger LOG = LoggerFactory.getLogger(EffectExecutor.class);
+
+    private static final Duration SHORTAGE_PAUSE = Duration.ofMillis(200);
+    private static final Duration HANDOVER_PAUSE = Duration.ofMillis(100);
+    private static final Duration HANDOVER_TIMEOUT = Duration.ofSeconds(15);
+
+    private final ServiceRuntime runtime;
+    private final Networks networks;
+    private final Router router;
+    private final Volumes volumes;
+    private final Prober prober;
+    private final EventLoop loop;
+    private final AgentSettings settings;
+    private final Map<InstanceId, Thread> probing = new ConcurrentHashMap<>();
+
+    public EffectExecutor(
+            ServiceRuntime runtime,
+            Volumes volumes,
+            Networks networks,
+            Router router,
+            EventLoop loop,
+            AgentSettings settings) {
+        this.settings = settings;
+        this.router = router;
+        this.volumes = volumes;
+        this.networks = networks;
+        this.runtime = runtime;
+        this.prober = new Prober(runtime);
+        this.loop = loop;
+    }
+
+    /**
+     * Call before the turn is stored, so that a launch's reservations are stored with it. Running the result starts the
+     * work.
+     */
+    Runnable prepare(Effect effect, AgentState state) {
+        return switch (effect) {
+            case Effect.Launch launch
+            when state.assignments().ownsProject(launch.id().project())
+                    && fleetObjectionTo(launch.spec()).isPresent() -> {
+                // The settings may have been tightened since it was assigned.
+                RunOutcome.LaunchFailed refusal = new RunOutcome.LaunchFailed(
+                        fleetObjectionTo(launch.spec()).orElseThrow(), false);
+                yield () -> runtime.start(launch, Map.of(), () -> Optional.of(refusal));
+            }
+            case Effect.Launch launch -> {
+                LaunchAdmission.Verdict verdict = state.admission().admit(launch, state.supervisor());
+                yield prepare(launch, () -> awaitAdmission(launch, verdict), state.vault());
+            }
+            case Effect.Stop stop -> () -> stop(stop);
+            case Effect.Check check ->
+                () -> {
+                    Thread thread = Thread.ofVirtual().unstarted(() -> probe(check));
+                    probing.put(check.id(), thread);
+                    thread.start();
+                };
+            case Effect.Destroy destroy -> () -> Thread.startVirtualThread(() -> destroy(destroy));
+        };
+    }
+
+    private Optional<String> fleetObjectionTo(ServiceSpec spec) {
+        return settings.node().privileges().missingPrivilege(spec, CurrentProcess.userName());
+    }
+
+    private Runnable prepare(Effect.Launch launch, Supplier<List<Finding>> checks, AgentVault vault) {
+        try {
+            Map<String, SecretValue> secrets = vault.valuesOf(launch.spec());
+            return () -> launch(launch, secrets, checks);
+        } catch (IOException failure) {
+            Finding locked = new Finding(
+                    launch.id().name(),
+                    Finding.Check.SECRETS,
+                    Finding.Severity.ERROR_THAT_MAY_PASS,
+                    Errno.explain(failure));
+            return () -> launch(launch, Map.of(), () -> List.of(locked));
+        }
+    }
+
+    /** The run may end by itself meanwhile, so this must not cancel the next run's probe. */
+    private void stop(Effect.Stop stop) {
+        volumes.users().stopping(stop.id());
+        Thread probe = probing.get(stop.id());
+        router.beforeStopping(stop.id(), () -> {
+            if (probe != null && probing.remove(stop.id(), probe)) {
+                probe.interrupt();
+            }
+            networks.readiness().afterDraining(stop.id(), () -> runtime.stop(stop.id(), stop.run()));
+        });
+    }
+
+    private List<Finding> awaitAdmission(Effect.Launch launch, LaunchAdmission.Verdict first) {
+        LaunchAdmission.Verdict verdict = first;
+        MonotonicTime deadline = EventLoop.now().plus(HANDOVER_TIMEOUT);
+        try {
+            while (verdict.worthWaiting() && !deadline.hasCome(EventLoop.now())) {
+                Thread.sleep(HANDOVER_PAUSE);
+                verdict = loop.call((state, _) -> state.admission().admit(launch, state.supervisor()));
+            }
+        } catch (InterruptedException shutdown) {
+            Thread.currentThread().interrupt();
+        }
+        return verdict.checks().get();
+    }
+
+    private void launch(Effect.Launch launch, Map<String, SecretValue> secrets, Supplier<List<Finding>> checks) {
+        cancelProbe(launch.id());
+        runtime.start(launch, secrets, () -> {
+            List<Finding> findings = checks.get();
+            if (!findings.isEmpty()) {
+                loop.submit((state, _) -> {
+                    state.admission().record(launch.id(), findings);
+                    if (findings.stream().anyMatch(Finding::rejects)) {
+                        state.counters().count(AgentCounters.ErrorKind.PREFLIGHT);
+                    }
+                });
+            }
+            return Finding.refusal(findings);
+        });
+    }
+
+    void observe(InstanceView view) {
+        if (view.run() == null) {
+            cancelProbe(view.id());
+        }
+        router.observe(view);
+        networks.readiness().observe(view);
+    }
+
+    /** A probe must not outlive its run. */
+    private void cancelProbe(InstanceId id) {
+        Thread thread = probing.remove(id);
+        if (thread != null) {
+            thread.interrupt();
+        }
+    }
+
+    private void probe(Effect.Check check) {
+        try {
+            RunEvent.Probed answer;
+            do {
+                answer = volumes.users()
+                        .outsideFreeze(
+                                check.id(),
+                                () -> prober.probe(
+                                        check,
+                                        text -> new SpecRedactor(loop.ref(AgentState::vault), List.of(check.spec()))
+                                                .apply(text)));
+            } while (!answer.passed() && pauseIfShortOfDescriptors());
+            if (probing.remove(check.id(), Thread.currentThread())) {
+                if (answer.result() == RunEvent.Probed.Result.PASSED) {
+                    networks.readiness().admit(check.id(), check.run());
+                }
+                loop.post(answer);
+            }
+        } catch (InterruptedException cancelled) {
+            // Its run is over, and nobody waits for the answer.
+        }
+    }
+
+    /** A probe that fails because the agent is short of file descriptors does not count against the service. */
+    private boolean pauseIfShortOfDescriptors() throws InterruptedException {
+        boolean excused = DescriptorLimit.isNearlyReached();
+        if (excused) {
+            Thread.sleep(SHORTAGE_PAUSE);
+        }
+        return excused;
+    }
+
+    private void destroy(Effect.Destroy destroy) {
+        try {
+            runtime.destroy(destroy.id());
+        } catch (IOException failure) {
+            LOG.warn(
+                    "cannot remove the files of {}; the next agent shows it as unmanaged: {}",
+                    destroy.id(),
+                    Errno.explain(failure));
+            loop.submit((state, _) -> state.counters().count(AgentCounters.ErrorKind.CLEAN_UP));
+        } catch (InterruptedException shutdown) {
+            return;
+        }
+        loop.post(new RunEvent.Destroyed(destroy.id(), destroy.run()));
+    }
+}

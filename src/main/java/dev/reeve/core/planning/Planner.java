@@ -1,0 +1,208 @@
+package dev.reeve.core.planning;
+
+import static java.util.Objects.requireNonNull;
+
+import dev.reeve.base.error.ErrorCode;
+import dev.reeve.base.error.RefusedException;
+import dev.reeve.base.value.Spelling;
+import dev.reeve.base.value.Values;
+import dev.reeve.core.lifecycle.Goal;
+import dev.reeve.core.lifecycle.InstanceState;
+import dev.reeve.core.lifecycle.InstanceView;
+import dev.reeve.core.lifecycle.Plan;
+import dev.reeve.core.lifecycle.Supervisor;
+import dev.reeve.manifest.spec.DependencyGraph;
+import dev.reeve.manifest.spec.ServiceSpec;
+import java.util.ArrayList;
+import java.util.Collection;
+import java.util.HashSet;
+import java.util.LinkedHashSet;
+import java.util.List;
+import java.util.Set;
+import java.util.TreeMap;
+import java.util.function.Predicate;
+import java.util.function.UnaryOperator;
+import java.util.stream.Collectors;
+
+/** Turns one command on a project into a {@link Plan}. Use a new planner for each command. */
+public final class Planner {
+    private final String project;
+    private final PlanBuilder builder;
+
+    public Planner(Supervisor supervisor, String project) {
+        this(project, supervisor.goals(project), supervisor.views(project));
+        supervisor.unmanaged(project).stream()
+                .filter(service -> !builder.services().contains(service.id().name()))
+                .forEach(service -> builder.unmanaged().put(service.id().name(), service));
+    }
+
+    public Planner(String project, List<Goal> current, List<InstanceView> instances) {
+        this.project = project;
+        this.builder = new PlanBuilder(current, instances);
+    }
+
+    /** Makes the project match {@code specs}, and removes the services for which {@code stays} is false. */
+    public Plan up(String owner, List<ServiceSpec> specs, Predicate<String> stays) {
+        return new UpPlanner(builder, project, owner).plan(specs, stays);
+    }
+
+    /**
+     * Gives services new versions of their secrets. It starts no stopped or completed service, and restarts no
+     * dependent.
+     */
+    public Plan updateSecrets(UnaryOperator<ServiceSpec> binding) {
+        for (String name : builder.present()) {
+            Goal old = builder.goal(name);
+            Goal next = old.with(old.owner(), binding.apply(old.spec()));
+            List<String> changed = next.spec().changesSince(old.spec());
+            if (changed.isEmpty()) {
+                continue;
+            }
+            if (old.desire() == Goal.Desire.STOPPED) {
+                builder.put(next.revised().with(Goal.Desire.STOPPED));
+            } else if (old.rollout() == null
+                    && builder.viewsOf(name).stream().allMatch(view -> view.state() == InstanceState.COMPLETED)) {
+                builder.put(next);
+            } else {
+                builder.setNotable(
+                        builder.replacing(old, next),
+                        Plan.Action.RESTART,
+                        "changed: " + Values.listAbbreviated(changed));
+            }
+        }
+        // Include the dependencies, so that the waiting command learns if one of them blocks a restart.
+        builder.plannedWithDependencies().stream()
+                .filter(name -> builder.services().contains(name) && !builder.hasStep(name))
+                .forEach(name -> builder.set(builder.goal(name), Plan.Action.KEEP, "unchanged"));
+        return builder.build();
+    }
+
+    /** Starts the services and their dependencies. A completed job runs again only if it is named. */
+    public Plan start(List<String> names) {
+        builder.graph().closure(chosen(names)).stream()
+                .filter(builder.present()::contains)
+                .forEach(builder::ensureRunning);
+        for (String name : names) {
+            if (builder.viewsOf(name).stream().allMatch(view -> view.state() == InstanceState.COMPLETED)) {
+                builder.set(builder.goal(name).revised(), Plan.Action.START, "has completed");
+            }
+        }
+        return builder.build();
+    }
+
+    /** Restarts the services, and starts any of their dependencies that are not running. */
+    public Plan restart(List<String> names) {
+        chosen(names).forEach(name -> builder.set(restarted(builder.goal(name)), Plan.Action.RESTART, "on request"));
+        builder.restartDependents(Planner::restarted);
+        builder.plannedWithDependencies().stream()
+                .filter(builder.present()::contains)
+                .filter(name -> !builder.hasStep(name))
+                .forEach(builder::ensureRunning);
+        return builder.build();
+    }
+
+    /** Refuses during an update, because a restart would give every replica the untested version at once. */
+    private static Goal restarted(Goal goal) {
+        if (PlanBuilder.isUpdating(goal)) {
+            throw new RefusedException(
+                    ErrorCode.CONFLICT,
+                    "Nothing was restarted, because " + goal.spec().name()
+                            + " is in the middle of an update. Finish it with `reeve up`, or use `stop` and `start`, which keep each replica's version.");
+        }
+        return goal.revised();
+    }
+
+    /** Stops the services. Without {@code force}, it refuses if a running service depends on one of them. */
+    public Plan stop(List<String> names, boolean force) {
+        Set<String> stopped = chosenWithUnmanaged(names);
+        Set<String> dependents = new HashSet<>(stopped);
+        for (String name : builder.graph().layers().keySet()) {
+            if (builder.goal(name).spec().dependencyNames().stream().anyMatch(dependents::contains)) {
+                dependents.add(name);
+            }
+        }
+        List<String> running = dependents.stream()
+                .filter(name -> !stopped.contains(name)
+                        && builder.isActive(name)
+                        && builder.goal(name).desire() == Goal.Desire.RUNNING)
+                .sorted()
+                .toList();
+        if (!force && !running.isEmpty()) {
+            throw new RefusedException(
+                    ErrorCode.CONFLICT,
+                    "Cannot stop " + Values.listAbbreviated(names) + " while these depend on it: "
+                            + Values.listAbbreviated(running)
+                            + ". Name them too, or use --force to leave them running without it.",
+                    running);
+        }
+        for (String name : stopped) {
+            if (builder.unmanaged().containsKey(name)) {
+                builder.addStep(new Plan.Step(name, Plan.Action.STOP, "on request"));
+            } else {
+                builder.set(builder.goal(name).with(Goal.Desire.STOPPED), Plan.Action.STOP, "on request");
+            }
+        }
+        return builder.build();
+    }
+
+    /** Removes every service, including unmanaged ones. */
+    public Plan down() {
+        builder.goals().forEach(goal -> builder.set(goal.with(Goal.Desire.REMOVED), Plan.Action.REMOVE, "on request"));
+        builder.unmanaged()
+                .keySet()
+                .forEach(name -> builder.addStep(new Plan.Step(name, Plan.Action.REMOVE, "on request")));
+        return builder.build();
+    }
+
+    /**
+     * Returns the goals that a reboot changes. A service stays stopped unless it has autostart, or one that does needs
+     * it.
+     */
+    public static List<Goal> afterReboot(Collection<Goal> goals) {
+        List<Goal> changed = new ArrayList<>();
+        for (List<Goal> project : goals.stream()
+                .collect(Collectors.groupingBy(Goal::project, TreeMap::new, Collectors.toList()))
+                .values()) {
+            List<Goal> running = project.stream()
+                    .filter(goal -> goal.desire() == Goal.Desire.RUNNING)
+                    .toList();
+            List<ServiceSpec> specs = running.stream().map(Goal::spec).toList();
+            Set<String> booted = DependencyGraph.of(specs)
+                    .closure(specs.stream()
+                            .filter(spec -> spec.policy().autostart())
+                            .map(ServiceSpec::name)
+                            .toList());
+            running.stream()
+                    .filter(goal -> !booted.contains(goal.spec().name()))
+                    .forEach(goal -> changed.add(goal.with(Goal.Desire.STOPPED)));
+        }
+        return changed;
+    }
+
+    /** Returns the named services, or all if none is named. Throws if one is unknown or unmanaged. */
+    public Set<String> chosen(List<String> names) {
+        Set<String> chosen = chosenWithUnmanaged(names);
+        chosen.stream().filter(builder.unmanaged()::containsKey).findFirst().ifPresent(name -> {
+            throw requireNonNull(builder.unmanaged().get(name)).refusal();
+        });
+        return chosen;
+    }
+
+    /** As {@link #chosen}, but accepts unmanaged services. It is for commands that need no spec. */
+    public Set<String> chosenWithUnmanaged(List<String> names) {
+        Set<String> present = builder.present();
+        present.addAll(builder.unmanaged().keySet());
+        for (String name : names) {
+            if (!present.contains(name)) {
+                String hint = Spelling.hint(name, present);
+                throw new RefusedException(
+                        ErrorCode.UNKNOWN_SERVICE,
+                        "Project " + project + " has no service " + Values.quote(name) + "."
+                                + (hint.isEmpty()
+                                        ? " If it is new or in a profile, `reeve up` with its name adds it."
+                                        : hint));
+            }
+        }
+        return names.isEmpty() ? present : new LinkedHashSet<>(names);
+    }
+}

@@ -1,0 +1,65 @@
+package dev.reeve.core.planning;
+
+import static java.util.Objects.requireNonNull;
+
+import dev.reeve.core.lifecycle.InstanceState;
+import dev.reeve.core.lifecycle.InstanceView;
+import dev.reeve.manifest.spec.FleetSpecs;
+import dev.reeve.manifest.spec.Mount;
+import dev.reeve.manifest.spec.ServiceSpec;
+import java.util.HashSet;
+import java.util.List;
+import java.util.Optional;
+import java.util.Set;
+import java.util.stream.Stream;
+
+/** Decides which jobs and one-shots an {@code up} runs again, though they have not changed. */
+final class RerunRules {
+    private final Set<String> named;
+    private final Set<String> replaced;
+
+    /** {@code named} are the services that the command covers, and {@code replaced} those that get a new revision. */
+    RerunRules(Set<String> named, Set<String> replaced) {
+        this.named = named;
+        this.replaced = new HashSet<>(replaced);
+    }
+
+    /** Returns the reason to run a service again, if there is one. Call this for its dependencies first. */
+    Optional<String> reason(ServiceSpec spec, List<InstanceView> views) {
+        boolean atRest = views.stream().noneMatch(view -> view.state().isActive())
+                && views.stream().anyMatch(view -> view.state() == InstanceState.COMPLETED);
+        boolean hasBegun = spec.policy().job()
+                ? views.stream().anyMatch(view -> view.state() != InstanceState.WAITING)
+                : atRest && !spec.servesOthers();
+        Optional<String> cause =
+                spec.dependencyNames().stream().filter(replaced::contains).findFirst();
+        if (hasBegun && cause.isPresent()) {
+            replaced.add(spec.name()); // its output changes, so the jobs that depend on it run again too
+            return Optional.of("runs again after " + cause.get());
+        }
+        return atRest && named.contains(spec.name()) && spec.policy().restart().rerunsAtUp()
+                ? Optional.of("runs at each up")
+                : Optional.empty();
+    }
+
+    /**
+     * Returns true if the two cannot run together. A microVM shares a volume only with other microVMs, and only
+     * read-only.
+     */
+    static boolean contendForVolume(ServiceSpec one, ServiceSpec other) {
+        boolean bothMicrovms = one.isMicrovm() && other.isMicrovm();
+        return (one.isMicrovm() || other.isMicrovm())
+                && volumes(one)
+                        .anyMatch(own -> volumes(other)
+                                .anyMatch(theirs -> nameOf(own).equals(nameOf(theirs))
+                                        && !(bothMicrovms && own.readOnly() && theirs.readOnly())));
+    }
+
+    private static Stream<Mount.Volume> volumes(ServiceSpec spec) {
+        return FleetSpecs.volumeMounts(spec).filter(volume -> volume.source() != null);
+    }
+
+    private static String nameOf(Mount.Volume volume) {
+        return requireNonNull(volume.source()).name();
+    }
+}

@@ -1,0 +1,113 @@
+package dev.reeve.core.progress;
+
+import static java.util.Objects.requireNonNull;
+
+import dev.reeve.core.lifecycle.Goal;
+import dev.reeve.core.lifecycle.InstanceId;
+import dev.reeve.core.lifecycle.InstanceView;
+import dev.reeve.core.lifecycle.LifecycleEvent;
+import dev.reeve.core.lifecycle.MonotonicTime;
+import dev.reeve.core.lifecycle.Supervisor;
+import dev.reeve.manifest.spec.DependencyGraph;
+import java.util.ArrayList;
+import java.util.HashSet;
+import java.util.List;
+import java.util.Map;
+import java.util.Set;
+import java.util.function.Consumer;
+
+/**
+ * Reports a project's progress during a boot, one dependency layer at a time. It only observes, so no service waits for
+ * a layer.
+ */
+public final class BootProgress {
+    private final String project;
+    private final ConvergenceWait wait;
+    private final Map<String, Integer> layerOf;
+    private final List<Set<InstanceId>> pending = new ArrayList<>();
+    private final Consumer<LifecycleEvent> events;
+    private int layersComplete;
+    private boolean failed;
+    private boolean over;
+
+    /** Starts observing a project. {@code layersComplete} is the number of layers that an earlier agent reported. */
+    public BootProgress(
+            Supervisor supervisor,
+            String project,
+            int layersComplete,
+            Consumer<LifecycleEvent> notices,
+            MonotonicTime now) {
+        this(project, supervisor.goals(project), supervisor.views(project), layersComplete, notices, now);
+    }
+
+    public BootProgress(
+            String project,
+            List<Goal> goals,
+            List<InstanceView> instances,
+            int layersComplete,
+            Consumer<LifecycleEvent> notices,
+            MonotonicTime now) {
+        this.project = project;
+        this.layersComplete = layersComplete;
+        this.events = notices;
+        this.layerOf = DependencyGraph.of(goals.stream()
+                        .filter(goal -> goal.desire() == Goal.Desire.RUNNING)
+                        .map(Goal::spec)
+                        .toList())
+                .layers();
+        layerOf.values().stream().distinct().forEach(_ -> pending.add(new HashSet<>()));
+        List<InstanceView> views =
+                instances.stream().filter(InstanceView::wanted).toList();
+        this.wait = new ConvergenceWait(views, now);
+        views.forEach(view -> pendingIn(view).add(view.id()));
+        views.forEach(view -> observe(view, now));
+    }
+
+    public void observe(InstanceView view, MonotonicTime now) {
+        if (over || !wait.observe(view, now)) {
+            return;
+        }
+        wait.failureOf(view.id()).ifPresent(failure -> {
+            if (!failed) {
+                events.accept(
+                        new LifecycleEvent.BootFailed(project, failure.id().name() + " " + failure.reason()));
+            }
+            failed = true;
+        });
+        // Only a stop ends the boot. After other failures the agent retries, so the boot may still complete.
+        over = !view.wanted();
+        if (wait.isPending(view.id())) {
+            pendingIn(view).add(view.id());
+        } else {
+            pendingIn(view).remove(view.id());
+        }
+        while (!over
+                && layersComplete < pending.size()
+                && pending.get(layersComplete).isEmpty()) {
+            int layer = layersComplete++;
+            List<String> services = layerOf.entrySet().stream()
+                    .filter(entry -> entry.getValue() == layer)
+                    .map(Map.Entry::getKey)
+                    .sorted()
+                    .toList();
+            events.accept(new LifecycleEvent.LayerComplete(project, layersComplete, services));
+        }
+    }
+
+    public MonotonicTime alarm() {
+        return over ? MonotonicTime.NEVER : wait.convergesAt();
+    }
+
+    /** Reports completion if it is due, and returns true if the boot is over. */
+    public boolean wake(MonotonicTime now) {
+        if (alarm().hasCome(now)) {
+            over = true;
+            events.accept(new LifecycleEvent.BootComplete(project));
+        }
+        return over;
+    }
+
+    private Set<InstanceId> pendingIn(InstanceView view) {
+        return pending.get(requireNonNull(layerOf.get(view.id().name())));
+    }
+}

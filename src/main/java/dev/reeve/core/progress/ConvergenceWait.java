@@ -1,0 +1,120 @@
+package dev.reeve.core.progress;
+
+import dev.reeve.core.lifecycle.InstanceId;
+import dev.reeve.core.lifecycle.InstanceState;
+import dev.reeve.core.lifecycle.InstanceView;
+import dev.reeve.core.lifecycle.MonotonicTime;
+import java.time.Duration;
+import java.util.Collection;
+import java.util.HashMap;
+import java.util.HashSet;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.Set;
+
+/** Waits until each of a set of instances reaches the state that was wanted when the wait began, or one fails to. */
+public final class ConvergenceWait {
+    /**
+     * How long a run must stay alive before a command counts it as up. This applies even if it is healthy, because the
+     * probe may have reached another process on its port. Dependents do not wait for this.
+     */
+    public static final Duration SETTLING_TIME = Duration.ofMillis(500);
+
+    /** Why an instance missed its goal. {@code overtaken} is true if another command changed the goal. */
+    public record Failure(InstanceId id, String reason, boolean superseded) {}
+
+    private final Map<InstanceId, InstanceView> first = new HashMap<>();
+    private final Set<InstanceId> pending = new HashSet<>();
+    private final Set<InstanceId> moving = new HashSet<>();
+    private final Set<InstanceId> rollingBack = new HashSet<>();
+    private final Map<InstanceId, Failure> failures = new LinkedHashMap<>();
+    private MonotonicTime settledAt = new MonotonicTime(Long.MIN_VALUE);
+    private MonotonicTime failedAt = MonotonicTime.NEVER;
+
+    public ConvergenceWait(Collection<InstanceView> views, MonotonicTime now) {
+        views.forEach(view -> first.put(view.id(), view));
+        views.forEach(view -> observe(view, now));
+    }
+
+    /** Records an instance's latest state. Returns false if the instance is not part of this wait. */
+    public boolean observe(InstanceView view, MonotonicTime now) {
+        InstanceView atFirst = first.get(view.id());
+        if (atFirst == null) {
+            return false;
+        }
+        boolean arrived =
+                view.progress() == InstanceView.Progress.ARRIVED || view.progress() == InstanceView.Progress.GONE;
+        mark(pending, view.id(), !arrived);
+        mark(moving, view.id(), !arrived && view.state().isActive());
+        mark(rollingBack, view.id(), view.rollingBack());
+        if (!view.updateFailure().isEmpty() && atFirst.updateFailure().isEmpty()) {
+            failures.remove(view.id());
+            fail(new Failure(view.id(), view.updateFailure(), false), now);
+        } else if (view.wanted() != atFirst.wanted()) {
+            fail(
+                    new Failure(
+                            view.id(),
+                            view.wanted() ? "was started by another command" : "was stopped by another command",
+                            true),
+                    now);
+        } else if ((view.wanted() || view.state() == InstanceState.STOPPING)
+                && view.progress() == InstanceView.Progress.STUCK) {
+            fail(
+                    new Failure(view.id(), (view.state() == InstanceState.WAITING ? "is " : "") + view.reason(), false),
+                    now);
+        } else if (view.wanted()
+                && view.history().setbacks() > atFirst.history().setbacks()) {
+            fail(new Failure(view.id(), view.history().lastSetback(), false), now);
+        }
+        if (arrived && view.run() != null) {
+            settledAt = settledAt.orLater(view.run().began().plus(SETTLING_TIME));
+        }
+        return true;
+    }
+
+    private void fail(Failure failure, MonotonicTime now) {
+        failures.putIfAbsent(failure.id(), failure);
+        failedAt = failedAt.orEarlier(now);
+    }
+
+    private static void mark(Set<InstanceId> set, InstanceId id, boolean member) {
+        if (member) {
+            set.add(id);
+        } else {
+            set.remove(id);
+        }
+    }
+
+    /** Returns when all instances will have reached their goals and settled, if nothing else changes. */
+    public MonotonicTime convergesAt() {
+        return pending.isEmpty() ? settledAt : MonotonicTime.NEVER;
+    }
+
+    /**
+     * Returns when the wait ends, if nothing else changes. After a failure it allows a moment for other instances to
+     * fail too, and it waits for a rollback to finish.
+     */
+    public MonotonicTime endsAt() {
+        if (failures.isEmpty()) {
+            return convergesAt();
+        }
+        if (!rollingBack.isEmpty()) {
+            return MonotonicTime.NEVER;
+        }
+        return moving.isEmpty() ? failedAt : failedAt.plus(SETTLING_TIME);
+    }
+
+    boolean isPending(InstanceId id) {
+        return pending.contains(id);
+    }
+
+    public List<Failure> failures() {
+        return List.copyOf(failures.values());
+    }
+
+    Optional<Failure> failureOf(InstanceId id) {
+        return Optional.ofNullable(failures.get(id));
+    }
+}

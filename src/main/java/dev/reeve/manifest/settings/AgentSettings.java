@@ -1,0 +1,175 @@
+package dev.reeve.manifest.settings;
+
+import static java.util.Objects.requireNonNull;
+import static java.util.Objects.requireNonNullElse;
+
+import dev.reeve.base.error.InvalidValueException;
+import dev.reeve.base.value.ByteSize;
+import dev.reeve.base.value.Durations;
+import dev.reeve.base.value.ProxySettings;
+import dev.reeve.base.value.ProxyUrl;
+import dev.reeve.base.value.Values;
+import dev.reeve.manifest.ManifestHost;
+import dev.reeve.manifest.YamlDocument;
+import dev.reeve.manifest.spec.Endpoint;
+import dev.reeve.manifest.spec.Mount;
+import dev.reeve.manifest.spec.NetworkSpec;
+import dev.reeve.manifest.spec.Subnet;
+import dev.reeve.manifest.text.SourceFile;
+import dev.reeve.manifest.text.YamlFields;
+import java.io.IOException;
+import java.nio.file.Path;
+import java.time.Duration;
+import java.util.List;
+import java.util.Map;
+import java.util.TreeMap;
+import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * The agent's settings, from {@code agent.yaml}.
+ *
+ * @param installBase the directory for installed programs; null for the default
+ * @param keyFile the file with the key for secrets; null for the default
+ * @param metrics the address to serve metrics on; null to turn that off
+ * @param pools the ranges that networks' subnets are allocated from
+ * @param lan the interfaces that routed devices may always reach; empty to detect them
+ * @param lowDisk a disk with less free space is low; null to derive the limit from its size
+ * @param tools the paths of host programs by name, which override {@code PATH}
+ * @param toolFolders where to search for the other programs; empty for the recorded {@code PATH}
+ */
+public record AgentSettings(
+        Memory memory,
+        @Nullable Path installBase,
+        ProxySettings proxy,
+        @Nullable Path keyFile,
+        int maxSessions,
+        Duration maxSessionTime,
+        @Nullable Endpoint metrics,
+        ImageSettings images,
+        MicrovmSettings microvm,
+        List<Subnet> pools,
+        List<String> lan,
+        @Nullable ByteSize lowDisk,
+        Map<String, Path> tools,
+        List<Path> toolFolders,
+        NodeSettings node) {
+    private static final int MAX_SESSIONS = 1000;
+    private static final List<String> TOOLS = List.of(
+            "apparmor_parser",
+            "buildah",
+            "catatonit",
+            "crun",
+            "debugfs",
+            "dnsmasq",
+            "firecracker",
+            "hev-socks5-tunnel",
+            "ip",
+            "jailer",
+            "lvm",
+            "mke2fs",
+            "nft",
+            "qemu-system-x86_64",
+            "redsocks",
+            "slirp4netns",
+            "wg",
+            "wireguard-go");
+    public static final AgentSettings DEFAULT = new AgentSettings(
+            new Memory(ByteSize.parse("256m"), ByteSize.parse("1m")),
+            null,
+            ProxySettings.NONE,
+            null,
+            32,
+            Duration.ofHours(12),
+            null,
+            ImageSettings.DEFAULT,
+            MicrovmSettings.DEFAULT,
+            Stream.of("10.208.0.0/12", "172.24.0.0/13", "192.168.128.0/17")
+                    .map(Subnet::parse)
+                    .toList(),
+            List.of(),
+            null,
+            Map.of(),
+            List.of(),
+            NodeSettings.DEFAULT);
+
+    /**
+     * How much memory can be allocated.
+     *
+     * @param reserve kept for the host, and never given to services' limits
+     * @param overhead counted on top of each instance's limit
+     */
+    public record Memory(ByteSize reserve, ByteSize overhead) {}
+
+    /** Returns the defaults if the file does not exist. Throws {@link InvalidManifestException}. */
+    public static AgentSettings read(Path file, ManifestHost host) throws IOException {
+        return host.exists(file)
+                ? YamlDocument.read(file.toString(), host.read(file, SourceFile.MAX_BYTES + 1), AgentSettings::of)
+                        .orElse(DEFAULT)
+                : DEFAULT;
+    }
+
+    private static AgentSettings of(YamlFields top) {
+        YamlFields memory = top.fields("memory");
+        YamlFields install = top.fields("install");
+        YamlFields secrets = top.fields("secrets");
+        YamlFields exec = top.fields("exec");
+        YamlFields metrics = top.fields("metrics");
+        YamlFields network = top.fields("network");
+        YamlFields disk = top.fields("disk");
+        YamlFields named = top.fields("tools");
+        Map<String, Path> tools = new TreeMap<>();
+        TOOLS.forEach(tool -> named.get(tool, AgentSettings::path).ifPresent(path -> tools.put(tool, path)));
+        List<Subnet> pools = network.each("pools", AgentSettings::pool);
+        AgentSettings settings = new AgentSettings(
+                new Memory(
+                        memory.get("reserve", text -> ByteSize.parse(text, "0", "1024t"))
+                                .orElse(DEFAULT.memory.reserve()),
+                        memory.get("overhead", text -> ByteSize.parse(text, "0", "1g"))
+                                .orElse(DEFAULT.memory.overhead())),
+                install.get("base", AgentSettings::path).orElse(null),
+                new ProxySettings(
+                        install.get("proxy", ProxyUrl::parse).orElse(null), install.each("no_proxy", String::strip)),
+                secrets.get("key_file", AgentSettings::path).orElse(null),
+                exec.get("max_sessions", text -> Values.integer(text, 0, MAX_SESSIONS))
+                        .orElse(DEFAULT.maxSessions),
+                exec.get("max_duration", Durations::parsePositive).orElse(DEFAULT.maxSessionTime),
+                metrics.get("listen", AgentSettings::endpoint).orElse(null),
+                ImageSettings.read(top.fields("images")),
+                MicrovmSettings.read(top.fields("microvm")),
+                pools.isEmpty() ? DEFAULT.pools : pools,
+                network.each("lan", NetworkSpec::device),
+                disk.get("min_free", ByteSize::parse).orElse(null),
+                tools,
+                named.each("path", AgentSettings::toolDirectory),
+                NodeSettings.read(top.fields("fleet")));
+        List.of(memory, install, secrets, exec, metrics, network, disk, named, top)
+                .forEach(YamlFields::rejectUnknown);
+        return settings;
+    }
+
+    static Subnet pool(String text) {
+        return requireNonNull(
+                new NetworkSpec("", false, false, null, Subnet.parse(text), null, null, List.of(), 0).subnet());
+    }
+
+    static Path path(String text) {
+        return Path.of(Mount.path(text));
+    }
+
+    private static Path toolDirectory(String text) {
+        if (text.contains(":")) {
+            throw new InvalidValueException("Give a list of directories, such as [/opt/a/bin, /opt/b/bin].");
+        }
+        return path(text);
+    }
+
+    /** A port without a host means the loopback address. */
+    private static Endpoint endpoint(String text) {
+        Endpoint endpoint = Endpoint.parse(text);
+        if (endpoint.login() != null) {
+            throw new InvalidValueException("This takes no user or password.");
+        }
+        return new Endpoint(requireNonNullElse(endpoint.host(), "127.0.0.1"), endpoint.port(), null);
+    }
+}

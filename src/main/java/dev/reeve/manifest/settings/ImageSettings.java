@@ -1,0 +1,57 @@
+package dev.reeve.manifest.settings;
+
+import dev.reeve.base.value.ByteSize;
+import dev.reeve.base.value.Values;
+import dev.reeve.manifest.spec.ImageReference;
+import dev.reeve.manifest.text.YamlFields;
+import dev.reeve.manifest.text.YamlNode;
+import java.nio.file.Path;
+import java.util.List;
+import java.util.Map;
+import java.util.TreeMap;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * The part of {@code agent.yaml} about images.
+ *
+ * @param maxSize the size of the image store above which unused images are removed
+ * @param registries by {@code HOST[:PORT]}
+ */
+public record ImageSettings(ByteSize maxSize, Map<String, Registry> registries) {
+    static final ImageSettings DEFAULT = new ImageSettings(ByteSize.parse("20g"), Map.of());
+
+    /**
+     * How to reach a registry.
+     *
+     * @param mirrors tried first, in order
+     * @param insecure whether plain HTTP is allowed
+     * @param caFile certificate authorities to trust in addition to the system's
+     */
+    public record Registry(
+            List<String> mirrors,
+            boolean insecure,
+            @Nullable Path caFile) {}
+
+    public Registry of(String host) {
+        return registries.getOrDefault(host, new Registry(List.of(), false, null));
+    }
+
+    static ImageSettings read(YamlFields images) {
+        Map<String, Registry> registries = new TreeMap<>();
+        YamlFields all = images.fields("registries");
+        for (YamlNode.Entry entry : all.entries()) {
+            YamlFields fields = all.valueOf(entry).fields();
+            Registry registry = new Registry(
+                    fields.each(
+                            "mirrors",
+                            text -> ImageReference.registry(text.strip().replaceAll("^https?://|/$", ""))),
+                    fields.get("insecure", Values::bool).orElse(false),
+                    fields.get("ca_file", AgentSettings::path).orElse(null));
+            fields.rejectUnknown();
+            all.keyOf(entry).as(ImageReference::registry).ifPresent(host -> registries.put(host, registry));
+        }
+        ByteSize maxSize = images.get("max_size", ByteSize::parse).orElse(DEFAULT.maxSize);
+        images.rejectUnknown();
+        return new ImageSettings(maxSize, registries);
+    }
+}

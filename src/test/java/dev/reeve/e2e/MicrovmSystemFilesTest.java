@@ -1,0 +1,12 @@
+package dev.reeve.e2e;
+
+import java.util.List;
+import org.junit.jupiter.api.Tag;
+import org.junit.jupiter.params.provider.Arguments;
+
+@Tag("lab")
+class MicrovmSystemFilesTest extends ContainerSystemFilesTest {
+    static List<Arguments> runtimes() {
+        return List.of(Arguments.of("microvm", TestUser.ROOT));
+    }
+}
