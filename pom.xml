@@ -161,12 +161,15 @@
         <artifactId>maven-compiler-plugin</artifactId>
         <version>3.16.0</version>
         <executions>
+          <!-- A second 'compile' would replace the project's artifact with its own output directory. -->
           <execution>
             <id>tools</id>
+            <phase>compile</phase>
             <goals>
-              <goal>compile</goal>
+              <goal>testCompile</goal>
             </goals>
             <configuration>
+              <skip>false</skip>
               <compileSourceRoots>${project.basedir}/src/tools/java</compileSourceRoots>
               <outputDirectory>${project.build.directory}/tools</outputDirectory>
             </configuration>
