@@ -16,8 +16,10 @@ import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.ArrayList;
+import java.util.HashSet;
 import java.util.List;
 import java.util.Map;
+import java.util.Set;
 import java.util.function.Function;
 import java.util.regex.MatchResult;
 import java.util.regex.Pattern;
@@ -36,6 +38,8 @@ class ManualTest {
     private static final String COMMANDS = "docs/reference/commands";
     private static final String KEYS = "docs/reference/manifest";
     private static final Path COMPOSE = Path.of("docs/reference/compose.md");
+
+    private static final Pattern CLASS_NAME = Pattern.compile("`(?:[a-z]+/)*([A-Z][a-z]\\w+)`");
 
     /** A comment, a redirection, a separator between commands, or a word. */
     private static final Pattern TOKEN = Pattern.compile(
@@ -86,6 +90,25 @@ class ManualTest {
                 .hasSizeGreaterThan(50)
                 .filteredOn(file -> !file.equals(index.file()) && !listed.contains(file))
                 .as("pages that %s does not link to", index.file())
+                .isEmpty();
+    }
+
+    @Test
+    void everyClassThatTheInternalsNameExists() throws IOException {
+        Set<String> words = new HashSet<>();
+        try (Stream<Path> files = Files.walk(Path.of("src"))) {
+            for (Path file :
+                    files.filter(path -> path.toString().endsWith(".java")).toList()) {
+                words.addAll(List.of(Files.readString(file).split("\\W+")));
+            }
+        }
+
+        assertThat(Stream.concat(
+                                Page.below("docs/internals").stream(), Stream.of(Page.read(Path.of("CONTRIBUTING.md"))))
+                        .flatMap(page -> CLASS_NAME.matcher(page.text()).results())
+                        .map(name -> name.group(1)))
+                .hasSizeGreaterThan(50)
+                .filteredOn(name -> !words.contains(name))
                 .isEmpty();
     }
 

@@ -30,9 +30,10 @@ public record Page(Path file, String text) {
         }
     }
 
-    /** The README and all below {@code docs}. */
+    /** The README, the contributors' guide and all pages below {@code docs}. */
     public static List<Page> all() {
-        return Stream.concat(Stream.of(read(Path.of("README.md"))), below("docs").stream())
+        return Stream.concat(
+                        Stream.of(read(Path.of("README.md")), read(Path.of("CONTRIBUTING.md"))), below("docs").stream())
                 .toList();
     }
 

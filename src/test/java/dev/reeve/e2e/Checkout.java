@@ -75,6 +75,7 @@ final class Checkout {
                         "docs",
                         "README.md",
                         "CHANGELOG.md",
+                        "CONTRIBUTING.md",
                         directory.toString()))
                 .exits(0);
         run(List.of("chmod", "-R", "a+rX", directory.toString())).exits(0);

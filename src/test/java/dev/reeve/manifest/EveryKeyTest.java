@@ -17,7 +17,7 @@ import org.junit.jupiter.api.Test;
 /**
  * Pins what is stored and printed for a manifest that sets every key. {@code every-key.txt} has two lines for each
  * service, its fingerprint and its spec, and then the output of {@code reeve check}. If a fingerprint or a {@code declared}
- * map changes, an upgrade restarts users' services.
+ * map changes, an upgrade restarts users' services. With {@code -Dfixtures.update}, the test also rewrites that file.
  */
 class EveryKeyTest {
     private static final Path FIXTURES = Path.of("src/test/resources/dev/reeve/manifest");
@@ -41,8 +41,13 @@ class EveryKeyTest {
         List<String> lines = new ArrayList<>();
         project.services().forEach(spec -> lines.addAll(List.of(SpecFingerprint.of(spec), Json.write(spec))));
         lines.add(Json.write(ResolvedForm.of(project)));
+        Path fixture = FIXTURES.resolve("every-key.txt");
+        List<String> expected = Files.readAllLines(fixture);
+        if (Boolean.getBoolean("fixtures.update")) {
+            Files.write(fixture, lines);
+        }
 
-        assertThat(lines).containsExactlyElementsOf(Files.readAllLines(FIXTURES.resolve("every-key.txt")));
+        assertThat(lines).containsExactlyElementsOf(expected);
     }
 
     @Test

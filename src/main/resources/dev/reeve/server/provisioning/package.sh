@@ -1,5 +1,5 @@
 # Packs a build as ./reeve.tar.gz, with ./install, a trimmed Java runtime, a start-up cache and the manual.
-# usage: package.sh BUILD VERSION [MANUAL]     MANUAL has README.md, CHANGELOG.md, docs and examples
+# usage: package.sh BUILD VERSION [MANUAL]     MANUAL has README.md, CHANGELOG.md, CONTRIBUTING.md, docs and examples
 set -eu
 umask 022
 build=$1
@@ -31,7 +31,7 @@ make_share() {
   mkdir -p "$own/share/zsh/site-functions"
   { echo '#compdef reeve' && cat dev/reeve/cli/completion.zsh && echo '_reeve "$@"'; } >"$own/share/zsh/site-functions/_reeve"
   mkdir -p "$own/share/doc/reeve"
-  cp -R "$manual/README.md" "$manual/CHANGELOG.md" "$manual/docs" "$manual/examples" "$own/share/doc/reeve/"
+  cp -R "$manual/README.md" "$manual/CHANGELOG.md" "$manual/CONTRIBUTING.md" "$manual/docs" "$manual/examples" "$own/share/doc/reeve/"
   jvm -cp "$own/reeve.jar:$build/tools" dev.reeve.tools.ManPages "$own/share/man/man1"
   jvm -cp "$own/reeve.jar:$build/tools" dev.reeve.tools.JarLicences "$own/licences" "$own"/lib/*.jar
 }
