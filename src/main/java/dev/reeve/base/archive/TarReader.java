@@ -116,7 +116,6 @@ public final class TarReader {
     /** Returns the unread part of the current entry, as it is stored. */
     private InputStream contents() {
         return new BulkInputStream() {
-
             @Override
             public int read(byte[] bytes, int offset, int length) throws IOException {
                 if (remainingBytes == 0) {

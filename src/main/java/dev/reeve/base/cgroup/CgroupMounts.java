@@ -26,18 +26,13 @@ final class CgroupMounts {
 
     /** Returns the process's cgroup in the v1 hierarchy of {@code controller}, or in v2 for {@link #UNIFIED}. */
     Optional<Path> directory(String controller) {
-        Optional<Path> cgroup = memberships.stream()
+        return memberships.stream()
                 .map(line -> line.split(":", 3))
                 .filter(fields -> List.of(fields[1].split(",", -1)).contains(controller))
                 .map(fields -> Path.of(fields[2]))
-                .filter(path -> path.equals(path.normalize()) && !path.startsWith("/.."))
-                .findFirst();
-        if (cgroup.isEmpty()) {
-            return Optional.empty();
-        }
-        // A later mount can hide an earlier one, so check that the directory exists.
-        return mounts.stream()
-                .flatMap(line -> within(line, controller, cgroup.get()).stream())
+                .filter(cgroup -> cgroup.equals(cgroup.normalize()) && !cgroup.startsWith("/.."))
+                .flatMap(cgroup -> mounts.stream().flatMap(mount -> within(mount, controller, cgroup).stream()))
+                // A later mount can hide an earlier one, so check that the directory exists.
                 .filter(directory -> Files.exists(directory.resolve("cgroup.procs")))
                 .findFirst();
     }
@@ -49,11 +44,10 @@ final class CgroupMounts {
         boolean matches = controller.equals(UNIFIED)
                 ? kind[0].equals("cgroup2")
                 : kind[0].equals("cgroup") && List.of(kind[2].split(",", -1)).contains(controller);
-        if (!matches || !cgroup.startsWith(MountTable.unescape(location[3]))) {
-            return Optional.empty();
-        }
-        return Optional.of(MountTable.unescape(location[4])
-                .resolve(MountTable.unescape(location[3]).relativize(cgroup)));
+        Path root = MountTable.unescape(location[3]);
+        return matches && cgroup.startsWith(root)
+                ? Optional.of(MountTable.unescape(location[4]).resolve(root.relativize(cgroup)))
+                : Optional.empty();
     }
 
     /** Returns no lines on a kernel without cgroups. */

@@ -45,6 +45,18 @@ public final class CgroupTree {
         }
     }
 
+    /** Moves a process to the cgroups of process {@code other}, in each hierarchy that Reeve uses. */
+    public static void moveBeside(int pid, int other) throws IOException {
+        CgroupMounts from = new CgroupMounts(pid);
+        CgroupMounts to = new CgroupMounts(other);
+        for (String controller : CgroupMounts.HIERARCHIES) {
+            Optional<Path> target = to.directory(controller);
+            if (target.isPresent() && !target.equals(from.directory(controller))) {
+                new Cgroup(target.get()).write("cgroup.procs", pid);
+            }
+        }
+    }
+
     /** Returns where to create cgroups with this controller. If there is no such place, the exception says why. */
     public Path parentFor(String controller) throws IOException {
         Path v1 = parents.get(controller);
@@ -55,11 +67,8 @@ public final class CgroupTree {
         if (unified == null || !tracking.equals(Optional.of(unified.resolve(name)))) {
             throw new IOException("the agent's user is not allowed to create cgroups here");
         }
-        Cgroup parent = new Cgroup(unified);
-        if (!List.of(Files.readString(unified.resolve("cgroup.controllers"))
-                        .strip()
-                        .split(" ", -1))
-                .contains(controller)) {
+        String available = Files.readString(unified.resolve("cgroup.controllers"));
+        if (!List.of(available.strip().split(" ", -1)).contains(controller)) {
             throw new IOException("the agent's cgroup has no " + controller + " controller");
         }
         // If the cgroup contains processes, the kernel refuses the memory controller. For other controllers it makes
@@ -70,7 +79,7 @@ public final class CgroupTree {
             throw new IOException(
                     "systemd did not delegate a cgroup to the agent, and the agent's current cgroup holds processes");
         }
-        parent.write("cgroup.subtree_control", "+" + controller);
+        new Cgroup(unified).write("cgroup.subtree_control", "+" + controller);
         return unified.resolve(name);
     }
 }

@@ -1,24 +1,38 @@
 package dev.reeve.base.concurrent;
 
 import java.io.IOException;
+import java.util.HashMap;
 import java.util.Map;
-import java.util.concurrent.ConcurrentHashMap;
-import java.util.concurrent.CountDownLatch;
 
-/** Allows one thread at a time to work on each key, so that the next thread can reuse the result. */
+/** A reentrant, interruptible lock for each key. It keeps nothing for a key that is not locked. */
 public final class KeyedLock {
-    private final Map<String, CountDownLatch> busy = new ConcurrentHashMap<>();
+    private final Map<String, Thread> owners = new HashMap<>();
 
-    public void withLock(String key, BackgroundTasks.Step work) throws IOException, InterruptedException {
-        CountDownLatch own = new CountDownLatch(1);
-        for (CountDownLatch other = busy.putIfAbsent(key, own); other != null; other = busy.putIfAbsent(key, own)) {
-            other.await();
-        }
+    public <T> T withLock(String key, BackgroundTasks.Work<T> work) throws IOException, InterruptedException {
+        boolean outermost = acquire(key);
         try {
-            work.run();
+            return work.run();
         } finally {
-            busy.remove(key);
-            own.countDown();
+            if (outermost) {
+                release(key);
+            }
         }
+    }
+
+    /** Returns false if this thread already held the lock. */
+    private synchronized boolean acquire(String key) throws InterruptedException {
+        if (Thread.interrupted()) {
+            throw new InterruptedException();
+        }
+        Thread current = Thread.currentThread();
+        while (!owners.getOrDefault(key, current).equals(current)) {
+            wait();
+        }
+        return owners.put(key, current) == null;
+    }
+
+    private synchronized void release(String key) {
+        owners.remove(key);
+        notifyAll();
     }
 }

@@ -1,6 +1,8 @@
 package dev.reeve.base.concurrent;
 
 import java.io.IOException;
+import java.util.concurrent.Callable;
+import java.util.concurrent.Future;
 import java.util.concurrent.FutureTask;
 
 /**
@@ -17,6 +19,13 @@ public final class Threads {
         return Thread.ofPlatform().daemon().name(name);
     }
 
+    /** Starts work on a new platform thread. */
+    public static <T> Future<T> submit(String name, Callable<T> work) {
+        FutureTask<T> task = new FutureTask<>(work);
+        platform(name).start(task);
+        return task;
+    }
+
     /** Runs work on a platform thread. Interrupts are forwarded, and the work has always ended when this returns. */
     public static <T> T onPlatform(String name, BackgroundTasks.Work<T> work) throws IOException, InterruptedException {
         return Thread.currentThread().isVirtual() ? await(platform(name), work) : work.run();
@@ -27,14 +36,10 @@ public final class Threads {
         return Thread.currentThread().isVirtual() ? work.run() : await(Thread.ofVirtual(), work);
     }
 
-    /**
-     * Runs a call that ignores interrupts, such as a name lookup. After an interrupt, it finishes in the background.
-     */
+    /** Runs a call that ignores interrupts, such as a name lookup. If interrupted, leaves it running. */
     public static <T> T runAbandonable(String name, BackgroundTasks.Work<T> work)
             throws IOException, InterruptedException {
-        FutureTask<T> task = new FutureTask<>(work::run);
-        platform(name).start(task);
-        return BackgroundTasks.resultOf(task);
+        return BackgroundTasks.resultOf(submit(name, work::run));
     }
 
     private static <T> T await(Thread.Builder builder, BackgroundTasks.Work<T> work)

@@ -41,9 +41,7 @@ record CertsDirectories(List<Path> files, DownloadListener listener) {
                     Path directory = configuration.resolve(tool, "certs.d", name);
                     try {
                         if (Files.isDirectory(MountGuard.check(directory))) {
-                            files.addAll(Directories.list(directory).stream()
-                                    .sorted()
-                                    .toList());
+                            files.addAll(Directories.list(directory));
                         }
                     } catch (IOException unreadable) {
                         listener.note("ignoring " + directory + ": " + Errno.reason(unreadable));

@@ -15,7 +15,6 @@ import java.util.HashSet;
 import java.util.List;
 import java.util.Map;
 import java.util.Set;
-import java.util.concurrent.locks.ReentrantLock;
 import javax.net.ssl.KeyManager;
 import javax.net.ssl.SSLContext;
 import org.jspecify.annotations.Nullable;
@@ -28,7 +27,6 @@ final class DownloadCertificates {
     private final DownloadEnvironment environment;
     private final @Nullable RegistryTls registry;
     private final DownloadListener listener;
-    private final ReentrantLock lock = new ReentrantLock();
     private final Map<Peer, SSLContext> contexts = new HashMap<>();
     private final Set<Certificate> shared = new HashSet<>();
     private @Nullable CertsDirectories registryDirectories;
@@ -46,24 +44,17 @@ final class DownloadCertificates {
     /** Reading a few hundred certificates is too much work for a carrier thread. */
     private SSLContext context(Peer peer) throws IOException {
         try {
-            lock.lockInterruptibly();
-            try {
-                SSLContext context = contexts.get(peer);
-                if (context == null) {
-                    context = Threads.onPlatform("certificates", () -> load(peer));
-                    contexts.put(peer, context);
-                }
-                return context;
-            } finally {
-                lock.unlock();
-            }
+            return Threads.onPlatform("certificates", () -> load(peer));
         } catch (InterruptedException cancelled) {
             Thread.currentThread().interrupt();
             throw new InterruptedIOException();
         }
     }
 
-    private SSLContext load(Peer peer) throws IOException {
+    private synchronized SSLContext load(Peer peer) throws IOException {
+        if (contexts.containsKey(peer)) {
+            return contexts.get(peer);
+        }
         try {
             if (shared.isEmpty()) {
                 loadShared();
@@ -81,6 +72,7 @@ final class DownloadCertificates {
             }
             SSLContext context = SSLContext.getInstance("TLS");
             context.init(keys, TrustedCertificates.trustManagers(authorities), null);
+            contexts.put(peer, context);
             return context;
         } catch (GeneralSecurityException unusable) {
             throw new PermanentFailureException("cannot load the certificates: " + unusable.getMessage());

@@ -84,15 +84,14 @@ public final class DownloadEnvironment {
 
     /** The same choice of proxies as variables in both cases, for a program that downloads by itself. */
     public Map<String, String> proxyVariables() throws IOException {
-        Map<String, String> upper = new HashMap<>();
+        Map<String, String> variables = new HashMap<>();
         for (String name : List.of(HTTP_PROXY, HTTPS_PROXY)) {
-            proxy(name).ifPresent(proxy -> upper.put(name, proxy.reveal()));
+            proxy(name).ifPresent(proxy -> variables.put(name, proxy.reveal()));
         }
         if (!noProxy().isEmpty()) {
-            upper.put(NO_PROXY, noProxy());
+            variables.put(NO_PROXY, noProxy());
         }
-        Map<String, String> variables = new HashMap<>(upper);
-        upper.forEach((name, value) -> variables.put(name.toLowerCase(Locale.ROOT), value));
+        Map.copyOf(variables).forEach((name, value) -> variables.put(name.toLowerCase(Locale.ROOT), value));
         return variables;
     }
 

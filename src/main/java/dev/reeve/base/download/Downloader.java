@@ -53,18 +53,18 @@ public final class Downloader implements AutoCloseable {
 
     private final RedirectingClient client;
     private final HttpErrors errors;
-    private final ErrorHints advice;
+    private final ErrorHints hints;
     private final DownloadListener listener;
 
     /** {@code registry} is null unless the download is from a registry. */
     public Downloader(
             DownloadEnvironment environment,
             @Nullable RegistryTls registry,
-            ErrorHints advice,
+            ErrorHints hints,
             DownloadListener listener) {
         this.client = new RedirectingClient(environment, new DownloadCertificates(environment, registry, listener));
-        this.errors = new HttpErrors(advice, environment);
-        this.advice = advice;
+        this.errors = new HttpErrors(hints, environment);
+        this.hints = hints;
         this.listener = listener;
     }
 
@@ -72,12 +72,8 @@ public final class Downloader implements AutoCloseable {
     public PingResult ping(RemoteFile remote) throws IOException, InterruptedException {
         try {
             return Threads.onVirtual(() -> {
-                try (RedirectingClient.Result result = client.get(remote)) {
-                    ClientResponse response = result.response();
-                    return new PingResult(
-                            response.status(),
-                            result.source(),
-                            AuthChallenge.parse(response.headers("WWW-Authenticate")));
+                try (RedirectingClient.Result result = client.follow("GET", remote)) {
+                    return new PingResult(result.response().status(), result.source(), result.challenges());
                 }
             });
         } catch (IOException failure) {
@@ -89,10 +85,9 @@ public final class Downloader implements AutoCloseable {
     public Optional<String> digest(RemoteFile remote) throws IOException, InterruptedException {
         int[] tries = {0};
         return withRetries(remote, () -> 0, () -> {
-            try (RedirectingClient.Result result = client.head(remote)) {
-                ClientResponse response = result.response();
+            try (RedirectingClient.Result result = client.follow("HEAD", remote)) {
                 errors.requireSuccess(result, remote);
-                return Optional.of(response.header(DIGEST)).filter(digest -> !digest.isEmpty());
+                return Optional.of(result.response().header(DIGEST)).filter(digest -> !digest.isEmpty());
             } catch (HttpStatusException refused) {
                 if (refused.isTemporary() && ++tries[0] < MAX_HEAD_TRIES) {
                     throw refused;
@@ -110,9 +105,9 @@ public final class Downloader implements AutoCloseable {
     }
 
     public Document getDocument(RemoteFile remote, String etag) throws IOException, InterruptedException {
+        RemoteFile request = etag.isEmpty() ? remote : remote.withHeader("If-None-Match", etag);
         return withRetries(remote, () -> 0, () -> {
-            try (RedirectingClient.Result result =
-                    client.get(etag.isEmpty() ? remote : remote.withHeader("If-None-Match", etag))) {
+            try (RedirectingClient.Result result = client.follow("GET", request)) {
                 ClientResponse response = result.response();
                 if (response.status() == HTTP_NOT_MODIFIED) {
                     return new Document(Optional.empty(), etag, "");
@@ -133,7 +128,7 @@ public final class Downloader implements AutoCloseable {
         withRetries(remote, file.toFile()::length, () -> {
             long have = file.toFile().length();
             try (RedirectingClient.Result result =
-                    client.get(have == 0 ? remote : remote.withHeader("Range", "bytes=" + have + "-"))) {
+                    client.follow("GET", have == 0 ? remote : remote.withHeader("Range", "bytes=" + have + "-"))) {
                 ClientResponse response = result.response();
                 if (have > 0 && response.status() == RANGE_NOT_SATISFIABLE) {
                     return true;
@@ -161,7 +156,7 @@ public final class Downloader implements AutoCloseable {
                 done += length;
                 if (Math.max(done, total) > limit.bytes()) {
                     Files.delete(file);
-                    throw new PermanentFailureException("it is larger than " + advice.limit() + ", " + limit);
+                    throw new PermanentFailureException("it is larger than " + hints.limit() + ", " + limit);
                 }
                 output.write(buffer, 0, length);
                 listener.received(name, done, total);

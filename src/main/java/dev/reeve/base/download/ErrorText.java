@@ -9,7 +9,6 @@ import java.util.regex.Matcher;
 import java.util.regex.Pattern;
 import java.util.stream.Collectors;
 import java.util.stream.Stream;
-import tools.jackson.core.JacksonException;
 import tools.jackson.databind.JsonNode;
 
 /** Extracts a server's error message, as one short line that is safe to print on a terminal. */
@@ -28,26 +27,23 @@ final class ErrorText {
         } catch (IOException unread) {
             return "";
         }
-        String text = body.startsWith("{") ? fromJson(body) : fromOther(body, response.header("Content-Type"));
+        String text = body.startsWith("{")
+                ? Json.readTree(body).map(ErrorText::fromJson).orElse("")
+                : fromOther(body, response.header("Content-Type"));
         String token =
                 source.headers().getOrDefault(RemoteFile.AUTHORIZATION, "").replaceFirst("^\\S+ ", "");
         return printable(redaction.apply(token.isEmpty() ? text : text.replace(token, "***")));
     }
 
     /** A registry's {@code errors}, or else the fields that token servers and GitHub use. */
-    private static String fromJson(String body) {
-        try {
-            JsonNode document = Json.read(body, JsonNode.class);
-            String errors = document.path("errors")
-                    .valueStream()
-                    .map(ErrorText::describe)
-                    .filter(text -> !text.isEmpty())
-                    .distinct()
-                    .collect(Collectors.joining("; "));
-            return errors.isEmpty() ? describe(document) : errors;
-        } catch (JacksonException malformed) {
-            return "";
-        }
+    private static String fromJson(JsonNode document) {
+        String errors = document.path("errors")
+                .valueStream()
+                .map(ErrorText::describe)
+                .filter(text -> !text.isEmpty())
+                .distinct()
+                .collect(Collectors.joining("; "));
+        return errors.isEmpty() ? describe(document) : errors;
     }
 
     private static String describe(JsonNode error) {

@@ -19,7 +19,7 @@ import java.util.regex.Matcher;
 import java.util.regex.Pattern;
 
 /** Turns an error response into an exception that explains it, and that says whether to retry. */
-record HttpErrors(Downloader.ErrorHints advice, DownloadEnvironment environment) {
+record HttpErrors(Downloader.ErrorHints hints, DownloadEnvironment environment) {
     private static final int TOO_MANY_REQUESTS = 429;
     private static final Duration SHORTEST_WAIT = Duration.ofMillis(500);
     private static final Duration LONGEST_WAIT = Duration.ofMinutes(1);
@@ -39,14 +39,11 @@ record HttpErrors(Downloader.ErrorHints advice, DownloadEnvironment environment)
         boolean redirected = !result.source().origin().equals(requested.origin());
         String summary =
                 "status " + status + (redirected ? " from " + result.source().host() : "") + detail;
-        boolean loggedIn = advice.isLoggedIn().test(requested);
-        String denial = summary + (loggedIn ? "; check " + advice.check() : "; it may need " + advice.login());
+        boolean loggedIn = hints.isLoggedIn().test(requested);
+        String denial = summary + (loggedIn ? "; check " + hints.check() : "; it may need " + hints.login());
         if (status == HTTP_UNAUTHORIZED) {
             throw new UnauthorizedException(
-                    "cannot get " + requested + ": " + denial,
-                    result.source(),
-                    AuthChallenge.parse(response.headers("WWW-Authenticate")),
-                    detail);
+                    "cannot get " + requested + ": " + denial, result.source(), result.challenges(), detail);
         }
         Optional<Duration> pause = requestedPause(response);
         if (status == TOO_MANY_REQUESTS || (status == HTTP_FORBIDDEN && pause.isPresent())) {
@@ -57,13 +54,12 @@ record HttpErrors(Downloader.ErrorHints advice, DownloadEnvironment environment)
                     ? permanent(response, summary + "; it asks to try again in " + Durations.formatRounded(pause.get()))
                     : new HttpStatusException(summary, status, status != HTTP_NOT_IMPLEMENTED, pause.orElse(null));
         }
-        throw permanent(
-                response,
-                switch (status) {
-                    case HTTP_FORBIDDEN -> redirected ? summary : denial;
-                    case HTTP_NOT_FOUND -> summary + "; check the name and the version";
-                    default -> summary;
-                });
+        String message = switch (status) {
+            case HTTP_FORBIDDEN -> redirected ? summary : denial;
+            case HTTP_NOT_FOUND -> summary + "; check the name and the version";
+            default -> summary;
+        };
+        throw permanent(response, message);
     }
 
     /** An exhausted quota without a reset time is assumed to last longer than any retry. */
@@ -71,7 +67,7 @@ record HttpErrors(Downloader.ErrorHints advice, DownloadEnvironment environment)
             ClientResponse response, String summary, Optional<Duration> pause, boolean loggedIn) {
         boolean usedUp = pause.map(HttpErrors::isLong).orElse(isExhausted(response));
         String limit = quota(response);
-        String raise = loggedIn ? "" : "; " + advice.login() + " may raise " + (usedUp ? "it" : "the limit");
+        String raise = loggedIn ? "" : "; " + hints.login() + " may raise " + (usedUp ? "it" : "the limit");
         if (usedUp) {
             String wait = pause.map(time -> " for another " + Durations.formatRounded(time))
                     .orElse("");
@@ -88,10 +84,10 @@ record HttpErrors(Downloader.ErrorHints advice, DownloadEnvironment environment)
         if (!quota.lookingAt()) {
             return "";
         }
-        return " of " + quota.group(1) + " requests"
-                + (quota.group(2) == null
-                        ? ""
-                        : " in " + Durations.formatRounded(Duration.ofSeconds(Long.parseLong(quota.group(2)))));
+        String requests = " of " + quota.group(1) + " requests";
+        return quota.group(2) == null
+                ? requests
+                : requests + " in " + Durations.formatRounded(Duration.ofSeconds(Long.parseLong(quota.group(2))));
     }
 
     private static boolean isExhausted(ClientResponse response) {

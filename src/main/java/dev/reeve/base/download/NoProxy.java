@@ -24,10 +24,10 @@ final class NoProxy {
         if (entry.equals("*")) {
             return true;
         }
-        Optional<InetAddress> address = literal(host);
+        Optional<InetAddress> address = Values.ipAddress(host);
         Matcher range = RANGE.matcher(entry);
         if (range.matches()) {
-            Optional<InetAddress> network = literal(range.group(1));
+            Optional<InetAddress> network = Values.ipAddress(range.group(1));
             return address.isPresent()
                     && network.isPresent()
                     && contains(network.get(), Integer.parseInt(range.group(2)), address.get());
@@ -39,7 +39,7 @@ final class NoProxy {
         }
         String name = (hasPort ? withPort.group(1) : entry).replaceFirst("^\\*\\.", ".");
         if (address.isPresent()) {
-            return address.equals(literal(name));
+            return address.equals(Values.ipAddress(name));
         }
         return name.startsWith(".") ? host.endsWith(name) : host.equals(name) || host.endsWith("." + name);
     }
@@ -51,16 +51,5 @@ final class NoProxy {
                 && new BigInteger(1, network.getAddress())
                         .shiftRight(hostBits)
                         .equals(new BigInteger(1, address.getAddress()).shiftRight(hostBits));
-    }
-
-    /** Empty for a name. Java would also take a lone number for an address. */
-    static Optional<InetAddress> literal(String host) {
-        try {
-            return host.contains(":") || host.matches("\\d+(\\.\\d+){3}")
-                    ? Optional.of(InetAddress.ofLiteral(host))
-                    : Optional.empty();
-        } catch (IllegalArgumentException notAnAddress) {
-            return Optional.empty();
-        }
     }
 }

@@ -13,6 +13,7 @@ import java.net.URI;
 import java.net.URISyntaxException;
 import java.net.URLEncoder;
 import java.util.LinkedHashMap;
+import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 import java.util.Set;
@@ -31,6 +32,10 @@ final class RedirectingClient implements AutoCloseable {
 
     /** The last response. {@code source} is the request that it answers, after any redirects. */
     record Result(RemoteFile source, ClientResponse response) implements AutoCloseable {
+        List<AuthChallenge> challenges() {
+            return AuthChallenge.parse(response.headers("WWW-Authenticate"));
+        }
+
         @Override
         public void close() {
             response.close();
@@ -46,16 +51,8 @@ final class RedirectingClient implements AutoCloseable {
         this.certificates = certificates;
     }
 
-    /** Sends a POST instead if the request has a form. */
-    Result get(RemoteFile remote) throws IOException {
-        return follow("GET", remote);
-    }
-
-    Result head(RemoteFile remote) throws IOException {
-        return follow("HEAD", remote);
-    }
-
-    private Result follow(String method, RemoteFile first) throws IOException {
+    /** Sends a POST instead of {@code method} if the request has a form. */
+    Result follow(String method, RemoteFile first) throws IOException {
         RemoteFile remote = first;
         for (int redirects = 0; redirects <= MAX_REDIRECTS; redirects++) {
             ClientResponse response = send(method, remote);

@@ -2,8 +2,10 @@ package dev.reeve.base.download;
 
 import dev.reeve.base.http.HttpOrigin;
 import dev.reeve.base.value.Values;
+import java.io.IOException;
 import java.net.InetAddress;
 import java.net.URI;
+import java.net.URISyntaxException;
 import java.util.HashMap;
 import java.util.Map;
 import org.jspecify.annotations.Nullable;
@@ -12,7 +14,7 @@ import org.jspecify.annotations.Nullable;
  * A file on a server, and how to request it. The {@code Authorization} header, the form and the client certificate are
  * sent only to that server.
  *
- * @param vouchedFor whether the user has allowed plain HTTP for that server
+ * @param allowsPlainHttp whether the user has allowed plain HTTP for that server
  * @param withCertificate whether that server may have the registry's client certificate
  * @param form the body of a POST; null for a GET
  */
@@ -26,6 +28,19 @@ public record RemoteFile(
 
     public RemoteFile(URI url, Map<String, String> headers) {
         this(url, headers, false, false, null);
+    }
+
+    public static URI parseUrl(String text) throws IOException {
+        try {
+            return new URI(text);
+        } catch (URISyntaxException malformed) {
+            throw new IOException(Values.quote(text) + " is not a URL", malformed);
+        }
+    }
+
+    /** The request for a URL that may be relative to this one. */
+    public RemoteFile resolve(String reference) throws IOException {
+        return withUrl(url.resolve(parseUrl(reference)));
     }
 
     public RemoteFile withHeader(String header, String value) {
@@ -68,7 +83,7 @@ public record RemoteFile(
 
     public boolean isLoopback() {
         return host().equalsIgnoreCase("localhost")
-                || NoProxy.literal(host())
+                || Values.ipAddress(host())
                         .filter(InetAddress::isLoopbackAddress)
                         .isPresent();
     }

@@ -25,21 +25,11 @@ import org.apache.hc.core5.io.Closer;
  * Sends one HTTP request over a connected socket. The socket is closed when the response is, or when sending fails.
  * Timeouts and interruption work as they do for the socket. This class uses only HttpCore, which is quick to load.
  */
-public final class ClientConnection {
+public record ClientConnection(InputStream input, OutputStream output, Closeable socket) {
     private static final int BUFFER_BYTES = 1 << 10;
 
     /** The declared length of a request body that never ends. */
     private static final long ENDLESS = 1L << 62;
-
-    private final InputStream input;
-    private final OutputStream output;
-    private final Closeable socket;
-
-    private ClientConnection(InputStream input, OutputStream output, Closeable socket) {
-        this.input = input;
-        this.output = output;
-        this.socket = socket;
-    }
 
     /** Connects to a Unix socket. Interrupting a thread that waits on the connection closes it. */
     public static ClientConnection unix(Path path) throws IOException {
@@ -74,10 +64,6 @@ public final class ClientConnection {
         ClassicHttpRequest head = head(request);
         head.setHeader("Content-Length", ENDLESS);
         return exchange(HttpVersion.HTTP_1_0, head, new byte[0]);
-    }
-
-    public OutputStream output() {
-        return output;
     }
 
     private static ClassicHttpRequest head(ClientRequest request) {

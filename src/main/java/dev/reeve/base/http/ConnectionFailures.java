@@ -11,6 +11,7 @@ import java.security.cert.CertificateExpiredException;
 import java.security.cert.CertificateNotYetValidException;
 import java.util.List;
 import java.util.Objects;
+import java.util.function.Predicate;
 import java.util.stream.Stream;
 import javax.net.ssl.SSLException;
 import org.apache.hc.client5.http.ConnectTimeoutException;
@@ -53,24 +54,18 @@ final class ConnectionFailures {
     static ConnectionException ofHandshake(IOException failure, String peer) {
         List<Throwable> causes = Stream.<Throwable>iterate(failure, Objects::nonNull, Throwable::getCause)
                 .toList();
+        Predicate<Class<?>> causedBy = type -> causes.stream().anyMatch(type::isInstance);
         String message = String.valueOf(failure.getMessage());
         String certificate = "the certificate of " + peer;
-        if (causes.stream().anyMatch(CertPathBuilderException.class::isInstance)) {
+        if (causedBy.test(CertPathBuilderException.class)) {
             return new ConnectionException(Kind.UNTRUSTED, certificate + " is not from a trusted authority", failure);
         }
-        if (causes.stream()
-                .anyMatch(cause -> cause instanceof CertificateExpiredException
-                        || cause instanceof CertificateNotYetValidException)) {
-            return new ConnectionException(
-                    Kind.REJECTED,
-                    certificate + " has expired or is not yet valid; check this machine's clock too",
-                    failure);
-        }
-        if (causes.stream().anyMatch(CertificateException.class::isInstance)) {
-            return new ConnectionException(
-                    Kind.REJECTED,
-                    certificate + " is not valid: " + causes.getLast().getMessage(),
-                    failure);
+        if (causedBy.test(CertificateException.class)) {
+            String defect = causedBy.test(CertificateExpiredException.class)
+                            || causedBy.test(CertificateNotYetValidException.class)
+                    ? " has expired or is not yet valid; check this machine's clock too"
+                    : " is not valid: " + causes.getLast().getMessage();
+            return new ConnectionException(Kind.REJECTED, certificate + defect, failure);
         }
         // The JDK has no specific exception for this.
         if (message.matches("(?i).*unrecognized (SSL message|record version).*")) {

@@ -68,7 +68,7 @@ public final class ConnectionPool implements AutoCloseable {
                 proxy == null || proxy.isSocks() ? null : new HttpHost(proxy.scheme(), proxy.host(), proxy.port());
         this.resolver = new AddressResolver(proxy != null && proxy.isSocks());
         this.client = HttpClients.custom()
-                .setConnectionManager(connections(proxy, resolver, tls))
+                .setConnectionManager(connections())
                 .setProxy(httpProxy)
                 .setUserAgent("reeve")
                 .setDefaultRequestConfig(
@@ -86,8 +86,7 @@ public final class ConnectionPool implements AutoCloseable {
                 .build();
     }
 
-    private static HttpClientConnectionManager connections(
-            @Nullable ProxyUrl proxy, AddressResolver resolver, TlsHandshakes tls) {
+    private HttpClientConnectionManager connections() {
         SocketConfig.Builder sockets = SocketConfig.custom().setSoTimeout(READ_TIMEOUT);
         if (proxy != null && proxy.isSocks()) {
             sockets.setSocksProxyAddress(InetSocketAddress.createUnresolved(proxy.host(), proxy.port()));

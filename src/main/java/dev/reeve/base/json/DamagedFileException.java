@@ -6,7 +6,6 @@ import org.jspecify.annotations.Nullable;
 
 /** One of Reeve's state files exists, but its contents are not valid in any format. */
 public final class DamagedFileException extends IOException {
-    private static final long serialVersionUID = 1;
 
     DamagedFileException(Path file, String damage, @Nullable Exception cause) {
         super(file + " is damaged: " + damage, cause);

@@ -1,10 +1,13 @@
 package dev.reeve.base.json;
 
+import java.util.Optional;
 import org.jspecify.annotations.Nullable;
+import tools.jackson.core.JacksonException;
 import tools.jackson.databind.DeserializationFeature;
 import tools.jackson.databind.EnumNamingStrategies;
 import tools.jackson.databind.JacksonModule;
 import tools.jackson.databind.JavaType;
+import tools.jackson.databind.JsonNode;
 import tools.jackson.databind.ObjectMapper;
 import tools.jackson.databind.ObjectWriter;
 import tools.jackson.databind.PropertyNamingStrategies;
@@ -43,6 +46,15 @@ public final class Json {
     /** Parses JSON, ignoring unknown fields. */
     public static <T> T read(String text, Class<T> type) {
         return MAPPER.readValue(text, type);
+    }
+
+    /** Parses a document of any shape. Returns empty if it is not JSON. */
+    public static Optional<JsonNode> readTree(String text) {
+        try {
+            return Optional.of(read(text, JsonNode.class));
+        } catch (JacksonException malformed) {
+            return Optional.empty();
+        }
     }
 
     /** Parses JSON and rejects unknown fields, so that a misspelt field in a request is not silently ignored. */

@@ -32,31 +32,19 @@ public record MirroredJson<T extends Record>(Path file, int version, Class<T> ty
 
     /** Reads the copy. Returns empty if it is missing or damaged, which a power cut can cause. */
     public Optional<T> readCopy() throws IOException {
-        try {
-            return StoredJson.read(copy(), version, type);
-        } catch (DamagedFileException torn) {
-            return Optional.empty();
-        }
+        return StoredJson.readIfIntact(copy(), version, type);
     }
 
     /** Reads the file. Restores it from the copy if necessary, and updates a missing or outdated copy. */
     public Optional<T> load() throws IOException {
         Optional<T> stored = peek();
-        if (stored.isPresent() && !isValid()) {
+        if (stored.isPresent() && StoredJson.readIfIntact(file, version, type).isEmpty()) {
             LOG.warn("{} was missing or damaged, and is restored from its copy", file);
             Directories.replace(file, Files.readString(copy()));
         } else if (stored.isPresent() && !stored.equals(readCopy())) {
             writeCopy(Files.readString(file));
         }
         return stored;
-    }
-
-    private boolean isValid() throws IOException {
-        try {
-            return StoredJson.read(file, version, type).isPresent();
-        } catch (DamagedFileException damaged) {
-            return false;
-        }
     }
 
     /** Writes the file and its copy. Only the file is synced to disk. */
@@ -72,7 +60,6 @@ public record MirroredJson<T extends Record>(Path file, int version, Class<T> ty
             Directories.replaceUnsynced(copy(), text);
         } catch (IOException failure) {
             LOG.warn("cannot keep a copy of {}: {}", file, Errno.explain(failure));
-
             Files.deleteIfExists(copy());
         }
     }

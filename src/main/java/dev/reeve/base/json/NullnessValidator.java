@@ -2,6 +2,7 @@ package dev.reeve.base.json;
 
 import java.io.IOException;
 import java.lang.reflect.Method;
+import java.lang.reflect.RecordComponent;
 import java.util.Arrays;
 import java.util.Collection;
 import java.util.List;
@@ -11,6 +12,11 @@ import org.jspecify.annotations.Nullable;
 /** Checks that a received or stored value has nulls only in components that are marked {@code @Nullable}. */
 public final class NullnessValidator {
     private record Component(Method accessor, boolean mayBeNull) {
+        Component(RecordComponent declared) {
+            this(declared.getAccessor(), declared.getAnnotatedType().isAnnotationPresent(Nullable.class));
+            accessor.setAccessible(true);
+        }
+
         @Nullable
         Object of(Record record) {
             try {
@@ -26,12 +32,7 @@ public final class NullnessValidator {
         protected List<Component> computeValue(Class<?> type) {
             return Arrays.stream(type.getRecordComponents())
                     .filter(component -> !component.getType().isPrimitive())
-                    .map(component -> {
-                        component.getAccessor().setAccessible(true);
-                        return new Component(
-                                component.getAccessor(),
-                                component.getAnnotatedType().isAnnotationPresent(Nullable.class));
-                    })
+                    .map(Component::new)
                     .toList();
         }
     };

@@ -37,6 +37,15 @@ public final class StoredJson {
         }
     }
 
+    /** Like {@link #read}, but also returns empty if the file is damaged. */
+    public static <T extends Record> Optional<T> readIfIntact(Path file, int known, Class<T> type) throws IOException {
+        try {
+            return read(file, known, type);
+        } catch (DamagedFileException damaged) {
+            return Optional.empty();
+        }
+    }
+
     public static void refuseNewer(Path file, int version, int known) throws IOException {
         if (version > known) {
             throw new IOException(file + " has format " + version + ", from a newer Reeve; this one reads up to "

@@ -5,7 +5,6 @@ import static java.util.Objects.requireNonNull;
 import java.io.FileOutputStream;
 import java.io.IOException;
 import java.io.OutputStream;
-import java.lang.foreign.Arena;
 import java.nio.file.DirectoryIteratorException;
 import java.nio.file.DirectoryStream;
 import java.nio.file.FileSystemException;
@@ -88,7 +87,6 @@ public final class AtomicFile implements AutoCloseable {
         return new FileOutputStream(descriptor.path().toFile(), true);
     }
 
-    /** Syncs the contents to disk. */
     public void sync() throws IOException {
         Libc.call("fsync", descriptor.number());
     }
@@ -96,15 +94,7 @@ public final class AtomicFile implements AutoCloseable {
     /** Renames the draft to {@code target} in the same directory, replacing any existing file. */
     public void publish(Path target) throws IOException {
         if (Files.notExists(path, LinkOption.NOFOLLOW_LINKS)) {
-            try (Arena arena = Arena.ofConfined()) {
-                Libc.call(
-                        "linkat",
-                        AT_FDCWD,
-                        arena.allocateFrom(descriptor.path().toString()).address(),
-                        AT_FDCWD,
-                        arena.allocateFrom(path.toString()).address(),
-                        AT_SYMLINK_FOLLOW);
-            }
+            Libc.call("linkat", AT_FDCWD, descriptor.path(), AT_FDCWD, path, AT_SYMLINK_FOLLOW);
         }
         Directories.rename(path, target);
     }

@@ -5,16 +5,12 @@ import java.io.FileInputStream;
 import java.io.IOException;
 import java.io.InputStream;
 import java.io.UncheckedIOException;
-import java.lang.foreign.Arena;
-import java.lang.foreign.MemorySegment;
-import java.lang.foreign.ValueLayout;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.time.Instant;
 import java.util.List;
 import java.util.Map;
 import java.util.concurrent.TimeUnit;
-import java.util.stream.Stream;
 
 /** Information about this process and its kernel, and calls that change the process. */
 public final class CurrentProcess {
@@ -47,10 +43,12 @@ public final class CurrentProcess {
 
     /** Returns the capability bounding set, with a bit for each capability that a child process can ever have. */
     public static long capabilityBoundingSet() {
-        String status = KernelFile.read("/proc/self/status");
-        int line = status.indexOf("CapBnd:") + "CapBnd:".length();
-        return Long.parseUnsignedLong(
-                status.substring(line, status.indexOf('\n', line)).strip(), 16);
+        return Long.parseUnsignedLong(field(KernelFile.read("/proc/self/status"), "CapBnd:"), 16);
+    }
+
+    private static String field(String lines, String label) {
+        int start = lines.indexOf(label) + label.length();
+        return lines.substring(start, lines.indexOf('\n', start)).strip();
     }
 
     public static String kernelRelease() {
@@ -74,12 +72,8 @@ public final class CurrentProcess {
     }
 
     public static long totalMemoryBytes() throws IOException {
-        try (Stream<String> lines = Files.lines(Path.of("/proc/meminfo"))) {
-            String total = lines.filter(line -> line.startsWith("MemTotal:"))
-                    .findFirst()
-                    .orElseThrow();
-            return Long.parseLong(total.replaceAll("\\D", "")) << 10;
-        }
+        String kilobytes = field(Files.readString(Path.of("/proc/meminfo")), "MemTotal:");
+        return Long.parseLong(kilobytes.replaceAll("\\D", "")) << 10;
     }
 
     /** Returns the wall-clock time at which the machine started. */
@@ -99,12 +93,9 @@ public final class CurrentProcess {
         if (Thread.currentThread().isVirtual()) {
             return 0;
         }
-        try (Arena arena = Arena.ofConfined()) {
-            MemorySegment time = arena.allocate(ValueLayout.JAVA_LONG, 2);
-            Libc.callUnchecked("clock_gettime", THREAD_CPU_CLOCK, time.address());
-            return TimeUnit.SECONDS.toNanos(time.getAtIndex(ValueLayout.JAVA_LONG, 0))
-                    + time.getAtIndex(ValueLayout.JAVA_LONG, 1);
-        }
+        long[] time = new long[2];
+        Libc.callUnchecked("clock_gettime", THREAD_CPU_CLOCK, time);
+        return TimeUnit.SECONDS.toNanos(time[0]) + time[1];
     }
 
     /** Checks the device's name, because a native call to {@code isatty} would double a JVM's start-up time. */
@@ -142,15 +133,9 @@ public final class CurrentProcess {
 
     /** Replaces this process with another program. It never returns normally. */
     public static void exec(List<String> command, Map<String, String> environment) throws IOException {
-        try (Arena arena = Arena.ofConfined()) {
-            List<String> variables = environment.entrySet().stream()
-                    .map(variable -> variable.getKey() + "=" + variable.getValue())
-                    .toList();
-            Libc.call(
-                    "execve",
-                    arena.allocateFrom(command.getFirst()).address(),
-                    Libc.allocateStrings(arena, command),
-                    Libc.allocateStrings(arena, variables));
-        }
+        List<String> variables = environment.entrySet().stream()
+                .map(variable -> variable.getKey() + "=" + variable.getValue())
+                .toList();
+        Libc.call("execve", command.getFirst(), command, variables);
     }
 }

@@ -1,7 +1,6 @@
 package dev.reeve.base.linux;
 
 import dev.reeve.base.value.Ulimit;
-import java.lang.foreign.Arena;
 import java.lang.foreign.MemorySegment;
 import java.lang.foreign.ValueLayout;
 
@@ -19,10 +18,7 @@ public final class DescriptorLimit {
     /** Raises the soft limit to the hard limit, and returns the original limits. */
     public static Ulimit raiseLimit() throws ErrnoException {
         Ulimit original = limit();
-        try (Arena arena = Arena.ofConfined()) {
-            MemorySegment raised = arena.allocateFrom(ValueLayout.JAVA_LONG, original.hard(), original.hard());
-            Libc.call("setrlimit", Ulimit.Resource.NOFILE.number(), raised.address());
-        }
+        Libc.call("setrlimit", Ulimit.Resource.NOFILE.number(), new long[] {original.hard(), original.hard()});
         return original;
     }
 
@@ -48,28 +44,21 @@ public final class DescriptorLimit {
 
     /** Counts unused numbers with {@code poll}, which opens no file. The kernel allocates the highest last. */
     private static int countFree(int from, int until) throws ErrnoException {
-        try (Arena arena = Arena.ofConfined()) {
-            MemorySegment entries = arena.allocate((long) (until - from) * POLLFD_BYTES, POLLFD_BYTES);
-            for (int number = from; number < until; number++) {
-                entries.set(ValueLayout.JAVA_INT, (long) (number - from) * POLLFD_BYTES, number);
-            }
-            Libc.call("poll", entries.address(), until - from, 0);
-            int free = 0;
-            for (long at = REVENTS_OFFSET; at < entries.byteSize(); at += POLLFD_BYTES) {
-                free += entries.get(ValueLayout.JAVA_SHORT, at) == POLLNVAL ? 1 : 0;
-            }
-            return free;
+        MemorySegment entries = Libc.struct((until - from) * POLLFD_BYTES);
+        for (int number = from; number < until; number++) {
+            entries.set(ValueLayout.JAVA_INT, (long) (number - from) * POLLFD_BYTES, number);
         }
+        Libc.call("poll", entries, until - from, 0);
+        int free = 0;
+        for (long at = REVENTS_OFFSET; at < entries.byteSize(); at += POLLFD_BYTES) {
+            free += entries.get(ValueLayout.JAVA_SHORT, at) == POLLNVAL ? 1 : 0;
+        }
+        return free;
     }
 
     private static Ulimit limit() throws ErrnoException {
-        try (Arena arena = Arena.ofConfined()) {
-            MemorySegment limit = arena.allocate(ValueLayout.JAVA_LONG, 2);
-            Libc.call("getrlimit", Ulimit.Resource.NOFILE.number(), limit.address());
-            return new Ulimit(
-                    Ulimit.Resource.NOFILE,
-                    limit.getAtIndex(ValueLayout.JAVA_LONG, 0),
-                    limit.getAtIndex(ValueLayout.JAVA_LONG, 1));
-        }
+        long[] limit = new long[2];
+        Libc.call("getrlimit", Ulimit.Resource.NOFILE.number(), limit);
+        return new Ulimit(Ulimit.Resource.NOFILE, limit[0], limit[1]);
     }
 }

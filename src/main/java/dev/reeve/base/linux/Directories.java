@@ -6,12 +6,12 @@ import static java.util.Objects.requireNonNull;
 import java.io.FileOutputStream;
 import java.io.IOException;
 import java.io.UncheckedIOException;
-import java.lang.foreign.Arena;
 import java.nio.file.Files;
 import java.nio.file.LinkOption;
 import java.nio.file.NoSuchFileException;
 import java.nio.file.Path;
 import java.nio.file.StandardCopyOption;
+import java.nio.file.attribute.FileAttribute;
 import java.nio.file.attribute.PosixFilePermissions;
 import java.util.List;
 import java.util.stream.Stream;
@@ -20,14 +20,15 @@ import java.util.stream.Stream;
 public final class Directories {
     private static final int AT_FDCWD = -100;
     private static final int RENAME_EXCHANGE = 2;
+    private static final FileAttribute<?> OWNER_ONLY =
+            PosixFilePermissions.asFileAttribute(PosixFilePermissions.fromString("rwx------"));
 
     private Directories() {}
 
     /** Creates a directory and any missing parents, accessible only to their owner. */
     public static void createPrivate(Path directory) throws IOException {
         if (!Files.isDirectory(directory)) {
-            Files.createDirectories(
-                    directory, PosixFilePermissions.asFileAttribute(PosixFilePermissions.fromString("rwx------")));
+            Files.createDirectories(directory, OWNER_ONLY);
         }
     }
 
@@ -41,8 +42,7 @@ public final class Directories {
 
     /** Creates a private directory. Fails if the name exists, so another user cannot have prepared it. */
     public static void createExclusive(Path directory) throws IOException {
-        Files.createDirectory(
-                directory, PosixFilePermissions.asFileAttribute(PosixFilePermissions.fromString("rwx------")));
+        Files.createDirectory(directory, OWNER_ONLY);
     }
 
     /** Sets a file's owner and mode. Use it only where no other user can replace the file meanwhile. */
@@ -127,15 +127,7 @@ public final class Directories {
 
     /** Swaps the names of two directories atomically. */
     public static void exchange(Path one, Path other) throws IOException {
-        try (Arena arena = Arena.ofConfined()) {
-            Libc.call(
-                    "renameat2",
-                    AT_FDCWD,
-                    arena.allocateFrom(one.toString()).address(),
-                    AT_FDCWD,
-                    arena.allocateFrom(other.toString()).address(),
-                    RENAME_EXCHANGE);
-        }
+        Libc.call("renameat2", AT_FDCWD, one, AT_FDCWD, other, RENAME_EXCHANGE);
     }
 
     /** Syncs a directory's entries to disk. */

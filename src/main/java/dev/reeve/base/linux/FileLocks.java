@@ -1,7 +1,6 @@
 package dev.reeve.base.linux;
 
 import java.io.IOException;
-import java.lang.foreign.Arena;
 import java.lang.foreign.MemorySegment;
 import java.lang.foreign.ValueLayout;
 import java.nio.file.FileSystemException;
@@ -27,11 +26,10 @@ public final class FileLocks {
         if (Files.notExists(file)) {
             return OptionalInt.empty();
         }
-        try (Arena arena = Arena.ofConfined();
-                Descriptor descriptor = Descriptor.open(file, 0)) {
-            MemorySegment lock = arena.allocate(FLOCK_BYTES, Long.BYTES);
+        try (Descriptor descriptor = Descriptor.open(file, 0)) {
+            MemorySegment lock = Libc.struct(FLOCK_BYTES);
             lock.set(ValueLayout.JAVA_SHORT, 0, F_WRLCK);
-            Libc.call("fcntl", descriptor.number(), F_GETLK, lock.address());
+            Libc.call("fcntl", descriptor.number(), F_GETLK, lock);
             return lock.get(ValueLayout.JAVA_SHORT, 0) == F_UNLCK
                     ? OptionalInt.empty()
                     : OptionalInt.of(lock.get(ValueLayout.JAVA_INT, PID_OFFSET));

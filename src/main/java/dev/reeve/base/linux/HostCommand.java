@@ -3,6 +3,7 @@ package dev.reeve.base.linux;
 import static java.nio.charset.StandardCharsets.UTF_8;
 
 import dev.reeve.base.concurrent.BackgroundTasks;
+import dev.reeve.base.concurrent.Threads;
 import java.io.ByteArrayInputStream;
 import java.io.ByteArrayOutputStream;
 import java.io.IOException;
@@ -12,9 +13,7 @@ import java.nio.file.Path;
 import java.time.Duration;
 import java.util.List;
 import java.util.Map;
-import java.util.concurrent.Callable;
 import java.util.concurrent.Future;
-import java.util.concurrent.FutureTask;
 
 /** Runs a program to completion, outside any agent. An interrupt terminates the program and its descendants. */
 public record HostCommand(List<String> words, Map<String, String> environment, Path directory) {
@@ -50,13 +49,14 @@ public record HostCommand(List<String> words, Map<String, String> environment, P
             throws IOException, InterruptedException {
         Process process = HostProgram.start(new ProcessBuilder(words).directory(directory.toFile()), environment);
         try {
-            Future<Boolean> _ = inThread(() -> {
+            // These are platform threads, because reading a pipe would block a virtual thread's carrier.
+            Future<Boolean> _ = Threads.submit("pipe", () -> {
                 try (OutputStream pipe = process.getOutputStream()) {
                     return copy(input, pipe);
                 }
             });
-            Future<Boolean> stderrCopy = inThread(() -> copy(process.getErrorStream(), errors));
-            BackgroundTasks.resultOf(inThread(() -> copy(process.getInputStream(), output)));
+            Future<Boolean> stderrCopy = Threads.submit("pipe", () -> copy(process.getErrorStream(), errors));
+            BackgroundTasks.resultOf(Threads.submit("pipe", () -> copy(process.getInputStream(), output)));
             int code = process.waitFor();
             // After the timeout, the program's own stderr output has arrived.
             if (BackgroundTasks.awaitDone(stderrCopy, STDERR_TIMEOUT)) {
@@ -69,13 +69,6 @@ public record HostCommand(List<String> words, Map<String, String> environment, P
                 process.toHandle().destroy();
             }
         }
-    }
-
-    /** Uses a platform thread, because reading a pipe would block a virtual thread's carrier. */
-    private static Future<Boolean> inThread(Callable<Boolean> work) {
-        FutureTask<Boolean> task = new FutureTask<>(work);
-        Thread.ofPlatform().daemon().start(task);
-        return task;
     }
 
     private static boolean copy(InputStream from, OutputStream to) throws IOException {

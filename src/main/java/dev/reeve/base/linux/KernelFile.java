@@ -1,12 +1,14 @@
 package dev.reeve.base.linux;
 
 import static java.nio.charset.StandardCharsets.ISO_8859_1;
+import static java.util.Objects.requireNonNullElse;
 
 import java.io.ByteArrayOutputStream;
+import java.io.File;
 import java.io.FileInputStream;
 import java.io.IOException;
 import java.io.InputStream;
-import java.util.ArrayList;
+import java.util.Arrays;
 import java.util.List;
 
 /** Reads small files in {@code /proc} and {@code /sys} cheaply. A status query reads several for each service. */
@@ -33,14 +35,16 @@ public final class KernelFile {
         }
     }
 
+    /** Returns the names in a directory, or none if it is gone or unreadable. */
+    static String[] list(String directory) {
+        return requireNonNullElse(new File(directory).list(), new String[0]);
+    }
+
     /** Reads a file that lists PIDs. */
     public static List<Integer> numbers(String path) {
-        List<Integer> numbers = new ArrayList<>();
-        for (String word : read(path).replace('\n', ' ').split(" ", 0)) {
-            if (!word.isEmpty()) {
-                numbers.add(Integer.valueOf(word));
-            }
-        }
-        return numbers;
+        return Arrays.stream(read(path).replace('\n', ' ').split(" ", 0))
+                .filter(word -> !word.isEmpty())
+                .map(Integer::valueOf)
+                .toList();
     }
 }

@@ -7,7 +7,8 @@ import java.lang.foreign.MemoryLayout;
 import java.lang.foreign.MemorySegment;
 import java.lang.foreign.ValueLayout;
 import java.lang.invoke.MethodHandle;
-import java.util.Arrays;
+import java.nio.file.Path;
+import java.util.ArrayList;
 import java.util.Collections;
 import java.util.List;
 import java.util.Map;
@@ -16,6 +17,9 @@ import java.util.concurrent.ConcurrentHashMap;
 /**
  * Calls the C library. Every call passes six machine words, and the function reads only those that it declares. That
  * works on 64-bit Linux, and lets all calls share one method handle, which is expensive to create.
+ *
+ * <p>A number is passed by value. A string or a path becomes a C string in UTF-8, and a list of strings becomes a
+ * NULL-terminated array. An array or a {@link #struct} is copied to native memory for the call, and back afterwards.
  */
 @SuppressWarnings("restricted")
 final class Libc {
@@ -34,10 +38,10 @@ final class Libc {
     private Libc() {}
 
     /** Calls a function that returns an int, and -1 with errno on failure. */
-    static int call(String name, long... arguments) throws ErrnoException {
+    static int call(String name, Object... arguments) throws ErrnoException {
         try (Arena arena = Arena.ofConfined()) {
             MemorySegment state = arena.allocate(STATE);
-            int result = (int) invoke(name, state, arguments);
+            int result = (int) invoke(name, arena, state, arguments);
             if (result == -1) {
                 throw new ErrnoException(name, state.get(ValueLayout.JAVA_INT, ERRNO_OFFSET));
             }
@@ -46,9 +50,9 @@ final class Libc {
     }
 
     /** Calls a function that does not use errno. Cast the result where it is an int. */
-    static long callUnchecked(String name, long... arguments) {
+    static long callUnchecked(String name, Object... arguments) {
         try (Arena arena = Arena.ofConfined()) {
-            return invoke(name, arena.allocate(STATE), arguments);
+            return invoke(name, arena, arena.allocate(STATE), arguments);
         }
     }
 
@@ -60,22 +64,47 @@ final class Libc {
         return MemorySegment.ofAddress(address).reinterpret(Long.MAX_VALUE).getString(0);
     }
 
-    /** Allocates a NULL-terminated array of strings, and returns its address. */
-    static long allocateStrings(Arena arena, List<String> values) {
-        MemorySegment array = arena.allocate(ValueLayout.ADDRESS, values.size() + 1L);
-        for (int i = 0; i < values.size(); i++) {
-            array.setAtIndex(ValueLayout.ADDRESS, i, arena.allocateFrom(values.get(i)));
-        }
-        return array.address();
+    /** Returns zeroed heap memory for a struct. Its size must be a multiple of 8. */
+    static MemorySegment struct(int bytes) {
+        return MemorySegment.ofArray(new long[bytes / Long.BYTES]);
     }
 
-    private static long invoke(String name, MemorySegment state, long... arguments) {
+    private static long invoke(String name, Arena arena, MemorySegment state, Object[] arguments) {
         MemorySegment function = FUNCTIONS.computeIfAbsent(name, LINKER.defaultLookup()::findOrThrow);
-        long[] words = Arrays.copyOf(arguments, WORDS);
+        List<Runnable> copyBack = new ArrayList<>();
+        long[] words = new long[WORDS];
+        for (int i = 0; i < arguments.length; i++) {
+            words[i] = toWord(arguments[i], arena, copyBack);
+        }
         try {
             return (long) CALL.invokeExact(function, state, words[0], words[1], words[2], words[3], words[4], words[5]);
         } catch (Throwable impossible) {
             throw new IllegalStateException("cannot call " + name, impossible);
+        } finally {
+            copyBack.forEach(Runnable::run);
         }
+    }
+
+    private static long toWord(Object argument, Arena arena, List<Runnable> copyBack) {
+        return switch (argument) {
+            case Number number -> number.longValue();
+            case String _, Path _ -> arena.allocateFrom(argument.toString()).address();
+            case List<?> items -> {
+                long[] pointers = new long[items.size() + 1];
+                for (int i = 0; i < items.size(); i++) {
+                    pointers[i] = toWord(items.get(i), arena, copyBack);
+                }
+                yield toWord(pointers, arena, copyBack);
+            }
+            case byte[] array -> toWord(MemorySegment.ofArray(array), arena, copyBack);
+            case int[] array -> toWord(MemorySegment.ofArray(array), arena, copyBack);
+            case long[] array -> toWord(MemorySegment.ofArray(array), arena, copyBack);
+            case MemorySegment heap -> {
+                MemorySegment copy = arena.allocate(heap.byteSize(), Long.BYTES).copyFrom(heap);
+                copyBack.add(() -> heap.copyFrom(copy));
+                yield copy.address();
+            }
+            default -> throw new IllegalArgumentException("cannot pass a " + argument.getClass());
+        };
     }
 }

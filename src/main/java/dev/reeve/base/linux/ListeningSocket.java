@@ -1,11 +1,9 @@
 package dev.reeve.base.linux;
 
+import static java.nio.charset.StandardCharsets.ISO_8859_1;
 import static java.nio.charset.StandardCharsets.UTF_8;
-import static java.util.Objects.requireNonNullElse;
-import static java.util.stream.Collectors.toSet;
 
 import dev.reeve.base.value.Port;
-import java.io.File;
 import java.io.IOException;
 import java.io.UncheckedIOException;
 import java.net.InetAddress;
@@ -17,7 +15,6 @@ import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.HexFormat;
 import java.util.List;
-import java.util.Set;
 import java.util.stream.Stream;
 
 /** A listening TCP socket or a bound UDP socket, as listed in {@code /proc/net}. */
@@ -90,19 +87,11 @@ public record ListeningSocket(Port port, long inode) {
 
     /** Describes the process that has this socket, such as "nginx (PID 12)". */
     public String holder() {
-        Path socket = Path.of("socket:[" + inode + "]");
-        for (String pid : requireNonNullElse(
-                new File("/proc").list((_, name) -> Character.isDigit(name.charAt(0))), new String[0])) {
-            for (String descriptor : requireNonNullElse(new File("/proc/" + pid + "/fd").list(), new String[0])) {
-                try {
-                    if (Files.readSymbolicLink(Path.of("/proc", pid, "fd", descriptor))
-                            .equals(socket)) {
-                        String name = new String(Files.readAllBytes(Path.of("/proc", pid, "comm")), UTF_8).strip();
-                        return name.replaceAll("\\p{Cc}", "?") + " (PID " + pid + ")";
-                    }
-                } catch (IOException closedMeanwhile) {
-                    // A process that closed the descriptor or exited is not the holder.
-                }
+        for (String pid : KernelFile.list("/proc")) {
+            if (Character.isDigit(pid.charAt(0)) && isOpenIn(pid)) {
+                String name =
+                        new String(KernelFile.read("/proc/" + pid + "/comm").getBytes(ISO_8859_1), UTF_8);
+                return name.strip().replaceAll("\\p{Cc}", "?") + " (PID " + pid + ")";
             }
         }
         return "a process of another user";
@@ -110,18 +99,21 @@ public record ListeningSocket(Port port, long inode) {
 
     /** Whether a process has a socket on this port, at any address. */
     public static boolean isBoundBy(ProcessId process, Port port) throws IOException {
-        Set<String> sockets = all().stream()
-                .filter(listener -> listener.port().overlaps(port))
-                .map(listener -> "socket:[" + listener.inode() + "]")
-                .collect(toSet());
-        try {
-            for (Path descriptor : Directories.list(Path.of("/proc/" + process.pid() + "/fd"))) {
-                if (sockets.contains(Files.readSymbolicLink(descriptor).toString())) {
+        String pid = Integer.toString(process.pid());
+        return all().stream().anyMatch(listener -> listener.port().overlaps(port) && listener.isOpenIn(pid));
+    }
+
+    private boolean isOpenIn(String pid) {
+        Path socket = Path.of("socket:[" + inode + "]");
+        for (String descriptor : KernelFile.list("/proc/" + pid + "/fd")) {
+            try {
+                if (Files.readSymbolicLink(Path.of("/proc", pid, "fd", descriptor))
+                        .equals(socket)) {
                     return true;
                 }
+            } catch (IOException closedMeanwhile) {
+                // The process closed this descriptor, or exited.
             }
-        } catch (IOException closedMeanwhile) {
-            // The process closed a descriptor or exited, so report the port as not bound.
         }
         return false;
     }

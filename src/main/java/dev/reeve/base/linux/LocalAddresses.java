@@ -37,7 +37,6 @@ public final class LocalAddresses {
         }
     }
 
-    /** Formats an address without its IPv6 zone. */
     public static String withoutZone(InetAddress address) {
         return address.getHostAddress().replaceFirst("%.*", "");
     }

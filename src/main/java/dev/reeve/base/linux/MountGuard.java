@@ -53,11 +53,8 @@ public final class MountGuard {
         static Probe start(Path path) throws IOException {
             List<Process> processes = new ArrayList<>();
             for (String option : List.of("-L", "-f")) {
-                Process process = HostProgram.start(
-                        new ProcessBuilder(STAT, option, path.toString())
-                                .redirectOutput(DISCARD)
-                                .redirectError(DISCARD),
-                        Map.of());
+                ProcessBuilder stat = new ProcessBuilder(STAT, option, path.toString());
+                Process process = HostProgram.start(stat.redirectOutput(DISCARD).redirectError(DISCARD), Map.of());
                 process.getOutputStream().close();
                 processes.add(process);
             }
@@ -101,10 +98,8 @@ public final class MountGuard {
         Optional<Crossing> crossing = crossing(path, MountTable.remotePoints());
         try {
             if (crossing.isPresent() && !probe(crossing.get().path()).respondsWithin(TIMEOUT)) {
-                throw new FileSystemException(
-                        path.toString(),
-                        null,
-                        "the file system at " + crossing.get().mount() + " does not answer");
+                String reason = "the file system at " + crossing.get().mount() + " does not answer";
+                throw new FileSystemException(path.toString(), null, reason);
             }
             return path;
         } catch (InterruptedException interrupted) {
@@ -126,21 +121,21 @@ public final class MountGuard {
     private static boolean isSearchable(Path path, Set<Path> mounts) {
         try {
             Optional<Crossing> crossing = crossing(path, mounts);
-            return crossing.isEmpty() || responds(crossing.get().mount());
+            if (crossing.isEmpty()) {
+                return true;
+            }
+            Path mount = crossing.get().mount();
+            boolean responds = probe(mount).respondsWithin(UNRESPONSIVE.contains(mount) ? RETRY_TIMEOUT : TIMEOUT);
+            if (!responds) {
+                UNRESPONSIVE.add(mount);
+            }
+            return responds;
         } catch (IOException unknown) {
             return false;
         } catch (InterruptedException interrupted) {
             Thread.currentThread().interrupt();
             return false;
         }
-    }
-
-    private static boolean responds(Path mount) throws IOException, InterruptedException {
-        boolean responds = probe(mount).respondsWithin(UNRESPONSIVE.contains(mount) ? RETRY_TIMEOUT : TIMEOUT);
-        if (!responds) {
-            UNRESPONSIVE.add(mount);
-        }
-        return responds;
     }
 
     private static synchronized Probe probe(Path path) throws IOException {

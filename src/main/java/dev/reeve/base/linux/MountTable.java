@@ -3,9 +3,6 @@ package dev.reeve.base.linux;
 import static java.nio.charset.StandardCharsets.UTF_8;
 
 import java.io.IOException;
-import java.lang.foreign.Arena;
-import java.lang.foreign.MemorySegment;
-import java.lang.foreign.ValueLayout;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.Comparator;
@@ -68,7 +65,6 @@ public final class MountTable {
                         octal -> Matcher.quoteReplacement(Character.toString(Integer.parseInt(octal.group(1), 8)))));
     }
 
-    /** Whether the directory is on a {@code noexec} mount. */
     public static boolean isNoExec(Path directory) {
         return (statfs(directory, FLAGS_OFFSET) & NO_EXEC) != 0;
     }
@@ -89,11 +85,8 @@ public final class MountTable {
 
     /** Returns one field of the path's {@code struct statfs}, or 0 if the call fails. */
     private static long statfs(Path directory, int offset) {
-        try (Arena arena = Arena.ofConfined()) {
-            MemorySegment statfs = arena.allocate(STATFS_BYTES, Long.BYTES);
-            Libc.callUnchecked(
-                    "statfs", arena.allocateFrom(directory.toString()).address(), statfs.address());
-            return statfs.get(ValueLayout.JAVA_LONG, offset);
-        }
+        long[] fields = new long[STATFS_BYTES / Long.BYTES];
+        Libc.callUnchecked("statfs", directory, fields);
+        return fields[offset / Long.BYTES];
     }
 }

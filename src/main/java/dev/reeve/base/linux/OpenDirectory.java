@@ -1,10 +1,11 @@
 package dev.reeve.base.linux;
 
+import static dev.reeve.base.linux.Descriptor.O_CLOEXEC;
+import static dev.reeve.base.linux.Descriptor.O_PATH;
 import static java.nio.charset.StandardCharsets.ISO_8859_1;
 import static java.nio.charset.StandardCharsets.UTF_8;
 
 import java.io.IOException;
-import java.lang.foreign.Arena;
 import java.lang.foreign.MemorySegment;
 import java.lang.foreign.ValueLayout;
 import java.nio.file.Files;
@@ -13,7 +14,6 @@ import java.time.Instant;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Optional;
-import java.util.stream.LongStream;
 
 /**
  * An open directory inside a tree that no path can escape. Names and paths are raw bytes, one per character, because a
@@ -27,8 +27,6 @@ public final class OpenDirectory implements AutoCloseable {
     private static final int STATX = CurrentProcess.architecture().equals("amd64") ? 332 : 291;
     private static final int GETDENTS64 = CurrentProcess.architecture().equals("amd64") ? 217 : 61;
     private static final int MKNODAT = CurrentProcess.architecture().equals("amd64") ? 259 : 33;
-    private static final int O_PATH = 0x20_0000;
-    private static final int O_CLOEXEC = 0x8_0000;
     private static final int O_NEW_FOR_WRITING = 01 | 0100 | 0200;
     private static final int RESOLVE_IN_ROOT = 0x10;
     private static final int RESOLVE_NO_MAGICLINKS = 0x02;
@@ -68,12 +66,11 @@ public final class OpenDirectory implements AutoCloseable {
 
     /** Opens a path with this directory as the root. The result does not have to be a directory. */
     public OpenDirectory openInRoot(String path) throws ErrnoException {
+        long[] how = {O_PATH | O_CLOEXEC, 0, RESOLVE_IN_ROOT | RESOLVE_NO_MAGICLINKS};
         for (int races = 0; ; races++) {
-            try (Arena arena = Arena.ofConfined()) {
-                MemorySegment how = arena.allocateFrom(
-                        ValueLayout.JAVA_LONG, O_PATH | O_CLOEXEC, 0, RESOLVE_IN_ROOT | RESOLVE_NO_MAGICLINKS);
-                return new OpenDirectory(new Descriptor(
-                        Libc.call("syscall", OPENAT2, number(), bytes(arena, path), how.address(), how.byteSize())));
+            try {
+                int opened = Libc.call("syscall", OPENAT2, number(), raw(path), how, how.length * Long.BYTES);
+                return new OpenDirectory(new Descriptor(opened));
             } catch (ErrnoException failure) {
                 // A concurrent rename or mount anywhere on the machine makes the kernel refuse to resolve "..".
                 if (failure.errno() != EAGAIN || races == MAX_RACES) {
@@ -90,9 +87,9 @@ public final class OpenDirectory implements AutoCloseable {
 
     /** Returns the {@code S_IFMT} bits of an entry, such as {@link #DIRECTORY}, or 0 if it does not exist. */
     public int typeOf(String name) throws ErrnoException {
-        try (Arena arena = Arena.ofConfined()) {
-            MemorySegment statx = arena.allocate(256, Long.BYTES);
-            Libc.call("syscall", STATX, number(), bytes(arena, name), AT_SYMLINK_NOFOLLOW, 1, statx.address());
+        try {
+            MemorySegment statx = Libc.struct(256);
+            Libc.call("syscall", STATX, number(), raw(name), AT_SYMLINK_NOFOLLOW, 1, statx);
             return statx.get(ValueLayout.JAVA_SHORT, STATX_MODE_OFFSET) & TYPE_BITS;
         } catch (ErrnoException failure) {
             if (failure.errno() == Errno.ENOENT) {
@@ -104,12 +101,10 @@ public final class OpenDirectory implements AutoCloseable {
 
     public List<String> names() throws ErrnoException {
         List<String> names = new ArrayList<>();
-        try (Arena arena = Arena.ofConfined();
-                Descriptor listing = Descriptor.open(descriptor.path(), 0)) {
-            MemorySegment buffer = arena.allocate(BUFFER_BYTES, Long.BYTES);
-            for (int length;
-                    (length = Libc.call("syscall", GETDENTS64, listing.number(), buffer.address(), BUFFER_BYTES))
-                            > 0; ) {
+        MemorySegment buffer = Libc.struct(BUFFER_BYTES);
+        try (Descriptor listing = Descriptor.open(descriptor.path(), 0)) {
+            int length;
+            while ((length = Libc.call("syscall", GETDENTS64, listing.number(), buffer, BUFFER_BYTES)) > 0) {
                 for (long at = 0; at < length; at += buffer.get(ValueLayout.JAVA_SHORT, at + DIRENT_LENGTH_OFFSET)) {
                     names.add(buffer.getString(at + DIRENT_NAME_OFFSET, ISO_8859_1));
                 }
@@ -120,11 +115,9 @@ public final class OpenDirectory implements AutoCloseable {
     }
 
     public String linkText(String name) throws ErrnoException {
-        try (Arena arena = Arena.ofConfined()) {
-            MemorySegment text = arena.allocate(PATH_BYTES + 1);
-            Libc.call("readlinkat", number(), bytes(arena, name), text.address(), PATH_BYTES);
-            return text.getString(0, ISO_8859_1);
-        }
+        byte[] text = new byte[PATH_BYTES];
+        int length = Libc.call("readlinkat", number(), raw(name), text, text.length);
+        return new String(text, 0, length, ISO_8859_1);
     }
 
     /** Removes an entry recursively. Does nothing if it does not exist. */
@@ -138,16 +131,17 @@ public final class OpenDirectory implements AutoCloseable {
             }
         }
         if (type != 0) {
-            at("unlinkat", name, type == DIRECTORY ? AT_REMOVEDIR : 0);
+            Libc.call("unlinkat", number(), raw(name), type == DIRECTORY ? AT_REMOVEDIR : 0);
         }
     }
 
     public void makeDirectory(String name) throws ErrnoException {
-        at("mkdirat", name, 0700);
+        Libc.call("mkdirat", number(), raw(name), 0700);
     }
 
     public void makeFile(String name, Contents contents) throws IOException {
-        try (Descriptor file = new Descriptor(at("openat", name, O_NEW_FOR_WRITING | O_CLOEXEC, 0600))) {
+        int created = Libc.call("openat", number(), raw(name), O_NEW_FOR_WRITING | O_CLOEXEC, 0600);
+        try (Descriptor file = new Descriptor(created)) {
             contents.writeTo(file.path());
         }
     }
@@ -159,82 +153,53 @@ public final class OpenDirectory implements AutoCloseable {
 
     /** Creates a device node or a FIFO. */
     public void makeNode(String name, int type, long major, long minor) throws ErrnoException {
-        try (Arena arena = Arena.ofConfined()) {
-            Libc.call(
-                    "syscall",
-                    MKNODAT,
-                    number(),
-                    bytes(arena, name),
-                    type,
-                    (minor & 0xff) | major << 8 | (minor & ~0xffL) << 12);
-        }
+        long device = (minor & 0xff) | major << 8 | (minor & ~0xffL) << 12;
+        Libc.call("syscall", MKNODAT, number(), raw(name), type, device);
     }
 
     public void makeLink(String name, String text) throws ErrnoException {
-        try (Arena arena = Arena.ofConfined()) {
-            Libc.call("symlinkat", bytes(arena, text), number(), bytes(arena, name));
-        }
+        Libc.call("symlinkat", raw(text), number(), raw(name));
     }
 
     public void makeHardLink(String name, OpenDirectory source, String sourceName) throws ErrnoException {
-        try (Arena arena = Arena.ofConfined()) {
-            Libc.call("linkat", source.number(), bytes(arena, sourceName), number(), bytes(arena, name), 0);
-        }
+        Libc.call("linkat", source.number(), raw(sourceName), number(), raw(name), 0);
     }
 
     public void setOwner(String name, long uid, long gid) throws ErrnoException {
-        at("fchownat", name, uid, gid, AT_SYMLINK_NOFOLLOW);
+        Libc.call("fchownat", number(), raw(name), uid, gid, AT_SYMLINK_NOFOLLOW);
     }
 
     /** Unlike the other methods, this one follows a symbolic link, so the name must not be one. */
     public void setMode(String name, int mode) throws ErrnoException {
-        at("fchmodat", name, mode, 0);
+        Libc.call("fchmodat", number(), raw(name), mode, 0);
     }
 
     public void setTime(String name, Instant time) throws ErrnoException {
-        try (Arena arena = Arena.ofConfined()) {
-            MemorySegment both = arena.allocateFrom(
-                    ValueLayout.JAVA_LONG,
-                    time.getEpochSecond(),
-                    time.getNano(),
-                    time.getEpochSecond(),
-                    time.getNano());
-            at("utimensat", name, both.address(), AT_SYMLINK_NOFOLLOW);
-        }
+        long[] accessedAndModified = {time.getEpochSecond(), time.getNano(), time.getEpochSecond(), time.getNano()};
+        Libc.call("utimensat", number(), raw(name), accessedAndModified, AT_SYMLINK_NOFOLLOW);
     }
 
     public void setAttribute(String name, String key, String value) throws ErrnoException {
-        try (Arena arena = Arena.ofConfined()) {
-            Libc.call("lsetxattr", entryPath(arena, name), bytes(arena, key), bytes(arena, value), value.length(), 0);
-        }
+        Libc.call("lsetxattr", entryPath(name), raw(key), raw(value), value.length(), 0);
     }
 
     /** Removes all extended attributes that can be removed. Those of a security module remain. */
     public void clearAttributes(String name) {
-        try (Arena arena = Arena.ofConfined()) {
-            MemorySegment keys = arena.allocate(BUFFER_BYTES);
-            long length = Libc.callUnchecked("llistxattr", entryPath(arena, name), keys.address(), BUFFER_BYTES);
-            for (long at = 0; at < length; at += keys.getString(at, ISO_8859_1).length() + 1) {
-                Libc.callUnchecked("lremovexattr", entryPath(arena, name), keys.address() + at);
+        byte[] keys = new byte[BUFFER_BYTES];
+        int length = (int) Libc.callUnchecked("llistxattr", entryPath(name), keys, keys.length);
+        if (length > 0) {
+            for (String key : new String(keys, 0, length, ISO_8859_1).split("\0", 0)) {
+                Libc.callUnchecked("lremovexattr", entryPath(name), raw(key));
             }
         }
     }
 
-    private int at(String function, String name, long... more) throws ErrnoException {
-        try (Arena arena = Arena.ofConfined()) {
-            return Libc.call(
-                    function,
-                    LongStream.concat(LongStream.of(number(), bytes(arena, name)), LongStream.of(more))
-                            .toArray());
-        }
+    private byte[] entryPath(String name) {
+        return raw(descriptor.path() + "/" + name);
     }
 
-    private long entryPath(Arena arena, String name) {
-        return bytes(arena, descriptor.path() + "/" + name);
-    }
-
-    private static long bytes(Arena arena, String text) {
-        return arena.allocateFrom(text, ISO_8859_1).address();
+    private static byte[] raw(String text) {
+        return (text + "\0").getBytes(ISO_8859_1);
     }
 
     private int number() {

@@ -1,7 +1,6 @@
 package dev.reeve.base.linux;
 
 import static java.nio.charset.StandardCharsets.ISO_8859_1;
-import static java.util.Objects.requireNonNullElse;
 
 import java.io.IOException;
 import java.nio.file.DirectoryStream;
@@ -22,7 +21,6 @@ public record ProcessEntry(ProcessId id, int parent, int session, Duration cpu, 
     private static final Path PROC = Path.of("/proc");
 
     // Field positions in the stat file, counted from the field after the process's name.
-
     private static final int PARENT = 1;
     private static final int SESSION = 3;
     private static final int USER_TIME = 11; // followed by the system time, and the same two times for children
@@ -90,8 +88,7 @@ public record ProcessEntry(ProcessId id, int parent, int session, Duration cpu, 
         Deque<Integer> pending = new ArrayDeque<>(List.of(pid));
         while (!pending.isEmpty()) {
             int parent = pending.remove();
-            for (String task :
-                    requireNonNullElse(PROC.resolve(parent + "/task").toFile().list(), new String[0])) {
+            for (String task : KernelFile.list(PROC + "/" + parent + "/task")) {
                 KernelFile.numbers(PROC + "/" + parent + "/task/" + task + "/children").stream()
                         .filter(found::add)
                         .forEach(pending::add);

@@ -2,9 +2,8 @@ package dev.reeve.base.linux;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
 
-import java.lang.foreign.Arena;
-import java.lang.foreign.MemorySegment;
-import java.lang.foreign.ValueLayout;
+import java.nio.ByteBuffer;
+import java.nio.ByteOrder;
 import java.time.Duration;
 import java.util.Optional;
 import org.slf4j.LoggerFactory;
@@ -13,7 +12,6 @@ import org.slf4j.LoggerFactory;
 public final class SystemdNotifier {
     private static final short AF_UNIX = 1;
     private static final int SOCK_DGRAM = 2;
-    private static final int SOCK_CLOEXEC = 0x8_0000;
     private static final int MSG_DONTWAIT = 0x40;
 
     /** Pings often enough that one ping can be lost. */
@@ -54,20 +52,14 @@ public final class SystemdNotifier {
         }
         // Java has no Unix datagram sockets. A name that begins with NUL is an abstract address.
         byte[] name = target.replaceFirst("^@", "\0").getBytes(UTF_8);
-        try (Arena arena = Arena.ofConfined();
-                Descriptor socket = new Descriptor(Libc.call("socket", AF_UNIX, SOCK_DGRAM | SOCK_CLOEXEC, 0))) {
-            MemorySegment address = arena.allocate((long) Short.BYTES + name.length, Short.BYTES);
-            address.set(ValueLayout.JAVA_SHORT, 0, AF_UNIX);
-            MemorySegment.copy(name, 0, address, ValueLayout.JAVA_BYTE, Short.BYTES, name.length);
-            MemorySegment text = arena.allocateFrom(message);
-            Libc.call(
-                    "sendto",
-                    socket.number(),
-                    text.address(),
-                    text.byteSize() - 1,
-                    flags,
-                    address.address(),
-                    address.byteSize());
+        byte[] address = ByteBuffer.allocate(Short.BYTES + name.length)
+                .order(ByteOrder.nativeOrder())
+                .putShort(AF_UNIX)
+                .put(name)
+                .array();
+        byte[] text = message.getBytes(UTF_8);
+        try (Descriptor socket = new Descriptor(Libc.call("socket", AF_UNIX, SOCK_DGRAM | Descriptor.O_CLOEXEC, 0))) {
+            Libc.call("sendto", socket.number(), text, text.length, flags, address, address.length);
         } catch (ErrnoException failure) {
             LoggerFactory.getLogger(SystemdNotifier.class)
                     .warn("cannot send {} to systemd: {}", message, Errno.reason(failure));

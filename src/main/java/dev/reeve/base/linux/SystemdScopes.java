@@ -1,8 +1,5 @@
 package dev.reeve.base.linux;
 
-import static java.nio.charset.StandardCharsets.ISO_8859_1;
-
-import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.List;
@@ -33,13 +30,7 @@ public final class SystemdScopes {
 
     /** Whether a process is directly in the unit's cgroup. */
     public static boolean runsIn(String unit, long pid) {
-        try {
-            return Files.readString(Path.of("/proc/" + pid + "/cgroup"), ISO_8859_1)
-                    .lines()
-                    .anyMatch(line -> line.endsWith("/" + unit));
-        } catch (IOException gone) {
-            return false;
-        }
+        return KernelFile.read("/proc/" + pid + "/cgroup").contains("/" + unit + "\n");
     }
 
     /** Returns a command prefix that runs a program, with the same PID, in a new delegated scope. */

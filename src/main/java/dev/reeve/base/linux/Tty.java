@@ -1,6 +1,5 @@
 package dev.reeve.base.linux;
 
-import java.lang.foreign.Arena;
 import java.lang.foreign.MemorySegment;
 import java.lang.foreign.ValueLayout;
 import java.lang.reflect.Proxy;
@@ -24,30 +23,25 @@ public final class Tty {
 
     /** Returns the size of the first standard stream that is a terminal, or zeros if there is none. */
     public static Size size() {
-        try (Arena arena = Arena.ofConfined()) {
-            MemorySegment size = arena.allocate(ValueLayout.JAVA_SHORT, 4);
-            boolean _ = IntStream.of(2, 1, 0)
-                    .anyMatch(
-                            stream -> (int) Libc.callUnchecked("ioctl", stream, GET_WINDOW_SIZE, size.address()) == 0);
-            return new Size(size.getAtIndex(ValueLayout.JAVA_SHORT, 1), size.getAtIndex(ValueLayout.JAVA_SHORT, 0));
-        }
+        MemorySegment size = Libc.struct(4 * Short.BYTES);
+        boolean _ = IntStream.of(2, 1, 0)
+                .anyMatch(stream -> (int) Libc.callUnchecked("ioctl", stream, GET_WINDOW_SIZE, size) == 0);
+        return new Size(size.getAtIndex(ValueLayout.JAVA_SHORT, 1), size.getAtIndex(ValueLayout.JAVA_SHORT, 0));
     }
 
     /** Switches standard input to raw mode or back, if it is a terminal. The mode is restored when the JVM exits. */
     public static synchronized void setRaw(boolean raw) {
-        try (Arena arena = Arena.ofConfined()) {
-            MemorySegment modes = arena.allocate(TERMIOS_BYTES, Long.BYTES);
-            if (originalModes == null && raw && (int) Libc.callUnchecked("tcgetattr", 0, modes.address()) == 0) {
-                originalModes = modes.toArray(ValueLayout.JAVA_BYTE);
-                Runtime.getRuntime().addShutdownHook(new Thread(() -> setRaw(false)));
+        byte[] current = new byte[TERMIOS_BYTES];
+        if (originalModes == null && raw && (int) Libc.callUnchecked("tcgetattr", 0, current) == 0) {
+            originalModes = current;
+            Runtime.getRuntime().addShutdownHook(new Thread(() -> setRaw(false)));
+        }
+        if (originalModes != null) {
+            byte[] modes = originalModes.clone();
+            if (raw) {
+                Libc.callUnchecked("cfmakeraw", modes);
             }
-            if (originalModes != null) {
-                modes.copyFrom(MemorySegment.ofArray(originalModes));
-                if (raw) {
-                    Libc.callUnchecked("cfmakeraw", modes.address());
-                }
-                Libc.callUnchecked("tcsetattr", 0, 0, modes.address());
-            }
+            Libc.callUnchecked("tcsetattr", 0, 0, modes);
         }
     }
 

@@ -7,7 +7,6 @@ import java.lang.foreign.ValueLayout;
 import java.util.List;
 import java.util.Optional;
 import java.util.concurrent.ExecutionException;
-import java.util.concurrent.FutureTask;
 import java.util.function.Function;
 import java.util.stream.IntStream;
 
@@ -38,10 +37,8 @@ public record UserAccount(int uid, int gid, List<Integer> groups, String name, S
     /** Resolves {@code USER[:GROUP]}, given as names or numbers, and checks that this process can switch to it. */
     public static UserAccount resolve(String text) throws UnusableException {
         // If a directory service is down, the C library blocks and cannot be interrupted.
-        FutureTask<UserAccount> lookup = new FutureTask<>(() -> resolveHere(text));
-        Threads.platform("user lookup").start(lookup);
         try {
-            return lookup.get();
+            return Threads.submit("user lookup", () -> resolveHere(text)).get();
         } catch (ExecutionException failed) {
             if (failed.getCause() instanceof UnusableException unusable) {
                 throw unusable;
@@ -86,41 +83,24 @@ public record UserAccount(int uid, int gid, List<Integer> groups, String name, S
     private static UserAccount fromEntry(MemorySegment entry) {
         long name = entry.get(ValueLayout.JAVA_LONG, NAME);
         int gid = entry.get(ValueLayout.JAVA_INT, PRIMARY_GROUP);
-        try (Arena arena = Arena.ofConfined()) {
-            MemorySegment groups = arena.allocate(ValueLayout.JAVA_INT, MAX_GROUPS);
-            MemorySegment count = arena.allocateFrom(ValueLayout.JAVA_INT, MAX_GROUPS);
-            Libc.callUnchecked("getgrouplist", name, gid, groups.address(), count.address());
-            List<Integer> found = IntStream.range(0, Math.min(count.get(ValueLayout.JAVA_INT, 0), MAX_GROUPS))
-                    .mapToObj(i -> groups.getAtIndex(ValueLayout.JAVA_INT, i))
-                    .toList();
-            return new UserAccount(
-                    entry.get(ValueLayout.JAVA_INT, ID),
-                    gid,
-                    found,
-                    Libc.readString(name),
-                    Libc.readString(entry.get(ValueLayout.JAVA_LONG, HOME)));
-        }
+        int[] groups = new int[MAX_GROUPS];
+        int[] count = {MAX_GROUPS};
+        Libc.callUnchecked("getgrouplist", name, gid, groups, count);
+        List<Integer> found = IntStream.of(groups).limit(count[0]).boxed().toList();
+        String home = Libc.readString(entry.get(ValueLayout.JAVA_LONG, HOME));
+        return new UserAccount(entry.get(ValueLayout.JAVA_INT, ID), gid, found, Libc.readString(name), home);
     }
 
     private static <T> Optional<T> lookUp(String function, String key, Function<MemorySegment, T> reader) {
+        Object argument = isNumber(key) ? Integer.valueOf(key) : key;
+        MemorySegment entry = Libc.struct(ENTRY_BYTES);
+        long[] result = new long[1];
         for (int size = FIRST_BUFFER_BYTES; size <= MAX_BUFFER_BYTES; size *= 4) {
+            // The entry points into the buffer, which must therefore outlive the call.
             try (Arena arena = Arena.ofConfined()) {
-                MemorySegment entry = arena.allocate(ENTRY_BYTES, Long.BYTES);
-                MemorySegment result = arena.allocate(ValueLayout.JAVA_LONG);
-                long argument = isNumber(key)
-                        ? Integer.parseInt(key)
-                        : arena.allocateFrom(key).address();
-                int error = (int) Libc.callUnchecked(
-                        function,
-                        argument,
-                        entry.address(),
-                        arena.allocate(size, Long.BYTES).address(),
-                        size,
-                        result.address());
-                if (error != Errno.ERANGE) {
-                    return result.get(ValueLayout.JAVA_LONG, 0) == 0
-                            ? Optional.empty()
-                            : Optional.of(reader.apply(entry));
+                long buffer = arena.allocate(size, Long.BYTES).address();
+                if ((int) Libc.callUnchecked(function, argument, entry, buffer, size, result) != Errno.ERANGE) {
+                    return result[0] == 0 ? Optional.empty() : Optional.of(reader.apply(entry));
                 }
             }
         }

@@ -12,7 +12,6 @@ import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
-import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 import org.sqlite.JDBC;
 import org.sqlite.SQLiteConfig;
@@ -63,16 +62,12 @@ public final class Database implements AutoCloseable {
         connection = connect(file, new SQLiteConfig());
     }
 
-    /**
-     * Whether the file's contents caused a failure, not the host. SQLite reports a missing table as a generic error.
-     */
+    /** Whether the file's contents caused a failure, not the host. SQLITE_ERROR covers a missing table. */
     public static boolean isDamage(SQLException failure) {
-        return Stream.of(
-                        SQLiteErrorCode.SQLITE_ERROR,
-                        SQLiteErrorCode.SQLITE_CORRUPT,
-                        SQLiteErrorCode.SQLITE_CONSTRAINT,
-                        SQLiteErrorCode.SQLITE_NOTADB)
-                .anyMatch(code -> code.code == failure.getErrorCode());
+        return switch (SQLiteErrorCode.getErrorCode(failure.getErrorCode())) {
+            case SQLITE_ERROR, SQLITE_CORRUPT, SQLITE_CONSTRAINT, SQLITE_NOTADB -> true;
+            default -> false;
+        };
     }
 
     /** Runs work in a transaction that the script {@code begin} opens. */

@@ -1,7 +1,5 @@
 package dev.reeve.base.tls;
 
-import static java.util.Objects.requireNonNullElse;
-
 import java.io.IOException;
 import java.security.GeneralSecurityException;
 import java.security.cert.X509Certificate;
@@ -49,25 +47,29 @@ public record CertificateAuthority(String certificate, String key) {
     public static Optional<Subject> subjectOf(X509Certificate shown, List<String> authorities) throws IOException {
         for (String text : authorities) {
             X509Certificate authority = Pem.certificate(text);
-            try {
-                if (shown.getIssuerX500Principal().equals(authority.getSubjectX500Principal())) {
-                    shown.verify(authority.getPublicKey());
-                    Matcher node = NODE.matcher(shown.getSubjectX500Principal().getName());
-                    boolean serves = requireNonNullElse(shown.getExtendedKeyUsage(), List.of())
-                            .contains(PinnedTrustManager.SERVER_AUTHENTICATION);
-                    return serves || node.matches()
-                            ? Optional.of(new Subject(
-                                    serves ? "" : node.group(1),
-                                    serves ? "" : node.group(2),
-                                    shown.getNotAfter().toInstant(),
-                                    PinnedTrustManager.fingerprint(authority)))
-                            : Optional.empty();
-                }
-            } catch (GeneralSecurityException forged) {
-                return Optional.empty();
+            if (shown.getIssuerX500Principal().equals(authority.getSubjectX500Principal())) {
+                return verifiedSubject(shown, authority);
             }
         }
         return Optional.empty();
+    }
+
+    private static Optional<Subject> verifiedSubject(X509Certificate shown, X509Certificate authority)
+            throws IOException {
+        Instant expires = shown.getNotAfter().toInstant();
+        String signer = PinnedTrustManager.fingerprint(authority);
+        try {
+            shown.verify(authority.getPublicKey());
+            if (PinnedTrustManager.isForServer(shown)) {
+                return Optional.of(new Subject("", "", expires, signer));
+            }
+        } catch (GeneralSecurityException forged) {
+            return Optional.empty();
+        }
+        Matcher node = NODE.matcher(shown.getSubjectX500Principal().getName());
+        return node.matches()
+                ? Optional.of(new Subject(node.group(1), node.group(2), expires, signer))
+                : Optional.empty();
     }
 
     @Override

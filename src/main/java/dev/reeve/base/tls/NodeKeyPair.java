@@ -24,20 +24,20 @@ public record NodeKeyPair(String own, String offered) {
     private static final int CODE_LENGTH = 12;
 
     public static NodeKeyPair generate() throws IOException {
+        KeyPair pair = newPair();
+        return new NodeKeyPair(
+                Pem.format(pair.getPrivate()),
+                Base64.getEncoder().encodeToString(pair.getPublic().getEncoded()));
+    }
+
+    static KeyPair newPair() throws IOException {
         try {
-            KeyPair pair = newPair();
-            return new NodeKeyPair(
-                    Pem.format(Pem.KEY, pair.getPrivate().getEncoded()),
-                    Base64.getEncoder().encodeToString(pair.getPublic().getEncoded()));
+            KeyPairGenerator generator = KeyPairGenerator.getInstance("EC");
+            generator.initialize(new ECGenParameterSpec("secp256r1"));
+            return generator.generateKeyPair();
         } catch (GeneralSecurityException failure) {
             throw new IOException("cannot generate a key: " + failure.getMessage(), failure);
         }
-    }
-
-    static KeyPair newPair() throws GeneralSecurityException {
-        KeyPairGenerator generator = KeyPairGenerator.getInstance("EC");
-        generator.initialize(new ECGenParameterSpec("secp256r1"));
-        return generator.generateKeyPair();
     }
 
     /** Parses a public key. Throws {@link InvalidValueException} unless it is a P-256 key. */

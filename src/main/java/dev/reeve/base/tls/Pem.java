@@ -19,11 +19,14 @@ import java.util.regex.Pattern;
 /** Reads and writes keys and certificates in PEM, the format that OpenSSL uses. */
 public final class Pem {
     static final String CERTIFICATE = "CERTIFICATE";
-    static final String KEY = "PRIVATE KEY";
-
+    private static final String KEY = "PRIVATE KEY";
     private static final int LINE_LENGTH = 64;
 
     private Pem() {}
+
+    static String format(PrivateKey key) {
+        return format(KEY, key.getEncoded());
+    }
 
     static String format(String label, byte[] der) {
         return "-----BEGIN " + label + "-----\n"

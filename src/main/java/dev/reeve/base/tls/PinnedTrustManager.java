@@ -19,7 +19,7 @@ import org.jspecify.annotations.Nullable;
 
 /** Trusts servers certified by one of these authorities, given as SHA-256 fingerprints. It ignores host names. */
 public record PinnedTrustManager(List<String> authorities) implements X509TrustManager {
-    static final String SERVER_AUTHENTICATION = "1.3.6.1.5.5.7.3.1";
+    private static final String SERVER_AUTHENTICATION = "1.3.6.1.5.5.7.3.1";
 
     public PinnedTrustManager(String authority) {
         this(List.of(authority));
@@ -31,6 +31,10 @@ public record PinnedTrustManager(List<String> authorities) implements X509TrustM
         } catch (CertificateException damaged) {
             throw new IOException(damaged);
         }
+    }
+
+    static boolean isForServer(X509Certificate certificate) throws CertificateException {
+        return requireNonNullElse(certificate.getExtendedKeyUsage(), List.of()).contains(SERVER_AUTHENTICATION);
     }
 
     public SSLSocketFactory socketFactory() throws IOException {
@@ -67,7 +71,7 @@ public record PinnedTrustManager(List<String> authorities) implements X509TrustM
         } catch (GeneralSecurityException forged) {
             throw new CertificateException("its certificate is not signed by its certificate authority", forged);
         }
-        if (!requireNonNullElse(chain[0].getExtendedKeyUsage(), List.of()).contains(SERVER_AUTHENTICATION)) {
+        if (!isForServer(chain[0])) {
             throw new CertificateException("its certificate is not a server certificate");
         }
         chain[0].checkValidity();

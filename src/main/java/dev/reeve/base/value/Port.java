@@ -70,16 +70,11 @@ public record Port(@Nullable String hostIp, @Nullable Range published, Range tar
     /** Validates an IP address without a DNS lookup, and removes its brackets. */
     public static String address(String text) {
         String bare = text.strip().replaceFirst("^\\[(.*)]$", "$1");
-        try {
-            // An IPv6 zone names an interface, so parsing it would depend on the machine.
-            if ((bare.contains(":") && !bare.contains("%")) || bare.matches("\\d+(\\.\\d+){3}")) {
-                InetAddress _ = InetAddress.ofLiteral(bare);
-                return bare.toLowerCase(Locale.ROOT);
-            }
-        } catch (IllegalArgumentException malformed) {
-            // Reported below, with the same message as any other invalid text.
+        // An IPv6 zone names an interface, so parsing it would depend on the machine.
+        if (bare.contains("%") || Values.ipAddress(bare).isEmpty()) {
+            throw new InvalidValueException(Values.quote(text) + " is not an IP address.");
         }
-        throw new InvalidValueException(Values.quote(text) + " is not an IP address.");
+        return bare.toLowerCase(Locale.ROOT);
     }
 
     /** Returns a host as it is written before a port, which for an IPv6 address is in brackets. */

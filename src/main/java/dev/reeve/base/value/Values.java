@@ -2,13 +2,15 @@ package dev.reeve.base.value;
 
 import dev.reeve.base.error.InvalidValueException;
 import java.math.BigInteger;
+import java.net.InetAddress;
 import java.util.Arrays;
 import java.util.Collection;
 import java.util.List;
 import java.util.Locale;
+import java.util.Optional;
 import java.util.regex.Pattern;
 
-/** Parses scalar values, and formats text for messages. Each parser throws {@link InvalidValueException}. */
+/** Parses scalar values, and formats text for messages. Invalid text throws {@link InvalidValueException}. */
 public final class Values {
     private static final int MAX_QUOTED_LENGTH = 80;
     private static final int MAX_LISTED = 8;
@@ -73,6 +75,17 @@ public final class Values {
             }
         }
         throw new InvalidValueException(quote(text) + " is not a number from " + least + " to " + most + ".");
+    }
+
+    /** Parses an IP address without a lookup. Returns empty for anything else, even a lone number, which Java takes. */
+    public static Optional<InetAddress> ipAddress(String text) {
+        try {
+            return text.contains(":") || text.matches("\\d+(\\.\\d+){3}")
+                    ? Optional.of(InetAddress.ofLiteral(text))
+                    : Optional.empty();
+        } catch (IllegalArgumentException malformed) {
+            return Optional.empty();
+        }
     }
 
     /** Returns the matching choice, ignoring the text's case. The choices must be in lower case. */

@@ -2,7 +2,7 @@ package dev.reeve.host.daemon;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
 
-import dev.reeve.base.cgroup.CgroupMigration;
+import dev.reeve.base.cgroup.CgroupTree;
 import dev.reeve.base.linux.Directories;
 import dev.reeve.base.linux.HostProgram;
 import dev.reeve.base.linux.ProcessEntry;
@@ -65,7 +65,7 @@ record OneOffLauncher(ReeveHome home, BuildDirectory build) {
     /** Moves the keeper out of the run. Its parent has exited, so it is now a child of the shim. */
     private static void release(StartingKeeper keeper, int agent) throws IOException {
         try {
-            CgroupMigration.moveBeside(keeper.pid(), agent);
+            CgroupTree.moveBeside(keeper.pid(), agent);
             shimAbove(keeper.pid(), agent).signal(Signal.KILL.number());
         } catch (IOException failure) {
             keeper.close();

@@ -65,11 +65,10 @@ public record Ext4(UserNamespace userNamespace) {
     /** Also fixes the root directory: mke2fs gives it to root and adds lost+found, which {@code initdb} refuses. */
     private void fill(Path directory, Path target, long bytes, List<String> options)
             throws IOException, InterruptedException {
-        String[] attributes = userNamespace
+        String stat = userNamespace
                 .asRoot("stat", "--format=%u %g %a", "--", directory.toString())
-                .run()
-                .strip()
-                .split(" ", 3);
+                .run();
+        String[] attributes = stat.strip().split(" ", 3);
         List<String> populate = new ArrayList<>(options);
         populate.addAll(List.of("-d", directory.toString()));
         format(target, bytes, populate);
@@ -99,9 +98,9 @@ public record Ext4(UserNamespace userNamespace) {
     }
 
     private long count(String unit, Path directory) throws IOException, InterruptedException {
-        return Long.parseLong(userNamespace
+        String usage = userNamespace
                 .asRoot("du", "--summarize", unit, "--", directory.toString())
-                .run()
-                .split("\\s", 2)[0]);
+                .run();
+        return Long.parseLong(usage.split("\\s", 2)[0]);
     }
 }

@@ -16,10 +16,9 @@ import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /** Imports the images of an OCI layout or a docker-archive, and names them. */
-record ArchiveLoader(ImageImporter importer, ImageStore.Lease hold, DownloadListener listener) {
-
+record ArchiveLoader(ImageImporter importer, ImageStore.Lease lease, DownloadListener listener) {
     List<StoredImage> load(InputStream tar, @Nullable ImageReference name) throws IOException, InterruptedException {
-        return load(ImageArchive.fromTar(tar, hold.createTempDirectory()), name, "", null, Map.of());
+        return load(ImageArchive.fromTar(tar, lease.createTempDirectory()), name, "", null, Map.of());
     }
 
     List<StoredImage> load(Path path, @Nullable ImageReference name) throws IOException, InterruptedException {
@@ -38,7 +37,7 @@ record ArchiveLoader(ImageImporter importer, ImageStore.Lease hold, DownloadList
             return ImageArchive.inDirectory(path);
         }
         try (InputStream tar = Files.newInputStream(path)) {
-            return ImageArchive.fromTar(tar, hold.createTempDirectory());
+            return ImageArchive.fromTar(tar, lease.createTempDirectory());
         }
     }
 
@@ -55,16 +54,16 @@ record ArchiveLoader(ImageImporter importer, ImageStore.Lease hold, DownloadList
             throw new IOException("it holds several images, so it cannot be loaded under one name");
         }
         Map<String, StoredImage> loaded = new LinkedHashMap<>();
-        for (ImageArchive.Image packed : all) {
+        for (ImageArchive.Image entry : all) {
             List<StoredImage.Name> names = (name != null
                             ? Stream.of(name)
-                            : packed.names().stream().flatMap(text -> named(text, stem)))
+                            : entry.names().stream().flatMap(text -> named(text, stem)))
                     .map(reference -> new StoredImage.Name(reference, null, Instant.now(), builtFor, null, bases))
                     .toList();
             if (names.isEmpty()) {
                 throw new IOException("it has an image without a valid name; give one with --name");
             }
-            StoredImage image = importer.importImage(packed.manifest(), archive, null, names, hold, listener);
+            StoredImage image = importer.importImage(entry.manifest(), archive, null, names, lease, listener);
             loaded.put(image.id(), image);
         }
         return List.copyOf(loaded.values());

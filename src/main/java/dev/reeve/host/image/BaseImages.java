@@ -18,12 +18,17 @@ import java.util.TreeMap;
 import java.util.TreeSet;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
+import tools.jackson.databind.node.ArrayNode;
+import tools.jackson.databind.node.JsonNodeFactory;
+import tools.jackson.databind.node.ObjectNode;
 
 /**
  * Offers locally stored images to one build, as named contexts. Each context is a directory of links to the stored
  * blobs. Buildah reads it only if it needs that image, and never pulls a replacement from a registry.
+ *
+ * @param serviceImages keyed as in {@link BuildGraph#basesOf}
  */
-final class BaseImages {
+record BaseImages(ImageStore store, Map<String, StoredImage> serviceImages, Finder finder, Path scratch) {
     /**
      * The inputs that Buildah needs to use the local images.
      *
@@ -40,19 +45,6 @@ final class BaseImages {
     }
 
     private static final String DOCKER = "application/vnd.docker.";
-
-    private final ImageStore store;
-    private final Map<String, StoredImage> serviceImages;
-    private final Finder finder;
-    private final Path scratch;
-
-    /** {@code serviceImages} has the same keys as {@link BuildGraph#basesOf}. */
-    BaseImages(ImageStore store, Map<String, StoredImage> serviceImages, Finder finder, Path scratch) {
-        this.store = store;
-        this.serviceImages = serviceImages;
-        this.finder = finder;
-        this.scratch = scratch;
-    }
 
     /** Returns the image that an additional context refers to, if it refers to one. */
     static Optional<ImageReference> imageIn(String context) {
@@ -153,31 +145,19 @@ final class BaseImages {
                 Files.createSymbolicLink(directory.resolve(Blob.hex(digest)), store.blob(digest));
             }
             Files.writeString(directory.resolve("version"), "Directory Transport Version: 1.1\n");
-            Files.writeString(
-                    directory.resolve("manifest.json"),
-                    Json.write(Map.of(
-                            "schemaVersion",
-                            2,
-                            "mediaType",
-                            DOCKER + "distribution.manifest.v2+json",
-                            "config",
-                            descriptor(image, image.id(), "container.image.v1+json"),
-                            // Buildah detects a layer's compression from its contents.
-                            "layers",
-                            image.layers().stream()
-                                    .map(layer -> descriptor(image, layer, "image.rootfs.diff.tar.gzip"))
-                                    .toList())));
+            ObjectNode manifest = JsonNodeFactory.instance.objectNode();
+            manifest.put("schemaVersion", 2).put("mediaType", DOCKER + "distribution.manifest.v2+json");
+            describe(manifest.putObject("config"), image, image.id(), "container.image.v1+json");
+            ArrayNode layers = manifest.putArray("layers");
+            // Buildah detects a layer's compression from its contents.
+            image.layers().forEach(layer -> describe(layers.addObject(), image, layer, "image.rootfs.diff.tar.gzip"));
+            Files.writeString(directory.resolve("manifest.json"), Json.write(manifest));
         }
         return ImageSource.Build.IMAGE + "dir:" + relative;
     }
 
-    private static Map<String, Object> descriptor(StoredImage image, String digest, String type) {
-        return Map.of(
-                "mediaType",
-                DOCKER + type,
-                "digest",
-                digest,
-                "size",
-                requireNonNull(image.files().get(digest)));
+    private static void describe(ObjectNode descriptor, StoredImage image, String digest, String type) {
+        descriptor.put("mediaType", DOCKER + type).put("digest", digest);
+        descriptor.put("size", requireNonNull(image.files().get(digest)));
     }
 }

@@ -6,7 +6,6 @@ import dev.reeve.base.download.DownloadEnvironment;
 import dev.reeve.base.download.DownloadListener;
 import dev.reeve.base.download.TrustedCertificates;
 import dev.reeve.base.error.Objection;
-import dev.reeve.base.linux.CurrentProcess;
 import dev.reeve.base.linux.Directories;
 import dev.reeve.base.linux.LineOutputStream;
 import dev.reeve.base.linux.MountGuard;
@@ -14,6 +13,7 @@ import dev.reeve.base.value.ProxySettings;
 import dev.reeve.host.shim.ShimRequest;
 import dev.reeve.host.tool.Crun;
 import dev.reeve.host.tool.HostTool;
+import dev.reeve.host.tool.ToolFinder;
 import dev.reeve.host.tool.UserNamespace;
 import dev.reeve.manifest.settings.ImageSettings;
 import dev.reeve.manifest.spec.ImageSource;
@@ -37,7 +37,6 @@ import java.util.stream.Stream;
  */
 record Buildah(
         UserNamespace userNamespace, ImageSettings settings, ProxySettings proxy, Map<String, String> environment) {
-
     /** Merges stderr into stdout, so that a step's output follows the line that announces the step. */
     private static final List<String> MERGE_STREAMS = List.of("/bin/sh", "-c", "exec \"$@\" 2>&1", "sh");
 
@@ -49,14 +48,11 @@ record Buildah(
     Path build(ImageSource source, boolean pull, BaseImages bases, Path scratch, DownloadListener listener)
             throws IOException, InterruptedException {
         ImageSource.Build build = requireNonNull(source.build());
-        if (userNamespace.tools().find("buildah").isEmpty()) {
-            throw new IOException("'build' needs Buildah, and "
-                    + userNamespace
-                            .tools()
-                            .objectionTo("buildah")
-                            .map(Objection::toString)
-                            .orElse("")
-                    + ", or build the image elsewhere and use `reeve image load`");
+        ToolFinder tools = userNamespace.tools();
+        if (tools.find("buildah").isEmpty()) {
+            String why = tools.objectionTo("buildah").map(Objection::toString).orElse("");
+            throw new IOException(
+                    "'build' needs Buildah, and " + why + ", or build the image elsewhere and use `reeve image load`");
         }
         boolean isLocal = build.context().startsWith("/");
         if (isLocal && !Files.isDirectory(MountGuard.check(Path.of(build.context())))) {
@@ -86,7 +82,7 @@ record Buildah(
         Optional.ofNullable(source.platform()).ifPresent(platform -> arguments.add("--platform=" + platform));
         build.args().forEach((name, value) -> arguments.add("--build-arg=" + name + "=" + value));
         // Steps run in the agent's cgroup and network, so a build leaves no rule, link or cgroup behind.
-        Optional<String> crun = userNamespace.tools().find("crun");
+        Optional<String> crun = tools.find("crun");
         if (crun.isPresent()) {
             arguments.add("--runtime="
                     + new BuildahDefaults(userNamespace, environment, scratch).runtime(crun.get(), version));
@@ -112,13 +108,11 @@ record Buildah(
             throw advice.map(text -> new IOException(failure.getMessage() + ". " + text, failure))
                     .orElse(failure);
         }
-        Path archive = scratch.resolve("image.tar");
+
+        String imageId = Blob.hex(Files.readString(id).strip());
         // The path is relative because Buildah ends the file name at the first colon.
-        run(
-                List.of("push", "--quiet", Blob.hex(Files.readString(id).strip()), "docker-archive:image.tar"),
-                scratch,
-                listener);
-        return archive;
+        run(List.of("push", "--quiet", imageId, "docker-archive:image.tar"), scratch, listener);
+        return scratch.resolve("image.tar");
     }
 
     private static String file(ImageSource.Build build, BaseImages.BuildInputs inputs, Path scratch)
@@ -157,14 +151,7 @@ record Buildah(
                 .withEnvironment(environment)
                 .withEnvironment(downloads.proxyVariables())
                 .withEnvironment(certificateVariables(downloads, scratch))
-                .withEnvironment(defaults.variables())
-                // _CONTAINERS_ROOTLESS_UID keeps Buildah out of root's directories when it is root only in a user
-                // namespace.
-                .withEnvironment(Map.of(
-                        "TMPDIR",
-                        scratch.toString(),
-                        "_CONTAINERS_ROOTLESS_UID",
-                        Integer.toString(CurrentProcess.uid())));
+                .withEnvironment(defaults.variables());
         BuildLog log = new BuildLog(listener::note);
         LineOutputStream lines = new LineOutputStream(line -> log.accept(downloads.redact(line)));
         int code = new HostTool(userNamespace.capabilities(), command, request)

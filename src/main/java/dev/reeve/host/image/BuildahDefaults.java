@@ -1,5 +1,6 @@
 package dev.reeve.host.image;
 
+import dev.reeve.base.linux.CurrentProcess;
 import dev.reeve.base.linux.MountGuard;
 import dev.reeve.host.tool.Crun;
 import dev.reeve.host.tool.UserNamespace;
@@ -49,10 +50,10 @@ record BuildahDefaults(UserNamespace userNamespace, Map<String, String> environm
         Map<String, String> variables = new HashMap<>();
         variables.put("CONTAINERS_HELPER_BINARY_DIR", directory.toString());
         variables.put("HOME", home().toString());
-        variables.put(
-                "XDG_CONFIG_HOME",
-                environment.getOrDefault(
-                        "XDG_CONFIG_HOME", home().resolve(".config").toString()));
+        variables.put("XDG_CONFIG_HOME", environment.getOrDefault("XDG_CONFIG_HOME", home() + "/.config"));
+        variables.put("TMPDIR", scratch.toString());
+        // Keeps Buildah out of root's directories when it is root only in a user namespace.
+        variables.put("_CONTAINERS_ROOTLESS_UID", Integer.toString(CurrentProcess.uid()));
         if (UserNamespace.isRootless()) {
             // Marks the user namespace as already set up. Otherwise Buildah takes root's network lock.
             variables.put("_CONTAINERS_USERNS_CONFIGURED", "done");

@@ -66,14 +66,11 @@ public record BuildahVersion(int major, int minor) {
                         .anyMatch(source -> source.matches("(git@|git://|ssh://).*|https?://[^#]*\\.git(#.*)?"));
     }
 
-    /** Returns the version of the Buildah that builds use. */
     public static BuildahVersion of(UserNamespace userNamespace) throws IOException, InterruptedException {
         // Buildah fails without a home directory, which a service account may not have.
-        Matcher number = NUMBER.matcher(userNamespace
-                .tool(
-                        userNamespace.tools().command("buildah", "--version"),
-                        new ShimRequest().withEnvironment(Map.of("HOME", "/", "XDG_CONFIG_HOME", "/")))
-                .run());
+        ShimRequest request = new ShimRequest().withEnvironment(Map.of("HOME", "/", "XDG_CONFIG_HOME", "/"));
+        List<String> command = userNamespace.tools().command("buildah", "--version");
+        Matcher number = NUMBER.matcher(userNamespace.tool(command, request).run());
         if (!number.find()) {
             throw new IOException("`buildah --version` did not print a version");
         }
@@ -107,10 +104,7 @@ public record BuildahVersion(int major, int minor) {
                 .findFirst();
     }
 
-    /**
-     * Returns a possible reason for a failed build. It never prevents a build, because a future version may support the
-     * syntax.
-     */
+    /** Returns a possible reason for a failed build. It prevents no build, since a later version may support it. */
     static Optional<String> unsupportedIn(List<DockerfileInstruction> instructions) {
         return SYNTAX.stream()
                 .filter(syntax -> syntax.since() == UNSUPPORTED)
@@ -137,11 +131,8 @@ public record BuildahVersion(int major, int minor) {
                 .filter(syntax -> syntax.since() <= RECOMMENDED && !isAtLeast(syntax.since()))
                 .map(Syntax::name)
                 .toList();
-        return lacking.isEmpty()
-                ? Optional.empty()
-                : Optional.of(new Objection(
-                        this + " builds plain Dockerfiles, but is too old for " + String.join(", ", lacking),
-                        remedy(RECOMMENDED)));
+        String cause = this + " builds plain Dockerfiles, but is too old for " + String.join(", ", lacking);
+        return lacking.isEmpty() ? Optional.empty() : Optional.of(new Objection(cause, remedy(RECOMMENDED)));
     }
 
     private static String remedy(int since) {

@@ -68,9 +68,7 @@ record DockerfileInstruction(int line, String keyword, List<String> flags, List<
                 hasHeredoc);
     }
 
-    /**
-     * Returns the index of the line after the heredocs. An unterminated {@code <<} is shell syntax, such as a shift.
-     */
+    /** Returns the index of the line after the heredocs. An unterminated {@code <<} is shell syntax, like a shift. */
     private static int endOfHeredocs(List<String> words, List<String> lines, int start) {
         if (!words.getFirst().matches("(?i)RUN|COPY|ADD|ONBUILD")) {
             return start;

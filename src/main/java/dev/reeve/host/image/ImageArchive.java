@@ -40,10 +40,10 @@ final class ImageArchive implements BlobSource {
     }
 
     /** Extracts the files into {@code scratch}, under numbered names. */
-    static ImageArchive fromTar(InputStream packed, Path scratch) throws IOException {
+    static ImageArchive fromTar(InputStream archive, Path scratch) throws IOException {
         Map<String, Path> found = new HashMap<>();
         Map<String, String> links = new HashMap<>();
-        try (InputStream plain = Compression.decompress(packed)) {
+        try (InputStream plain = Compression.decompress(archive)) {
             TarReader tar = new TarReader(plain);
             int count = 0;
             for (Optional<TarReader.Entry> next = tar.next(); next.isPresent(); next = tar.next()) {
@@ -80,19 +80,15 @@ final class ImageArchive implements BlobSource {
                 for (JsonNode layer : entry.path("Layers")) {
                     layers.add(blobOf(layer.asString("")));
                 }
-                images.add(new Image(
-                        new ImageManifest(blobOf(entry.path("Config").asString("")), layers),
-                        entry.path("RepoTags")
-                                .valueStream()
-                                .map(name -> name.asString(""))
-                                .toList()));
+                Blob config = blobOf(entry.path("Config").asString(""));
+                List<String> tags = entry.path("RepoTags")
+                        .valueStream()
+                        .map(tag -> tag.asString(""))
+                        .toList();
+                images.add(new Image(new ImageManifest(config, layers, null, List.of()), tags));
             }
         } else if (files.apply("index.json").isPresent()) {
-            List<JsonNode> entries = ImageManifest.parse(document("index.json"))
-                    .path("manifests")
-                    .valueStream()
-                    .filter(ImageManifest::mayBeImage)
-                    .toList();
+            List<JsonNode> entries = ImageManifest.imageEntries(ImageManifest.parse(document("index.json")));
             for (JsonNode entry : entries) {
                 if (!ImageManifest.hasPlatform(entry) || fitsBest(entry, entries, platform)) {
                     images.add(new Image(
@@ -112,13 +108,12 @@ final class ImageArchive implements BlobSource {
 
     /** Returns true if no other entry with the same name matches the platform better. */
     private static boolean fitsBest(JsonNode entry, List<JsonNode> entries, Platform wanted) {
-        Platform offered = ImageManifest.platformOf(entry.path("platform"));
+        Platform offered = ImageManifest.listedPlatform(entry);
         return wanted.accepts(offered)
                 && entries.stream()
                         .filter(other -> ImageManifest.hasPlatform(other)
                                 && namesOf(other).equals(namesOf(entry)))
-                        .allMatch(other ->
-                                wanted.rank(ImageManifest.platformOf(other.path("platform"))) >= wanted.rank(offered));
+                        .allMatch(other -> wanted.rank(ImageManifest.listedPlatform(other)) >= wanted.rank(offered));
     }
 
     private static List<String> namesOf(JsonNode entry) {

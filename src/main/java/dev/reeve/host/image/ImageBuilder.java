@@ -14,8 +14,7 @@ import java.util.Optional;
 import org.jspecify.annotations.Nullable;
 
 /** Builds a service's image from its Dockerfile and the locally stored bases, and imports the result. */
-record ImageBuilder(Buildah buildah, ImagePull puller, ImageStore.Lease hold) {
-
+record ImageBuilder(Buildah buildah, ImagePull puller) {
     /**
      * Builds an image. See {@link StoredImage.Name} for {@code builtFor} and {@code baseIds}.
      *
@@ -25,35 +24,31 @@ record ImageBuilder(Buildah buildah, ImagePull puller, ImageStore.Lease hold) {
             throws IOException, InterruptedException {
         DownloadListener listener = puller.listener();
         ImageStore store = puller.importer().store();
+        ImageStore.Lease lease = puller.lease();
         listener.note("building " + source.reference());
         Map<String, StoredImage> serviceImages = new HashMap<>();
         for (Map.Entry<String, String> base : baseIds.entrySet()) {
-            serviceImages.put(
-                    base.getKey(),
-                    store.find(image -> image.id().equals(base.getValue()), hold)
-                            .orElseThrow());
+            serviceImages.put(base.getKey(), store.find(base.getValue(), lease).orElseThrow());
         }
         boolean refresh = pull || requireNonNull(source.build()).options().contains(ImageSource.Build.PULL_ALWAYS);
-        Path scratch = hold.createTempDirectory();
+        Path scratch = lease.createTempDirectory();
         BaseImages bases = new BaseImages(
                 store, serviceImages, (reference, platform) -> findBase(reference, platform, refresh), scratch);
         Path archive = buildah.build(source, pull, bases, scratch, listener);
-        return new ArchiveLoader(puller.importer(), hold, listener)
+        return new ArchiveLoader(puller.importer(), lease, listener)
                 .loadBuilt(archive, source.reference(), builtFor, baseIds);
     }
 
     /** With {@code refresh}, pulls a base again if it came from a registry. A loaded or built one is never pulled. */
     private Optional<StoredImage> findBase(ImageReference reference, Platform platform, boolean refresh)
             throws IOException, InterruptedException {
-        ImageImporter importer = puller.importer();
-        Optional<StoredImage> found = importer.store()
-                .find(name -> name.matches(reference), platform, hold)
-                .filter(importer::hasAllBlobs);
+        Optional<StoredImage> found =
+                puller.importer().store().find(name -> name.matches(reference), platform, puller.lease());
         boolean wasPulled = found.flatMap(image -> image.name(reference))
                 .map(StoredImage.Name::digest)
                 .isPresent();
         return refresh && wasPulled && reference.digest() == null
-                ? Optional.of(puller.run(reference, platform, hold))
+                ? Optional.of(puller.run(reference, platform))
                 : found;
     }
 }

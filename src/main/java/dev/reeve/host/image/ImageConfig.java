@@ -4,10 +4,7 @@ import dev.reeve.base.error.InvalidValueException;
 import dev.reeve.manifest.spec.CommandLine;
 import dev.reeve.manifest.spec.ImageDefaults;
 import dev.reeve.manifest.spec.Mount;
-import dev.reeve.manifest.spec.Platform;
 import java.io.IOException;
-import java.nio.file.Files;
-import java.nio.file.Path;
 import java.time.Duration;
 import java.util.ArrayList;
 import java.util.Comparator;
@@ -21,14 +18,6 @@ import tools.jackson.databind.JsonNode;
 record ImageConfig(JsonNode document) {
     private static final int LAST_PORT = 65_535;
     private static final int MAX_PORTS = 32;
-
-    static ImageConfig read(Path file) throws IOException {
-        return new ImageConfig(ImageManifest.parse(Files.readAllBytes(file)));
-    }
-
-    Platform platform() {
-        return ImageManifest.platformOf(document);
-    }
 
     /** Returns the digests of the uncompressed layers. */
     List<String> layers() throws IOException {

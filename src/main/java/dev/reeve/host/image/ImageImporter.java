@@ -22,6 +22,7 @@ import java.nio.file.StandardCopyOption;
 import java.time.Instant;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.Map;
 import java.util.Optional;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
@@ -29,26 +30,11 @@ import java.util.stream.Collectors;
 import org.jspecify.annotations.Nullable;
 
 /** Imports an image from any source: fetches and verifies the missing blobs, then unpacks the root file system. */
-final class ImageImporter {
+record ImageImporter(ImageStore store, UserNamespace userNamespace, BuildDirectory build, KeyedLock locks) {
     private static final int PARALLEL_LAYERS = 3;
 
     /** A JVM reports its own crash on stdout. */
     private static final Pattern CRASH = Pattern.compile("(?m)^#  (SIG.*|Internal Error.*)");
-
-    private final ImageStore store;
-    private final UserNamespace userNamespace;
-    private final BuildDirectory build;
-    private final KeyedLock locks = new KeyedLock();
-
-    ImageImporter(ImageStore store, UserNamespace userNamespace, BuildDirectory build) {
-        this.store = store;
-        this.userNamespace = userNamespace;
-        this.build = build;
-    }
-
-    ImageStore store() {
-        return store;
-    }
 
     /** Imports an image and gives it {@code names}. A null {@code wanted} accepts any platform. */
     StoredImage importImage(
@@ -56,15 +42,16 @@ final class ImageImporter {
             BlobSource source,
             @Nullable Platform wanted,
             List<StoredImage.Name> names,
-            ImageStore.Lease hold,
+            ImageStore.Lease lease,
             DownloadListener listener)
             throws IOException, InterruptedException {
+        String id = manifest.config().digest();
         store.prepare();
-        hold.add(manifest.config().digest());
-        manifest.blobs().forEach(blob -> hold.add(Blob.hex(blob.digest())));
+        lease.add(id);
+        manifest.blobs().forEach(blob -> lease.add(Blob.hex(blob.digest())));
         fetch(manifest.config(), source);
-        ImageConfig config = ImageConfig.read(store.blob(manifest.config().digest()));
-        Platform platform = manifest.platform(config.platform(), LocalImages.hostPlatform());
+        ImageConfig config = store.config(id);
+        Platform platform = manifest.platform(ImageManifest.platformOf(config.document()), LocalImages.hostPlatform());
         if (wanted != null && !wanted.accepts(platform)) {
             throw new IOException("it is made for " + ImageManifest.describe(platform) + ", not for " + wanted
                     + "; if this machine can emulate it, set 'platform'");
@@ -72,25 +59,18 @@ final class ImageImporter {
         if (config.layers().size() != manifest.layers().size()) {
             throw new IOException("its manifest and its configuration disagree about its layers");
         }
-        Optional<StoredImage> known =
-                store.find(image -> image.id().equals(manifest.config().digest()), hold);
+        Optional<StoredImage> known = store.find(id, lease);
         if (known.isPresent() && isUnpacked(known.get())) {
             // An index may list one image for several variants.
             boolean fits = wanted == null || wanted.accepts(known.get().platform());
-            return store.put((fits ? known.get() : known.get().withPlatform(platform)).with(names, Instant.now()));
+            return store.put((fits ? known.get() : known.get().withPlatform(platform)).withNames(names));
         }
         BackgroundTasks.forEachParallel(
                 manifest.layers().stream().distinct().toList(), PARALLEL_LAYERS, layer -> fetch(layer, source));
-        StoredImage packed = new StoredImage(
-                manifest.config().digest(),
-                names,
-                platform,
-                manifest.blobs().collect(Collectors.toMap(Blob::digest, Blob::size, (first, _) -> first)),
-                manifest.layers().stream().map(Blob::digest).toList(),
-                "",
-                0,
-                Instant.now());
-        return unpack(packed, hold, listener);
+        Map<String, Long> sizes =
+                manifest.blobs().collect(Collectors.toMap(Blob::digest, Blob::size, (first, _) -> first));
+        List<String> layers = manifest.layers().stream().map(Blob::digest).toList();
+        return unpack(new StoredImage(id, names, platform, sizes, layers, "", 0, Instant.now()), lease, listener);
     }
 
     /** Returns true if the image is unpacked for the current ID mapping, and so is ready to run. */
@@ -100,61 +80,54 @@ final class ImageImporter {
                 && Files.isDirectory(store.root(image.root()));
     }
 
-    boolean hasAllBlobs(StoredImage image) {
-        return image.files().keySet().stream().allMatch(digest -> Files.exists(store.blob(digest)));
-    }
-
-    StoredImage unpack(StoredImage image, ImageStore.Lease hold, DownloadListener listener)
+    StoredImage unpack(StoredImage image, ImageStore.Lease lease, DownloadListener listener)
             throws IOException, InterruptedException {
         String name = rootOf(image);
         Path root = store.root(name);
         store.prepare();
-        hold.add(name);
+        lease.add(name);
         locks.withLock(name, () -> {
             if (Files.notExists(root)) {
-                listener.note("unpacking " + image.label());
-                Path draft = hold.createTempDirectory();
-                List<String> digests = ImageConfig.read(store.blob(image.id())).layers();
+                listener.note("unpacking " + image.labels().findFirst().orElseThrow());
+                Path temporary = lease.createTempDirectory();
+                List<String> digests = store.config(image.id()).layers();
                 List<String> arguments =
-                        new ArrayList<>(List.of("unpack", draft.toString(), "" + UserNamespace.isRootless()));
+                        new ArrayList<>(List.of("unpack", temporary.toString(), "" + UserNamespace.isRootless()));
                 for (int i = 0; i < digests.size(); i++) {
                     arguments.addAll(List.of(store.blob(image.layers().get(i)).toString(), digests.get(i)));
                 }
                 runUnpacker(arguments);
-                Files.move(draft, root, StandardCopyOption.ATOMIC_MOVE);
+                Files.move(temporary, root, StandardCopyOption.ATOMIC_MOVE);
             }
+            return root;
         });
-        long bytes = Long.parseLong(userNamespace
-                        .asRoot("du", "-sk", "--", root.toString())
-                        .run()
-                        .split("\\s", 2)[0])
-                << 10;
+        String usage = userNamespace.asRoot("du", "-sk", "--", root.toString()).run();
+        long bytes = Long.parseLong(usage.split("\\s", 2)[0]) << 10;
         return store.put(new StoredImage(
                 image.id(), image.names(), image.platform(), image.files(), image.layers(), name, bytes, image.used()));
     }
 
     Path disk(String root, DownloadListener listener) throws IOException, InterruptedException {
         Path disk = store.disk(root);
-        locks.withLock(disk.toString(), () -> {
+        return locks.withLock(disk.toString(), () -> {
             if (Files.notExists(disk)) {
                 listener.note("making its image's disk");
                 store.prepare();
-                try (ImageStore.Lease hold = store.newLease()) {
-                    Path draft = hold.createTempDirectory().resolve("disk");
-                    new Ext4(userNamespace).createFromDirectory(store.root(root), draft);
-                    Files.move(draft, disk, StandardCopyOption.ATOMIC_MOVE);
+                try (ImageStore.Lease lease = store.newLease()) {
+                    Path temporary = lease.createTempDirectory().resolve("disk");
+                    new Ext4(userNamespace).createFromDirectory(store.root(root), temporary);
+                    Files.move(temporary, disk, StandardCopyOption.ATOMIC_MOVE);
                 }
             }
+            return disk;
         });
-        return disk;
     }
 
     /** Runs the {@link LayerUnpacker} with the optimising compiler, which pays off for hashing and decompression. */
     String runUnpacker(List<String> arguments) throws IOException, InterruptedException {
+        String report = store.crashReport().toString().replace("%", "%%");
         List<String> command = build.java(
-                List.of(
-                        "-XX:TieredStopAtLevel=4",
-                        "-XX:ErrorFile=" + store.crashReport().toString().replace("%", "%%")),
+                List.of("-XX:TieredStopAtLevel=4", "-XX:ErrorFile=" + report),
                 LayerUnpacker.class.getName(),
                 arguments);
         ByteArrayOutputStream output = new ByteArrayOutputStream();
@@ -175,17 +148,17 @@ final class ImageImporter {
     }
 
     private String rootOf(StoredImage image) throws IOException {
-        return Sha256.of(userNamespace.mapping()
-                + ImageConfig.read(store.blob(image.id())).layers());
+        return Sha256.of(userNamespace.mapping() + store.config(image.id()).layers());
     }
 
     private void fetch(Blob blob, BlobSource source) throws IOException, InterruptedException {
         locks.withLock(blob.digest(), () -> {
-            Path part = store.part(blob.digest());
-            if (Files.exists(store.blob(blob.digest()))) {
-                blob.verify(Blob.hex(blob.digest()), Files.size(store.blob(blob.digest())));
-                return;
+            Path stored = store.blob(blob.digest());
+            if (Files.exists(stored)) {
+                blob.verify(Blob.hex(blob.digest()), Files.size(stored));
+                return stored;
             }
+            Path part = store.part(blob.digest());
             boolean resumed = Files.exists(part);
             source.fetch(blob, part);
             String found = Sha256.of(part);
@@ -197,7 +170,7 @@ final class ImageImporter {
             try (FileChannel file = FileChannel.open(part)) {
                 blob.verify(found, file.size());
                 file.force(false);
-                Files.move(part, store.blob(blob.digest()), StandardCopyOption.ATOMIC_MOVE);
+                return Files.move(part, stored, StandardCopyOption.ATOMIC_MOVE);
             } finally {
                 Files.deleteIfExists(part);
             }

@@ -65,8 +65,7 @@ public final class ImageIndex {
             recordUnindexedFiles();
             return List.of();
         }
-        // If the copy lists more images, an older index was restored. Files are deleted only after both have dropped an
-        // image.
+        // If the copy lists more images, an older index was restored. An image counts until both have dropped it.
         List<StoredImage> images = new ArrayList<>(stored.get().images());
         List<StoredImage> missed = copied.stream()
                 .filter(image -> images.stream().noneMatch(known -> known.id().equals(image.id()))

@@ -12,10 +12,8 @@ import java.util.Comparator;
 import java.util.LinkedHashSet;
 import java.util.List;
 import java.util.Set;
-import java.util.function.Function;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
-import tools.jackson.core.JacksonException;
 import tools.jackson.databind.JsonNode;
 
 /**
@@ -29,10 +27,9 @@ record ImageManifest(
     private static final int MAX_NESTING = 5;
     private static final int MAX_LAYERS = 1000;
     private static final int MAX_ALTERNATIVES = 64;
-
-    ImageManifest(Blob config, List<Blob> layers) {
-        this(config, layers, null, List.of());
-    }
+    private static final String IMAGE_ARTIFACT_TYPE = "|.*\\.(image\\.config|container\\.image)\\.v1\\+json";
+    private static final String IMAGE_MEDIA_TYPE =
+            "|application/vnd\\.(oci\\.image|docker\\.distribution)\\.(manifest|index)\\..*";
 
     /** Follows indexes down to the manifest for a platform. */
     static ImageManifest resolve(byte[] document, Platform platform, BlobSource source)
@@ -44,15 +41,12 @@ record ImageManifest(
             if (depth == MAX_NESTING) {
                 throw new IOException("its indexes are nested too deep");
             }
-            List<JsonNode> entries = node.path("manifests")
-                    .valueStream()
-                    .filter(ImageManifest::mayBeImage)
-                    .toList();
+            List<JsonNode> entries = imageEntries(node);
             JsonNode chosen = choose(entries, platform);
-            listedAs = hasPlatform(chosen) ? platformOf(chosen.path("platform")) : listedAs;
+            listedAs = hasPlatform(chosen) ? listedPlatform(chosen) : listedAs;
             entries.stream()
                     .filter(entry -> hasPlatform(entry) && !entry.path("digest").equals(chosen.path("digest")))
-                    .map(entry -> platformOf(entry.path("platform")))
+                    .map(ImageManifest::listedPlatform)
                     .filter(other -> other.architecture().matches("\\w{1,20}")
                             && other.variant().length() <= 20)
                     .limit(MAX_ALTERNATIVES)
@@ -86,11 +80,8 @@ record ImageManifest(
     }
 
     static JsonNode parse(byte[] document) throws IOException {
-        try {
-            return Json.read(new String(document, UTF_8), JsonNode.class);
-        } catch (JacksonException malformed) {
-            throw new IOException("one of its documents is not JSON", malformed);
-        }
+        return Json.readTree(new String(document, UTF_8))
+                .orElseThrow(() -> new IOException("one of its documents is not JSON"));
     }
 
     static Platform platformOf(JsonNode node) {
@@ -116,35 +107,39 @@ record ImageManifest(
                 : configured;
     }
 
+    /** Returns the platform that an index lists an entry under. */
+    static Platform listedPlatform(JsonNode entry) {
+        return platformOf(entry.path("platform"));
+    }
+
     static boolean hasPlatform(JsonNode entry) {
         return !entry.path("platform").path("architecture").asString("").isEmpty();
     }
 
-    /** Filters out the attestations, signatures and unknown types that an index may also list. */
-    static boolean mayBeImage(JsonNode entry) {
-        return !entry.path("platform").path("architecture").asString("").equals("unknown")
-                && entry.path("artifactType")
-                        .asString("")
-                        .matches("|.*\\.(image\\.config|container\\.image)\\.v1\\+json")
-                && entry.path("mediaType")
-                        .asString("")
-                        .matches("|application/vnd\\.(oci\\.image|docker\\.distribution)\\.(manifest|index)\\..*");
+    /** Returns an index's entries, without the attestations, signatures and unknown types that it may also list. */
+    static List<JsonNode> imageEntries(JsonNode index) {
+        return index.path("manifests")
+                .valueStream()
+                .filter(entry ->
+                        !entry.at("/platform/architecture").asString("").equals("unknown"))
+                .filter(entry -> entry.path("artifactType").asString("").matches(IMAGE_ARTIFACT_TYPE))
+                .filter(entry -> entry.path("mediaType").asString("").matches(IMAGE_MEDIA_TYPE))
+                .toList();
     }
 
     /** Returns the first of the entries that match the platform best. */
     private static JsonNode choose(List<JsonNode> entries, Platform wanted) throws IOException {
-        Function<JsonNode, Platform> offered = entry -> platformOf(entry.path("platform"));
+
         if (entries.isEmpty()) {
             throw new IOException("its index lists no image");
         }
         return entries.stream()
-                .filter(entry -> hasPlatform(entry) && wanted.accepts(offered.apply(entry)))
-                .min(Comparator.comparingInt(entry -> wanted.rank(offered.apply(entry))))
+                .filter(entry -> hasPlatform(entry) && wanted.accepts(listedPlatform(entry)))
+                .min(Comparator.comparingInt(entry -> wanted.rank(listedPlatform(entry))))
                 .or(() -> entries.stream().filter(entry -> !hasPlatform(entry)).findFirst())
                 .orElseThrow(() -> new IOException("it is not made for " + wanted + ", only for: "
                         + Values.listAbbreviated(entries.stream()
-                                .map(offered)
-                                .map(ImageManifest::describe)
+                                .map(entry -> describe(listedPlatform(entry)))
                                 .distinct()
                                 .toList())));
     }

@@ -1,85 +1,69 @@
 package dev.reeve.host.image;
 
-import static java.util.Objects.requireNonNull;
 import static java.util.Objects.requireNonNullElse;
 
 import dev.reeve.base.download.DownloadListener;
 import dev.reeve.base.download.Downloader;
 import dev.reeve.base.value.Sha256;
 import dev.reeve.base.value.Values;
-import dev.reeve.manifest.settings.AgentSettings;
 import dev.reeve.manifest.spec.ImageReference;
 import dev.reeve.manifest.spec.Platform;
 import java.io.IOException;
-import java.time.Instant;
 import java.util.List;
 import java.util.Optional;
 
 /** Pulls an image. Requests the digest first, and skips the manifest if that image is already stored. */
-record ImagePull(
-        ImageImporter importer, AgentSettings settings, RegistryCredentials credentials, DownloadListener listener) {
+record ImagePull(ImageImporter importer, RegistryMirrors mirrors, ImageStore.Lease lease, DownloadListener listener) {
     /** What a name resolves to: the digest of its manifest or index, and the ID of the image for the platform. */
     record Target(String digest, String id) {}
 
     private record Fetched(String digest, ImageManifest manifest) {}
 
-    private record Known(StoredImage image, StoredImage.Name name) {}
-
-    StoredImage run(ImageReference reference, Platform platform, ImageStore.Lease hold)
-            throws IOException, InterruptedException {
+    StoredImage run(ImageReference reference, Platform platform) throws IOException, InterruptedException {
         listener.note("pulling " + reference);
-        return new RegistryMirrors(settings, credentials, listener).ask(reference, repository -> {
-            Optional<Known> known = known(repository, reference, platform, hold);
-            if (known.isPresent()) {
-                StoredImage.Name name = known.get().name();
-                StoredImage image = known.get()
-                        .image()
-                        .with(
-                                List.of(new StoredImage.Name(
-                                        reference, name.digest(), Instant.now(), null, name.alternatives())),
-                                Instant.now());
-                return importer.isUnpacked(image)
-                        ? importer.store().put(image)
-                        : importer.unpack(image, hold, listener);
+        return mirrors.ask(reference, repository -> {
+            String digest = currentDigest(repository, reference);
+            StoredImage stored = findStored(reference, digest, platform).orElse(null);
+            if (stored != null) {
+                return importer.isUnpacked(stored)
+                        ? importer.store().put(stored)
+                        : importer.unpack(stored, lease, listener);
             }
             Fetched fetched = fetch(repository, reference, platform);
-            StoredImage.Name name = new StoredImage.Name(
-                    reference,
-                    fetched.digest(),
-                    Instant.now(),
-                    null,
-                    fetched.manifest().alternatives());
-            return importer.importImage(fetched.manifest(), repository, platform, List.of(name), hold, listener);
+            ImageManifest manifest = fetched.manifest();
+            StoredImage.Name name = StoredImage.Name.pulledNow(reference, fetched.digest(), manifest.alternatives());
+            return importer.importImage(manifest, repository, platform, List.of(name), lease, listener);
         });
     }
 
     /** Returns the image that {@link #run} would pull, without fetching a blob or storing anything. */
-    Target resolve(ImageReference reference, Platform platform, ImageStore.Lease hold)
-            throws IOException, InterruptedException {
-        return new RegistryMirrors(settings, credentials, listener).ask(reference, repository -> {
-            Optional<Known> known = known(repository, reference, platform, hold);
-            if (known.isPresent()) {
-                return new Target(
-                        requireNonNull(known.get().name().digest()),
-                        known.get().image().id());
+    Target resolve(ImageReference reference, Platform platform) throws IOException, InterruptedException {
+        return mirrors.ask(reference, repository -> {
+            String digest = currentDigest(repository, reference);
+            Optional<StoredImage> stored = findStored(reference, digest, platform);
+            if (stored.isPresent()) {
+                return new Target(digest, stored.get().id());
             }
             Fetched fetched = fetch(repository, reference, platform);
             return new Target(fetched.digest(), fetched.manifest().config().digest());
         });
     }
 
-    private Optional<Known> known(
-            RegistryClient repository, ImageReference reference, Platform platform, ImageStore.Lease hold)
+    private static String currentDigest(RegistryClient repository, ImageReference reference)
             throws IOException, InterruptedException {
         Optional<String> announced = repository.digest(reference.version());
-        String digest = reference.digest() != null ? reference.digest() : announced.orElse("");
-        return importer.store()
-                .find(name -> digest.equals(name.digest()), platform, hold)
-                .filter(importer::hasAllBlobs)
-                .flatMap(image -> image.names().stream()
-                        .filter(name -> digest.equals(name.digest()) && name.isBestFor(platform, image.platform()))
-                        .findFirst()
-                        .map(name -> new Known(image, name)));
+        return requireNonNullElse(reference.digest(), announced.orElse(""));
+    }
+
+    /** Returns the stored image with this digest, with {@code reference} as its only name. */
+    private Optional<StoredImage> findStored(ImageReference reference, String digest, Platform platform)
+            throws IOException {
+        Optional<StoredImage> found = importer.store().find(name -> digest.equals(name.digest()), platform, lease);
+        return found.flatMap(image -> image.names().stream()
+                .filter(name -> digest.equals(name.digest()) && name.isBestFor(platform, image.platform()))
+                .findFirst()
+                .map(name ->
+                        image.withNames(List.of(StoredImage.Name.pulledNow(reference, digest, name.alternatives())))));
     }
 
     private Fetched fetch(RegistryClient repository, ImageReference reference, Platform platform)

@@ -5,7 +5,6 @@ import static java.util.Objects.requireNonNullElse;
 import dev.reeve.api.ImageOptions;
 import dev.reeve.base.download.DownloadListener;
 import dev.reeve.base.linux.MountGuard;
-import dev.reeve.host.tool.UserNamespace;
 import dev.reeve.manifest.settings.AgentSettings;
 import dev.reeve.manifest.spec.ImageDefaults;
 import dev.reeve.manifest.spec.ImagePin;
@@ -27,38 +26,29 @@ import org.jspecify.annotations.Nullable;
 
 /** Finds, pulls, loads and builds images for one command. No image that it uses is removed until it is closed. */
 public final class ImageSession implements AutoCloseable {
-
     /** An image that is ready to run. {@code cached} is true if it was already stored. */
     public record ResolvedImage(ImagePin pin, ImageDefaults defaults, boolean cached) {}
 
     private final ImageStore store;
     private final ImageImporter importer;
-    private final UserNamespace userNamespace;
     private final AgentSettings settings;
     private final ImageOptions options;
-    private final ImageStore.Lease hold;
+    private final ImageStore.Lease lease;
     private final Set<ImageReference> built = ConcurrentHashMap.newKeySet();
 
-    ImageSession(
-            ImageStore store,
-            ImageImporter importer,
-            UserNamespace userNamespace,
-            AgentSettings settings,
-            ImageOptions options) {
-        this.store = store;
+    ImageSession(ImageImporter importer, AgentSettings settings, ImageOptions options) {
+        this.store = importer.store();
         this.importer = importer;
-        this.userNamespace = userNamespace;
+
         this.settings = settings;
         this.options = options;
-        this.hold = store.newLease();
+        this.lease = store.newLease();
     }
 
-    /** Returns the caller's variables. */
     public Map<String, String> environment() {
         return options.environment();
     }
 
-    /** Returns true if the caller asked to pull every image again. */
     public boolean pullsAlways() {
         return PullPolicy.ALWAYS.equals(options.pull());
     }
@@ -66,7 +56,7 @@ public final class ImageSession implements AutoCloseable {
     /** Returns the stored image, without fetching or changing anything. */
     public Optional<ResolvedImage> lookUp(ImageSource source, @Nullable String builtFor) throws IOException {
         Optional<StoredImage> found = find(source, builtFor);
-        return found.isEmpty() ? Optional.empty() : Optional.of(ready(found.get(), source.reference(), found));
+        return found.isEmpty() ? Optional.empty() : Optional.of(resolved(found.get(), source.reference(), found));
     }
 
     /**
@@ -79,13 +69,13 @@ public final class ImageSession implements AutoCloseable {
         Optional<StoredImage> found = find(source, null);
         Optional<StoredImage> next = found;
         if (found.isPresent() && found.get().isStale(reference, policyFor(source))) {
-            ImagePull.Target target = puller(listener).resolve(reference, LocalImages.platformOf(source), hold);
+            ImagePull.Target target = puller(listener).resolve(reference, LocalImages.platformOf(source));
             if (!target.id().equals(found.get().id())) {
                 listener.note(reference + " has moved to " + target.digest() + ", which a dry run does not pull");
-                next = store.find(image -> image.id().equals(target.id()), hold).filter(importer::hasAllBlobs);
+                next = store.find(target.id(), lease).filter(store::hasAllBlobs);
             }
         }
-        return next.isEmpty() ? Optional.empty() : Optional.of(ready(next.get(), reference, found));
+        return next.isEmpty() ? Optional.empty() : Optional.of(resolved(next.get(), reference, found));
     }
 
     /** Returns true if {@link #obtain} would build the image now. */
@@ -142,69 +132,66 @@ public final class ImageSession implements AutoCloseable {
         if (needsBuild(source, found, policy, bases)) {
             Map<String, String> baseIds = new TreeMap<>();
             bases.forEach((key, base) -> baseIds.put(key, base.pin().id()));
-            Buildah buildah = new Buildah(userNamespace, settings.images(), settings.proxy(), environment());
-            StoredImage image = new ImageBuilder(buildah, puller(listener), hold)
+            Buildah buildah = new Buildah(importer.userNamespace(), settings.images(), settings.proxy(), environment());
+            StoredImage image = new ImageBuilder(buildah, puller(listener))
                     .build(source, builtFor, baseIds, policy.mode() == PullPolicy.Mode.ALWAYS);
-            return ready(image, source.reference(), found);
+            return resolved(image, source.reference(), found);
         }
         if (found.isEmpty() && policy.mode() == PullPolicy.Mode.NEVER) {
             throw new IOException(
                     "it is not on this machine, and the pull policy is 'never'; use `reeve image load` or `reeve image pull`");
         }
         if (stale) {
-            return ready(pull(source.reference(), LocalImages.platformOf(source), listener), source.reference(), found);
+            return resolved(
+                    pull(source.reference(), LocalImages.platformOf(source), listener), source.reference(), found);
         }
         StoredImage image = found.orElseThrow();
         if (builtFor != null) {
-            store.change(each ->
-                    Optional.of(each.id().equals(image.id()) ? each.claimedBy(builtFor, source.reference()) : each));
+            store.update(Set.of(image.id()), stored -> stored.claimedBy(builtFor, source.reference()));
         }
-        return ready(
-                importer.isUnpacked(image) ? image : importer.unpack(image, hold, listener), source.reference(), found);
+        return resolved(
+                importer.isUnpacked(image) ? image : importer.unpack(image, lease, listener),
+                source.reference(),
+                found);
     }
 
     public StoredImage pull(ImageReference reference, Platform platform, DownloadListener listener)
             throws IOException, InterruptedException {
-        return puller(listener).run(reference, platform, hold);
+        return puller(listener).run(reference, platform);
     }
 
     private ImagePull puller(DownloadListener listener) {
-        return new ImagePull(
-                importer, settings, new RegistryCredentials(options.environment(), userNamespace), listener);
+        RegistryCredentials credentials = new RegistryCredentials(environment(), importer.userNamespace());
+        return new ImagePull(importer, new RegistryMirrors(settings, credentials, listener), lease, listener);
     }
 
     /** Loads an archive. If it has only one image, {@code name} overrides that image's name. */
     public List<StoredImage> load(InputStream tar, @Nullable ImageReference name, DownloadListener listener)
             throws IOException, InterruptedException {
-        return new ArchiveLoader(importer, hold, listener).load(tar, name);
+        return new ArchiveLoader(importer, lease, listener).load(tar, name);
     }
 
     public List<StoredImage> load(Path path, @Nullable ImageReference name, DownloadListener listener)
             throws IOException, InterruptedException {
-        return new ArchiveLoader(importer, hold, listener).load(path, name);
+        return new ArchiveLoader(importer, lease, listener).load(path, name);
     }
 
     private Optional<StoredImage> find(ImageSource source, @Nullable String builtFor) throws IOException {
-        return store.find(
-                        name -> name.matches(source.reference()) && name.isUsableBy(builtFor),
-                        LocalImages.platformOf(source),
-                        hold)
-                .filter(importer::hasAllBlobs);
+        Platform platform = LocalImages.platformOf(source);
+        return store.find(name -> name.matches(source.reference()) && name.isUsableBy(builtFor), platform, lease);
     }
 
-    private ResolvedImage ready(StoredImage image, ImageReference reference, Optional<StoredImage> before)
+    private ResolvedImage resolved(StoredImage image, ImageReference reference, Optional<StoredImage> before)
             throws IOException {
         boolean cached = before.map(StoredImage::id).equals(Optional.of(image.id()));
-        ImageConfig config = ImageConfig.read(store.blob(image.id()));
+        ImageConfig config = store.config(image.id());
         String digest = image.name(reference).map(StoredImage.Name::digest).orElse(null);
-        return new ResolvedImage(
-                new ImagePin(image.id(), digest, image.root(), config.volumes(), config.ports()),
-                config.defaults(),
-                cached);
+        ImagePin pin = new ImagePin(image.id(), digest, image.root(), config.volumes(), config.ports());
+        return new ResolvedImage(pin, config.defaults(), cached);
     }
 
     @Override
     public void close() {
-        hold.close();
+        lease.close();
     }
 }

@@ -20,8 +20,8 @@ import java.util.Map;
 import java.util.Optional;
 import java.util.Set;
 import java.util.concurrent.locks.ReentrantLock;
-import java.util.function.Function;
 import java.util.function.Predicate;
+import java.util.function.UnaryOperator;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
@@ -36,7 +36,7 @@ final class ImageStore {
         void add(String key) {
             synchronized (ImageStore.this) {
                 keys.add(key);
-                holds.add(this);
+                leases.add(this);
             }
         }
 
@@ -51,7 +51,7 @@ final class ImageStore {
         @Override
         public void close() {
             synchronized (ImageStore.this) {
-                released += holds.remove(this) ? 1 : 0;
+                released += leases.remove(this) ? 1 : 0;
             }
         }
     }
@@ -59,7 +59,7 @@ final class ImageStore {
     private final Path directory;
     private final ImageIndex index;
     private final UserNamespace userNamespace;
-    private final Set<Lease> holds = new HashSet<>();
+    private final Set<Lease> leases = new HashSet<>();
     private final ReentrantLock collectionLock = new ReentrantLock();
     private @Nullable List<StoredImage> images;
     private long released;
@@ -109,22 +109,31 @@ final class ImageStore {
         return images;
     }
 
-    /** Finds an image and adds it to {@code hold}. */
-    synchronized Optional<StoredImage> find(Predicate<StoredImage> wanted, Lease hold) throws IOException {
-        Optional<StoredImage> found = all().stream().filter(wanted).findFirst();
-        found.ifPresent(image -> hold.add(image.id()));
+    /** Finds an image by its ID, and adds it to {@code lease}. */
+    synchronized Optional<StoredImage> find(String id, Lease lease) throws IOException {
+        Optional<StoredImage> found =
+                all().stream().filter(image -> image.id().equals(id)).findFirst();
+        found.ifPresent(_ -> lease.add(id));
         return found;
     }
 
-    /** Finds the image with a matching name that best suits the platform, and adds it to {@code hold}. */
-    synchronized Optional<StoredImage> find(Predicate<StoredImage.Name> wanted, Platform platform, Lease hold)
+    /** Finds and leases the best image for the platform that has a matching name. Empty if that one lacks a blob. */
+    synchronized Optional<StoredImage> find(Predicate<StoredImage.Name> wanted, Platform platform, Lease lease)
             throws IOException {
         Optional<StoredImage> found = all().stream()
                 .filter(image -> image.names().stream()
                         .anyMatch(name -> wanted.test(name) && name.isBestFor(platform, image.platform())))
                 .min(Comparator.comparingInt(image -> platform.rank(image.platform())));
-        found.ifPresent(image -> hold.add(image.id()));
-        return found;
+        found.ifPresent(image -> lease.add(image.id()));
+        return found.filter(this::hasAllBlobs);
+    }
+
+    boolean hasAllBlobs(StoredImage image) {
+        return image.files().keySet().stream().allMatch(digest -> Files.exists(blob(digest)));
+    }
+
+    ImageConfig config(String id) throws IOException {
+        return new ImageConfig(ImageManifest.parse(Files.readAllBytes(blob(id))));
     }
 
     /** Adds an image, or replaces the one with the same ID and keeps its names. Takes its names from other images. */
@@ -136,30 +145,32 @@ final class ImageStore {
             if (other.id().equals(image.id())) {
                 other.names().stream().filter(moves.negate()).forEach(names::add);
             } else {
-                next.add(other.with(
-                        other.names().stream()
-                                .flatMap(name -> image.takesName(name, other) ? name.untagged() : Stream.of(name))
-                                .toList(),
-                        other.used()));
+                next.add(other.withNames(other.names().stream()
+                        .flatMap(name -> image.takesName(name, other) ? name.untagged() : Stream.of(name))
+                        .toList()));
             }
         }
-        next.addFirst(image.with(names, Instant.now()));
+        next.addFirst(image.withNames(names).usedNow());
         save(next);
         return next.getFirst();
     }
 
-    /** Applies {@code change} to each image. An empty result removes the image. */
-    synchronized void change(Function<StoredImage, Optional<StoredImage>> change) throws IOException {
-        List<StoredImage> next =
-                all().stream().flatMap(image -> change.apply(image).stream()).toList();
-        if (!next.equals(all())) {
-            save(next);
-        }
+    /** Replaces each image that has one of these IDs. */
+    synchronized void update(Set<String> ids, UnaryOperator<StoredImage> change) throws IOException {
+        save(all().stream()
+                .map(image -> ids.contains(image.id()) ? change.apply(image) : image)
+                .toList());
+    }
+
+    synchronized void remove(List<StoredImage> unwanted) throws IOException {
+        save(all().stream().filter(image -> !unwanted.contains(image)).toList());
     }
 
     private void save(List<StoredImage> next) throws IOException {
-        index.save(next);
-        images = List.copyOf(next);
+        if (!next.equals(all())) {
+            index.save(next);
+            images = List.copyOf(next);
+        }
     }
 
     /** Allows the next garbage collection to delete the files that a lost index may have listed. */
@@ -168,17 +179,17 @@ final class ImageStore {
         index.forgetUnindexed();
     }
 
-    /** Returns the number of holds that have been closed. */
+    /** Returns the number of leases that have been closed. */
     synchronized long released() {
         return released;
     }
 
     synchronized boolean isBusy() {
-        return !holds.isEmpty();
+        return !leases.isEmpty();
     }
 
     synchronized boolean isLeased(String key) {
-        return holds.stream().anyMatch(hold -> hold.keys.contains(key));
+        return leases.stream().anyMatch(lease -> lease.keys.contains(key));
     }
 
     /** Returns the disk usage. Shared blobs and roots count once, and a disk counts as the size of its root. */
@@ -192,7 +203,7 @@ final class ImageStore {
     }
 
     /**
-     * Deletes the files that no image, hold or container uses.
+     * Deletes the files that no image, lease or container uses.
      *
      * @param alsoParts whether to also delete downloads that could still be resumed
      */
@@ -207,9 +218,7 @@ final class ImageStore {
         }
     }
 
-    /**
-     * Deletes unused files, and returns the trees to delete. Roots are moved first, so none is ever seen half deleted.
-     */
+    /** Deletes unused files, and returns the trees to delete. It moves roots first, so none is seen half deleted. */
     private synchronized List<Path> detachGarbage(Set<String> rootsInUse, boolean alsoParts) throws IOException {
         Set<String> kept = new HashSet<>(rootsInUse);
         for (StoredImage image : all()) {
@@ -217,31 +226,28 @@ final class ImageStore {
             image.files().keySet().forEach(digest -> kept.add(Blob.hex(digest)));
         }
         kept.addAll(index.unindexed());
-        Predicate<Path> unwanted = path -> !kept.contains(path.getFileName().toString())
-                && !isLeased(path.getFileName().toString());
-        Instant stale = alsoParts ? Instant.MAX : Instant.now().minus(PART_LIFETIME);
-        for (Path file : Stream.concat(
-                        Directories.list(directory.resolve("blobs")).stream(),
-                        Directories.list(directory.resolve("disks")).stream())
-                .filter(unwanted)
-                .toList()) {
-            Files.delete(file);
+        for (String subdirectory : List.of("blobs", "disks")) {
+            for (Path file : garbageIn(subdirectory, kept)) {
+                Files.delete(file);
+            }
         }
-        for (Path file : Directories.list(directory.resolve("parts")).stream()
-                .filter(unwanted)
-                .toList()) {
+        Instant stale = alsoParts ? Instant.MAX : Instant.now().minus(PART_LIFETIME);
+        for (Path file : garbageIn("parts", kept)) {
             if (Files.getLastModifiedTime(file).toInstant().isBefore(stale)) {
                 Files.delete(file);
             }
         }
-        for (Path root : Directories.list(directory.resolve("roots")).stream()
-                .filter(unwanted)
-                .toList()) {
+        for (Path root : garbageIn("roots", kept)) {
             Directories.createPrivate(directory.resolve("drafts"));
             Files.move(root, directory.resolve("drafts", LaunchRecord.newToken()), StandardCopyOption.ATOMIC_MOVE);
         }
-        return Directories.list(directory.resolve("drafts")).stream()
-                .filter(unwanted)
+        return garbageIn("drafts", kept);
+    }
+
+    private List<Path> garbageIn(String subdirectory, Set<String> kept) throws IOException {
+        return Directories.list(directory.resolve(subdirectory)).stream()
+                .filter(path -> !kept.contains(path.getFileName().toString())
+                        && !isLeased(path.getFileName().toString()))
                 .toList();
     }
 

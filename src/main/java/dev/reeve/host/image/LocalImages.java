@@ -5,6 +5,7 @@ import static java.util.stream.Collectors.toSet;
 import dev.reeve.api.ImageInfo;
 import dev.reeve.api.ImageOptions;
 import dev.reeve.api.ImageRemoval;
+import dev.reeve.base.concurrent.KeyedLock;
 import dev.reeve.base.download.DownloadListener;
 import dev.reeve.base.error.ErrorCode;
 import dev.reeve.base.error.RefusedException;
@@ -32,6 +33,7 @@ import java.util.Optional;
 import java.util.Set;
 import java.util.function.BiFunction;
 import java.util.function.Function;
+import java.util.function.Predicate;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
@@ -51,7 +53,7 @@ public final class LocalImages {
 
     public LocalImages(UserNamespace userNamespace, BuildDirectory build, AgentSettings settings) {
         this.store = new ImageStore(userNamespace.capabilities().home().state().resolve("images"), userNamespace);
-        this.importer = new ImageImporter(store, userNamespace, build);
+        this.importer = new ImageImporter(store, userNamespace, build, new KeyedLock());
         this.userNamespace = userNamespace;
         this.settings = settings;
     }
@@ -65,14 +67,14 @@ public final class LocalImages {
     }
 
     public ImageSession openSession(ImageOptions options) {
-        return new ImageSession(store, importer, userNamespace, settings, options);
+        return new ImageSession(importer, settings, options);
     }
 
     public Path root(ImagePin pin) {
         return store.root(pin.root());
     }
 
-    /** Returns the image as a disk, creating that on first use. The caller must be using or holding the image. */
+    /** Returns the image as a disk, creating that on first use. The image must be in use or in an open session. */
     public Path disk(ImagePin pin, DownloadListener listener) throws IOException, InterruptedException {
         return importer.disk(pin.root(), listener);
     }
@@ -102,26 +104,21 @@ public final class LocalImages {
     }
 
     public static ImageInfo describe(StoredImage image, List<Use> uses) {
+        List<String> users = usersOf(image, uses);
+        Stream<String> digests = image.names().stream().flatMap(name -> Stream.ofNullable(name.digest()));
         return new ImageInfo(
                 image.id(),
-                image.names().stream()
-                        .map(name -> name.reference().toString())
-                        .distinct()
-                        .toList(),
-                image.names().stream()
-                        .flatMap(name -> Stream.ofNullable(name.digest()))
-                        .findFirst()
-                        .orElse(null),
+                image.references(),
+                digests.findFirst().orElse(null),
                 ImageManifest.describe(image.platform()),
                 image.bytes(),
-                (usersOf(image, uses).isEmpty() ? image.used() : Instant.now()).truncatedTo(ChronoUnit.MILLIS),
-                usersOf(image, uses));
+                (users.isEmpty() ? image.used() : Instant.now()).truncatedTo(ChronoUnit.MILLIS),
+                users);
     }
 
     /** Records the current time as the image's last use. */
     public void touch(ImagePin pin) throws IOException {
-        store.change(
-                image -> Optional.of(pin.id().equals(image.id()) ? image.with(image.names(), Instant.now()) : image));
+        store.update(Set.of(pin.id()), StoredImage::usedNow);
     }
 
     /** Removes an image by name or ID prefix. If the image has other tags, removes only this name. */
@@ -136,10 +133,8 @@ public final class LocalImages {
                         : image.name(reference).isPresent())
                 .toList();
         if (matches.isEmpty() || (byId && matches.size() > 1)) {
-            throw new RefusedException(
-                    ErrorCode.NOT_FOUND,
-                    (matches.isEmpty() ? "There is no image " : "Several images' ids begin with ") + Values.quote(text)
-                            + ". See `reeve image ls`.");
+            String problem = matches.isEmpty() ? "There is no image " : "Several images' ids begin with ";
+            throw new RefusedException(ErrorCode.NOT_FOUND, problem + Values.quote(text) + ". See `reeve image ls`.");
         }
         Set<String> ids = matches.stream().map(StoredImage::id).collect(toSet());
         Function<StoredImage, List<StoredImage.Name>> otherTags = image -> image.names().stream()
@@ -158,17 +153,14 @@ public final class LocalImages {
             for (StoredImage image : toRemove) {
                 if (!isUnused(image, known)) {
                     List<String> users = usersOf(image, known);
+                    String user = users.isEmpty() ? "a running command" : Values.listAbbreviated(users);
                     throw new RefusedException(
-                            ErrorCode.CONFLICT,
-                            text + " is in use by "
-                                    + (users.isEmpty() ? "a running command" : Values.listAbbreviated(users))
-                                    + ". Bring that down first.");
+                            ErrorCode.CONFLICT, text + " is in use by " + user + ". Bring that down first.");
                 }
             }
             return toRemove;
         });
-        store.change(image ->
-                Optional.of(ids.contains(image.id()) ? image.with(otherTags.apply(image), image.used()) : image));
+        store.update(ids, image -> image.withNames(otherTags.apply(image)));
         return removal.removed().isEmpty() ? new ImageRemoval(List.of(text), removal.freedBytes()) : removal;
     }
 
@@ -180,18 +172,13 @@ public final class LocalImages {
         if (alsoLocal) {
             store.forgetUnindexed();
         }
+        Predicate<StoredImage> isKept = image -> image.isLocalOnly() && !alsoLocal;
         List<String> kept = new ArrayList<>();
         ImageRemoval removal = removeSelected(uses, true, (all, known) -> {
-            List<StoredImage> toRemove = new ArrayList<>();
-            for (StoredImage image :
-                    all.stream().filter(each -> isUnused(each, known)).toList()) {
-                if (image.isLocalOnly() && !alsoLocal) {
-                    image.labels().forEach(kept::add);
-                } else {
-                    toRemove.add(image);
-                }
-            }
-            return toRemove;
+            List<StoredImage> unused =
+                    all.stream().filter(image -> isUnused(image, known)).toList();
+            unused.stream().filter(isKept).flatMap(StoredImage::labels).forEach(kept::add);
+            return unused.stream().filter(isKept.negate()).toList();
         });
         boolean buildCache = !store.isBusy() && Files.exists(Buildah.directory(userNamespace));
         if (buildCache) {
@@ -227,7 +214,7 @@ public final class LocalImages {
     }
 
     /**
-     * Removes the selected images. An {@code up} holds its images until its goals refer to them. If a hold ends while
+     * Removes the selected images. An {@code up} leases its images until its goals refer to them. If a lease ends while
      * the uses are being listed, that list may be incomplete, so it is read again.
      */
     private ImageRemoval removeSelected(
@@ -242,7 +229,7 @@ public final class LocalImages {
                 if (store.released() == released) {
                     long before = bytes();
                     List<StoredImage> toRemove = selector.apply(store.all(), known);
-                    store.change(image -> Optional.of(image).filter(_ -> !toRemove.contains(image)));
+                    store.remove(toRemove);
                     removal = new ImageRemoval(
                             toRemove.stream().flatMap(StoredImage::labels).toList(), before - bytes());
                     break;

@@ -7,6 +7,7 @@ import dev.reeve.base.download.Downloader;
 import dev.reeve.base.download.HttpStatusException;
 import dev.reeve.base.download.RemoteFile;
 import dev.reeve.base.download.UnauthorizedException;
+import dev.reeve.base.json.Json;
 import dev.reeve.base.linux.Errno;
 import dev.reeve.base.value.Values;
 import java.io.IOException;
@@ -18,6 +19,7 @@ import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
+import java.util.stream.Stream;
 import tools.jackson.databind.JsonNode;
 
 /** Answers a registry's authentication challenges, with a token from its token server or with basic authentication. */
@@ -49,27 +51,23 @@ record RegistryAuth(Downloader downloader, String repository) {
         String scopes = challenge.parameter("scope").isBlank()
                 ? "repository:" + repository + ":pull"
                 : challenge.parameter("scope").strip();
+        Map<String, String> headers = Map.of();
+        String form = null;
         if (login.isPresent() && login.get().user().equals(RegistryCredentials.TOKEN_USER)) {
             fields.add("scope=" + encode(scopes));
             fields.add("grant_type=refresh_token&client_id=reeve&refresh_token="
                     + encode(login.get().secret()));
-            return new RemoteFile(
-                    resolve(challenger, realm),
-                    Map.of(),
-                    challenger.allowsPlainHttp(),
-                    challenger.withCertificate(),
-                    String.join("&", fields));
-        }
-        for (String scope : scopes.split(" +", -1)) {
-            fields.add("scope=" + encode(scope));
+            form = String.join("&", fields);
+        } else {
+            for (String scope : scopes.split(" +", -1)) {
+                fields.add("scope=" + encode(scope));
+            }
+            realm += (realm.contains("?") ? "&" : "?") + String.join("&", fields);
+            headers = login.map(known -> Map.of(RemoteFile.AUTHORIZATION, known.basic()))
+                    .orElse(headers);
         }
         return new RemoteFile(
-                resolve(challenger, realm + (realm.contains("?") ? "&" : "?") + String.join("&", fields)),
-                login.map(known -> Map.of(RemoteFile.AUTHORIZATION, known.basic()))
-                        .orElse(Map.of()),
-                challenger.allowsPlainHttp(),
-                challenger.withCertificate(),
-                null);
+                resolve(challenger, realm), headers, challenger.allowsPlainHttp(), challenger.withCertificate(), form);
     }
 
     private String token(RemoteFile request, boolean loggedIn) throws IOException, InterruptedException {
@@ -87,18 +85,12 @@ record RegistryAuth(Downloader downloader, String repository) {
                             + (loggedIn && refused ? "; the login may have expired" : ""),
                     failure);
         }
-        try {
-            JsonNode answer = ImageManifest.parse(body);
-            for (String field : List.of("token", "access_token")) {
-                if (answer.path(field).isString()
-                        && answer.path(field).asString().matches("[!-~]+")) {
-                    return answer.path(field).asString();
-                }
-            }
-        } catch (IOException notJson) {
-            // Reported below.
-        }
-        throw new IOException("cannot log in: " + request + " did not answer with a token");
+        return Json.readTree(new String(body, UTF_8)).stream()
+                .flatMap(answer -> Stream.of(answer.path("token"), answer.path("access_token")))
+                .filter(field -> field.isString() && field.asString().matches("[!-~]+"))
+                .map(JsonNode::asString)
+                .findFirst()
+                .orElseThrow(() -> new IOException("cannot log in: " + request + " did not answer with a token"));
     }
 
     private static URI resolve(RemoteFile challenger, String realm) throws IOException {

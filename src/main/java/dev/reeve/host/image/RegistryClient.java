@@ -1,5 +1,12 @@
 package dev.reeve.host.image;
 
+import static java.net.HttpURLConnection.HTTP_BAD_REQUEST;
+import static java.net.HttpURLConnection.HTTP_FORBIDDEN;
+import static java.net.HttpURLConnection.HTTP_INTERNAL_ERROR;
+import static java.net.HttpURLConnection.HTTP_NOT_FOUND;
+import static java.net.HttpURLConnection.HTTP_OK;
+import static java.net.HttpURLConnection.HTTP_UNAUTHORIZED;
+
 import dev.reeve.base.download.AuthChallenge;
 import dev.reeve.base.download.DownloadEnvironment;
 import dev.reeve.base.download.DownloadListener;
@@ -16,9 +23,6 @@ import dev.reeve.manifest.settings.AgentSettings;
 import dev.reeve.manifest.settings.ImageSettings;
 import dev.reeve.manifest.spec.ImageReference;
 import java.io.IOException;
-import java.net.HttpURLConnection;
-import java.net.URI;
-import java.net.URISyntaxException;
 import java.nio.file.Path;
 import java.util.List;
 import java.util.Map;
@@ -36,10 +40,8 @@ final class RegistryClient implements BlobSource, AutoCloseable {
             "application/vnd.docker.distribution.manifest.list.v2+json",
             "application/vnd.docker.distribution.manifest.v2+json");
     private static final int MAX_CHALLENGES = 4;
-    private static final Set<Integer> MAY_NEED_LOGIN =
-            Set.of(HttpURLConnection.HTTP_FORBIDDEN, HttpURLConnection.HTTP_NOT_FOUND);
-    private static final Set<Integer> REGISTRY_STATUSES =
-            Set.of(HttpURLConnection.HTTP_OK, HttpURLConnection.HTTP_UNAUTHORIZED);
+    private static final Set<Integer> MAY_NEED_LOGIN = Set.of(HTTP_FORBIDDEN, HTTP_NOT_FOUND);
+    private static final Set<Integer> REGISTRY_STATUSES = Set.of(HTTP_OK, HTTP_UNAUTHORIZED);
 
     private interface Request<T> {
         T send(RemoteFile remote) throws IOException, InterruptedException;
@@ -71,15 +73,9 @@ final class RegistryClient implements BlobSource, AutoCloseable {
         this.insecure = registry.insecure();
         this.credentials = credentials;
         this.environment = DownloadEnvironment.ofAgent(settings.proxy()).forCaller(credentials.environment());
-        this.downloader = new Downloader(
-                environment,
-                new RegistryTls(host, registry.caFile()),
-                new Downloader.ErrorHints(
-                        "its manifest says",
-                        "a login in " + loginFile(),
-                        "the login in " + loginFile(),
-                        _ -> login != null),
-                listener);
+        Downloader.ErrorHints hints = new Downloader.ErrorHints(
+                "its manifest says", "a login in " + loginFile(), "the login in " + loginFile(), _ -> login != null);
+        this.downloader = new Downloader(environment, new RegistryTls(host, registry.caFile()), hints, listener);
         this.auth = new RegistryAuth(downloader, name);
     }
 
@@ -100,8 +96,7 @@ final class RegistryClient implements BlobSource, AutoCloseable {
 
     /** An HTTPS server answers plain HTTP with 400. A 5xx status may come from a proxy that found port 80 closed. */
     private boolean isFromPlainServer(int status) {
-        return status != HttpURLConnection.HTTP_BAD_REQUEST
-                && (status < HttpURLConnection.HTTP_INTERNAL_ERROR || host.matches(".*:\\d+"));
+        return status != HTTP_BAD_REQUEST && (status < HTTP_INTERNAL_ERROR || host.matches(".*:\\d+"));
     }
 
     /** Returns the status of an anonymous request in plain HTTP, or empty if there is no plain response. */
@@ -154,7 +149,7 @@ final class RegistryClient implements BlobSource, AutoCloseable {
     /** Some registries hide a private repository from anonymous clients, and challenge only at the API's root. */
     private boolean logInAtRoot() throws IOException, InterruptedException {
         Downloader.PingResult result = downloader.ping(root());
-        if (result.status() != HttpURLConnection.HTTP_UNAUTHORIZED || !isRegistryOrigin(result.source())) {
+        if (result.status() != HTTP_UNAUTHORIZED || !isRegistryOrigin(result.source())) {
             return false;
         }
         // Any scope in a challenge from the root is a placeholder.
@@ -250,13 +245,11 @@ final class RegistryClient implements BlobSource, AutoCloseable {
 
     private IOException denial(UnauthorizedException denied) {
         RegistryCredentials.Login known = login;
-        return new IOException(host
-                + (known != null
-                        ? " denied access to " + Values.quote(known.user()) + denied.serverText()
-                                + "; check the name, and the login in "
-                        : " has no such image, or wants a login" + denied.serverText()
-                                + "; check the name, or add one to ")
-                + loginFile());
+        String problem = known != null
+                ? " denied access to " + Values.quote(known.user())
+                : " has no such image, or wants a login";
+        String remedy = known != null ? "and the login in " : "or add one to ";
+        return new IOException(host + problem + denied.serverText() + "; check the name, " + remedy + loginFile());
     }
 
     private String loginFile() {
@@ -285,11 +278,7 @@ final class RegistryClient implements BlobSource, AutoCloseable {
     }
 
     private RemoteFile remote(String url) throws IOException {
-        try {
-            return new RemoteFile(new URI(url), Map.of(), insecure, true, null);
-        } catch (URISyntaxException malformed) {
-            throw new IOException(Values.quote(url) + " is not a URL", malformed);
-        }
+        return new RemoteFile(RemoteFile.parseUrl(url), Map.of(), insecure, true, null);
     }
 
     @Override

@@ -33,6 +33,10 @@ record RegistryCredentials(Map<String, String> environment, UserNamespace userNa
     private static final String HUB_KEY = "https://index.docker.io/v1/";
 
     record Login(String user, String secret) {
+        static Optional<Login> of(String user, String secret) {
+            return secret.isEmpty() ? Optional.empty() : Optional.of(new Login(user, secret));
+        }
+
         String basic() {
             return "Basic " + Base64.getEncoder().encodeToString((user + ":" + secret).getBytes(UTF_8));
         }
@@ -89,19 +93,16 @@ record RegistryCredentials(Map<String, String> environment, UserNamespace userNa
 
     private static Optional<Login> stored(JsonNode entry) {
         String token = entry.path("identitytoken").asString("");
-        String[] pair = new String(
-                        Base64.getDecoder()
-                                .decode(entry.path("auth").asString("").strip()),
-                        UTF_8)
-                .split(":", 2);
-        Login login = !token.isEmpty()
-                ? new Login(TOKEN_USER, token)
-                : pair.length == 2
-                        ? new Login(pair[0], pair[1])
-                        : new Login(
-                                entry.path("username").asString(""),
-                                entry.path("password").asString(""));
-        return Optional.of(login).filter(found -> !found.secret().isEmpty());
+        byte[] auth = Base64.getDecoder().decode(entry.path("auth").asString("").strip());
+        String[] pair = new String(auth, UTF_8).split(":", 2);
+        if (!token.isEmpty()) {
+            return Login.of(TOKEN_USER, token);
+        }
+        return pair.length == 2
+                ? Login.of(pair[0], pair[1])
+                : Login.of(
+                        entry.path("username").asString(""),
+                        entry.path("password").asString(""));
     }
 
     private Optional<Login> runHelper(String helper, String registry, DownloadEnvironment downloads)
@@ -118,16 +119,11 @@ record RegistryCredentials(Map<String, String> environment, UserNamespace userNa
         ByteArrayOutputStream errors = new ByteArrayOutputStream();
         byte[] serverUrl = (registry.equals(ImageReference.HUB) ? HUB_KEY : registry).getBytes(UTF_8);
         if (tool.run(new ByteArrayInputStream(serverUrl), answer, errors) == 0) {
-            JsonNode response;
-            try {
-                response = Json.read(answer.toString(UTF_8), JsonNode.class);
-            } catch (JacksonException malformed) {
-                throw new IOException(name + " did not answer in JSON");
-            }
-            return Optional.of(new Login(
-                            response.path("Username").asString(""),
-                            response.path("Secret").asString("")))
-                    .filter(login -> !login.secret().isEmpty());
+            JsonNode response = Json.readTree(answer.toString(UTF_8))
+                    .orElseThrow(() -> new IOException(name + " did not answer in JSON"));
+            return Login.of(
+                    response.path("Username").asString(""),
+                    response.path("Secret").asString(""));
         }
         String errorText = (answer.toString(UTF_8) + errors.toString(UTF_8)).strip();
         if (errorText.contains("credentials not found")) {

@@ -55,18 +55,11 @@ public record StoredImage(
             bases = Objects.requireNonNullElse(bases, Map.of()); // omitted from the JSON when empty
         }
 
-        Name(
-                ImageReference reference,
-                @Nullable String digest,
-                Instant fetched,
-                @Nullable String builtFor,
-                @Nullable List<Platform> alternatives) {
-            this(reference, digest, fetched, builtFor, alternatives, Map.of());
+        static Name pulledNow(ImageReference reference, String digest, @Nullable List<Platform> alternatives) {
+            return new Name(reference, digest, Instant.now(), null, alternatives, Map.of());
         }
 
-        /**
-         * Returns true if pulling this name for {@code wanted} would select its image, whose platform is {@code own}.
-         */
+        /** Whether pulling this name for {@code wanted} would select its image, whose platform is {@code own}. */
         boolean isBestFor(Platform wanted, Platform own) {
             if (alternatives == null) {
                 return wanted.accepts(own) && (digest == null || wanted.hasArchitectureOf(own));
@@ -75,9 +68,7 @@ public record StoredImage(
                     && alternatives.stream().allMatch(other -> wanted.rank(other) >= wanted.rank(own));
         }
 
-        /**
-         * Returns true if the service may use this name. Any service may use a name that the user gave a local image.
-         */
+        /** Any service may use a name that the user gave a local image. */
         boolean isUsableBy(@Nullable String service) {
             return service == null || service.equals(builtFor) || isUnclaimed();
         }
@@ -101,7 +92,7 @@ public record StoredImage(
         Stream<Name> untagged() {
             return digest == null
                     ? Stream.empty()
-                    : Stream.of(new Name(reference.withDigest(digest), digest, fetched, null, alternatives));
+                    : Stream.of(new Name(reference.withDigest(digest), digest, fetched, null, alternatives, Map.of()));
         }
     }
 
@@ -109,8 +100,12 @@ public record StoredImage(
         return names.stream().filter(name -> name.matches(asked)).max(Comparator.comparing(Name::fetched));
     }
 
-    StoredImage with(List<Name> newNames, Instant newUsed) {
-        return new StoredImage(id, newNames, platform, files, layers, root, rootBytes, newUsed);
+    StoredImage withNames(List<Name> newNames) {
+        return new StoredImage(id, newNames, platform, files, layers, root, rootBytes, used);
+    }
+
+    StoredImage usedNow() {
+        return new StoredImage(id, names, platform, files, layers, root, rootBytes, Instant.now());
     }
 
     StoredImage withPlatform(Platform newPlatform) {
@@ -148,13 +143,11 @@ public record StoredImage(
 
     /** Reserves an unclaimed name for one service, so that another service with the same image name cannot use it. */
     StoredImage claimedBy(String service, ImageReference reference) {
-        return with(
-                names.stream()
-                        .map(name -> name.reference().equals(reference) && name.isUnclaimed()
-                                ? new Name(reference, null, name.fetched(), service, null, name.bases())
-                                : name)
-                        .toList(),
-                used);
+        return withNames(names.stream()
+                .map(name -> name.reference().equals(reference) && name.isUnclaimed()
+                        ? new Name(reference, null, name.fetched(), service, null, name.bases())
+                        : name)
+                .toList());
     }
 
     long bytes() {
@@ -166,14 +159,15 @@ public record StoredImage(
         return names.stream().anyMatch(name -> name.digest() == null);
     }
 
-    String label() {
-        return labels().findFirst().orElseThrow();
-    }
-
     /** Returns its names, or its short ID if it has none. */
     Stream<String> labels() {
-        return names.isEmpty()
-                ? Stream.of(Blob.shortId(id))
-                : names.stream().map(name -> name.reference().toString()).distinct();
+        return names.isEmpty() ? Stream.of(Blob.shortId(id)) : references().stream();
+    }
+
+    List<String> references() {
+        return names.stream()
+                .map(name -> name.reference().toString())
+                .distinct()
+                .toList();
     }
 }

@@ -1,6 +1,7 @@
 package dev.reeve.host.image;
 
 import dev.reeve.base.download.DownloadListener;
+import dev.reeve.base.download.Downloader;
 import dev.reeve.base.value.Sha256;
 import dev.reeve.host.tool.UserNamespace;
 import dev.reeve.manifest.settings.AgentSettings;
@@ -12,17 +13,15 @@ import java.util.Optional;
 /** Resolves tags to digests without pulling. {@code environment} is the caller's, for credentials and proxies. */
 public record TagResolver(UserNamespace userNamespace, AgentSettings settings, Map<String, String> environment) {
     public String digestOf(ImageReference reference) throws IOException, InterruptedException {
-        return new RegistryMirrors(settings, new RegistryCredentials(environment, userNamespace), DownloadListener.NONE)
-                .ask(reference, repository -> {
-                    repository.ping();
-                    Optional<String> digest = repository.digest(reference.version());
-                    return digest.isPresent()
-                            ? digest.get()
-                            : "sha256:"
-                                    + Sha256.of(repository
-                                            .manifest(reference.version())
-                                            .body()
-                                            .orElse(new byte[0]));
-                });
+        RegistryCredentials credentials = new RegistryCredentials(environment, userNamespace);
+        return new RegistryMirrors(settings, credentials, DownloadListener.NONE).ask(reference, repository -> {
+            repository.ping();
+            Optional<String> digest = repository.digest(reference.version());
+            if (digest.isPresent()) {
+                return digest.get();
+            }
+            Downloader.Document manifest = repository.manifest(reference.version());
+            return "sha256:" + Sha256.of(manifest.body().orElse(new byte[0]));
+        });
     }
 }

@@ -26,7 +26,6 @@ record DownloadCache(Path directory) {
         Files.move(draft, entry(key), StandardCopyOption.ATOMIC_MOVE);
     }
 
-    /** Returns the path for a partial download. */
     Path partOf(String sha256) throws IOException {
         Directories.createPrivate(directory);
         return directory.resolve(sha256 + ".part");

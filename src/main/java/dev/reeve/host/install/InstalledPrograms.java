@@ -46,9 +46,7 @@ public record InstalledPrograms(Path base) {
         return install.pin() != null && Files.exists(base.resolve(install.pin().folder(), PROGRAM));
     }
 
-    /**
-     * Records what each install spec resolved to. Stored with the programs, which cannot be found offline without it.
-     */
+    /** Records what each install spec resolved to, so that its program can be found offline. */
     DownloadCache receipts() {
         return new DownloadCache(base.resolve(".receipts"));
     }
@@ -86,9 +84,7 @@ public record InstalledPrograms(Path base) {
         Directories.rename(draft, base.resolve(pin.folder()));
     }
 
-    /**
-     * Removes programs that no service uses and no {@code up} has requested for a week, and old staging directories.
-     */
+    /** Removes old staging directories, and unused programs that no {@code up} has requested for a week. */
     void prune(Set<String> inUse) throws IOException {
         for (Path directory : Directories.list(base)) {
             String name = directory.getFileName().toString();

@@ -2,6 +2,7 @@ package dev.reeve.host.install;
 
 import static java.util.stream.Collectors.joining;
 
+import dev.reeve.base.concurrent.KeyedLock;
 import dev.reeve.base.download.DownloadEnvironment;
 import dev.reeve.base.download.DownloadListener;
 import dev.reeve.base.download.Downloader;
@@ -22,28 +23,23 @@ import java.util.ArrayList;
 import java.util.List;
 import java.util.Optional;
 import java.util.Set;
-import java.util.concurrent.locks.ReentrantLock;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /** Installs the program that an {@link InstallSpec} describes. Error messages are worded to follow a service's name. */
 public final class Installer {
     private static final int DIRECTORY_NAME_LENGTH = 32;
-    private static final int LOCKS = 64;
 
     private final InstalledPrograms programs;
     private final DownloadCache cache;
-    private final List<ReentrantLock> locks =
-            Stream.generate(ReentrantLock::new).limit(LOCKS).toList();
+    private final KeyedLock locks = new KeyedLock();
 
     public Installer(InstalledPrograms programs, Path cache) {
         this.programs = programs;
         this.cache = new DownloadCache(cache.resolve("installs"));
     }
 
-    /**
-     * Needs no network if a fixed version is already installed. With {@code onlyLookUp}, resolves without downloading.
-     */
+    /** Needs no network if a fixed version is installed. With {@code onlyLookUp}, resolves without downloading. */
     public InstallSpec.Pin install(
             InstallSpec install,
             Optional<SecretValue> token,
@@ -55,12 +51,12 @@ public final class Installer {
         if (known.isPresent() && !InstallSpec.LATEST.equals(install.version())) {
             return known.get();
         }
-        Downloader.ErrorHints advice = new Downloader.ErrorHints(
+        Downloader.ErrorHints hints = new Downloader.ErrorHints(
                 "install.max_size",
                 "a token in install.token_secret",
                 "the token",
                 remote -> remote.headers().containsKey(RemoteFile.AUTHORIZATION));
-        try (Downloader downloader = new Downloader(environment, null, advice, listener)) {
+        try (Downloader downloader = new Downloader(environment, null, hints, listener)) {
             return install(install, new VerifiedDownload(install, token, downloader, cache), known, onlyLookUp);
         }
     }
@@ -74,9 +70,7 @@ public final class Installer {
         if (onlyLookUp || known.equals(Optional.of(pin))) {
             return pin;
         }
-        ReentrantLock lock = locks.get(Math.floorMod(pin.sha256().hashCode(), LOCKS));
-        lock.lockInterruptibly();
-        try {
+        return locks.withLock(pin.sha256(), () -> {
             // Verify even if the directory exists, to catch a new version with an old checksum, or a new key.
             if (!known(install).equals(Optional.of(pin))) {
                 Path file = download.fetch();
@@ -86,10 +80,8 @@ public final class Installer {
                 programs.receipts().write(receiptOf(install), List.of(pin.file(), pin.sha256(), pin.folder()));
                 Files.delete(file);
             }
-        } finally {
-            lock.unlock();
-        }
-        return pin;
+            return pin;
+        });
     }
 
     /** Pins the project's programs that are already installed, without using the network. */

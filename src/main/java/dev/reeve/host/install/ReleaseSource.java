@@ -5,19 +5,17 @@ import static java.util.Objects.requireNonNull;
 
 import dev.reeve.base.download.Downloader;
 import dev.reeve.base.download.RemoteFile;
+import dev.reeve.base.json.Json;
 import dev.reeve.base.value.Values;
 import dev.reeve.manifest.spec.InstallSpec;
 import java.io.IOException;
 import java.net.URI;
-import java.net.URISyntaxException;
 import java.net.URLEncoder;
 import java.util.Comparator;
 import java.util.List;
 import java.util.Map;
 import java.util.TreeMap;
-import tools.jackson.core.JacksonException;
 import tools.jackson.databind.JsonNode;
-import tools.jackson.databind.json.JsonMapper;
 
 /** The location of the files of one version of a program. */
 sealed interface ReleaseSource {
@@ -31,11 +29,7 @@ sealed interface ReleaseSource {
     record Plain(String tag, RemoteFile main) implements ReleaseSource {
         @Override
         public RemoteFile locate(String name) throws IOException {
-            try {
-                return main.withUrl(main.url().resolve(new URI(name)));
-            } catch (URISyntaxException malformed) {
-                throw new IOException(Values.quote(name) + " is not a URL", malformed);
-            }
+            return main.resolve(name);
         }
     }
 
@@ -55,12 +49,8 @@ sealed interface ReleaseSource {
             String text = answer.body()
                     .map(body -> new String(body, UTF_8))
                     .orElseGet(() -> known.isEmpty() ? "" : known.getLast());
-            JsonNode described;
-            try {
-                described = JsonMapper.shared().readTree(text);
-            } catch (JacksonException malformed) {
-                throw new IOException(api + " did not answer with JSON", malformed);
-            }
+            JsonNode described =
+                    Json.readTree(text).orElseThrow(() -> new IOException(api + " did not answer with JSON"));
             if (!described.path("tag_name").isString()) {
                 throw new IOException(api + " did not answer with a release");
             }
@@ -68,9 +58,7 @@ sealed interface ReleaseSource {
             return new GitHub(described.path("tag_name").asString(), api, described.path("assets"));
         }
 
-        /**
-         * With a token, uses the API, which alone serves private assets. Otherwise avoids the API and its rate limit.
-         */
+        /** Uses the API only with a token, because it has a rate limit but alone serves private assets. */
         @Override
         public RemoteFile locate(String name) throws IOException {
             boolean hasToken = api.headers().containsKey(RemoteFile.AUTHORIZATION);
@@ -79,7 +67,7 @@ sealed interface ReleaseSource {
                     : asset(name)
                             .path(hasToken ? "url" : "browser_download_url")
                             .asString("");
-            return new Plain(tag, api.withHeader("Accept", "application/octet-stream")).locate(url);
+            return api.withHeader("Accept", "application/octet-stream").resolve(url);
         }
 
         String listedSha256(String name) throws IOException {
@@ -95,14 +83,12 @@ sealed interface ReleaseSource {
             assets.forEach(asset -> byName.put(asset.path("name").asString(""), asset));
             JsonNode asset = byName.get(name);
             if (asset == null) {
+                List<String> names = byName.keySet().stream()
+                        .sorted(Comparator.comparing(other -> !other.contains("linux")))
+                        .map(Values::quote)
+                        .toList();
                 throw new IOException("the release " + Values.quote(tag) + " has no asset " + Values.quote(name)
-                        + "; it has "
-                        + (byName.isEmpty()
-                                ? "none"
-                                : Values.listAbbreviated(byName.keySet().stream()
-                                        .sorted(Comparator.comparing(other -> !other.contains("linux")))
-                                        .map(Values::quote)
-                                        .toList())));
+                        + "; it has " + (names.isEmpty() ? "none" : Values.listAbbreviated(names)));
             }
             return asset;
         }

@@ -63,9 +63,9 @@ final class VerifiedDownload {
     Path fetch() throws IOException, InterruptedException {
         Path file = cache.partOf(sha256);
         boolean resumed = Files.exists(file);
-        String found = resumed && Sha256.of(file).equals(sha256) ? sha256 : complete(file);
+        String found = resumed && Sha256.of(file).equals(sha256) ? sha256 : download(file);
         if (resumed && !found.equals(sha256)) {
-            found = complete(file);
+            found = download(file);
         }
         if (!found.equals(sha256)) {
             throw new IOException(name + " has the SHA-256 " + found + ", not " + sha256 + ", and was discarded");
@@ -79,7 +79,7 @@ final class VerifiedDownload {
     }
 
     /** Finishes the download and returns its SHA-256. Deletes the file if that does not match. */
-    private String complete(Path file) throws IOException, InterruptedException {
+    private String download(Path file) throws IOException, InterruptedException {
         downloader.resume(remote, name, file, install.maxSize());
         String found = Sha256.of(file);
         if (!found.equals(sha256)) {

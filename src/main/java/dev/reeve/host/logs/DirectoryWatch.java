@@ -1,11 +1,13 @@
 package dev.reeve.host.logs;
 
+import static java.nio.file.StandardWatchEventKinds.ENTRY_CREATE;
+import static java.nio.file.StandardWatchEventKinds.ENTRY_MODIFY;
+
 import dev.reeve.core.lifecycle.InstanceId;
 import java.io.Closeable;
 import java.io.IOException;
 import java.nio.file.FileSystems;
 import java.nio.file.Path;
-import java.nio.file.StandardWatchEventKinds;
 import java.nio.file.WatchKey;
 import java.nio.file.WatchService;
 import java.time.Duration;
@@ -38,13 +40,7 @@ final class DirectoryWatch implements Closeable {
     boolean watch(InstanceId source, Path directory) {
         try {
             return service != null
-                    && watched.put(
-                                    directory.register(
-                                            service,
-                                            StandardWatchEventKinds.ENTRY_CREATE,
-                                            StandardWatchEventKinds.ENTRY_MODIFY),
-                                    source)
-                            != null;
+                    && watched.put(directory.register(service, ENTRY_CREATE, ENTRY_MODIFY), source) != null;
         } catch (IOException absentOrOverLimit) {
             return false;
         }

@@ -29,18 +29,13 @@ final class FileWindow implements Closeable {
         }
     }
 
-    int capacity() {
-        return capacity;
-    }
-
     long size() throws IOException {
         return file.size();
     }
 
-    /**
-     * Returns fewer than {@code length} bytes only at the end of the file. {@code length} must not exceed the capacity.
-     */
-    ByteBuffer read(long offset, int length) throws IOException {
+    /** Returns up to {@code wanted} bytes, limited only by the capacity and the end of the file. */
+    ByteBuffer read(long offset, long wanted) throws IOException {
+        int length = (int) Math.min(wanted, capacity);
         if (offset < start || offset + length > start + window.limit()) {
             ReadThrottle.pace();
             start = offset;

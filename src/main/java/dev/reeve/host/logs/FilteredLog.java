@@ -15,7 +15,7 @@ import org.jspecify.annotations.Nullable;
 final class FilteredLog implements Closeable {
     private final LogReader reader;
     private final LogQuery query;
-    private final Set<LogEntry.Channel> admitted = EnumSet.noneOf(LogEntry.Channel.class);
+    private final Set<LogEntry.Channel> matchingChannels = EnumSet.noneOf(LogEntry.Channel.class);
     private long toSkip;
 
     private FilteredLog(LogReader reader, LogQuery query) {
@@ -82,12 +82,12 @@ final class FilteredLog implements Closeable {
         if (!line.continued()) {
             boolean matches = query.level() == null
                     || query.level().admits(ParsedLine.of(line.text()).level());
-            admitted.remove(line.channel());
+            matchingChannels.remove(line.channel());
             if (matches && toSkip-- <= 0) {
-                admitted.add(line.channel());
+                matchingChannels.add(line.channel());
             }
         }
-        return admitted.contains(line.channel());
+        return matchingChannels.contains(line.channel());
     }
 
     @Override

@@ -6,13 +6,12 @@ import java.nio.file.Path;
 import java.util.Optional;
 
 /** A point in an instance's log. */
-public record LogPosition(long segment, long offset) {
-    public static final LogPosition BEGINNING = new LogPosition(0, 0);
+record LogPosition(long segment, long offset) {
+    static final LogPosition BEGINNING = new LogPosition(0, 0);
 
     private static final int STRIDE_BYTES = LogSegment.MAX_WINDOW_BYTES;
 
-    /** Returns the current end of the log. */
-    public static LogPosition end(Path directory) throws IOException {
+    static LogPosition end(Path directory) throws IOException {
         for (long number : LogSegment.numbers(directory).reversed()) {
             Optional<LogSegment> opened = LogSegment.open(directory, number, STRIDE_BYTES);
             if (opened.isPresent()) {
@@ -25,7 +24,7 @@ public record LogPosition(long segment, long offset) {
     }
 
     /** Scans backwards to the start of a line that is at least {@code lines} lines before this position. */
-    public LogPosition back(Path directory, long lines) throws IOException {
+    LogPosition back(Path directory, long lines) throws IOException {
         long newlines = 0;
         for (long number : LogSegment.numbers(directory).reversed()) {
             Optional<LogSegment> opened =

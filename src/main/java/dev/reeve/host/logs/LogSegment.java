@@ -17,15 +17,19 @@ import java.util.regex.Matcher;
 import java.util.regex.Pattern;
 import org.jspecify.annotations.Nullable;
 
-/** One log file and its index. Both stay open, so rotation cannot affect a reader. See docs/internals/formats.md. */
-public final class LogSegment implements Closeable {
+/**
+ * One log file and its index. Both stay open, so rotation cannot affect a reader. See docs/internals/formats.md.
+ *
+ * @param base the total size of all earlier segments
+ */
+record LogSegment(long number, long base, FileWindow index, FileWindow data) implements Closeable {
     private static final Pattern INDEX_NAME = Pattern.compile("(\\d{13,18})\\.idx");
     private static final String MAGIC = "REEVIDX";
     private static final char VERSION = '1';
     private static final int ENTRY_BYTES = 16; // also the size of the header
     private static final int DATA_BYTES_PER_INDEX_BYTE = 8;
 
-    public static final int MAX_WINDOW_BYTES = 32 << 10;
+    static final int MAX_WINDOW_BYTES = 32 << 10;
 
     /** An entry of the index. It covers the bytes from {@code offset} to the next entry's. */
     record Span(long value, long offset, int run, int kind) {
@@ -37,20 +41,8 @@ public final class LogSegment implements Closeable {
         }
     }
 
-    private final long number;
-    private final long base;
-    private final FileWindow index;
-    private final FileWindow data;
-
-    private LogSegment(long number, long base, FileWindow index, FileWindow data) {
-        this.number = number;
-        this.base = base;
-        this.index = index;
-        this.data = data;
-    }
-
     /** Returns the segment numbers, oldest first. */
-    public static List<Long> numbers(Path directory) throws IOException {
+    static List<Long> numbers(Path directory) throws IOException {
         return Directories.list(directory).stream()
                 .map(file -> INDEX_NAME.matcher(file.getFileName().toString()))
                 .filter(Matcher::matches)
@@ -60,7 +52,7 @@ public final class LogSegment implements Closeable {
     }
 
     /** Returns empty if the segment is deleted or still being created. Buffers up to {@code windowBytes} of data. */
-    public static Optional<LogSegment> open(Path directory, long number, int windowBytes) throws IOException {
+    static Optional<LogSegment> open(Path directory, long number, int windowBytes) throws IOException {
         Path indexFile = directory.resolve(String.format(Locale.ROOT, "%013d.idx", number));
         FileWindow index = FileWindow.open(indexFile, windowBytes / DATA_BYTES_PER_INDEX_BYTE);
         if (index == null) {
@@ -107,22 +99,13 @@ public final class LogSegment implements Closeable {
         }
     }
 
-    long number() {
-        return number;
-    }
-
-    /** Returns the total size of all earlier segments. */
-    long base() {
-        return base;
-    }
-
-    public long size() throws IOException {
+    long size() throws IOException {
         return data.size();
     }
 
     /** Returns up to one buffer of data between {@code offset} and {@code limit}. */
-    public ByteBuffer bytes(long offset, long limit) throws IOException {
-        return data.read(offset, (int) Math.min(limit - offset, data.capacity()));
+    ByteBuffer bytes(long offset, long limit) throws IOException {
+        return data.read(offset, limit - offset);
     }
 
     /** Returns null past the last span. */

@@ -15,7 +15,7 @@ final class ReadThrottle {
     private static final double CORES = Runtime.getRuntime().availableProcessors() / 2.0;
 
     /** The {@link System#nanoTime} at which the readers are back within their CPU budget. */
-    private static final AtomicLong PAID_AT = new AtomicLong(System.nanoTime());
+    private static final AtomicLong RESUME_AT = new AtomicLong(System.nanoTime());
 
     private static final ThreadLocal<Long> CHARGED = ThreadLocal.withInitial(CurrentProcess::threadCpuNanos);
 
@@ -27,8 +27,8 @@ final class ReadThrottle {
         if (used >= SLICE_NANOS) {
             CHARGED.set(CHARGED.get() + used);
             long now = System.nanoTime();
-            long paidAt = PAID_AT.updateAndGet(before -> Math.max(before, now - used) + (long) (used / CORES));
-            LockSupport.parkNanos(paidAt - now);
+            long resumeAt = RESUME_AT.updateAndGet(before -> Math.max(before, now - used) + (long) (used / CORES));
+            LockSupport.parkNanos(resumeAt - now);
         }
     }
 }

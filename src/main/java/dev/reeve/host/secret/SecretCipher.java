@@ -4,16 +4,15 @@ import static java.nio.charset.StandardCharsets.ISO_8859_1;
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static java.util.Objects.requireNonNull;
 
-import dev.reeve.base.linux.CurrentProcess;
 import dev.reeve.base.linux.DescriptorLimit;
 import dev.reeve.base.linux.Directories;
+import dev.reeve.base.linux.RandomHex;
 import dev.reeve.base.value.Values;
 import dev.reeve.manifest.spec.SecretValue;
 import java.io.IOException;
 import java.nio.ByteBuffer;
 import java.nio.file.Files;
 import java.nio.file.Path;
-import java.nio.file.StandardOpenOption;
 import java.security.GeneralSecurityException;
 import java.security.SecureRandom;
 import java.util.Arrays;
@@ -31,18 +30,13 @@ public record SecretCipher(Path keyFile) {
     private static final int KEY_BYTES = 32;
     private static final int NONCE_BYTES = 12;
     private static final int TAG_BITS = 128;
-    private static final int OWNER_ONLY = 0600;
 
     /** Call only while no secret is stored. A new key must never replace a lost one. */
     public void createKeyIfAbsent() throws IOException {
         if (Files.notExists(keyFile)) {
             DescriptorLimit.requireAvailable();
-            Path directory = requireNonNull(keyFile.getParent());
-            Directories.createPrivate(directory);
-            Path draft = Files.createTempFile(directory, ".key", "");
-            Directories.setOwnerAndMode(draft, CurrentProcess.uid(), CurrentProcess.gid(), OWNER_ONLY);
-            Files.writeString(draft, HexFormat.of().formatHex(random(KEY_BYTES)) + "\n", StandardOpenOption.SYNC);
-            Directories.rename(draft, keyFile);
+            Directories.createPrivate(requireNonNull(keyFile.getParent()));
+            Directories.replacePrivate(keyFile, RandomHex.secret(KEY_BYTES) + "\n");
         }
     }
 
@@ -56,22 +50,23 @@ public record SecretCipher(Path keyFile) {
 
     /** Returns the nonce, followed by the ciphertext and its tag. */
     public byte[] encrypt(String name, long version, SecretValue value) throws IOException {
-        byte[] nonce = random(NONCE_BYTES);
+        byte[] nonce = new byte[NONCE_BYTES];
+        new SecureRandom().nextBytes(nonce);
         try {
-            byte[] sealed = cipher(Cipher.ENCRYPT_MODE, nonce, name, version).doFinal(value.reveal());
-            return ByteBuffer.allocate(NONCE_BYTES + sealed.length)
+            byte[] encrypted = cipher(Cipher.ENCRYPT_MODE, nonce, name, version).doFinal(value.reveal());
+            return ByteBuffer.allocate(NONCE_BYTES + encrypted.length)
                     .put(nonce)
-                    .put(sealed)
+                    .put(encrypted)
                     .array();
         } catch (GeneralSecurityException impossible) {
             throw new IllegalStateException(impossible);
         }
     }
 
-    public SecretValue decrypt(String name, long version, byte[] sealed) throws IOException {
+    public SecretValue decrypt(String name, long version, byte[] encrypted) throws IOException {
         try {
-            return new SecretValue(cipher(Cipher.DECRYPT_MODE, Arrays.copyOf(sealed, NONCE_BYTES), name, version)
-                    .doFinal(sealed, NONCE_BYTES, Math.max(0, sealed.length - NONCE_BYTES)));
+            return new SecretValue(cipher(Cipher.DECRYPT_MODE, Arrays.copyOf(encrypted, NONCE_BYTES), name, version)
+                    .doFinal(encrypted, NONCE_BYTES, Math.max(0, encrypted.length - NONCE_BYTES)));
         } catch (GeneralSecurityException | IllegalArgumentException mismatch) {
             throw new IOException(
                     "the key in " + keyFile + " cannot decrypt the secret " + Values.quote(name)
@@ -111,16 +106,5 @@ public record SecretCipher(Path keyFile) {
             throw new IOException(keyFile + " is not a key of 64 hexadecimal digits");
         }
         return HexFormat.of().parseHex(text);
-    }
-
-    private static byte[] random(int length) {
-        byte[] bytes = new byte[length];
-        Entropy.SOURCE.nextBytes(bytes);
-        return bytes;
-    }
-
-    /** Initialised lazily, so that an agent without secrets does not pay for it. */
-    private static final class Entropy {
-        static final SecureRandom SOURCE = new SecureRandom();
     }
 }

@@ -60,13 +60,8 @@ public final class BackupArchive extends OutputStream {
         put(label, 100, String.format(Locale.ROOT, "%07o\0%07o\0%07o\0%011o\0%011o\0", 0600, 0, 0, record.length, 0));
         put(label, 148, " ".repeat(8) + "g");
         put(label, 257, "ustar\0" + "00");
-        put(
-                label,
-                148,
-                String.format(
-                        Locale.ROOT,
-                        "%06o\0",
-                        new String(label, ISO_8859_1).chars().sum()));
+        int checksum = new String(label, ISO_8859_1).chars().sum();
+        put(label, 148, String.format(Locale.ROOT, "%06o\0", checksum));
         System.arraycopy(record, 0, label, BLOCK_BYTES, record.length);
         return label;
     }

@@ -28,16 +28,11 @@ final class CheckedTar extends BulkInputStream {
                 scanner.scan(buffer, offset, count);
             }
             return count;
-        } catch (EOFException cut) {
-            throw remember(truncated());
-        } catch (IOException other) {
-            throw remember(other);
+        } catch (IOException cause) {
+            IOException found = cause instanceof EOFException ? truncated() : cause;
+            failure = found;
+            throw found;
         }
-    }
-
-    private IOException remember(IOException found) {
-        failure = found;
-        return found;
     }
 
     /** Throws the failure that was found in the data read so far, if any. */

@@ -14,31 +14,20 @@ import org.jspecify.annotations.Nullable;
 /**
  * The data of a volume or snapshot that is being read. Deleting or replacing data always begins with a rename, so if
  * the data is still in place after a read, it was intact throughout.
+ *
+ * @param name identifies the data in error messages
+ * @param pin held open, so that the inode number cannot be reused for new data
  */
-final class CopySource implements AutoCloseable {
-    private final String name;
-    private final Path path;
-    private final Object identity;
-
-    /** Held open so that the inode number cannot be reused for new data. */
-    private final @Nullable OpenDirectory pin;
-
-    /** {@code name} identifies the data in error messages. */
+record CopySource(
+        String name, Path path, Object identity, @Nullable OpenDirectory pin) implements AutoCloseable {
     CopySource(String name, Path path) throws IOException {
-        this.name = name;
-        this.path = path;
-        this.identity = identityOf(path);
-        this.pin = Files.isSymbolicLink(path) ? null : OpenDirectory.open(path);
+        this(name, path, identityOf(path), Files.isSymbolicLink(path) ? null : OpenDirectory.open(path));
     }
 
     private static Object identityOf(Path path) throws IOException {
         return Files.isSymbolicLink(path)
                 ? Files.readSymbolicLink(path)
                 : Files.getAttribute(path, "unix:ino", LinkOption.NOFOLLOW_LINKS);
-    }
-
-    Path path() {
-        return path;
     }
 
     /** Runs a read, and fails if the data was removed or replaced during it. That error overrides any other. */

@@ -30,7 +30,7 @@ final class IncrementalCopy implements StagedCopy {
         }
     }
 
-    private static final int EXIT_NO_ROOM = 3;
+    private static final int EXIT_NO_SPACE = 3;
     private static final long MAX_RESERVE_BYTES = 256 << 20;
     private static final int RESERVE_DIVISOR = 20;
 
@@ -43,15 +43,11 @@ final class IncrementalCopy implements StagedCopy {
     /** Keeps its working files next to {@code target}. */
     IncrementalCopy(UserNamespace userNamespace, Path source, Path target) throws IOException {
         long disk = Files.getFileStore(requireNonNull(target.getParent())).getTotalSpace();
-        HostTool tool = userNamespace.tool(
-                List.of(
-                        BuildDirectory.current().shim().toString(),
-                        "mirror",
-                        source.toString(),
-                        target.resolveSibling("pool").toString(),
-                        target.toString(),
-                        Long.toString(Math.min(MAX_RESERVE_BYTES, disk / RESERVE_DIVISOR))),
-                userNamespace.asRoot(new ShimRequest()));
+        String reserve = Long.toString(Math.min(MAX_RESERVE_BYTES, disk / RESERVE_DIVISOR));
+        String shim = BuildDirectory.current().shim().toString();
+        String pool = target.resolveSibling("pool").toString();
+        List<String> command = List.of(shim, "mirror", source.toString(), pool, target.toString(), reserve);
+        HostTool tool = userNamespace.tool(command, userNamespace.asRoot(new ShimRequest()));
         commands = Pipe.open();
         session = new FutureTask<>(() -> run(tool));
         thread = Threads.platform("mirror").start(session);
@@ -67,7 +63,7 @@ final class IncrementalCopy implements StagedCopy {
         try (InputStream input = Channels.newInputStream(commands.source())) {
             StderrTail stderr = new StderrTail();
             int code = tool.run(input, replies, stderr);
-            if (code == EXIT_NO_ROOM) {
+            if (code == EXIT_NO_SPACE) {
                 throw new NoSpaceException();
             }
             stderr.throwIfFailed("the copy", code);

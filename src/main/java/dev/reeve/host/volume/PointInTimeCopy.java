@@ -78,9 +78,7 @@ final class PointInTimeCopy implements Closeable {
         }
     }
 
-    /**
-     * Each pass leaves less for the next. A disk file gets one pass, because finding its changes means reading it all.
-     */
+    /** Each pass leaves less for the next. A disk gets only one, because finding its changes means reading it all. */
     private void precopy() throws IOException, InterruptedException {
         int passes = writers(volumes.users().of(names)).containers().isEmpty() ? 1 : MAX_PRECOPIES;
         for (int pass = 0; pass < passes; pass++) {

@@ -70,12 +70,12 @@ final class TarScanner {
             try {
                 processHeader(header);
             } catch (IllegalArgumentException | IndexOutOfBoundsException | ArithmeticException damaged) {
-                throw problem();
+                throw invalid();
             }
         } else if (hasEntry && !expectsEntry) {
             zeros += BLOCK_BYTES;
         } else {
-            throw problem();
+            throw invalid();
         }
     }
 
@@ -94,7 +94,7 @@ final class TarScanner {
         }
         paxLeft = type == 'x' || type == 'X' ? size : 0;
         if (size < 0 || paxLeft > MAX_PAX_BYTES - pax.size() || zeros == BLOCK_BYTES) {
-            throw problem();
+            throw invalid();
         }
         zeros = 0;
         dataLeft = Math.addExact(size, -size & (BLOCK_BYTES - 1));
@@ -104,7 +104,7 @@ final class TarScanner {
     /** Call at the end of the stream. */
     void requireComplete() throws IOException {
         if (zeros < END_BYTES || filled != 0 || !endsInPadding()) {
-            throw problem();
+            throw invalid();
         }
     }
 
@@ -116,7 +116,7 @@ final class TarScanner {
                 .anyMatch(record -> zeros - END_BYTES < record && total % record == 0);
     }
 
-    private IOException problem() {
+    private IOException invalid() {
         return new IOException(
                 hasEntry ? "the archive is damaged or cut short" : "that is not a tar archive, or has no entry");
     }

@@ -64,19 +64,13 @@ public record VolumeAccess(Volumes volumes, Volumes.Uses uses) {
         String name = VolumeNames.of(id, mount);
         return volumes.withLock(name, () -> {
             Path data = volumes.data(name);
-            refuseIfInUse(
-                    name,
-                    holders(name).stream()
-                            .filter(other -> !other.run().equals(holder.run()) && (other.writes() || holder.writes()))
-                            .map(Holder::user),
-                    "another microVM");
+            Stream<Holder> conflicting = holders(name).stream()
+                    .filter(other -> !other.run().equals(holder.run()) && (other.writes() || holder.writes()));
+            refuseIfInUse(name, conflicting.map(Holder::user), "another microVM");
             if (!VolumeBackend.isDisk(data)) {
-                refuseIfInUse(
-                        name,
-                        uses.now().stream()
-                                .filter(use -> use.volume().equals(name) && use.running() && !use.microvm())
-                                .map(Volumes.Use::user),
-                        "a container");
+                Stream<Volumes.Use> containers =
+                        uses.now().stream().filter(use -> use.volume().equals(name) && use.running() && !use.microvm());
+                refuseIfInUse(name, containers.map(Volumes.Use::user), "a container");
             }
             prepare(id, mount, mayFill, seed);
             if (!VolumeBackend.isDisk(data)) {
@@ -149,11 +143,10 @@ public record VolumeAccess(Volumes volumes, Volumes.Uses uses) {
         boolean isNew = volumes.create(name, id.project(), mount.source() == null);
         Path data = volumes.data(name);
         VolumeMetadata metadata = volumes.metadata(name);
-        Optional<Path> source = !VolumeBackend.isDisk(data)
-                        && mount.copy()
-                        && (metadata.filling() || ((isNew || mayFill) && isEmpty(data)))
-                ? seed.find()
-                : Optional.empty();
+        boolean needsSeed = !VolumeBackend.isDisk(data)
+                && mount.copy()
+                && (metadata.filling() || ((isNew || mayFill) && isEmpty(data)));
+        Optional<Path> source = needsSeed ? seed.find() : Optional.empty();
         if (source.isPresent()) {
             volumes.update(name, metadata.project(), true);
             volumes.backend().copy(source.get(), data);
@@ -161,16 +154,16 @@ public record VolumeAccess(Volumes volumes, Volumes.Uses uses) {
         volumes.update(name, metadata.project().isEmpty() && !external ? id.project() : metadata.project(), false);
     }
 
-    private void convert(String name, Volumes.DataWriter filling) throws IOException, InterruptedException {
-        Path draft = volumes.createTempDirectory();
+    private void convert(String name, Volumes.DataWriter writer) throws IOException, InterruptedException {
+        Path temporary = volumes.createTempDirectory();
         try {
-            filling.writeTo(draft.resolve("data"));
-            volumes.move(volumes.swap(name, draft.resolve("data"), "before-conversion"), draft.resolve("data"));
+            writer.writeTo(temporary.resolve("data"));
+            volumes.move(volumes.swap(name, temporary.resolve("data"), "before-conversion"), temporary.resolve("data"));
         } catch (IOException failure) {
             throw new IOException(
                     "cannot convert the volume " + name + ", which is unchanged: " + Errno.explain(failure), failure);
         } finally {
-            volumes.backend().discard(draft);
+            volumes.backend().discard(temporary);
         }
     }
 

@@ -22,6 +22,7 @@ import java.nio.channels.FileChannel;
 import java.nio.channels.Pipe;
 import java.nio.file.Files;
 import java.nio.file.Path;
+import java.util.ArrayList;
 import java.util.List;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
@@ -148,17 +149,16 @@ record VolumeBackend(UserNamespace userNamespace, MicrovmHost microvmHost) {
     }
 
     /** Removes a temporary directory and its thin volumes. Checks only paths that a service cannot write to. */
-    void discard(Path draft) throws IOException, InterruptedException {
-        Path volume = draft.resolve("volume");
-        for (Path data : Stream.concat(
-                        Stream.of(draft.resolve("data"), volume.resolve("data")),
-                        Directories.list(volume.resolve("snapshots")).stream())
-                .toList()) {
+    void discard(Path temporary) throws IOException, InterruptedException {
+        Path volume = temporary.resolve("volume");
+        List<Path> candidates = new ArrayList<>(List.of(temporary.resolve("data"), volume.resolve("data")));
+        candidates.addAll(Directories.list(volume.resolve("snapshots")));
+        for (Path data : candidates) {
             if (ThinPool.isThinVolume(data)) {
                 new ThinPool(userNamespace).remove(data);
             }
         }
-        userNamespace.remove(draft);
+        userNamespace.remove(temporary);
     }
 
     private HostTool tar(String... arguments) throws IOException {

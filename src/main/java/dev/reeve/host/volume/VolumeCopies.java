@@ -60,7 +60,12 @@ public record VolumeCopies(Volumes volumes, Volumes.Uses uses) {
             if (!VolumeBackend.isDisk(source.path()) && (live || snapshot != null)) {
                 pack(source, archive);
             } else if (snapshot != null) {
-                packCopyOfDisk(source, archive);
+                // The guest that reads a disk may also write to it, so it gets a copy.
+                inTemporaryDirectory(copy -> {
+                    copyWhole(source, copy);
+                    volumes.backend().pack(copy, archive);
+                    return true;
+                });
             } else {
                 frozen = packPointInTime(volume, source, live, archive);
             }
@@ -97,15 +102,6 @@ public record VolumeCopies(Volumes volumes, Volumes.Uses uses) {
         }
     }
 
-    /** Archives a copy, because the guest that reads a disk may also write to it. */
-    private void packCopyOfDisk(CopySource source, OutputStream tar) throws IOException, InterruptedException {
-        inTemporaryDirectory(copy -> {
-            copyWhole(source, copy);
-            volumes.backend().pack(copy, tar);
-            return true;
-        });
-    }
-
     private void pack(CopySource source, OutputStream tar) throws IOException, InterruptedException {
         source.read(() -> {
             volumes.backend().pack(source.path(), tar);
@@ -136,11 +132,11 @@ public record VolumeCopies(Volumes volumes, Volumes.Uses uses) {
     }
 
     /** Swaps in the new data atomically once it is complete. The old data becomes a snapshot, so nothing is lost. */
-    private VolumeCopyResult replace(String volume, Volumes.DataWriter filling)
+    private VolumeCopyResult replace(String volume, Volumes.DataWriter writer)
             throws IOException, InterruptedException {
         refuseRunning(Mount.Named.check(volume));
         return inTemporaryDirectory(fresh -> {
-            filling.writeTo(fresh);
+            writer.writeTo(fresh);
             return volumes.withLock(volume, () -> {
                 refuseRunning(volume);
                 boolean isNew = volumes.create(volume, "", false);
@@ -156,12 +152,12 @@ public record VolumeCopies(Volumes volumes, Volumes.Uses uses) {
 
     /** Runs work in a temporary directory, and removes that even if a disconnected caller interrupted this thread. */
     private <T> T inTemporaryDirectory(TemporaryWork<T> work) throws IOException, InterruptedException {
-        Path draft = volumes.createTempDirectory();
+        Path temporary = volumes.createTempDirectory();
         try {
-            return work.into(draft.resolve("data"));
+            return work.into(temporary.resolve("data"));
         } finally {
             boolean interrupted = Thread.interrupted();
-            volumes.backend().discard(draft);
+            volumes.backend().discard(temporary);
             if (interrupted) {
                 Thread.currentThread().interrupt();
             }

@@ -1,6 +1,5 @@
 package dev.reeve.host.volume;
 
-import dev.reeve.base.json.DamagedFileException;
 import dev.reeve.base.json.Json;
 import dev.reeve.base.json.StoredJson;
 import dev.reeve.base.linux.Directories;
@@ -27,12 +26,7 @@ record VolumeMetadata(int version, String project, boolean anonymous, Instant cr
 
     /** If the file is lost or damaged, the volume counts as created by hand, so only {@code volume rm} deletes it. */
     static VolumeMetadata read(Path volume) throws IOException {
-        Optional<VolumeMetadata> stored;
-        try {
-            stored = StoredJson.read(volume.resolve(FILE), VERSION, VolumeMetadata.class);
-        } catch (DamagedFileException damaged) {
-            stored = Optional.empty();
-        }
+        Optional<VolumeMetadata> stored = StoredJson.readIfIntact(volume.resolve(FILE), VERSION, VolumeMetadata.class);
         return stored.isPresent()
                 ? stored.get()
                 : of("", false, Files.getLastModifiedTime(volume).toInstant());

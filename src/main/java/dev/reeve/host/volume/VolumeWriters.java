@@ -17,7 +17,7 @@ import java.util.TreeSet;
  * The runs that can write to some volumes, grouped by how they are frozen.
  *
  * @param unfreezable services that use a directory volume and have no cgroup that can be frozen
- * @param changing services whose cgroup is gone because their run is ending
+ * @param ending services whose cgroup is gone because their run is ending
  */
 record VolumeWriters(
         List<CgroupFreeze.Target> containers,

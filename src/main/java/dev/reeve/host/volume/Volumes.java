@@ -4,6 +4,7 @@ import static java.util.Objects.requireNonNull;
 
 import dev.reeve.api.VolumeInfo;
 import dev.reeve.base.concurrent.BackgroundTasks;
+import dev.reeve.base.concurrent.KeyedLock;
 import dev.reeve.base.concurrent.Threads;
 import dev.reeve.base.error.ErrorCode;
 import dev.reeve.base.error.RefusedException;
@@ -26,9 +27,6 @@ import java.time.format.DateTimeFormatter;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Locale;
-import java.util.Map;
-import java.util.concurrent.ConcurrentHashMap;
-import java.util.concurrent.locks.ReentrantLock;
 import java.util.function.Consumer;
 
 /**
@@ -51,14 +49,13 @@ public final class Volumes {
     private static final DateTimeFormatter TIMESTAMP =
             DateTimeFormatter.ofPattern("uuuuMMdd-HHmmss.SSS", Locale.ROOT).withZone(ZoneOffset.UTC);
 
-    private final UserNamespace userNamespace;
     private final VolumeBackend backend;
     private final Path directory;
     private final VolumeUsers running = new VolumeUsers();
-    private final Map<String, ReentrantLock> locks = new ConcurrentHashMap<>();
+    private final KeyedLock locks = new KeyedLock();
 
     public Volumes(UserNamespace userNamespace, MicrovmHost microvmHost) {
-        this.userNamespace = userNamespace;
+
         this.backend = new VolumeBackend(userNamespace, microvmHost);
         this.directory = userNamespace.capabilities().home().state().resolve("volumes");
     }
@@ -87,10 +84,10 @@ public final class Volumes {
             if (exists(name)) {
                 return false;
             }
-            Path draft = createTempDirectory();
-            Files.setAttribute(Files.createDirectory(draft.resolve("data")), "unix:mode", 0755);
-            VolumeMetadata.of(project, anonymous, Instant.now()).write(draft);
-            Directories.rename(draft, directory.resolve(name));
+            Path temporary = createTempDirectory();
+            Files.setAttribute(Files.createDirectory(temporary.resolve("data")), "unix:mode", 0755);
+            VolumeMetadata.of(project, anonymous, Instant.now()).write(temporary);
+            Directories.rename(temporary, directory.resolve(name));
             return true;
         });
     }
@@ -159,10 +156,7 @@ public final class Volumes {
         }));
     }
 
-    /**
-     * Cleans up after earlier agents. Saves half-swapped data as a snapshot, and deletes temporary directories in the
-     * background.
-     */
+    /** Saves data that an earlier agent left half swapped, and deletes its temporary directories in the background. */
     public void recover(Consumer<Exception> onFailure) throws IOException {
         for (String name : names()) {
             for (Path staged : Directories.list(directory.resolve(name))) {
@@ -175,10 +169,10 @@ public final class Volumes {
                 }
             }
         }
-        for (Path draft : Directories.list(directory.resolve(".drafts"))) {
+        for (Path temporary : Directories.list(directory.resolve(".drafts"))) {
             Threads.platform("discard").start(() -> {
                 try {
-                    backend.discard(draft);
+                    backend.discard(temporary);
                 } catch (IOException | InterruptedException failure) {
                     onFailure.accept(failure);
                 }
@@ -202,14 +196,12 @@ public final class Volumes {
     }
 
     public static RefusedException unknown(String name, List<String> known) {
-        return new RefusedException(
-                ErrorCode.NOT_FOUND,
-                "There is no volume " + Values.quote(name) + "."
-                        + known.stream()
-                                .filter(other -> other.endsWith("_" + name))
-                                .findFirst()
-                                .map(other -> " Did you mean '" + other + "'?")
-                                .orElse(Spelling.hint(name, known)));
+        String hint = known.stream()
+                .filter(other -> other.endsWith("_" + name))
+                .findFirst()
+                .map(other -> " Did you mean '" + other + "'?")
+                .orElse(Spelling.hint(name, known));
+        return new RefusedException(ErrorCode.NOT_FOUND, "There is no volume " + Values.quote(name) + "." + hint);
     }
 
     Path snapshots(String name) {
@@ -222,27 +214,25 @@ public final class Volumes {
 
     /** Creates a temporary directory. If it is left behind, the next agent removes it. */
     Path createTempDirectory() throws IOException {
-        Path draft = directory.resolve(".drafts", LaunchRecord.newToken());
-        Directories.createPrivate(draft);
-        return draft;
+        Path temporary = directory.resolve(".drafts", LaunchRecord.newToken());
+        Directories.createPrivate(temporary);
+        return temporary;
     }
 
     /** Moves a tree into a new temporary directory, under the name {@code what}. Returns that directory. */
     Path moveAside(Path tree, String what) throws IOException, InterruptedException {
         FileTrees.refuseMounts(tree);
-        Path draft = createTempDirectory();
-        move(tree, draft.resolve(what));
-        return draft;
+        Path temporary = createTempDirectory();
+        move(tree, temporary.resolve(what));
+        return temporary;
     }
 
-    /**
-     * Moving a directory to another parent needs write access to it, which a rootless agent lacks for a container's.
-     */
+    /** Moves as root if necessary. A rootless agent cannot write to a container's directory, which a move needs. */
     void move(Path source, Path target) throws IOException, InterruptedException {
         try {
             Directories.rename(source, target);
         } catch (AccessDeniedException notOwn) {
-            userNamespace
+            backend.userNamespace()
                     .asRoot("mv", "-T", "--", source.toString(), target.toString())
                     .run();
             Directories.sync(requireNonNull(target.getParent()));
@@ -259,13 +249,7 @@ public final class Volumes {
 
     /** Runs {@code change} under the volume's lock, so that no run can acquire the volume during it. */
     <T> T withLock(String name, BackgroundTasks.Work<T> change) throws IOException, InterruptedException {
-        ReentrantLock lock = locks.computeIfAbsent(name, _ -> new ReentrantLock());
-        lock.lockInterruptibly();
-        try {
-            return change.run();
-        } finally {
-            lock.unlock();
-        }
+        return locks.withLock(name, change);
     }
 
     private List<String> names() throws IOException {

@@ -37,9 +37,7 @@ final class RootfsBuilder implements AutoCloseable {
     private final boolean rootless;
     /** Keyed by resolved path. Writing into a directory changes its time, so these are applied last. */
     private final Map<String, Instant> directoryTimes = new HashMap<>();
-    /**
-     * The resolved paths that the current layer created, and their parents. The layer's whiteouts do not remove these.
-     */
+    /** The resolved paths that the current layer created, and their parents. Its whiteouts do not remove these. */
     private final Set<String> currentLayerPaths = new HashSet<>();
 
     /** With {@code rootless}, skips the devices, owners and attributes that the user cannot create. */
