@@ -108,7 +108,7 @@ public record OwnershipCheck(
 
     /** Call off the loop. The images must be pinned, because they declare volumes too. */
     ResourceNameConflicts conflictsOf(Project pinned) {
-        return ResourceNameConflicts.of(pinned.name(), pinned.services(), deletions.volumeCreators()::of);
+        return new ResourceNameConflicts(pinned.name(), pinned.services(), deletions.volumeCreators()::of);
     }
 
     /** Call before services are given the project's storage. */

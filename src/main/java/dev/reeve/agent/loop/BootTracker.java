@@ -85,7 +85,15 @@ final class BootTracker {
 
     void track(String project, int layersComplete, MonotonicTime now) {
         unsaved.boot(project, OptionalInt.of(layersComplete));
-        inProgress.put(project, new BootProgress(supervisor, project, layersComplete, this::recordEvent, now));
+        inProgress.put(
+                project,
+                new BootProgress(
+                        project,
+                        supervisor.goals(project),
+                        supervisor.views(project),
+                        layersComplete,
+                        this::recordEvent,
+                        now));
     }
 
     void observe(InstanceView view, MonotonicTime now) {

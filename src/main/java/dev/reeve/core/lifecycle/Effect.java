@@ -1,5 +1,7 @@
 package dev.reeve.core.lifecycle;
 
+import static java.util.Objects.requireNonNull;
+
 import dev.reeve.manifest.spec.HealthCheck;
 import dev.reeve.manifest.spec.ServiceSpec;
 
@@ -12,8 +14,11 @@ public sealed interface Effect {
     record Stop(InstanceId id, long run) implements Effect {}
 
     /** Runs a health probe. {@code ready} is true if the run has ever been ready. */
-    record Check(InstanceId id, long run, long probe, boolean ready, ServiceSpec spec, HealthCheck check)
-            implements Effect {}
+    record Check(InstanceId id, long run, long probe, boolean ready, ServiceSpec spec) implements Effect {
+        public HealthCheck check() {
+            return requireNonNull(spec.healthCheck());
+        }
+    }
 
     /** Removes the instance's files and other resources, except its logs. */
     record Destroy(InstanceId id, long run) implements Effect {}

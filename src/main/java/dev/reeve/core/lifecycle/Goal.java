@@ -1,11 +1,13 @@
 package dev.reeve.core.lifecycle;
 
 import com.fasterxml.jackson.annotation.JsonInclude;
+import dev.reeve.manifest.spec.DependencyGraph;
 import dev.reeve.manifest.spec.ServiceSpec;
-import java.time.Duration;
+import java.util.Collection;
 import java.util.List;
 import java.util.Map;
 import java.util.NavigableMap;
+import java.util.Optional;
 import java.util.TreeMap;
 import java.util.stream.IntStream;
 import java.util.stream.Stream;
@@ -43,16 +45,9 @@ public record Goal(
         lastRevision = Math.max(lastRevision, revision);
     }
 
-    public Goal(
-            String project,
-            String owner,
-            ServiceSpec spec,
-            Desire desire,
-            long revision,
-            long attempt,
-            long lastRevision,
-            @Nullable Rollout rollout) {
-        this(project, owner, spec, desire, revision, attempt, lastRevision, rollout, null);
+    /** Returns the first goal of a service. */
+    public static Goal running(String project, String owner, ServiceSpec spec, long revision, long lastRevision) {
+        return new Goal(project, owner, spec, Desire.RUNNING, revision, 0, lastRevision, null, null);
     }
 
     /** Returns the goal for the replicas that a fleet has placed on a node. {@code spec} supplies the dependencies. */
@@ -77,10 +72,20 @@ public record Goal(
 
     /** Returns the numbers of the replicas that should exist. */
     public IntStream replicas() {
-        return allocated != null
-                ? allocated.keySet().stream().mapToInt(Integer::intValue)
-                : IntStream.rangeClosed(
-                        1, desire == Desire.REMOVED ? 0 : spec.policy().replicas());
+        if (allocated != null) {
+            return allocated.keySet().stream().mapToInt(Integer::intValue);
+        }
+        return IntStream.rangeClosed(
+                1, desire == Desire.REMOVED ? 0 : spec.policy().replicas());
+    }
+
+    /** Counts the replicas, except those that a fleet has ordered to stop. */
+    long replicasToRun() {
+        return allocated == null
+                ? replicas().count()
+                : allocated.values().stream()
+                        .filter(own -> own.order() != DesiredState.STOP)
+                        .count();
     }
 
     boolean hasReplica(int replica) {
@@ -89,28 +94,30 @@ public record Goal(
                 : desire != Desire.REMOVED && replica <= spec.policy().replicas();
     }
 
-    /** Returns true if a fleet has given the replica this desired state. */
-    boolean hasOrder(int replica, DesiredState order) {
-        ReplicaGoal own = allocated == null ? null : allocated.get(replica);
-        return own != null && own.order() == order;
-    }
-
-    boolean hasUnreadyDependencyInFleet(int replica) {
-        ReplicaGoal own = allocated == null ? null : allocated.get(replica);
-        return own != null && own.dependencyUnready();
-    }
-
-    Duration restartDelayInFleet(int replica) {
-        ReplicaGoal own = allocated == null ? null : allocated.get(replica);
-        return own == null ? Duration.ZERO : Duration.ofMillis(own.restartDelayMillis());
+    /** Returns the goal that a fleet has given to a replica on this node. */
+    Optional<ReplicaGoal> allocation(int replica) {
+        return Optional.ofNullable(allocated == null ? null : allocated.get(replica));
     }
 
     /** Returns the goal for one replica, which differs from this one only on a fleet's node. */
     Goal forReplica(int replica) {
-        ReplicaGoal own = allocated == null ? null : allocated.get(replica);
-        return own == null
-                ? this
-                : new Goal(project, owner, own.spec(), desire, own.revision(), own.attempt(), 0, null);
+        return allocation(replica)
+                .map(own -> new Goal(project, owner, own.spec(), desire, own.revision(), own.attempt(), 0, null, null))
+                .orElse(this);
+    }
+
+    /** Returns the graph of the goals' current specs. */
+    public static DependencyGraph graph(Collection<Goal> goals) {
+        return DependencyGraph.of(goals.stream().map(Goal::spec).toList());
+    }
+
+    public String name() {
+        return spec.name();
+    }
+
+    /** Returns true from the start of a rolling update until it is complete or rolled back, even while it is paused. */
+    public boolean midUpdate() {
+        return rollout != null && rollout.stage() != Rollout.Stage.UNDONE;
     }
 
     public ServiceId id() {
@@ -140,11 +147,11 @@ public record Goal(
     }
 
     public Goal with(Desire changed) {
-        return new Goal(project, owner, spec, changed, revision, attempt, lastRevision, rollout);
+        return new Goal(project, owner, spec, changed, revision, attempt, lastRevision, rollout, null);
     }
 
     public Goal with(String newOwner, ServiceSpec newSpec) {
-        return new Goal(project, newOwner, newSpec, desire, revision, attempt, lastRevision, rollout);
+        return new Goal(project, newOwner, newSpec, desire, revision, attempt, lastRevision, rollout, null);
     }
 
     public Goal withRollout(@Nullable Rollout next) {
@@ -152,16 +159,16 @@ public record Goal(
     }
 
     Goal withRollout(ServiceSpec newSpec, long newRevision, @Nullable Rollout next) {
-        return new Goal(project, owner, newSpec, desire, newRevision, attempt, lastRevision, next);
+        return new Goal(project, owner, newSpec, desire, newRevision, attempt, lastRevision, next, null);
     }
 
     /** Returns a goal with a new revision, which replaces all replicas at once. */
     public Goal revised() {
-        return new Goal(project, owner, spec, Desire.RUNNING, lastRevision + 1, attempt, lastRevision, null);
+        return new Goal(project, owner, spec, Desire.RUNNING, lastRevision + 1, attempt, lastRevision, null, null);
     }
 
     public Goal retried() {
         Rollout resumed = rollout == null ? null : rollout.resumed();
-        return new Goal(project, owner, spec, Desire.RUNNING, revision, attempt + 1, lastRevision, resumed);
+        return new Goal(project, owner, spec, Desire.RUNNING, revision, attempt + 1, lastRevision, resumed, null);
     }
 }

@@ -1,11 +1,14 @@
 package dev.reeve.core.lifecycle;
 
+import static dev.reeve.core.lifecycle.MonotonicTime.NEVER;
 import static java.util.Objects.requireNonNull;
 
 import dev.reeve.base.value.Durations;
 import dev.reeve.manifest.spec.HealthCheck;
 import dev.reeve.manifest.spec.ServiceSpec;
 import java.time.Duration;
+import java.util.Collections;
+import java.util.List;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -17,10 +20,6 @@ import org.jspecify.annotations.Nullable;
  * @param probes the number of probes sent; only the result of the last one counts
  * @param failures the number of consecutive failed probes
  * @param nextProbe {@link MonotonicTime#NEVER} while a probe is in flight, or if there is no health check
- * @param detail the last failed probe's message, or why the last probe could not be run
- * @param skipped whether the last probe could not be run
- * @param earlyPass when probes began to pass although the run was not listening; {@link MonotonicTime#NEVER} unless the
- *     last probe was such a pass
  * @param excuse the failures that are attributed to a dependency
  */
 record HealthState(
@@ -31,10 +30,17 @@ record HealthState(
         long probes,
         int failures,
         MonotonicTime nextProbe,
-        String detail,
-        boolean skipped,
-        MonotonicTime earlyPass,
+        LastProbe last,
         Excuse excuse) {
+    /**
+     * The result of the last probe.
+     *
+     * @param detail its message if it failed, or why it could not be run
+     * @param skipped whether it could not be run
+     * @param earlyPass when probes began to pass although the run was not listening; {@link MonotonicTime#NEVER} unless
+     *     this was such a pass
+     */
+    record LastProbe(String detail, boolean skipped, MonotonicTime earlyPass) {}
     /**
      * The first {@code failures} consecutive failures, and the time before {@code until}, do not count towards a
      * restart.
@@ -48,35 +54,25 @@ record HealthState(
 
     /** Returns the initial state. {@code wasReady} is true if an earlier agent saw the run become ready. */
     static HealthState begin(@Nullable HealthCheck check, boolean wasReady, MonotonicTime now) {
-        HealthState idle = check == null
-                ? reported(Health.NONE, true, now, false, "", false)
-                : reported(wasReady ? Health.HEALTHY : Health.STARTING, wasReady, now, false, "", false);
-        return check == null ? idle : idle.withProbes(0, now.plus(FIRST_INTERVAL));
+        if (check == null) {
+            return reported(Health.NONE, true, now, false, "", false);
+        }
+        return reported(wasReady ? Health.HEALTHY : Health.STARTING, wasReady, now, false, "", false)
+                .withProbes(0, now.plus(FIRST_INTERVAL));
     }
 
     /** Builds a state from only the fields that a node reports to a server. */
     static HealthState reported(
             Health health, boolean ready, MonotonicTime since, boolean overdue, String detail, boolean skipped) {
         int failures = detail.isEmpty() || skipped ? 0 : 1;
-        return new HealthState(
-                health,
-                ready,
-                since,
-                overdue,
-                0,
-                failures,
-                MonotonicTime.NEVER,
-                detail,
-                skipped,
-                MonotonicTime.NEVER,
-                new Excuse(0, since));
+        LastProbe last = new LastProbe(detail, skipped, NEVER);
+        return new HealthState(health, ready, since, overdue, 0, failures, NEVER, last, new Excuse(0, since));
     }
 
     /** Returns when the run must be ready or, for a job, complete. There is no deadline while probes pass early. */
     MonotonicTime deadline(ServiceSpec spec) {
-        return overdue || (ready && !spec.policy().job()) || !earlyPass.equals(MonotonicTime.NEVER)
-                ? MonotonicTime.NEVER
-                : since.plus(spec.readinessLimit());
+        boolean met = ready && !spec.policy().job();
+        return overdue || met || !last.earlyPass().equals(NEVER) ? NEVER : since.plus(spec.readinessLimit());
     }
 
     /**
@@ -85,7 +81,7 @@ record HealthState(
      */
     MonotonicTime restartAt(ServiceSpec spec, Duration delay) {
         if (health != Health.UNHEALTHY || !spec.restartsWhenUnhealthy(ready)) {
-            return MonotonicTime.NEVER;
+            return NEVER;
         }
         if (!ready) {
             return excuse.until().plus(spec.readinessLimit()).orLater(since.plus(delay));
@@ -94,7 +90,7 @@ record HealthState(
         int counted = failures - excuse.failures();
         long intervals =
                 Math.ceilDiv(delay.toMillis(), Math.max(1, check.interval().toMillis()));
-        return counted >= check.retries() && counted > intervals ? since : MonotonicTime.NEVER;
+        return counted >= check.retries() && counted > intervals ? since : NEVER;
     }
 
     /**
@@ -103,12 +99,11 @@ record HealthState(
      */
     HealthState excused(MonotonicTime now) {
         Excuse longer = new Excuse(failures + 1, now);
-        return new HealthState(
-                health, ready, since, overdue, probes, failures, nextProbe, detail, skipped, earlyPass, longer);
+        return new HealthState(health, ready, since, overdue, probes, failures, nextProbe, last, longer);
     }
 
     HealthState probing() {
-        return withProbes(probes + 1, MonotonicTime.NEVER);
+        return withProbes(probes + 1, NEVER);
     }
 
     HealthState unanswered(MonotonicTime now) {
@@ -116,7 +111,7 @@ record HealthState(
     }
 
     boolean awaits(long probe) {
-        return probe == probes && nextProbe.equals(MonotonicTime.NEVER);
+        return probe == probes && nextProbe.equals(NEVER);
     }
 
     HealthState passed(HealthCheck check, MonotonicTime now) {
@@ -135,34 +130,21 @@ record HealthState(
     HealthState passedEarly(ServiceSpec spec, boolean settingUp, String why, MonotonicTime now) {
         HealthCheck check = requireNonNull(spec.healthCheck());
         Duration half = spec.readinessLimit().dividedBy(2);
-        MonotonicTime first = earlyPass.orEarlier(now);
+        MonotonicTime first = last.earlyPass().orEarlier(now);
         MonotonicTime counts = settingUp
                 ? first.plus(half)
                 : since.plus(check.dockerFirstProbeDelay()).orEarlier(since.plus(half));
         if (ready || counts.hasCome(now)) {
             return passed(check, now);
         }
-        MonotonicTime next =
-                now.plus(startupInterval(check, nextFailureCount())).orEarlier(counts);
-        return new HealthState(
-                Health.STARTING, false, since, overdue, probes, nextFailureCount(), next, why, false, first, excuse);
+        MonotonicTime next = now.plus(startupInterval(check)).orEarlier(counts);
+        return probed(Health.STARTING, nextFailureCount(), next, new LastProbe(why, false, first));
     }
 
     HealthState failed(HealthCheck check, String why, MonotonicTime now) {
         Health verdict = (ready ? nextFailureCount() >= check.retries() : overdue) ? Health.UNHEALTHY : health;
-        MonotonicTime next = now.plus(ready ? check.interval() : startupInterval(check, nextFailureCount()));
-        return new HealthState(
-                verdict,
-                ready,
-                since,
-                overdue,
-                probes,
-                nextFailureCount(),
-                next,
-                why,
-                false,
-                MonotonicTime.NEVER,
-                excuse);
+        MonotonicTime next = now.plus(ready ? check.interval() : startupInterval(check));
+        return probed(verdict, nextFailureCount(), next, new LastProbe(why, false, NEVER));
     }
 
     private int nextFailureCount() {
@@ -172,61 +154,50 @@ record HealthState(
     /** Records a probe that could not be run, which is neither a pass nor a failure. */
     HealthState skipped(HealthCheck check, String why, MonotonicTime now) {
         MonotonicTime next = now.plus(ready ? check.interval() : MAX_STARTUP_INTERVAL);
-        return new HealthState(
-                health,
-                ready,
-                since,
-                overdue,
-                probes,
-                failures,
-                next,
-                "its health check could not be run: " + why,
-                true,
-                MonotonicTime.NEVER,
-                excuse);
+        return probed(health, failures, next, new LastProbe("its health check could not be run: " + why, true, NEVER));
+    }
+
+    private HealthState probed(Health verdict, int newFailures, MonotonicTime next, LastProbe result) {
+        return new HealthState(verdict, ready, since, overdue, probes, newFailures, next, result, excuse);
     }
 
     /** Marks the run as overdue. If its last probe could not be run, it is not unhealthy until one really fails. */
     HealthState pastDeadline() {
-        Health verdict = ready || skipped ? health : Health.UNHEALTHY;
-        return new HealthState(
-                verdict, ready, since, true, probes, failures, nextProbe, detail, skipped, earlyPass, excuse);
+        Health verdict = ready || last.skipped() ? health : Health.UNHEALTHY;
+        return new HealthState(verdict, ready, since, true, probes, failures, nextProbe, last, excuse);
     }
 
     HealthState withNewDeadline(MonotonicTime now) {
         Health verdict = ready ? health : Health.STARTING;
         Excuse longer = new Excuse(excuse.failures(), now);
-        return new HealthState(
-                verdict, ready, now, false, probes, failures, nextProbe, detail, skipped, earlyPass, longer);
+        return new HealthState(verdict, ready, now, false, probes, failures, nextProbe, last, longer);
     }
 
     private HealthState withProbes(long sent, MonotonicTime next) {
-        return new HealthState(health, ready, since, overdue, sent, failures, next, detail, skipped, earlyPass, excuse);
+        return new HealthState(health, ready, since, overdue, sent, failures, next, last, excuse);
     }
 
     /** Describes the run's health problem, or returns an empty string if there is none. */
     String problem(ServiceSpec spec) {
         String limit = Durations.format(spec.readinessLimit());
         if (!ready) {
-            String last = detail.isEmpty() ? "its health check has not answered" : detail;
+            String why = last.detail().isEmpty() ? "its health check has not answered" : last.detail();
             String rest = spec.restartsWhenUnhealthy(false) ? "" : ", and is left running";
-            return overdue ? "was not ready within " + limit + rest + ": " + last : "";
+            return overdue ? "was not ready within " + limit + rest + ": " + why : "";
         }
         if (health == Health.UNHEALTHY) {
             boolean excused = excuse.failures() > failures;
             return "is unhealthy" + (excused ? ", and is left running while a dependency is not ready: " : ": ")
-                    + detail;
+                    + last.detail();
         }
         return overdue ? "has not completed within its start_timeout of " + limit + ", and is left running" : "";
     }
 
-    private static Duration startupInterval(HealthCheck check, int failures) {
+    private Duration startupInterval(HealthCheck check) {
         if (check.startInterval() != null) {
             return check.startInterval();
         }
-        long longest =
-                Math.min(MAX_STARTUP_INTERVAL.toMillis(), check.interval().toMillis());
-        return Duration.ofMillis(
-                Math.min(longest, Math.round(FIRST_INTERVAL.toMillis() * Math.pow(INTERVAL_GROWTH, failures - 1))));
+        long grown = Math.round(FIRST_INTERVAL.toMillis() * Math.pow(INTERVAL_GROWTH, failures));
+        return Collections.min(List.of(Duration.ofMillis(grown), MAX_STARTUP_INTERVAL, check.interval()));
     }
 }

@@ -1,6 +1,5 @@
 package dev.reeve.core.lifecycle;
 
-import java.time.Duration;
 import org.jspecify.annotations.Nullable;
 
 /** The state of one replica. {@code revision} and {@code attempt} are those of the goal that it last acted on. */
@@ -17,6 +16,11 @@ record Instance(InstanceId id, Phase phase, long revision, long attempt, RunHist
         return new Instance(id, phase, revision, attempt, next);
     }
 
+    /** Returns the instance with its run stopping because the goal no longer wants it. */
+    Instance stopping(Run run) {
+        return withPhase(new Phase.Stopping(run, Phase.Cause.REQUEST, "", ""));
+    }
+
     Instance following(Goal goal) {
         return new Instance(id, phase, goal.revision(), goal.attempt(), history);
     }
@@ -24,19 +28,5 @@ record Instance(InstanceId id, Phase phase, long revision, long attempt, RunHist
     /** Returns true if the instance has the goal's revision. {@code goal} is null if it should not run. */
     boolean hasRevisionOf(@Nullable Goal goal) {
         return goal != null && goal.revision() == revision;
-    }
-
-    /** Returns when the next probe, deadline or restart is due. */
-    MonotonicTime alarm(@Nullable Goal goal, Duration restartDelay) {
-        if (goal == null || !hasRevisionOf(goal)) {
-            return MonotonicTime.NEVER;
-        }
-        if (phase instanceof Phase.Started(Run _, HealthState healthState)) {
-            return healthState
-                    .nextProbe()
-                    .orEarlier(healthState.deadline(goal.spec()))
-                    .orEarlier(healthState.restartAt(goal.spec(), restartDelay));
-        }
-        return phase instanceof Phase.BackingOff backingOff ? backingOff.until() : MonotonicTime.NEVER;
     }
 }

@@ -19,6 +19,9 @@ enum InstanceCondition {
     /** Still has processes, but is due to be stopped or replaced. */
     LEAVING;
 
+    /** The conditions that a dependent can wait for. */
+    static final Set<InstanceCondition> AWAITED = Set.of(STARTED, READY, HEALTHY, COMPLETED);
+
     static InstanceCondition neededFor(Dependency.Condition condition) {
         return switch (condition) {
             case SERVICE_READY -> READY;
@@ -28,8 +31,9 @@ enum InstanceCondition {
         };
     }
 
+    /** {@code goal} is null unless the instance should run and has its revision. */
     static Set<InstanceCondition> of(Instance instance, @Nullable Goal goal) {
-        if (goal == null || !instance.hasRevisionOf(goal)) {
+        if (goal == null) {
             return instance.phase() instanceof Phase.Active ? Set.of(LEAVING) : Set.of();
         }
         return switch (instance.phase()) {
@@ -43,12 +47,8 @@ enum InstanceCondition {
                                 : Set.of(STARTED, READY, HEALTHY);
                     case UNHEALTHY -> Set.of(STARTED, TROUBLED);
                 };
-            case Phase.Completed _ -> {
-                if (!goal.spec().servesOthers()) {
-                    yield Set.of(STARTED, READY, COMPLETED);
-                }
-                yield instance.attempt() == goal.attempt() ? Set.of(STARTED, COMPLETED) : Set.of();
-            }
+            case Phase.Completed _ when !goal.spec().servesOthers() -> Set.of(STARTED, READY, COMPLETED);
+            case Phase.Completed _ -> instance.attempt() == goal.attempt() ? Set.of(STARTED, COMPLETED) : Set.of();
             case Phase.BackingOff _, Phase.Failed _ ->
                 instance.attempt() == goal.attempt() ? Set.of(TROUBLED) : Set.of();
             case Phase.Waiting _,

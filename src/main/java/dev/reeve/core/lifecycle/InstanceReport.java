@@ -31,38 +31,28 @@ public record InstanceReport(
             0, 0, InstanceState.WAITING, Health.NONE, false, "", null, MonotonicTime.NEVER, RunHistory.NONE, false);
 
     static InstanceReport of(Instance instance, InstanceView view) {
-        HealthState healthState = instance.phase() instanceof Phase.Started started ? started.healthState() : null;
+        HealthState health = instance.phase() instanceof Phase.Started started ? started.healthState() : null;
         return new InstanceReport(
                 instance.revision(),
                 instance.attempt(),
                 view.state(),
                 view.health(),
-                healthState != null && healthState.overdue(),
-                healthState != null ? healthState.detail() : view.reason(),
+                health != null && health.overdue(),
+                health != null ? health.last().detail() : view.reason(),
                 view.run(),
                 view.retryAt(),
                 view.history(),
-                healthState != null && healthState.skipped());
+                health != null && health.last().skipped());
     }
 
     /** Returns the report of an instance that has failed {@code tries} more times, and is backing off. */
-    public InstanceReport backingOff(
-            long goalRevision, long goalAttempt, String reason, int tries, MonotonicTime until) {
-        RunHistory worse = history;
+    public InstanceReport backingOff(long revision, long attempt, String reason, int tries, MonotonicTime until) {
+        RunHistory failed = history;
         for (int i = 0; i < tries; i++) {
-            worse = worse.failed(reason);
+            failed = failed.failed(reason);
         }
         return new InstanceReport(
-                goalRevision,
-                goalAttempt,
-                InstanceState.BACKING_OFF,
-                Health.NONE,
-                false,
-                reason,
-                null,
-                until,
-                worse,
-                false);
+                revision, attempt, InstanceState.BACKING_OFF, Health.NONE, false, reason, null, until, failed, false);
     }
 
     /**
@@ -76,30 +66,17 @@ public record InstanceReport(
                 && RebootRules.endedByItself(history);
     }
 
-    public InstanceReport withDetail(String words) {
-        return new InstanceReport(
-                revision, attempt, state, health, overdue, words, run, retryAt, history, probeSkipped);
+    public InstanceReport withDetail(String text) {
+        return new InstanceReport(revision, attempt, state, health, overdue, text, run, retryAt, history, probeSkipped);
     }
 
     /** Converts the report to another machine's revision numbers and clock. That clock is {@code ahead} of this one. */
     public InstanceReport translated(LongUnaryOperator revisions, Duration ahead) {
+        long newRevision = revisions.applyAsLong(revision);
+        Run newRun = run == null ? null : run.translated(revisions, ahead);
+        MonotonicTime newRetry = retryAt.equals(MonotonicTime.NEVER) ? retryAt : retryAt.plus(ahead);
         return new InstanceReport(
-                revisions.applyAsLong(revision),
-                attempt,
-                state,
-                health,
-                overdue,
-                detail,
-                run == null
-                        ? null
-                        : new Run(
-                                run.number(),
-                                revisions.applyAsLong(run.revision()),
-                                run.pid(),
-                                run.began().plus(ahead)),
-                retryAt.equals(MonotonicTime.NEVER) ? retryAt : retryAt.plus(ahead),
-                history,
-                probeSkipped);
+                newRevision, attempt, state, health, overdue, detail, newRun, newRetry, history, probeSkipped);
     }
 
     /** Returns true if the instance has processes and is not stopping. */
@@ -109,20 +86,11 @@ public record InstanceReport(
 
     Instance restore(InstanceId id) {
         Run known = requireNonNullElse(run, new Run(0, revision, 0, new MonotonicTime(0)));
+        boolean ready = state == InstanceState.RUNNING;
+        HealthState probed = HealthState.reported(health, ready, known.began(), overdue, detail, probeSkipped);
         Phase phase = switch (state) {
-            case STARTING, RUNNING ->
-                known.pid() == 0
-                        ? new Phase.Launching(known)
-                        : new Phase.Started(
-                                known,
-                                HealthState.reported(
-                                        health,
-                                        state == InstanceState.RUNNING,
-                                        known.began(),
-                                        overdue,
-                                        detail,
-                                        probeSkipped));
-            case STOPPING -> new Phase.Stopping(known, Phase.Cause.REQUEST, detail);
+            case STARTING, RUNNING -> known.pid() == 0 ? new Phase.Launching(known) : new Phase.Started(known, probed);
+            case STOPPING -> new Phase.Stopping(known, Phase.Cause.REQUEST, detail, "");
             case BACKING_OFF -> new Phase.BackingOff(retryAt, detail);
             case COMPLETED -> new Phase.Completed(detail);
             case FAILED -> new Phase.Failed(detail);

@@ -12,7 +12,7 @@ import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /** The mutable holder of one instance within its service. It remembers the last state that was published. */
-final class InstanceSlot implements InstanceReconciler.Context {
+final class InstanceSlot {
     private enum Management {
         /** The instance follows its service's goal, and is removed if the goal does not include it. */
         MANAGED,
@@ -80,6 +80,10 @@ final class InstanceSlot implements InstanceReconciler.Context {
         return management == Management.UNMANAGED && !service.project().isHalted();
     }
 
+    boolean runsUnmanaged() {
+        return isLeftAlone() && instance.phase() instanceof Phase.Started;
+    }
+
     void leaveUnmanaged() {
         management = Management.UNMANAGED;
     }
@@ -91,28 +95,34 @@ final class InstanceSlot implements InstanceReconciler.Context {
     /** Puts the instance under its service's goal. A run that matches the goal starts to be health-checked. */
     void manage(MonotonicTime now) {
         management = Management.MANAGED;
-        Goal goal = goal();
-        if (goal != null && instance.hasRevisionOf(goal) && instance.phase() instanceof Phase.Started started) {
-            instance = instance.withPhase(new Phase.Started(
-                    started.run(), HealthState.begin(goal.spec().healthCheck(), false, now)));
+        Goal goal = currentGoal();
+        if (goal != null && instance.phase() instanceof Phase.Started(Run run, HealthState _)) {
+            HealthState health = HealthState.begin(goal.spec().healthCheck(), false, now);
+            instance = instance.withPhase(new Phase.Started(run, health));
         }
     }
 
     void recount() {
-        Set<InstanceCondition> now = isLeftAlone() ? Set.of() : InstanceCondition.of(instance, goal());
+        Set<InstanceCondition> now = isLeftAlone() ? Set.of() : InstanceCondition.of(instance, currentGoal());
         service.count(conditions, now);
         conditions = now;
     }
 
-    @Override
-    public @Nullable Goal goal() {
+    /** Returns the goal if the instance should run, and otherwise null. */
+    @Nullable
+    Goal goal() {
         Goal goal = service.goal();
-        return goal != null
-                        && service.isWanted()
-                        && goal.hasReplica(replica())
-                        && !goal.hasOrder(replica(), DesiredState.STOP)
-                ? service.goalAt(replica(), goal.revisionOf(replica()))
-                : null;
+        if (goal == null || !service.isWanted() || !goal.hasReplica(replica()) || hasOrder(DesiredState.STOP)) {
+            return null;
+        }
+        return service.goalAt(replica(), goal.revisionOf(replica()));
+    }
+
+    /** Like {@link #goal}, but also null if the instance has another revision. */
+    @Nullable
+    Goal currentGoal() {
+        Goal goal = goal();
+        return instance.hasRevisionOf(goal) ? goal : null;
     }
 
     /** See {@link Supervisor#specOf}. */
@@ -128,10 +138,8 @@ final class InstanceSlot implements InstanceReconciler.Context {
 
     /** See {@link Supervisor#running}. */
     Optional<Effect.Launch> running() {
-        Goal goal = goal();
-        return goal != null
-                        && instance.hasRevisionOf(goal)
-                        && instance.phase() instanceof Phase.Started(Run run, HealthState _)
+        Goal goal = currentGoal();
+        return goal != null && instance.phase() instanceof Phase.Started(Run run, HealthState _)
                 ? Optional.of(new Effect.Launch(instance.id(), run.number(), run.revision(), goal.spec()))
                 : Optional.empty();
     }
@@ -142,9 +150,9 @@ final class InstanceSlot implements InstanceReconciler.Context {
 
     /** Adds the changes since the last call to the output. */
     void publish(SupervisorOutput changes) {
-        InstanceView view = InstanceView.of(this);
-        if (!view.equals(this.view)) {
-            this.view = view;
+        InstanceView previous = view;
+        view = InstanceView.of(this);
+        if (!view.equals(previous)) {
             changes.views().add(view);
         }
         if (view.progress() == InstanceView.Progress.GONE) {
@@ -152,17 +160,17 @@ final class InstanceSlot implements InstanceReconciler.Context {
             return;
         }
         StoredInstance last = stored;
-        StoredInstance memory = StoredInstance.of(instance, view);
-        if (last == null || last.state() != memory.state()) {
+        StoredInstance next = StoredInstance.of(instance, view);
+        if (last == null || last.state() != next.state()) {
             changes.events().add(new LifecycleEvent.StateChanged(view));
         }
-        if (memory.health() != (last == null ? Health.NONE : last.health()) && memory.health() != Health.NONE) {
+        if (next.health() != (last == null ? Health.NONE : last.health()) && next.health() != Health.NONE) {
             changes.events().add(new LifecycleEvent.HealthChanged(view));
         }
-        if (!memory.equals(last)) {
-            stored = memory;
+        if (!next.equals(last)) {
+            stored = next;
             if (!keepsStoredState) {
-                changes.instances().add(memory);
+                changes.instances().add(next);
             }
         }
     }
@@ -181,41 +189,43 @@ final class InstanceSlot implements InstanceReconciler.Context {
         return goal != null && goal.revisionOf(replica()) != goal.revision();
     }
 
-    @Override
-    public boolean isKept() {
+    /** Returns true if the instance should exist, even when it should not run. */
+    boolean isKept() {
         Goal goal = service.goal();
         return isUnmanaged() || (goal != null && goal.hasReplica(replica()));
     }
 
-    private boolean isHeldByFleet() {
-        Goal goal = service.goal();
-        return goal != null && goal.hasOrder(replica(), DesiredState.HOLD);
+    private Optional<ReplicaGoal> allocation() {
+        return Optional.ofNullable(service.goal()).flatMap(goal -> goal.allocation(replica()));
     }
 
-    @Override
-    public boolean mayStart() {
+    private boolean hasOrder(DesiredState order) {
+        return allocation().filter(own -> own.order() == order).isPresent();
+    }
+
+    boolean mayStart() {
         return unmetDependencies().findAny().isEmpty()
                 && !waitsForDependents()
                 && !waitsForRemovals()
                 && awaitedUpdate().isEmpty()
                 && !service.project().isHeld()
-                && !isHeldByFleet();
+                && !hasOrder(DesiredState.HOLD);
     }
 
-    @Override
-    public boolean hasUnreadyDependency() {
-        Goal goal = service.goal();
-        return (goal != null && goal.hasUnreadyDependencyInFleet(replica())) || service.hasUnreadyDependency();
+    /** Returns true if a direct or indirect dependency is not ready. */
+    boolean hasUnreadyDependency() {
+        return allocation().filter(ReplicaGoal::dependencyUnready).isPresent()
+                || service.hasUnreadyDependency(_ -> false);
     }
 
-    @Override
-    public Duration restartDelay() {
-        Goal goal = service.goal();
-        return goal == null ? Duration.ZERO : goal.restartDelayInFleet(replica());
+    /** Returns how long it can take to learn that a dependency on another node has failed. */
+    Duration restartDelay() {
+        return Duration.ofMillis(
+                allocation().map(ReplicaGoal::restartDelayMillis).orElse(0L));
     }
 
-    @Override
-    public boolean mayStop() {
+    /** Returns true once every dependent that is also stopping has stopped. */
+    boolean mayStop() {
         return !isLeftAlone() && !service.hasLeavingDependents();
     }
 
@@ -259,7 +269,7 @@ final class InstanceSlot implements InstanceReconciler.Context {
                 .map(service::describeWait)
                 .reduce((some, another) -> some + ", " + another)
                 .or(() -> awaitedUpdate().map(name -> name + " to be updated"))
-                .or(() -> Optional.of("its dependencies").filter(_ -> isHeldByFleet()))
+                .or(() -> Optional.of("its dependencies").filter(_ -> hasOrder(DesiredState.HOLD)))
                 .or(() -> Optional.of("its dependents to stop").filter(_ -> waitsForDependents()))
                 .map(waits -> "waiting for " + waits)
                 .orElse(service.project().isHeld() ? "waiting to be booted" : "waiting for removed services to stop");

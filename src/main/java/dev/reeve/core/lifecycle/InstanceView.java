@@ -48,7 +48,7 @@ public record InstanceView(
                         slot.hasUnsatisfiableDependency() ? Progress.STUCK : Progress.UNDER_WAY,
                         slot.waitReason());
             case Phase.Launching _ -> new Summary(InstanceState.STARTING, Progress.UNDER_WAY, "");
-            case Phase.Started started -> started(started.healthState(), instance.hasRevisionOf(goal) ? goal : null);
+            case Phase.Started started -> started(started.healthState(), slot.currentGoal());
             case Phase.Stopping stopping ->
                 stopping.blocked().isEmpty()
                         ? new Summary(InstanceState.STOPPING, Progress.UNDER_WAY, stopping.reason())
@@ -62,36 +62,33 @@ public record InstanceView(
             case Phase.Gone _ -> new Summary(InstanceState.STOPPED, Progress.GONE, killed);
         };
         boolean updating = goal != null && slot.service().isUpdating();
-        Summary look = updating && own.progress() == Progress.ARRIVED ? inRollout(slot, own.state()) : own;
+        Summary summary = updating && own.progress() == Progress.ARRIVED ? inRollout(slot, own.state()) : own;
         if (slot.isUnmanaged()) {
             Progress progress = slot.isLeftAlone() ? Progress.ARRIVED : own.progress();
-            look = new Summary(own.state(), progress, UnmanagedService.REASON);
+            summary = new Summary(own.state(), progress, UnmanagedService.REASON);
         }
         Rollout rollout = goal == null ? null : goal.rollout();
-        boolean failedIt = rollout != null
-                && rollout.failure() != null
-                && rollout.failure().replica() == slot.replica();
+        Rollout.Failure failure = rollout == null ? null : rollout.failure();
+        boolean failedUpdate = failure != null && failure.replica() == slot.replica();
         return new InstanceView(
                 instance.id(),
-                look.state(),
-                instance.phase() instanceof Phase.Started started
-                        ? started.healthState().health()
-                        : Health.NONE,
+                summary.state(),
+                instance.phase() instanceof Phase.Started(Run _, HealthState probed) ? probed.health() : Health.NONE,
                 goal != null,
-                look.progress(),
+                summary.progress(),
                 instance.phase() instanceof Phase.Active active ? active.run() : null,
-                look.reason(),
+                summary.reason(),
                 instance.phase() instanceof Phase.BackingOff backingOff ? backingOff.until() : MonotonicTime.NEVER,
                 instance.history(),
-                failedIt ? requireNonNull(rollout).describeFailure() : "",
+                failedUpdate ? requireNonNull(rollout).describeFailure() : "",
                 updating
                         && requireNonNull(rollout).stage() == Rollout.Stage.BACKWARD
                         && slot.service().dependenciesAllowUpdate());
     }
 
-    public InstanceView withState(InstanceState shown, String why) {
+    public InstanceView withState(InstanceState newState, String newReason) {
         return new InstanceView(
-                id, shown, health, wanted, progress, run, why, retryAt, history, updateFailure, rollingBack);
+                id, newState, health, wanted, progress, run, newReason, retryAt, history, updateFailure, rollingBack);
     }
 
     public InstanceView withoutUpdateFailure() {
@@ -100,18 +97,9 @@ public record InstanceView(
 
     /** Returns the view of this instance after its removal. */
     public InstanceView gone() {
+        MonotonicTime never = MonotonicTime.NEVER;
         return new InstanceView(
-                id,
-                InstanceState.STOPPED,
-                Health.NONE,
-                false,
-                Progress.GONE,
-                null,
-                "",
-                MonotonicTime.NEVER,
-                history,
-                "",
-                false);
+                id, InstanceState.STOPPED, Health.NONE, false, Progress.GONE, null, "", never, history, "", false);
     }
 
     /** During a rollout no replica counts as arrived, because the update may still be rolled back. */
@@ -122,25 +110,21 @@ public record InstanceView(
         return new Summary(state, Progress.UNDER_WAY, slot.isBehind() ? "waits for its turn to be replaced" : "");
     }
 
-    private static Summary started(HealthState healthState, @Nullable Goal goal) {
-        InstanceState state = healthState.ready() ? InstanceState.RUNNING : InstanceState.STARTING;
+    private static Summary started(HealthState health, @Nullable Goal goal) {
+        InstanceState state = health.ready() ? InstanceState.RUNNING : InstanceState.STARTING;
         if (goal == null) {
             return new Summary(state, Progress.UNDER_WAY, "stops once its dependents have");
         }
-        String complaint = healthState.problem(goal.spec());
-        if (!complaint.isEmpty()) {
-            return new Summary(state, Progress.STUCK, complaint);
+        String problem = health.problem(goal.spec());
+        if (!problem.isEmpty()) {
+            return new Summary(state, Progress.STUCK, problem);
         }
-        if (!healthState.ready()) {
-            return new Summary(
-                    state,
-                    Progress.UNDER_WAY,
-                    healthState.detail().isEmpty() ? "" : "not ready yet: " + healthState.detail());
+        String detail = health.last().detail();
+        if (!health.ready()) {
+            return new Summary(state, Progress.UNDER_WAY, detail.isEmpty() ? "" : "not ready yet: " + detail);
         }
-        return new Summary(
-                state,
-                goal.spec().policy().job() ? Progress.UNDER_WAY : Progress.ARRIVED,
-                healthState.skipped() ? healthState.detail() : "");
+        Progress progress = goal.spec().policy().job() ? Progress.UNDER_WAY : Progress.ARRIVED;
+        return new Summary(state, progress, health.last().skipped() ? detail : "");
     }
 
     private record Summary(InstanceState state, Progress progress, String reason) {}

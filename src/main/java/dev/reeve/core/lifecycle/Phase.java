@@ -14,11 +14,7 @@ sealed interface Phase {
     record Started(Run run, HealthState healthState) implements Active {}
 
     /** The run is being stopped. {@code blocked} says why it cannot be, and is normally empty. */
-    record Stopping(Run run, Cause cause, String reason, String blocked) implements Active {
-        Stopping(Run run, Cause cause, String reason) {
-            this(run, cause, reason, "");
-        }
-    }
+    record Stopping(Run run, Cause cause, String reason, String blocked) implements Active {}
 
     record BackingOff(MonotonicTime until, String reason) implements Phase {}
 

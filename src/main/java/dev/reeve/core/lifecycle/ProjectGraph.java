@@ -2,9 +2,12 @@ package dev.reeve.core.lifecycle;
 
 import java.util.Collection;
 import java.util.HashSet;
+import java.util.List;
+import java.util.Objects;
 import java.util.Set;
 import java.util.SortedMap;
 import java.util.TreeMap;
+import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /** The services of one project, linked by their dependencies. */
@@ -21,6 +24,17 @@ final class ProjectGraph {
 
     Collection<ServiceNode> services() {
         return services.values();
+    }
+
+    List<Goal> goals() {
+        return services().stream()
+                .map(ServiceNode::goal)
+                .filter(Objects::nonNull)
+                .toList();
+    }
+
+    Stream<InstanceSlot> slots() {
+        return services().stream().flatMap(service -> service.slots().stream());
     }
 
     @Nullable

@@ -2,7 +2,6 @@ package dev.reeve.core.lifecycle;
 
 import static java.util.Objects.requireNonNull;
 
-import dev.reeve.manifest.spec.DependencyGraph;
 import java.util.ArrayList;
 import java.util.Comparator;
 import java.util.List;
@@ -70,15 +69,16 @@ public final class ProjectReconciler {
     public ProjectReconciler(
             String project,
             List<Goal> goals,
-            Map<InstanceId, Placed> posts,
-            Map<InstanceId, PlacementFailure> hindrances) {
+            Map<InstanceId, Placed> placed,
+            Map<InstanceId, PlacementFailure> failures) {
         this.graph = new ProjectGraph(project);
-        this.placed = posts;
-        this.placementFailures = hindrances;
-        goals.forEach(goal -> graph.findOrAdd(goal.spec().name()).setGoal(goal));
-        posts.forEach((id, post) -> graph.findOrAdd(id.name()).add(post.report().restore(id)));
+        this.placed = placed;
+        this.placementFailures = failures;
+        goals.forEach(goal -> graph.findOrAdd(goal.name()).setGoal(goal));
+        placed.forEach((id, placement) ->
+                graph.findOrAdd(id.name()).add(placement.report().restore(id)));
         graph.services().forEach(ServiceNode::reset);
-        slots().forEach(slot -> slot.set(presumed(slot)));
+        graph.slots().forEach(slot -> slot.set(presumed(slot)));
         graph.relink();
     }
 
@@ -86,40 +86,43 @@ public final class ProjectReconciler {
      * Returns the state that an instance will have once its node has carried out its order, as far as that is certain.
      */
     private Instance presumed(InstanceSlot slot) {
-        Instance seen = slot.instance();
+        Instance reported = slot.instance();
         Goal goal = slot.goal();
-        Placed post = placed.get(seen.id());
-        boolean active = seen.phase() instanceof Phase.Active;
-        Run unknown = new Run(0, seen.revision(), 0, LONG_AGO);
+        Placed placement = placed.get(reported.id());
+        boolean active = reported.phase() instanceof Phase.Active;
+        Run unknown = new Run(0, reported.revision(), 0, LONG_AGO);
         if (goal == null) {
-            if (post == null
-                    || post.lost()
-                    || (post.acknowledged() && !post.order().wantsRun() && !active)) {
-                return seen.withPhase(slot.isKept() ? new Phase.Stopped() : new Phase.Removing(0));
+            if (placement == null
+                    || placement.lost()
+                    || (placement.acknowledged() && !placement.order().wantsRun() && !active)) {
+                return reported.withPhase(slot.isKept() ? new Phase.Stopped() : new Phase.Removing(0));
             }
-            return active ? seen : seen.withPhase(new Phase.Stopping(unknown, Phase.Cause.REQUEST, ""));
+            return active ? reported : reported.stopping(unknown);
         }
-        PlacementFailure hindrance = placementFailures.get(seen.id());
-        if (hindrance != null && hindrance.blocks()) {
-            return seen.following(goal).withPhase(new Phase.Failed("is " + hindrance.reason()));
+        PlacementFailure failure = placementFailures.get(reported.id());
+        if (failure != null && failure.blocks()) {
+            return reported.following(goal).withPhase(new Phase.Failed("is " + failure.reason()));
         }
-        if (active && post != null && (post.lost() || post.outdated())) {
+        if (active && placement != null && (placement.lost() || placement.outdated())) {
             // The last report is stale, so no dependent may start on it, even before a new node is chosen.
-            return seen.withPhase(new Phase.Launching(unknown));
+            return reported.withPhase(new Phase.Launching(unknown));
         }
-        boolean outdated =
-                !seen.hasRevisionOf(goal) || seen.attempt() != goal.attempt() || seen.phase() instanceof Phase.Stopped;
+        boolean outdated = !reported.hasRevisionOf(goal)
+                || reported.attempt() != goal.attempt()
+                || reported.phase() instanceof Phase.Stopped;
         if (active) {
-            return outdated && seen.hasRevisionOf(goal) ? seen.withPhase(new Phase.Launching(unknown)) : seen;
+            return outdated && reported.hasRevisionOf(goal)
+                    ? reported.withPhase(new Phase.Launching(unknown))
+                    : reported;
         }
-        Instance next = outdated ? InstanceReconciler.step(seen, slot, 0, LONG_AGO) : seen;
-        return next.phase() instanceof Phase.Waiting && isOrdered(post, goal)
+        Instance next = outdated ? InstanceReconciler.step(slot, 0, LONG_AGO) : reported;
+        return next.phase() instanceof Phase.Waiting && isOrdered(placement, goal)
                 ? next.withPhase(new Phase.Launching(unknown))
                 : next;
     }
 
-    private static boolean isOrdered(@Nullable Placed post, Goal goal) {
-        return post != null && post.order() == DesiredState.RUN && post.revision() == goal.revision();
+    private static boolean isOrdered(@Nullable Placed placement, Goal goal) {
+        return placement != null && placement.order() == DesiredState.RUN && placement.revision() == goal.revision();
     }
 
     /**
@@ -127,11 +130,7 @@ public final class ProjectReconciler {
      * stop.
      */
     public List<Order> orders() {
-        Map<String, Integer> layers = DependencyGraph.of(graph.services().stream()
-                        .flatMap(service -> Stream.ofNullable(service.goal()))
-                        .map(Goal::spec)
-                        .toList())
-                .layers();
+        Map<String, Integer> layers = Goal.graph(graph.goals()).layers();
         return graph.services().stream()
                 .sorted(Comparator.comparing(
                         service -> layers.getOrDefault(service.id().name(), 0)))
@@ -154,19 +153,19 @@ public final class ProjectReconciler {
     private boolean runsOutOfContact(ServiceNode service) {
         return service.slots().stream()
                 .flatMap(slot -> Stream.ofNullable(placed.get(slot.instance().id())))
-                .anyMatch(post -> post.silent() && post.report().isUp());
+                .anyMatch(placement -> placement.silent() && placement.report().isUp());
     }
 
     private Optional<DesiredState> orderFor(InstanceSlot slot) {
         Goal goal = slot.goal();
-        Placed post = placed.get(slot.instance().id());
-        if (goal != null && isOrdered(post, goal)) {
+        Placed placement = placed.get(slot.instance().id());
+        if (goal != null && isOrdered(placement, goal)) {
             return Optional.of(DesiredState.RUN);
         }
-        boolean leaves = post != null
-                && !post.lost()
-                && post.report().isUp()
-                && (goal == null || post.report().revision() != goal.revision());
+        boolean leaves = placement != null
+                && !placement.lost()
+                && placement.report().isUp()
+                && (goal == null || placement.report().revision() != goal.revision());
         if (leaves && !slot.mayStop()) {
             return Optional.empty();
         }
@@ -180,59 +179,55 @@ public final class ProjectReconciler {
     public Review review(Map<String, MonitorPeriod> earlier, MonotonicTime now) {
         List<Goal> goals = new ArrayList<>();
         List<ServiceId> forgotten = new ArrayList<>();
-        List<LifecycleEvent> notices = new ArrayList<>();
+        List<LifecycleEvent> events = new ArrayList<>();
         Map<String, MonitorPeriod> watches = new TreeMap<>();
         RolloutReconciler rollouts = new RolloutReconciler();
         for (ServiceNode service : graph.services()) {
             Goal goal = service.goal();
-            if (goal != null && service.isRemoved() && service.slots().isEmpty() && !service.hasLeavingDependents()) {
+            if (goal != null && service.isGone()) {
                 forgotten.add(service.id());
             } else if (goal != null && service.isUpdating()) {
                 String step = goal.revision() + " " + goal.attempt() + " "
                         + requireNonNull(goal.rollout()).behind().size();
                 Optional.ofNullable(earlier.get(service.id().name()))
-                        .filter(watch -> watch.step().equals(step))
-                        .ifPresent(watch -> rollouts.resume(service, watch.since()));
-                rollouts.review(service, now, notices::add).ifPresent(goals::add);
+                        .filter(period -> period.step().equals(step))
+                        .ifPresent(period -> rollouts.resume(service, period.since()));
+                rollouts.review(service, now, events::add).ifPresent(goals::add);
                 rollouts.monitoredSince(service)
                         .ifPresent(since -> watches.put(service.id().name(), new MonitorPeriod(step, since)));
             }
         }
-        return new Review(goals, forgotten, notices, watches, rollouts.nextAlarm());
+        return new Review(goals, forgotten, events, watches, rollouts.nextAlarm());
     }
 
     /** Returns the instances, sorted by name and replica. */
     public List<InstanceView> views() {
-        return slots().map(this::view).toList();
+        return graph.slots().map(this::view).toList();
     }
 
     private InstanceView view(InstanceSlot slot) {
         InstanceView view = InstanceView.of(slot);
         Goal goal = slot.goal();
-        Placed post = placed.get(view.id());
-        PlacementFailure hindrance = placementFailures.get(view.id());
+        Placed placement = placed.get(view.id());
+        PlacementFailure failure = placementFailures.get(view.id());
         if (goal == null) {
             return view.run() != null && slot.mayStop() ? view.withState(InstanceState.STOPPING, "") : view;
         }
-        if (hindrance != null && (hindrance.blocks() || post == null)) {
-            return view.withState(InstanceState.WAITING, hindrance.reason());
+        if (failure != null && (failure.blocks() || placement == null)) {
+            return view.withState(InstanceState.WAITING, failure.reason());
         }
         if (view.state() == InstanceState.WAITING && slot.mayStart()) {
             return view.withState(InstanceState.WAITING, "waiting for the project's nodes to answer");
         }
-        if (post != null && isOrdered(post, goal) && post.report().state() == InstanceState.WAITING) {
+        if (placement != null
+                && isOrdered(placement, goal)
+                && placement.report().state() == InstanceState.WAITING) {
             return view.withState(
-                    view.state(), post.acknowledged() ? post.report().detail() : "");
+                    view.state(), placement.acknowledged() ? placement.report().detail() : "");
         }
-        return post != null
-                        && post.revision() == goal.revision()
-                        && post.report().isUp()
-                        && !slot.instance().hasRevisionOf(goal)
-                ? view.withState(view.state(), "is being replaced")
-                : view;
-    }
-
-    private Stream<InstanceSlot> slots() {
-        return graph.services().stream().flatMap(service -> service.slots().stream());
+        boolean ordered = placement != null
+                && placement.revision() == goal.revision()
+                && placement.report().isUp();
+        return ordered && slot.currentGoal() == null ? view.withState(view.state(), "is being replaced") : view;
     }
 }

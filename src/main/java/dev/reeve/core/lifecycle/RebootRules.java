@@ -4,12 +4,11 @@ import static java.util.Objects.requireNonNull;
 
 import dev.reeve.base.value.Signal;
 import dev.reeve.manifest.spec.Dependency;
-import dev.reeve.manifest.spec.DependencyGraph;
 import dev.reeve.manifest.spec.RestartPolicy;
 import java.util.HashSet;
 import java.util.List;
+import java.util.Optional;
 import java.util.Set;
-import java.util.stream.Stream;
 
 /**
  * Decides what a reboot or a halt does to instances. Every instance starts afresh, except those with {@code rerun: up}
@@ -22,11 +21,8 @@ final class RebootRules {
 
     /** Resets a project's instances for a boot. Call this before any of them is reconciled. */
     static void reset(ProjectGraph project) {
-        List<Goal> goals = project.services().stream()
-                .flatMap(service -> Stream.ofNullable(service.goal()))
-                .toList();
-        project.services().stream()
-                .flatMap(service -> service.slots().stream())
+        List<Goal> goals = project.goals();
+        project.slots()
                 .filter(slot -> !(slot.instance().phase() instanceof Phase.Active) && !staysEnded(slot))
                 .forEach(slot -> slot.set(slot.instance()
                         .withPhase(new Phase.Waiting())
@@ -35,28 +31,21 @@ final class RebootRules {
                 .flatMap(Goal::specs)
                 .anyMatch(spec -> spec.policy().restart().rerunsAtUp())) {
             Set<String> stalled = new HashSet<>();
-            DependencyGraph.of(goals.stream().map(Goal::spec).toList())
-                    .layers()
-                    .keySet()
-                    .forEach(name -> order(requireNonNull(project.find(name)), stalled));
+            Goal.graph(goals).layers().keySet().forEach(name -> order(requireNonNull(project.find(name)), stalled));
         }
     }
 
     /** Decides what a service waits for during the boot. {@code stalled} collects the services that will not start. */
     private static void order(ServiceNode service, Set<String> stalled) {
-        List<ServiceNode> obstacles = requireNonNull(service.goal()).spec().policy().dependsOn().stream()
+        List<Goal> obstacles = requireNonNull(service.goal()).spec().policy().dependsOn().stream()
                 .filter(dependency -> stalled.contains(dependency.service()))
-                .filter(dependency ->
-                        !isMet(dependency, requireNonNull(service.project().find(dependency.service()))))
-                .map(dependency -> requireNonNull(service.project().find(dependency.service())))
+                .flatMap(dependency -> obstacle(dependency, service.project()).stream())
                 .toList();
         for (InstanceSlot slot : service.slots()) {
             if (staysEnded(slot)) {
                 stalled.add(service.id().name());
             } else if (wasRunning(slot)) {
-                slot.excuse(obstacles.stream()
-                        .map(node -> requireNonNull(node.goal()))
-                        .toList());
+                slot.excuse(obstacles);
             } else if (!obstacles.isEmpty()) {
                 stalled.add(service.id().name());
             }
@@ -69,10 +58,14 @@ final class RebootRules {
         }
     }
 
-    private static boolean isMet(Dependency dependency, ServiceNode node) {
-        return node.slots().stream().allMatch(slot -> slot.instance().phase() instanceof Phase.Completed)
+    /** Returns the goal of a stalled dependency, unless it has completed and that is enough. */
+    private static Optional<Goal> obstacle(Dependency dependency, ProjectGraph project) {
+        ServiceNode node = requireNonNull(project.find(dependency.service()));
+        Goal goal = requireNonNull(node.goal());
+        boolean met = node.slots().stream().allMatch(slot -> slot.instance().phase() instanceof Phase.Completed)
                 && dependency.condition() != Dependency.Condition.SERVICE_HEALTHY
-                && !requireNonNull(node.goal()).spec().servesOthers();
+                && !goal.spec().servesOthers();
+        return met ? Optional.empty() : Optional.of(goal);
     }
 
     /** After a halt, only instances that had started are stored as {@code STOPPED}; see {@link #outlastsHalt}. */
@@ -94,10 +87,9 @@ final class RebootRules {
 
     private static boolean staysEnded(InstanceSlot slot) {
         Phase phase = slot.instance().phase();
-        return rerunsAtUp(slot)
-                && (phase instanceof Phase.Completed
-                        || (phase instanceof Phase.Failed
-                                && endedByItself(slot.instance().history())));
+        boolean failed =
+                phase instanceof Phase.Failed && endedByItself(slot.instance().history());
+        return rerunsAtUp(slot) && (phase instanceof Phase.Completed || failed);
     }
 
     /**
@@ -110,26 +102,21 @@ final class RebootRules {
     }
 
     private static boolean rerunsAtUp(InstanceSlot slot) {
-        Goal goal = slot.goal();
-        return goal != null
-                && slot.instance().hasRevisionOf(goal)
-                && goal.spec().policy().restart().rerunsAtUp();
+        Goal goal = slot.currentGoal();
+        return goal != null && goal.spec().policy().restart().rerunsAtUp();
     }
 
     /**
      * Restores the exit of a run from an earlier boot if its restart policy makes that exit final. Other runs count as
      * vanished.
      */
-    static RunEvent resolve(RunEvent report, InstanceSlot slot) {
-        if (report instanceof RunEvent.Ended ended
-                && ended.outcome() instanceof RunOutcome.Aborted vanishing
-                && vanishing.exit() != null
+    static RunEvent resolve(RunEvent event, InstanceSlot slot) {
+        if (event instanceof RunEvent.Ended(InstanceId id, long run, RunOutcome.Aborted(RunOutcome.Exit exit))
+                && exit != null
                 && rerunsAtUp(slot)) {
             RestartPolicy policy = requireNonNull(slot.goal()).spec().policy().restart();
-            if (vanishing.exit().code() == 0 || !policy.afterFailure()) {
-                return new RunEvent.Ended(report.id(), report.run(), vanishing.exit());
-            }
+            return exit.code() == 0 || !policy.afterFailure() ? new RunEvent.Ended(id, run, exit) : event;
         }
-        return report;
+        return event;
     }
 }

@@ -3,7 +3,6 @@ package dev.reeve.core.lifecycle;
 import java.util.Comparator;
 import java.util.LinkedHashSet;
 import java.util.NavigableSet;
-import java.util.Optional;
 import java.util.TreeSet;
 import java.util.function.Consumer;
 
@@ -121,16 +120,14 @@ final class ReconcileQueue {
 
     private boolean step(InstanceSlot slot, MonotonicTime now) {
         Instance before = slot.instance();
-        Instance after = InstanceReconciler.step(before, slot, nextRun, now);
+        Instance after = InstanceReconciler.step(slot, nextRun, now);
         if (after.equals(before)) {
             return false;
         }
-        Optional<Effect> effect = InstanceReconciler.effect(before, after, slot.goal());
-        effect.ifPresent(changes.effects()::add);
-        if (effect.filter(work -> work instanceof Effect.Launch || work instanceof Effect.Destroy)
-                .isPresent()) {
-            nextRun++;
-        }
+        InstanceReconciler.effect(before, after, slot.goal()).ifPresent(effect -> {
+            changes.effects().add(effect);
+            nextRun += effect instanceof Effect.Launch || effect instanceof Effect.Destroy ? 1 : 0;
+        });
         if (isTransient(before, after)) {
             slot.publish(changes);
         }
@@ -147,21 +144,15 @@ final class ReconcileQueue {
 
     private void setAlarm(InstanceSlot slot) {
         alarms.remove(slot);
-        slot.alarm = slot.instance().alarm(slot.goal(), slot.restartDelay());
+        slot.alarm = InstanceReconciler.alarm(slot);
         if (!slot.alarm.equals(MonotonicTime.NEVER)) {
             alarms.add(slot);
         }
     }
 
-    /**
-     * Forgets a removed service, but not while its dependents are stopping: its dependencies wait for them through it.
-     */
     private void forgetIfDone(ServiceNode service) {
         ProjectGraph project = service.project();
-        if (!service.isRemoved()
-                || !service.slots().isEmpty()
-                || service.hasLeavingDependents()
-                || !service.equals(project.find(service.id().name()))) {
+        if (!service.isGone() || !service.equals(project.find(service.id().name()))) {
             return;
         }
         changes.forgotten().add(service.id());

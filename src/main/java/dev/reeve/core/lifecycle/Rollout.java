@@ -8,9 +8,7 @@ import dev.reeve.manifest.spec.SupervisionPolicy;
 import java.util.Collection;
 import java.util.Map;
 import java.util.NavigableMap;
-import java.util.Optional;
 import java.util.TreeMap;
-import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -44,17 +42,16 @@ public record Rollout(
      */
     public static Goal replace(Goal old, Goal next, Map<Integer, Long> running) {
         SupervisionPolicy policy = next.spec().policy();
-        Optional<Rollout> unfinished = Optional.ofNullable(old.rollout()).filter(it -> it.stage != Stage.UNDONE);
         boolean gradual = !policy.job()
                 && (Math.max(policy.replicas(), old.spec().policy().replicas()) > 1 || policy.update() != null);
-        if (!gradual || old.desire() != Goal.Desire.RUNNING || (running.isEmpty() && unfinished.isEmpty())) {
+        if (!gradual || old.desire() != Goal.Desire.RUNNING || (running.isEmpty() && !old.midUpdate())) {
             return next.revised();
         }
-        long fallback = unfinished.map(Rollout::fallback).orElse(old.revision());
+        long fallback = old.midUpdate() ? requireNonNull(old.rollout()).fallback : old.revision();
         if (fallback != old.revision()
                 && next.spec().changesSince(old.atRevision(fallback).spec()).isEmpty()) {
-            return next.withRollout(
-                    next.spec(), fallback, towards(fallback, Stage.BACKWARD, old, running, fallback, null));
+            Rollout back = towards(fallback, Stage.BACKWARD, old, running, fallback, null);
+            return next.withRollout(next.spec(), fallback, back);
         }
         Goal revised = next.revised();
         return revised.withRollout(towards(revised.revision(), Stage.FORWARD, old, running, fallback, null));
@@ -69,10 +66,8 @@ public record Rollout(
         NavigableMap<Integer, Long> running = new TreeMap<>(rollout.behind);
         working.forEach(replica -> running.put(replica, goal.revision()));
         long fallback = rollout.fallback;
-        return goal.withRollout(
-                goal.atRevision(fallback).spec(),
-                fallback,
-                towards(fallback, Stage.BACKWARD, goal, running, fallback, failure));
+        Rollout back = towards(fallback, Stage.BACKWARD, goal, running, fallback, failure);
+        return goal.withRollout(goal.atRevision(fallback).spec(), fallback, back);
     }
 
     private static Rollout towards(
@@ -80,7 +75,8 @@ public record Rollout(
         NavigableMap<Integer, Long> behind = new TreeMap<>(running);
         behind.values().removeIf(revision -> revision == target);
         NavigableMap<Long, ServiceSpec> versions = new TreeMap<>();
-        Stream.concat(behind.values().stream(), Stream.of(fallback))
+        versions.put(fallback, from.atRevision(fallback).spec());
+        behind.values()
                 .forEach(revision -> versions.computeIfAbsent(
                         revision, _ -> from.atRevision(revision).spec()));
         return new Rollout(stage, false, behind, versions, fallback, failure);

@@ -13,7 +13,6 @@ import java.util.NavigableSet;
 import java.util.Optional;
 import java.util.TreeSet;
 import java.util.function.Consumer;
-import java.util.stream.Collectors;
 
 /**
  * Advances rollouts. Like {@link InstanceReconciler} it uses only the current state, so a new agent needs only the
@@ -25,7 +24,7 @@ final class RolloutReconciler {
 
     private final Map<ServiceNode, MonitorPeriod> periods = new HashMap<>();
     private final NavigableSet<MonitorPeriod> alarms = new TreeSet<>(Comparator.comparing(MonitorPeriod::until)
-            .thenComparing(watch -> watch.service().id().replica(1)));
+            .thenComparing(period -> period.service().id().replica(1)));
 
     MonotonicTime nextAlarm() {
         return alarms.isEmpty() ? MonotonicTime.NEVER : alarms.first().until();
@@ -49,7 +48,7 @@ final class RolloutReconciler {
     }
 
     /** Returns the service's next goal if the rollout should advance, finish, pause or roll back now. */
-    Optional<Goal> review(ServiceNode service, MonotonicTime now, Consumer<LifecycleEvent> notices) {
+    Optional<Goal> review(ServiceNode service, MonotonicTime now, Consumer<LifecycleEvent> events) {
         MonitorPeriod earlier = periods.remove(service);
         if (earlier != null) {
             alarms.remove(earlier);
@@ -60,17 +59,17 @@ final class RolloutReconciler {
         Goal goal = requireNonNull(service.goal());
         Rollout rollout = requireNonNull(goal.rollout());
         UpdatePolicy policy = requireNonNullElse(goal.spec().policy().update(), UpdatePolicy.DEFAULT);
-        Map<Boolean, List<InstanceSlot>> byTurn = service.slots().stream()
-                .filter(InstanceSlot::isKept)
-                .collect(Collectors.partitioningBy(InstanceSlot::isBehind));
-        List<InstanceSlot> behind = requireNonNull(byTurn.get(true));
-        List<InstanceSlot> ahead = requireNonNull(byTurn.get(false));
+        List<InstanceSlot> kept =
+                service.slots().stream().filter(InstanceSlot::isKept).toList();
+        List<InstanceSlot> behind = kept.stream().filter(InstanceSlot::isBehind).toList();
+        List<InstanceSlot> ahead =
+                kept.stream().filter(slot -> !slot.isBehind()).toList();
 
         boolean tolerant = policy.failureAction() == UpdatePolicy.OnFailure.CONTINUE;
         Optional<Rollout.Failure> failure =
                 ahead.stream().flatMap(slot -> failureOf(slot).stream()).findFirst();
         if (failure.isPresent() && !tolerant) {
-            return Optional.of(fail(goal, policy, ahead, failure.get(), notices));
+            return Optional.of(fail(goal, policy, ahead, failure.get(), events));
         }
         if (!ahead.stream().allMatch(slot -> slot.isReady() || (tolerant && hasFailed(slot)))) {
             return Optional.empty();
@@ -81,15 +80,15 @@ final class RolloutReconciler {
                 ahead.isEmpty() ? now : since.plus(policy.monitor()).plus(pauses ? policy.delay() : Duration.ZERO);
         // Do not stop a replica while its dependencies would keep the replacement from starting.
         if (!until.hasCome(now) || (!behind.isEmpty() && !service.dependenciesAllowUpdate())) {
-            MonitorPeriod watch = new MonitorPeriod(service, goal, since, until);
-            periods.put(service, watch);
+            MonitorPeriod period = new MonitorPeriod(service, goal, since, until);
+            periods.put(service, period);
             if (!until.hasCome(now)) {
-                alarms.add(watch);
+                alarms.add(period);
             }
             return Optional.empty();
         }
         return Optional.of(
-                behind.isEmpty() ? finish(goal, rollout, ahead, notices) : advance(goal, rollout, policy, behind));
+                behind.isEmpty() ? finish(goal, rollout, ahead, events) : advance(goal, rollout, policy, behind));
     }
 
     /** Picks the next replicas to replace, starting with those that are not ready. */
@@ -101,16 +100,17 @@ final class RolloutReconciler {
                 .toList()));
     }
 
-    private static Goal finish(Goal goal, Rollout rollout, List<InstanceSlot> all, Consumer<LifecycleEvent> notices) {
-        notices.accept(all.stream()
-                .filter(slot -> !slot.isReady())
-                .findFirst()
-                .<LifecycleEvent>map(slot -> new LifecycleEvent.UpdateFailed(
-                        slot.instance().id(), "is not ready, but failure_action is continue"))
-                .orElse(
-                        rollout.failure() == null
-                                ? new LifecycleEvent.UpdateComplete(goal.id())
-                                : new LifecycleEvent.RolledBack(goal.id())));
+    private static Goal finish(Goal goal, Rollout rollout, List<InstanceSlot> all, Consumer<LifecycleEvent> events) {
+        List<InstanceSlot> unready =
+                all.stream().filter(slot -> !slot.isReady()).toList();
+        if (!unready.isEmpty()) {
+            InstanceId id = unready.getFirst().instance().id();
+            events.accept(new LifecycleEvent.UpdateFailed(id, "is not ready, but failure_action is continue"));
+        } else if (rollout.failure() == null) {
+            events.accept(new LifecycleEvent.UpdateComplete(goal.id()));
+        } else {
+            events.accept(new LifecycleEvent.RolledBack(goal.id()));
+        }
         return goal.withRollout(rollout.finished());
     }
 
@@ -120,7 +120,7 @@ final class RolloutReconciler {
             UpdatePolicy policy,
             List<InstanceSlot> ahead,
             Rollout.Failure failure,
-            Consumer<LifecycleEvent> notices) {
+            Consumer<LifecycleEvent> events) {
         Rollout rollout = requireNonNull(goal.rollout());
         boolean undoes =
                 rollout.stage() == Rollout.Stage.FORWARD && policy.failureAction() == UpdatePolicy.OnFailure.ROLLBACK;
@@ -130,15 +130,15 @@ final class RolloutReconciler {
                 .toList();
         Goal next = undoes ? Rollout.undo(goal, working, failure) : goal.withRollout(rollout.pausedBy(failure));
         Rollout failed = requireNonNull(next.rollout());
-        notices.accept(new LifecycleEvent.UpdateFailed(
+        events.accept(new LifecycleEvent.UpdateFailed(
                 goal.id().replica(requireNonNull(failed.failure()).replica()), failed.describeFailure()));
         return next;
     }
 
     private static boolean hasFailed(InstanceSlot slot) {
-        return failureOf(slot).isPresent()
-                || (slot.instance().hasRevisionOf(slot.goal())
-                        && slot.instance().history().streak() > 0);
+        boolean crashed =
+                slot.currentGoal() != null && slot.instance().history().streak() > 0;
+        return crashed || failureOf(slot).isPresent();
     }
 
     private static Optional<Rollout.Failure> failureOf(InstanceSlot slot) {

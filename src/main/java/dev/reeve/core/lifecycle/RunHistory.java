@@ -48,15 +48,7 @@ public record RunHistory(
     }
 
     RunHistory lost(long total) {
-        return new RunHistory(
-                restarts,
-                streak,
-                lastRun,
-                readyRun,
-                exitCode,
-                graceExpired,
-                setbacks,
-                lastSetback,
-                Math.max(total, lostBytes));
+        long lost = Math.max(total, lostBytes);
+        return new RunHistory(restarts, streak, lastRun, readyRun, exitCode, graceExpired, setbacks, lastSetback, lost);
     }
 }

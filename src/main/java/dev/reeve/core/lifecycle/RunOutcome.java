@@ -9,25 +9,15 @@ public sealed interface RunOutcome {
      * The program exited or was killed.
      *
      * @param code the exit code, or 128 plus the number of the signal that killed it
-     * @param mishap a problem that makes this a failure whatever the code; normally empty
+     * @param fault a problem that makes this a failure whatever the code; normally empty
      */
     record Exit(int code, @Nullable Signal signal, MonotonicTime at, Killer killer, String fault)
             implements RunOutcome {
-        /** The mishap of a run that Reeve stopped because the service whose network it shared had ended. */
+        /** The fault of a run that Reeve stopped because the service whose network it shared had ended. */
         public static final String LOST_NETWORK = "lost the network that it shared";
 
         public Exit(int code, @Nullable Signal signal, MonotonicTime at, Killer killer) {
             this(code, signal, at, killer, "");
-        }
-
-        String describe() {
-            if (killer == Killer.MEMORY_LIMIT) {
-                return "ran out of memory, and was killed by the kernel";
-            }
-            if (!fault.isEmpty()) {
-                return fault;
-            }
-            return signal == null ? "exited with code " + code : "was killed by " + signal;
         }
     }
 
@@ -38,7 +28,7 @@ public sealed interface RunOutcome {
         MEMORY_LIMIT
     }
 
-    /** The program could not be started. {@code mayPass} is true if the cause may be temporary. */
+    /** The program could not be started. {@code retryable} is true if the cause may be temporary. */
     record LaunchFailed(String reason, boolean retryable) implements RunOutcome {}
 
     /** The shim died, so the exit code is unknown. */

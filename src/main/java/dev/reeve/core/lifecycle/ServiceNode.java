@@ -1,6 +1,9 @@
 package dev.reeve.core.lifecycle;
 
+import static java.util.Objects.requireNonNull;
+
 import dev.reeve.manifest.spec.Dependency;
+import dev.reeve.manifest.spec.SupervisionPolicy;
 import java.util.ArrayDeque;
 import java.util.ArrayList;
 import java.util.Collection;
@@ -16,6 +19,7 @@ import java.util.SortedMap;
 import java.util.TreeMap;
 import java.util.function.Consumer;
 import java.util.function.Predicate;
+import java.util.stream.LongStream;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
@@ -30,7 +34,7 @@ final class ServiceNode {
     private final int[] counts = new int[InstanceCondition.values().length];
     private final List<ServiceNode> dependents = new ArrayList<>();
     private final Map<Long, Goal> versions = new HashMap<>();
-    private int replicas;
+    private long replicas;
     private int leavingDependents;
     private boolean leaving;
     private boolean awaitsDependencies;
@@ -57,18 +61,11 @@ final class ServiceNode {
         return goal;
     }
 
-    void setGoal(Goal next) {
+    /** A null goal leaves the service unmanaged. */
+    void setGoal(@Nullable Goal next) {
         goal = next;
         versions.clear();
-        replicas = (int) next.replicas()
-                .filter(replica -> !next.hasOrder(replica, DesiredState.STOP))
-                .count();
-    }
-
-    void dropGoal() {
-        goal = null;
-        versions.clear();
-        replicas = 0;
+        replicas = next == null ? 0 : next.replicasToRun();
     }
 
     /** Returns the goal for one revision of a replica. During a rollout, that may be an earlier revision. */
@@ -81,10 +78,8 @@ final class ServiceNode {
     }
 
     boolean isUpdating() {
-        return isWanted()
-                && goal != null
-                && goal.rollout() != null
-                && goal.rollout().inProgress();
+        Rollout rollout = goal == null ? null : goal.rollout();
+        return isWanted() && rollout != null && rollout.inProgress();
     }
 
     /** Returns the first dependency that is being updated. */
@@ -122,32 +117,31 @@ final class ServiceNode {
         return goal == null ? !hasUnmanaged() : goal.desire() == Goal.Desire.REMOVED;
     }
 
+    /** A removed service stays while its dependents are stopping, because its dependencies wait for them through it. */
+    boolean isGone() {
+        return isRemoved() && slots.isEmpty() && !hasLeavingDependents();
+    }
+
     boolean hasUnmanaged() {
         return slots.values().stream().anyMatch(InstanceSlot::isUnmanaged);
     }
 
     /** Describes the unmanaged instances. Call this only if {@link #hasUnmanaged} is true. */
     UnmanagedService unmanaged() {
-        return new UnmanagedService(
-                id,
-                slots.values().stream()
-                        .filter(slot -> slot.isLeftAlone() && slot.instance().phase() instanceof Phase.Started)
-                        .map(slot ->
-                                new UnmanagedService.Replica(slot.instance().revision(), slot.fingerprint))
-                        .toList(),
-                slots.values().stream()
-                        .mapToLong(slot -> slot.instance().revision())
-                        .max()
-                        .orElse(0));
+        List<UnmanagedService.Replica> running = slots().stream()
+                .filter(InstanceSlot::runsUnmanaged)
+                .map(slot -> new UnmanagedService.Replica(slot.instance().revision(), slot.fingerprint))
+                .toList();
+        LongStream revisions =
+                slots().stream().mapToLong(slot -> slot.instance().revision());
+        return new UnmanagedService(id, running, revisions.max().orElse(0));
     }
 
     /**
      * An unmanaged service has no health check, so it counts as ready while it runs. That lets its dependents restart.
      */
     private boolean runsUnmanaged() {
-        return goal == null
-                && slots.values().stream()
-                        .anyMatch(slot -> slot.isLeftAlone() && slot.instance().phase() instanceof Phase.Started);
+        return goal == null && slots().stream().anyMatch(InstanceSlot::runsUnmanaged);
     }
 
     boolean isWanted() {
@@ -182,18 +176,10 @@ final class ServiceNode {
         dependencies().forEach(dependency -> dependency.dependents.add(this));
     }
 
-    /** Recomputes the conditions that other services see, and passes each affected service to {@code concerned}. */
-    void propagate(Consumer<ServiceNode> concerned) {
-        Set<InstanceCondition> now = EnumSet.noneOf(InstanceCondition.class);
-        for (InstanceCondition condition : List.of(
-                InstanceCondition.STARTED,
-                InstanceCondition.READY,
-                InstanceCondition.HEALTHY,
-                InstanceCondition.COMPLETED)) {
-            if (isWanted() && count(condition) == replicas) {
-                now.add(condition);
-            }
-        }
+    /** Recomputes the conditions that other services see, and passes each affected service to {@code affected}. */
+    void propagate(Consumer<ServiceNode> affected) {
+        Set<InstanceCondition> now = EnumSet.copyOf(InstanceCondition.AWAITED);
+        now.removeIf(condition -> !isWanted() || count(condition) != replicas);
         if (runsUnmanaged()) {
             now.addAll(List.of(InstanceCondition.STARTED, InstanceCondition.READY, InstanceCondition.HEALTHY));
         } else if (!isWanted() || count(InstanceCondition.TROUBLED) > 0) {
@@ -209,21 +195,21 @@ final class ServiceNode {
         }
         if (!now.equals(conditions)) {
             conditions = now;
-            dependents.forEach(concerned);
+            dependents.forEach(affected);
         }
-        propagateLeaving(concerned);
+        propagateLeaving(affected);
     }
 
     /** Propagates through services that have no processes, such as a finished job between a server and its database. */
-    private void propagateLeaving(Consumer<ServiceNode> concerned) {
+    private void propagateLeaving(Consumer<ServiceNode> affected) {
         boolean now = count(InstanceCondition.LEAVING) > 0 || leavingDependents > 0;
         if (now != leaving) {
             leaving = now;
             dependencies().forEach(dependency -> {
                 dependency.leavingDependents += now ? 1 : -1;
-                dependency.propagateLeaving(concerned);
+                dependency.propagateLeaving(affected);
                 if (!dependency.hasLeavingDependents()) {
-                    concerned.accept(dependency);
+                    affected.accept(dependency);
                 }
             });
         }
@@ -235,8 +221,8 @@ final class ServiceNode {
     }
 
     private boolean isProgressing(Dependency dependency) {
-        Set<InstanceCondition> traits = conditionsOf(dependency);
-        return !traits.contains(InstanceCondition.TROUBLED) && !traits.contains(InstanceCondition.COMPLETED);
+        Set<InstanceCondition> met = conditionsOf(dependency);
+        return !met.contains(InstanceCondition.TROUBLED) && !met.contains(InstanceCondition.COMPLETED);
     }
 
     /** Returns true if the dependency still has one of these goals, and is not waiting for its own dependencies. */
@@ -251,12 +237,11 @@ final class ServiceNode {
      */
     boolean isJobOfEachUp(Dependency dependency) {
         ServiceNode node = project.find(dependency.service());
-        return node != null
-                && node.goal != null
-                && node.isWanted()
-                && !node.awaitsDependencies
-                && node.goal.spec().policy().job()
-                && node.goal.spec().policy().restart().rerunsAtUp();
+        if (node == null || !node.isWanted() || node.awaitsDependencies) {
+            return false;
+        }
+        SupervisionPolicy policy = requireNonNull(node.goal).spec().policy();
+        return policy.job() && policy.restart().rerunsAtUp();
     }
 
     boolean hasLeavingDependents() {
@@ -264,24 +249,18 @@ final class ServiceNode {
     }
 
     Stream<Dependency> unmetDependencies() {
-        return declaredDependencies().filter(dependency -> {
-            Set<InstanceCondition> traits = conditionsOf(dependency);
-            boolean excused = !dependency.required()
-                    && (traits.contains(InstanceCondition.TROUBLED) || traits.contains(InstanceCondition.COMPLETED));
-            return !excused && !traits.contains(InstanceCondition.neededFor(conditionOf(dependency)));
-        });
+        return declaredDependencies()
+                .filter(dependency -> dependency.required() || isProgressing(dependency))
+                .filter(dependency ->
+                        !conditionsOf(dependency).contains(InstanceCondition.neededFor(conditionOf(dependency))));
     }
 
     /**
      * Returns true if a direct or indirect dependency could be why this service is unhealthy. One failed probe is
-     * enough, because the dependency's check may take longer to declare it unhealthy.
+     * enough, because the dependency's check may take longer to declare it unhealthy. Services that match
+     * {@code suspect} also count as not ready.
      */
-    boolean hasUnreadyDependency() {
-        return hasUnreadyDependency(_ -> false);
-    }
-
-    /** As {@link #hasUnreadyDependency()}, but services that match {@code doubtful} also count as not ready. */
-    boolean hasUnreadyDependency(Predicate<ServiceNode> doubtful) {
+    boolean hasUnreadyDependency(Predicate<ServiceNode> suspect) {
         Set<ServiceNode> seen = new HashSet<>();
         Deque<ServiceNode> pending = new ArrayDeque<>(List.of(this));
         while (!pending.isEmpty()) {
@@ -293,7 +272,7 @@ final class ServiceNode {
                 if (!node.isWanted()
                         || node.count(InstanceCondition.READY) < node.replicas
                         || node.count(InstanceCondition.FAILING) > 0
-                        || doubtful.test(node)) {
+                        || suspect.test(node)) {
                     return true;
                 }
                 if (seen.add(node)) {
@@ -325,16 +304,15 @@ final class ServiceNode {
         if (node != null && node.awaitsDependencies) {
             return "the dependencies of " + dependency.service();
         }
-        String aim = switch (conditionOf(dependency)) {
+        String target = switch (conditionOf(dependency)) {
             case SERVICE_READY -> " to be ready";
             case SERVICE_STARTED -> " to start";
             case SERVICE_HEALTHY -> " to be healthy";
             case SERVICE_COMPLETED_SUCCESSFULLY -> " to complete";
         };
-        String rest = conditionsOf(dependency).contains(InstanceCondition.COMPLETED)
-                ? " (it has exited)"
-                : " (it is stopped)";
-        return dependency.service() + aim + (cannotBeMet(dependency) ? rest : "");
+        boolean exited = conditionsOf(dependency).contains(InstanceCondition.COMPLETED);
+        String why = exited ? " (it has exited)" : " (it is stopped)";
+        return dependency.service() + target + (cannotBeMet(dependency) ? why : "");
     }
 
     private Set<InstanceCondition> conditionsOf(Dependency dependency) {

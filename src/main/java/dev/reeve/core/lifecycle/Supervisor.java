@@ -1,6 +1,7 @@
 package dev.reeve.core.lifecycle;
 
 import static java.util.Objects.requireNonNull;
+import static java.util.Objects.requireNonNullElseGet;
 
 import dev.reeve.manifest.spec.ServiceSpec;
 import java.util.ArrayList;
@@ -23,12 +24,12 @@ public final class Supervisor {
     /** Resumes from an earlier agent's stored state and runs. After a reboot, nothing starts until {@link #boot}. */
     public Supervisor(
             Collection<Goal> goals,
-            Collection<StoredInstance> memories,
+            Collection<StoredInstance> instances,
             Collection<FoundRun> found,
             boolean rebooted,
             MonotonicTime now) {
         goals.forEach(goal -> node(goal.id()).setGoal(goal));
-        for (StoredInstance stored : memories) {
+        for (StoredInstance stored : instances) {
             node(stored.id().service()).add(stored.restore()).stored = stored;
             queue.skipRunsUpTo(
                     Math.max(stored.history().lastRun(), stored.history().readyRun()));
@@ -46,8 +47,7 @@ public final class Supervisor {
     private void adopt(FoundRun found, MonotonicTime now) {
         queue.skipRunsUpTo(found.run());
         ServiceNode service = node(found.id().service());
-        InstanceSlot slot = Optional.ofNullable(service.slot(found.id().replica()))
-                .orElseGet(() -> service.add(Instance.fresh(found.id())));
+        InstanceSlot slot = find(found.id()).orElseGet(() -> service.add(Instance.fresh(found.id())));
         slot.fingerprint = found.fingerprint();
         Instance known = slot.instance();
         if (found.hasEnded() && found.run() <= known.history().lastRun()) {
@@ -60,8 +60,8 @@ public final class Supervisor {
                 ? goal.forReplica(slot.replica()).attempt()
                 : known.attempt();
         Instance instance = new Instance(found.id(), launching, found.revision(), attempt, known.history());
-        for (RunEvent report : found.events()) {
-            instance = Transitions.on(report, instance, goalFor(report, slot), now);
+        for (RunEvent event : found.events()) {
+            instance = Transitions.on(event, instance, goalFor(event, slot), now);
         }
         slot.set(instance);
     }
@@ -79,15 +79,13 @@ public final class Supervisor {
      */
     public void apply(String project, Plan plan, MonotonicTime now) {
         apply(plan.goals(), now);
-        ProjectGraph graph = projects.get(project);
         List<InstanceId> stopped = new ArrayList<>();
         List<InstanceId> removed = new ArrayList<>();
         for (Plan.Step step : plan.steps()) {
-            ServiceNode service = graph == null ? null : graph.find(step.service());
+            ServiceNode service = graph(project).find(step.service());
             if (service != null && service.goal() == null) {
-                service.slots()
-                        .forEach(slot -> (step.action() == Plan.Action.REMOVE ? removed : stopped)
-                                .add(slot.instance().id()));
+                List<InstanceId> ending = step.action() == Plan.Action.REMOVE ? removed : stopped;
+                service.slots().forEach(slot -> ending.add(slot.instance().id()));
             }
         }
         endUnmanaged(project, stopped, removed, now);
@@ -117,8 +115,7 @@ public final class Supervisor {
 
     private List<InstanceSlot> unmanagedAmong(List<InstanceId> ids) {
         return ids.stream()
-                .flatMap(id -> Stream.ofNullable(find(id)))
-                .filter(InstanceSlot::isUnmanaged)
+                .flatMap(id -> find(id).filter(InstanceSlot::isUnmanaged).stream())
                 .toList();
     }
 
@@ -126,7 +123,7 @@ public final class Supervisor {
     public void abandon(Collection<ServiceId> services, MonotonicTime now) {
         for (ServiceId id : services) {
             ServiceNode service = node(id);
-            service.dropGoal();
+            service.setGoal(null);
             service.slots().forEach(InstanceSlot::leaveUnmanaged);
         }
         recheck(now);
@@ -134,7 +131,7 @@ public final class Supervisor {
 
     /** Returns a project's unmanaged services, sorted by name. */
     public List<UnmanagedService> unmanaged(String project) {
-        return services(project)
+        return graph(project).services().stream()
                 .filter(ServiceNode::hasUnmanaged)
                 .map(ServiceNode::unmanaged)
                 .toList();
@@ -167,41 +164,38 @@ public final class Supervisor {
     }
 
     /** Applies an event from a run. Events for unknown instances are ignored. */
-    public void on(RunEvent report, MonotonicTime now) {
-        InstanceSlot slot = find(report.id());
-        if (slot != null) {
-            slot.set(Transitions.on(RebootRules.resolve(report, slot), slot.instance(), goalFor(report, slot), now));
+    public void on(RunEvent event, MonotonicTime now) {
+        find(event.id()).ifPresent(slot -> {
+            slot.set(Transitions.on(RebootRules.resolve(event, slot), slot.instance(), goalFor(event, slot), now));
             queue.reviewRollout(slot.service(), now); // before a restart can hide a crash
             queue.reconcile(slot, now);
             queue.drain(now);
-        }
+        });
     }
 
-    private @Nullable InstanceSlot find(InstanceId id) {
-        ProjectGraph project = projects.get(id.project());
-        ServiceNode service = project == null ? null : project.find(id.name());
-        return service == null ? null : service.slot(id.replica());
+    private Optional<InstanceSlot> find(InstanceId id) {
+        return Optional.ofNullable(graph(id.project()).find(id.name())).map(service -> service.slot(id.replica()));
     }
 
-    private static @Nullable Goal goalFor(RunEvent report, InstanceSlot slot) {
-        return report instanceof RunEvent.Launched
+    private static @Nullable Goal goalFor(RunEvent event, InstanceSlot slot) {
+        return event instanceof RunEvent.Launched
                 ? slot.service().goalAt(slot.replica(), slot.instance().revision())
                 : slot.goal();
     }
 
     /** Returns the report for a server, or empty if there is no such instance. */
     public Optional<InstanceReport> report(InstanceId id) {
-        return Optional.ofNullable(find(id)).map(slot -> InstanceReport.of(slot.instance(), slot.view()));
+        return find(id).map(slot -> InstanceReport.of(slot.instance(), slot.view()));
     }
 
     /** Returns the spec that an instance should run, or empty if it should not run. */
     public Optional<ServiceSpec> wanted(InstanceId id) {
-        return Optional.ofNullable(find(id)).map(InstanceSlot::goal).map(Goal::spec);
+        return find(id).map(InstanceSlot::goal).map(Goal::spec);
     }
 
     /** Returns the spec that an instance runs or would start with, if its goal still has that revision. */
     public Optional<ServiceSpec> specOf(InstanceId id) {
-        return Optional.ofNullable(find(id)).flatMap(InstanceSlot::spec);
+        return find(id).flatMap(InstanceSlot::spec);
     }
 
     /** Returns the spec of an instance that is running and is not due to be stopped or replaced. */
@@ -211,7 +205,7 @@ public final class Supervisor {
 
     /** Returns the launch of an instance that is running and is not due to be stopped or replaced. */
     public Optional<Effect.Launch> running(InstanceId id) {
-        return Optional.ofNullable(find(id)).flatMap(InstanceSlot::running);
+        return find(id).flatMap(InstanceSlot::running);
     }
 
     /** Returns when {@link #wake} next has work to do. */
@@ -235,25 +229,21 @@ public final class Supervisor {
 
     /** Returns a project's goals by name, including those of services that are being removed. */
     public List<Goal> goals(String project) {
-        return services(project)
-                .flatMap(service -> Stream.ofNullable(service.goal()))
-                .toList();
+        return graph(project).goals();
     }
 
     /** Returns a project's instances, sorted by name and replica. */
     public List<InstanceView> views(String project) {
-        return services(project)
-                .flatMap(service -> service.slots().stream())
-                .map(InstanceSlot::view)
-                .toList();
+        return graph(project).slots().map(InstanceSlot::view).toList();
     }
 
-    private Stream<ServiceNode> services(String project) {
-        return Optional.ofNullable(projects.get(project)).stream().flatMap(graph -> graph.services().stream());
+    /** An unknown project has an empty graph. */
+    private ProjectGraph graph(String project) {
+        return requireNonNullElseGet(projects.get(project), () -> new ProjectGraph(project));
     }
 
     private Stream<InstanceSlot> slots() {
-        return projects.keySet().stream().flatMap(this::services).flatMap(service -> service.slots().stream());
+        return projects.values().stream().flatMap(ProjectGraph::slots);
     }
 
     private ServiceNode node(ServiceId id) {

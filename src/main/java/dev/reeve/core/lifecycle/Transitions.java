@@ -19,35 +19,34 @@ final class Transitions {
 
     private Transitions() {}
 
-    static Instance on(RunEvent report, Instance instance, @Nullable Goal goal, MonotonicTime now) {
-        if (instance.phase() instanceof Phase.Removing(long ticket)) {
-            return report instanceof RunEvent.Destroyed && report.run() == ticket
+    static Instance on(RunEvent event, Instance instance, @Nullable Goal goal, MonotonicTime now) {
+        if (instance.phase() instanceof Phase.Removing(long run)) {
+            return event instanceof RunEvent.Destroyed && event.run() == run
                     ? instance.withPhase(new Phase.Gone())
                     : instance;
         }
-        if (!(instance.phase() instanceof Phase.Active active) || active.run().number() != report.run()) {
+        if (!(instance.phase() instanceof Phase.Active active) || active.run().number() != event.run()) {
             return instance;
         }
-        Goal fitting = instance.hasRevisionOf(goal) ? goal : null;
-        return switch (report) {
-            case RunEvent.Launched launched -> launched(instance, active, launched, fitting, now);
-            case RunEvent.StopBegan _ -> stopBegan(instance, active, fitting);
+        Goal current = instance.hasRevisionOf(goal) ? goal : null;
+        return switch (event) {
+            case RunEvent.Launched launched -> launched(instance, active, launched, current, now);
+            case RunEvent.StopBegan _ -> stopBegan(instance, active, current);
             case RunEvent.StopBlocked blocked ->
-                active instanceof Phase.Stopping stopping
-                        ? instance.withPhase(new Phase.Stopping(
-                                stopping.run(), stopping.cause(), stopping.reason(), blocked.reason()))
+                active instanceof Phase.Stopping(Run run, Phase.Cause cause, String reason, String _)
+                        ? instance.withPhase(new Phase.Stopping(run, cause, reason, blocked.reason()))
                         : instance;
-            case RunEvent.Exited exited -> exited(instance, active, exited.outcome(), fitting);
-            case RunEvent.Ended ended -> ended(instance, active, ended.outcome(), fitting, now);
-            case RunEvent.Probed probed -> probed(instance, probed, fitting, now);
+            case RunEvent.Exited exited -> exited(instance, active, exited.outcome(), current);
+            case RunEvent.Ended ended -> ended(instance, active, ended.outcome(), current, now);
+            case RunEvent.Probed probed -> probed(instance, probed, current, now);
             case RunEvent.OutputLost lost -> instance.with(instance.history().lost(lost.total()));
             case RunEvent.Destroyed _ -> instance;
         };
     }
 
     private static Instance launched(
-            Instance instance, Phase.Active active, RunEvent.Launched report, @Nullable Goal goal, MonotonicTime now) {
-        Run run = new Run(active.run().number(), active.run().revision(), report.pid(), report.began());
+            Instance instance, Phase.Active active, RunEvent.Launched event, @Nullable Goal goal, MonotonicTime now) {
+        Run run = new Run(active.run().number(), active.run().revision(), event.pid(), event.began());
         return switch (active) {
             case Phase.Launching _ -> {
                 HealthCheck check = goal == null ? null : goal.spec().healthCheck();
@@ -65,37 +64,37 @@ final class Transitions {
             return instance;
         }
         return goal == null
-                ? instance.withPhase(new Phase.Stopping(active.run(), Phase.Cause.REQUEST, ""))
+                ? instance.stopping(active.run())
                 : fault(instance, active.run(), "was stopped by its shim, on a signal or an earlier agent's order");
     }
 
     static Instance fault(Instance instance, Run run, String reason) {
-        return instance.withPhase(new Phase.Stopping(run, Phase.Cause.FAULT, reason))
+        return instance.withPhase(new Phase.Stopping(run, Phase.Cause.FAULT, reason, ""))
                 .with(instance.history().failed(reason));
     }
 
-    private static Instance probed(Instance instance, RunEvent.Probed report, @Nullable Goal goal, MonotonicTime now) {
+    private static Instance probed(Instance instance, RunEvent.Probed event, @Nullable Goal goal, MonotonicTime now) {
         if (!(instance.phase() instanceof Phase.Started(Run run, HealthState healthState))
-                || !healthState.awaits(report.probe())) {
+                || !healthState.awaits(event.probe())) {
             return instance;
         }
         if (goal == null) {
             return instance.withPhase(new Phase.Started(run, healthState.unanswered(now))); // it may be wanted again
         }
         HealthCheck check = requireNonNull(goal.spec().healthCheck());
-        HealthState next = switch (report.result()) {
+        HealthState next = switch (event.result()) {
             case PASSED -> healthState.passed(check, now);
-            case PASSED_BEFORE_LISTENING -> healthState.passedEarly(goal.spec(), false, report.detail(), now);
-            case PASSED_DURING_SETUP -> healthState.passedEarly(goal.spec(), true, report.detail(), now);
-            case FAILED -> healthState.failed(check, report.detail(), now);
-            case SKIPPED -> healthState.skipped(check, report.detail(), now);
+            case PASSED_BEFORE_LISTENING -> healthState.passedEarly(goal.spec(), false, event.detail(), now);
+            case PASSED_DURING_SETUP -> healthState.passedEarly(goal.spec(), true, event.detail(), now);
+            case FAILED -> healthState.failed(check, event.detail(), now);
+            case SKIPPED -> healthState.skipped(check, event.detail(), now);
         };
         return instance.withPhase(new Phase.Started(run, next))
                 .with(next.ready() ? instance.history().ready(run.number()) : instance.history());
     }
 
-    private static Instance exited(Instance instance, Phase.Active active, RunOutcome ending, @Nullable Goal goal) {
-        RunHistory history = switch (ending) {
+    private static Instance exited(Instance instance, Phase.Active active, RunOutcome outcome, @Nullable Goal goal) {
+        RunHistory history = switch (outcome) {
             case RunOutcome.Exit exit ->
                 instance.history().exited(exit.code(), exit.killer() == RunOutcome.Killer.GRACE_PERIOD);
             case RunOutcome.LaunchFailed _, RunOutcome.ShimLost _ ->
@@ -105,30 +104,30 @@ final class Transitions {
         if (active instanceof Phase.Stopping) {
             return instance.with(history);
         }
-        if (goal == null || ending instanceof RunOutcome.Aborted) {
-            return instance.with(history).withPhase(new Phase.Stopping(active.run(), Phase.Cause.REQUEST, ""));
+        if (goal == null || outcome instanceof RunOutcome.Aborted) {
+            return instance.with(history).stopping(active.run());
         }
-        String reason = describe(ending);
-        return instance.with(completes(ending, goal) ? history : history.failed(reason))
-                .withPhase(new Phase.Stopping(active.run(), Phase.Cause.EXIT, reason));
+        String reason = describe(outcome);
+        return instance.with(completes(outcome, goal) ? history : history.failed(reason))
+                .withPhase(new Phase.Stopping(active.run(), Phase.Cause.EXIT, reason, ""));
     }
 
     private static Instance ended(
-            Instance instance, Phase.Active active, RunOutcome ending, @Nullable Goal goal, MonotonicTime now) {
-        Instance exited = exited(instance, active, ending, goal);
+            Instance instance, Phase.Active active, RunOutcome outcome, @Nullable Goal goal, MonotonicTime now) {
+        Instance exited = exited(instance, active, outcome, goal);
         Phase.Stopping stopping = (Phase.Stopping) exited.phase();
         Instance over = exited.with(exited.history().ended(stopping.run().number()));
-        if (goal == null || stopping.cause() == Phase.Cause.REQUEST || ending instanceof RunOutcome.Aborted) {
+        if (goal == null || stopping.cause() == Phase.Cause.REQUEST || outcome instanceof RunOutcome.Aborted) {
             return over.withPhase(new Phase.Waiting());
         }
-        if (stopping.cause() == Phase.Cause.EXIT && completes(ending, goal)) {
+        if (stopping.cause() == Phase.Cause.EXIT && completes(outcome, goal)) {
             return over.withPhase(new Phase.Completed(active instanceof Phase.Stopping ? LEFTOVERS : ""));
         }
         if (stopping.cause() == Phase.Cause.EXIT
-                && !retries(ending, goal.spec().policy().restart())) {
+                && !retries(outcome, goal.spec().policy().restart())) {
             return over.withPhase(new Phase.Failed(stopping.reason()));
         }
-        return backOff(over, stopping, goal.spec(), ending instanceof RunOutcome.Exit exit ? exit.at() : now);
+        return backOff(over, stopping, goal.spec(), outcome instanceof RunOutcome.Exit exit ? exit.at() : now);
     }
 
     private static Instance backOff(
@@ -142,8 +141,8 @@ final class Transitions {
                 worked && endedAt.since(run.began()).compareTo(backoff.resetAfter()) >= 0 ? 1 : history.streak() + 1;
         int limit = spec.policy().restart().limit();
         if (limit > 0 && streak > limit) {
-            return instance.withPhase(new Phase.Failed(
-                    stopping.reason() + "; gave up after " + limit + (limit == 1 ? " restart" : " restarts")));
+            String restarts = limit + (limit == 1 ? " restart" : " restarts");
+            return instance.withPhase(new Phase.Failed(stopping.reason() + "; gave up after " + restarts));
         }
         MonotonicTime until =
                 endedAt.plus(backoff.delay(streak)).orLater(run.began().plus(LAUNCH_SPACING));
@@ -151,26 +150,30 @@ final class Transitions {
                 .withPhase(new Phase.BackingOff(until, stopping.reason()));
     }
 
-    private static boolean completes(RunOutcome ending, Goal goal) {
-        return ending instanceof RunOutcome.Exit exit
+    private static boolean completes(RunOutcome outcome, Goal goal) {
+        return outcome instanceof RunOutcome.Exit exit
                 && exit.code() == 0
                 && exit.fault().isEmpty()
                 && !goal.spec().policy().restart().afterSuccess();
     }
 
-    private static boolean retries(RunOutcome ending, RestartPolicy policy) {
-        if (ending instanceof RunOutcome.Exit exit && exit.fault().equals(RunOutcome.Exit.LOST_NETWORK)) {
+    private static boolean retries(RunOutcome outcome, RestartPolicy policy) {
+        if (outcome instanceof RunOutcome.Exit exit && exit.fault().equals(RunOutcome.Exit.LOST_NETWORK)) {
             return true; // it did not end by itself
         }
-        return ending instanceof RunOutcome.LaunchFailed refusal
-                ? refusal.retryable() && policy.afterFailedLaunch()
+        return outcome instanceof RunOutcome.LaunchFailed failed
+                ? failed.retryable() && policy.afterFailedLaunch()
                 : policy.afterFailure();
     }
 
-    private static String describe(RunOutcome ending) {
-        return switch (ending) {
-            case RunOutcome.Exit exit -> exit.describe();
-            case RunOutcome.LaunchFailed refusal -> "could not start: " + refusal.reason();
+    private static String describe(RunOutcome outcome) {
+        return switch (outcome) {
+            case RunOutcome.Exit exit
+            when exit.killer() == RunOutcome.Killer.MEMORY_LIMIT -> "ran out of memory, and was killed by the kernel";
+            case RunOutcome.Exit exit when !exit.fault().isEmpty() -> exit.fault();
+            case RunOutcome.Exit exit when exit.signal() != null -> "was killed by " + exit.signal();
+            case RunOutcome.Exit exit -> "exited with code " + exit.code();
+            case RunOutcome.LaunchFailed failed -> "could not start: " + failed.reason();
             case RunOutcome.ShimLost _ -> "lost its shim, so its processes were stopped";
             case RunOutcome.Aborted _ -> "vanished";
         };

@@ -78,9 +78,9 @@ public final class ManifestChange {
         moved = !this.former.files().contains(next.manifest())
                 && !this.former.services().containsValue(next.manifest());
         goals.stream()
-                .filter(goal -> goal.desire() != Goal.Desire.REMOVED
-                        && !next.services().containsKey(goal.spec().name()))
-                .forEach(goal -> undefined.put(goal.spec().name(), goal));
+                .filter(goal ->
+                        goal.desire() != Goal.Desire.REMOVED && !next.services().containsKey(goal.name()))
+                .forEach(goal -> undefined.put(goal.name(), goal));
         keepDependencies();
     }
 
@@ -109,7 +109,7 @@ public final class ManifestChange {
         return remaining()
                 .filter(_ -> scope.whole())
                 .map(service -> {
-                    String file = currentPath(former.services().get(service));
+                    String file = fileOf(service);
                     return new Orphan(service, file.isEmpty() ? null : file, needed.get(service));
                 })
                 .toList();
@@ -138,12 +138,11 @@ public final class ManifestChange {
         List<GatewaySpec> gateways = new ArrayList<>(declared.gateways());
         for (GatewaySpec gateway : before.gateways()) {
             String service = gateway.service();
-            boolean isOrphan = undefined.containsKey(service)
-                    && (needed.containsKey(service)
-                            || isFromUnreadFile(former.services().get(service)));
-            if (gateways.stream().noneMatch(other -> other.service().equals(service))
-                    && (isOrphan
-                            || routes.stream().anyMatch(route -> route.via().equals(service)))) {
+            boolean kept = needed.containsKey(service)
+                    || isFromUnreadFile(former.services().get(service));
+            boolean used = routes.stream().anyMatch(route -> route.via().equals(service));
+            boolean listed = gateways.stream().anyMatch(other -> other.service().equals(service));
+            if (!listed && (used || (kept && undefined.containsKey(service)))) {
                 gateways.add(gateway);
             }
         }
@@ -153,9 +152,7 @@ public final class ManifestChange {
     /** Returns the outline to store: the new one, plus the source files of the services and routes that are kept. */
     public ProjectOutline outline(RoutingSpec routing) {
         Map<String, String> services = new TreeMap<>(next.services());
-        remaining()
-                .forEach(service ->
-                        services.put(service, currentPath(former.services().get(service))));
+        remaining().forEach(service -> services.put(service, fileOf(service)));
         Map<String, String> routes = new TreeMap<>(next.routes());
         routing.routes()
                 .forEach(route -> routes.putIfAbsent(
@@ -166,6 +163,10 @@ public final class ManifestChange {
     /** Returns the services that are kept although the files do not define them. */
     private Stream<String> remaining() {
         return undefined.keySet().stream().filter(this::stays);
+    }
+
+    private String fileOf(String service) {
+        return currentPath(former.services().get(service));
     }
 
     private boolean isFromUnreadFile(@Nullable String source) {

@@ -43,22 +43,17 @@ public final class ResourceNameConflicts {
     private final Map<Name, String> users = new LinkedHashMap<>();
     private final Map<Name, String> creators = new HashMap<>();
 
-    private ResourceNameConflicts(String project) {
-        this.project = project;
-    }
-
     /**
-     * Collects the names that the specs use. {@code makerOf} returns the project that created an existing volume, and
+     * Collects the names that the specs use. {@code creatorOf} returns the project that created an existing volume, and
      * is called only here.
      */
-    public static ResourceNameConflicts of(
-            String project, List<ServiceSpec> specs, Function<String, Optional<String>> makerOf) {
-        ResourceNameConflicts clashes = new ResourceNameConflicts(project);
-        specs.forEach(spec -> namesOf(project, spec).forEach(name -> clashes.users.putIfAbsent(name, spec.name())));
-        clashes.users.keySet().stream()
+    public ResourceNameConflicts(
+            String project, List<ServiceSpec> specs, Function<String, Optional<String>> creatorOf) {
+        this.project = project;
+        specs.forEach(spec -> namesOf(project, spec).forEach(name -> users.putIfAbsent(name, spec.name())));
+        users.keySet().stream()
                 .filter(name -> name.kind() != Kind.NETWORK)
-                .forEach(name -> makerOf.apply(name.text()).ifPresent(maker -> clashes.creators.put(name, maker)));
-        return clashes;
+                .forEach(name -> creatorOf.apply(name.text()).ifPresent(creator -> creators.put(name, creator)));
     }
 
     /**

@@ -5,13 +5,13 @@ import static java.util.stream.Collectors.toSet;
 
 import dev.reeve.core.lifecycle.FoundRun;
 import dev.reeve.core.lifecycle.Goal;
-import dev.reeve.core.lifecycle.Rollout;
 import dev.reeve.core.lifecycle.ServiceId;
 import dev.reeve.core.lifecycle.SpecFingerprint;
 import java.util.ArrayList;
 import java.util.Collection;
 import java.util.List;
 import java.util.Map;
+import java.util.Set;
 
 /**
  * Classifies the goals of a store that has missed some changes, so that acting on them does not undo those changes.
@@ -55,16 +55,13 @@ public record OutdatedGoals(List<Goal> kept, List<Goal> stopped, List<Goal> drop
     }
 
     private static boolean agrees(Goal goal, List<FoundRun> runs) {
-        String fingerprint = SpecFingerprint.of(goal.spec());
-        return (goal.rollout() == null || goal.rollout().stage() == Rollout.Stage.UNDONE)
-                && runs.stream()
-                        .map(run -> run.id().replica())
-                        .collect(toSet())
-                        .equals(goal.replicas().boxed().collect(toSet()))
+        Set<Integer> replicas = runs.stream().map(run -> run.id().replica()).collect(toSet());
+        List<String> fingerprints = List.of("", SpecFingerprint.of(goal.spec()));
+        return !goal.midUpdate()
+                && replicas.equals(goal.replicas().boxed().collect(toSet()))
                 && runs.stream()
                         .allMatch(run -> run.revision() == goal.revision()
-                                && (run.fingerprint().isEmpty()
-                                        || run.fingerprint().equals(fingerprint))
+                                && fingerprints.contains(run.fingerprint())
                                 && (run.hasEnded() || goal.desire() == Goal.Desire.RUNNING));
     }
 }

@@ -8,9 +8,9 @@ import dev.reeve.core.lifecycle.InstanceView;
 import dev.reeve.core.lifecycle.Plan;
 import dev.reeve.core.lifecycle.Rollout;
 import dev.reeve.core.lifecycle.UnmanagedService;
+import dev.reeve.manifest.spec.Dependency;
 import dev.reeve.manifest.spec.DependencyGraph;
 import dev.reeve.manifest.spec.ServiceSpec;
-import java.util.Collection;
 import java.util.HashMap;
 import java.util.LinkedHashMap;
 import java.util.LinkedHashSet;
@@ -21,6 +21,7 @@ import java.util.TreeMap;
 import java.util.function.UnaryOperator;
 import java.util.stream.Collectors;
 import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
 
 /** A working copy of one project's goals, in which a command records its changes and the steps that describe them. */
 final class PlanBuilder {
@@ -31,7 +32,7 @@ final class PlanBuilder {
     private final Map<String, UnmanagedService> unmanaged = new TreeMap<>();
 
     PlanBuilder(List<Goal> current, List<InstanceView> instances) {
-        current.forEach(goal -> before.put(goal.spec().name(), goal));
+        current.forEach(goal -> before.put(goal.name(), goal));
         goals.putAll(before);
         views = instances.stream()
                 .collect(Collectors.groupingBy(view -> view.id().name()));
@@ -50,26 +51,22 @@ final class PlanBuilder {
         return unmanaged;
     }
 
-    Collection<Plan.Step> steps() {
-        return steps.values();
-    }
-
-    boolean hasStep(String name) {
-        return steps.containsKey(name);
+    /** Returns the action that is planned for a service so far, or null. */
+    Plan.@Nullable Action action(String name) {
+        Plan.Step step = steps.get(name);
+        return step == null ? null : step.action();
     }
 
     /** Changes a goal without recording a step. */
     void put(Goal goal) {
-        goals.put(goal.spec().name(), goal);
+        goals.put(goal.name(), goal);
     }
 
-    void addStep(Plan.Step step) {
-        steps.put(step.service(), step);
-    }
-
-    /** Returns the services that have a step, and all their dependencies. */
-    Set<String> plannedWithDependencies() {
-        return graph().closure(Set.copyOf(steps.keySet()));
+    /** Returns the services that have no step, but that a service with one depends on. */
+    List<String> unplannedDependencies() {
+        return graph().closure(steps.keySet()).stream()
+                .filter(name -> !steps.containsKey(name))
+                .toList();
     }
 
     /** Starts or retries a service unless it is already running, and records the step. */
@@ -82,8 +79,7 @@ final class PlanBuilder {
             set(goal.retried(), discards ? Plan.Action.RECREATE : Plan.Action.RESTART, "its update was paused");
         } else if (viewsOf(name).stream().anyMatch(PlanBuilder::needsNewAttempt)) {
             set(goal.retried(), Plan.Action.START, "has failed");
-        } else if (goal.spec().servesOthers()
-                && viewsOf(name).stream().anyMatch(view -> view.state() == InstanceState.COMPLETED)) {
+        } else if (goal.spec().servesOthers() && anyIn(name, InstanceState.COMPLETED)) {
             set(goal.retried(), Plan.Action.START, "has exited");
         } else {
             set(goal, Plan.Action.KEEP, "unchanged");
@@ -101,13 +97,12 @@ final class PlanBuilder {
             Goal goal = goal(name);
             if (goal.desire() == Goal.Desire.RUNNING && !isRevised(name)) {
                 goal.spec().policy().dependsOn().stream()
-                        .filter(dependency -> dependency.restart()
-                                && before.containsKey(dependency.service())
-                                && isRevised(dependency.service())
-                                && goal(dependency.service()).spec().policy().replicas() > 0)
+                        .filter(Dependency::restart)
+                        .map(Dependency::service)
+                        .filter(other -> before.containsKey(other) && isRevised(other))
+                        .filter(other -> goal(other).spec().policy().replicas() > 0)
                         .findFirst()
-                        .ifPresent(dependency ->
-                                set(restart.apply(goal), Plan.Action.RESTART, "follows " + dependency.service()));
+                        .ifPresent(other -> set(restart.apply(goal), Plan.Action.RESTART, "follows " + other));
             }
         }
     }
@@ -115,7 +110,7 @@ final class PlanBuilder {
     /** Returns the goal that replaces a service's runs, by a rolling update where that applies. */
     Goal replacing(Goal old, Goal next) {
         Map<Integer, Long> running = new TreeMap<>();
-        for (InstanceView view : viewsOf(old.spec().name())) {
+        for (InstanceView view : viewsOf(old.name())) {
             int replica = view.id().replica();
             if (view.state() == InstanceState.RUNNING
                     && view.wanted()
@@ -138,50 +133,46 @@ final class PlanBuilder {
         return old == null || old.revision() != goal(name).revision();
     }
 
-    static boolean isUpdating(Goal goal) {
-        return goal.rollout() != null && goal.rollout().stage() != Rollout.Stage.UNDONE;
-    }
-
     void set(Goal goal, Plan.Action action, String reason) {
         put(goal);
-        addStep(new Plan.Step(goal.spec().name(), action, reason));
+        steps.put(goal.name(), new Plan.Step(goal.name(), action, reason));
     }
 
     void setNotable(Goal goal, Plan.Action action, String reason) {
         put(goal);
-        addStep(new Plan.Step(goal.spec().name(), action, reason, true));
+        steps.put(goal.name(), new Plan.Step(goal.name(), action, reason, true));
+    }
+
+    /** Stops or removes a service. An unmanaged one has no goal to change. */
+    void end(String name, Goal.Desire desire, Plan.Action action) {
+        steps.put(name, new Plan.Step(name, action, "on request"));
+        goals.computeIfPresent(name, (_, goal) -> goal.with(desire));
     }
 
     /** Returns the changed goals, and the steps in dependency order. */
     Plan build() {
         List<Goal> changed = goals.values().stream()
-                .filter(goal -> !goal.equals(before.get(goal.spec().name())))
+                .filter(goal -> !goal.equals(before.get(goal.name())))
                 .toList();
+        Stream<String> names = Stream.concat(graph().layers().keySet().stream(), unmanaged.keySet().stream());
         return new Plan(
-                changed,
-                Stream.concat(graph().layers().keySet().stream(), unmanaged.keySet().stream())
-                        .flatMap(name -> Stream.ofNullable(steps.get(name)))
-                        .toList());
+                changed, names.filter(steps::containsKey).map(steps::get).toList());
     }
 
     /** Returns the services that have a goal and are not being removed. */
     Set<String> present() {
         return goals.values().stream()
                 .filter(goal -> goal.desire() != Goal.Desire.REMOVED)
-                .map(goal -> goal.spec().name())
+                .map(Goal::name)
                 .collect(Collectors.toCollection(LinkedHashSet::new));
     }
 
     DependencyGraph graph() {
-        return DependencyGraph.of(goals.values().stream().map(Goal::spec).toList());
+        return Goal.graph(goals.values());
     }
 
     Goal goal(String name) {
         return requireNonNull(goals.get(name));
-    }
-
-    Plan.Action action(String name) {
-        return requireNonNull(steps.get(name)).action();
     }
 
     List<InstanceView> viewsOf(String name) {
@@ -190,5 +181,13 @@ final class PlanBuilder {
 
     boolean isActive(String name) {
         return viewsOf(name).stream().anyMatch(view -> view.state().isActive());
+    }
+
+    boolean anyIn(String name, InstanceState state) {
+        return viewsOf(name).stream().anyMatch(view -> view.state() == state);
+    }
+
+    boolean allIn(String name, InstanceState state) {
+        return viewsOf(name).stream().allMatch(view -> view.state() == state);
     }
 }

@@ -1,7 +1,5 @@
 package dev.reeve.core.planning;
 
-import static java.util.Objects.requireNonNull;
-
 import dev.reeve.base.error.ErrorCode;
 import dev.reeve.base.error.RefusedException;
 import dev.reeve.base.value.Spelling;
@@ -11,9 +9,7 @@ import dev.reeve.core.lifecycle.InstanceState;
 import dev.reeve.core.lifecycle.InstanceView;
 import dev.reeve.core.lifecycle.Plan;
 import dev.reeve.core.lifecycle.Supervisor;
-import dev.reeve.manifest.spec.DependencyGraph;
 import dev.reeve.manifest.spec.ServiceSpec;
-import java.util.ArrayList;
 import java.util.Collection;
 import java.util.HashSet;
 import java.util.LinkedHashSet;
@@ -23,6 +19,7 @@ import java.util.TreeMap;
 import java.util.function.Predicate;
 import java.util.function.UnaryOperator;
 import java.util.stream.Collectors;
+import java.util.stream.Stream;
 
 /** Turns one command on a project into a {@link Plan}. Use a new planner for each command. */
 public final class Planner {
@@ -60,19 +57,16 @@ public final class Planner {
             }
             if (old.desire() == Goal.Desire.STOPPED) {
                 builder.put(next.revised().with(Goal.Desire.STOPPED));
-            } else if (old.rollout() == null
-                    && builder.viewsOf(name).stream().allMatch(view -> view.state() == InstanceState.COMPLETED)) {
+            } else if (old.rollout() == null && builder.allIn(name, InstanceState.COMPLETED)) {
                 builder.put(next);
             } else {
-                builder.setNotable(
-                        builder.replacing(old, next),
-                        Plan.Action.RESTART,
-                        "changed: " + Values.listAbbreviated(changed));
+                String reason = "changed: " + Values.listAbbreviated(changed);
+                builder.setNotable(builder.replacing(old, next), Plan.Action.RESTART, reason);
             }
         }
         // Include the dependencies, so that the waiting command learns if one of them blocks a restart.
-        builder.plannedWithDependencies().stream()
-                .filter(name -> builder.services().contains(name) && !builder.hasStep(name))
+        builder.unplannedDependencies().stream()
+                .filter(builder.services()::contains)
                 .forEach(name -> builder.set(builder.goal(name), Plan.Action.KEEP, "unchanged"));
         return builder.build();
     }
@@ -83,7 +77,7 @@ public final class Planner {
                 .filter(builder.present()::contains)
                 .forEach(builder::ensureRunning);
         for (String name : names) {
-            if (builder.viewsOf(name).stream().allMatch(view -> view.state() == InstanceState.COMPLETED)) {
+            if (builder.allIn(name, InstanceState.COMPLETED)) {
                 builder.set(builder.goal(name).revised(), Plan.Action.START, "has completed");
             }
         }
@@ -94,19 +88,18 @@ public final class Planner {
     public Plan restart(List<String> names) {
         chosen(names).forEach(name -> builder.set(restarted(builder.goal(name)), Plan.Action.RESTART, "on request"));
         builder.restartDependents(Planner::restarted);
-        builder.plannedWithDependencies().stream()
+        builder.unplannedDependencies().stream()
                 .filter(builder.present()::contains)
-                .filter(name -> !builder.hasStep(name))
                 .forEach(builder::ensureRunning);
         return builder.build();
     }
 
     /** Refuses during an update, because a restart would give every replica the untested version at once. */
     private static Goal restarted(Goal goal) {
-        if (PlanBuilder.isUpdating(goal)) {
+        if (goal.midUpdate()) {
             throw new RefusedException(
                     ErrorCode.CONFLICT,
-                    "Nothing was restarted, because " + goal.spec().name()
+                    "Nothing was restarted, because " + goal.name()
                             + " is in the middle of an update. Finish it with `reeve up`, or use `stop` and `start`, which keep each replica's version.");
         }
         return goal.revised();
@@ -135,22 +128,14 @@ public final class Planner {
                             + ". Name them too, or use --force to leave them running without it.",
                     running);
         }
-        for (String name : stopped) {
-            if (builder.unmanaged().containsKey(name)) {
-                builder.addStep(new Plan.Step(name, Plan.Action.STOP, "on request"));
-            } else {
-                builder.set(builder.goal(name).with(Goal.Desire.STOPPED), Plan.Action.STOP, "on request");
-            }
-        }
+        stopped.forEach(name -> builder.end(name, Goal.Desire.STOPPED, Plan.Action.STOP));
         return builder.build();
     }
 
     /** Removes every service, including unmanaged ones. */
     public Plan down() {
-        builder.goals().forEach(goal -> builder.set(goal.with(Goal.Desire.REMOVED), Plan.Action.REMOVE, "on request"));
-        builder.unmanaged()
-                .keySet()
-                .forEach(name -> builder.addStep(new Plan.Step(name, Plan.Action.REMOVE, "on request")));
+        builder.goals().forEach(goal -> builder.end(goal.name(), Goal.Desire.REMOVED, Plan.Action.REMOVE));
+        builder.unmanaged().keySet().forEach(name -> builder.end(name, Goal.Desire.REMOVED, Plan.Action.REMOVE));
         return builder.build();
     }
 
@@ -159,31 +144,32 @@ public final class Planner {
      * it.
      */
     public static List<Goal> afterReboot(Collection<Goal> goals) {
-        List<Goal> changed = new ArrayList<>();
-        for (List<Goal> project : goals.stream()
+        return goals.stream()
+                .filter(goal -> goal.desire() == Goal.Desire.RUNNING)
                 .collect(Collectors.groupingBy(Goal::project, TreeMap::new, Collectors.toList()))
-                .values()) {
-            List<Goal> running = project.stream()
-                    .filter(goal -> goal.desire() == Goal.Desire.RUNNING)
-                    .toList();
-            List<ServiceSpec> specs = running.stream().map(Goal::spec).toList();
-            Set<String> booted = DependencyGraph.of(specs)
-                    .closure(specs.stream()
-                            .filter(spec -> spec.policy().autostart())
-                            .map(ServiceSpec::name)
-                            .toList());
-            running.stream()
-                    .filter(goal -> !booted.contains(goal.spec().name()))
-                    .forEach(goal -> changed.add(goal.with(Goal.Desire.STOPPED)));
-        }
-        return changed;
+                .values()
+                .stream()
+                .flatMap(Planner::notBooted)
+                .map(goal -> goal.with(Goal.Desire.STOPPED))
+                .toList();
+    }
+
+    private static Stream<Goal> notBooted(List<Goal> project) {
+        Stream<Goal> autostarted =
+                project.stream().filter(goal -> goal.spec().policy().autostart());
+        Set<String> booted =
+                Goal.graph(project).closure(autostarted.map(Goal::name).toList());
+        return project.stream().filter(goal -> !booted.contains(goal.name()));
     }
 
     /** Returns the named services, or all if none is named. Throws if one is unknown or unmanaged. */
     public Set<String> chosen(List<String> names) {
         Set<String> chosen = chosenWithUnmanaged(names);
         chosen.stream().filter(builder.unmanaged()::containsKey).findFirst().ifPresent(name -> {
-            throw requireNonNull(builder.unmanaged().get(name)).refusal();
+            throw new RefusedException(
+                    ErrorCode.CONFLICT,
+                    "The service " + name + " of " + project
+                            + " is unmanaged: the agent's store does not know it. `reeve up` with its manifest adopts it.");
         });
         return chosen;
     }
@@ -194,13 +180,13 @@ public final class Planner {
         present.addAll(builder.unmanaged().keySet());
         for (String name : names) {
             if (!present.contains(name)) {
-                String hint = Spelling.hint(name, present);
+                String spelling = Spelling.hint(name, present);
+                String hint = spelling.isEmpty()
+                        ? " If it is new or in a profile, `reeve up` with its name adds it."
+                        : spelling;
                 throw new RefusedException(
                         ErrorCode.UNKNOWN_SERVICE,
-                        "Project " + project + " has no service " + Values.quote(name) + "."
-                                + (hint.isEmpty()
-                                        ? " If it is new or in a profile, `reeve up` with its name adds it."
-                                        : hint));
+                        "Project " + project + " has no service " + Values.quote(name) + "." + hint);
             }
         }
         return names.isEmpty() ? present : new LinkedHashSet<>(names);

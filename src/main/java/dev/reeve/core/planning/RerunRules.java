@@ -1,7 +1,5 @@
 package dev.reeve.core.planning;
 
-import static java.util.Objects.requireNonNull;
-
 import dev.reeve.core.lifecycle.InstanceState;
 import dev.reeve.core.lifecycle.InstanceView;
 import dev.reeve.manifest.spec.FleetSpecs;
@@ -11,7 +9,6 @@ import java.util.HashSet;
 import java.util.List;
 import java.util.Optional;
 import java.util.Set;
-import java.util.stream.Stream;
 
 /** Decides which jobs and one-shots an {@code up} runs again, though they have not changed. */
 final class RerunRules {
@@ -49,17 +46,15 @@ final class RerunRules {
     static boolean contendForVolume(ServiceSpec one, ServiceSpec other) {
         boolean bothMicrovms = one.isMicrovm() && other.isMicrovm();
         return (one.isMicrovm() || other.isMicrovm())
-                && volumes(one)
-                        .anyMatch(own -> volumes(other)
-                                .anyMatch(theirs -> nameOf(own).equals(nameOf(theirs))
+                && FleetSpecs.volumeMounts(one)
+                        .anyMatch(own -> FleetSpecs.volumeMounts(other)
+                                .anyMatch(theirs -> isSameVolume(own, theirs)
                                         && !(bothMicrovms && own.readOnly() && theirs.readOnly())));
     }
 
-    private static Stream<Mount.Volume> volumes(ServiceSpec spec) {
-        return FleetSpecs.volumeMounts(spec).filter(volume -> volume.source() != null);
-    }
-
-    private static String nameOf(Mount.Volume volume) {
-        return requireNonNull(volume.source()).name();
+    private static boolean isSameVolume(Mount.Volume one, Mount.Volume other) {
+        return one.source() != null
+                && other.source() != null
+                && one.source().name().equals(other.source().name());
     }
 }

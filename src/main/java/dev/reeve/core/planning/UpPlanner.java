@@ -4,12 +4,13 @@ import dev.reeve.base.value.Values;
 import dev.reeve.core.lifecycle.Goal;
 import dev.reeve.core.lifecycle.InstanceState;
 import dev.reeve.core.lifecycle.Plan;
-import dev.reeve.core.lifecycle.Rollout;
 import dev.reeve.core.lifecycle.Run;
+import dev.reeve.core.lifecycle.SpecFingerprint;
 import dev.reeve.core.lifecycle.UnmanagedService;
 import dev.reeve.manifest.keys.ServiceKeys;
 import dev.reeve.manifest.spec.DependencyGraph;
 import dev.reeve.manifest.spec.ServiceSpec;
+import java.util.EnumSet;
 import java.util.HashSet;
 import java.util.List;
 import java.util.Map;
@@ -29,10 +30,8 @@ record UpPlanner(PlanBuilder builder, String project, String owner) {
         List<Goal> existing = builder.goals();
         existing.forEach(goal -> builder.put(goal.with(owner, goal.spec())));
         specs.forEach(this::update);
-        Set<String> replaced = existing.stream()
-                .map(goal -> goal.spec().name())
-                .filter(builder::isRevised)
-                .collect(Collectors.toSet());
+        Set<String> replaced =
+                existing.stream().map(Goal::name).filter(builder::isRevised).collect(Collectors.toSet());
         passEnvironmentToWaitingDependents(specs);
         builder.restartDependents(goal -> builder.replacing(goal, goal));
         builder.present().stream()
@@ -47,62 +46,71 @@ record UpPlanner(PlanBuilder builder, String project, String owner) {
     private void update(ServiceSpec spec) {
         UnmanagedService found = builder.unmanaged().remove(spec.name());
         if (found != null) {
-            UnmanagedService.Adoption adoption = found.adopt(owner, spec);
-            builder.set(
-                    adoption.goal(), adoption.step().action(), adoption.step().reason());
+            adopt(found, spec);
             return;
         }
         Goal old = builder.services().contains(spec.name()) ? builder.goal(spec.name()) : null;
         if (old == null || old.desire() == Goal.Desire.REMOVED) {
             long revision = old == null ? firstRevision(spec.name()) : old.lastRevision() + 1;
-            builder.set(
-                    new Goal(project, owner, spec, Goal.Desire.RUNNING, revision, 0, revision, null),
-                    Plan.Action.CREATE,
-                    "new");
+            builder.set(Goal.running(project, owner, spec, revision, revision), Plan.Action.CREATE, "new");
             return;
         }
         // Forget a rolled-back update: the manifest either matches what runs again, or brings a new update.
-        boolean undone = old.rollout() != null && old.rollout().stage() == Rollout.Stage.UNDONE;
-        Goal goal = (undone ? old.withRollout(null) : old).with(owner, spec);
+        Goal goal = (old.midUpdate() ? old : old.withRollout(null)).with(owner, spec);
         builder.put(goal);
         List<String> changed = spec.changesSince(old.spec());
         if (!changed.isEmpty()) {
-            builder.setNotable(
-                    builder.replacing(old, goal),
-                    PlanBuilder.discardsLayer(old.spec(), spec)
-                            ? Plan.Action.RECREATE
-                            : builder.isActive(spec.name()) ? Plan.Action.RESTART : Plan.Action.START,
-                    "changed: " + Values.listAbbreviated(changed));
+            Plan.Action action =
+                    PlanBuilder.discardsLayer(old.spec(), spec) ? Plan.Action.RECREATE : startOrRestart(spec.name());
+            builder.setNotable(builder.replacing(old, goal), action, "changed: " + Values.listAbbreviated(changed));
             return;
         }
         builder.ensureRunning(spec.name());
-        if (builder.action(spec.name()) == Plan.Action.KEEP && hasStarted(spec.name())) {
+        if (builder.action(spec.name()) != Plan.Action.KEEP) {
+            return;
+        }
+        if (builder.isActive(spec.name()) || builder.anyIn(spec.name(), InstanceState.COMPLETED)) {
             // A running service keeps its PATH, so that another shell's cannot break its next restart. One that has
             // not started yet is started by this command, and takes the command's PATH.
             builder.put(goal.with(owner, spec.withInherited(old.spec().process().inherited())));
         }
         List<String> adjusted = ServiceKeys.liveChanges(old.spec(), spec);
-        if (!adjusted.isEmpty() && builder.action(spec.name()) == Plan.Action.KEEP) {
-            builder.setNotable(
-                    builder.goal(spec.name()),
-                    Plan.Action.UPDATE,
-                    "changed without a restart: " + Values.listAbbreviated(adjusted));
+        if (!adjusted.isEmpty()) {
+            String reason = "changed without a restart: " + Values.listAbbreviated(adjusted);
+            builder.setNotable(builder.goal(spec.name()), Plan.Action.UPDATE, reason);
+        }
+    }
+
+    /** Keeps the runs of exactly this spec, and replaces the others. */
+    private void adopt(UnmanagedService service, ServiceSpec spec) {
+        String fingerprint = SpecFingerprint.of(spec);
+        // Secret versions restarted from 1 with the new store, so the same number may now mean another value.
+        boolean hasSecrets = !spec.provisions().secrets().isEmpty();
+        long revision = service.running().stream()
+                .filter(replica -> !hasSecrets && replica.fingerprint().equals(fingerprint))
+                .map(UnmanagedService.Replica::revision)
+                .findFirst()
+                .orElse(service.lastRevision() + 1);
+        Goal goal = Goal.running(project, owner, spec, revision, service.lastRevision());
+        if (service.running().isEmpty()) {
+            builder.set(goal, Plan.Action.START, "was unmanaged");
+        } else if (service.running().stream().allMatch(replica -> replica.revision() == revision)) {
+            builder.set(goal, Plan.Action.UPDATE, "was unmanaged; adopted as it runs");
+        } else {
+            String why = hasSecrets ? "its secrets may have changed" : "is not known to run this version";
+            builder.set(
+                    goal, spec.usesImage() ? Plan.Action.RECREATE : Plan.Action.RESTART, "was unmanaged, and " + why);
         }
     }
 
     /** Returns a revision above that of any unmanaged run that is still being removed. */
     private long firstRevision(String name) {
-        return 1
-                + builder.viewsOf(name).stream()
-                        .flatMap(view -> Stream.ofNullable(view.run()))
-                        .mapToLong(Run::revision)
-                        .max()
-                        .orElse(0);
+        Stream<Run> runs = builder.viewsOf(name).stream().flatMap(view -> Stream.ofNullable(view.run()));
+        return runs.mapToLong(Run::revision).max().orElse(0) + 1;
     }
 
-    private boolean hasStarted(String name) {
-        return builder.viewsOf(name).stream()
-                .anyMatch(view -> view.state().isActive() || view.state() == InstanceState.COMPLETED);
+    private Plan.Action startOrRestart(String name) {
+        return builder.isActive(name) ? Plan.Action.RESTART : Plan.Action.START;
     }
 
     /**
@@ -115,21 +123,19 @@ record UpPlanner(PlanBuilder builder, String project, String owner) {
         if (process == null) {
             return;
         }
-        Set<String> starting = builder.steps().stream()
-                .filter(step -> Set.of(Plan.Action.CREATE, Plan.Action.START, Plan.Action.RESTART, Plan.Action.RECREATE)
-                        .contains(step.action()))
-                .map(Plan.Step::service)
-                .collect(Collectors.toCollection(HashSet::new));
+        Set<Plan.Action> starts =
+                EnumSet.of(Plan.Action.CREATE, Plan.Action.START, Plan.Action.RESTART, Plan.Action.RECREATE);
+        Set<String> starting = new HashSet<>(builder.services());
+        starting.removeIf(name -> !starts.contains(builder.action(name)));
         for (String name : builder.graph().layers().keySet()) {
             Goal goal = builder.goal(name);
             if (goal.desire() == Goal.Desire.RUNNING
-                    && builder.viewsOf(name).stream().allMatch(view -> view.state() == InstanceState.WAITING)
+                    && builder.allIn(name, InstanceState.WAITING)
                     && goal.spec().dependencyNames().stream().anyMatch(starting::contains)) {
                 starting.add(name);
                 if (!goal.spec().usesImage()) {
                     builder.put(goal.with(
-                            goal.owner(),
-                            goal.spec().withInherited(process.process().inherited())));
+                            owner, goal.spec().withInherited(process.process().inherited())));
                 }
             }
         }
@@ -151,9 +157,8 @@ record UpPlanner(PlanBuilder builder, String project, String owner) {
             Goal goal = builder.goal(name);
             if (goal.desire() == Goal.Desire.RUNNING && needed.contains(name)) {
                 reruns.reason(goal.spec(), builder.viewsOf(name))
-                        .filter(_ -> !builder.isRevised(name) && !PlanBuilder.isUpdating(goal))
-                        .ifPresent(reason ->
-                                rerun(goal.with(goal.owner(), named.getOrDefault(name, goal.spec())), reason));
+                        .filter(_ -> !builder.isRevised(name) && !goal.midUpdate())
+                        .ifPresent(reason -> rerun(goal.with(owner, named.getOrDefault(name, goal.spec())), reason));
             }
         }
     }
@@ -162,23 +167,22 @@ record UpPlanner(PlanBuilder builder, String project, String owner) {
         Goal goal = builder.goal(name);
         return goal.desire() == Goal.Desire.RUNNING
                 && !goal.spec().policy().job()
-                && builder.viewsOf(name).stream()
-                        .anyMatch(view -> view.state().isActive() || view.state() == InstanceState.BACKING_OFF);
+                && (builder.isActive(name) || builder.anyIn(name, InstanceState.BACKING_OFF));
     }
 
     private void rerun(Goal job, String reason) {
-        String name = job.spec().name();
+        String name = job.name();
         Optional<String> holder = builder.goals().stream()
                 .filter(other ->
-                        other.desire() == Goal.Desire.RUNNING && RerunRules.contendForVolume(job.spec(), other.spec()))
-                .map(other -> other.spec().name())
-                .filter(other -> !other.equals(name)
-                        && builder.isActive(other)
-                        && (!builder.isRevised(other) || PlanBuilder.isUpdating(builder.goal(other))))
+                        other.desire() == Goal.Desire.RUNNING && !other.name().equals(name))
+                .filter(other ->
+                        builder.isActive(other.name()) && (!builder.isRevised(other.name()) || other.midUpdate()))
+                .filter(other -> RerunRules.contendForVolume(job.spec(), other.spec()))
+                .map(Goal::name)
                 .findFirst();
         if (holder.isEmpty()) {
-            builder.set(job.revised(), builder.isActive(name) ? Plan.Action.RESTART : Plan.Action.START, reason);
-        } else if (!builder.hasStep(name) || builder.action(name) == Plan.Action.KEEP) {
+            builder.set(job.revised(), startOrRestart(name), reason);
+        } else if (builder.action(name) == null || builder.action(name) == Plan.Action.KEEP) {
             builder.setNotable(
                     builder.goal(name), Plan.Action.KEEP, "not run again while " + holder.get() + " has its volume");
         }

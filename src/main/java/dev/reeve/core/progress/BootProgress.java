@@ -7,8 +7,6 @@ import dev.reeve.core.lifecycle.InstanceId;
 import dev.reeve.core.lifecycle.InstanceView;
 import dev.reeve.core.lifecycle.LifecycleEvent;
 import dev.reeve.core.lifecycle.MonotonicTime;
-import dev.reeve.core.lifecycle.Supervisor;
-import dev.reeve.manifest.spec.DependencyGraph;
 import java.util.ArrayList;
 import java.util.HashSet;
 import java.util.List;
@@ -32,29 +30,19 @@ public final class BootProgress {
 
     /** Starts observing a project. {@code layersComplete} is the number of layers that an earlier agent reported. */
     public BootProgress(
-            Supervisor supervisor,
-            String project,
-            int layersComplete,
-            Consumer<LifecycleEvent> notices,
-            MonotonicTime now) {
-        this(project, supervisor.goals(project), supervisor.views(project), layersComplete, notices, now);
-    }
-
-    public BootProgress(
             String project,
             List<Goal> goals,
             List<InstanceView> instances,
             int layersComplete,
-            Consumer<LifecycleEvent> notices,
+            Consumer<LifecycleEvent> events,
             MonotonicTime now) {
         this.project = project;
         this.layersComplete = layersComplete;
-        this.events = notices;
-        this.layerOf = DependencyGraph.of(goals.stream()
-                        .filter(goal -> goal.desire() == Goal.Desire.RUNNING)
-                        .map(Goal::spec)
-                        .toList())
-                .layers();
+        this.events = events;
+        List<Goal> running = goals.stream()
+                .filter(goal -> goal.desire() == Goal.Desire.RUNNING)
+                .toList();
+        this.layerOf = Goal.graph(running).layers();
         layerOf.values().stream().distinct().forEach(_ -> pending.add(new HashSet<>()));
         List<InstanceView> views =
                 instances.stream().filter(InstanceView::wanted).toList();
@@ -67,12 +55,9 @@ public final class BootProgress {
         if (over || !wait.observe(view, now)) {
             return;
         }
-        wait.failureOf(view.id()).ifPresent(failure -> {
-            if (!failed) {
-                events.accept(
-                        new LifecycleEvent.BootFailed(project, failure.id().name() + " " + failure.reason()));
-            }
+        wait.failureOf(view.id()).filter(_ -> !failed).ifPresent(failure -> {
             failed = true;
+            events.accept(new LifecycleEvent.BootFailed(project, view.id().name() + " " + failure.reason()));
         });
         // Only a stop ends the boot. After other failures the agent retries, so the boot may still complete.
         over = !view.wanted();

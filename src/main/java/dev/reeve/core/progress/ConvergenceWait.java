@@ -22,7 +22,7 @@ public final class ConvergenceWait {
      */
     public static final Duration SETTLING_TIME = Duration.ofMillis(500);
 
-    /** Why an instance missed its goal. {@code overtaken} is true if another command changed the goal. */
+    /** Why an instance missed its goal. {@code superseded} is true if another command changed the goal. */
     public record Failure(InstanceId id, String reason, boolean superseded) {}
 
     private final Map<InstanceId, InstanceView> first = new HashMap<>();
@@ -53,17 +53,12 @@ public final class ConvergenceWait {
             failures.remove(view.id());
             fail(new Failure(view.id(), view.updateFailure(), false), now);
         } else if (view.wanted() != atFirst.wanted()) {
-            fail(
-                    new Failure(
-                            view.id(),
-                            view.wanted() ? "was started by another command" : "was stopped by another command",
-                            true),
-                    now);
+            String reason = view.wanted() ? "was started by another command" : "was stopped by another command";
+            fail(new Failure(view.id(), reason, true), now);
         } else if ((view.wanted() || view.state() == InstanceState.STOPPING)
                 && view.progress() == InstanceView.Progress.STUCK) {
-            fail(
-                    new Failure(view.id(), (view.state() == InstanceState.WAITING ? "is " : "") + view.reason(), false),
-                    now);
+            String reason = (view.state() == InstanceState.WAITING ? "is " : "") + view.reason();
+            fail(new Failure(view.id(), reason, false), now);
         } else if (view.wanted()
                 && view.history().setbacks() > atFirst.history().setbacks()) {
             fail(new Failure(view.id(), view.history().lastSetback(), false), now);

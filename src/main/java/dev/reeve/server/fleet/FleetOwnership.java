@@ -65,7 +65,7 @@ record FleetOwnership(Ledger ledger, String project) {
                     describe(manifest)
                             + ". Give this one another name with --project or 'name:', or replace that project, and take its data, with `reeve up --take-over`.");
         }
-        ResourceNameConflicts.of(project, specs, this::creatorOf)
+        new ResourceNameConflicts(project, specs, this::creatorOf)
                 .refuse(ledger.projects(), other -> ledger.goals.under(other + "/"), _ -> false);
     }
 

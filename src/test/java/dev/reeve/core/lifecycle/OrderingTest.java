@@ -328,7 +328,13 @@ class OrderingTest {
     void aBootThatFailsSaysSoOnceAndMayStillComplete() {
         world.up(THROUGH_A_JOB);
         List<LifecycleEvent> notices = new ArrayList<>();
-        BootProgress boot = new BootProgress(world.supervisor, World.PROJECT, 0, notices::add, world.now);
+        BootProgress boot = new BootProgress(
+                World.PROJECT,
+                world.supervisor.goals(World.PROJECT),
+                world.supervisor.views(World.PROJECT),
+                0,
+                notices::add,
+                world.now);
         world.watcher = view -> boot.observe(view, world.now);
 
         world.machine.end(world.run("db"), new RunOutcome.LaunchFailed("not mounted", true), true);

@@ -28,7 +28,7 @@ class ResourceNameConflictsTest {
     /** Returns the refusal for project {@code a}, or an empty string. {@code maker} created every volume. */
     private static String refusal(String rest, Map<String, List<Goal>> running, String maker, boolean foreign) {
         try {
-            ResourceNameConflicts.of(
+            new ResourceNameConflicts(
                             "a",
                             specs("a", rest),
                             name -> Optional.of(maker).filter(_ -> !maker.isEmpty() && !name.endsWith("_")))
