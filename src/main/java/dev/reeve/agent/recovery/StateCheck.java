@@ -1,7 +1,7 @@
 package dev.reeve.agent.recovery;
 
 import dev.reeve.agent.node.NodeIdentityFile;
-import dev.reeve.agent.routing.RoutingStateFile;
+import dev.reeve.agent.routing.RoutingStore;
 import dev.reeve.agent.store.StoreFiles;
 import dev.reeve.agent.store.StoreGuard;
 import dev.reeve.agent.store.StoreInspection;
@@ -89,7 +89,7 @@ public record StateCheck(ReeveHome home) {
     List<DamagedFile> damagedFiles() throws IOException {
         List<DamagedFile> damaged = new ArrayList<>();
         MirroredJson<?> layout = LayoutStore.file(home);
-        MirroredJson<?> book = RoutingStateFile.file(home);
+        MirroredJson<?> book = RoutingStore.file(home);
         damageIn(
                         layout::peek,
                         List.of(layout.file(), layout.copy()),

@@ -1,9 +1,9 @@
 package dev.reeve.agent.routing;
 
 import dev.reeve.base.linux.CurrentProcess;
+import dev.reeve.host.nftables.NetworkNamespace;
 import dev.reeve.host.nftables.OwnedTable;
 import dev.reeve.host.nftables.TableOwner;
-import dev.reeve.host.tool.UserNamespace;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
@@ -15,7 +15,7 @@ import java.util.Map;
  * a script that leaves an {@code nft} running as the table's owner. That process reads a named pipe, so the agent can
  * stop it without knowing its PID.
  */
-record BootKillSwitch(UserNamespace userNamespace, RoutingNames names, Path directory) {
+record BootKillSwitch(NetworkNamespace host, RoutingNames names, Path directory) {
     private static final String RULES = "blocked-fence.nft";
     private static final String PIPE = "blocked.pipe";
     private static final Duration EXIT_TIMEOUT = Duration.ofSeconds(5);
@@ -69,6 +69,6 @@ record BootKillSwitch(UserNamespace userNamespace, RoutingNames names, Path dire
     }
 
     private boolean isLoaded() throws IOException, InterruptedException {
-        return userNamespace.asAgentUser("nft", "list", "tables").run().contains(table(names));
+        return host.tool("nft", "list", "tables").run().contains(table(names));
     }
 }

@@ -21,81 +21,75 @@ import org.jspecify.annotations.Nullable;
  *
  * @param until the time of its next scheduled change, after which the kernel blocks it; null if there is none
  */
-public record EffectiveRoute(
+record EffectiveRoute(
         RouteSpec spec,
         GatewayAllocation allocation,
         StoredRouteState stored,
         RouteState state,
         String reason,
         @Nullable Instant until) {
-    /** Evaluates all routes. {@code troubles} returns why a gateway is unusable, or empty if it works. */
+    /** Evaluates all routes. {@code failures} returns why a gateway is unusable, or empty if it works. */
     static List<EffectiveRoute> of(
-            RoutingState state, Function<GatewayAllocation, Optional<String>> troubles, Instant now) {
-        List<EffectiveRoute> lanes = new ArrayList<>();
-        state.projects()
-                .forEach((project, routing) -> routing.routes().forEach(route -> {
-                    GatewayAllocation allocation = state.allocationOf(new ServiceId(project, route.via()));
-                    lanes.add(of(
-                            route,
-                            allocation,
-                            state.notes().getOrDefault(key(project, route), StoredRouteState.NEW),
-                            troubles.apply(allocation),
-                            now));
-                }));
-        return lanes;
+            RoutingState state, Function<GatewayAllocation, Optional<String>> failures, Instant now) {
+        List<EffectiveRoute> routes = new ArrayList<>();
+        state.projects().forEach((project, routing) -> {
+            for (RouteSpec spec : routing.routes()) {
+                GatewayAllocation allocation =
+                        state.allocationOf(new ServiceId(project, spec.via())).orElseThrow();
+                routes.add(of(spec, allocation, state.routeState(key(project, spec)), failures.apply(allocation), now));
+            }
+        });
+        return routes;
     }
 
     static EffectiveRoute of(
             RouteSpec route,
             GatewayAllocation allocation,
             StoredRouteState before,
-            Optional<String> trouble,
+            Optional<String> failure,
             Instant now) {
         StoredRouteState.Hold hold = before.holdAt(now).orElse(null);
         // When a hold ends, the schedule agrees with it.
-        ScheduleEvaluator.Result reading =
+        ScheduleEvaluator.Result schedule =
                 ScheduleEvaluator.evaluate(route, hold == null || hold.until() == null ? now : hold.until());
-        boolean on = hold == null ? reading.on() : hold.on();
-        RouteState state = on && trouble.isEmpty()
+        boolean on = hold == null ? schedule.on() : hold.on();
+        RouteSpec.Fallback fallback = on ? route.onFailure() : route.whenOff();
+        RouteState state = on && failure.isEmpty()
                 ? RouteState.ROUTED
-                : (on ? route.onFailure() : route.whenOff()) == RouteSpec.Fallback.DIRECT
-                        ? RouteState.DIRECT
-                        : RouteState.BLOCKED;
+                : fallback == RouteSpec.Fallback.DIRECT ? RouteState.DIRECT : RouteState.BLOCKED;
         String reason =
-                on ? trouble.orElse(hold == null ? "" : "resumed") : hold == null ? "off by its schedule" : "paused";
-        Instant since = hold == null ? reading.since() : null;
+                on ? failure.orElse(hold == null ? "" : "resumed") : hold == null ? "off by its schedule" : "paused";
+        Instant since = hold == null ? schedule.since() : null;
         Instant last = before.lastActivation();
         if (on && since != null && !before.told().isEmpty() && (last == null || since.isAfter(last))) {
             last = since;
         } else if (on && !before.on()) {
             last = now.truncatedTo(ChronoUnit.SECONDS);
         }
-        String told = (state == RouteState.ROUTED
+        String summary = (state == RouteState.ROUTED
                         ? "goes through " + route.via()
                         : state == RouteState.DIRECT ? "goes direct" : "is blocked")
                 + (reason.isEmpty() ? "" : ": " + reason);
         return new EffectiveRoute(
-                route, allocation, new StoredRouteState(hold, on, last, told), state, reason, reading.next());
+                route, allocation, new StoredRouteState(hold, on, last, summary), state, reason, schedule.next());
     }
 
     /** Finds a route, in any project if {@code project} is null. Throws {@link RefusedException} unless one matches. */
-    static EffectiveRoute find(List<EffectiveRoute> lanes, @Nullable String project, String name) {
-        List<EffectiveRoute> found = lanes.stream()
-                .filter(lane -> lane.spec().name().equals(name)
-                        && (project == null || lane.project().equals(project)))
+    static EffectiveRoute find(List<EffectiveRoute> routes, @Nullable String project, String name) {
+        List<EffectiveRoute> found = routes.stream()
+                .filter(route -> route.spec().name().equals(name)
+                        && (project == null || route.project().equals(project)))
                 .toList();
         if (found.size() > 1) {
+            String keys = Values.listAbbreviated(
+                    found.stream().map(EffectiveRoute::key).toList());
             throw new RefusedException(
-                    ErrorCode.CONFLICT,
-                    "Several projects have a route with that name. Name one of "
-                            + Values.listAbbreviated(
-                                    found.stream().map(EffectiveRoute::key).toList()) + ".");
+                    ErrorCode.CONFLICT, "Several projects have a route with that name. Name one of " + keys + ".");
         }
         if (found.isEmpty()) {
-            String hint = project != null
-                    ? ""
-                    : Spelling.hint(
-                            name, lanes.stream().map(lane -> lane.spec().name()).toList());
+            List<String> names =
+                    routes.stream().map(route -> route.spec().name()).toList();
+            String hint = project != null ? "" : Spelling.hint(name, names);
             throw new RefusedException(
                     ErrorCode.NOT_FOUND,
                     "There is no route " + Values.quote(project == null ? name : project + "/" + name) + "."
@@ -108,7 +102,7 @@ public record EffectiveRoute(
         return project + "/" + route.name();
     }
 
-    public String project() {
+    String project() {
         return allocation.service().project();
     }
 

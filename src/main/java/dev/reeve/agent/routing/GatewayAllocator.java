@@ -5,6 +5,8 @@ import dev.reeve.base.value.Spelling;
 import dev.reeve.core.lifecycle.ServiceId;
 import dev.reeve.manifest.spec.DeviceClaims;
 import dev.reeve.manifest.spec.GatewaySpec;
+import dev.reeve.manifest.spec.GatewaySpec.Vlan;
+import dev.reeve.manifest.spec.RouteSpec;
 import dev.reeve.manifest.spec.RoutingSpec;
 import dev.reeve.manifest.spec.Subnet;
 import java.time.Instant;
@@ -14,8 +16,8 @@ import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
+import java.util.SequencedMap;
 import java.util.TreeMap;
-import java.util.function.BiConsumer;
 import java.util.stream.IntStream;
 
 /** Adds a project's gateways and routes to the {@link RoutingState}. A gateway keeps its earlier allocation. */
@@ -27,37 +29,37 @@ record GatewayAllocator(RoutingState state, HostRoutingSnapshot snapshot, Routin
 
     /** Throws {@link InvalidValueException} on a conflict with another project or with the host. */
     RoutingState declare(String project, RoutingSpec routing, Instant now) {
-        Map<String, RoutingSpec> projects = new TreeMap<>(state.projects());
-        projects.remove(project);
-        requireNoOverlap(projects, project, routing);
+        requireNoOverlap(project, routing);
+        List<String> services =
+                routing.gateways().stream().map(GatewaySpec::service).toList();
         List<GatewayAllocation> slots = new ArrayList<>(state.slots());
-        slots.removeIf(allocation -> allocation.service().project().equals(project)
-                && routing.gateways().stream()
-                        .noneMatch(gateway ->
-                                gateway.service().equals(allocation.service().name())));
+        slots.removeIf(slot -> slot.project().equals(project)
+                && !services.contains(slot.service().name()));
         for (GatewaySpec gateway : routing.gateways()) {
             ServiceId service = new ServiceId(project, gateway.service());
-            Optional<GatewayAllocation> before = slots.stream()
-                    .filter(allocation -> allocation.service().equals(service))
-                    .findFirst();
+            Optional<GatewayAllocation> before = state.allocationOf(service);
             before.ifPresent(slots::remove);
             slots.add(new GatewayAllocation(
                     service,
                     before.map(GatewayAllocation::index).orElseGet(() -> freeIndex(slots)),
                     gateway.vlan() == null ? null : vlan(gateway.vlan(), before.map(GatewayAllocation::vlan), slots)));
         }
-        slots.removeIf(allocation -> !allocation.service().project().equals(project));
+        slots.removeIf(slot -> !slot.project().equals(project));
         return state.with(new RouteDeclaration(state.serial(), project, routing, slots), now);
     }
 
-    private static void requireNoOverlap(Map<String, RoutingSpec> others, String project, RoutingSpec routing) {
+    /** Claims the project's devices last, so that a conflict is reported against another project's route. */
+    private void requireNoOverlap(String project, RoutingSpec routing) {
+        SequencedMap<String, RoutingSpec> projects = new LinkedHashMap<>(new TreeMap<>(state.projects()));
+        projects.putLast(project, routing);
         DeviceClaims claims = new DeviceClaims();
-        BiConsumer<String, RoutingSpec> claim = (name, own) -> own.routes()
-                .forEach(route -> route.devices()
+        projects.forEach((name, own) -> {
+            for (RouteSpec route : own.routes()) {
+                route.devices()
                         .forEach(device ->
-                                claims.add(device, name + "/" + route.via(), EffectiveRoute.key(name, route))));
-        others.forEach(claim);
-        claim.accept(project, routing);
+                                claims.add(device, name + "/" + route.via(), EffectiveRoute.key(name, route)));
+            }
+        });
     }
 
     private static int freeIndex(List<GatewayAllocation> slots) {
@@ -68,17 +70,16 @@ record GatewayAllocator(RoutingState state, HostRoutingSnapshot snapshot, Routin
                         "This machine has reached the limit of " + RoutingNames.MAX_GATEWAYS + " gateways."));
     }
 
-    private GatewaySpec.Vlan vlan(
-            GatewaySpec.Vlan wish, Optional<GatewaySpec.Vlan> before, List<GatewayAllocation> others) {
-        if (!snapshot.links().containsKey(wish.parent())
-                && before.filter(own -> own.parent().equals(wish.parent())).isEmpty()) {
-            throw new InvalidValueException("There is no interface " + wish.parent() + " for a VLAN."
-                    + Spelling.hint(wish.parent(), snapshot.links().keySet()));
+    private Vlan vlan(Vlan requested, Optional<Vlan> before, List<GatewayAllocation> others) {
+        if (!snapshot.links().containsKey(requested.parent())
+                && before.filter(own -> own.parent().equals(requested.parent())).isEmpty()) {
+            throw new InvalidValueException("There is no interface " + requested.parent() + " for a VLAN."
+                    + Spelling.hint(requested.parent(), snapshot.links().keySet()));
         }
         Map<Integer, String> ids = new HashMap<>();
         Map<Subnet, String> subnets = new LinkedHashMap<>();
         snapshot.links().forEach((name, link) -> {
-            if (link.parent().equals(wish.parent()) && !names.owns(name)) {
+            if (link.parent().equals(requested.parent()) && !names.owns(name)) {
                 ids.put(link.vlanId(), name);
             }
         });
@@ -90,39 +91,36 @@ record GatewayAllocator(RoutingState state, HostRoutingSnapshot snapshot, Routin
                 .forEach(route -> subnets.put(Subnet.parse(route.target()), "the host's route to " + route.target()));
         for (GatewayAllocation allocation : others) {
             if (allocation.vlan() != null) {
-                subnets.put(
-                        allocation.vlanSubnet(),
-                        "the VLAN of " + allocation.service().name());
-                if (allocation.vlan().parent().equals(wish.parent())) {
-                    ids.put(allocation.vlan().id(), allocation.service().name());
+                String service = allocation.service().name();
+                subnets.put(allocation.vlanSubnet(), "the VLAN of " + service);
+                if (allocation.vlan().parent().equals(requested.parent())) {
+                    ids.put(allocation.vlan().id(), service);
                 }
             }
         }
-        int id = wish.id() != 0
-                ? wish.id()
+        int id = requested.id() != 0
+                ? requested.id()
                 : IntStream.concat(
-                                before.stream().mapToInt(GatewaySpec.Vlan::id),
-                                IntStream.rangeClosed(FIRST_VLAN_ID, LAST_VLAN_ID))
+                                before.stream().mapToInt(Vlan::id), IntStream.rangeClosed(FIRST_VLAN_ID, LAST_VLAN_ID))
                         .filter(free -> !ids.containsKey(free))
                         .findFirst()
                         .orElse(FIRST_VLAN_ID);
         if (ids.containsKey(id)) {
             throw new InvalidValueException(
-                    "The VLAN " + id + " on " + wish.parent() + " is taken by " + ids.get(id) + ".");
+                    "The VLAN " + id + " on " + requested.parent() + " is taken by " + ids.get(id) + ".");
         }
-        return new GatewaySpec.Vlan(
-                wish.parent(),
-                id,
-                subnet(Optional.ofNullable(wish.subnet()), before.map(GatewaySpec.Vlan::subnet), id, subnets),
-                wish.dhcp());
+        Subnet subnet = subnet(Optional.ofNullable(requested.subnet()), before.map(Vlan::subnet), id, subnets);
+        return new Vlan(requested.parent(), id, subnet, requested.dhcp());
     }
 
     /** A VLAN keeps its subnet, because its devices have addresses from it. */
-    private static Subnet subnet(Optional<Subnet> wish, Optional<Subnet> before, int id, Map<Subnet, String> taken) {
-        if (before.isPresent() && wish.orElse(before.get()).equals(before.get())) {
+    private static Subnet subnet(
+            Optional<Subnet> requested, Optional<Subnet> before, int id, Map<Subnet, String> taken) {
+        if (before.isPresent() && requested.orElse(before.get()).equals(before.get())) {
             return before.get();
         }
-        Subnet subnet = wish.or(() -> IntStream.rangeClosed(id, id + LAST_VLAN_ID)
+        Subnet subnet = requested
+                .or(() -> IntStream.rangeClosed(id, id + LAST_VLAN_ID)
                         .mapToObj(third -> new Subnet(FIRST_SUBNET + ((long) third << Byte.SIZE), SUBNET_BITS))
                         .filter(free -> taken.keySet().stream().noneMatch(free::overlaps))
                         .findFirst())

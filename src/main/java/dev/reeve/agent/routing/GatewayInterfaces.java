@@ -2,9 +2,9 @@ package dev.reeve.agent.routing;
 
 import static java.util.Objects.requireNonNull;
 
+import dev.reeve.base.linux.CurrentProcess;
 import dev.reeve.base.linux.Errno;
 import dev.reeve.host.nftables.NetworkNamespace;
-import dev.reeve.host.tool.UserNamespace;
 import dev.reeve.manifest.spec.GatewaySpec;
 import java.io.IOException;
 import java.net.NetworkInterface;
@@ -13,7 +13,7 @@ import java.nio.file.Path;
 import java.util.List;
 
 /** Creates and deletes gateways' interfaces and VLANs. */
-record GatewayInterfaces(UserNamespace userNamespace, RoutingNames names) {
+record GatewayInterfaces(NetworkNamespace host, RoutingNames names) {
     /** Creates a TUN device, which outlives its program and then drops all packets. redsocks uses only its address. */
     void addTunnel(GatewayAllocation allocation) throws IOException, InterruptedException {
         String link = names.tunnel(allocation);
@@ -24,7 +24,8 @@ record GatewayInterfaces(UserNamespace userNamespace, RoutingNames names) {
     }
 
     boolean hasTunnel(GatewayAllocation allocation, HostRoutingSnapshot snapshot) {
-        return snapshot.has(names.tunnel(allocation), names.address(allocation) + "/32");
+        HostRoutingSnapshot.Link link = snapshot.links().get(names.tunnel(allocation));
+        return link != null && link.up() && link.addresses().equals(List.of(names.address(allocation) + "/32"));
     }
 
     void routeIntoTunnel(GatewayAllocation allocation, HostRoutingSnapshot snapshot, boolean isNew)
@@ -56,7 +57,7 @@ record GatewayInterfaces(UserNamespace userNamespace, RoutingNames names) {
     }
 
     private void setUp(String link) throws IOException, InterruptedException {
-        if (HostRoutingSnapshot.families().contains("-6")) {
+        if (CurrentProcess.hasIpv6()) {
             Files.writeString(Path.of("/proc/sys/net/ipv6/conf", link, "disable_ipv6"), "1");
         }
         ip("link set " + link + " up");
@@ -64,14 +65,10 @@ record GatewayInterfaces(UserNamespace userNamespace, RoutingNames names) {
 
     /** Deletes a link if it exists. The kernel removes its addresses and routes. */
     void remove(String link) throws IOException, InterruptedException {
-        if (exists(link)) {
+        // This reads /proc, because the JDK lists only interfaces that have an address.
+        if (Files.exists(Path.of("/proc/sys/net/ipv4/conf", link))) {
             ip("link delete " + link);
         }
-    }
-
-    /** Reads {@code /proc}, because the JDK lists only interfaces that have an address. */
-    static boolean exists(String link) {
-        return Files.exists(Path.of("/proc/sys/net/ipv4/conf", link));
     }
 
     static int indexOf(String link) throws IOException {
@@ -84,13 +81,10 @@ record GatewayInterfaces(UserNamespace userNamespace, RoutingNames names) {
 
     private void ip(String... commands) throws IOException, InterruptedException {
         try {
-            NetworkNamespace.ofHost(userNamespace).ipBatch(List.of(commands));
+            host.ipBatch(List.of(commands));
         } catch (IOException failure) {
-            throw new IOException(
-                    Errno.explain(failure)
-                            .replaceFirst("\\.?; Command failed.*", "")
-                            .replace("Error: Unknown device type", "the kernel has no 802.1Q"),
-                    failure);
+            String why = Errno.explain(failure).replaceFirst("\\.?; Command failed.*", "");
+            throw new IOException(why.replace("Error: Unknown device type", "the kernel has no 802.1Q"), failure);
         }
     }
 }

@@ -10,7 +10,8 @@ import dev.reeve.base.linux.ProcessId;
 import dev.reeve.base.value.Port;
 import dev.reeve.host.install.InstalledPrograms;
 import dev.reeve.host.shim.ShimRequest;
-import dev.reeve.host.tool.HelperProcesses;
+import dev.reeve.host.tool.HelperProcesses.Helper;
+import dev.reeve.host.tool.HelperProcesses.Readiness;
 import dev.reeve.host.tool.UserNamespace;
 import dev.reeve.manifest.spec.Capability;
 import dev.reeve.manifest.spec.Endpoint;
@@ -21,9 +22,9 @@ import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.nio.file.attribute.PosixFilePermission;
+import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
-import java.util.stream.Stream;
 
 /** Builds the commands of one gateway's programs. Credentials go in the environment, hidden from {@code ps}. */
 record GatewayPrograms(
@@ -50,7 +51,7 @@ record GatewayPrograms(
      * Returns the program that carries the traffic. {@code proxy} must have an address. {@code linkIndex} changes when
      * the interface is recreated, which restarts the program.
      */
-    HelperProcesses.Helper forwarder(Endpoint proxy, int linkIndex) throws IOException {
+    Helper forwarder(Endpoint proxy, int linkIndex) throws IOException {
         boolean tunnelled = gateway.helper() == GatewaySpec.Helper.HEV_SOCKS5_TUNNEL;
         List<String> program = !tunnelled
                 ? userNamespace.tools().command(GatewaySpec.Helper.REDSOCKS.program(), "-c")
@@ -58,17 +59,12 @@ record GatewayPrograms(
                         ? userNamespace.tools().command(GatewaySpec.Helper.HEV_SOCKS5_TUNNEL.program())
                         : List.of(installed(gateway.install()).toString());
         String config = tunnelled ? tunnelConfig(proxy) : redsocksConfig(proxy);
-        List<String> command = Stream.concat(
-                        userNamespace.tools().command("sh", "-c", CONFIG_SCRIPT, "sh").stream(), program.stream())
-                .toList();
-        ShimRequest place = unprivileged(command, tunnelled ? tunnelCapabilities() : List.of())
+        List<String> command = new ArrayList<>(userNamespace.tools().command("sh", "-c", CONFIG_SCRIPT, "sh"));
+        command.addAll(program);
+        ShimRequest request = unprivileged(command, tunnelled ? tunnelCapabilities() : List.of())
                 .withEnvironment(Map.of("REEVE_CONFIG", config));
-        return new HelperProcesses.Helper(
-                forwarderName(allocation),
-                program + config + linkIndex,
-                program,
-                place,
-                tunnelled ? this::holdsTunnel : _ -> isListening(RoutingNames.REDSOCKS_PORT));
+        Readiness ready = tunnelled ? this::holdsTunnel : _ -> isListening(RoutingNames.REDSOCKS_PORT);
+        return new Helper(forwarderName(allocation), program + config + linkIndex, program, request, ready);
     }
 
     /** Without udev, only root may open the device. */
@@ -101,13 +97,13 @@ record GatewayPrograms(
 
     /** Both formats quote printable ASCII as JSON does. */
     @SuppressWarnings("AnnotateFormatMethod")
-    private static String login(Endpoint proxy, String shape) {
+    private static String login(Endpoint proxy, String format) {
         String[] parts = requireNonNullElse(proxy.login(), ":").split(":", 2);
-        return proxy.login() == null ? "" : shape.formatted(Json.write(parts[0]), Json.write(parts[1]));
+        return proxy.login() == null ? "" : format.formatted(Json.write(parts[0]), Json.write(parts[1]));
     }
 
     /** Returns the DNS relay. It drops privileges itself, since its user may be unable to execute Reeve's programs. */
-    HelperProcesses.Helper names(Endpoint proxy) {
+    Helper dnsRelay(Endpoint proxy) {
         List<String> command = userNamespace
                 .capabilities()
                 .dnsRelayCommand(List.of(
@@ -117,19 +113,15 @@ record GatewayPrograms(
                         Integer.toString(proxy.port()),
                         gateway.dns(),
                         Integer.toString(USER)));
-        ShimRequest place = new ShimRequest()
+        ShimRequest request = new ShimRequest()
                 .running(command, "/")
                 .withEnvironment(Map.of("REEVE_LOGIN", requireNonNullElse(proxy.login(), "")));
-        return new HelperProcesses.Helper(
-                dnsRelayName(allocation),
-                proxy + " " + gateway.dns(),
-                command,
-                place,
-                _ -> isListening(RoutingNames.DNS_RELAY_PORT));
+        Readiness ready = _ -> isListening(RoutingNames.DNS_RELAY_PORT);
+        return new Helper(dnsRelayName(allocation), proxy + " " + gateway.dns(), command, request, ready);
     }
 
     /** Returns the VLAN's DHCP server. It stores no leases, and accepts the lease that a device claims to have. */
-    HelperProcesses.Helper dhcp(int linkIndex) throws IOException {
+    Helper dhcp(int linkIndex) throws IOException {
         Subnet subnet = allocation.vlanSubnet();
         List<String> command = userNamespace
                 .tools()
@@ -151,13 +143,9 @@ record GatewayPrograms(
                         "--dhcp-range=" + Subnet.address(subnet.first() + subnet.size() / 4) + ","
                                 + Subnet.address(subnet.last() - 1) + ",12h",
                         "--dhcp-option=option:dns-server," + allocation.vlanAddress());
-        ShimRequest place = unprivileged(command, List.of("net_admin", "net_raw", "net_bind_service"));
-        return new HelperProcesses.Helper(
-                dhcpName(allocation),
-                command + " " + linkIndex,
-                command,
-                place,
-                process -> ListeningSocket.isBoundBy(process, Port.parse("67/udp")));
+        ShimRequest request = unprivileged(command, List.of("net_admin", "net_raw", "net_bind_service"));
+        Readiness ready = process -> ListeningSocket.isBoundBy(process, Port.parse("67/udp"));
+        return new Helper(dhcpName(allocation), command + " " + linkIndex, command, request, ready);
     }
 
     private static ShimRequest unprivileged(List<String> command, List<String> capabilities) {

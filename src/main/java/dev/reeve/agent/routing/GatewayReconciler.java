@@ -5,6 +5,8 @@ import static java.util.Objects.requireNonNull;
 import dev.reeve.agent.health.Socks5Handshake;
 import dev.reeve.base.linux.CurrentProcess;
 import dev.reeve.base.linux.Errno;
+import dev.reeve.core.lifecycle.ServiceId;
+import dev.reeve.host.nftables.NetworkNamespace;
 import dev.reeve.host.tool.HelperProcesses;
 import dev.reeve.host.tool.UserNamespace;
 import dev.reeve.manifest.spec.Device;
@@ -48,12 +50,11 @@ final class GatewayReconciler {
     private final Map<GatewayAllocation, Failure> failures = new ConcurrentHashMap<>();
     private final Map<GatewayAllocation, Failure> vlanFailures = new ConcurrentHashMap<>();
 
-    GatewayReconciler(
-            UserNamespace userNamespace, RoutingNames names, HelperProcesses helpers, GatewayServices services) {
-        this.userNamespace = userNamespace;
+    GatewayReconciler(NetworkNamespace host, RoutingNames names, HelperProcesses helpers, GatewayServices services) {
+        this.userNamespace = host.userNamespace();
         this.names = names;
         this.helpers = helpers;
-        this.links = new GatewayInterfaces(userNamespace, names);
+        this.links = new GatewayInterfaces(host, names);
         this.services = services;
     }
 
@@ -112,10 +113,10 @@ final class GatewayReconciler {
     }
 
     private boolean isWanted(GatewayAllocation allocation, RoutingState state) {
-        return services.unavailableReason(allocation.service()).isEmpty()
-                && requireNonNull(state.projects().get(allocation.service().project())).routes().stream()
-                        .anyMatch(
-                                route -> route.via().equals(allocation.service().name()));
+        ServiceId service = allocation.service();
+        return services.unavailableReason(service).isEmpty()
+                && state.routingOf(service.project()).routes().stream()
+                        .anyMatch(route -> route.via().equals(service.name()));
     }
 
     /** Sets up the wanted gateways. It changes only what differs, so it also adopts and repairs. */
@@ -131,9 +132,8 @@ final class GatewayReconciler {
                     setUpGateway(programs, state, snapshot);
                     failures.remove(allocation);
                 } catch (IOException failure) {
-                    failures.put(
-                            allocation,
-                            Failure.of("the gateway of " + allocation.service().name(), failure));
+                    String what = "the gateway of " + allocation.service().name();
+                    failures.put(allocation, Failure.of(what, failure));
                 }
             }
         }
@@ -153,7 +153,7 @@ final class GatewayReconciler {
         try (HostTransaction steps = new HostTransaction()) {
             steps.run(isNew ? () -> links.addTunnel(allocation) : () -> {}, () -> links.remove(link));
             steps.run(
-                    () -> helpers.ensureRunning(programs.names(proxy)),
+                    () -> helpers.ensureRunning(programs.dnsRelay(proxy)),
                     () -> helpers.stopIf(GatewayPrograms.dnsRelayName(allocation)::equals));
             steps.run(
                     () -> helpers.ensureRunning(programs.forwarder(proxy, GatewayInterfaces.indexOf(link))),
@@ -166,10 +166,9 @@ final class GatewayReconciler {
     /** Refuses a proxy that is itself a routed device, since its traffic would loop back to it. */
     private static void requireNotRouted(Endpoint proxy, GatewaySpec gateway, RoutingState state) throws IOException {
         Subnet own = Subnet.parse(requireNonNull(proxy.host()));
-        if (gateway.networkOf() != null
-                && state.devices()
-                        .anyMatch(
-                                device -> device instanceof Device.Addresses(Subnet subnet) && subnet.overlaps(own))) {
+        boolean routed = state.devices()
+                .anyMatch(device -> device instanceof Device.Addresses(Subnet subnet) && subnet.overlaps(own));
+        if (gateway.networkOf() != null && routed) {
             throw new IOException("its own address, " + proxy.host() + ", is among a route's devices");
         }
     }
@@ -180,10 +179,8 @@ final class GatewayReconciler {
             socket.setSoTimeout((int) HANDSHAKE_TIMEOUT.toMillis());
             Socks5Handshake.perform(socket, proxy.login());
         } catch (IOException failure) {
-            throw new IOException(
-                    "socks5 " + proxy.address() + ": "
-                            + (failure instanceof EOFException ? "it closed the connection" : Errno.reason(failure)),
-                    failure);
+            String why = failure instanceof EOFException ? "it closed the connection" : Errno.reason(failure);
+            throw new IOException("socks5 " + proxy.address() + ": " + why, failure);
         }
     }
 

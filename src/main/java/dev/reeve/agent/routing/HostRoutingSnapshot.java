@@ -2,7 +2,6 @@ package dev.reeve.agent.routing;
 
 import dev.reeve.base.linux.CurrentProcess;
 import dev.reeve.host.nftables.NetworkNamespace;
-import dev.reeve.host.tool.UserNamespace;
 import java.io.IOException;
 import java.util.ArrayList;
 import java.util.List;
@@ -17,7 +16,19 @@ import tools.jackson.databind.JsonNode;
  */
 record HostRoutingSnapshot(Map<String, Link> links, List<Route> routes, Map<String, String> neighbours) {
     /** {@code vlanId} is 0 unless the link is a VLAN on {@code parent}. */
-    record Link(boolean up, List<String> addresses, String parent, int vlanId) {}
+    record Link(boolean up, List<String> addresses, String parent, int vlanId) {
+        static Link of(JsonNode link) {
+            List<String> addresses = link.path("addr_info")
+                    .valueStream()
+                    .filter(address -> address.path("family").asString("").equals("inet"))
+                    .map(address -> address.path("local").asString("") + "/" + address.path("prefixlen"))
+                    .toList();
+            boolean isVlan = link.at("/linkinfo/info_kind").asString("").equals("vlan");
+            int vlanId = isVlan ? link.at("/linkinfo/info_data/id").asInt(0) : 0;
+            return new Link(
+                    NetworkNamespace.isUp(link), addresses, link.path("link").asString(""), vlanId);
+        }
+    }
 
     /** {@code table} is empty for the main table, and {@code type} is empty for a unicast route. */
     record Route(boolean ipv6, String table, String type, String target, List<String> links, boolean isViaRouter) {
@@ -26,27 +37,10 @@ record HostRoutingSnapshot(Map<String, Link> links, List<Route> routes, Map<Stri
         }
     }
 
-    static HostRoutingSnapshot take(UserNamespace userNamespace) throws IOException, InterruptedException {
-        NetworkNamespace host = NetworkNamespace.ofHost(userNamespace);
+    static HostRoutingSnapshot take(NetworkNamespace host) throws IOException, InterruptedException {
         Map<String, Link> links = new TreeMap<>();
         for (JsonNode link : host.ipJson("-details", "address", "show")) {
-            links.put(
-                    link.path("ifname").asString(""),
-                    new Link(
-                            link.path("flags")
-                                    .valueStream()
-                                    .anyMatch(flag -> flag.asString("").equals("UP")),
-                            link.path("addr_info")
-                                    .valueStream()
-                                    .filter(address ->
-                                            address.path("family").asString("").equals("inet"))
-                                    .map(address ->
-                                            address.path("local").asString("") + "/" + address.path("prefixlen"))
-                                    .toList(),
-                            link.path("link").asString(""),
-                            link.at("/linkinfo/info_kind").asString("").equals("vlan")
-                                    ? link.at("/linkinfo/info_data/id").asInt(0)
-                                    : 0));
+            links.put(link.path("ifname").asString(""), Link.of(link));
         }
         List<Route> routes = new ArrayList<>();
         for (String family : families()) {
@@ -62,10 +56,9 @@ record HostRoutingSnapshot(Map<String, Link> links, List<Route> routes, Map<Stri
         }
         Map<String, String> neighbours = new TreeMap<>();
         for (JsonNode neighbour : host.ipJson("neighbour", "show")) {
-            if (neighbour.path("lladdr").asString("").matches("\\p{XDigit}{2}(:\\p{XDigit}{2}){5}")) {
-                neighbours.put(
-                        neighbour.path("dst").asString(""),
-                        neighbour.path("lladdr").asString(""));
+            String mac = neighbour.path("lladdr").asString("");
+            if (mac.matches("\\p{XDigit}{2}(:\\p{XDigit}{2}){5}")) {
+                neighbours.put(neighbour.path("dst").asString(""), mac);
             }
         }
         return new HostRoutingSnapshot(links, routes, neighbours);
@@ -74,10 +67,5 @@ record HostRoutingSnapshot(Map<String, Link> links, List<Route> routes, Map<Stri
     /** Returns the host's address families, as options of {@code ip}. */
     static List<String> families() {
         return CurrentProcess.hasIpv6() ? List.of("-4", "-6") : List.of("-4");
-    }
-
-    boolean has(String link, String address) {
-        Link found = links.get(link);
-        return found != null && found.up() && found.addresses().equals(List.of(address));
     }
 }

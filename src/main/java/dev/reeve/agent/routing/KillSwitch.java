@@ -1,13 +1,11 @@
 package dev.reeve.agent.routing;
 
-import static dev.reeve.agent.routing.ClassifierRules.quoted;
+import static dev.reeve.host.nftables.NftTableBuilder.quoted;
 
-import dev.reeve.api.RouteState;
 import dev.reeve.host.nftables.NetworkNamespace;
 import dev.reeve.host.nftables.NftTableBuilder;
 import dev.reeve.host.nftables.OwnedTable;
 import dev.reeve.host.tool.HelperProcesses;
-import dev.reeve.host.tool.UserNamespace;
 import java.io.IOException;
 import java.nio.file.Path;
 import java.util.List;
@@ -23,10 +21,12 @@ final class KillSwitch {
 
     private final NetworkNamespace host;
     private final OwnedTable table;
+    private final BootKillSwitch bootKillSwitch;
 
-    KillSwitch(UserNamespace userNamespace, RoutingNames names, HelperProcesses helpers, Path directory) {
-        this.host = NetworkNamespace.ofHost(userNamespace);
+    KillSwitch(NetworkNamespace host, RoutingNames names, HelperProcesses helpers, Path directory) {
+        this.host = host;
         this.table = new OwnedTable(helpers, directory, "inet", names.table(), ROLE);
+        this.bootKillSwitch = new BootKillSwitch(host, names, directory);
     }
 
     static boolean isHelper(String name) {
@@ -37,12 +37,15 @@ final class KillSwitch {
         return table.failure();
     }
 
-    /** Loads the rules. If that fails, the old rules stay. */
+    /** Loads the rules, then removes the early-boot table. If loading fails, the old rules and that table stay. */
     void reconcile(RoutingPlan plan) throws IOException, InterruptedException {
         if (plan.routes().isEmpty()) {
             table.remove();
         } else {
             table.reconcile(host, body(plan));
+        }
+        if (table.failure().isEmpty()) {
+            bootKillSwitch.release();
         }
     }
 
@@ -51,19 +54,11 @@ final class KillSwitch {
         NftTableBuilder table = new NftTableBuilder();
         new ClassifierRules(plan).addTo(table, "drop");
         plan.routes()
-                .forEach(lane -> table.chain(
-                        ClassifierRules.chainOf(lane),
-                        lane.state() == RouteState.DIRECT
-                                ? List.of(ClassifierRules.untilNextChange(lane) + "accept", "goto blocked")
-                                : List.of("goto blocked")));
+                .forEach(route -> table.chain(ClassifierRules.chainOf(route), ClassifierRules.directOrBlocked(route)));
+        String marked = "meta mark & 0xffffff00 == " + plan.names().blockingTable() + " accept";
         // This runs after the marking table, and before anything can redirect a packet to a proxy on the router.
         table.baseChain(
-                "arriving",
-                "filter hook prerouting priority -280",
-                List.of(
-                        "iif lo accept",
-                        "meta mark & 0xffffff00 == " + plan.names().blockingTable() + " accept",
-                        "jump sort"));
+                "arriving", "filter hook prerouting priority -280", List.of("iif lo accept", marked, "jump sort"));
         table.baseChain(
                 "across",
                 "filter hook forward priority -10",

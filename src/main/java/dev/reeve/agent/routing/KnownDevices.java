@@ -41,10 +41,10 @@ final class KnownDevices {
                 all.putIfAbsent(address, mac);
             }
         });
-        DeviceMatcher<Boolean> named = new DeviceMatcher<>();
-        state.devices().forEach(device -> named.put(device, true));
+        DeviceMatcher<Boolean> matcher = new DeviceMatcher<>();
+        state.devices().forEach(device -> matcher.put(device, true));
         Set<String> routed = all.entrySet().stream()
-                .filter(seen -> named.find(seen.getValue(), seen.getKey()).isPresent())
+                .filter(seen -> matcher.find(seen.getValue(), seen.getKey()).isPresent())
                 .map(Map.Entry::getValue)
                 .collect(toSet());
         Map<String, Integer> counts = new HashMap<>();
@@ -70,14 +70,12 @@ final class KnownDevices {
 
     /** Triggers an ARP request for each routed address whose device has not been seen. */
     static void probeUnseen(RoutingState state) throws InterruptedException {
-        List<Device> unseen = state.devices()
-                .filter(device -> device instanceof Device.Addresses own
-                        && own.isSingle()
-                        && !state.sightings().containsKey(own.toString())
-                        && state.lan()
-                                .attached()
-                                .anyMatch(segment -> segment.subnet()
-                                        .isHostAddress(own.subnet().first())))
+        List<Device.Addresses> unseen = state.unseenDevices()
+                .filter(Device.Addresses::isSingle)
+                .filter(device -> state.lan()
+                        .attached()
+                        .anyMatch(segment ->
+                                segment.subnet().isHostAddress(device.subnet().first())))
                 .limit(MAX_PROBED)
                 .toList();
         for (Device device : unseen) {

@@ -34,37 +34,39 @@ record LanAccess(List<String> uplinks, List<Segment> segments, List<String> pref
      * private. If it is empty, they are detected.
      */
     LanAccess updatedFrom(HostRoutingSnapshot snapshot, List<String> chosen, RoutingNames names) {
-        Set<String> out = new TreeSet<>(uplinks);
+        Set<String> newUplinks = new TreeSet<>(uplinks);
         snapshot.routes().stream()
                 .filter(route -> route.target().matches(DEFAULT) && route.isUnicast())
                 .flatMap(route -> route.links().stream())
                 .filter(link -> link.matches(LINK_NAME) && !names.owns(link))
-                .forEach(out::add);
-        chosen.forEach(out::remove);
-        List<Segment> four = new ArrayList<>();
-        Set<String> six = new TreeSet<>();
+                .forEach(newUplinks::add);
+        chosen.forEach(newUplinks::remove);
+        List<Segment> newSegments = new ArrayList<>();
+        Set<String> newPrefixes = new TreeSet<>();
         for (HostRoutingSnapshot.Route route : snapshot.routes()) {
             String link = route.links().size() == 1 ? route.links().getFirst() : "";
-            boolean sure = chosen.contains(link) || names.owns(link);
+            boolean isDeclared = chosen.contains(link) || names.owns(link);
             if (route.table().isEmpty()
                     && route.isUnicast()
                     && !route.target().matches(DEFAULT)
                     && link.matches(LINK_NAME)
-                    && (sure || (chosen.isEmpty() && !out.contains(link) && !link.equals("lo")))) {
-                if (!route.target().contains(":") && (sure || isPrivate(Subnet.parse(route.target())))) {
-                    four.add(new Segment(link, Subnet.parse(route.target())));
+                    && (isDeclared || (chosen.isEmpty() && !newUplinks.contains(link) && !link.equals("lo")))) {
+                if (!route.target().contains(":") && (isDeclared || isPrivate(Subnet.parse(route.target())))) {
+                    newSegments.add(new Segment(link, Subnet.parse(route.target())));
                 } else if (route.target().contains(":")
                         && !route.isViaRouter()
                         && !route.target().startsWith("fe80:")) {
-                    six.add(route.target());
+                    newPrefixes.add(route.target());
                 }
             }
         }
         return new LanAccess(
-                List.copyOf(out),
-                four.stream().distinct().toList(),
-                List.copyOf(six),
-                onLink(snapshot).filter(segment -> !four.contains(segment)).toList());
+                List.copyOf(newUplinks),
+                newSegments.stream().distinct().toList(),
+                List.copyOf(newPrefixes),
+                onLink(snapshot)
+                        .filter(segment -> !newSegments.contains(segment))
+                        .toList());
     }
 
     private static Stream<Segment> onLink(HostRoutingSnapshot snapshot) {

@@ -1,6 +1,6 @@
 package dev.reeve.agent.routing;
 
-import static dev.reeve.agent.routing.ClassifierRules.quoted;
+import static dev.reeve.host.nftables.NftTableBuilder.quoted;
 
 import dev.reeve.api.RouteState;
 import dev.reeve.host.nftables.NftTableBuilder;
@@ -10,14 +10,20 @@ import java.util.List;
 import java.util.Map;
 import java.util.stream.Stream;
 
-/** The rules of the main routing table in nftables, which mark each routed packet for its gateway or reject it. */
+/** The nftables rules that mark each routed packet for its gateway, or reject it. */
 record MarkingRules(RoutingPlan plan) {
-    static String sent(EffectiveRoute lane) {
-        return "sent_" + lane.id();
+    static String sent(EffectiveRoute route) {
+        return "sent_" + route.id();
     }
 
-    static String received(EffectiveRoute lane) {
-        return "received_" + lane.id();
+    static String received(EffectiveRoute route) {
+        return "received_" + route.id();
+    }
+
+    List<String> counters() {
+        return plan.routes().stream()
+                .flatMap(route -> Stream.of(sent(route), received(route)))
+                .toList();
     }
 
     /** Returns the table's body without its counters. */
@@ -25,22 +31,14 @@ record MarkingRules(RoutingPlan plan) {
         NftTableBuilder table = new NftTableBuilder();
         new ClassifierRules(plan).addTo(table, "reject with icmpx type no-route");
         List<String> back = new ArrayList<>();
-        for (EffectiveRoute lane : plan.routes()) {
-            table.chain(
-                    ClassifierRules.chainOf(lane),
-                    switch (lane.state()) {
-                        case BLOCKED -> List.of("goto blocked");
-                        case DIRECT -> List.of(ClassifierRules.untilNextChange(lane) + "accept", "goto blocked");
-                        case ROUTED ->
-                            List.of(
-                                    ClassifierRules.untilNextChange(lane)
-                                            + "meta nfproto ipv4 meta l4proto { tcp, udp } jump "
-                                            + addGatewayChain(table, lane),
-                                    "goto blocked");
-                    });
-            if (lane.state() == RouteState.ROUTED) {
-                back.add("ip daddr @users_" + lane.id() + " counter name " + received(lane) + " accept");
+        for (EffectiveRoute route : plan.routes()) {
+            List<String> rules = ClassifierRules.directOrBlocked(route);
+            if (route.state() == RouteState.ROUTED) {
+                String jump = "meta nfproto ipv4 meta l4proto { tcp, udp } jump " + addGatewayChain(table, route);
+                rules = List.of(ClassifierRules.untilNextChange(route) + jump, "goto blocked");
+                back.add("ip daddr @users_" + route.id() + " counter name " + received(route) + " accept");
             }
+            table.chain(ClassifierRules.chainOf(route), rules);
         }
         table.chain("back", back);
         addBaseChains(table);
@@ -51,22 +49,22 @@ record MarkingRules(RoutingPlan plan) {
      * Adds the chain that sends a route's packets to its gateway, and returns its name. A separate conntrack zone keeps
      * an existing connection from continuing on its old path.
      */
-    private String addGatewayChain(NftTableBuilder table, EffectiveRoute lane) {
-        boolean tunnelled = plan.helperOf(lane.allocation()) == GatewaySpec.Helper.HEV_SOCKS5_TUNNEL;
-        int mark = plan.names().mark(lane.allocation());
+    private String addGatewayChain(NftTableBuilder table, EffectiveRoute route) {
+        boolean tunnelled = plan.state().gatewayOf(route.allocation()).helper() == GatewaySpec.Helper.HEV_SOCKS5_TUNNEL;
+        int mark = plan.names().mark(route.allocation());
         List<String> rules = new ArrayList<>(List.of("th dport != 53 jump near"));
         if (!tunnelled) {
             rules.add("udp dport != 53 return");
         }
-        rules.add("update @users_" + lane.id() + " { ip saddr }");
-        rules.add("counter name " + sent(lane) + " meta mark set " + mark);
+        rules.add("update @users_" + route.id() + " { ip saddr }");
+        rules.add("counter name " + sent(route) + " meta mark set " + mark);
         if (tunnelled) {
             rules.add("th dport != 53 notrack accept");
         }
-        rules.add("ct original zone set " + plan.names().zone(lane.allocation()) + " accept");
-        table.dynamicSet("users_" + lane.id(), "ipv4_addr");
-        table.chain("carry_" + lane.id(), rules);
-        return "carry_" + lane.id();
+        rules.add("ct original zone set " + plan.names().zone(route.allocation()) + " accept");
+        table.dynamicSet("users_" + route.id(), "ipv4_addr");
+        table.chain("carry_" + route.id(), rules);
+        return "carry_" + route.id();
     }
 
     private void addBaseChains(NftTableBuilder table) {
@@ -102,10 +100,9 @@ record MarkingRules(RoutingPlan plan) {
     /** Returns one transaction that replaces the table. {@code counts} are the initial bytes, by counter name. */
     String script(Map<String, Long> counts) {
         NftTableBuilder counters = new NftTableBuilder();
-        plan.routes().stream()
-                .flatMap(lane -> Stream.of(sent(lane), received(lane)))
-                .forEach(name -> counters.add(
-                        "counter " + name + " { packets 0 bytes " + counts.getOrDefault(name, 0L) + "; }"));
+        for (String name : counters()) {
+            counters.add("counter " + name + " { packets 0 bytes " + counts.getOrDefault(name, 0L) + "; }");
+        }
         return NftTableBuilder.replacement(
                 "inet", plan.names().table(), plan.routes().isEmpty() ? "" : counters + body());
     }

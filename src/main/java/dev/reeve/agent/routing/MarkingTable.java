@@ -1,28 +1,25 @@
 package dev.reeve.agent.routing;
 
-import static java.util.stream.Collectors.toSet;
-
 import dev.reeve.base.json.Json;
 import dev.reeve.host.nftables.NetworkNamespace;
-import dev.reeve.host.tool.UserNamespace;
 import java.io.IOException;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
+import java.util.Set;
 import java.util.concurrent.ConcurrentHashMap;
-import java.util.stream.Stream;
 import tools.jackson.databind.JsonNode;
 
 /** Keeps the {@link MarkingRules} loaded, and carries their counters over each replacement of the table. */
 final class MarkingTable {
-    private final UserNamespace userNamespace;
+    private final NetworkNamespace host;
     private final RoutingNames names;
     private final Map<String, Long> counts = new ConcurrentHashMap<>();
     private String applied = "";
     private List<JsonNode> expected = List.of();
 
-    MarkingTable(UserNamespace userNamespace, RoutingNames names) {
-        this.userNamespace = userNamespace;
+    MarkingTable(NetworkNamespace host, RoutingNames names) {
+        this.host = host;
         this.names = names;
     }
 
@@ -38,15 +35,12 @@ final class MarkingTable {
     }
 
     void reconcile(RoutingPlan plan) throws IOException, InterruptedException {
-        MarkingRules steering = new MarkingRules(plan);
-        String body = steering.body();
+        MarkingRules rules = new MarkingRules(plan);
+        String body = rules.body();
         if (!body.equals(applied)) {
             applied = "";
-            counts.keySet()
-                    .retainAll(plan.routes().stream()
-                            .flatMap(lane -> Stream.of(MarkingRules.sent(lane), MarkingRules.received(lane)))
-                            .collect(toSet()));
-            userNamespace.asAgentUser("nft", "--file", "-").run(steering.script(counts));
+            counts.keySet().retainAll(Set.copyOf(rules.counters()));
+            host.tool("nft", "--file", "-").run(rules.script(counts));
             expected = read();
             // Another tool may have flushed the table since the write.
             applied = expected.stream().anyMatch(part -> part.has("rule")) ? body : "";
@@ -55,16 +49,13 @@ final class MarkingTable {
 
     /** Reads the counters, and returns the entries that traffic does not change. A missing table has no entries. */
     private List<JsonNode> read() throws IOException, InterruptedException {
-        String listing = NetworkNamespace.ofHost(userNamespace)
-                .tryTool("nft", "--json", "list", "table", "inet", names.table())
+        String listing = host.tryTool("nft", "--json", "list", "table", "inet", names.table())
                 .orElse("{}");
         List<JsonNode> parts = new ArrayList<>();
         for (JsonNode part : Json.read(listing, JsonNode.class).path("nftables")) {
             if (part.has("counter")) {
-                counts.merge(
-                        part.at("/counter/name").asString(""),
-                        part.at("/counter/bytes").asLong(0),
-                        Math::max);
+                String name = part.at("/counter/name").asString("");
+                counts.merge(name, part.at("/counter/bytes").asLong(0), Math::max);
             } else if (!part.path("set").has("timeout")) {
                 parts.add(part);
             }

@@ -4,8 +4,8 @@ import static java.util.stream.Collectors.toSet;
 
 import dev.reeve.api.RouteState;
 import dev.reeve.host.nftables.NetworkNamespace;
-import dev.reeve.host.tool.UserNamespace;
 import java.io.IOException;
+import java.util.ArrayList;
 import java.util.LinkedHashSet;
 import java.util.List;
 import java.util.Map;
@@ -40,49 +40,48 @@ record PolicyRouting(RoutingPlan plan, boolean ipv6) {
                 .filter(route -> route.ipv6() == ipv6 && !route.isUnicast() && names.ownsTable(route.table()))
                 .map(route -> route.type() + " " + route.target() + " table " + route.table())
                 .collect(toSet());
-        return Stream.of(
-                        routes.stream()
-                                .filter(route -> !hasRoutes.contains(route))
-                                .map(route -> "route replace " + route + LAST_RESORT),
-                        rules.stream().filter(rule -> !hasRules.contains(rule)).map(rule -> "rule add " + words(rule)),
-                        hasRules.stream()
-                                .filter(rule -> !rules.contains(rule))
-                                .map(rule -> "rule delete " + words(rule)),
-                        hasRoutes.stream()
-                                .filter(route -> !routes.contains(route))
-                                .map(route -> "route delete " + route))
-                .flatMap(commands -> commands)
-                .toList();
+        List<String> commands = new ArrayList<>();
+        without(routes, hasRoutes).forEach(route -> commands.add("route replace " + route + LAST_RESORT));
+        without(rules, hasRules).forEach(rule -> commands.add("rule add " + arguments(rule)));
+        without(hasRules, rules).forEach(rule -> commands.add("rule delete " + arguments(rule)));
+        without(hasRoutes, routes).forEach(route -> commands.add("route delete " + route));
+        return commands;
     }
 
-    void apply(UserNamespace userNamespace, HostRoutingSnapshot snapshot) throws IOException, InterruptedException {
+    private static Stream<String> without(Set<String> all, Set<String> others) {
+        return all.stream().filter(each -> !others.contains(each));
+    }
+
+    void apply(NetworkNamespace host, HostRoutingSnapshot snapshot) throws IOException, InterruptedException {
         String family = ipv6 ? "-6" : "-4";
-        List<String> present = userNamespace
-                .asAgentUser("ip", "-Numeric", family, "rule", "show")
+        List<String> present = host.tool("ip", "-Numeric", family, "rule", "show")
                 .run()
                 .lines()
                 .map(line -> line.replaceAll(" \\[(detached|unresolved)]", "")
                         .replaceAll("\\s+", " ")
                         .strip())
                 .toList();
-        NetworkNamespace.ofHost(userNamespace).ipBatch(commands(present, snapshot.routes()), family, "-force");
+        host.ipBatch(commands(present, snapshot.routes()), family, "-force");
     }
 
     private Set<String> routes() {
         Set<String> routes = new LinkedHashSet<>();
         if (!plan.routes().isEmpty()) {
             LanAccess lan = plan.state().lan();
+            int blocking = plan.names().blockingTable();
             (ipv6 ? lan.prefixes() : lan.subnets())
-                    .forEach(subnet -> routes.add(
-                            "throw " + subnet + " table " + plan.names().blockingTable()));
-            Stream.concat(Stream.of(plan.names().blockingTable()), gatewayTables())
-                    .forEach(table -> routes.add("unreachable default table " + table));
+                    .forEach(subnet -> routes.add("throw " + subnet + " table " + blocking));
+            routes.add("unreachable default table " + blocking);
+            gateways()
+                    .forEach(gateway -> routes.add(
+                            "unreachable default table " + plan.names().mark(gateway)));
         }
         return routes;
     }
 
-    private Stream<Integer> gatewayTables() {
-        return plan.state().slots().stream().filter(_ -> !ipv6).map(plan.names()::mark);
+    /** Gateways carry only IPv4. */
+    private List<GatewayAllocation> gateways() {
+        return ipv6 ? List.of() : plan.state().slots();
     }
 
     /** Returns the wanted rules, as {@code ip rule} prints them. */
@@ -93,33 +92,32 @@ record PolicyRouting(RoutingPlan plan, boolean ipv6) {
         }
         rules.add(rule(Step.END, "from all nop"));
         rules.add(rule(Step.EXEMPT, "from all iif lo " + skip()));
-        plan.state().slots().stream()
-                .filter(_ -> !ipv6)
-                .forEach(allocation -> rules.add(
-                        rule(Step.EXEMPT, "from all iif " + plan.names().tunnel(allocation) + " " + skip())));
-        gatewayTables()
-                .forEach(table -> rules.add(
-                        rule(Step.MARKED, "from all fwmark 0x" + Integer.toHexString(table) + " lookup " + table)));
+        for (GatewayAllocation gateway : gateways()) {
+            rules.add(rule(Step.EXEMPT, "from all iif " + plan.names().tunnel(gateway) + " " + skip()));
+        }
+        for (GatewayAllocation gateway : gateways()) {
+            int mark = plan.names().mark(gateway);
+            rules.add(rule(Step.MARKED, "from all fwmark 0x" + Integer.toHexString(mark) + " lookup " + mark));
+        }
         Map<String, EffectiveRoute> addresses = ipv6 ? new TreeMap<>() : plan.addresses(true);
-        Map<String, EffectiveRoute> recognised = plan.recognised();
-        Map<String, EffectiveRoute> macs = plan.macs();
+        Map<String, EffectiveRoute> macs = ipv6 ? plan.recognised() : plan.macs();
         plan.state().sightings().forEach((address, mac) -> {
-            EffectiveRoute lane = (ipv6 ? recognised : macs).get(mac);
-            if (lane != null && KnownDevices.isIpv4(address) != ipv6) {
-                addresses.put(address, lane);
+            EffectiveRoute route = macs.get(mac);
+            if (route != null && KnownDevices.isIpv4(address) != ipv6) {
+                addresses.put(address, route);
             }
         });
-        addresses.forEach((address, lane) -> rules.add(rule(Step.ADDRESS, "from " + address + " " + action(lane))));
+        addresses.forEach((address, route) -> rules.add(rule(Step.ADDRESS, "from " + address + " " + action(route))));
         if (!ipv6) {
             plan.addresses(false)
-                    .forEach((subnet, lane) -> rules.add(rule(Step.SUBNET, "from " + subnet + " " + action(lane))));
+                    .forEach((subnet, route) -> rules.add(rule(Step.SUBNET, "from " + subnet + " " + action(route))));
         }
-        plan.vlans().forEach((link, lane) -> rules.add(rule(Step.VLAN, "from all iif " + link + " " + action(lane))));
+        plan.vlans().forEach((link, route) -> rules.add(rule(Step.VLAN, "from all iif " + link + " " + action(route))));
         return rules;
     }
 
-    private String action(EffectiveRoute lane) {
-        return lane.state() == RouteState.DIRECT
+    private String action(EffectiveRoute route) {
+        return route.state() == RouteState.DIRECT
                 ? skip()
                 : "lookup " + plan.names().blockingTable();
     }
@@ -137,7 +135,7 @@ record PolicyRouting(RoutingPlan plan, boolean ipv6) {
         return plan.names().priority(step.ordinal());
     }
 
-    private static String words(String rule) {
+    private static String arguments(String rule) {
         return "priority " + rule.replaceFirst(":", "").replace(" proto ", " protocol ");
     }
 }

@@ -36,13 +36,11 @@ final class RouteDeclarations {
     /** Returns the project's next declaration. Using the clock keeps serials rising even if all state was lost. */
     RouteDeclaration next(String project, RoutingState allocated, Instant now) {
         long last = stored.values().stream().mapToLong(RouteDeclaration::serial).reduce(allocated.serial(), Math::max);
+        List<GatewayAllocation> slots = allocated.slots().stream()
+                .filter(slot -> slot.project().equals(project))
+                .toList();
         return new RouteDeclaration(
-                Math.max(last + 1, now.toEpochMilli()),
-                project,
-                allocated.projects().getOrDefault(project, RoutingSpec.NONE),
-                allocated.slots().stream()
-                        .filter(allocation -> allocation.service().project().equals(project))
-                        .toList());
+                Math.max(last + 1, now.toEpochMilli()), project, allocated.routingOf(project), slots);
     }
 
     /** Applies the declarations that were stored but, because of a crash, never reached the routing state. */

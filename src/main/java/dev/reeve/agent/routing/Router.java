@@ -10,6 +10,7 @@ import dev.reeve.base.json.Json;
 import dev.reeve.core.lifecycle.InstanceId;
 import dev.reeve.core.lifecycle.InstanceView;
 import dev.reeve.core.lifecycle.ServiceId;
+import dev.reeve.host.nftables.NetworkNamespace;
 import dev.reeve.host.tool.UserNamespace;
 import dev.reeve.manifest.spec.RoutingSpec;
 import java.io.IOException;
@@ -36,7 +37,7 @@ public final class Router {
         T run(Optional<String> declaration) throws IOException, InterruptedException;
     }
 
-    private final UserNamespace userNamespace;
+    private final NetworkNamespace host;
     private final RoutingNames names;
     private final GatewayServices services;
     private final RoutingApplier applier;
@@ -54,10 +55,10 @@ public final class Router {
             List<String> lanLinks,
             Function<InstanceId, Optional<String>> addresses,
             Listener listener) {
-        this.userNamespace = userNamespace;
-        names = new RoutingNames(agent.substring(agent.length() - 6));
+        host = NetworkNamespace.ofHost(userNamespace);
+        names = RoutingNames.of(agent);
         services = new GatewayServices(addresses);
-        applier = new RoutingApplier(userNamespace, names, bootId, lanLinks, services, listener);
+        applier = new RoutingApplier(host, names, bootId, lanLinks, services, listener);
     }
 
     /** Replays stored declarations and adopts the gateways. Call {@link #observe} for every instance first. */
@@ -76,8 +77,7 @@ public final class Router {
     }
 
     private boolean isGateway(ServiceId service) {
-        return applier.state().slots().stream()
-                .anyMatch(allocation -> allocation.service().equals(service));
+        return applier.state().allocationOf(service).isPresent();
     }
 
     /** Runs {@code stop} once the instance's routes are blocked and its gateway is down. Does not block. */
@@ -93,7 +93,7 @@ public final class Router {
     }
 
     public RoutingSpec declared(String project) {
-        return applier.state().projects().getOrDefault(project, RoutingSpec.NONE);
+        return applier.state().routingOf(project);
     }
 
     /** Returns the directories of the installed programs that gateways use. */
@@ -153,16 +153,15 @@ public final class Router {
     }
 
     private RoutingState allocate(String project, RoutingSpec routing) throws IOException, InterruptedException {
+        RoutingState state = applier.state();
         if (routing.equals(RoutingSpec.NONE)) {
             // A removal does not read the host, whose tools may have been uninstalled.
-            return applier.state()
-                    .with(new RouteDeclaration(applier.state().serial(), project, routing, List.of()), Instant.now());
+            return state.with(new RouteDeclaration(state.serial(), project, routing, List.of()), Instant.now());
         }
-        HostRoutingSnapshot snapshot = HostRoutingSnapshot.take(userNamespace);
+        HostRoutingSnapshot snapshot = HostRoutingSnapshot.take(host);
         try {
-            return applier.observed(
-                    new GatewayAllocator(applier.state(), snapshot, names).declare(project, routing, Instant.now()),
-                    snapshot);
+            GatewayAllocator allocator = new GatewayAllocator(state, snapshot, names);
+            return applier.observed(allocator.declare(project, routing, Instant.now()), snapshot);
         } catch (InvalidValueException taken) {
             throw new RefusedException(ErrorCode.CONFLICT, requireNonNull(taken.getMessage()));
         }

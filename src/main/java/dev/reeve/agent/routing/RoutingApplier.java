@@ -3,9 +3,10 @@ package dev.reeve.agent.routing;
 import dev.reeve.api.RouteInfo;
 import dev.reeve.base.concurrent.BackgroundTasks;
 import dev.reeve.base.linux.Errno;
+import dev.reeve.host.nftables.NetworkNamespace;
+import dev.reeve.host.shim.HostCapabilities;
 import dev.reeve.host.tool.HelperProcesses;
 import dev.reeve.host.tool.ReconcileLoop;
-import dev.reeve.host.tool.UserNamespace;
 import java.io.IOException;
 import java.nio.file.Path;
 import java.time.Duration;
@@ -49,29 +50,24 @@ final class RoutingApplier {
     /** Whether the host may have any of this agent's routing rules, interfaces or programs. */
     private volatile boolean inUse;
 
-    private boolean halted;
+    private volatile boolean halted;
 
     RoutingApplier(
-            UserNamespace userNamespace,
+            NetworkNamespace host,
             RoutingNames names,
             String bootId,
             List<String> lanLinks,
             GatewayServices services,
             Router.Listener listener) {
-        Path directory = userNamespace.capabilities().home().state().resolve("routing");
+        HostCapabilities capabilities = host.userNamespace().capabilities();
+        Path directory = capabilities.home().state().resolve("routing");
         this.listener = listener;
         store = new RoutingStore(directory, names);
-        helpers = new HelperProcesses(userNamespace.capabilities(), directory, bootId, reconcileLoop::request);
-        gateways = new GatewayReconciler(userNamespace, names, helpers, services);
-        killSwitch = new KillSwitch(userNamespace, names, helpers, directory);
-        reconciler = new RoutingReconciler(
-                userNamespace,
-                names,
-                lanLinks,
-                gateways,
-                killSwitch,
-                new BootKillSwitch(userNamespace, names, directory),
-                new RoutingMonitor(userNamespace, reconcileLoop::request));
+        helpers = new HelperProcesses(capabilities, directory, bootId, reconcileLoop::request);
+        gateways = new GatewayReconciler(host, names, helpers, services);
+        killSwitch = new KillSwitch(host, names, helpers, directory);
+        reconciler =
+                new RoutingReconciler(host, names, lanLinks, gateways, killSwitch, helpers, reconcileLoop::request);
     }
 
     /** Loads the stored state, applies the declarations that it lacks, and adopts the running programs. */
@@ -116,16 +112,14 @@ final class RoutingApplier {
 
     /** Stores a pause or a resume, and returns the route. Call this only {@link #exclusively}. */
     EffectiveRoute hold(@Nullable String project, String name, boolean on) throws IOException {
-        EffectiveRoute lane = EffectiveRoute.find(
+        EffectiveRoute route = EffectiveRoute.find(
                 EffectiveRoute.of(state, gateways::unavailableReason, Instant.now()), project, name);
-        Map<String, StoredRouteState> notes = new TreeMap<>(state.notes());
-        notes.put(
-                lane.key(),
-                notes.getOrDefault(lane.key(), StoredRouteState.NEW).withHold(on, lane.spec(), Instant.now()));
-        RoutingState held = state.with(notes);
+        Map<String, StoredRouteState> routeStates = new TreeMap<>(state.notes());
+        routeStates.put(route.key(), state.routeState(route.key()).withHold(on, route.spec(), Instant.now()));
+        RoutingState held = state.with(routeStates);
         store.store(held);
         state = held;
-        return lane;
+        return route;
     }
 
     List<RouteInfo> routes() {
@@ -145,7 +139,7 @@ final class RoutingApplier {
             for (GatewayAllocation allocation : state.slots()) {
                 List<String> own = Stream.concat(Stream.ofNullable(failure), gateways.faults(allocation).stream())
                         .toList();
-                if (allocation.service().project().equals(project) && !own.isEmpty()) {
+                if (allocation.project().equals(project) && !own.isEmpty()) {
                     faults.put(allocation.service().name(), String.join("; ", own));
                 }
             }
@@ -155,12 +149,10 @@ final class RoutingApplier {
 
     List<String> alerts() {
         List<String> alerts = new ArrayList<>();
-        Stream.ofNullable(failure)
-                .forEach(why -> alerts.add("The routes could not be applied: " + why + ". The agent keeps trying."));
-        state.slots()
-                .forEach(allocation -> gateways.faults(allocation)
-                        .forEach(
-                                fault -> alerts.add("In " + allocation.service().project() + ", " + fault + ".")));
+        failure().ifPresent(why -> alerts.add("The routes could not be applied: " + why + ". The agent keeps trying."));
+        for (GatewayAllocation allocation : state.slots()) {
+            gateways.faults(allocation).forEach(fault -> alerts.add("In " + allocation.project() + ", " + fault + "."));
+        }
         killSwitch
                 .failure()
                 .ifPresent(why -> alerts.add("The kill switch cannot update its flush-proof nftables table: " + why
@@ -169,13 +161,8 @@ final class RoutingApplier {
     }
 
     void halt() {
-        lock.lock();
-        try {
-            halted = true;
-            reconcile();
-        } finally {
-            lock.unlock();
-        }
+        halted = true;
+        reconcile();
     }
 
     /** Runs one pass, and never throws. A failure is retried, and is reported as an alert. */
@@ -185,13 +172,14 @@ final class RoutingApplier {
             if (inUse) {
                 storeBeforePass();
                 record(reconciler.pass(state, halted));
-                this.failure = null;
+                failure = null;
             }
-        } catch (IOException failure) {
-            if (!Errno.explain(failure).equals(this.failure)) {
-                LOG.warn("cannot apply the routes, will retry: {}", Errno.explain(failure));
+        } catch (IOException cause) {
+            String why = Errno.explain(cause);
+            if (!why.equals(failure)) {
+                LOG.warn("cannot apply the routes, will retry: {}", why);
             }
-            this.failure = Errno.explain(failure);
+            failure = why;
         } catch (InterruptedException callerHasGone) {
             reconcileLoop.request();
             Thread.currentThread().interrupt();
@@ -206,34 +194,29 @@ final class RoutingApplier {
             if (!state.projects().isEmpty()) {
                 store.store(state);
             }
-        } catch (IOException failure) {
-            LOG.debug("cannot store the routes before the pass, will retry after it", failure);
+        } catch (IOException cause) {
+            LOG.debug("cannot store the routes before the pass, will retry after it", cause);
         }
     }
 
     private void record(RoutingReconciler.Result result) throws IOException {
-        Map<String, StoredRouteState> notes = new TreeMap<>();
-        for (EffectiveRoute lane : result.routes()) {
-            notes.put(lane.key(), lane.stored());
-            if (!lane.stored()
-                    .told()
-                    .equals(state.notes()
-                            .getOrDefault(lane.key(), StoredRouteState.NEW)
-                            .told())) {
+        Map<String, StoredRouteState> routeStates = new TreeMap<>();
+        for (EffectiveRoute route : result.routes()) {
+            routeStates.put(route.key(), route.stored());
+            String summary = route.stored().told();
+            if (!summary.equals(state.routeState(route.key()).told())) {
                 listener.changed(
-                        lane.allocation().service(),
-                        "the route " + lane.spec().name() + " " + lane.stored().told());
+                        route.allocation().service(),
+                        "the route " + route.spec().name() + " " + summary);
             }
         }
         if (result.repaired()) {
-            state.slots()
-                    .forEach(allocation -> listener.changed(
-                            allocation.service(),
-                            "its routes' rules were changed by another tool, and have been restored"));
+            String message = "its routes' rules were changed by another tool, and have been restored";
+            state.slots().forEach(allocation -> listener.changed(allocation.service(), message));
         }
-        state = result.state().with(notes);
+        state = result.state().with(routeStates);
         routes = result.routes().stream()
-                .map(lane -> reconciler.describe(lane, state))
+                .map(route -> reconciler.describe(route, state))
                 .toList();
         if (state.projects().isEmpty()) {
             store.clear();
@@ -245,15 +228,15 @@ final class RoutingApplier {
     }
 
     private Duration pause() {
-        boolean failing = failure != null
-                || state.slots().stream()
-                        .anyMatch(allocation -> !gateways.faults(allocation).isEmpty());
+        if (failure != null) {
+            return GatewayReconciler.RETRY_PAUSE;
+        }
+        boolean failing = state.slots().stream()
+                .anyMatch(allocation -> !gateways.faults(allocation).isEmpty());
+        Duration longest = failing ? GatewayReconciler.RETRY_PAUSE : RECHECK_PAUSE;
         return routes.stream()
                 .flatMap(route -> Stream.ofNullable(route.nextChange()))
                 .map(change -> Duration.between(Instant.now(), change).plusMillis(1))
-                .filter(left -> failure == null)
-                .reduce(
-                        failing ? GatewayReconciler.RETRY_PAUSE : RECHECK_PAUSE,
-                        BinaryOperator.minBy(Comparator.naturalOrder()));
+                .reduce(longest, BinaryOperator.minBy(Comparator.naturalOrder()));
     }
 }

@@ -8,7 +8,7 @@ import java.util.stream.IntStream;
  *
  * @param tag six hexadecimal digits that are unique among the machine's agents
  */
-public record RoutingNames(String tag) {
+record RoutingNames(String tag) {
     static final int MAX_GATEWAYS = 250;
     /** Both ports are above Linux's range of ephemeral ports. */
     static final int DNS_RELAY_PORT = 61_053;
@@ -19,6 +19,11 @@ public record RoutingNames(String tag) {
     private static final int FIRST_PRIORITY = 1000;
     private static final int PRIORITIES = 8;
 
+    /** {@code agent} is six or more hexadecimal digits that are unique among the machine's agents. */
+    static RoutingNames of(String agent) {
+        return new RoutingNames(agent.substring(agent.length() - 6));
+    }
+
     String table() {
         return "reeve-routes-" + tag;
     }
@@ -28,11 +33,11 @@ public record RoutingNames(String tag) {
         return "rvg" + tag + "t";
     }
 
-    public String tunnel(GatewayAllocation allocation) {
+    String tunnel(GatewayAllocation allocation) {
         return tunnels() + allocation.index();
     }
 
-    public String vlan(GatewayAllocation allocation) {
+    String vlan(GatewayAllocation allocation) {
         return vlans() + allocation.index();
     }
 
@@ -46,7 +51,7 @@ public record RoutingNames(String tag) {
     }
 
     /** Returns a gateway's address. It is in the range reserved for benchmarks, which no real network uses. */
-    public String address(GatewayAllocation allocation) {
+    String address(GatewayAllocation allocation) {
         return addressPrefix() + allocation.index();
     }
 
@@ -65,7 +70,7 @@ public record RoutingNames(String tag) {
     }
 
     /** Returns a gateway's packet mark, which is also the number of its routing table. */
-    public int mark(GatewayAllocation allocation) {
+    int mark(GatewayAllocation allocation) {
         return blockingTable() + allocation.index();
     }
 

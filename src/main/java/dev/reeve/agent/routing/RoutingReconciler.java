@@ -5,10 +5,12 @@ import static java.util.Objects.requireNonNull;
 import dev.reeve.api.RouteInfo;
 import dev.reeve.base.concurrent.BackgroundTasks;
 import dev.reeve.host.firewall.AllowedTraffic;
+import dev.reeve.host.firewall.AllowedTraffic.Exemption;
 import dev.reeve.host.firewall.FilterHook;
 import dev.reeve.host.firewall.HostFirewall;
-import dev.reeve.host.firewall.InputCopyOwner;
-import dev.reeve.host.tool.UserNamespace;
+import dev.reeve.host.nftables.NetlinkMonitor;
+import dev.reeve.host.nftables.NetworkNamespace;
+import dev.reeve.host.tool.HelperProcesses;
 import dev.reeve.manifest.spec.GatewaySpec;
 import java.io.IOException;
 import java.time.Instant;
@@ -17,52 +19,56 @@ import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
+import java.util.regex.Matcher;
+import java.util.regex.Pattern;
 
 /** Makes the host match the {@link RoutingState}. A pass also repairs and cleans up. Not thread-safe. */
 final class RoutingReconciler {
-    private final UserNamespace userNamespace;
+    private static final Pattern NEIGHBOUR =
+            Pattern.compile("(Deleted )?(\\S+) dev \\S+ (?:lladdr (\\S+) )?[a-z_ ]*[A-Z ]+");
+
+    private final NetworkNamespace host;
     private final RoutingNames names;
     private final List<String> lanLinks;
     private final GatewayReconciler gateways;
     private final MarkingTable markingTable;
     private final KillSwitch killSwitch;
-    private final BootKillSwitch bootKillSwitch;
-    private final RoutingMonitor monitor;
     private final HostFirewall firewall;
+    private final Runnable requestPass;
+    private final NetlinkMonitor monitor = new NetlinkMonitor();
+    private volatile Map<String, String> neighbours = Map.of();
 
     /** {@code repaired} is true if another tool had changed the rules. */
     record Result(RoutingState state, List<EffectiveRoute> routes, boolean repaired) {}
 
     RoutingReconciler(
-            UserNamespace userNamespace,
+            NetworkNamespace host,
             RoutingNames names,
             List<String> lanLinks,
             GatewayReconciler gateways,
             KillSwitch killSwitch,
-            BootKillSwitch bootKillSwitch,
-            RoutingMonitor monitor) {
-        this.userNamespace = userNamespace;
+            HelperProcesses helpers,
+            Runnable requestPass) {
+        this.host = host;
         this.names = names;
         this.lanLinks = lanLinks;
         this.gateways = gateways;
-        this.markingTable = new MarkingTable(userNamespace, names);
+        this.markingTable = new MarkingTable(host, names);
         this.killSwitch = killSwitch;
-        this.bootKillSwitch = bootKillSwitch;
-        this.monitor = monitor;
-        this.firewall =
-                new HostFirewall(userNamespace, "reeve-" + names.tag() + "g", "rvg" + names.tag(), InputCopyOwner.NONE);
+        this.requestPass = requestPass;
+        this.firewall = new HostFirewall(host, "reeve-" + names.tag() + "g", "rvg" + names.tag(), helpers);
     }
 
     /** Returns the state with the LAN and the known devices updated from a snapshot. */
     RoutingState observed(RoutingState state, HostRoutingSnapshot snapshot) {
-        RoutingState placed = state.with(state.lan().updatedFrom(snapshot, lanLinks, names), state.sightings());
-        return placed.with(placed.lan(), KnownDevices.merge(placed, snapshot.neighbours()));
+        RoutingState withLan = state.with(state.lan().updatedFrom(snapshot, lanLinks, names), state.sightings());
+        return withLan.with(withLan.lan(), KnownDevices.merge(withLan, snapshot.neighbours()));
     }
 
     /** Runs one pass. It installs the drop rules, updates the gateways, then allows traffic. */
     Result pass(RoutingState before, boolean halted) throws IOException, InterruptedException {
         boolean repaired = !markingTable.check();
-        HostRoutingSnapshot snapshot = HostRoutingSnapshot.take(userNamespace);
+        HostRoutingSnapshot snapshot = HostRoutingSnapshot.take(host);
         RoutingState state = observed(before, snapshot);
         RoutingPlan plan = plan(state);
         apply(plan, snapshot);
@@ -71,74 +77,66 @@ final class RoutingReconciler {
             monitor.stop();
             firewall.release();
         } else {
-            monitor.watch(snapshot);
+            neighbours = snapshot.neighbours();
+            monitor.watch(host, this::onEvent, this::onEvent, "link", "address", "route", "rule", "neigh");
             firewall.allow(gatewayTraffic());
             gateways.setUpWanted(state, snapshot);
         }
         RoutingPlan after = plan(state);
-        if (!after.routes().stream()
-                .map(EffectiveRoute::state)
-                .toList()
-                .equals(plan.routes().stream().map(EffectiveRoute::state).toList())) {
-            apply(after, HostRoutingSnapshot.take(userNamespace));
+        if (!after.states().equals(plan.states())) {
+            apply(after, HostRoutingSnapshot.take(host));
         }
         return new Result(state, after.routes(), repaired);
     }
 
+    /** Requests a pass at once, except for neighbour events that bring no new MAC address. Those are most events. */
+    private void onEvent(String line) {
+        Matcher neighbour = NEIGHBOUR.matcher(line);
+        if (!neighbour.matches()
+                || (neighbour.group(1) == null
+                        && neighbour.group(3) != null
+                        && !neighbour.group(3).equals(neighbours.get(neighbour.group(2))))) {
+            requestPass.run();
+        }
+    }
+
     /** Allows only traffic to and from the gateways. An accept in the firewall cannot override the kill switch. */
     private AllowedTraffic gatewayTraffic() {
-        return new AllowedTraffic(
-                List.of(),
-                List.of(
-                        new AllowedTraffic.Exemption(FilterHook.FORWARD, "-i " + names.tunnels() + "+"),
-                        new AllowedTraffic.Exemption(FilterHook.FORWARD, "-o " + names.tunnels() + "+"),
-                        new AllowedTraffic.Exemption(
-                                FilterHook.INPUT, "-d " + names.addresses() + " -m conntrack --ctstate DNAT"),
-                        new AllowedTraffic.Exemption(FilterHook.INPUT, "-i " + names.vlans() + "+ -p udp --dport 67")),
-                null);
+        List<Exemption> exemptions = List.of(
+                new Exemption(FilterHook.FORWARD, "-i " + names.tunnels() + "+"),
+                new Exemption(FilterHook.FORWARD, "-o " + names.tunnels() + "+"),
+                new Exemption(FilterHook.INPUT, "-d " + names.addresses() + " -m conntrack --ctstate DNAT"),
+                new Exemption(FilterHook.INPUT, "-i " + names.vlans() + "+ -p udp --dport 67"));
+        return new AllowedTraffic(List.of(), exemptions, null);
     }
 
     private RoutingPlan plan(RoutingState state) {
-        Map<GatewayAllocation, Optional<String>> troubles = new HashMap<>();
-        return new RoutingPlan(
-                names,
-                state,
-                EffectiveRoute.of(
-                        state,
-                        allocation -> troubles.computeIfAbsent(allocation, gateways::unavailableReason),
-                        Instant.now()));
+        Map<GatewayAllocation, Optional<String>> reasons = new HashMap<>();
+        List<EffectiveRoute> routes = EffectiveRoute.of(
+                state, allocation -> reasons.computeIfAbsent(allocation, gateways::unavailableReason), Instant.now());
+        return new RoutingPlan(names, state, routes);
     }
 
     /** Each layer blocks on its own, so all are applied even if one fails. */
     private void apply(RoutingPlan plan, HostRoutingSnapshot snapshot) throws IOException, InterruptedException {
         List<BackgroundTasks.Step> layers = new ArrayList<>(List.of(() -> markingTable.reconcile(plan)));
-        HostRoutingSnapshot.families()
-                .forEach(family ->
-                        layers.add(() -> new PolicyRouting(plan, family.equals("-6")).apply(userNamespace, snapshot)));
-        layers.add(() -> applyKillSwitch(plan));
+        for (String family : HostRoutingSnapshot.families()) {
+            layers.add(() -> new PolicyRouting(plan, family.equals("-6")).apply(host, snapshot));
+        }
+        layers.add(() -> killSwitch.reconcile(plan));
         BackgroundTasks.runAllInOrder(layers);
     }
 
-    private void applyKillSwitch(RoutingPlan plan) throws IOException, InterruptedException {
-        killSwitch.reconcile(plan);
-        if (killSwitch.failure().isEmpty()) {
-            bootKillSwitch.release();
-        }
-    }
-
-    RouteInfo describe(EffectiveRoute lane, RoutingState state) {
-        return routeInfo(
-                lane,
-                state.gatewayOf(lane.allocation()),
-                names,
-                markingTable.count(MarkingRules.sent(lane)),
-                markingTable.count(MarkingRules.received(lane)));
-    }
-
-    private static RouteInfo routeInfo(
-            EffectiveRoute route, GatewaySpec gateway, RoutingNames names, long sent, long received) {
+    RouteInfo describe(EffectiveRoute route, RoutingState state) {
         GatewayAllocation allocation = route.allocation();
         GatewaySpec.Vlan vlan = allocation.vlan();
+        RouteInfo.Vlan vlanInfo = vlan == null
+                ? null
+                : new RouteInfo.Vlan(
+                        names.vlan(allocation),
+                        vlan.parent(),
+                        vlan.id(),
+                        allocation.vlanSubnet().toString());
         return new RouteInfo(
                 route.project(),
                 route.spec().name(),
@@ -149,19 +147,13 @@ final class RoutingReconciler {
                 route.stored().on(),
                 route.until(),
                 route.stored().lastActivation(),
-                sent,
-                received,
+                markingTable.count(MarkingRules.sent(route)),
+                markingTable.count(MarkingRules.received(route)),
                 new RouteInfo.Gateway(
-                        requireNonNull(gateway.helper()).program(),
+                        requireNonNull(state.gatewayOf(allocation).helper()).program(),
                         names.tunnel(allocation),
                         names.address(allocation),
                         names.mark(allocation),
-                        vlan == null
-                                ? null
-                                : new RouteInfo.Vlan(
-                                        names.vlan(allocation),
-                                        vlan.parent(),
-                                        vlan.id(),
-                                        allocation.vlanSubnet().toString())));
+                        vlanInfo));
     }
 }

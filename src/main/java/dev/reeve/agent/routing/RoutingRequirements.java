@@ -27,13 +27,10 @@ public record RoutingRequirements(UserNamespace userNamespace) {
     private static final InstallSpec TUNNEL = new InstallSpec(
             new InstallSpec.Release("heiher/hev-socks5-tunnel", URI.create("https://api.github.com")),
             "2.15.0",
-            Map.of(
-                    "amd64",
-                    "hev-socks5-tunnel-linux-x86_64",
-                    "arm64",
-                    "hev-socks5-tunnel-linux-arm64",
-                    "riscv64",
-                    "hev-socks5-tunnel-linux-riscv64"),
+            Map.ofEntries(
+                    Map.entry("amd64", "hev-socks5-tunnel-linux-x86_64"),
+                    Map.entry("arm64", "hev-socks5-tunnel-linux-arm64"),
+                    Map.entry("riscv64", "hev-socks5-tunnel-linux-riscv64")),
             new InstallSpec.Verification(Map.of(InstallSpec.ANY, InstallSpec.LISTED), null, null, null, null),
             null,
             GatewaySpec.Helper.HEV_SOCKS5_TUNNEL.program(),
@@ -53,12 +50,10 @@ public record RoutingRequirements(UserNamespace userNamespace) {
     }
 
     public Optional<Objection> check(GatewaySpec gateway) {
-        return check().or(() -> gateway.helper() == GatewaySpec.Helper.REDSOCKS
-                        ? userNamespace.tools().objectionTo("redsocks")
-                        : Optional.empty())
-                .or(() -> gateway.vlan() != null && gateway.vlan().dhcp()
-                        ? userNamespace.tools().objectionTo("dnsmasq")
-                        : Optional.empty());
+        boolean needsRedsocks = gateway.helper() == GatewaySpec.Helper.REDSOCKS;
+        boolean needsDhcp = gateway.vlan() != null && gateway.vlan().dhcp();
+        return check().or(() -> needsRedsocks ? userNamespace.tools().objectionTo("redsocks") : Optional.empty())
+                .or(() -> needsDhcp ? userNamespace.tools().objectionTo("dnsmasq") : Optional.empty());
     }
 
     /** Returns the default program: an installed one, preferably hev-socks5-tunnel, which is otherwise downloaded. */
@@ -71,11 +66,8 @@ public record RoutingRequirements(UserNamespace userNamespace) {
     /** Fills in the gateway's program. If that has to be installed, the install is not pinned yet. */
     public GatewaySpec withHelper(GatewaySpec gateway) {
         GatewaySpec.Helper helper = requireNonNullElse(gateway.helper(), defaultHelper());
-        return gateway.with(
-                helper,
-                gateway.install() != null
-                        ? gateway.install()
-                        : helper == GatewaySpec.Helper.REDSOCKS || has(helper) ? null : TUNNEL);
+        boolean downloads = gateway.install() == null && helper != GatewaySpec.Helper.REDSOCKS && !has(helper);
+        return gateway.with(helper, downloads ? TUNNEL : gateway.install());
     }
 
     private boolean has(GatewaySpec.Helper helper) {
@@ -84,19 +76,19 @@ public record RoutingRequirements(UserNamespace userNamespace) {
 
     /** Returns warnings about what would keep devices from reaching their gateways, or from being blocked. */
     public List<Objection> warnings() throws IOException, InterruptedException {
-        List<Objection> cautions = new ArrayList<>();
+        List<Objection> warnings = new ArrayList<>();
         if (!Forwarding.isHostRouter()) {
-            cautions.add(new Objection(
+            warnings.add(new Objection(
                     "this host does not forward packets, so it is not a router yet", "set net.ipv4.ip_forward=1"));
         }
         String agent = userNamespace.capabilities().home().hash();
-        String tunnels = new RoutingNames(agent.substring(agent.length() - 6)).tunnels() + "+";
-        BlockedTraffic.predict(userNamespace).toGateways(tunnels).ifPresent(cautions::add);
+        String tunnels = RoutingNames.of(agent).tunnels() + "+";
+        BlockedTraffic.predict(userNamespace).toGateways(tunnels).ifPresent(warnings::add);
         if (userNamespace.asAgentUser("nft", "list", "flowtables").run().contains("flowtable ")) {
-            cautions.add(new Objection(
+            warnings.add(new Objection(
                     "connections that a flowtable has taken over bypass all rules, so existing ones may still go direct",
                     "turn flow offloading off"));
         }
-        return cautions;
+        return warnings;
     }
 }

@@ -1,16 +1,16 @@
 package dev.reeve.agent.routing;
 
-import static java.util.Objects.requireNonNull;
-
 import dev.reeve.core.lifecycle.ServiceId;
 import dev.reeve.manifest.spec.Device;
 import dev.reeve.manifest.spec.GatewaySpec;
 import dev.reeve.manifest.spec.RouteSpec;
 import dev.reeve.manifest.spec.RoutingSpec;
 import java.time.Instant;
+import java.util.ArrayList;
 import java.util.Comparator;
 import java.util.List;
 import java.util.Map;
+import java.util.Optional;
 import java.util.TreeMap;
 import java.util.stream.Stream;
 
@@ -35,24 +35,38 @@ record RoutingState(
     static final RoutingState EMPTY =
             new RoutingState(VERSION, 0, Map.of(), List.of(), Map.of(), LanAccess.NONE, Map.of());
 
+    RoutingSpec routingOf(String project) {
+        return projects.getOrDefault(project, RoutingSpec.NONE);
+    }
+
     GatewaySpec gatewayOf(GatewayAllocation allocation) {
-        return requireNonNull(projects.get(allocation.service().project())).gateways().stream()
+        return routingOf(allocation.project()).gateways().stream()
                 .filter(gateway -> gateway.service().equals(allocation.service().name()))
                 .findFirst()
                 .orElseThrow();
     }
 
-    GatewayAllocation allocationOf(ServiceId service) {
+    Optional<GatewayAllocation> allocationOf(ServiceId service) {
         return slots.stream()
                 .filter(allocation -> allocation.service().equals(service))
-                .findFirst()
-                .orElseThrow();
+                .findFirst();
+    }
+
+    StoredRouteState routeState(String key) {
+        return notes.getOrDefault(key, StoredRouteState.NEW);
     }
 
     Stream<Device> devices() {
         return projects.values().stream()
                 .flatMap(routing -> routing.routes().stream())
                 .flatMap(route -> route.devices().stream());
+    }
+
+    /** Returns the routed addresses and subnets that have no known MAC address. */
+    Stream<Device.Addresses> unseenDevices() {
+        return devices()
+                .flatMap(device -> device instanceof Device.Addresses own ? Stream.of(own) : Stream.empty())
+                .filter(device -> !sightings.containsKey(device.toString()));
     }
 
     /** Replaces the routes and gateways of the declaration's project. */
@@ -63,15 +77,18 @@ record RoutingState(
         if (!declaration.routing().equals(RoutingSpec.NONE)) {
             declared.put(project, declaration.routing());
         }
-        List<GatewayAllocation> allocated = Stream.concat(
-                        slots.stream()
-                                .filter(allocation ->
-                                        !allocation.service().project().equals(project)),
-                        declaration.slots().stream())
-                .sorted(Comparator.comparingInt(GatewayAllocation::index))
-                .toList();
+        List<GatewayAllocation> allocated = new ArrayList<>(slots);
+        allocated.removeIf(allocation -> allocation.project().equals(project));
+        allocated.addAll(declaration.slots());
+        allocated.sort(Comparator.comparingInt(GatewayAllocation::index));
         return new RoutingState(
-                VERSION, declaration.serial(), declared, allocated, routeStatesFor(declaration, now), lan, sightings);
+                VERSION,
+                declaration.serial(),
+                declared,
+                List.copyOf(allocated),
+                routeStatesFor(declaration, now),
+                lan,
+                sightings);
     }
 
     /** Carries the routes' states over. A hold now lasts until the next change of the new schedule. */
@@ -80,12 +97,12 @@ record RoutingState(
         kept.keySet().removeIf(key -> key.startsWith(declaration.project() + "/"));
         for (RouteSpec route : declaration.routing().routes()) {
             String key = EffectiveRoute.key(declaration.project(), route);
-            StoredRouteState note = notes.getOrDefault(key, StoredRouteState.NEW);
+            StoredRouteState before = routeState(key);
             kept.put(
                     key,
-                    note.holdAt(now)
-                            .map(hold -> note.withHold(hold.on(), route, now))
-                            .orElse(note));
+                    before.holdAt(now)
+                            .map(hold -> before.withHold(hold.on(), route, now))
+                            .orElse(before));
         }
         return kept;
     }
@@ -94,7 +111,7 @@ record RoutingState(
         return new RoutingState(version, serial, projects, slots, changed, lan, sightings);
     }
 
-    RoutingState with(LanAccess seen, Map<String, String> sighted) {
-        return new RoutingState(version, serial, projects, slots, notes, seen, sighted);
+    RoutingState with(LanAccess newLan, Map<String, String> newSightings) {
+        return new RoutingState(version, serial, projects, slots, notes, newLan, newSightings);
     }
 }

@@ -18,18 +18,15 @@ record ScheduleEvaluator(RouteSpec.Schedule schedule, ZoneId zone) {
 
     /** {@code since} is the latest {@code from}. {@code next} is null if the state never changes. */
     record Result(
-            boolean on, @Nullable Instant since, @Nullable Instant next) {
-        static final Result ALWAYS = new Result(true, null, null);
-    }
+            boolean on, @Nullable Instant since, @Nullable Instant next) {}
 
     static Result evaluate(RouteSpec route, Instant now) {
         RouteSpec.Schedule schedule = route.schedule();
-        return schedule == null
-                ? Result.ALWAYS
-                : new ScheduleEvaluator(
-                                schedule,
-                                schedule.timezone() == null ? ZoneId.systemDefault() : ZoneId.of(schedule.timezone()))
-                        .at(now);
+        if (schedule == null) {
+            return new Result(true, null, null);
+        }
+        ZoneId zone = schedule.timezone() == null ? ZoneId.systemDefault() : ZoneId.of(schedule.timezone());
+        return new ScheduleEvaluator(schedule, zone).at(now);
     }
 
     Result at(Instant now) {

@@ -11,7 +11,7 @@ import org.jspecify.annotations.Nullable;
  * @param hold the override from {@code route pause} or {@code resume}; null to follow the schedule
  * @param told its state and reason, as reported in its latest event
  */
-public record StoredRouteState(
+record StoredRouteState(
         @Nullable Hold hold, boolean on, @Nullable Instant lastActivation, String told) {
     static final StoredRouteState NEW = new StoredRouteState(null, false, null, "");
 
@@ -20,9 +20,9 @@ public record StoredRouteState(
 
     /** Overrides the schedule until its next change. */
     StoredRouteState withHold(boolean wanted, RouteSpec route, Instant now) {
-        ScheduleEvaluator.Result reading = ScheduleEvaluator.evaluate(route, now);
+        ScheduleEvaluator.Result schedule = ScheduleEvaluator.evaluate(route, now);
         return new StoredRouteState(
-                reading.on() == wanted ? null : new Hold(wanted, reading.next()), on, lastActivation, told);
+                schedule.on() == wanted ? null : new Hold(wanted, schedule.next()), on, lastActivation, told);
     }
 
     Optional<Hold> holdAt(Instant now) {

@@ -6,6 +6,7 @@ import dev.reeve.base.value.Port;
 import dev.reeve.base.value.ShellWords;
 import dev.reeve.base.value.Values;
 import dev.reeve.host.firewall.FilterTable.Drop;
+import dev.reeve.manifest.spec.Subnet;
 import java.util.List;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
@@ -16,7 +17,19 @@ final class AllowCommands {
     private static final Pattern ZONE_CHAIN = Pattern.compile("(?:filter_)?(?:IN|FWD)_([\\w-]+?)(?:_pre|_deny|_post)?");
 
     /** The same match in the syntax of each program. */
-    private record Match(String nft, String iptables) {}
+    private record Match(String nft, String iptables) {
+        static Match from(String link) {
+            return new Match("iifname " + quoted(link), "-i " + link);
+        }
+
+        static Match to(String link) {
+            return new Match("oifname " + quoted(link), "-o " + link);
+        }
+
+        Match and(String moreNft, String moreIptables) {
+            return new Match(nft + " " + moreNft, iptables + " " + moreIptables);
+        }
+    }
 
     private AllowCommands() {}
 
@@ -39,22 +52,18 @@ final class AllowCommands {
         }
         return insert(
                 drop,
-                new Match("iifname " + quoted(bridges), "-i " + bridges),
-                new Match(
-                        "oifname " + quoted(bridges) + " ct state established,related",
-                        "-o " + bridges + " -m conntrack --ctstate RELATED,ESTABLISHED"));
+                Match.from(bridges),
+                Match.to(bridges).and("ct state established,related", "-m conntrack --ctstate RELATED,ESTABLISHED"));
     }
 
-    static String overlay(Drop drop, String bridges, String link, String pool) {
+    static String overlay(Drop drop, String bridges, String link, Subnet pool) {
         if (isFirewalld(drop)) {
             return firewallCmd("--zone=trusted --add-source=" + pool);
         }
         if (isUfw(drop)) {
             return "ufw route prepend allow in on " + link + " out on " + bridges + " from " + pool;
         }
-        return insert(
-                drop,
-                new Match("iifname " + quoted(link) + " oifname " + quoted(bridges), "-i " + link + " -o " + bridges));
+        return insert(drop, Match.from(link).and("oifname " + quoted(bridges), "-o " + bridges));
     }
 
     static String hostPorts(Drop drop, String bridges) {
@@ -64,11 +73,7 @@ final class AllowCommands {
         if (isUfw(drop)) {
             return "ufw prepend allow in on " + bridges + " to 127.0.0.1";
         }
-        return insert(
-                drop,
-                new Match(
-                        "iifname " + quoted(bridges) + " ct status dnat",
-                        "-i " + bridges + " -m conntrack --ctstate DNAT"));
+        return insert(drop, Match.from(bridges).and("ct status dnat", "-m conntrack --ctstate DNAT"));
     }
 
     /** {@code direct} lists where the same table would drop a connection to a host program on that port. */
@@ -97,13 +102,9 @@ final class AllowCommands {
         if (drop.hook() == FilterHook.INPUT) {
             return insert(drop, new Match(protocol + " dport " + range, "-p " + protocol + " --dport " + colons));
         }
-        return insert(
-                drop,
-                new Match(
-                        "oifname " + quoted(container.bridges()) + " ct status dnat meta l4proto " + protocol
-                                + " ct original proto-dst " + range,
-                        "-o " + container.bridges() + " -p " + protocol
-                                + " -m conntrack --ctstate DNAT --ctorigdstport " + colons));
+        String nft = "ct status dnat meta l4proto " + protocol + " ct original proto-dst " + range;
+        String iptables = "-p " + protocol + " -m conntrack --ctstate DNAT --ctorigdstport " + colons;
+        return insert(drop, Match.to(container.bridges()).and(nft, iptables));
     }
 
     static String gateways(Drop drop, String tunnels) {
@@ -122,10 +123,7 @@ final class AllowCommands {
         }
         return drop.hook() == FilterHook.INPUT
                 ? insert(drop, new Match("ip daddr 198.19.0.0/16", "-d 198.19.0.0/16"))
-                : insert(
-                        drop,
-                        new Match("iifname " + quoted(tunnels), "-i " + tunnels),
-                        new Match("oifname " + quoted(tunnels), "-o " + tunnels));
+                : insert(drop, Match.from(tunnels), Match.to(tunnels));
     }
 
     private static boolean isFirewalld(Drop drop) {

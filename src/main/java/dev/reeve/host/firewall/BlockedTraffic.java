@@ -7,7 +7,9 @@ import dev.reeve.base.error.Objection;
 import dev.reeve.base.value.Port;
 import dev.reeve.base.value.Values;
 import dev.reeve.host.firewall.FilterTable.Drop;
+import dev.reeve.host.nftables.NetworkNamespace;
 import dev.reeve.host.tool.UserNamespace;
+import dev.reeve.manifest.spec.Subnet;
 import java.io.IOException;
 import java.util.Collection;
 import java.util.LinkedHashMap;
@@ -32,19 +34,12 @@ public final class BlockedTraffic {
     }
 
     public static BlockedTraffic predict(UserNamespace userNamespace) throws IOException, InterruptedException {
-        return new BlockedTraffic(HostRules.read(userNamespace)).predicted();
+        return new BlockedTraffic(HostRules.read(NetworkNamespace.ofHost(userNamespace))).predicted();
     }
 
     /** Predicts the result for services that have not started, without the drops that Reeve will then lift. */
     public BlockedTraffic predicted() {
-        List<IptablesFilter> iptables = rules.iptables().stream()
-                .filter(filter -> !filter.hasUfw() && !filter.hasFirewalld())
-                .map(filter -> filter.hasDocker() ? filter.withoutPolicy(FilterHook.FORWARD) : filter)
-                .toList();
-        List<FilterTable> tables = HostRules.of(iptables, rules.nft(), rules.links(), rules.filtersBridges())
-                .tables();
-        return new BlockedTraffic(
-                new HostRules(rules.iptables(), rules.nft(), tables, rules.links(), rules.filtersBridges()));
+        return new BlockedTraffic(rules.withoutLiftedDrops());
     }
 
     /** Returns which of ufw, firewalld and Docker are active. */
@@ -94,7 +89,7 @@ public final class BlockedTraffic {
     }
 
     /** Checks traffic that comes from other nodes through a system-managed interface. */
-    public Optional<Objection> toOverlay(Endpoint container, String link, String peer, String pool) {
+    public Optional<Objection> toOverlay(Endpoint container, String link, String peer, Subnet pool) {
         return message(
                 rules.drops(to(container, link).with(PacketField.SOURCE, peer)),
                 "drops packets from containers on other nodes",
@@ -120,17 +115,18 @@ public final class BlockedTraffic {
         }
         String uplink = rules.links().getFirst();
         Port.Range outer = port.onHost();
+        String protocol = Values.name(port.protocol());
         for (int number : IntStream.of(outer.first(), outer.last()).distinct().toArray()) {
             int inner = Math.min(
                     port.target().first() + number - outer.first(),
                     port.target().last());
             SamplePacket forwarded = to(container, uplink)
                     .with(PacketField.STATE, "new", "dnat")
-                    .with(PacketField.PROTOCOL, Values.name(port.protocol()))
+                    .with(PacketField.PROTOCOL, protocol)
                     .toPort(number, inner);
             SamplePacket direct = SamplePacket.at(FilterHook.INPUT)
                     .with(PacketField.IN_LINK, uplink)
-                    .with(PacketField.PROTOCOL, Values.name(port.protocol()))
+                    .with(PacketField.PROTOCOL, protocol)
                     .toPort(number, number);
             List<Drop> drops = rules.drops(forwarded.orAnyLink()).stream()
                     .filter(drop -> !isMisread(drop, direct))
@@ -138,7 +134,7 @@ public final class BlockedTraffic {
             if (!drops.isEmpty()) {
                 return message(
                         drops.stream().map(drop -> origin(drop, direct)).toList(),
-                        "blocks its port " + outer + "/" + Values.name(port.protocol()) + " for other machines",
+                        "blocks its port " + outer + "/" + protocol + " for other machines",
                         drop -> AllowCommands.published(
                                 drop, container, port, uplink, drop.table().drops(direct)));
             }
@@ -148,26 +144,28 @@ public final class BlockedTraffic {
 
     /** nft omits the original port when it lists a concatenation, so such a copy is judged by its source table. */
     private boolean isMisread(Drop drop, SamplePacket direct) {
-        String source = NftInputCopy.sourceOf(drop.table().name());
-        return !source.equals(drop.table().name())
-                && rules.nftTable(source)
-                        .filter(NftTable::hasConcatenation)
-                        .filter(table ->
-                                table.toTable().drops(direct.orAnyLink()).isEmpty())
-                        .isPresent();
+        return sourceOf(drop)
+                .filter(source -> source.hasConcatenation()
+                        && source.toTable().drops(direct.orAnyLink()).isEmpty())
+                .isPresent();
+    }
+
+    /** Returns the user's table if the drop is in a copy of it. */
+    private Optional<NftTable> sourceOf(Drop drop) {
+        String name = drop.table().name();
+        return rules.nftTable(NftInputCopy.sourceOf(name))
+                .filter(source -> !source.name().equals(name));
     }
 
     /** Maps a drop in a copy back to the user's input chain. Returns any other drop unchanged. */
     private Drop origin(Drop drop, SamplePacket direct) {
-        String source = NftInputCopy.sourceOf(drop.table().name());
         if (AllowCommands.isSaved(drop)) {
             return drop;
         }
-        if (!source.equals(drop.table().name())) {
+        Optional<NftTable> source = sourceOf(drop);
+        if (source.isPresent()) {
             String base = drop.base().replaceFirst("^forward_as_", "");
-            return rules.nftTable(source)
-                    .map(table -> new Drop(table.toTable(), FilterHook.INPUT, base, drop.chain()))
-                    .orElse(drop);
+            return new Drop(source.get().toTable(), FilterHook.INPUT, base, drop.chain());
         }
         return drop.chain().startsWith("reeve-")
                 ? drop.table().drops(direct).stream().findFirst().orElse(drop)
@@ -177,21 +175,21 @@ public final class BlockedTraffic {
     /** Checks routed devices' access to gateways. Their link is unknown, so any link that works is enough. */
     public Optional<Objection> toGateways(String tunnels) {
         String tunnel = tunnels.replace("+", "1");
-        List<Drop> least = List.of();
+        List<Drop> drops = List.of();
         for (String link : rules.links()) {
             SamplePacket untracked = SamplePacket.at(FilterHook.FORWARD).with(PacketField.STATE, "untracked");
             SamplePacket query = SamplePacket.at(FilterHook.INPUT)
                     .with(PacketField.IN_LINK, link)
                     .with(PacketField.DESTINATION, "198.19.0.1")
                     .with(PacketField.STATE, "new", "dnat");
-            least = Stream.of(untracked.between(link, tunnel), untracked.between(tunnel, link), query)
+            drops = Stream.of(untracked.between(link, tunnel), untracked.between(tunnel, link), query)
                     .flatMap(packet -> rules.drops(packet).stream())
                     .toList();
-            if (least.isEmpty()) {
+            if (drops.isEmpty()) {
                 break;
             }
         }
-        return message(least, "drops traffic to gateways", drop -> AllowCommands.gateways(drop, tunnels));
+        return message(drops, "drops traffic to gateways", drop -> AllowCommands.gateways(drop, tunnels));
     }
 
     private static SamplePacket from(Endpoint container, FilterHook hook) {
@@ -213,16 +211,11 @@ public final class BlockedTraffic {
                 .values();
         List<String> blockers =
                 distinct.stream().map(AllowCommands::nameOf).distinct().toList();
+        String others = blockers.size() == 1 ? "" : blockers.stream().skip(1).collect(joining(" and ", ", like ", ","));
+        String commands = distinct.stream().map(remedy).distinct().collect(joining(" && "));
+        String saving =
+                distinct.stream().allMatch(AllowCommands::isSaved) ? "" : " and add the same to your saved rules";
         return Optional.of(new Objection(
-                blockers.getFirst()
-                        + (blockers.size() == 1
-                                ? ""
-                                : blockers.stream().skip(1).collect(joining(" and ", ", like ", ",")))
-                        + " " + effect,
-                "to allow that, run `"
-                        + distinct.stream().map(remedy).distinct().collect(joining(" && ")) + "`"
-                        + (distinct.stream().allMatch(AllowCommands::isSaved)
-                                ? ""
-                                : " and add the same to your saved rules")));
+                blockers.getFirst() + others + " " + effect, "to allow that, run `" + commands + "`" + saving));
     }
 }

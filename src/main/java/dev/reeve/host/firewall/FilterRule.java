@@ -30,6 +30,13 @@ record FilterRule(List<RuleCondition> conditions, Action action, String target) 
                         .noneMatch(each -> each.field() == PacketField.SOURCE || each.field() == PacketField.OTHER);
     }
 
+    /** Returns true if it matches the packet's port by number, and does not drop. */
+    boolean opensPortOf(SamplePacket packet) {
+        return action != Action.DROP
+                && conditions.stream()
+                        .anyMatch(each -> each.namesPort() && each.test(packet) == RuleCondition.Match.YES);
+    }
+
     /** Returns the links that it matches in that field. */
     List<String> links(PacketField field) {
         return conditions.stream()

@@ -41,16 +41,16 @@ record FilterTable(String name, String tool, List<BaseChain> bases, Map<String, 
     /** Returns true if it closes host ports, but lets an outside client's packets be forwarded to the same ports. */
     boolean filtersOnlyInput(List<String> links) {
         // The first packet has no port, since a range that is open to some senders may include the second's port.
-        List<SamplePacket> strangers = List.of(
+        List<SamplePacket> outsiders = List.of(
                 SamplePacket.at(FilterHook.INPUT),
                 SamplePacket.at(FilterHook.INPUT).toPort(UNUSED_PORT, UNUSED_PORT));
         SamplePacket forwarded = SamplePacket.at(FilterHook.FORWARD).toPort(UNUSED_PORT, UNUSED_PORT);
-        boolean closesPorts = links.stream()
-                        .flatMap(link -> strangers.stream().map(stranger -> stranger.with(PacketField.IN_LINK, link)))
-                        .anyMatch(stranger -> !drops(stranger).isEmpty())
-                || (bases.stream().anyMatch(base -> base.hook() == FilterHook.INPUT)
-                        && rules().stream().anyMatch(FilterRule::closesPort));
-        return closesPorts
+        boolean dropsOutsiders = links.stream()
+                .flatMap(link -> outsiders.stream().map(packet -> packet.with(PacketField.IN_LINK, link)))
+                .anyMatch(packet -> !drops(packet).isEmpty());
+        boolean closesPort = bases.stream().anyMatch(base -> base.hook() == FilterHook.INPUT)
+                && rules().stream().anyMatch(FilterRule::closesPort);
+        return (dropsOutsiders || closesPort)
                 && drops(forwarded.between(links.getFirst(), "rv000000b1")).isEmpty();
     }
 
@@ -77,11 +77,7 @@ record FilterTable(String name, String tool, List<BaseChain> bases, Map<String, 
                 continue;
             }
             boolean holds = match == RuleCondition.Match.YES;
-            boolean counts = (certain && holds)
-                    || (rule.action() != FilterRule.Action.DROP
-                            && rule.conditions().stream()
-                                    .anyMatch(
-                                            each -> each.namesPort() && each.test(packet) == RuleCondition.Match.YES));
+            boolean counts = (certain && holds) || rule.opensPortOf(packet);
             Verdict verdict = switch (rule.action()) {
                 case ACCEPT, DROP -> counts ? new Verdict(rule.action() == FilterRule.Action.ACCEPT, chain) : null;
                 case JUMP, GOTO -> evaluate(rule.target(), packet, counts, depth + 1);

@@ -3,9 +3,9 @@ package dev.reeve.host.firewall;
 import static java.nio.file.StandardWatchEventKinds.ENTRY_CREATE;
 import static java.nio.file.StandardWatchEventKinds.ENTRY_MODIFY;
 
+import dev.reeve.host.nftables.NetworkNamespace;
 import dev.reeve.host.tool.HostTool;
 import dev.reeve.host.tool.MonitorProcess;
-import dev.reeve.host.tool.UserNamespace;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
@@ -20,21 +20,21 @@ final class FirewallMonitor {
     /** Keeps the monitor from slowing the service start that needs it. */
     private static final Duration START_DELAY = Duration.ofMillis(300);
 
-    private final UserNamespace userNamespace;
+    private final NetworkNamespace host;
     private final Runnable changed;
     private final Runnable changing;
     private final List<Thread> threads = new ArrayList<>();
 
     /** A call to {@code changing} means that rules may change soon without an event. */
-    FirewallMonitor(UserNamespace userNamespace, Runnable changed, Runnable changing) {
-        this.userNamespace = userNamespace;
+    FirewallMonitor(NetworkNamespace host, Runnable changed, Runnable changing) {
+        this.host = host;
         this.changed = changed;
         this.changing = changing;
     }
 
     void start() {
         if (threads.isEmpty()) {
-            threads.add(MonitorProcess.start(START_DELAY, this::nftMonitor, this::read));
+            threads.add(MonitorProcess.start(START_DELAY, this::nftMonitor, this::onEvent));
             if (Files.isDirectory(Path.of(PersistentRules.UFW_DIRECTORY))) {
                 threads.add(Thread.startVirtualThread(this::watchUfw));
             }
@@ -49,11 +49,11 @@ final class FirewallMonitor {
     /** Changes that happen before the monitor has subscribed cause no event. */
     private HostTool nftMonitor() throws IOException {
         changing.run();
-        return userNamespace.asAgentUser("nft", "monitor");
+        return host.tool("nft", "monitor");
     }
 
     /** Ignores Reeve's main tables, which change at most starts. */
-    private void read(String event) {
+    private void onEvent(String event) {
         if (event.matches("\\w+ \\w+ (ip|inet) .*")
                 && (!event.matches("\\w+ \\w+ \\w+ reeve-.*") || event.contains(NftInputCopy.SUFFIX))) {
             changed.run();

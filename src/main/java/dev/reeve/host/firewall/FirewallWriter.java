@@ -3,7 +3,8 @@ package dev.reeve.host.firewall;
 import static java.util.Objects.requireNonNull;
 
 import dev.reeve.base.concurrent.BackgroundTasks;
-import dev.reeve.host.tool.UserNamespace;
+import dev.reeve.host.nftables.NetworkNamespace;
+import dev.reeve.host.tool.HelperProcesses;
 import java.io.IOException;
 import java.util.ArrayList;
 import java.util.HashMap;
@@ -14,22 +15,22 @@ import java.util.Optional;
 
 /** Adds rules for {@link AllowedTraffic} to the host's firewalls, and removes this owner's others. Not thread-safe. */
 final class FirewallWriter {
-    private final UserNamespace userNamespace;
+    private final NetworkNamespace host;
     private final String owner;
     private final PersistentRules persistentRules;
-    private final InputCopyOwner copyOwner;
-    private final Map<String, InputCopyOwner.Copy> copies = new HashMap<>();
+    private final OwnedInputCopies ownedCopies;
+    private final Map<String, OwnedInputCopies.Copy> copies = new HashMap<>();
 
     /** What was last written and how it was then listed, by tool or table. Tools reformat the rules they are given. */
     private final Map<String, List<Object>> written = new HashMap<>();
 
     private HostRules rules = HostRules.NONE;
 
-    FirewallWriter(UserNamespace userNamespace, String owner, String linkPrefix, InputCopyOwner keeper) {
-        this.copyOwner = keeper;
-        this.userNamespace = userNamespace;
+    FirewallWriter(NetworkNamespace host, String owner, String linkPrefix, HelperProcesses helpers) {
+        this.ownedCopies = new OwnedInputCopies(host, helpers, owner);
+        this.host = host;
         this.owner = owner;
-        this.persistentRules = new PersistentRules(userNamespace, linkPrefix);
+        this.persistentRules = new PersistentRules(host, linkPrefix);
     }
 
     /** Returns the rules as of the end of the last pass, even if it failed. */
@@ -54,9 +55,7 @@ final class FirewallWriter {
                 ? !chains.present().isEmpty()
                 : !List.of(chains.wanted(), chains.present()).equals(written.get(tool))) {
             written.remove(tool);
-            userNamespace
-                    .asAgentUser(tool + "-restore", "--wait=5", "--noflush")
-                    .run(chains.script());
+            host.tool(tool + "-restore", "--wait=5", "--noflush").run(chains.script());
             rereadIf(true);
             List<Object> present = chainsIn(tool, traffic).present();
             // Another tool may have flushed them since the write.
@@ -89,7 +88,7 @@ final class FirewallWriter {
         }
         sources.forEach((name, source) -> steps.add(() -> reconcileCopy(name, source, requireNonNull(bridges))));
         copies.keySet().retainAll(sources.keySet());
-        steps.add(() -> copyOwner.reconcile(copies.values()));
+        steps.add(() -> ownedCopies.reconcile(copies.values()));
         BackgroundTasks.runAllInOrder(steps);
     }
 
@@ -110,7 +109,7 @@ final class FirewallWriter {
         if (listed(name).isEmpty() || !List.of(script, listed(name)).equals(written.get(name))) {
             runNft(script);
             written.put(name, List.of(script, listed(name)));
-            copies.put(name, new InputCopyOwner.Copy(name.split(" ", 2)[0], script));
+            copies.put(name, new OwnedInputCopies.Copy(name.split(" ", 2)[0], script));
         }
     }
 
@@ -119,13 +118,13 @@ final class FirewallWriter {
     }
 
     private void runNft(String script) throws IOException, InterruptedException {
-        userNamespace.asAgentUser("nft", "--json", "--file", "-").run(script);
+        host.tool("nft", "--json", "--file", "-").run(script);
         rereadIf(true);
     }
 
     private void rereadIf(boolean changed) throws IOException, InterruptedException {
         if (changed) {
-            rules = HostRules.read(userNamespace);
+            rules = HostRules.read(host);
         }
     }
 }

@@ -2,6 +2,8 @@ package dev.reeve.host.firewall;
 
 import dev.reeve.base.linux.CurrentProcess;
 import dev.reeve.base.linux.Errno;
+import dev.reeve.host.nftables.NetworkNamespace;
+import dev.reeve.host.tool.HelperProcesses;
 import dev.reeve.host.tool.ReconcileLoop;
 import dev.reeve.host.tool.UserNamespace;
 import java.io.IOException;
@@ -32,7 +34,7 @@ public final class HostFirewall {
 
     private static final long NEVER = Long.MAX_VALUE;
 
-    private final UserNamespace userNamespace;
+    private final NetworkNamespace host;
     private final FirewallWriter writer;
     private final FirewallMonitor monitor;
     private final ReconcileLoop reconcileLoop = new ReconcileLoop("firewall", MIN_PAUSE);
@@ -50,10 +52,10 @@ public final class HostFirewall {
     private long absentUntil = NEVER;
 
     /** {@code owner} is the prefix of its chains and tables, and {@code linkPrefix} that of its links. */
-    public HostFirewall(UserNamespace userNamespace, String owner, String linkPrefix, InputCopyOwner keeper) {
-        this.userNamespace = userNamespace;
-        this.writer = new FirewallWriter(userNamespace, owner, linkPrefix, keeper);
-        this.monitor = new FirewallMonitor(userNamespace, this::changed, this::changing);
+    public HostFirewall(NetworkNamespace host, String owner, String linkPrefix, HelperProcesses helpers) {
+        this.host = host;
+        this.writer = new FirewallWriter(host, owner, linkPrefix, helpers);
+        this.monitor = new FirewallMonitor(host, this::changed, this::changing);
     }
 
     /** Returns once the traffic is allowed. It does no work if the traffic is unchanged. */
@@ -174,7 +176,7 @@ public final class HostFirewall {
             monitor.stop();
         }
         try {
-            HostRules found = HostRules.read(userNamespace);
+            HostRules found = HostRules.read(host);
             if (isActive() && mayBeReloading(found)) {
                 rules = found;
                 return;
@@ -184,14 +186,14 @@ public final class HostFirewall {
             } finally {
                 rules = writer.rules();
             }
-            this.failure = null;
-        } catch (IOException failure) {
-            String why = Errno.explain(failure);
-            if (!why.equals(this.failure)) {
+            failure = null;
+        } catch (IOException cause) {
+            String why = Errno.explain(cause);
+            if (!why.equals(failure)) {
                 LOG.warn("cannot update the host's firewall, will retry: {}", why);
                 changing(); // the firewall may have changed during the pass
             }
-            this.failure = why;
+            failure = why;
         } catch (InterruptedException callerHasGone) {
             changed();
             throw callerHasGone;

@@ -3,9 +3,7 @@ package dev.reeve.host.firewall;
 import static java.nio.charset.StandardCharsets.ISO_8859_1;
 import static java.nio.charset.StandardCharsets.UTF_8;
 
-import dev.reeve.base.json.Json;
-import dev.reeve.host.tool.UserNamespace;
-import java.io.BufferedReader;
+import dev.reeve.host.nftables.NetworkNamespace;
 import java.io.ByteArrayOutputStream;
 import java.io.IOException;
 import java.io.InputStream;
@@ -39,21 +37,29 @@ record HostRules(
     static final HostRules NONE = of(List.of(), List.of(), DEFAULT_LINKS, false);
 
     static HostRules of(List<IptablesFilter> iptables, List<NftTable> nft, List<String> links, boolean filtersBridges) {
-        return new HostRules(
-                iptables,
-                nft,
-                Stream.concat(
-                                iptables.stream().map(IptablesFilter::toTable),
-                                nft.stream().map(NftTable::toTable))
-                        .toList(),
-                links,
-                filtersBridges);
+        return new HostRules(iptables, nft, tablesOf(iptables, nft), links, filtersBridges);
+    }
+
+    private static List<FilterTable> tablesOf(List<IptablesFilter> iptables, List<NftTable> nft) {
+        return Stream.concat(
+                        iptables.stream().map(IptablesFilter::toTable),
+                        nft.stream().map(NftTable::toTable))
+                .toList();
+    }
+
+    /** Returns these rules without the drops that Reeve lifts when a service starts. */
+    HostRules withoutLiftedDrops() {
+        List<IptablesFilter> remaining = iptables.stream()
+                .filter(filter -> !filter.hasUfw() && !filter.hasFirewalld())
+                .map(filter -> filter.hasDocker() ? filter.withoutPolicy(FilterHook.FORWARD) : filter)
+                .toList();
+        return new HostRules(iptables, nft, tablesOf(remaining, nft), links, filtersBridges);
     }
 
     /** Reads the rules. On a host without a firewall, this runs {@code nft} only once. */
-    static HostRules read(UserNamespace userNamespace) throws IOException, InterruptedException {
+    static HostRules read(NetworkNamespace host) throws IOException, InterruptedException {
         Map<String, List<String>> bases = new LinkedHashMap<>();
-        for (JsonNode entry : list(userNamespace, "list", "chains")) {
+        for (JsonNode entry : host.nftJson("list", "chains")) {
             JsonNode chain = entry.path("chain");
             String table = chain.path("family").asString("") + " "
                     + chain.path("table").asString("");
@@ -70,22 +76,20 @@ record HostRules(
         for (Map.Entry<String, List<String>> table : bases.entrySet()) {
             Optional<IptablesFilter> filter = table.getKey().equals("ip filter")
                             && table.getValue().stream().allMatch(name -> name.matches("INPUT|FORWARD|OUTPUT"))
-                    ? readIptables(userNamespace, "iptables-nft")
+                    ? readIptables(host, "iptables-nft")
                     : Optional.empty();
             if (filter.isPresent()) {
                 iptables.add(filter.get());
             } else {
-                nft.add(readNft(userNamespace, table.getKey(), links));
+                nft.add(readNft(host, table.getKey(), links));
             }
         }
         if (hasLegacyTable()) {
-            readIptables(userNamespace, "iptables-legacy").ifPresent(iptables::add);
+            readIptables(host, "iptables-legacy").ifPresent(iptables::add);
         }
-        return of(
-                iptables,
-                nft,
-                links,
-                linesOf("/proc/sys/net/bridge/bridge-nf-call-iptables").contains("1"));
+        boolean filtersBridges =
+                linesOf("/proc/sys/net/bridge/bridge-nf-call-iptables").contains("1");
+        return of(iptables, nft, links, filtersBridges);
     }
 
     /** Reads {@code /proc}, because asking iptables-legacy about a missing table would create it. */
@@ -101,10 +105,6 @@ record HostRules(
         return iptables.stream().anyMatch(IptablesFilter::hasUfw);
     }
 
-    boolean hasDocker() {
-        return iptables.stream().anyMatch(IptablesFilter::hasDocker);
-    }
-
     Optional<FilterTable> firewalld() {
         return tables.stream().filter(HostRules::isFirewalld).findFirst();
     }
@@ -115,7 +115,8 @@ record HostRules(
 
     /** Returns the names of the active firewalls that Reeve supports. */
     List<String> firewalls() {
-        return Stream.of(hasUfw() ? "ufw" : "", firewalld().isPresent() ? "firewalld" : "", hasDocker() ? "Docker" : "")
+        boolean hasDocker = iptables.stream().anyMatch(IptablesFilter::hasDocker);
+        return Stream.of(hasUfw() ? "ufw" : "", firewalld().isPresent() ? "firewalld" : "", hasDocker ? "Docker" : "")
                 .filter(name -> !name.isEmpty())
                 .toList();
     }
@@ -125,57 +126,37 @@ record HostRules(
     }
 
     /** Returns empty if the table has rules that only nft can show. */
-    private static Optional<IptablesFilter> readIptables(UserNamespace userNamespace, String tool)
+    private static Optional<IptablesFilter> readIptables(NetworkNamespace host, String tool)
             throws IOException, InterruptedException {
-        if (userNamespace.tools().find(tool).isEmpty()) {
+        if (!host.hasTool(tool)) {
             return Optional.empty();
         }
         ByteArrayOutputStream output = new ByteArrayOutputStream();
-        userNamespace
-                .asAgentUser(tool, "--wait", "5", "--list-rules")
+        host.tool(tool, "--wait", "5", "--list-rules")
                 .run(InputStream.nullInputStream(), output, OutputStream.nullOutputStream());
         return Optional.of(IptablesFilter.parse(tool, output.toString(UTF_8)))
                 .filter(filter -> !filter.bases().isEmpty());
     }
 
     /** A blocklist can have a million addresses, so address sets are read only if the table has to be copied. */
-    private static NftTable readNft(UserNamespace userNamespace, String name, List<String> links)
+    private static NftTable readNft(NetworkNamespace host, String name, List<String> links)
             throws IOException, InterruptedException {
         String[] words = name.split(" ", 2);
-
         List<JsonNode> entries = new ArrayList<>();
-        for (JsonNode entry : list(userNamespace, "--terse", "list", "table", words[0], words[1])) {
+        for (JsonNode entry : host.nftJson("--terse", "list", "table", words[0], words[1])) {
             String kind = entry.has("map") ? "map" : "set";
-            entries.addAll(
-                    entry.has(kind) && !entry.path(kind).path("type").toString().contains("_addr")
-                            ? list(
-                                    userNamespace,
-                                    "list",
-                                    kind,
-                                    words[0],
-                                    words[1],
-                                    entry.path(kind).path("name").asString(""))
-                            : List.of(entry));
+            JsonNode set = entry.path(kind);
+            if (entry.has(kind) && !set.path("type").toString().contains("_addr")) {
+                entries.addAll(host.nftJson(
+                        "list", kind, words[0], words[1], set.path("name").asString("")));
+            } else {
+                entries.add(entry);
+            }
         }
         NftTable terse = new NftTable(name, entries);
         return terse.needsInputCopy(links) && entries.stream().anyMatch(entry -> entry.has("set") || entry.has("map"))
-                ? new NftTable(name, list(userNamespace, "--stateless", "list", "table", words[0], words[1]))
+                ? new NftTable(name, host.nftJson("--stateless", "list", "table", words[0], words[1]))
                 : terse;
-    }
-
-    private static List<JsonNode> list(UserNamespace userNamespace, String... arguments)
-            throws IOException, InterruptedException {
-        String[] all = Stream.concat(Stream.of("--json"), Stream.of(arguments)).toArray(String[]::new);
-        // Some versions print notes about iptables' own extensions into the JSON.
-        String text = userNamespace.asAgentUser("nft", all).run().replaceAll("(?m)^#.*$", "");
-        try {
-            return Json.read(text, JsonNode.class)
-                    .path("nftables")
-                    .valueStream()
-                    .toList();
-        } catch (RuntimeException malformed) {
-            throw new IOException("nft printed no JSON for `" + String.join(" ", arguments) + "`", malformed);
-        }
     }
 
     private static List<String> readLinks() throws IOException {
@@ -194,12 +175,7 @@ record HostRules(
     /** Returns the lines of a file, or none if it is missing. */
     static List<String> linesOf(String file) throws IOException {
         Path path = Path.of(file);
-        if (!Files.isReadable(path)) {
-            return List.of();
-        }
-        // A sysctl returns nothing to a second read, so the first read must have room for the whole value.
-        try (BufferedReader reader = Files.newBufferedReader(path, ISO_8859_1)) {
-            return reader.readAllLines();
-        }
+        // A sysctl returns nothing to a second read, so this reads through a buffer.
+        return Files.isReadable(path) ? Files.readAllLines(path, ISO_8859_1) : List.of();
     }
 }

@@ -27,7 +27,7 @@ final class IptablesChains {
         boolean usersFirewall = filter.hasUfw() || filter.hasFirewalld();
         if (usersFirewall) {
             for (FilterHook hook : FilterHook.values()) {
-                List<String> rules = exemptions(traffic, hook);
+                List<String> rules = new ArrayList<>(exemptions(traffic, hook));
                 if (hook == FilterHook.FORWARD) {
                     rules.addAll(filter.hasUfw() && !ufwHasLinks ? forwarding(traffic) : List.of());
                     rules.addAll(published(traffic));
@@ -42,23 +42,22 @@ final class IptablesChains {
             add(FilterHook.FORWARD.name(), _ -> false, published(traffic));
         }
         if (filter.hasDocker()) {
-            List<String> rules = dockerIsolation(traffic);
+            List<String> rules = new ArrayList<>(dockerIsolation(traffic));
             if (!usersFirewall) {
                 rules.addAll(exemptions(traffic, FilterHook.FORWARD));
                 rules.addAll(forwarding(traffic));
             }
-            add(
-                    IptablesFilter.DOCKER_CHAIN,
-                    rule -> rule.options().isEmpty() && rule.target().equals("RETURN"),
-                    rules);
+            Predicate<IptablesRule> isReturn =
+                    rule -> rule.options().isEmpty() && rule.target().equals("RETURN");
+            add(IptablesFilter.DOCKER_CHAIN, isReturn, rules);
         }
     }
 
     private static List<String> exemptions(AllowedTraffic traffic, FilterHook hook) {
-        return new ArrayList<>(traffic.exemptions().stream()
+        return traffic.exemptions().stream()
                 .filter(exemption -> exemption.hook() == hook)
                 .map(exemption -> exemption.matches() + " -j ACCEPT")
-                .toList());
+                .toList();
     }
 
     private static List<String> forwarding(AllowedTraffic traffic) {
@@ -76,7 +75,7 @@ final class IptablesChains {
      * guard. An internal network's bridge is only guarded.
      */
     private List<String> dockerIsolation(AllowedTraffic traffic) {
-        return new ArrayList<>(filter.toTable().chains().entrySet().stream()
+        return filter.toTable().chains().entrySet().stream()
                 .filter(_ -> traffic.bridges() != null)
                 .flatMap(chain -> chain.getValue().stream()
                         .filter(rule -> rule.target().equals("DOCKER")
@@ -85,7 +84,7 @@ final class IptablesChains {
                 .distinct()
                 .map(bridge -> "-i " + traffic.bridges() + " -o " + bridge
                         + " -m conntrack ! --ctstate RELATED,ESTABLISHED,DNAT -j DROP")
-                .toList());
+                .toList();
     }
 
     private List<String> published(AllowedTraffic traffic) {
@@ -111,8 +110,7 @@ final class IptablesChains {
         if (rules.isEmpty()) {
             return;
         }
-        String name = owner + "-"
-                + (chain.equals(IptablesFilter.DOCKER_CHAIN) ? "docker" : Values.name(FilterHook.valueOf(chain)));
+        String name = owner + "-" + (chain.equals(IptablesFilter.DOCKER_CHAIN) ? "docker" : Values.normalize(chain));
         List<IptablesRule> before = filter.rules(chain).stream()
                 .filter(rule -> !isOwn(rule.target()))
                 .takeWhile(next.negate())
@@ -156,9 +154,11 @@ final class IptablesChains {
 
     /** Returns one transaction for {@code iptables-restore --noflush} that replaces this owner's chains and jumps. */
     String script() {
-        List<String> old = filter.chains().keySet().stream().filter(this::isOwn).toList();
+        List<String> obsolete = filter.chains().keySet().stream()
+                .filter(name -> isOwn(name) && !chains.containsKey(name))
+                .toList();
         List<String> lines = new ArrayList<>(List.of("*filter"));
-        old.stream().filter(name -> !chains.containsKey(name)).forEach(name -> lines.add(":" + name + " - [0:0]"));
+        obsolete.forEach(name -> lines.add(":" + name + " - [0:0]"));
         chains.keySet().forEach(name -> lines.add(":" + name + " - [0:0]"));
         filter.chains()
                 .forEach((chain, rules) -> rules.stream()
@@ -166,7 +166,7 @@ final class IptablesChains {
                         .forEach(rule -> lines.add("-D " + chain + " " + rule.matches() + " -j " + rule.target())));
         chains.forEach((name, rules) -> rules.forEach(rule -> lines.add("-A " + name + " " + rule)));
         lines.addAll(jumps);
-        old.stream().filter(name -> !chains.containsKey(name)).forEach(name -> lines.add("-X " + name));
+        obsolete.forEach(name -> lines.add("-X " + name));
         return String.join("\n", lines) + "\nCOMMIT\n";
     }
 

@@ -62,11 +62,10 @@ final class IptablesInputCopy {
 
     /** Returns the matches of each resulting rule: one rule for each port in a list, and none if it can never match. */
     private static List<String> matchesOf(IptablesRule rule) {
-        List<Option> options = rule.options();
         List<String> rules = List.of("");
         List<String> original = List.of("");
         String module = "";
-        for (Option option : options) {
+        for (Option option : rule.options()) {
             if (option.name().equals("-m")) {
                 module = option.text() + " ";
             } else if (option.name().matches("-d|--dports?|--ports")) {

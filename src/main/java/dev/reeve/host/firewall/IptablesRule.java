@@ -41,9 +41,8 @@ record IptablesRule(List<Option> options, boolean isGoto, String target) {
                 options.add(new Option(negated, word, ""));
                 negated = false;
             } else {
-                options.set(
-                        options.size() - 1,
-                        new Option(last.negated(), last.name(), (last.value() + " " + word).strip()));
+                options.removeLast();
+                options.add(new Option(last.negated(), last.name(), (last.value() + " " + word).strip()));
             }
         }
         return new IptablesRule(options, false, "");
@@ -54,22 +53,18 @@ record IptablesRule(List<Option> options, boolean isGoto, String target) {
     }
 
     FilterRule toRule(Set<String> chains) {
+        FilterRule.Action jump = isGoto ? FilterRule.Action.GOTO : FilterRule.Action.JUMP;
         FilterRule.Action action = switch (target) {
             case "ACCEPT" -> FilterRule.Action.ACCEPT;
             case "DROP", "REJECT" -> FilterRule.Action.DROP;
             case "RETURN" -> FilterRule.Action.RETURN;
-            default ->
-                !chains.contains(target)
-                        ? FilterRule.Action.CONTINUE
-                        : isGoto ? FilterRule.Action.GOTO : FilterRule.Action.JUMP;
+            default -> chains.contains(target) ? jump : FilterRule.Action.CONTINUE;
         };
-        return new FilterRule(
-                options.stream()
-                        .filter(option -> !option.name().matches("-m|--comment|--limit|--limit-burst|--syn"))
-                        .map(IptablesRule::condition)
-                        .toList(),
-                action,
-                chains.contains(target) ? target : "");
+        List<RuleCondition> conditions = options.stream()
+                .filter(option -> !option.name().matches("-m|--comment|--limit|--limit-burst|--syn"))
+                .map(IptablesRule::condition)
+                .toList();
+        return new FilterRule(conditions, action, chains.contains(target) ? target : "");
     }
 
     private static RuleCondition condition(Option option) {

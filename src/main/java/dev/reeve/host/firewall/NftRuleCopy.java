@@ -4,6 +4,7 @@ import dev.reeve.base.json.Json;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
+import java.util.Optional;
 import java.util.stream.Stream;
 import tools.jackson.databind.JsonNode;
 import tools.jackson.databind.node.ArrayNode;
@@ -28,15 +29,15 @@ final class NftRuleCopy {
         List<JsonNode> rest = statements.stream()
                 .filter(statement -> !testsAddressType(statement))
                 .toList();
-        List<String> protocols = rest.stream()
+        Optional<String> tested = rest.stream()
                 .flatMap(NftRuleCopy::operands)
                 .map(operand -> operand.at("/payload/protocol").asString(""))
                 .filter(PUBLISHED_PROTOCOLS::contains)
-                .limit(1)
-                .toList();
-        boolean forEachProtocol = protocols.isEmpty() && rest.stream().anyMatch(NftRuleCopy::testsPort);
-        return (forEachProtocol ? PUBLISHED_PROTOCOLS : protocols.isEmpty() ? List.of("") : protocols)
-                .stream().map(protocol -> beforeNat(rest, protocol)).toList();
+                .findFirst();
+        List<String> protocols = tested.isEmpty() && rest.stream().anyMatch(NftRuleCopy::testsPort)
+                ? PUBLISHED_PROTOCOLS
+                : List.of(tested.orElse(""));
+        return protocols.stream().map(protocol -> beforeNat(rest, protocol)).toList();
     }
 
     private static List<Object> beforeNat(List<JsonNode> statements, String protocol) {

@@ -43,11 +43,9 @@ record NftTable(String name, List<JsonNode> entries) {
     FilterTable toTable() {
         List<FilterTable.BaseChain> bases = new ArrayList<>();
         for (JsonNode chain : all("chain")) {
-            hookOf(chain)
-                    .ifPresent(hook -> bases.add(new FilterTable.BaseChain(
-                            chain.path("name").asString(""),
-                            hook,
-                            chain.path("policy").asString("").equals("drop"))));
+            String chainName = chain.path("name").asString("");
+            boolean drops = chain.path("policy").asString("").equals("drop");
+            hookOf(chain).ifPresent(hook -> bases.add(new FilterTable.BaseChain(chainName, hook, drops)));
         }
         Map<String, List<FilterRule>> chains = new LinkedHashMap<>();
         for (JsonNode rule : all("rule")) {
@@ -128,11 +126,9 @@ record NftTable(String name, List<JsonNode> entries) {
             case "ct state", "ct status" -> PacketField.STATE;
             default -> PacketField.OTHER;
         };
+        List<String> values = elements(right).map(NftTable::text).toList();
         RuleCondition own = operator.matches("==|!=|in")
-                ? new RuleCondition(
-                        field,
-                        operator.equals("!="),
-                        elements(right).map(NftTable::text).toList())
+                ? new RuleCondition(field, operator.equals("!="), values)
                 : RuleCondition.UNKNOWN;
         // nft omits the protocol test that a header implies.
         return switch (header) {
@@ -158,9 +154,8 @@ record NftTable(String name, List<JsonNode> entries) {
     private Stream<JsonNode> elements(JsonNode value) {
         if (value.isString() && value.asString().startsWith("@")) {
             return Stream.concat(all("set").stream(), all("map").stream())
-                    .filter(set -> set.path("name")
-                            .asString("")
-                            .equals(value.asString().substring(1)))
+                    .filter(set ->
+                            value.asString().equals("@" + set.path("name").asString("")))
                     .flatMap(set -> set.path("elem").valueStream());
         }
         JsonNode list = value.has("set") ? value.path("set") : value;

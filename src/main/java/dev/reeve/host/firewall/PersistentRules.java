@@ -1,11 +1,12 @@
 package dev.reeve.host.firewall;
 
 import dev.reeve.base.linux.Directories;
-import dev.reeve.host.tool.UserNamespace;
+import dev.reeve.host.nftables.NetworkNamespace;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.ArrayList;
+import java.util.Arrays;
 import java.util.List;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
@@ -18,7 +19,7 @@ import java.util.stream.Stream;
  *
  * @param prefix the prefix of this owner's links
  */
-record PersistentRules(UserNamespace userNamespace, String prefix) {
+record PersistentRules(NetworkNamespace host, String prefix) {
     static final String UFW_DIRECTORY = "/etc/ufw";
 
     private static final String ZONES = "/etc/firewalld/zones";
@@ -28,7 +29,7 @@ record PersistentRules(UserNamespace userNamespace, String prefix) {
     /** Returns true if the {@code ufw} command would edit the active rules. */
     boolean canUseUfw(HostRules rules) throws IOException {
         return rules.hasUfw()
-                && userNamespace.tools().find("ufw").isPresent()
+                && host.hasTool("ufw")
                 && HostRules.linesOf(UFW_DIRECTORY + "/ufw.conf").stream()
                         .anyMatch(line -> line.matches("(?i)ENABLED=\"?yes.*"));
     }
@@ -36,7 +37,7 @@ record PersistentRules(UserNamespace userNamespace, String prefix) {
     /** Returns true if it changed anything. */
     boolean reconcileUfw(HostRules rules, List<String> links) throws IOException, InterruptedException {
         List<String> stored = linksIn(UFW_DIRECTORY + "/user.rules", " in_(%s\\S*) comment=5265657665$"); // "Reeve"
-        List<String> surplus = userNamespace.tools().find("ufw").isPresent() ? without(stored, links) : List.of();
+        List<String> surplus = host.hasTool("ufw") ? without(stored, links) : List.of();
         List<String> missing = canUseUfw(rules) ? without(links, stored) : List.of();
         for (String link : surplus) {
             run("ufw", "route", "delete", "allow", "in", "on", link, "from", "0.0.0.0/0");
@@ -56,7 +57,7 @@ record PersistentRules(UserNamespace userNamespace, String prefix) {
         List<String> surplus = without(linksIn(ZONES + "/trusted.xml", entry), links);
         FilterTable firewalld = rules.firewalld().orElse(null);
         if (firewalld == null) {
-            return userNamespace.tools().find("firewall-offline-cmd").isPresent()
+            return host.hasTool("firewall-offline-cmd")
                     && edit(List.of("firewall-offline-cmd", TRUSTED), "--remove-interface=", surplus);
         }
         List<String> stored = new ArrayList<>();
@@ -88,26 +89,20 @@ record PersistentRules(UserNamespace userNamespace, String prefix) {
     private boolean edit(List<String> command, String option, List<String> links)
             throws IOException, InterruptedException {
         if (!links.isEmpty()) {
-            run(
-                    command.getFirst(),
-                    Stream.concat(command.stream().skip(1), links.stream().map(link -> option + link))
-                            .toArray(String[]::new));
+            run(Stream.concat(command.stream(), links.stream().map(link -> option + link))
+                    .toArray(String[]::new));
         }
         return !links.isEmpty();
     }
 
     /** Runs the tool with a timeout. Both tools can hang on a lock or a daemon, and a service start waits for them. */
-    private void run(String tool, String... arguments) throws IOException, InterruptedException {
-        Stream<String> command = userNamespace.tools().command(tool, arguments).stream();
+    private void run(String... command) throws IOException, InterruptedException {
+        String program = host.userNamespace().tools().command(command[0]).getFirst();
         try {
-            userNamespace
-                    .asAgentUser(
-                            "timeout",
-                            Stream.concat(Stream.of(TIMEOUT_SECONDS), command).toArray(String[]::new))
+            host.tool("timeout", List.of(TIMEOUT_SECONDS, program), Arrays.copyOfRange(command, 1, command.length))
                     .run();
         } catch (IOException failure) {
-            throw new IOException(
-                    "`" + tool + " " + String.join(" ", arguments) + "` failed: " + failure.getMessage(), failure);
+            throw new IOException("`" + String.join(" ", command) + "` failed: " + failure.getMessage(), failure);
         }
     }
 

@@ -4,6 +4,8 @@ import static java.util.Objects.requireNonNull;
 import static java.util.stream.Collectors.toSet;
 
 import dev.reeve.core.lifecycle.InstanceId;
+import dev.reeve.host.network.NetworkMember.Lease;
+import dev.reeve.host.shim.LaunchRecord;
 import dev.reeve.host.tool.UserNamespace;
 import dev.reeve.manifest.spec.NetworkSpec;
 import dev.reeve.manifest.spec.Networking;
@@ -20,7 +22,6 @@ import java.util.Optional;
 import java.util.Set;
 import java.util.TreeMap;
 import java.util.function.Predicate;
-import java.util.stream.IntStream;
 import org.jspecify.annotations.Nullable;
 
 /** Allocates subnets, addresses and ports in a copy of a {@link NetworkLayout}, so a failure changes nothing. */
@@ -60,7 +61,7 @@ final class AddressAllocator {
     NetworkLayout result() {
         Set<String> used = members.values().stream()
                 .flatMap(member -> member.leases().stream())
-                .map(NetworkMember.Lease::network)
+                .map(Lease::network)
                 .collect(toSet());
         Set<String> projects =
                 members.values().stream().map(NetworkMember::project).collect(toSet());
@@ -106,32 +107,29 @@ final class AddressAllocator {
      * Allocates a member's addresses and ports. A running member keeps those that it has. {@code listed} is false for a
      * one-off run, which gets no names, published ports or fixed addresses.
      */
-    NetworkMember allocate(String name, InstanceId id, ServiceSpec spec, boolean listed)
+    void allocate(String name, InstanceId id, ServiceSpec spec, boolean listed)
             throws IOException, InterruptedException {
         Networking networking = spec.requireContainer().networking();
+        String fleetProject = overlay != null && overlay.projects().contains(id.project()) ? id.project() : null;
         for (Networking.Membership membership : networking.memberships()) {
-            define(
-                    membership.network(),
-                    overlay != null && overlay.projects().contains(id.project()) ? id.project() : null);
+            define(membership.network(), fleetProject);
         }
         NetworkMember before = members.get(name);
         if (before != null && before.isRunning()) {
-            return before;
+            return;
         }
         members.remove(name);
-        List<NetworkMember.Lease> leases = new ArrayList<>();
+        List<Lease> leases = new ArrayList<>();
         for (Networking.Membership membership : networking.memberships()) {
             BridgeNetwork network = network(membership.network().name());
             String fixed = listed ? membership.address() : null;
             Optional<String> former = Optional.ofNullable(before)
                     .flatMap(member -> member.leaseIn(network.name()))
-                    .map(NetworkMember.Lease::address);
-            leases.add(new NetworkMember.Lease(
-                    network.name(),
-                    fixed != null ? claim(network, fixed) : former.isPresent() ? former.get() : freeAddress(network),
-                    fixed != null,
-                    listed ? InstanceNames.of(id, networking, membership) : List.of(),
-                    ""));
+                    .map(Lease::address);
+            String address =
+                    fixed != null ? claim(network, fixed) : former.isPresent() ? former.get() : freeAddress(network);
+            List<String> names = listed ? InstanceNames.of(id, networking, membership) : List.of();
+            leases.add(new Lease(network.name(), address, fixed != null, names, ""));
         }
         List<NetworkMember.Forward> forwards = ports.forward(
                 listed ? spec.ports() : List.of(), before == null ? List.of() : before.forwards(), members.values());
@@ -147,50 +145,45 @@ final class AddressAllocator {
                 0,
                 spec.isMicrovm() ? networking.allowed() : null);
         members.put(name, member);
-        return member;
     }
 
-    /** Enrols a member again if it is idle and no longer matches its spec. */
-    void restore(String name, InstanceId id, ServiceSpec spec) throws IOException, InterruptedException {
+    /** Allocates a member again if it is idle and no longer matches its spec. */
+    void restore(InstanceId id, ServiceSpec spec) throws IOException, InterruptedException {
+        String name = LaunchRecord.nameOf(id);
         NetworkMember member = members.get(name);
-        if (member != null && !member.isRunning() && !member.matches(id, spec)) {
+        if (spec.inNetworks() && member != null && !member.isRunning() && !member.matches(id, spec)) {
             allocate(name, id, spec, true);
         }
     }
 
     /** Records the start of a run, and gives each of its links a new name. */
     void startRun(String name, String token) throws IOException, InterruptedException {
-        for (NetworkMember.Lease lease : requireNonNull(members.get(name)).leases()) {
-            if (network(lease.network()).hasBridge()
-                    && network(lease.network()).project() == null
-                    && !isLive(lease.network())) {
-                avoidOverlap(network(lease.network()));
+        for (Lease lease : requireNonNull(members.get(name)).leases()) {
+            BridgeNetwork network = network(lease.network());
+            if (network.hasBridge() && network.project() == null && !isLive(network.name())) {
+                avoidOverlap(network);
             }
         }
         NetworkMember member = requireNonNull(members.get(name));
-        List<NetworkMember.Lease> leases = new ArrayList<>();
-        for (NetworkMember.Lease lease : member.leases()) {
+        List<Lease> leases = new ArrayList<>();
+        for (Lease lease : member.leases()) {
             serial = (serial + 1) % SERIALS;
-            leases.add(new NetworkMember.Lease(
-                    lease.network(),
-                    lease.address(),
-                    lease.fixed(),
-                    lease.names(),
-                    prefix + "v" + Long.toString(serial, SERIAL_RADIX)));
+            leases.add(lease.withLink(prefix + "v" + Long.toString(serial, SERIAL_RADIX)));
         }
         members.put(name, member.withLeases(leases).withRun(token));
     }
 
-    /** Ends the member's run, whichever it is. A crash may have kept the end of that run from being stored. */
+    /** Ends the member's run, whatever its token. After a crash, the layout may still show an ended run. */
     void endAnyRun(String name) {
         members.computeIfPresent(name, (_, member) -> member.withRun(""));
     }
 
+    /** Ends the run with this token. A one-off run's member goes with it. */
     void endRun(String name, String token) {
-        members.computeIfPresent(
-                name,
-                (_, member) ->
-                        !member.run().equals(token) ? member : member.service().isEmpty() ? null : member.withRun(""));
+        NetworkMember member = members.get(name);
+        if (member != null && member.run().equals(token)) {
+            members.compute(name, (_, _) -> member.service().isEmpty() ? null : member.withRun(""));
+        }
     }
 
     /** Returns the network, and creates it if necessary. {@code project} is null unless it is a fleet's network. */
@@ -226,20 +219,17 @@ final class AddressAllocator {
         }
         Set<Integer> indexes =
                 networks.values().stream().map(BridgeNetwork::index).collect(toSet());
+        int index = 0;
+        while (indexes.contains(index)) {
+            index++;
+        }
         Overlay shared = project == null ? null : overlay;
         int mtu = shared != null ? shared.mtu() : host.mtu();
-        BridgeNetwork network = new BridgeNetwork(
-                spec,
-                IntStream.iterate(0, index -> index + 1)
-                        .filter(index -> !indexes.contains(index))
-                        .findFirst()
-                        .orElseThrow(),
-                shared != null
-                        ? SubnetAllocator.within(shared, takenSubnets(spec.name()))
-                        : spec.subnet() != null ? spec.subnet() : subnets.choose(takenSubnets(spec.name())),
-                spec.mtu() != 0 ? spec.mtu() : mtu,
-                false,
-                project);
+        Subnet subnet = shared != null
+                ? SubnetAllocator.within(shared, takenSubnets(spec.name()))
+                : spec.subnet() != null ? spec.subnet() : subnets.choose(takenSubnets(spec.name()));
+        BridgeNetwork network =
+                new BridgeNetwork(spec, index, subnet, spec.mtu() != 0 ? spec.mtu() : mtu, false, project);
         networks.put(spec.name(), network);
         return network;
     }
@@ -283,17 +273,16 @@ final class AddressAllocator {
 
     private void move(NetworkMember member, BridgeNetwork network) throws IOException {
         String address = freeAddress(network);
-        members.put(
-                member.name(),
-                member.withLeases(member.leases().stream()
-                        .map(lease -> lease.network().equals(network.name()) ? lease.withAddress(address) : lease)
-                        .toList()));
+        List<Lease> leases = member.leases().stream()
+                .map(lease -> lease.network().equals(network.name()) ? lease.withAddress(address) : lease)
+                .toList();
+        members.put(member.name(), member.withLeases(leases));
     }
 
     private String freeAddress(BridgeNetwork network) throws IOException {
         return network.freeAddress(members.values().stream()
                 .flatMap(member -> member.leaseIn(network.name()).stream())
-                .map(NetworkMember.Lease::address)
+                .map(Lease::address)
                 .collect(toSet()));
     }
 

@@ -1,5 +1,7 @@
 package dev.reeve.host.network;
 
+import static java.util.stream.Collectors.toMap;
+
 import dev.reeve.base.linux.CurrentProcess;
 import dev.reeve.host.nftables.NetworkNamespace;
 import java.io.IOException;
@@ -10,7 +12,6 @@ import java.util.HashSet;
 import java.util.List;
 import java.util.Map;
 import java.util.Set;
-import java.util.stream.Collectors;
 import tools.jackson.databind.JsonNode;
 
 /** Creates, repairs and deletes the agent's bridges, and deletes the links of runs that have ended. Not thread-safe. */
@@ -24,9 +25,7 @@ final class BridgeLinks {
 
     /** Returns this agent's links, as {@code ip address} lists them. */
     List<JsonNode> read(NetworkNamespace namespace) throws IOException, InterruptedException {
-        return namespace
-                .ipJson("address", "show")
-                .valueStream()
+        return namespace.ipJson("address", "show").stream()
                 .filter(link -> nameOf(link).startsWith(prefix))
                 .toList();
     }
@@ -35,7 +34,7 @@ final class BridgeLinks {
     Set<String> wanted(NetworkLayout layout) {
         Set<String> links = new HashSet<>();
         layout.running().forEach(member -> member.leases().forEach(lease -> links.add(lease.link())));
-        layout.liveBridges().forEach(network -> links.add(NetworkRuleset.bridge(prefix, network)));
+        layout.liveBridges().forEach(network -> links.add(network.bridge(prefix)));
         layout.managedOverlay().ifPresent(overlay -> links.add(overlay.link(prefix)));
         return links;
     }
@@ -60,23 +59,22 @@ final class BridgeLinks {
 
     void addMissing(NetworkNamespace namespace, NetworkLayout layout, List<JsonNode> links)
             throws IOException, InterruptedException {
-        Map<String, JsonNode> present = links.stream().collect(Collectors.toMap(BridgeLinks::nameOf, link -> link));
+        Map<String, JsonNode> present = links.stream().collect(toMap(BridgeLinks::nameOf, link -> link));
         for (BridgeNetwork network : layout.liveBridges()) {
-            String bridge = NetworkRuleset.bridge(prefix, network);
+            String bridge = network.bridge(prefix);
             JsonNode found = present.get(bridge);
             if (found == null
-                    || !isUp(found)
+                    || !NetworkNamespace.isUp(found)
                     || !found.findValuesAsString("local").equals(List.of(network.gateway()))) {
                 configuredBridges.remove(bridge);
                 namespace.ipBatch(setUpCommands(network, bridge, found != null), "-force");
                 // Another tool may have deleted the bridge while members were attached.
-                namespace.ipBatch(
-                        layout.running().stream()
-                                .flatMap(member -> member.leaseIn(network.name()).stream())
-                                .filter(lease -> present.containsKey(lease.link()))
-                                .map(lease -> "link set " + lease.link() + " master " + bridge)
-                                .toList(),
-                        "-force");
+                List<String> reattach = layout.running().stream()
+                        .flatMap(member -> member.leaseIn(network.name()).stream())
+                        .filter(lease -> present.containsKey(lease.link()))
+                        .map(lease -> "link set " + lease.link() + " master " + bridge)
+                        .toList();
+                namespace.ipBatch(reattach, "-force");
             }
             if (!configuredBridges.contains(bridge)) {
                 setSysctls(namespace, bridge);
@@ -109,12 +107,6 @@ final class BridgeLinks {
             }
         }
         configuredBridges.add(bridge);
-    }
-
-    private static boolean isUp(JsonNode link) {
-        return link.path("flags")
-                .valueStream()
-                .anyMatch(flag -> flag.asString("").equals("UP"));
     }
 
     private static String nameOf(JsonNode link) {

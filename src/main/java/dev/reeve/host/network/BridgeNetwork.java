@@ -31,6 +31,11 @@ record BridgeNetwork(
         return spec.parent() == null;
     }
 
+    /** Returns the name of its bridge on the host. */
+    String bridge(String prefix) {
+        return prefix + "b" + index;
+    }
+
     String gateway() {
         return spec.gateway() != null ? spec.gateway() : Subnet.address(subnet.first() + 1);
     }

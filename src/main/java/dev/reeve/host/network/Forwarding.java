@@ -12,14 +12,13 @@ public final class Forwarding {
         void set(String guard) throws IOException, InterruptedException;
     }
 
-    private final ForwardingSysctls sysctls;
+    private final ForwardingSysctls sysctls = ForwardingSysctls.OF_HOST;
     private final BackgroundTasks.Work<Boolean> isUsedByOthers;
     private volatile boolean needed;
     private volatile Optional<ForwardingGuard> guard = Optional.empty();
 
     /** {@code isUsedByOthers} checks if another agent has a guard. The last agent with one restores the sysctls. */
-    Forwarding(ForwardingSysctls sysctls, BackgroundTasks.Work<Boolean> isUsedByOthers) {
-        this.sysctls = sysctls;
+    Forwarding(BackgroundTasks.Work<Boolean> isUsedByOthers) {
         this.isUsedByOthers = isUsedByOthers;
     }
 

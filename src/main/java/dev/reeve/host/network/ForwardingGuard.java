@@ -45,7 +45,7 @@ record ForwardingGuard(boolean coversNewLinks, List<String> links) {
         }
         if (!links.isEmpty()) {
             rules.add("iifname " + (coversNewLinks ? "" : "!= ")
-                    + links.stream().map(link -> "\"" + link + "\"").collect(joining(", ", "{ ", " }")) + " accept");
+                    + links.stream().map(NftTableBuilder::quoted).collect(joining(", ", "{ ", " }")) + " accept");
         }
         // With br_netfilter, frames that stay on one of the host's bridges also pass this hook. nftables can compare a
         // packet's two interfaces only through a set.

@@ -7,12 +7,12 @@ import java.util.List;
 
 /** Reads the host's addresses for a rootless agent's {@link MicrovmFilter}. In its namespace they look remote. */
 final class HostAddresses {
-    private final UserNamespace userNamespace;
+    private final NetworkNamespace host;
     private volatile boolean needed;
     private volatile List<String> last = List.of();
 
-    HostAddresses(UserNamespace userNamespace) {
-        this.userNamespace = userNamespace;
+    HostAddresses(NetworkNamespace host) {
+        this.host = host;
     }
 
     /** Returns the addresses, or an empty list if the layout does not need them. */
@@ -29,9 +29,7 @@ final class HostAddresses {
 
     /** Reads the routes, because they also cover broadcast addresses, local ranges and the addresses of each VRF. */
     private List<String> read() throws IOException, InterruptedException {
-        return NetworkNamespace.ofHost(userNamespace)
-                .ipJson("-4", "route", "show", "table", "all")
-                .valueStream()
+        return host.ipJson("-4", "route", "show", "table", "all").stream()
                 .filter(route -> route.path("type").asString("").matches("local|broadcast"))
                 .map(route -> route.path("dst").asString(""))
                 .filter(target -> target.matches("[\\d./]+") && !target.startsWith("127."))

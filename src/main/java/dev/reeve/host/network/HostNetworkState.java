@@ -24,13 +24,13 @@ final class HostNetworkState implements HostResources {
     private static final Duration LIFETIME = Duration.ofMillis(500);
 
     private final long createdAt = CurrentProcess.monotonicMillis();
-    private final UserNamespace userNamespace;
+    private final NetworkNamespace host;
     private final String ownPrefix;
     private @Nullable List<JsonNode> routes;
     private @Nullable List<Port> listening;
 
-    HostNetworkState(UserNamespace userNamespace, String ownPrefix) {
-        this.userNamespace = userNamespace;
+    HostNetworkState(NetworkNamespace host, String ownPrefix) {
+        this.host = host;
         this.ownPrefix = ownPrefix;
     }
 
@@ -45,12 +45,9 @@ final class HostNetworkState implements HostResources {
         for (JsonNode route : routes()) {
             String target = route.path("dst").asString("");
             String device = route.path("dev").asString("");
-            if (target.matches("[\\d./]+")
-                    && Subnet.parse(target).bits() > DEFAULT_ROUTE_BITS
-                    && !device.startsWith(ownPrefix)) {
-                taken.putIfAbsent(
-                        Subnet.parse(target),
-                        "the host's route to " + target + (device.isEmpty() ? "" : " on " + device));
+            Subnet subnet = target.matches("[\\d./]+") ? Subnet.parse(target) : null;
+            if (subnet != null && subnet.bits() > DEFAULT_ROUTE_BITS && !device.startsWith(ownPrefix)) {
+                taken.putIfAbsent(subnet, "the host's route to " + target + (device.isEmpty() ? "" : " on " + device));
             }
         }
         ResolvConf.read().servers().stream()
@@ -64,14 +61,14 @@ final class HostNetworkState implements HostResources {
 
     @Override
     public int mtu() throws IOException, InterruptedException {
-        int least = DEFAULT_MTU;
+        int smallest = DEFAULT_MTU;
         for (JsonNode route : routes()) {
             NetworkInterface device = route.path("dst").asString("").equals("default")
                     ? NetworkInterface.getByName(route.path("dev").asString(""))
                     : null;
-            least = device == null ? least : Math.min(least, device.getMTU());
+            smallest = device == null ? smallest : Math.min(smallest, device.getMTU());
         }
-        return least;
+        return smallest;
     }
 
     @Override
@@ -85,10 +82,7 @@ final class HostNetworkState implements HostResources {
 
     private List<JsonNode> routes() throws IOException, InterruptedException {
         if (routes == null) {
-            routes = NetworkNamespace.ofHost(userNamespace)
-                    .ipJson("-4", "route", "show", "table", "all")
-                    .valueStream()
-                    .toList();
+            routes = host.ipJson("-4", "route", "show", "table", "all");
         }
         return routes;
     }

@@ -3,6 +3,7 @@ package dev.reeve.host.network;
 import static java.util.Objects.requireNonNullElse;
 
 import dev.reeve.base.value.Port;
+import dev.reeve.host.network.NetworkMember.Forward;
 import java.io.IOException;
 import java.util.ArrayList;
 import java.util.Collection;
@@ -16,39 +17,30 @@ record HostPorts(HostResources host) {
     private static final Port.Range CHOSEN_PORTS = new Port.Range(49_153, 60_999);
 
     /** A member keeps a port that was chosen earlier, unless something else has taken it. */
-    List<NetworkMember.Forward> forward(
-            List<Port> ports, List<NetworkMember.Forward> former, Collection<NetworkMember> others) throws IOException {
-        List<NetworkMember.Forward> own = new ArrayList<>();
+    List<Forward> forward(List<Port> ports, List<Forward> former, Collection<NetworkMember> others) throws IOException {
+        List<Port> taken = new ArrayList<>();
+        others.forEach(member -> member.forwards().forEach(forward -> taken.add(forward.port())));
+        List<Forward> own = new ArrayList<>();
         for (Port port : ports) {
-            Stream<NetworkMember.Forward> given =
-                    Stream.concat(own.stream(), others.stream().flatMap(member -> member.forwards().stream()));
-            own.add(
-                    port.namesHostPort()
-                            ? new NetworkMember.Forward(port, port.onHost())
-                            : choose(
-                                    port,
-                                    former,
-                                    given.map(NetworkMember.Forward::port).toList()));
+            own.add(port.namesHostPort() ? new Forward(port, port.onHost()) : choose(port, former, taken));
+            taken.add(own.getLast().port());
         }
         return own;
     }
 
-    private NetworkMember.Forward choose(Port port, List<NetworkMember.Forward> former, List<Port> given)
-            throws IOException {
-        Port.Range among = requireNonNullElse(port.published(), CHOSEN_PORTS);
-        int more = port.target().last() - port.target().first();
-        Iterator<NetworkMember.Forward> candidates = Stream.concat(
-                        former.stream().filter(forward -> forward.declared().equals(port)),
-                        IntStream.rangeClosed(among.first(), among.last() - more)
-                                .mapToObj(
-                                        first -> new NetworkMember.Forward(port, new Port.Range(first, first + more))))
-                .iterator();
-        while (candidates.hasNext()) {
-            NetworkMember.Forward candidate = candidates.next();
-            if (given.stream().noneMatch(candidate.port()::overlaps) && host.isFree(candidate.port())) {
+    private Forward choose(Port port, List<Forward> former, List<Port> taken) throws IOException {
+        Port.Range range = requireNonNullElse(port.published(), CHOSEN_PORTS);
+        int extraPorts = port.target().last() - port.target().first();
+        Stream<Forward> kept =
+                former.stream().filter(forward -> forward.declared().equals(port));
+        Stream<Forward> fresh = IntStream.rangeClosed(range.first(), range.last() - extraPorts)
+                .mapToObj(first -> new Forward(port, new Port.Range(first, first + extraPorts)));
+        for (Iterator<Forward> candidates = Stream.concat(kept, fresh).iterator(); candidates.hasNext(); ) {
+            Forward candidate = candidates.next();
+            if (taken.stream().noneMatch(candidate.port()::overlaps) && host.isFree(candidate.port())) {
                 return candidate;
             }
         }
-        throw new IOException("no host port is free in " + among);
+        throw new IOException("no host port is free in " + range);
     }
 }

@@ -2,10 +2,12 @@ package dev.reeve.host.network;
 
 import dev.reeve.base.json.MirroredJson;
 import dev.reeve.base.linux.Errno;
+import dev.reeve.host.nftables.NetworkNamespace;
+import dev.reeve.host.shim.HostCapabilities;
 import dev.reeve.host.tool.HelperProcesses;
 import dev.reeve.host.tool.ReconcileLoop;
-import dev.reeve.host.tool.UserNamespace;
 import java.io.IOException;
+import java.nio.file.Path;
 import java.time.Duration;
 import java.util.Map;
 import java.util.Optional;
@@ -37,7 +39,7 @@ final class LayoutApplier {
     private NetworkReconciler.Result result = new NetworkReconciler.Result(Optional.empty(), Map.of());
 
     LayoutApplier(
-            UserNamespace userNamespace,
+            NetworkNamespace host,
             MirroredJson<NetworkLayout> file,
             String prefix,
             String bootId,
@@ -46,13 +48,11 @@ final class LayoutApplier {
         this.readiness = readiness;
         this.file = file;
         this.latest = latest;
-        this.helpers = new HelperProcesses(
-                userNamespace.capabilities(),
-                userNamespace.capabilities().home().state().resolve("helpers"),
-                bootId,
-                reconcileLoop::request);
-        this.firewall = new FirewallAccess(userNamespace, prefix, helpers);
-        this.reconciler = new NetworkReconciler(userNamespace, prefix, helpers, reconcileLoop::request);
+        HostCapabilities capabilities = host.userNamespace().capabilities();
+        Path directory = capabilities.home().state().resolve("helpers");
+        this.helpers = new HelperProcesses(capabilities, directory, bootId, reconcileLoop::request);
+        this.firewall = new FirewallAccess(host, prefix, helpers);
+        this.reconciler = new NetworkReconciler(host, prefix, helpers, directory, reconcileLoop::request);
     }
 
     void recover(NetworkLayout stored) throws IOException {
@@ -76,24 +76,24 @@ final class LayoutApplier {
     }
 
     /** Like {@link #apply}, but never throws. A failure is retried, and is reported as an alert. */
-    void tryApply(boolean inDoubt) {
+    void tryApply(boolean verify) {
         try {
-            apply(inDoubt);
-        } catch (IOException toldAsAlert) {
-            LOG.warn("cannot configure the networks, will retry: {}", Errno.explain(toldAsAlert));
-        } catch (InterruptedException later) {
+            apply(verify);
+        } catch (IOException cause) {
+            LOG.warn("cannot configure the networks, will retry: {}", Errno.explain(cause));
+        } catch (InterruptedException interrupted) {
             Thread.currentThread().interrupt();
         }
     }
 
-    /** Runs one pass. With {@code inDoubt}, it checks the host even if the layout has not changed. */
-    NetworkReconciler.Result apply(boolean inDoubt) throws IOException, InterruptedException {
+    /** Runs one pass. With {@code verify}, it checks the host even if the layout has not changed. */
+    NetworkReconciler.Result apply(boolean verify) throws IOException, InterruptedException {
         applying.lockInterruptibly();
         try {
             NetworkLayout wanted = latest.get();
             UnreadyMembers unready = readiness.unreadyIn(wanted);
-            if (!wanted.equals(applied) || !unready.equals(appliedUnready) || inDoubt) {
-                boolean wasBare = applied != null ? applied.running().isEmpty() : saved == null;
+            if (!wanted.equals(applied) || !unready.equals(appliedUnready) || verify) {
+                boolean wasClean = applied != null ? applied.running().isEmpty() : saved == null;
                 boolean isFirst = applied == null && saved == null; // no earlier agent left anything behind
                 applied = null;
                 startLoop();
@@ -101,11 +101,11 @@ final class LayoutApplier {
                 if (!wanted.liveBridges().isEmpty()) {
                     firewall.reconcile(wanted); // before any port is published
                 }
-                if (!wasBare || !wanted.running().isEmpty()) {
-                    result = reconciler.apply(wanted, unready, wasBare, inDoubt);
+                if (!wasClean || !wanted.running().isEmpty()) {
+                    result = reconciler.apply(wanted, unready, wasClean, verify);
                 }
                 if (wanted.liveBridges().isEmpty() && !isFirst) {
-                    firewall.reconcile(wanted); // first, since the file makes the next agent clean up
+                    firewall.reconcile(wanted); // before the file goes, since it makes the next agent clean up
                 }
                 if (wanted.networks().isEmpty()) {
                     file.delete();
@@ -113,12 +113,12 @@ final class LayoutApplier {
                 }
                 applied = wanted;
                 appliedUnready = unready;
-                this.failure = null;
+                failure = null;
             }
             return result;
-        } catch (IOException failure) {
-            this.failure = Errno.explain(failure);
-            throw failure;
+        } catch (IOException cause) {
+            failure = Errno.explain(cause);
+            throw cause;
         } finally {
             applying.unlock();
         }
@@ -132,19 +132,19 @@ final class LayoutApplier {
                 file.write(wanted);
                 saved = wanted;
             }
-        } catch (IOException failure) {
+        } catch (IOException cause) {
             if (before == null
                     || !before.running().containsAll(wanted.running())
                     || !before.networks().containsAll(wanted.networks())) {
-                throw failure;
+                throw cause;
             }
         }
     }
 
     /** Starts the periodic pass, which finds changes that the {@link NetworkMonitor} missed. */
     private void startLoop() {
-        reconcileLoop.start(() -> failure == null ? RECHECK_PAUSE : RETRY_PAUSE, doubted -> {
-            if (doubted || failure != null || !latest.get().running().isEmpty()) {
+        reconcileLoop.start(() -> failure == null ? RECHECK_PAUSE : RETRY_PAUSE, requested -> {
+            if (requested || failure != null || !latest.get().running().isEmpty()) {
                 tryApply(true);
             }
         });

@@ -17,7 +17,7 @@ import java.util.function.Supplier;
 
 /** Holds the current {@link NetworkLayout}, and makes one change to it at a time. It neither stores nor applies it. */
 final class LayoutEditor {
-    public interface Change {
+    interface Change {
         void make(AddressAllocator allocator) throws IOException, InterruptedException;
     }
 
@@ -60,7 +60,7 @@ final class LayoutEditor {
         }
     }
 
-    /** Enrols those of a project's instances that are in networks. Those with fixed addresses go first. */
+    /** Allocates members for the instances that are in networks. Those with fixed addresses go first. */
     void reserve(String project, Map<InstanceId, ServiceSpec> instances) throws IOException, InterruptedException {
         List<Map.Entry<InstanceId, ServiceSpec>> members = instances.entrySet().stream()
                 .filter(instance -> instance.getValue().inNetworks())
@@ -93,14 +93,11 @@ final class LayoutEditor {
         try {
             edit(allocator -> {
                 for (Map.Entry<InstanceId, ServiceSpec> instance : instances.entrySet()) {
-                    if (instance.getValue().inNetworks()) {
-                        allocator.restore(
-                                LaunchRecord.nameOf(instance.getKey()), instance.getKey(), instance.getValue());
-                    }
+                    allocator.restore(instance.getKey(), instance.getValue());
                 }
             });
         } catch (IOException reportedByNextLaunch) {
-            // A launch enrols its member again, and fails for the same reason if that still applies.
+            // A launch allocates its member again, and fails for the same reason if that still applies.
         } catch (InterruptedException interrupted) {
             Thread.currentThread().interrupt();
         }

@@ -1,6 +1,7 @@
 package dev.reeve.host.network;
 
 import dev.reeve.api.NetworkInfo;
+import dev.reeve.base.value.Port;
 import dev.reeve.host.tool.UserNamespace;
 import java.util.HashMap;
 import java.util.LinkedHashMap;
@@ -17,13 +18,8 @@ record LayoutQueries(NetworkLayout layout) {
             if (member.project().equals(project)
                     && !member.service().isEmpty()
                     && member.name().endsWith(".1")) {
-                layout.hostLease(member)
-                        .ifPresent(lease -> variables.put(
-                                "REEVE_ADDRESS_"
-                                        + member.service()
-                                                .toUpperCase(Locale.ROOT)
-                                                .replaceAll("\\W", "_"),
-                                lease.address()));
+                String service = member.service().toUpperCase(Locale.ROOT).replaceAll("\\W", "_");
+                layout.hostLease(member).ifPresent(lease -> variables.put("REEVE_ADDRESS_" + service, lease.address()));
             }
         }
         return variables;
@@ -34,10 +30,8 @@ record LayoutQueries(NetworkLayout layout) {
         for (NetworkMember member : layout.members()) {
             Map<String, String> addresses = new LinkedHashMap<>();
             member.leases().forEach(lease -> addresses.put(lease.network(), lease.address()));
-            List<String> ports = member.forwards().stream()
-                    .filter(_ -> layout.inboundLease(member).isPresent())
-                    .map(forward -> forward.port().toString())
-                    .toList();
+            List<String> ports =
+                    layout.publishedPorts(member).stream().map(Port::toString).toList();
             all.put(member.name(), new Networks.Endpoints(addresses, ports));
         }
         return all;

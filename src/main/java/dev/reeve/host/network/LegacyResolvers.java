@@ -37,10 +37,10 @@ final class LegacyResolvers {
     private final Map<ProcessId, String> loaded = new HashMap<>();
     private @Nullable Boolean filtersIpv6;
 
-    LegacyResolvers(UserNamespace userNamespace, HelperProcesses helpers) {
+    LegacyResolvers(UserNamespace userNamespace, HelperProcesses helpers, Path directory) {
         this.userNamespace = userNamespace;
         this.helpers = helpers;
-        this.directory = userNamespace.capabilities().home().state().resolve("helpers", "names");
+        this.directory = directory;
     }
 
     /** Returns one member for each dnsmasq that should run, by the name of the helper process. */
@@ -85,8 +85,7 @@ final class LegacyResolvers {
     private HelperProcesses.Helper helper(
             String name, NetworkMember member, NetworkLayout layout, Optional<ProcessId> holder)
             throws IOException, InterruptedException {
-        String address =
-                layout.network(layout.hostLease(member).orElseThrow().network()).gateway();
+        String address = layout.hostGateway(member).orElseThrow();
         List<String> arguments = new ArrayList<>(List.of(
                 "--keep-in-foreground",
                 "--conf-file=/dev/null",
@@ -104,7 +103,7 @@ final class LegacyResolvers {
                 ? List.of(SlirpAddresses.RESOLVER)
                 : member.upstream();
         if (layout.outboundLease(member).isEmpty()) {
-            arguments.addAll(List.of("--no-resolv", "--local=/#/")); // or DNS would be a way out
+            arguments.addAll(List.of("--no-resolv", "--local=/#/")); // or it could leak data through DNS
         } else if (!upstream.isEmpty()) {
             arguments.add("--no-resolv");
             upstream.forEach(server -> arguments.add("--server=" + server));
@@ -113,17 +112,17 @@ final class LegacyResolvers {
             arguments.add(FILTER_IPV6);
         }
         List<String> command = userNamespace.tools().command("dnsmasq", arguments);
-        ShimRequest place = new ShimRequest()
+        ShimRequest request = new ShimRequest()
                 .running(command, "/")
                 .mounting(new MountStep(MountStep.Kind.BIND_READ_ONLY, directory.toString(), MOUNT_POINT))
                 .withoutPrivileges();
         if (holder.isPresent()) {
-            UserNamespace.inNetworkOf(holder.get(), place);
+            UserNamespace.inNetworkOf(holder.get(), request);
         } else {
-            place.asUser(RunResolver.NOBODY, RunResolver.NOBODY, List.of());
+            request.asUser(RunResolver.NOBODY, RunResolver.NOBODY, List.of());
         }
         Port port = Port.parse(address + "::" + member.resolver() + "/udp");
         return new HelperProcesses.Helper(
-                name, holder + " " + arguments, command, place, process -> ListeningSocket.hasUdp(process, port));
+                name, holder + " " + arguments, command, request, process -> ListeningSocket.hasUdp(process, port));
     }
 }

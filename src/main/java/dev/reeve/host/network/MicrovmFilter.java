@@ -1,11 +1,12 @@
 package dev.reeve.host.network;
 
+import static dev.reeve.host.network.NetworkRuleset.portMatch;
+import static dev.reeve.host.nftables.NftTableBuilder.chainText;
 import static java.util.Objects.requireNonNull;
 import static java.util.stream.Collectors.joining;
 
 import dev.reeve.base.value.Port;
 import dev.reeve.base.value.Values;
-import dev.reeve.host.nftables.NftTableBuilder;
 import dev.reeve.manifest.spec.AllowedDestination;
 import dev.reeve.manifest.spec.Subnet;
 import java.util.ArrayList;
@@ -36,7 +37,7 @@ record MicrovmFilter(NetworkLayout layout, List<String> hostAddresses) {
                 .toList();
         for (int i = 0; i < microvms.size(); i++) {
             String chain = "microvm_" + i;
-            chains.append(NftTableBuilder.chainText(chain, "", rulesOf(microvms.get(i))));
+            chains.append(chainText(chain, "", rulesOf(microvms.get(i))));
             microvms.get(i).leases().forEach(lease -> chainByAddress.put(lease.address(), chain));
         }
         if (chainByAddress.isEmpty()) {
@@ -48,12 +49,10 @@ record MicrovmFilter(NetworkLayout layout, List<String> hostAddresses) {
         // With br_netfilter, a broadcast to other members also passes prerouting, so this rule is in the input hook.
         String broadcasts = "ip saddr { " + String.join(", ", chainByAddress.keySet())
                 + " } fib daddr type { broadcast, multicast } drop";
+        List<String> arriving = List.of("ct direction reply accept", "ct state related accept", dispatch);
         return chains
-                + NftTableBuilder.chainText(
-                        "microvms",
-                        "filter hook prerouting priority -190",
-                        List.of("ct direction reply accept", "ct state related accept", dispatch))
-                + NftTableBuilder.chainText("microvm_broadcasts", "filter hook input priority -5", List.of(broadcasts));
+                + chainText("microvms", "filter hook prerouting priority -190", arriving)
+                + chainText("microvm_broadcasts", "filter hook input priority -5", List.of(broadcasts));
     }
 
     private List<String> rulesOf(NetworkMember microvm) {
@@ -67,7 +66,7 @@ record MicrovmFilter(NetworkLayout layout, List<String> hostAddresses) {
         permitted.stream().distinct().forEach(match -> rules.add(match + " accept"));
         host().forEach(match -> rules.add(match + " drop"));
         microvm.leases().stream()
-                .map(lease -> layout.network(lease.network()))
+                .map(layout::network)
                 .filter(network -> network.hasBridge() && network.subnet().overlaps(Subnet.parse(LINK_LOCAL)))
                 .forEach(network -> rules.add("ip daddr " + network.subnet() + " accept"));
         rules.add("ip daddr " + LINK_LOCAL + " drop");
@@ -78,40 +77,25 @@ record MicrovmFilter(NetworkLayout layout, List<String> hostAddresses) {
     private List<String> viaGateway(NetworkMember microvm) {
         List<String> matches = new ArrayList<>();
         microvm.leases().stream()
-                .filter(lease -> layout.network(lease.network()).hasBridge())
+                .filter(lease -> layout.network(lease).hasBridge())
                 .forEach(lease -> matches.add(toGateway(lease) + " icmp type echo-request"));
-        layout.hostLease(microvm).ifPresent(lease -> {
-            String gateway = toGateway(lease);
-            processPorts(microvm.project()).forEach(port -> matches.add(gateway + ports(port)));
-        });
+        layout.hostLease(microvm)
+                .ifPresent(lease -> layout.processPorts(microvm.project())
+                        .filter(NetworkRuleset::isReachableByIpv4)
+                        .forEach(port -> matches.add(toGateway(lease) + " " + portMatch(port))));
         return matches;
     }
 
     private String toGateway(NetworkMember.Lease lease) {
         return "ip saddr " + lease.address() + " ip daddr "
-                + layout.network(lease.network()).gateway();
+                + layout.network(lease).gateway();
     }
 
     private Stream<Port> declaredPorts(String project) {
         Stream<Port> published = layout.members().stream()
-                .filter(member -> member.project().equals(project)
-                        && layout.inboundLease(member).isPresent())
-                .flatMap(member -> member.forwards().stream())
-                .map(NetworkMember.Forward::port)
-                .filter(MicrovmFilter::isReachableByIpv4);
-        return Stream.concat(processPorts(project), published);
-    }
-
-    private Stream<Port> processPorts(String project) {
-        return layout.hostServices().stream()
-                .filter(service -> service.project().equals(project))
-                .flatMap(service -> service.ports().stream())
-                .filter(MicrovmFilter::isReachableByIpv4);
-    }
-
-    private static boolean isReachableByIpv4(Port port) {
-        return port.address().isAnyLocalAddress()
-                || !String.valueOf(port.hostIp()).contains(":");
+                .filter(member -> member.project().equals(project))
+                .flatMap(member -> layout.publishedPorts(member).stream());
+        return Stream.concat(layout.processPorts(project), published).filter(NetworkRuleset::isReachableByIpv4);
     }
 
     /** Matches the port only at its declared address, since another program may have it at other addresses. */
@@ -120,7 +104,7 @@ record MicrovmFilter(NetworkLayout layout, List<String> hostAddresses) {
             return List.of();
         }
         return (port.address().isAnyLocalAddress() ? host() : List.of("ip daddr " + port.hostIp()))
-                .stream().map(addresses -> addresses + ports(port)).toList();
+                .stream().map(addresses -> addresses + " " + portMatch(port)).toList();
     }
 
     private List<String> host() {
@@ -128,10 +112,6 @@ record MicrovmFilter(NetworkLayout layout, List<String> hostAddresses) {
         return hostAddresses.isEmpty()
                 ? List.of(local)
                 : List.of(local, "ip daddr { " + String.join(", ", hostAddresses) + " }");
-    }
-
-    private static String ports(Port port) {
-        return " " + Values.name(port.protocol()) + " dport " + port.onHost();
     }
 
     private static String ports(AllowedDestination allowed) {

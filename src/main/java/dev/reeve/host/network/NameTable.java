@@ -41,7 +41,7 @@ final class NameTable {
         this.layout = layout;
         this.unready = unready;
         viewer.leases().forEach(lease -> add(lease.network(), true));
-        layout.hostLease(viewer).ifPresent(lease -> addHostServices(layout.network(lease.network())));
+        layout.hostGateway(viewer).ifPresent(this::addHostServices);
         viewer.leases().forEach(lease -> add(lease.network(), false));
         viewer.links()
                 .forEach((alias, service) -> answers.put(
@@ -51,16 +51,14 @@ final class NameTable {
     /** Formats the records for a shim's resolver. See docs/internals/formats.md. */
     String format() {
         StringBuilder text = new StringBuilder();
-        answers.forEach((name, all) -> all.forEach(answer -> text.append(name)
-                .append(" A ")
-                .append(answer.address())
-                .append(answer.service().isEmpty() ? "" : " " + answer.service())
-                .append('\n')));
-        namesByAddress.forEach((address, name) -> text.append(
-                        String.join(".", List.of(address.split("\\.", -1)).reversed()))
-                .append(".in-addr.arpa PTR ")
-                .append(name)
-                .append('\n'));
+        answers.forEach((name, all) -> all.forEach(answer -> {
+            String service = answer.service().isEmpty() ? "" : " " + answer.service();
+            text.append(name + " A " + answer.address() + service + "\n");
+        }));
+        namesByAddress.forEach((address, name) -> {
+            String reversed = String.join(".", List.of(address.split("\\.", -1)).reversed());
+            text.append(reversed + ".in-addr.arpa PTR " + name + "\n");
+        });
         return text.toString();
     }
 
@@ -72,11 +70,10 @@ final class NameTable {
                 .collect(joining());
     }
 
-    private void addHostServices(BridgeNetwork towardsHost) {
+    private void addHostServices(String gateway) {
         layout.hostServices().stream()
                 .filter(service -> service.project().equals(viewer.project()))
-                .forEach(service ->
-                        answers.put(Values.normalize(service.name()), List.of(new Answer(towardsHost.gateway(), ""))));
+                .forEach(service -> answers.put(Values.normalize(service.name()), List.of(new Answer(gateway, ""))));
     }
 
     /** As in Docker, each name also resolves with the network's name appended, and a reverse lookup returns that. */
@@ -121,9 +118,9 @@ final class NameTable {
         }
         Overlay overlay = layout.overlay();
         if (ownProject && overlay != null && layout.network(network).project() != null) {
-            for (Overlay.RemoteMember distant : overlay.remoteMembersIn(network)) {
-                Rank rank = distant.ready() ? Rank.READY : distant.starting() ? Rank.UNREADY : Rank.ABSENT;
-                hosts.add(new Host(distant.address(), distant.names(), rank));
+            for (Overlay.RemoteMember remote : overlay.remoteMembersIn(network)) {
+                Rank rank = remote.ready() ? Rank.READY : remote.starting() ? Rank.UNREADY : Rank.ABSENT;
+                hosts.add(new Host(remote.address(), remote.names(), rank));
             }
         }
         return hosts;

@@ -5,11 +5,11 @@ import static java.util.Objects.requireNonNullElse;
 import dev.reeve.base.linux.CurrentProcess;
 import dev.reeve.base.linux.ProcessId;
 import dev.reeve.host.shim.ShimRequest;
+import dev.reeve.host.tool.ToolFinder;
 import dev.reeve.host.tool.UserNamespace;
 import dev.reeve.manifest.spec.Networking;
-import dev.reeve.manifest.spec.Subnet;
 import java.io.IOException;
-import java.nio.ByteBuffer;
+import java.net.Inet4Address;
 import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.HexFormat;
@@ -20,9 +20,9 @@ import java.util.Optional;
  * The commands and settings that connect one run to its networks.
  *
  * @param holder the process that keeps a rootless agent's network namespace; empty for the host's
- * @param outside arguments for the {@code ip} commands that create its links, in the agent's namespace
- * @param naming an {@code ip} batch that names and configures its links, in the run's namespace
- * @param router the next hop of its default route
+ * @param linkCommands arguments for the {@code ip} commands that create its links, in the agent's namespace
+ * @param linkSetup an {@code ip} batch that names and configures its links, in the run's namespace
+ * @param defaultGateway the next hop of its default route
  * @param hostAddress the address at which it reaches the host
  * @param resolver empty if it has no links
  */
@@ -58,54 +58,50 @@ public record NetworkAttachment(
             String prefix,
             Optional<ProcessId> holder,
             RunResolver resolver) {
-        List<List<String>> outside = new ArrayList<>();
-        StringBuilder naming = new StringBuilder();
+        List<List<String>> linkCommands = new ArrayList<>();
+        StringBuilder linkSetup = new StringBuilder();
         List<Link> links = new ArrayList<>();
         for (int i = 0; i < member.leases().size(); i++) {
             NetworkMember.Lease lease = member.leases().get(i);
-            BridgeNetwork network = layout.network(lease.network());
+            BridgeNetwork network = layout.network(lease);
             String device = "eth" + i;
             String own = member.service().isEmpty()
                     ? null
                     : networking.memberships().get(i).mac();
             String mac = requireNonNullElse(own, mac(lease.address()));
-            String placed = " address " + mac + " netns " + ShimRequest.PID;
+            String placement = " address " + mac + " netns " + ShimRequest.PID;
             if (network.hasBridge()) {
-                outside.add(words("link add " + lease.link() + " up mtu " + network.mtu() + " master "
-                        + NetworkRuleset.bridge(prefix, network) + " type veth peer name " + device + " mtu "
-                        + network.mtu()
-                        + placed));
+                String bridge = network.bridge(prefix);
+                linkCommands.add(words("link add " + lease.link() + " up mtu " + network.mtu() + " master " + bridge
+                        + " type veth peer name " + device + " mtu " + network.mtu() + placement));
                 if (CurrentProcess.hasIpv6()) {
                     // With any IPv6 address, glibc sorts a name's IPv4 addresses and always picks the same replica.
-                    naming.append("link set " + device + " addrgenmode none\n");
+                    linkSetup.append("link set " + device + " addrgenmode none\n");
                 }
                 if (!member.forwards().isEmpty()) {
                     // If a client has already tried to connect, the host would repeat ARP only after a second.
-                    outside.add(words("neighbour replace " + lease.address() + " lladdr " + mac + " nud stale dev "
-                            + NetworkRuleset.bridge(prefix, network)));
+                    linkCommands.add(words(
+                            "neighbour replace " + lease.address() + " lladdr " + mac + " nud stale dev " + bridge));
                     // Hairpin mode lets the run reach its own published ports.
-                    outside.add(words("link set " + lease.link() + " type bridge_slave hairpin on"));
+                    linkCommands.add(words("link set " + lease.link() + " type bridge_slave hairpin on"));
                 }
             } else {
-                outside.add(words("link add link " + network.spec().parent() + " name " + lease.link() + placed
+                linkCommands.add(words("link add link " + network.spec().parent() + " name " + lease.link() + placement
                         + " type macvlan mode bridge"));
-                naming.append("link set " + lease.link() + " name " + device
+                linkSetup.append("link set " + lease.link() + " name " + device
                         + (network.spec().mtu() == 0 ? "" : " mtu " + network.mtu()) + "\n");
             }
             List<String> filter = network.hasBridge() ? List.of() : MicrovmFilter.forMacvlan(networking.allowed());
             links.add(new Link(device, mac, lease.address(), network.subnet().bits(), network.mtu(), filter));
         }
-        Optional<String> gateway = layout.hostLease(member)
-                .map(lease -> layout.network(lease.network()).gateway());
         return new NetworkAttachment(
                 holder,
-                outside,
-                naming.toString(),
+                linkCommands,
+                linkSetup.toString(),
                 links,
-                layout.outboundLease(member)
-                        .map(lease -> layout.network(lease.network()).gateway()),
-                gateway.orElse(
-                        layout.network(member.leases().getFirst().network()).gateway()),
+                layout.outboundLease(member).map(lease -> layout.network(lease).gateway()),
+                layout.hostGateway(member)
+                        .orElse(layout.network(member.leases().getFirst()).gateway()),
                 resolver.resolvConf(networking.dns()),
                 Optional.of(resolver));
     }
@@ -118,31 +114,25 @@ public record NetworkAttachment(
                     "address add " + link.address() + "/" + link.bits() + " broadcast + dev " + link.device() + "\n");
             batch.append("link set " + link.device() + " up\n");
         }
-        return batch
-                + defaultGateway
-                        .map(address -> "route add default via " + address + "\n")
-                        .orElse("");
+        defaultGateway.ifPresent(address -> batch.append("route add default via " + address + "\n"));
+        return batch.toString();
     }
 
     /** Makes the shim create the run's namespace and links, and run {@code batch} in that namespace. */
     public void addTo(ShimRequest request, UserNamespace userNamespace, Path batch) throws IOException {
         holder.ifPresent(process -> UserNamespace.inNetworkOf(process, request));
+        ToolFinder tools = userNamespace.tools();
         for (List<String> arguments : linkCommands) {
-            request.withSetupCommand(
-                    ShimRequest.SetupStage.OUTSIDE, userNamespace.tools().command("ip", arguments));
+            request.withSetupCommand(ShimRequest.SetupStage.OUTSIDE, tools.command("ip", arguments));
         }
         request.inNew(ShimRequest.Namespace.NETWORK)
-                .withSetupCommand(
-                        ShimRequest.SetupStage.INSIDE, userNamespace.tools().command("ip", "-batch", batch.toString()));
+                .withSetupCommand(ShimRequest.SetupStage.INSIDE, tools.command("ip", "-batch", batch.toString()));
     }
 
     /** Derives a MAC address from an IP address, so that neighbours' ARP entries stay valid across runs. */
     static String mac(String address) {
-        return "02:52:"
-                + HexFormat.ofDelimiter(":")
-                        .formatHex(ByteBuffer.allocate(Integer.BYTES)
-                                .putInt((int) Subnet.number(address))
-                                .array());
+        byte[] bytes = Inet4Address.ofLiteral(address).getAddress();
+        return "02:52:" + HexFormat.ofDelimiter(":").formatHex(bytes);
     }
 
     private static List<String> words(String command) {

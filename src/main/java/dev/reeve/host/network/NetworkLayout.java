@@ -2,10 +2,13 @@ package dev.reeve.host.network;
 
 import static java.util.stream.Collectors.toSet;
 
+import dev.reeve.base.value.Port;
+import dev.reeve.host.network.NetworkMember.Lease;
 import java.util.Collections;
 import java.util.List;
 import java.util.Optional;
 import java.util.Set;
+import java.util.function.Predicate;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
@@ -47,12 +50,20 @@ record NetworkLayout(
                 .orElseThrow();
     }
 
+    BridgeNetwork network(Lease lease) {
+        return network(lease.network());
+    }
+
     Optional<NetworkMember> member(String name) {
         return members.stream().filter(member -> member.name().equals(name)).findFirst();
     }
 
     List<NetworkMember> running() {
         return members.stream().filter(NetworkMember::isRunning).toList();
+    }
+
+    List<String> projects() {
+        return members.stream().map(NetworkMember::project).distinct().toList();
     }
 
     /** Returns true if another member could take its traffic: a replica, or a member with the same alias. */
@@ -67,7 +78,7 @@ record NetworkLayout(
                 members.stream()
                         .filter(other -> !other.name().equals(member.name()))
                         .flatMap(other -> other.leaseIn(network).stream())
-                        .map(NetworkMember.Lease::names),
+                        .map(Lease::names),
                 Optional.ofNullable(overlay).stream()
                         .flatMap(fleet -> fleet.remoteMembersIn(network).stream())
                         .map(Overlay.RemoteMember::names));
@@ -77,7 +88,7 @@ record NetworkLayout(
     List<BridgeNetwork> liveBridges() {
         Set<String> used = running().stream()
                 .flatMap(member -> member.leases().stream())
-                .map(NetworkMember.Lease::network)
+                .map(Lease::network)
                 .collect(toSet());
         return networks.stream()
                 .filter(network -> network.hasBridge() && used.contains(network.name()))
@@ -85,25 +96,43 @@ record NetworkLayout(
     }
 
     /** Returns the lease through which the member reaches the host. */
-    Optional<NetworkMember.Lease> hostLease(NetworkMember member) {
-        return inboundLease(member)
-                .or(() -> member.leases().stream()
-                        .filter(lease -> network(lease.network()).hasBridge())
-                        .findFirst());
+    Optional<Lease> hostLease(NetworkMember member) {
+        return inboundLease(member).or(() -> firstLease(member, BridgeNetwork::hasBridge));
+    }
+
+    /** Returns the address at which the member reaches the host. */
+    Optional<String> hostGateway(NetworkMember member) {
+        return hostLease(member).map(lease -> network(lease).gateway());
     }
 
     /** Returns the lease through which published ports reach the member. */
-    Optional<NetworkMember.Lease> inboundLease(NetworkMember member) {
-        return member.leases().stream()
-                .filter(lease -> network(lease.network()).hasBridge()
-                        && !network(lease.network()).spec().internal())
-                .findFirst();
+    Optional<Lease> inboundLease(NetworkMember member) {
+        return firstLease(
+                member, network -> network.hasBridge() && !network.spec().internal());
     }
 
     /** Returns the lease that has the member's default route. */
-    Optional<NetworkMember.Lease> outboundLease(NetworkMember member) {
+    Optional<Lease> outboundLease(NetworkMember member) {
+        return firstLease(member, network -> !network.spec().internal());
+    }
+
+    private Optional<Lease> firstLease(NetworkMember member, Predicate<BridgeNetwork> wanted) {
         return member.leases().stream()
-                .filter(lease -> !network(lease.network()).spec().internal())
+                .filter(lease -> wanted.test(network(lease)))
                 .findFirst();
+    }
+
+    /** Returns the member's published ports. It has none unless one of its bridges is open to the outside. */
+    List<Port> publishedPorts(NetworkMember member) {
+        return inboundLease(member).isEmpty()
+                ? List.of()
+                : member.forwards().stream().map(NetworkMember.Forward::port).toList();
+    }
+
+    /** Returns the ports of the project's services in the host's network. */
+    Stream<Port> processPorts(String project) {
+        return hostServices.stream()
+                .filter(service -> service.project().equals(project))
+                .flatMap(service -> service.ports().stream());
     }
 }

@@ -2,7 +2,6 @@ package dev.reeve.host.network;
 
 import com.fasterxml.jackson.annotation.JsonInclude;
 import dev.reeve.base.value.Port;
-import dev.reeve.base.value.Values;
 import dev.reeve.core.lifecycle.InstanceId;
 import dev.reeve.manifest.spec.AllowedDestination;
 import dev.reeve.manifest.spec.Networking;
@@ -38,6 +37,10 @@ record NetworkMember(
         Lease withAddress(String other) {
             return new Lease(network, other, fixed, names, link);
         }
+
+        Lease withLink(String other) {
+            return new Lease(network, address, fixed, names, other);
+        }
     }
 
     /** An entry of {@code ports}, and the host ports that it resolved to. */
@@ -50,10 +53,6 @@ record NetworkMember(
 
         Port port() {
             return new Port(address(), published, declared.target(), declared.protocol());
-        }
-
-        String protocol() {
-            return Values.name(declared.protocol());
         }
     }
 

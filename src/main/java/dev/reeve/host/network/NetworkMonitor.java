@@ -1,5 +1,6 @@
 package dev.reeve.host.network;
 
+import dev.reeve.base.concurrent.BackgroundTasks.Work;
 import dev.reeve.host.nftables.NetlinkMonitor;
 import dev.reeve.host.nftables.NetworkNamespace;
 import dev.reeve.host.tool.ReconcileLoop;
@@ -20,23 +21,19 @@ final class NetworkMonitor {
 
     private static final Duration NO_TIMEOUT = Duration.ofDays(1);
 
-    interface Check {
-        boolean passes() throws IOException, InterruptedException;
-    }
-
     /** {@code bridges} are the names of the bridges that should exist. */
     private record Watched(NetworkNamespace namespace, List<String> bridges) {}
 
     private final String table;
-    private final Check rulesIntact;
-    private final Check hostUnchanged;
+    private final Work<Boolean> rulesIntact;
+    private final Work<Boolean> hostUnchanged;
     private final Runnable repair;
     private final NetlinkMonitor netlink = new NetlinkMonitor();
     private final ReconcileLoop checks = new ReconcileLoop("network-monitor", Duration.ZERO);
     private final AtomicBoolean rulesDeleted = new AtomicBoolean();
     private volatile @Nullable Watched wanted;
 
-    NetworkMonitor(String table, Check rulesIntact, Check hostUnchanged, Runnable repair) {
+    NetworkMonitor(String table, Work<Boolean> rulesIntact, Work<Boolean> hostUnchanged, Runnable repair) {
         this.table = table;
         this.rulesIntact = rulesIntact;
         this.hostUnchanged = hostUnchanged;
@@ -68,15 +65,14 @@ final class NetworkMonitor {
                 netlink.stop();
             } else if (netlink.watch(watched.namespace(), this::onDeletion, this::onLinkEvent, "link", "netconf")) {
                 if (UserNamespace.isRootless()) {
-                    netlink.alsoWatch(
-                            NetworkNamespace.ofHost(watched.namespace().userNamespace()),
-                            this::onAddressEvent,
-                            "address");
+                    NetworkNamespace host =
+                            NetworkNamespace.ofHost(watched.namespace().userNamespace());
+                    netlink.alsoWatch(host, this::onAddressEvent, "address");
                 }
                 // Check for changes that happened before the monitors subscribed.
                 rulesDeleted.set(true);
                 checks.request();
-            } else if ((rulesDeleted.getAndSet(false) && !rulesIntact.passes()) || !hostUnchanged.passes()) {
+            } else if ((rulesDeleted.getAndSet(false) && !rulesIntact.run()) || !hostUnchanged.run()) {
                 repair.run();
             }
         } catch (IOException reportedByTheRepair) {

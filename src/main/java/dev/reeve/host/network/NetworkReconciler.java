@@ -8,6 +8,7 @@ import dev.reeve.host.nftables.NetworkNamespace;
 import dev.reeve.host.tool.HelperProcesses;
 import dev.reeve.host.tool.UserNamespace;
 import java.io.IOException;
+import java.nio.file.Path;
 import java.util.HashSet;
 import java.util.List;
 import java.util.Map;
@@ -39,25 +40,21 @@ final class NetworkReconciler {
     record Result(Optional<ProcessId> holder, Map<String, String> failures) {}
 
     /** {@code repair} requests a pass. It is called when another tool has changed something. */
-    NetworkReconciler(UserNamespace userNamespace, String prefix, HelperProcesses helpers, Runnable repair) {
-        this.userNamespace = userNamespace;
+    NetworkReconciler(NetworkNamespace host, String prefix, HelperProcesses helpers, Path directory, Runnable repair) {
+        String table = NetworkRuleset.table(prefix);
+        this.userNamespace = host.userNamespace();
         this.prefix = prefix;
         this.helpers = helpers;
-        this.rootlessNetwork = new RootlessNetwork(userNamespace, helpers);
-        this.resolvers = new LegacyResolvers(userNamespace, helpers);
+        this.rootlessNetwork = new RootlessNetwork(userNamespace, helpers, directory);
+        this.resolvers = new LegacyResolvers(userNamespace, helpers, directory.resolve("names"));
         this.nameFiles = NameFiles.in(userNamespace.capabilities().home());
-        this.wireguard = new WireguardInterface(userNamespace, helpers, Overlay.managedLink(prefix));
-        this.tables = new RuleTables(
-                helpers, userNamespace.capabilities().home().state().resolve("helpers"), NetworkRuleset.table(prefix));
-        this.forwarding = new Forwarding(
-                ForwardingSysctls.OF_HOST, () -> tables.anotherAgentHas(namespace(), ForwardingGuard.CHAIN));
+        this.wireguard = new WireguardInterface(host, helpers, Overlay.managedLink(prefix));
+        this.tables = new RuleTables(helpers, directory, table);
+        this.forwarding = new Forwarding(() -> tables.anotherAgentHas(host, ForwardingGuard.CHAIN));
         this.bridges = new BridgeLinks(prefix);
-        this.hostAddresses = new HostAddresses(userNamespace);
+        this.hostAddresses = new HostAddresses(host);
         this.monitor = new NetworkMonitor(
-                NetworkRuleset.table(prefix),
-                this::hasRules,
-                () -> forwarding.isUnchanged() && hostAddresses.areUnchanged(),
-                repair);
+                table, this::hasRules, () -> forwarding.isUnchanged() && hostAddresses.areUnchanged(), repair);
     }
 
     /** Returns a problem that remains although the last pass succeeded. */
@@ -68,25 +65,25 @@ final class NetworkReconciler {
     /**
      * Runs one pass.
      *
-     * @param wasBare whether the host is known to have none of this agent's links and rules
-     * @param inDoubt whether to check that the rules and links of the last pass are still there
+     * @param wasClean whether the host is known to have none of this agent's links and rules
+     * @param verify whether to check that the rules and links of the last pass are still there
      */
-    Result apply(NetworkLayout layout, UnreadyMembers unready, boolean wasBare, boolean inDoubt)
+    Result apply(NetworkLayout layout, UnreadyMembers unready, boolean wasClean, boolean verify)
             throws IOException, InterruptedException {
-        boolean needsUplink =
-                UserNamespace.isRootless() && !layout.liveBridges().isEmpty();
+        boolean rootless = UserNamespace.isRootless();
+        boolean needsSlirp = rootless && !layout.liveBridges().isEmpty();
         Set<String> wanted = new HashSet<>(LegacyResolvers.wanted(layout).keySet());
-        wanted.addAll(needsUplink ? RootlessNetwork.HELPERS : Set.of());
+        wanted.addAll(needsSlirp ? RootlessNetwork.HELPERS : Set.of());
         layout.managedOverlay().ifPresent(_ -> wanted.add(WireguardInterface.HELPER));
         helpers.stopIf(name -> !wanted.contains(name) && !tables.isHelper(name) && !OwnedInputCopies.isHelper(name));
-        Optional<ProcessId> current = needsUplink ? Optional.of(rootlessNetwork.start()) : Optional.empty();
-        if (wasBare || !current.equals(holder) || (inDoubt && !hasRules())) {
+        Optional<ProcessId> current = needsSlirp ? Optional.of(rootlessNetwork.start()) : Optional.empty();
+        if (wasClean || !current.equals(holder) || (verify && !hasRules())) {
             holder = current;
             tables.invalidate();
         }
-        NetworkLayout before = wasBare || inDoubt || !tables.areKnown() ? null : applied;
+        NetworkLayout before = wasClean || verify || !tables.areKnown() ? null : applied;
         applied = null;
-        if (UserNamespace.isRootless() && !needsUplink) {
+        if (rootless && !needsSlirp) {
             tables.abandon();
             nameFiles.update(layout, unready);
             resolvers.reconcile(layout, unready, holder);
@@ -94,15 +91,13 @@ final class NetworkReconciler {
             boolean onlyNewLinks = before != null
                     && before.liveBridges().equals(layout.liveBridges())
                     && bridges.wanted(layout).containsAll(bridges.wanted(before));
-            List<JsonNode> links = wasBare || onlyNewLinks ? List.of() : bridges.read(namespace());
+            List<JsonNode> links = wasClean || onlyNewLinks ? List.of() : bridges.read(namespace());
             bridges.removeUnwanted(namespace(), layout, links);
-            String chains =
-                    new NetworkRuleset(layout, unready, prefix, UserNamespace.isRootless(), hairpinAddresses(unready))
-                                    .chains()
-                            + new MicrovmFilter(layout, hostAddresses.readFor(layout)).chains();
+            NetworkRuleset ruleset = new NetworkRuleset(layout, unready, prefix, rootless, hairpinAddresses(unready));
+            String chains = ruleset.chains() + new MicrovmFilter(layout, hostAddresses.readFor(layout)).chains();
             Forwarding.Rules rulesAndLinks = guard -> {
                 BackgroundTasks.Step setRules = () -> tables.set(namespace(), chains + guard);
-                if (inDoubt) {
+                if (verify) {
                     setRules.run(); // before any member is put back on its bridge
                 }
                 // In parallel, since nft mostly waits for the kernel. No member joins a new bridge until both end.
@@ -114,17 +109,17 @@ final class NetworkReconciler {
                     resolvers.reconcile(layout, unready, holder);
                 });
             };
-            if (UserNamespace.isRootless()) {
+            if (rootless) {
                 rulesAndLinks.set("");
             } else {
                 forwarding.reconcile(Forwarding.isNeededBy(layout), rulesAndLinks);
             }
-            wireguard.reconcile(layout.managedOverlay(), inDoubt); // after the rules that guard it
+            wireguard.reconcile(layout.managedOverlay(), verify); // after the rules that guard it
             udpFlows.update(namespace(), layout);
         }
         applied = layout;
         watch(layout);
-        return new Result(holder, needsUplink ? rootlessNetwork.publish(layout) : Map.of());
+        return new Result(holder, needsSlirp ? rootlessNetwork.publish(layout) : Map.of());
     }
 
     /** Returns the host's IPv4 addresses if a rootless agent's rules need them. */
@@ -137,14 +132,13 @@ final class NetworkReconciler {
     }
 
     private void watch(NetworkLayout layout) {
-        if (layout.liveBridges().isEmpty() && !MicrovmFilter.isNeededBy(layout)) {
+        List<String> names = layout.liveBridges().stream()
+                .map(network -> network.bridge(prefix))
+                .toList();
+        if (names.isEmpty() && !MicrovmFilter.isNeededBy(layout)) {
             monitor.stop();
         } else {
-            monitor.watch(
-                    namespace(),
-                    layout.liveBridges().stream()
-                            .map(network -> NetworkRuleset.bridge(prefix, network))
-                            .toList());
+            monitor.watch(namespace(), names);
         }
     }
 

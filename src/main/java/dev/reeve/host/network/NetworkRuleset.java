@@ -1,8 +1,11 @@
 package dev.reeve.host.network;
 
 import static dev.reeve.host.nftables.NftTableBuilder.chainText;
+import static dev.reeve.host.nftables.NftTableBuilder.quoted;
 import static java.util.Objects.requireNonNull;
+import static java.util.stream.Collectors.groupingBy;
 import static java.util.stream.Collectors.joining;
+import static java.util.stream.Collectors.toList;
 
 import dev.reeve.base.value.Port;
 import dev.reeve.base.value.Values;
@@ -16,7 +19,7 @@ import java.util.function.Function;
 /**
  * The chains of the agent's nftables table. They contain no user text apart from one validated interface name.
  *
- * @param beyondUplink for a rootless agent, the host's addresses
+ * @param hostAddresses for a rootless agent, the host's addresses
  */
 record NetworkRuleset(
         NetworkLayout layout, UnreadyMembers unready, String prefix, boolean rootless, List<String> hostAddresses) {
@@ -26,8 +29,13 @@ record NetworkRuleset(
         return "reeve-" + prefix.substring(2);
     }
 
-    static String bridge(String prefix, BridgeNetwork network) {
-        return prefix + "b" + network.index();
+    static String portMatch(Port port) {
+        return Values.name(port.protocol()) + " dport " + port.onHost();
+    }
+
+    static boolean isReachableByIpv4(Port port) {
+        return port.address().isAnyLocalAddress()
+                || !String.valueOf(port.hostIp()).contains(":");
     }
 
     /** Returns the chains, or an empty string if there are no bridges. */
@@ -70,13 +78,9 @@ record NetworkRuleset(
     private List<String> hostServices() {
         return toGateway(
                 NetworkMember::project,
-                (member, match) -> layout.hostServices().stream()
-                        .filter(service -> service.project().equals(member.project()))
-                        .flatMap(service -> service.ports().stream())
-                        .filter(port -> port.address().isAnyLocalAddress()
-                                || !String.valueOf(port.hostIp()).contains(":"))
-                        .map(port -> match + " " + Values.name(port.protocol()) + " dport " + port.onHost()
-                                + " dnat to " + redirectTarget(port))
+                (member, match) -> layout.processPorts(member.project())
+                        .filter(NetworkRuleset::isReachableByIpv4)
+                        .map(port -> match + " " + portMatch(port) + " dnat to " + redirectTarget(port))
                         .toList());
     }
 
@@ -94,29 +98,22 @@ record NetworkRuleset(
      */
     private List<String> toGateway(
             Function<NetworkMember, Object> kind, BiFunction<NetworkMember, String, List<String>> rules) {
-        Map<List<Object>, List<NetworkMember>> groups = new LinkedHashMap<>();
-        for (NetworkMember member : layout.members()) {
-            layout.hostLease(member)
-                    .ifPresent(lease -> groups.computeIfAbsent(
-                                    List.of(lease.network(), kind.apply(member)), _ -> new ArrayList<>())
-                            .add(member));
-        }
+        Map<List<Object>, List<NetworkMember>> groups = layout.members().stream()
+                .filter(member -> layout.hostLease(member).isPresent())
+                .collect(groupingBy(
+                        member -> List.of(hostLease(member).network(), kind.apply(member)),
+                        LinkedHashMap::new,
+                        toList()));
         List<String> all = new ArrayList<>();
         for (List<NetworkMember> group : groups.values()) {
-            NetworkMember first =
-                    group.stream().filter(NetworkMember::isRunning).findFirst().orElse(null);
-            if (first == null) {
-                continue;
-            }
-            String sources = group.stream()
-                    .map(member -> layout.hostLease(member).orElseThrow().address())
-                    .collect(joining(", "));
-            BridgeNetwork network =
-                    layout.network(layout.hostLease(first).orElseThrow().network());
-            all.addAll(rules.apply(
-                    first,
-                    "iifname \"" + bridge(prefix, network) + "\" ip saddr { " + sources + " } ip daddr "
-                            + network.gateway()));
+            group.stream().filter(NetworkMember::isRunning).findFirst().ifPresent(first -> {
+                String bridge = quoted(layout.network(hostLease(first)).bridge(prefix));
+                String sources = group.stream()
+                        .map(member -> hostLease(member).address())
+                        .collect(joining(", "));
+                all.addAll(rules.apply(
+                        first, "iifname " + bridge + " ip saddr { " + sources + " } ip daddr " + gateway(first)));
+            });
         }
         return all;
     }
@@ -167,13 +164,17 @@ record NetworkRuleset(
         return rules;
     }
 
+    private NetworkMember.Lease hostLease(NetworkMember member) {
+        return layout.hostLease(member).orElseThrow();
+    }
+
     private String gateway(NetworkMember member) {
-        return layout.network(layout.hostLease(member).orElseThrow().network()).gateway();
+        return layout.network(hostLease(member)).gateway();
     }
 
     private List<String> eachBridge(BiFunction<BridgeNetwork, String, List<String>> rules) {
         return layout.liveBridges().stream()
-                .flatMap(network -> rules.apply(network, "\"" + bridge(prefix, network) + "\"").stream())
+                .flatMap(network -> rules.apply(network, quoted(network.bridge(prefix))).stream())
                 .toList();
     }
 }

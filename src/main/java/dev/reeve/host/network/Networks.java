@@ -6,6 +6,8 @@ import dev.reeve.base.error.RefusedException;
 import dev.reeve.base.json.MirroredJson;
 import dev.reeve.base.value.Values;
 import dev.reeve.core.lifecycle.InstanceId;
+import dev.reeve.host.daemon.ReeveHome;
+import dev.reeve.host.nftables.NetworkNamespace;
 import dev.reeve.host.shim.LaunchRecord;
 import dev.reeve.host.shim.run.StoredRuns;
 import dev.reeve.host.tool.UserNamespace;
@@ -15,7 +17,6 @@ import dev.reeve.manifest.spec.ServiceSpec;
 import dev.reeve.manifest.spec.Subnet;
 import java.io.IOException;
 import java.nio.file.Files;
-import java.nio.file.Path;
 import java.util.List;
 import java.util.Map;
 import java.util.Objects;
@@ -28,11 +29,11 @@ import org.jspecify.annotations.Nullable;
 
 /** The agent's networks. Each operation changes the {@link NetworkLayout}, and then reconciles the host with it. */
 public final class Networks {
-
     /** An instance's addresses by network, and its published ports. */
     public record Endpoints(Map<String, String> addresses, List<String> ports) {}
 
-    private final UserNamespace userNamespace;
+    private final NetworkNamespace host;
+    private final ReeveHome home;
     private final MirroredJson<NetworkLayout> file;
     private final String prefix;
     private final LayoutEditor editor;
@@ -49,14 +50,14 @@ public final class Networks {
 
     /** {@code agent} is six or more hexadecimal digits that are unique among the machine's agents. */
     public Networks(UserNamespace userNamespace, String agent, String bootId, List<Subnet> pools) throws IOException {
-        this.userNamespace = userNamespace;
-        this.nameFiles = NameFiles.in(userNamespace.capabilities().home());
-        this.file = LayoutStore.file(userNamespace.capabilities().home());
+        this.host = NetworkNamespace.ofHost(userNamespace);
+        this.home = userNamespace.capabilities().home();
+        this.nameFiles = NameFiles.in(home);
+        this.file = LayoutStore.file(home);
         this.prefix = prefixOf(agent);
-
-        this.hostState = new HostNetworkState(userNamespace, prefix);
+        this.hostState = new HostNetworkState(host, prefix);
         this.editor = new LayoutEditor(LayoutStore.load(file, bootId), prefix, pools, this::freshHostState);
-        this.applier = new LayoutApplier(userNamespace, file, prefix, bootId, editor::current, readiness);
+        this.applier = new LayoutApplier(host, file, prefix, bootId, editor::current, readiness);
         this.readinessUpdater = new ReadinessUpdater(readiness, applier, editor::current);
     }
 
@@ -72,11 +73,11 @@ public final class Networks {
     /** Adopts the helper processes, and releases what a crash left of runs and services that no longer exist. */
     public void recover(Function<String, Map<InstanceId, ServiceSpec>> instancesOf, Predicate<String> hasRun)
             throws IOException {
-        Path state = userNamespace.capabilities().home().state();
-        List<InstanceId> onMachine = StoredRuns.instancesIn(state);
+        List<InstanceId> onMachine = StoredRuns.instancesIn(home.state());
         boolean lost = Files.notExists(file.file())
                 && (nameFiles.exist()
-                        || !StoredRuns.instancesIn(state.resolve("helpers")).isEmpty());
+                        || !StoredRuns.instancesIn(home.state().resolve("helpers"))
+                                .isEmpty());
         if (lost) {
             onMachine.stream().map(LaunchRecord::nameOf).filter(hasRun).forEach(unrecorded::add);
         }
@@ -87,19 +88,15 @@ public final class Networks {
             editor.release(allocator -> stored.running().stream()
                     .filter(member -> !hasRun.test(member.name()))
                     .forEach(member -> allocator.endRun(member.name(), member.run())));
-            editor.current().members().stream()
-                    .map(NetworkMember::project)
-                    .distinct()
-                    .toList()
-                    .forEach(project -> {
-                        Map<InstanceId, ServiceSpec> kept = instancesOf.apply(project);
-                        // An unmanaged service keeps its addresses and names.
-                        if (onMachine.stream()
-                                .filter(id -> id.project().equals(project))
-                                .allMatch(kept::containsKey)) {
-                            keepOnly(project, kept);
-                        }
-                    });
+            for (String project : editor.current().projects()) {
+                Map<InstanceId, ServiceSpec> kept = instancesOf.apply(project);
+                // An unmanaged service keeps its addresses and names.
+                if (onMachine.stream()
+                        .filter(id -> id.project().equals(project))
+                        .allMatch(kept::containsKey)) {
+                    keepOnly(project, kept);
+                }
+            }
         }
     }
 
@@ -114,8 +111,7 @@ public final class Networks {
     public void reserve(String project, Map<InstanceId, ServiceSpec> instances)
             throws IOException, InterruptedException {
         if (instances.values().stream().anyMatch(ServiceSpec::inNetworks)
-                || editor.current().members().stream()
-                        .anyMatch(member -> member.project().equals(project))) {
+                || editor.current().projects().contains(project)) {
             requireRecords();
             editor.reserve(project, instances);
             applier.apply(true);
@@ -164,25 +160,24 @@ public final class Networks {
             allocator.allocate(name, id, spec, listed);
             allocator.startRun(name, record.token());
         });
-        NetworkReconciler.Result done = applier.apply(false);
-        if (done.failures().containsKey(name)) {
-            throw new IOException(done.failures().get(name));
+        NetworkReconciler.Result result = applier.apply(false);
+        if (result.failures().containsKey(name)) {
+            throw new IOException(result.failures().get(name));
         }
         NetworkLayout now = editor.current();
         NetworkMember member = now.member(name).orElseThrow();
         Networking networking = spec.requireContainer().networking();
-        boolean isGuest = spec.isMicrovm();
-        RunResolver resolver = RunResolver.of(nameFiles.of(member), member, now, networking.dns(), isGuest);
-        return NetworkAttachment.of(member, networking, now, prefix, done.holder(), resolver);
+        RunResolver resolver = RunResolver.of(nameFiles.of(member), member, now, networking.dns(), spec.isMicrovm());
+        return NetworkAttachment.of(member, networking, now, prefix, result.holder(), resolver);
     }
 
     /** Disconnects a run. A failure is retried and reported as an alert, so that a stop cannot fail. */
-    public void detach(LaunchRecord note) {
-        if (unrecorded.remove(note.name()) && unrecorded.isEmpty()) {
+    public void detach(LaunchRecord record) {
+        if (unrecorded.remove(record.name()) && unrecorded.isEmpty()) {
             applier.tryApply(true);
         }
-        if (editor.current().member(note.name()).isPresent()) {
-            editor.release(allocator -> allocator.endRun(note.name(), note.token()));
+        if (editor.current().member(record.name()).isPresent()) {
+            editor.release(allocator -> allocator.endRun(record.name(), record.token()));
             applier.tryApply(false);
         }
     }
@@ -283,7 +278,7 @@ public final class Networks {
     }
 
     private HostResources freshHostState() {
-        hostState = hostState.isFresh() ? hostState : new HostNetworkState(userNamespace, prefix);
+        hostState = hostState.isFresh() ? hostState : new HostNetworkState(host, prefix);
         return hostState;
     }
 }

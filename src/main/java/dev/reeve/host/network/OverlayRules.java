@@ -1,5 +1,6 @@
 package dev.reeve.host.network;
 
+import static dev.reeve.host.nftables.NftTableBuilder.quoted;
 import static java.util.stream.Collectors.joining;
 
 import java.util.ArrayList;
@@ -10,14 +11,14 @@ import java.util.function.BiFunction;
 record OverlayRules(NetworkLayout layout, String prefix) {
     /** Returns the forward rules. WireGuard has already checked that a packet's source is in its sender's subnet. */
     List<String> forwardRules() {
-        return with((overlay, link) -> {
+        return ifLive((overlay, link) -> {
             List<String> rules = new ArrayList<>();
             String inward = "iifname " + link + " ip saddr " + overlay.pool();
             String outward = "oifname " + link + " ip daddr " + overlay.pool();
             rules.add(outward + " tcp flags syn tcp option maxseg size set rt mtu");
             rules.add(inward + " ip protocol icmp ct state related accept");
             for (BridgeNetwork network : layout.liveBridges()) {
-                String bridge = "\"" + NetworkRuleset.bridge(prefix, network) + "\"";
+                String bridge = quoted(network.bridge(prefix));
                 String members = overlay.remoteMembersIn(network.name()).stream()
                         .map(Overlay.RemoteMember::address)
                         .distinct()
@@ -38,19 +39,19 @@ record OverlayRules(NetworkLayout layout, String prefix) {
     }
 
     List<String> inputRules() {
-        return with((overlay, link) -> List.of(
+        return ifLive((overlay, link) -> List.of(
                 "iifname " + link + " ip saddr " + overlay.pool() + " ip protocol icmp accept",
                 "iifname " + link + " ip saddr " + overlay.pool() + " drop"));
     }
 
     /** Exempts the overlay from masquerading, so that members see each other's addresses. */
     List<String> postroutingRules() {
-        return with((overlay, link) -> List.of("oifname " + link + " ip daddr " + overlay.pool() + " accept"));
+        return ifLive((overlay, link) -> List.of("oifname " + link + " ip daddr " + overlay.pool() + " accept"));
     }
 
-    private List<String> with(BiFunction<Overlay, String, List<String>> rules) {
+    private List<String> ifLive(BiFunction<Overlay, String, List<String>> rules) {
         return layout.liveOverlay()
-                .map(overlay -> rules.apply(overlay, "\"" + overlay.link(prefix) + "\""))
+                .map(overlay -> rules.apply(overlay, quoted(overlay.link(prefix))))
                 .orElse(List.of());
     }
 }

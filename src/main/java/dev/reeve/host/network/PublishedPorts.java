@@ -1,8 +1,12 @@
 package dev.reeve.host.network;
 
+import static dev.reeve.host.network.NetworkRuleset.portMatch;
+import static java.util.stream.Collectors.groupingBy;
 import static java.util.stream.Collectors.joining;
+import static java.util.stream.Collectors.toList;
 
 import dev.reeve.base.value.Port;
+import dev.reeve.base.value.Values;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
@@ -15,10 +19,8 @@ record PublishedPorts(NetworkLayout layout, UnreadyMembers unready, boolean root
 
     /** Returns the DNAT rules. Replicas that publish the same port get its connections in turn. */
     List<String> rules() {
-        Map<String, List<Target>> byMatch = new TreeMap<>();
-        targets()
-                .forEach(target -> byMatch.computeIfAbsent(match(target.forward()), _ -> new ArrayList<>())
-                        .add(target));
+        Map<String, List<Target>> byMatch =
+                targets().stream().collect(groupingBy(target -> match(target.forward()), TreeMap::new, toList()));
         List<String> rules = new ArrayList<>();
         byMatch.forEach((match, all) -> {
             List<Target> closed = all.stream().filter(this::isClosed).toList();
@@ -41,7 +43,9 @@ record PublishedPorts(NetworkLayout layout, UnreadyMembers unready, boolean root
         return targets().stream()
                 .filter(target -> isClosed(target) && !hostAddresses.isEmpty())
                 .map(target -> hairpinRule(
-                        target, "ip daddr { " + String.join(", ", hostAddresses) + " } " + ports(target.forward())))
+                        target,
+                        "ip daddr { " + String.join(", ", hostAddresses) + " } "
+                                + portMatch(target.forward().port())))
                 .toList();
     }
 
@@ -96,11 +100,7 @@ record PublishedPorts(NetworkLayout layout, UnreadyMembers unready, boolean root
         String address = forward.address() == null
                 ? ""
                 : "ip daddr " + (rootless ? SlirpAddresses.NAMESPACE : forward.address()) + " ";
-        return address + ports(forward);
-    }
-
-    private static String ports(NetworkMember.Forward forward) {
-        return forward.protocol() + " dport " + forward.published();
+        return address + portMatch(forward.port());
     }
 
     private static String destination(Target target) {
@@ -112,7 +112,8 @@ record PublishedPorts(NetworkLayout layout, UnreadyMembers unready, boolean root
         if (inner.first() == inner.last()) {
             return target.address() + ":" + inner.first();
         }
-        return target.address() + " : " + target.forward().protocol() + " dport map { "
+        return target.address() + " : "
+                + Values.name(target.forward().declared().protocol()) + " dport map { "
                 + IntStream.rangeClosed(0, inner.last() - inner.first())
                         .mapToObj(i -> (outer.first() + i) + " : " + (inner.first() + i))
                         .collect(joining(", "))

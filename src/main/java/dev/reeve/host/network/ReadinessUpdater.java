@@ -14,9 +14,9 @@ public final class ReadinessUpdater {
     private final Supplier<NetworkLayout> layout;
     private final AtomicInteger pending = new AtomicInteger();
 
-    ReadinessUpdater(ReadinessTracker readiness, LayoutApplier host, Supplier<NetworkLayout> layout) {
+    ReadinessUpdater(ReadinessTracker readiness, LayoutApplier applier, Supplier<NetworkLayout> layout) {
         this.readiness = readiness;
-        this.applier = host;
+        this.applier = applier;
         this.layout = layout;
     }
 

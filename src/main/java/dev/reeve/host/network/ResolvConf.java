@@ -23,12 +23,7 @@ record ResolvConf(List<String> servers, List<String> search, List<String> option
     /** Reads the host's settings without loopback servers. systemd-resolved lists the real ones in a second file. */
     static ResolvConf readWithoutLoopback() {
         return Stream.of(read(), read(Path.of("/run/systemd/resolve/resolv.conf")))
-                .map(host -> new ResolvConf(
-                        host.servers.stream()
-                                .filter(server -> !isLoopback(server))
-                                .toList(),
-                        host.search,
-                        host.options))
+                .map(ResolvConf::withoutLoopback)
                 .filter(host -> !host.servers.isEmpty())
                 .findFirst()
                 .orElse(new ResolvConf(List.of(), List.of(), List.of()));
@@ -36,6 +31,11 @@ record ResolvConf(List<String> servers, List<String> search, List<String> option
 
     static boolean isLoopback(String server) {
         return server.matches("127\\..*|::1");
+    }
+
+    private ResolvConf withoutLoopback() {
+        return new ResolvConf(
+                servers.stream().filter(server -> !isLoopback(server)).toList(), search, options);
     }
 
     private static ResolvConf read(Path file) {

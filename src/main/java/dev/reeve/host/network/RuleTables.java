@@ -1,7 +1,6 @@
 package dev.reeve.host.network;
 
 import dev.reeve.base.concurrent.BackgroundTasks;
-import dev.reeve.base.json.Json;
 import dev.reeve.host.nftables.NetworkNamespace;
 import dev.reeve.host.nftables.NftTableBuilder;
 import dev.reeve.host.nftables.OwnedTable;
@@ -10,7 +9,6 @@ import java.io.IOException;
 import java.nio.file.Path;
 import java.util.Optional;
 import org.jspecify.annotations.Nullable;
-import tools.jackson.databind.JsonNode;
 
 /**
  * Keeps the agent's rules in two tables, either of which is enough. The plain table needs no process, and the
@@ -56,7 +54,7 @@ final class RuleTables {
 
     /** Replaces each table in one transaction. If {@code chains} is empty, it removes both. */
     void set(NetworkNamespace namespace, String chains) throws IOException, InterruptedException {
-        BackgroundTasks.Step keepCopy = () -> {
+        BackgroundTasks.Step updateCopy = () -> {
             if (chains.isEmpty()) {
                 copy.remove();
             } else {
@@ -65,13 +63,13 @@ final class RuleTables {
             }
         };
         if (chains.equals(loaded)) {
-            keepCopy.run();
+            updateCopy.run();
             return;
         }
         loaded = null;
         String script = NftTableBuilder.replacement("ip", table, chains);
         BackgroundTasks.runConcurrently(
-                keepCopy, () -> namespace.tool("nft", "--file", "-").run(script));
+                updateCopy, () -> namespace.tool("nft", "--file", "-").run(script));
         loaded = chains;
     }
 
@@ -82,9 +80,7 @@ final class RuleTables {
 
     /** Returns true if another agent's table has this chain. */
     boolean anotherAgentHas(NetworkNamespace namespace, String chain) throws IOException, InterruptedException {
-        return Json.read(namespace.tool("nft", "--json", "list", "chains", "ip").run(), JsonNode.class)
-                .path("nftables")
-                .valueStream()
+        return namespace.nftJson("list", "chains", "ip").stream()
                 .map(entry -> entry.path("chain"))
                 .anyMatch(found -> found.path("name").asString("").equals(chain)
                         && !found.path("table").asString("").startsWith(table));

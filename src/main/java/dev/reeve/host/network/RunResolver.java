@@ -2,6 +2,7 @@ package dev.reeve.host.network;
 
 import dev.reeve.base.value.Values;
 import dev.reeve.host.shim.ResolverRequest;
+import dev.reeve.host.shim.ResolverRequest.Upstream;
 import dev.reeve.host.shim.ShimRequest;
 import dev.reeve.host.tool.UserNamespace;
 import dev.reeve.manifest.spec.Networking;
@@ -9,6 +10,7 @@ import java.io.IOException;
 import java.net.InetAddress;
 import java.net.NetworkInterface;
 import java.nio.file.Path;
+import java.util.ArrayList;
 import java.util.List;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
@@ -20,7 +22,7 @@ import org.jspecify.annotations.Nullable;
  * @param table the file with the records that it answers without forwarding
  * @param service the run's service, whose unready replicas it also returns; empty for a one-off run
  */
-public record RunResolver(Path table, String service, ResolverRequest.Upstream upstream) {
+public record RunResolver(Path table, String service, Upstream upstream) {
     /** The address of Docker's resolver, which many configuration files contain. */
     public static final String ADDRESS = "127.0.0.11";
 
@@ -37,10 +39,8 @@ public record RunResolver(Path table, String service, ResolverRequest.Upstream u
 
     static RunResolver of(Path table, NetworkMember member, NetworkLayout layout, Networking.Dns dns, boolean isGuest)
             throws IOException {
-        return new RunResolver(
-                table,
-                Values.normalize(member.service()),
-                upstream(declared(dns), layout.outboundLease(member).isPresent(), isGuest));
+        boolean hasRoute = layout.outboundLease(member).isPresent();
+        return new RunResolver(table, Values.normalize(member.service()), upstream(declared(dns), hasRoute, isGuest));
     }
 
     private static List<String> declared(Networking.Dns dns) {
@@ -49,29 +49,28 @@ public record RunResolver(Path table, String service, ResolverRequest.Upstream u
 
     /**
      * As in Docker, the host's servers are queried from the host's network, and those in {@code dns} from the
-     * container's. A run that has only internal networks never uses the host's network, or DNS would be a way out.
+     * container's. A run that has only internal networks never uses the host's network, or it could leak data through DNS.
      */
-    private static ResolverRequest.Upstream upstream(List<String> declared, boolean hasWayOut, boolean isGuest)
-            throws IOException {
-        if (!declared.isEmpty() && !isGuest && !(hasWayOut && needHostNetwork(declared))) {
-            return new ResolverRequest.Upstream(declared, null, true);
+    private static Upstream upstream(List<String> declared, boolean hasRoute, boolean isGuest) throws IOException {
+        if (!declared.isEmpty() && !isGuest && !(hasRoute && needHostNetwork(declared))) {
+            return new Upstream(declared, null, true);
         }
-        if (!hasWayOut) {
-            return new ResolverRequest.Upstream(List.of(), null, false);
+        if (!hasRoute) {
+            return new Upstream(List.of(), null, false);
         }
         List<String> servers = declared.stream()
                 .filter(server -> !ResolvConf.isLoopback(server))
                 .toList();
         if (!servers.isEmpty()) {
-            return new ResolverRequest.Upstream(servers, null, false);
+            return new Upstream(servers, null, false);
         }
         if (UserNamespace.isRootless()) {
             // slirp4netns can reach the host's loopback address, but queries only the host's first server.
-            Stream<String> further = ResolvConf.readWithoutLoopback().servers().stream();
-            return new ResolverRequest.Upstream(
-                    Stream.concat(Stream.of(SlirpAddresses.RESOLVER), further).toList(), null, false);
+            Stream<String> others = ResolvConf.readWithoutLoopback().servers().stream();
+            return new Upstream(
+                    Stream.concat(Stream.of(SlirpAddresses.RESOLVER), others).toList(), null, false);
         }
-        return new ResolverRequest.Upstream(List.of(), ResolvConf.FILE, false);
+        return new Upstream(List.of(), ResolvConf.FILE, false);
     }
 
     /** A container has no IPv6, and the host's firewall may block it from a server on the host. */
@@ -88,15 +87,13 @@ public record RunResolver(Path table, String service, ResolverRequest.Upstream u
     /** Returns the run's {@code resolv.conf}. With {@code ndots:0}, a name is tried before the search domains. */
     String resolvConf(Networking.Dns dns) {
         ResolvConf host = ResolvConf.read().overriddenBy(dns);
-        boolean saysDots = host.options().stream().anyMatch(option -> option.startsWith("ndots:"));
-        Stream<String> outOfReach =
+        Stream<String> loopback =
                 declared(dns).stream().filter(server -> ResolvConf.isLoopback(server) && !upstream.inside());
-        return new ResolvConf(
-                        Stream.concat(Stream.of(ADDRESS), outOfReach).toList(),
-                        host.search(),
-                        Stream.concat(host.options().stream(), saysDots ? Stream.empty() : Stream.of("ndots:0"))
-                                .toList())
-                .format();
+        List<String> options = new ArrayList<>(host.options());
+        if (options.stream().noneMatch(option -> option.startsWith("ndots:"))) {
+            options.add("ndots:0");
+        }
+        return new ResolvConf(Stream.concat(Stream.of(ADDRESS), loopback).toList(), host.search(), options).format();
     }
 
     public void addToContainer(ShimRequest request, UserNamespace userNamespace) throws IOException {

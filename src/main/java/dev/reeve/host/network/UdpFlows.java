@@ -32,7 +32,7 @@ final class UdpFlows {
                 .map(Target::port)
                 .distinct()
                 .toList();
-        if (namespace.userNamespace().tools().find("conntrack").isPresent()) {
+        if (namespace.hasTool("conntrack")) {
             for (int port : changed) {
                 // conntrack exits with 1 if there was nothing to delete.
                 namespace.tryTool("conntrack", "--delete", "--proto", "udp", "--orig-port-dst", Integer.toString(port));

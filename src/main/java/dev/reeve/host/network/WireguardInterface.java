@@ -6,7 +6,6 @@ import dev.reeve.base.linux.UnixSockets;
 import dev.reeve.host.nftables.NetworkNamespace;
 import dev.reeve.host.shim.ShimRequest;
 import dev.reeve.host.tool.HelperProcesses;
-import dev.reeve.host.tool.UserNamespace;
 import dev.reeve.manifest.ServerAddress;
 import java.io.IOException;
 import java.nio.channels.SocketChannel;
@@ -33,46 +32,44 @@ final class WireguardInterface {
 
     private static final int HANDSHAKE_FIELD = 4;
 
-    private final UserNamespace userNamespace;
+    private final NetworkNamespace host;
     private final HelperProcesses helpers;
     private final String link;
     private final WireguardKeys keys;
     private List<Object> applied = List.of();
 
-    WireguardInterface(UserNamespace userNamespace, HelperProcesses helpers, String link) {
-        this.userNamespace = userNamespace;
+    WireguardInterface(NetworkNamespace host, HelperProcesses helpers, String link) {
+        this.host = host;
         this.helpers = helpers;
         this.link = link;
-        this.keys = WireguardKeys.of(userNamespace.capabilities().home());
+        this.keys = WireguardKeys.of(host.userNamespace().capabilities().home());
     }
 
     /** Creates and configures the interface. {@link BridgeLinks} deletes it when it is no longer wanted. */
-    void reconcile(Optional<Overlay> wanted, boolean inDoubt) throws IOException, InterruptedException {
+    void reconcile(Optional<Overlay> wanted, boolean verify) throws IOException, InterruptedException {
         List<Object> before = applied;
         applied = List.of();
         if (wanted.isPresent()) {
             Overlay overlay = wanted.get();
-            List<Object> shape =
+            List<Object> settings =
                     List.of(overlay.subnet(), overlay.mtu(), overlay.port(), overlay.key(), overlay.peers());
-            if (inDoubt || !shape.equals(before)) {
+            if (verify || !settings.equals(before)) {
                 create();
                 configure(overlay);
                 route(overlay);
             }
-            applied = shape;
+            applied = settings;
         }
     }
 
     private void create() throws IOException, InterruptedException {
-        if (userNamespace.asAgentUser("ip", "-oneline", "link", "show").run().contains(": " + link + ":")) {
+        if (host.tool("ip", "-oneline", "link", "show").run().contains(": " + link + ":")) {
             return;
         }
         try {
-            userNamespace
-                    .asAgentUser("ip", "link", "add", link, "type", "wireguard")
-                    .run();
+            host.tool("ip", "link", "add", link, "type", "wireguard").run();
         } catch (IOException notInKernel) {
-            List<String> command = userNamespace.tools().command("wireguard-go", "--foreground", link);
+            List<String> command = host.userNamespace().tools().command("wireguard-go", "--foreground", link);
             helpers.ensureRunning(new HelperProcesses.Helper(
                     HELPER, link, command, new ShimRequest().running(command, "/"), _ -> isReady()));
         }
@@ -88,8 +85,7 @@ final class WireguardInterface {
 
     /** A connected peer keeps the endpoint that its packets come from. Behind NAT, no other endpoint works. */
     private void configure(Overlay overlay) throws IOException, InterruptedException {
-        Set<String> heard = userNamespace
-                .asAgentUser("wg", "show", link, "dump")
+        Set<String> connected = host.tool("wg", "show", link, "dump")
                 .run()
                 .lines()
                 .skip(1)
@@ -104,12 +100,12 @@ final class WireguardInterface {
         for (Overlay.Peer peer : overlay.peers()) {
             text.append("[Peer]\nPublicKey=" + peer.key() + "\nAllowedIPs=" + peer.subnet() + "\nPersistentKeepalive="
                     + KEEPALIVE_SECONDS + "\n");
-            if (!heard.contains(peer.key())) {
+            if (!connected.contains(peer.key())) {
                 text.append("Endpoint=" + new ServerAddress(peer.address(), peer.port()).authority() + "\n");
             }
         }
         // Ubuntu's AppArmor profile limits wg to files in /etc/wireguard, even inherited ones. A pipe has no path.
-        userNamespace.asAgentUser("wg", "syncconf", link, "/proc/self/fd/0").run(text.toString());
+        host.tool("wg", "syncconf", link, "/proc/self/fd/0").run(text.toString());
         Files.deleteIfExists(
                 keys.directory().resolve("wireguard.conf")); // an earlier release put the private key there
     }
@@ -121,14 +117,13 @@ final class WireguardInterface {
                 .collect(Collectors.toCollection(TreeSet::new));
         List<String> batch = new ArrayList<>(List.of(
                 "address replace " + own + "/32 dev " + link, "link set " + link + " mtu " + overlay.mtu() + " up"));
-        userNamespace
-                .asAgentUser("ip", "-4", "route", "show", "dev", link)
+        host.tool("ip", "-4", "route", "show", "dev", link)
                 .run()
                 .lines()
                 .map(line -> line.split(" ", 2)[0])
                 .filter(target -> !wanted.contains(target))
                 .forEach(target -> batch.add("route delete " + target + " dev " + link));
         wanted.forEach(target -> batch.add("route replace " + target + " dev " + link + " src " + own));
-        NetworkNamespace.ofHost(userNamespace).ipBatch(batch);
+        host.ipBatch(batch);
     }
 }

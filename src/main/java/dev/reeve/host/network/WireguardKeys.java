@@ -9,6 +9,7 @@ import java.nio.file.Files;
 import java.nio.file.Path;
 import java.nio.file.StandardCopyOption;
 import java.security.GeneralSecurityException;
+import java.security.Key;
 import java.security.KeyPair;
 import java.security.KeyPairGenerator;
 import java.util.Arrays;
@@ -64,11 +65,8 @@ public record WireguardKeys(Path directory) {
                 return stored.get();
             }
             try {
-                KeyPair made = KeyPairGenerator.getInstance("X25519").generateKeyPair();
-                Pair pair = new Pair(
-                        VERSION,
-                        raw(made.getPrivate().getEncoded()),
-                        raw(made.getPublic().getEncoded()));
+                KeyPair generated = KeyPairGenerator.getInstance("X25519").generateKeyPair();
+                Pair pair = new Pair(VERSION, raw(generated.getPrivate()), raw(generated.getPublic()));
                 Directories.createPrivate(directory);
                 Directories.replacePrivate(file, Json.write(pair));
                 return pair;
@@ -79,7 +77,8 @@ public record WireguardKeys(Path directory) {
     }
 
     /** Extracts the raw key, which is at the end of its DER encoding. */
-    private static String raw(byte[] der) {
+    private static String raw(Key key) {
+        byte[] der = key.getEncoded();
         return Base64.getEncoder().encodeToString(Arrays.copyOfRange(der, der.length - KEY_BYTES, der.length));
     }
 

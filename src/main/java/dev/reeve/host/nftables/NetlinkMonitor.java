@@ -5,7 +5,6 @@ import java.time.Duration;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.function.Consumer;
-import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /** Runs {@code nft monitor} and {@code ip monitor}, and passes each line to a listener. Not thread-safe. */
@@ -33,9 +32,8 @@ public final class NetlinkMonitor {
 
     /** Starts one more {@code ip monitor}, which stops with the others. */
     public void alsoWatch(NetworkNamespace namespace, Consumer<String> onEvent, String... objects) {
-        String[] arguments = Stream.concat(Stream.of("-oneline", "monitor"), Stream.of(objects))
-                .toArray(String[]::new);
-        threads.add(MonitorProcess.start(Duration.ZERO, () -> namespace.tool("ip", arguments), onEvent));
+        List<String> options = List.of("-oneline", "monitor");
+        threads.add(MonitorProcess.start(Duration.ZERO, () -> namespace.tool("ip", options, objects), onEvent));
     }
 
     public void stop() {

@@ -27,7 +27,17 @@ public record NetworkNamespace(UserNamespace userNamespace, Optional<ProcessId> 
     }
 
     public HostTool tool(String name, String... arguments) throws IOException {
-        return userNamespace.tool(userNamespace.tools().command(name, arguments), enter(new ShimRequest()));
+        return tool(name, List.of(), arguments);
+    }
+
+    /** Prepares a tool whose {@code options} come before its other arguments. */
+    public HostTool tool(String name, List<String> options, String... arguments) throws IOException {
+        List<String> all = Stream.concat(options.stream(), Stream.of(arguments)).toList();
+        return userNamespace.tool(userNamespace.tools().command(name, all), enter(new ShimRequest()));
+    }
+
+    public boolean hasTool(String name) {
+        return userNamespace.tools().find(name).isPresent();
     }
 
     /** Runs a tool and returns its output, or empty if its exit code is not 0. */
@@ -38,23 +48,39 @@ public record NetworkNamespace(UserNamespace userNamespace, Optional<ProcessId> 
     }
 
     /** Runs {@code ip -json} and returns the array that it prints. */
-    public JsonNode ipJson(String... arguments) throws IOException, InterruptedException {
-        String text = tool(
-                        "ip",
-                        Stream.concat(Stream.of("-json"), Stream.of(arguments)).toArray(String[]::new))
-                .run();
-        return Json.read(text.isBlank() ? "[]" : text, JsonNode.class);
+    public List<JsonNode> ipJson(String... arguments) throws IOException, InterruptedException {
+        String text = tool("ip", List.of("-json"), arguments).run();
+        return text.isBlank()
+                ? List.of()
+                : Json.read(text, JsonNode.class).valueStream().toList();
+    }
+
+    /** Runs {@code nft --json} and returns the entries that it lists. */
+    public List<JsonNode> nftJson(String... arguments) throws IOException, InterruptedException {
+        // Some versions print notes about iptables' own extensions into the JSON.
+        String text = tool("nft", List.of("--json"), arguments).run().replaceAll("(?m)^#.*$", "");
+        try {
+            return Json.read(text, JsonNode.class)
+                    .path("nftables")
+                    .valueStream()
+                    .toList();
+        } catch (RuntimeException malformed) {
+            throw new IOException("nft printed no JSON for `" + String.join(" ", arguments) + "`", malformed);
+        }
     }
 
     /** Runs the commands, if there are any, in one {@code ip -batch}. */
     public void ipBatch(List<String> commands, String... options) throws IOException, InterruptedException {
         if (!commands.isEmpty()) {
-            tool(
-                            "ip",
-                            Stream.concat(Stream.of(options), Stream.of("-batch", "-"))
-                                    .toArray(String[]::new))
-                    .run(String.join("\n", commands) + "\n");
+            tool("ip", List.of(options), "-batch", "-").run(String.join("\n", commands) + "\n");
         }
+    }
+
+    /** Returns true if a link that {@link #ipJson} listed is up. */
+    public static boolean isUp(JsonNode link) {
+        return link.path("flags")
+                .valueStream()
+                .anyMatch(flag -> flag.asString("").equals("UP"));
     }
 
     public boolean hasChain(String family, String table, String chain) throws IOException, InterruptedException {

@@ -21,6 +21,10 @@ public final class NftTableBuilder {
                 + rules.stream().map(rule -> "    " + rule + "\n").collect(joining()) + "  }\n";
     }
 
+    public static String quoted(String link) {
+        return "\"" + link + "\"";
+    }
+
     public void add(String line) {
         text.append("  ").append(line).append('\n');
     }

@@ -25,13 +25,12 @@ public final class OwnedTable {
     private static final int UPDATES_PER_OWNER = 200;
 
     private final HelperProcesses helpers;
-    private final Path directory;
     private final String family;
     private final String baseName;
     private final String role;
 
-    /** The two names that owners alternate between, because a new one starts while the old one still runs. */
-    private final List<String> owners;
+    /** The two owners take turns, because a new one starts while the old one still runs. */
+    private final List<TableOwner> owners;
 
     private String applied = "";
     private boolean adopting = true;
@@ -43,11 +42,10 @@ public final class OwnedTable {
     /** The owner is named {@code ROLE-a} or {@code ROLE-b}, and its table {@code BASE-OWNER}. */
     public OwnedTable(HelperProcesses helpers, Path directory, String family, String baseName, String role) {
         this.helpers = helpers;
-        this.directory = directory;
         this.family = family;
         this.baseName = baseName;
         this.role = role;
-        this.owners = List.of(role + "-a", role + "-b");
+        this.owners = List.of(new TableOwner(directory, role + "-a"), new TableOwner(directory, role + "-b"));
     }
 
     /** Returns a script that creates a table owned by the process that loads it. */
@@ -67,7 +65,7 @@ public final class OwnedTable {
     /** Returns once the table has this body. After a failure it keeps its old rules, and {@link #failure} says why. */
     public void reconcile(NetworkNamespace namespace, String body) throws InterruptedException {
         try {
-            String owner = runningOwner(namespace, body);
+            TableOwner owner = runningOwner(namespace, body);
             if (body.equals(applied)
                     && (failure == null ? owner != null : CurrentProcess.monotonicMillis() < retryAt)) {
                 return;
@@ -75,13 +73,13 @@ public final class OwnedTable {
             boolean adopted = adopting && owner != null && hasRules(namespace, owner, body);
             adopting = false;
             applied = "";
-            String current = owner != null && (adopted || update(namespace, owner, body))
+            TableOwner current = owner != null && (adopted || update(namespace, owner, body))
                     ? owner
                     : start(namespace, owners.get(owners.getFirst().equals(owner) ? 1 : 0), body);
-            stopOwnersExcept(current);
-            this.failure = null;
-        } catch (IOException failure) {
-            this.failure = Errno.explain(failure);
+            stopOwnersExcept(current.name());
+            failure = null;
+        } catch (IOException cause) {
+            failure = Errno.explain(cause);
             retryAt = CurrentProcess.monotonicMillis() + RETRY_PAUSE.toMillis();
         }
         applied = body;
@@ -90,7 +88,7 @@ public final class OwnedTable {
     /** Removes the table. */
     public void remove() throws IOException {
         applied = "";
-        this.failure = null;
+        failure = null;
         stopOwnersExcept("");
     }
 
@@ -101,9 +99,9 @@ public final class OwnedTable {
         }
     }
 
-    private @Nullable String runningOwner(NetworkNamespace namespace, String body) throws IOException {
-        for (String owner : owners) {
-            if (helpers.isRunning(owner) && helpers.isCurrent(helper(namespace, owner, body))) {
+    private @Nullable TableOwner runningOwner(NetworkNamespace namespace, String body) throws IOException {
+        for (TableOwner owner : owners) {
+            if (helpers.isRunning(owner.name()) && helpers.isCurrent(helper(namespace, owner, body))) {
                 return owner;
             }
         }
@@ -111,16 +109,16 @@ public final class OwnedTable {
     }
 
     /** Returns false if the owner has to be replaced. */
-    private boolean update(NetworkNamespace namespace, String owner, String body)
+    private boolean update(NetworkNamespace namespace, TableOwner owner, String body)
             throws IOException, InterruptedException {
-        if (++updates > UPDATES_PER_OWNER || !Files.exists(new TableOwner(directory, owner).pipe())) {
+        if (++updates > UPDATES_PER_OWNER || !Files.exists(owner.pipe())) {
             return false;
         }
         writeRules(owner, body);
-        new TableOwner(directory, owner).reload();
+        owner.reload();
         long deadline = CurrentProcess.monotonicMillis() + UPDATE_TIMEOUT.toMillis();
         while (!poll(namespace, owner, body)) {
-            if (!helpers.isRunning(owner) || CurrentProcess.monotonicMillis() > deadline) {
+            if (!helpers.isRunning(owner.name()) || CurrentProcess.monotonicMillis() > deadline) {
                 return false;
             }
             Thread.sleep(POLL_PAUSE);
@@ -128,43 +126,43 @@ public final class OwnedTable {
         return true;
     }
 
-    private String start(NetworkNamespace namespace, String owner, String body)
+    private TableOwner start(NetworkNamespace namespace, TableOwner owner, String body)
             throws IOException, InterruptedException {
-        helpers.stopIf(owner::equals);
+        helpers.stopIf(owner.name()::equals);
         writeRules(owner, body);
         try {
             helpers.ensureRunning(helper(namespace, owner, body));
         } catch (IOException failure) {
-            helpers.stopIf(owner::equals);
+            helpers.stopIf(owner.name()::equals);
             throw failure;
         }
         updates = 0;
         return owner;
     }
 
-    private HelperProcesses.Helper helper(NetworkNamespace namespace, String owner, String body) throws IOException {
-        return new TableOwner(directory, owner)
-                .forText(namespace, table(owner) + " " + namespace.holder(), _ -> poll(namespace, owner, body));
+    private HelperProcesses.Helper helper(NetworkNamespace namespace, TableOwner owner, String body)
+            throws IOException {
+        return owner.forText(namespace, table(owner) + " " + namespace.holder(), _ -> poll(namespace, owner, body));
     }
 
     /** Writes one transaction that replaces the table. The file is not synced, since a reboot also ends its reader. */
-    private void writeRules(String owner, String body) throws IOException {
+    private void writeRules(TableOwner owner, String body) throws IOException {
         polls = 0;
-        Directories.createPrivate(directory);
+        Directories.createPrivate(owner.directory());
         String text = script(family, table(owner), "") + "delete table " + family + " " + table(owner) + "\n"
-                + script(family, table(owner), body + "  chain " + versionChain(body) + " {\n  }\n");
-        Directories.replaceUnsynced(new TableOwner(directory, owner).rulesFile(), text);
+                + script(family, table(owner), body + NftTableBuilder.chainText(versionChain(body), "", List.of()));
+        Directories.replaceUnsynced(owner.rulesFile(), text);
     }
 
-    private boolean poll(NetworkNamespace namespace, String owner, String body)
+    private boolean poll(NetworkNamespace namespace, TableOwner owner, String body)
             throws IOException, InterruptedException {
         if (++polls == POLLS_BEFORE_CHECK) {
-            namespace.tool("nft", "--check", "--file", "-").run(script(family, table(role + "-check"), body));
+            namespace.tool("nft", "--check", "--file", "-").run(script(family, baseName + "-" + role + "-check", body));
         }
         return hasRules(namespace, owner, body);
     }
 
-    private boolean hasRules(NetworkNamespace namespace, String owner, String body)
+    private boolean hasRules(NetworkNamespace namespace, TableOwner owner, String body)
             throws IOException, InterruptedException {
         return namespace.hasChain(family, table(owner), versionChain(body));
     }
@@ -176,15 +174,15 @@ public final class OwnedTable {
 
     private void stopOwnersExcept(String kept) throws IOException {
         helpers.stopIf(name -> isHelper(name) && !name.equals(kept));
-        for (String owner : owners) {
-            if (!owner.equals(kept)) {
-                Files.deleteIfExists(new TableOwner(directory, owner).pipe());
-                Files.deleteIfExists(new TableOwner(directory, owner).rulesFile());
+        for (TableOwner owner : owners) {
+            if (!owner.name().equals(kept)) {
+                Files.deleteIfExists(owner.pipe());
+                Files.deleteIfExists(owner.rulesFile());
             }
         }
     }
 
-    private String table(String owner) {
-        return baseName + "-" + owner;
+    private String table(TableOwner owner) {
+        return baseName + "-" + owner.name();
     }
 }

@@ -23,12 +23,12 @@ class RoutingStoreTest {
         RoutingState state =
                 new RoutingStore(directory, new RoutingNames("abcdef")).load().orElseThrow();
 
-        List<EffectiveRoute> lanes =
+        List<EffectiveRoute> routes =
                 EffectiveRoute.of(state, _ -> Optional.empty(), Instant.parse("2027-01-01T22:00:00Z"));
-        assertThat(lanes)
-                .map(lane -> lane.key() + " " + lane.stored().told())
+        assertThat(routes)
+                .map(route -> route.key() + " " + route.stored().told())
                 .containsExactly("home/tv goes direct: paused", "home/laptop goes through proxy");
-        assertThat(new RoutingPlan(new RoutingNames("abcdef"), state, lanes).recognised())
+        assertThat(new RoutingPlan(new RoutingNames("abcdef"), state, routes).recognised())
                 .containsOnlyKeys("02:00:00:00:00:30", "02:00:00:00:00:40");
     }
 }

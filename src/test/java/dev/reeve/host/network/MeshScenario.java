@@ -5,6 +5,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 import dev.reeve.e2e.AppArmorScenario;
 import dev.reeve.e2e.TestBox;
 import dev.reeve.host.daemon.ReeveHome;
+import dev.reeve.host.nftables.NetworkNamespace;
 import dev.reeve.host.shim.HostCapabilities;
 import dev.reeve.host.tool.HelperProcesses;
 import dev.reeve.host.tool.ToolFinder;
@@ -49,8 +50,10 @@ public final class MeshScenario {
                   ip link add wg0 up type wireguard; ip address add 10.64.16.1/10 dev wg0
                   wg set wg0 listen-port 44443 private-key key peer %s allowed-ips 10.64.0.0/20'""".formatted(own)).strip();
         AppArmorScenario.load(box, CONFINED_WG);
-        WireguardInterface mesh = new WireguardInterface(
-                userNamespace, new HelperProcesses(userNamespace.capabilities(), home.state(), "", () -> {}), LINK);
+        WireguardInterface wireguard = new WireguardInterface(
+                NetworkNamespace.ofHost(userNamespace),
+                new HelperProcesses(userNamespace.capabilities(), home.state(), "", () -> {}),
+                LINK);
         Function<List<Overlay.Peer>, Optional<Overlay>> overlay = peers -> Optional.of(new Overlay(
                 Subnet.parse("10.64.0.0/20"),
                 Subnet.parse("10.64.0.0/10"),
@@ -65,12 +68,12 @@ public final class MeshScenario {
                 overlay.apply(List.of(new Overlay.Peer(peerKey, "10.9.0.2", 44_443, Subnet.parse("10.64.16.0/20"))));
 
         for (int pass = 0; pass < 2; pass++) {
-            mesh.reconcile(withPeer, true);
+            wireguard.reconcile(withPeer, true);
             assertThat(run(box, "busybox ping -c1 -W30 -s 1392 10.64.16.1; ip -details link show " + LINK))
                     .contains("1400 bytes from", "mtu 1420", "wireguard");
         }
 
-        mesh.reconcile(overlay.apply(List.of()), false);
+        wireguard.reconcile(overlay.apply(List.of()), false);
         assertThat(run(
                         box,
                         "apparmor_parser --remove profiles; wg show " + LINK + " peers; ip route show dev " + LINK
