@@ -1,22 +1,17 @@
 package dev.reeve.api;
 
+import dev.reeve.base.archive.BulkInputStream;
 import java.io.IOException;
-import java.io.InputStream;
 import java.io.InterruptedIOException;
 import java.nio.ByteBuffer;
 
 /** A stream of the chunks that another thread receives. */
-public abstract class ChunkInputStream extends InputStream {
+public abstract class ChunkInputStream extends BulkInputStream {
     private ByteBuffer chunk = ByteBuffer.allocate(0);
     private boolean ended;
 
     /** Waits for the next chunk. An empty chunk ends the stream. */
     protected abstract ByteBuffer nextChunk() throws InterruptedException;
-
-    @Override
-    public int read() throws IOException {
-        return fill() ? chunk.get() & 0xff : -1;
-    }
 
     @Override
     public int read(byte[] bytes, int offset, int length) throws IOException {

@@ -31,12 +31,10 @@ public record DataItem(
 
     /** A volume and each of its snapshots. */
     public static List<DataItem> of(VolumeInfo volume) {
-        return Stream.concat(
-                        Stream.of(new DataItem(Kind.VOLUME, volume.name(), volume.node(), null)),
-                        volume.snapshots().stream()
-                                .map(snapshot -> new DataItem(
-                                        Kind.SNAPSHOT, volume.name() + "/" + snapshot, volume.node(), null)))
-                .toList();
+        Stream<DataItem> snapshots = volume.snapshots().stream()
+                .map(name -> new DataItem(Kind.SNAPSHOT, volume.name() + "/" + name, volume.node(), null));
+        DataItem data = new DataItem(Kind.VOLUME, volume.name(), volume.node(), null);
+        return Stream.concat(Stream.of(data), snapshots).toList();
     }
 
     public DataItem on(String where) {

@@ -34,10 +34,7 @@ public record Diagnosis(
 
     public static Diagnosis missing(String name, Objection objection) {
         String remedy = objection.remedy().isEmpty() ? "fix that, and run this again" : objection.remedy();
-        return missing(name, objection.cause(), sentence(remedy));
-    }
-
-    private static String sentence(String clause) {
-        return clause.substring(0, 1).toUpperCase(Locale.ROOT) + clause.substring(1) + ".";
+        return missing(
+                name, objection.cause(), remedy.substring(0, 1).toUpperCase(Locale.ROOT) + remedy.substring(1) + ".");
     }
 }

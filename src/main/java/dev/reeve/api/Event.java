@@ -23,25 +23,10 @@ public record Event(
         @Nullable Integer layer,
         String message,
         @JsonInclude(JsonInclude.Include.NON_NULL) @Nullable String node) {
-    public Event(
-            long cursor,
-            Instant time,
-            Type type,
-            @Nullable String project,
-            @Nullable String service,
-            @Nullable Integer replica,
-            @Nullable InstanceState state,
-            @Nullable Health health,
-            @Nullable Integer exitCode,
-            @Nullable Integer layer,
-            String message) {
-        this(cursor, time, type, project, service, replica, state, health, exitCode, layer, message, null);
-    }
 
     /** Returns the event with a fleet's cursor and node. */
-    public Event at(long newCursor, @Nullable String where) {
-        return new Event(
-                newCursor, time, type, project, service, replica, state, health, exitCode, layer, message, where);
+    public Event at(long cursor, @Nullable String node) {
+        return new Event(cursor, time, type, project, service, replica, state, health, exitCode, layer, message, node);
     }
 
     public enum Type {
@@ -62,7 +47,7 @@ public record Event(
         DISK_LOW,
         DISK_RECOVERED,
         ROUTE_CHANGED,
-        // These five are only of a fleet.
+        // Only a fleet has the next five.
         NODE_CHANGED,
         PLACED,
         NOT_PLACED,
@@ -77,14 +62,14 @@ public record Event(
     }
 
     public static Event about(InstanceId id, Instant time, Type type, String message) {
-        return new Event(0, time, type, id.project(), id.name(), id.replica(), null, null, null, null, message);
+        return new Event(0, time, type, id.project(), id.name(), id.replica(), null, null, null, null, message, null);
     }
 
     public static Event about(ServiceId id, Instant time, Type type, String message) {
-        return new Event(0, time, type, id.project(), id.name(), null, null, null, null, null, message);
+        return new Event(0, time, type, id.project(), id.name(), null, null, null, null, null, message, null);
     }
 
     public static Event about(@Nullable String project, long cursor, Instant time, Type type, String message) {
-        return new Event(cursor, time, type, project, null, null, null, null, null, null, message);
+        return new Event(cursor, time, type, project, null, null, null, null, null, null, message, null);
     }
 }

@@ -9,7 +9,6 @@ import java.io.DataOutputStream;
 import java.io.IOException;
 import java.io.InputStream;
 import java.io.OutputStream;
-import java.util.concurrent.locks.ReentrantLock;
 import tools.jackson.core.JacksonException;
 import tools.jackson.databind.JavaType;
 
@@ -35,7 +34,7 @@ public final class FrameStream {
                 return value;
             } catch (JacksonException malformed) {
                 throw new IOException(
-                        "a message is not as this version has it: " + malformed.getOriginalMessage(), malformed);
+                        "a message is malformed or from another version: " + malformed.getOriginalMessage(), malformed);
             }
         }
     }
@@ -43,7 +42,6 @@ public final class FrameStream {
     private final DataInputStream input;
     private final DataOutputStream output;
     private final int limit;
-    private final ReentrantLock sending = new ReentrantLock();
 
     /** {@code limit} is the largest frame that may be received. */
     public FrameStream(InputStream input, OutputStream output, int limit) {
@@ -78,12 +76,12 @@ public final class FrameStream {
         };
     }
 
-    /** Sends a frame with no payload. A closed connection is left for the receiving thread to detect. */
+    /** Sends a frame with no payload. It ignores a closed connection. */
     public void signal(char type) {
         try {
             send(type, new byte[0]);
         } catch (IOException hungUp) {
-            // See above.
+            // The receiving thread detects it.
         }
     }
 
@@ -100,7 +98,7 @@ public final class FrameStream {
         try {
             sendJson(type, value);
         } catch (IOException hungUp) {
-            // Whoever receives notices that.
+            // The receiving thread detects it.
         }
     }
 
@@ -109,26 +107,16 @@ public final class FrameStream {
         send(type, payload, 0, payload.length, false);
     }
 
-    public void flush() throws IOException {
-        sending.lock();
-        try {
-            output.flush();
-        } finally {
-            sending.unlock();
-        }
+    public synchronized void flush() throws IOException {
+        output.flush();
     }
 
-    private void send(char type, byte[] bytes, int offset, int length, boolean atOnce) throws IOException {
-        sending.lock();
-        try {
-            output.writeByte(type);
-            output.writeInt(length);
-            output.write(bytes, offset, length);
-            if (atOnce) {
-                output.flush();
-            }
-        } finally {
-            sending.unlock();
+    private synchronized void send(char type, byte[] bytes, int offset, int length, boolean flush) throws IOException {
+        output.writeByte(type);
+        output.writeInt(length);
+        output.write(bytes, offset, length);
+        if (flush) {
+            output.flush();
         }
     }
 }

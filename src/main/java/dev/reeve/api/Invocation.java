@@ -1,7 +1,5 @@
 package dev.reeve.api;
 
-import static java.util.Objects.requireNonNullElse;
-
 import dev.reeve.base.error.InvalidValueException;
 import java.util.Collection;
 import java.util.List;
@@ -29,9 +27,9 @@ public record Invocation(
         public static final Size DEFAULT = new Size(80, 24);
     }
 
-    /** Uses {@code usual} if no command was given. */
-    public Invocation withDefaultCommand(List<String> usual) {
-        return command.isEmpty() ? new Invocation(usual, environment, workingDir, terminal) : this;
+    /** Uses {@code fallback} if no command was given. */
+    public Invocation withDefaultCommand(List<String> fallback) {
+        return command.isEmpty() ? new Invocation(fallback, environment, workingDir, terminal) : this;
     }
 
     /**
@@ -39,14 +37,10 @@ public record Invocation(
      * {@link InvalidValueException}.
      */
     public Invocation checked() {
+        Stream<String> texts =
+                Stream.of(command, environment.keySet(), environment.values()).flatMap(Collection::stream);
         if (command.isEmpty()
-                || Stream.of(
-                                command,
-                                environment.keySet(),
-                                environment.values(),
-                                List.of(requireNonNullElse(workingDir, "")))
-                        .flatMap(Collection::stream)
-                        .anyMatch(text -> text.indexOf('\0') >= 0)) {
+                || Stream.concat(texts, Stream.ofNullable(workingDir)).anyMatch(text -> text.contains("\0"))) {
             throw new InvalidValueException("The command is empty, or a text holds a NUL character.");
         }
         if (environment.keySet().stream().anyMatch(name -> name.isEmpty() || name.contains("="))) {

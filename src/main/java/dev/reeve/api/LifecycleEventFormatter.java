@@ -12,8 +12,8 @@ import java.util.List;
 public final class LifecycleEventFormatter {
     private LifecycleEventFormatter() {}
 
-    public static Event event(LifecycleEvent notice, Instant time) {
-        return switch (notice) {
+    public static Event event(LifecycleEvent event, Instant time) {
+        return switch (event) {
             case LifecycleEvent.StateChanged(InstanceView view) ->
                 about(view, time, Event.Type.STATE_CHANGED, Values.name(view.state()));
             case LifecycleEvent.HealthChanged(InstanceView view) ->
@@ -27,8 +27,9 @@ public final class LifecycleEventFormatter {
                 Event.about(id, time, Event.Type.UPDATE_ROLLED_BACK, "update rolled back");
             case LifecycleEvent.BootStarted(String project, String cause) ->
                 Event.about(project, 0, time, Event.Type.BOOT_STARTED, "boot started " + cause);
-            case LifecycleEvent.LayerComplete(String project, int layer, List<String> services) ->
-                new Event(
+            case LifecycleEvent.LayerComplete(String project, int layer, List<String> services) -> {
+                String message = "layer " + layer + " complete: " + Values.listAbbreviated(services);
+                yield new Event(
                         0,
                         time,
                         Event.Type.BOOT_LAYER_COMPLETE,
@@ -39,7 +40,9 @@ public final class LifecycleEventFormatter {
                         null,
                         null,
                         layer,
-                        "layer " + layer + " complete: " + Values.listAbbreviated(services));
+                        message,
+                        null);
+            }
             case LifecycleEvent.BootComplete(String project) ->
                 Event.about(project, 0, time, Event.Type.BOOT_COMPLETE, "boot complete");
             case LifecycleEvent.BootFailed(String project, String reason) ->
@@ -61,6 +64,7 @@ public final class LifecycleEventFormatter {
                 view.health(),
                 view.history().exitCode(),
                 null,
-                message);
+                message,
+                null);
     }
 }

@@ -7,7 +7,9 @@ import dev.reeve.core.lifecycle.InstanceState;
 import dev.reeve.core.lifecycle.ServiceId;
 import io.prometheus.metrics.expositionformats.PrometheusTextFormatWriter;
 import io.prometheus.metrics.model.snapshots.CounterSnapshot;
+import io.prometheus.metrics.model.snapshots.CounterSnapshot.CounterDataPointSnapshot;
 import io.prometheus.metrics.model.snapshots.GaugeSnapshot;
+import io.prometheus.metrics.model.snapshots.GaugeSnapshot.GaugeDataPointSnapshot;
 import io.prometheus.metrics.model.snapshots.Labels;
 import io.prometheus.metrics.model.snapshots.MetricSnapshot;
 import io.prometheus.metrics.model.snapshots.MetricSnapshots;
@@ -30,10 +32,8 @@ public final class PrometheusWriter {
         for (ServiceStatus service : services) {
             for (InstanceState state : InstanceState.values()) {
                 if (state != InstanceState.UNKNOWN || service.node() != null) {
-                    byState.merge(
-                            labels(service.id().service()).add("state", Values.name(state)),
-                            state == service.state() ? 1 : 0,
-                            Integer::sum);
+                    Labels labels = labels(service.id().service()).add("state", Values.name(state));
+                    byState.merge(labels, state == service.state() ? 1 : 0, Integer::sum);
                 }
             }
         }
@@ -43,20 +43,16 @@ public final class PrometheusWriter {
     public void gauge(String name, String help, Map<Labels, ? extends Number> values) {
         GaugeSnapshot.Builder gauge =
                 GaugeSnapshot.builder().name("reeve_" + name).help(help);
-        values.forEach((labels, value) -> gauge.dataPoint(GaugeSnapshot.GaugeDataPointSnapshot.builder()
-                .labels(labels)
-                .value(value.doubleValue())
-                .build()));
+        values.forEach(
+                (labels, value) -> gauge.dataPoint(new GaugeDataPointSnapshot(value.doubleValue(), labels, null)));
         add(gauge.build());
     }
 
     public void counter(String name, String help, Map<Labels, ? extends Number> values) {
         CounterSnapshot.Builder counter =
                 CounterSnapshot.builder().name("reeve_" + name).help(help);
-        values.forEach((labels, value) -> counter.dataPoint(CounterSnapshot.CounterDataPointSnapshot.builder()
-                .labels(labels)
-                .value(value.doubleValue())
-                .build()));
+        values.forEach((labels, value) ->
+                counter.dataPoint(new CounterDataPointSnapshot(value.doubleValue(), labels, null, 0)));
         add(counter.build());
     }
 

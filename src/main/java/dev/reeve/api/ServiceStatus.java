@@ -87,6 +87,8 @@ public record ServiceStatus(
         String retry = view.retryAt().equals(MonotonicTime.NEVER)
                 ? ""
                 : "; starts again in " + Durations.formatRounded(view.retryAt().since(now));
+        String failure = view.updateFailure().isEmpty() ? null : view.updateFailure();
+        Stream<String> updateWarning = failure == null ? Stream.empty() : Stream.of(updateWarning(failure));
         return new ServiceStatus(
                 view.id().project(),
                 view.id().name(),
@@ -105,14 +107,11 @@ public record ServiceStatus(
                 usage.map(ResourceUsage::unenforced)
                         .filter(why -> !why.isEmpty())
                         .orElse(null),
-                view.updateFailure().isEmpty()
-                        ? warnings
-                        : Stream.concat(warnings.stream(), Stream.of(updateWarning(view.updateFailure())))
-                                .toList(),
+                Stream.concat(warnings.stream(), updateWarning).toList(),
                 container,
                 microvm,
                 null,
-                view.updateFailure().isEmpty() ? null : view.updateFailure());
+                failure);
     }
 
     private static String updateWarning(String failure) {
@@ -149,17 +148,17 @@ public record ServiceStatus(
 
     /** The warnings and unenforced limits that the user should see. */
     public List<String> allWarnings() {
-        return Stream.concat(Optional.ofNullable(unenforcedLimits).stream(), warnings.stream())
+        return Stream.concat(Stream.ofNullable(unenforcedLimits), warnings.stream())
                 .toList();
     }
 
     /** For a command that reports the failed update as its own error. */
     public List<String> warningsExceptUpdateFailure() {
-        List<String> cautions = new ArrayList<>(allWarnings());
+        List<String> shown = new ArrayList<>(allWarnings());
         if (updateFailure != null) {
-            cautions.remove(updateWarning(updateFailure));
+            shown.remove(updateWarning(updateFailure));
         }
-        return cautions;
+        return shown;
     }
 
     public InstanceId id() {

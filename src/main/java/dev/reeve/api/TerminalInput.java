@@ -5,32 +5,20 @@ import java.io.InputStream;
 /** A caller's standard input, which may be a terminal. */
 public interface TerminalInput {
     /** For a command in its own JVM. Commands that read their input run in the agent. */
-    TerminalInput NONE = new TerminalInput() {
-        @Override
-        public InputStream input() {
-            return InputStream.nullInputStream();
-        }
-
-        @Override
-        public boolean isTerminal() {
-            return false;
-        }
-
-        @Override
-        public void setRaw(boolean raw) {}
-
-        @Override
-        public void divertTo(SessionClient.Controls controls) {}
-    };
+    TerminalInput NONE = new TerminalInput() {};
 
     /** Nothing is taken from the caller until this is read. */
-    InputStream input();
+    default InputStream input() {
+        return InputStream.nullInputStream();
+    }
 
-    boolean isTerminal();
+    default boolean isTerminal() {
+        return false;
+    }
 
     /** Passes keys on as they are typed, without echo. The terminal is restored however the command ends. */
-    void setRaw(boolean raw);
+    default void setRaw(boolean raw) {}
 
     /** From now on, sends the caller's signals and terminal resizes to {@code controls}. */
-    void divertTo(SessionClient.Controls controls);
+    default void divertTo(SessionClient.Controls controls) {}
 }

@@ -1,6 +1,6 @@
 package dev.reeve.api;
 
-import java.util.Locale;
+import java.util.HexFormat;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
 
@@ -57,12 +57,13 @@ public final class TerminalText {
 
     /** Escapes the control characters that JSON allows unescaped. The value stays the same. */
     public static String json(String json) {
-        return nextControl(json, 0) < json.length()
-                ? JSON_CONTROL
-                        .matcher(json)
-                        .replaceAll(control -> String.format(
-                                Locale.ROOT, "\\\\u%04x", (int) control.group().charAt(0)))
-                : json;
+        if (nextControl(json, 0) == json.length()) {
+            return json;
+        }
+        return JSON_CONTROL
+                .matcher(json)
+                .replaceAll(control ->
+                        "\\\\u" + HexFormat.of().toHexDigits(control.group().charAt(0)));
     }
 
     private static String filter(String text, boolean colours) {

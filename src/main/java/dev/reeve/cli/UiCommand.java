@@ -1,7 +1,7 @@
 package dev.reeve.cli;
 
 import dev.reeve.api.rest.DashboardLogins;
-import dev.reeve.api.rest.LoopbackDashboard;
+import dev.reeve.api.rest.DashboardRoutes;
 import dev.reeve.base.error.InvalidValueException;
 import dev.reeve.base.json.Json;
 import dev.reeve.base.linux.CurrentProcess;
@@ -48,7 +48,7 @@ final class UiCommand extends MonitoringCommand {
             throw new InvalidValueException("--port takes a number up to " + MAX_PORT + ".");
         }
         DashboardLogins logins = new DashboardLogins(handler(context), CurrentProcess::monotonicMillis);
-        String address = "http://" + LoopbackDashboard.ADDRESS + ":" + listen(logins);
+        String address = "http://" + DashboardRoutes.LOOPBACK + ":" + listen(logins);
         String link = announce(context, address, logins.newCode());
         if (!json) {
             context.console()
@@ -83,7 +83,7 @@ final class UiCommand extends MonitoringCommand {
 
     private int listen(DashboardLogins logins) throws IOException {
         try {
-            return LoopbackDashboard.start(port, logins);
+            return new DashboardRoutes(logins).listenOnLoopback(port);
         } catch (IOException failure) {
             throw new IOException(
                     "cannot listen on port " + port + ": " + Errno.reason(failure) + ". Choose another with --port",

@@ -77,7 +77,8 @@ class FleetDashboardTest extends EndToEnd {
                 Health.NONE,
                 null,
                 null,
-                "told");
+                "told",
+                null);
         node.say(List.of(), List.of(event), lastCursor);
     }
 

@@ -1,9 +1,8 @@
 package dev.reeve.agent.http;
 
-import static dev.reeve.api.rest.RestParameters.SERVICES;
-import static dev.reeve.api.rest.RestParameters.WAIT;
 import static dev.reeve.api.rest.RestRoute.route;
-import static java.nio.charset.StandardCharsets.UTF_8;
+import static dev.reeve.api.rest.RestRoutes.SERVICES;
+import static dev.reeve.api.rest.RestRoutes.WAIT;
 import static java.util.Objects.requireNonNullElse;
 
 import com.fasterxml.jackson.annotation.JsonPropertyDescription;
@@ -73,20 +72,10 @@ final class AgentRoutes {
         this.exit = exit;
         table.addAll(RestRoutes.agentOnly());
         table.addAll(List.of(
-                route(
-                                "POST /v1/up",
-                                "up",
-                                "Read a manifest from the agent's machine, and apply what changed.",
-                                SERVICES,
-                                WAIT,
-                                DRY_RUN,
-                                TAKE_OVER,
-                                REMOVE_ORPHANS,
-                                PULL,
-                                BUILD)
+                route("POST /v1/up", "up", "Read a manifest from the agent's machine, and apply what changed.")
+                        .with(SERVICES, WAIT, DRY_RUN, TAKE_OVER, REMOVE_ORPHANS, PULL, BUILD)
                         .taking(Content.json(UpRequest.class))
-                        .meaning(RestRoutes.STORED)
-                        .sends(ProjectRequest.Up.class, this::up),
+                        .changes(this::up),
                 route(
                                 "POST /v1/halt",
                                 "halt",
@@ -139,7 +128,6 @@ final class AgentRoutes {
     }
 
     private void describe(RestCall call) throws IOException {
-        call.exchange()
-                .answer(200, "application/yaml", OpenApiDocument.yaml(table).getBytes(UTF_8));
+        call.exchange().answer(200, "application/yaml", OpenApiDocument.yaml(table));
     }
 }

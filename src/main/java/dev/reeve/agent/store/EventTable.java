@@ -145,7 +145,8 @@ public final class EventTable {
                 constant(row, "health", Health.class),
                 (Integer) row.getObject("exit_code"),
                 (Integer) row.getObject("layer"),
-                row.getString("message"));
+                row.getString("message"),
+                null);
     }
 
     private static <E extends Enum<E>> @Nullable E constant(ResultSet row, String column, Class<E> type)

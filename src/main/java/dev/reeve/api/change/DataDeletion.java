@@ -31,9 +31,9 @@ public record DataDeletion(
 
     public List<Event> events(Instant time) {
         List<Event> events = new ArrayList<>();
-        deleted()
-                .forEach(item ->
-                        events.add(event(time, item.describe() + " deleted").at(0, item.node())));
+        for (DataItem item : deleted()) {
+            events.add(event(time, item.describe() + " deleted").at(0, item.node()));
+        }
         if (failure != null) {
             events.add(event(time, "not all data was deleted. " + failure));
         }

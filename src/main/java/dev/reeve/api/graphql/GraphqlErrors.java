@@ -9,39 +9,32 @@ import java.util.Map;
 
 /** Turns failures into errors that a program can tell apart by {@code extensions.code}. */
 final class GraphqlErrors {
-    private static final String EXTENSIONS = "extensions";
-
     private GraphqlErrors() {}
 
-    static GraphqlErrorBuilder<?> of(ErrorCode code, String message) {
-        return of(message, Map.of("code", code.graphql().name()));
+    static GraphQLError of(ErrorCode code, String message) {
+        return builder(new ErrorReport(code, message)).build();
     }
 
-    private static GraphqlErrorBuilder<?> of(String message, Map<String, Object> extensions) {
-        return GraphqlErrorBuilder.newError().message("%s", message).extensions(extensions);
+    static GraphqlErrorBuilder<?> builder(Throwable failure) {
+        return builder(ErrorReport.forClient(failure, "a GraphQL field"));
     }
 
-    static GraphqlErrorBuilder<?> of(Throwable failure) {
-        ErrorReport report = ErrorReport.forClient(failure, "a GraphQL field");
-        return report.dependents().isEmpty()
-                ? of(report.code(), report.message())
-                : of(
-                        report.message(),
-                        Map.of("code", ErrorCode.Graphql.ACTIVE_DEPENDENTS.name(), "dependents", report.dependents()));
+    private static GraphqlErrorBuilder<?> builder(ErrorReport report) {
+        Map<String, Object> extensions = report.dependents().isEmpty()
+                ? Map.of("code", report.code().graphql().name())
+                : Map.of("code", ErrorCode.Graphql.ACTIVE_DEPENDENTS.name(), "dependents", report.dependents());
+        return GraphqlErrorBuilder.newError().message("%s", report.message()).extensions(extensions);
     }
 
     /** The error as it is sent. Errors without a code come from the library, and concern the request itself. */
     static Map<String, Object> toJson(GraphQLError error) {
-        Map<String, Object> wire = new LinkedHashMap<>(error.toSpecification());
+        Map<String, Object> json = new LinkedHashMap<>(error.toSpecification());
         Map<String, Object> extensions = error.getExtensions();
-        wire.put(
-                EXTENSIONS,
-                extensions != null && extensions.containsKey("code")
-                        ? extensions
-                        : Map.of("code", ErrorCode.Graphql.INVALID_REQUEST.name()));
+        boolean hasCode = extensions != null && extensions.containsKey("code");
+        json.put("extensions", hasCode ? extensions : Map.of("code", ErrorCode.Graphql.INVALID_REQUEST.name()));
         if (error.getLocations() == null || error.getLocations().isEmpty()) {
-            wire.remove("locations");
+            json.remove("locations");
         }
-        return wire;
+        return json;
     }
 }

@@ -9,10 +9,12 @@ import dev.reeve.base.error.ErrorCode;
 import graphql.ExecutionInput;
 import graphql.ExecutionResult;
 import graphql.GraphQL;
+import graphql.GraphQLError;
 import graphql.execution.DataFetcherExceptionHandlerResult;
 import graphql.execution.ResultNodesInfo;
 import graphql.schema.idl.SchemaGenerator;
 import graphql.schema.idl.SchemaParser;
+import graphql.schema.idl.TypeDefinitionRegistry;
 import java.io.IOException;
 import java.util.Locale;
 import java.util.Map;
@@ -32,7 +34,7 @@ public final class GraphqlExecutor {
                 : GraphqlResponse.of(result);
     }
 
-    /** Feeds one answer, or those of a subscription. That goes on until the feed throws, or this thread is interrupted. */
+    /** Sends one response, or those of a subscription until the sink throws or this thread is interrupted. */
     public static void stream(GraphqlRequest request, RequestHandler handler, StreamSink<GraphqlResponse> sink)
             throws IOException, InterruptedException {
         SubscriptionPublisher relay = new SubscriptionPublisher(sink);
@@ -49,22 +51,19 @@ public final class GraphqlExecutor {
         if (request.query() == null) {
             return refusal(ErrorCode.INVALID_REQUEST, "There is no query.");
         }
+        Resolvers resolvers = new Resolvers(handler, relay);
         ExecutionInput input = ExecutionInput.newExecutionInput(request.query())
                 .operationName(request.operationName())
                 .variables(requireNonNullElse(request.variables(), Map.of()))
                 .locale(Locale.ENGLISH)
-                .graphQLContext(Map.of(
-                        Resolvers.class,
-                        new Resolvers(handler, relay),
-                        ResultNodesInfo.MAX_RESULT_NODES,
-                        QueryLimits.MAX_VALUES))
+                .graphQLContext(
+                        Map.of(Resolvers.class, resolvers, ResultNodesInfo.MAX_RESULT_NODES, QueryLimits.MAX_VALUES))
                 .build();
         ExecutionResult result;
         try {
             result = ENGINE.execute(input);
-        } catch (RuntimeException stumbled) {
-            // The library's validation throws on some invalid operations, such as a subscription whose only field is
-            // skipped.
+        } catch (RuntimeException invalid) {
+            // The library throws on some invalid operations, such as a subscription whose only field is skipped.
             return refusal(ErrorCode.INVALID_REQUEST, "That is not a valid operation.");
         }
         ResultNodesInfo values = input.getGraphQLContext().get(ResultNodesInfo.RESULT_NODES_INFO);
@@ -75,22 +74,23 @@ public final class GraphqlExecutor {
 
     private static ExecutionResult refusal(ErrorCode code, String message) {
         return ExecutionResult.newExecutionResult()
-                .addError(GraphqlErrors.of(code, message).build())
+                .addError(GraphqlErrors.of(code, message))
                 .build();
     }
 
     private static GraphQL engine() {
-        return GraphQL.newGraphQL(new SchemaGenerator()
-                        .makeExecutableSchema(
-                                new SchemaParser().parse(BundledFiles.read(GraphqlExecutor.class, "schema.graphql")),
-                                Resolvers.wiring()))
+        TypeDefinitionRegistry types =
+                new SchemaParser().parse(BundledFiles.read(GraphqlExecutor.class, "schema.graphql"));
+        return GraphQL.newGraphQL(new SchemaGenerator().makeExecutableSchema(types, Resolvers.wiring()))
                 .instrumentation(new QueryLimits())
-                .defaultDataFetcherExceptionHandler(failure -> CompletableFuture.completedFuture(
-                        DataFetcherExceptionHandlerResult.newResult(GraphqlErrors.of(failure.getException())
-                                        .path(failure.getPath())
-                                        .location(failure.getSourceLocation())
-                                        .build())
-                                .build()))
+                .defaultDataFetcherExceptionHandler(failure -> {
+                    GraphQLError error = GraphqlErrors.builder(failure.getException())
+                            .path(failure.getPath())
+                            .location(failure.getSourceLocation())
+                            .build();
+                    return CompletableFuture.completedFuture(
+                            DataFetcherExceptionHandlerResult.newResult(error).build());
+                })
                 .build();
     }
 }

@@ -5,7 +5,7 @@ import dev.reeve.api.RequiredField;
 import java.util.Map;
 import org.jspecify.annotations.Nullable;
 
-/** As a client sends it. {@code extensions} are passed over. */
+/** A request as a client sends it. {@code extensions} are ignored. */
 public record GraphqlRequest(
         @RequiredField @Nullable String query,
         @JsonProperty("operationName") @Nullable String operationName,

@@ -12,7 +12,7 @@ public record GraphqlResponse(Map<String, Object> fields) {
     private static final String ERRORS = "errors";
 
     public static GraphqlResponse invalid(String message) {
-        return of(List.of(GraphqlErrors.of(ErrorCode.INVALID_REQUEST, message).build()));
+        return of(List.of(GraphqlErrors.of(ErrorCode.INVALID_REQUEST, message)));
     }
 
     static GraphqlResponse of(List<GraphQLError> errors) {

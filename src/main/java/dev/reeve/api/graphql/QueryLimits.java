@@ -14,12 +14,12 @@ import org.jspecify.annotations.Nullable;
 
 /** Refuses an operation that is too deep or too wide, with its fragments expanded, before any of it runs. */
 final class QueryLimits implements Instrumentation {
-    /** These two are what stock clients' introspection needs, with some room. */
+    /** This and the next limit leave room for common clients' introspection queries. */
     static final int MAX_DEPTH = 20;
 
     static final int MAX_FIELDS = 500;
 
-    /** Each of these is a call to the agent or the fleet. */
+    /** Each top-level field is a call to the agent or the fleet. */
     static final int MAX_OPERATIONS = 10;
 
     static final int MAX_LOG_LINES = 10_000;
@@ -39,10 +39,8 @@ final class QueryLimits implements Instrumentation {
 
     private static void requireAtMost(int count, int limit, String what) {
         if (count > limit) {
-            throw new AbortExecutionException(List.of(GraphqlErrors.of(
-                            ErrorCode.TOO_LARGE,
-                            "The operation has " + count + " " + what + ", and may have " + limit + ".")
-                    .build()));
+            String message = "The operation has " + count + " " + what + ", and may have " + limit + ".";
+            throw new AbortExecutionException(List.of(GraphqlErrors.of(ErrorCode.TOO_LARGE, message)));
         }
     }
 }

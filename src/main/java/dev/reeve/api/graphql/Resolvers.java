@@ -3,7 +3,6 @@ package dev.reeve.api.graphql;
 import static java.util.Objects.requireNonNull;
 
 import dev.reeve.api.ChangeMode;
-import dev.reeve.api.ChangeResult;
 import dev.reeve.api.Event;
 import dev.reeve.api.EventQuery;
 import dev.reeve.api.LogRecord;
@@ -12,6 +11,7 @@ import dev.reeve.api.logs.LogLevel;
 import dev.reeve.api.logs.LogQuery;
 import dev.reeve.api.request.LogRequest;
 import dev.reeve.api.request.ProjectRequest;
+import dev.reeve.api.request.Request;
 import dev.reeve.api.request.RequestHandler;
 import dev.reeve.api.request.RouteRequest;
 import dev.reeve.api.request.StatusRequest;
@@ -22,6 +22,7 @@ import dev.reeve.base.value.Values;
 import dev.reeve.manifest.ProjectName;
 import graphql.schema.DataFetcher;
 import graphql.schema.DataFetchingEnvironment;
+import graphql.schema.PropertyDataFetcher;
 import graphql.schema.idl.RuntimeWiring;
 import java.io.IOException;
 import java.time.Instant;
@@ -30,6 +31,7 @@ import java.util.ArrayList;
 import java.util.List;
 import java.util.Optional;
 import java.util.concurrent.atomic.AtomicLong;
+import java.util.function.Function;
 import org.jspecify.annotations.Nullable;
 import org.reactivestreams.Publisher;
 
@@ -42,61 +44,39 @@ record Resolvers(RequestHandler handler, SubscriptionPublisher relay) {
     }
 
     static RuntimeWiring wiring() {
-        return RuntimeWiring.newRuntimeWiring()
-                .type(
-                        "Query",
-                        type -> type.dataFetcher("instances", by(Resolvers::instances))
-                                .dataFetcher("logs", by(Resolvers::pastLogs))
-                                .dataFetcher(
-                                        "routes",
-                                        by((resolvers, _) -> resolvers.handler.handle(new RouteRequest.ListRoutes()))))
-                .type(
-                        "Mutation",
-                        type -> type.dataFetcher(
-                                        "startServiceInstance",
-                                        by((resolvers, given) -> resolvers.handler.handle(new ProjectRequest.Start(
-                                                given.project(), given.services(), given.mode()))))
-                                .dataFetcher(
-                                        "restartServiceInstance",
-                                        by((resolvers, given) -> resolvers.handler.handle(new ProjectRequest.Restart(
-                                                given.project(), given.services(), given.mode()))))
-                                .dataFetcher(
-                                        "stopServiceInstance",
-                                        by((resolvers, given) -> resolvers.handler.handle(new ProjectRequest.Stop(
-                                                given.project(), given.services(), given.is("force"))))))
-                .type(
-                        "Subscription",
-                        type -> type.dataFetcher(
-                                        "stateChanged",
-                                        by((resolvers, given) -> resolvers.events(given, Event.Type.STATE_CHANGED)))
-                                .dataFetcher(
-                                        "healthChanged",
-                                        by((resolvers, given) -> resolvers.events(given, Event.Type.HEALTH_CHANGED)))
-                                .dataFetcher("logs", by(Resolvers::newLogs)))
-                .type(
-                        "Instance",
-                        type -> type.dataFetcher(
-                                "service",
-                                field -> requireNonNull(field.<ServiceStatus>getSource())
-                                        .name()))
-                .type(
-                        "Failure",
-                        type -> type.dataFetcher(
-                                "service",
-                                field -> requireNonNull(field.<ChangeResult.Failure>getSource())
-                                        .name()))
-                .type(
-                        "Change",
-                        type -> type.dataFetcher(
-                                "instances",
-                                field -> requireNonNull(field.<ChangeResult>getSource())
-                                        .services()))
-                .build();
+        RuntimeWiring.Builder wiring = RuntimeWiring.newRuntimeWiring();
+        wiring.type(
+                "Query",
+                type -> type.dataFetcher("instances", by(Resolvers::instances))
+                        .dataFetcher("logs", by(Resolvers::pastLogs))
+                        .dataFetcher("routes", sending(_ -> new RouteRequest.ListRoutes())));
+        wiring.type(
+                "Mutation",
+                type -> type.dataFetcher("startServiceInstance", sending(Arguments::start))
+                        .dataFetcher("restartServiceInstance", sending(Arguments::restart))
+                        .dataFetcher("stopServiceInstance", sending(Arguments::stop)));
+        wiring.type(
+                "Subscription",
+                type -> type.dataFetcher("stateChanged", eventsOf(Event.Type.STATE_CHANGED))
+                        .dataFetcher("healthChanged", eventsOf(Event.Type.HEALTH_CHANGED))
+                        .dataFetcher("logs", by(Resolvers::newLogs)));
+        wiring.type("Instance", type -> type.dataFetcher("service", PropertyDataFetcher.fetching("name")));
+        wiring.type("Failure", type -> type.dataFetcher("service", PropertyDataFetcher.fetching("name")));
+        wiring.type("Change", type -> type.dataFetcher("instances", PropertyDataFetcher.fetching("services")));
+        return wiring.build();
     }
 
     private static DataFetcher<Object> by(Resolver resolver) {
         return field ->
                 resolver.resolve(requireNonNull(field.getGraphQlContext().get(Resolvers.class)), new Arguments(field));
+    }
+
+    private static DataFetcher<Object> sending(Function<Arguments, Request<?>> request) {
+        return by((resolvers, given) -> resolvers.handler.handle(request.apply(given)));
+    }
+
+    private static DataFetcher<Object> eventsOf(Event.Type type) {
+        return by((resolvers, given) -> resolvers.events(given, type));
     }
 
     private List<ServiceStatus> instances(Arguments given) throws IOException, InterruptedException {
@@ -131,16 +111,12 @@ record Resolvers(RequestHandler handler, SubscriptionPublisher relay) {
                 sink -> handler.stream(new LogRequest.ParsedLogs(given.project(), given.services(), query), sink));
     }
 
-    /** Word of events that were missed comes too, since any of them may have been of this type. */
+    /** Also sends notices of missed events, since those may have been of this type. */
     private Publisher<Event> events(Arguments given, Event.Type type) {
-        EventQuery query = new EventQuery(
-                given.anyProject(),
-                given.services(),
-                given.text("after")
-                        .map(text -> Values.longInteger(text, 0, Long.MAX_VALUE))
-                        .orElse(null),
-                0,
-                true);
+        Long after = given.text("after")
+                .map(text -> Values.longInteger(text, 0, Long.MAX_VALUE))
+                .orElse(null);
+        EventQuery query = new EventQuery(given.anyProject(), given.services(), after, 0, true);
         return relay.publish(sink -> handler.stream(
                 new LogRequest.Events(query),
                 sink.only(event -> event.type() == type || event.type() == Event.Type.EVENTS_MISSED)));
@@ -168,8 +144,16 @@ record Resolvers(RequestHandler handler, SubscriptionPublisher relay) {
             return text("service").stream().toList();
         }
 
-        ChangeMode mode() {
-            return ChangeMode.waiting(is("wait"));
+        Request<?> start() {
+            return new ProjectRequest.Start(project(), services(), ChangeMode.waiting(is("wait")));
+        }
+
+        Request<?> restart() {
+            return new ProjectRequest.Restart(project(), services(), ChangeMode.waiting(is("wait")));
+        }
+
+        Request<?> stop() {
+            return new ProjectRequest.Stop(project(), services(), is("force"));
         }
 
         LogQuery logQuery(boolean follow) {
@@ -182,7 +166,7 @@ record Resolvers(RequestHandler handler, SubscriptionPublisher relay) {
                     follow);
         }
 
-        /** It never cuts what a filter asks for. A subscription asks for past lines only with {@code since}. */
+        /** The default never truncates a filtered result. A subscription gets past lines only with {@code since}. */
         private long defaultTail(boolean follow) {
             if (text("since").isPresent()) {
                 return LogQuery.ALL;

@@ -10,8 +10,8 @@ import org.reactivestreams.Subscriber;
 import org.reactivestreams.Subscription;
 
 /**
- * Carries a subscription through the library, which wants reactive streams. All of it happens on one thread: an item is
- * answered and written before the next is read, so nothing is buffered, and nobody needs to count demand.
+ * Adapts a subscription to the library's reactive streams, on one thread. Each item is resolved and written before the
+ * next is read, so nothing is buffered and demand need not be counted.
  */
 final class SubscriptionPublisher implements Subscriber<Object>, Subscription {
     interface Source<T> {
@@ -55,7 +55,8 @@ final class SubscriptionPublisher implements Subscriber<Object>, Subscription {
             throw new InterruptedException();
         }
         if (failure != null) {
-            answers.accept(GraphqlResponse.of(List.of(GraphqlErrors.of(failure).build())));
+            answers.accept(
+                    GraphqlResponse.of(List.of(GraphqlErrors.builder(failure).build())));
         }
     }
 

@@ -7,7 +7,7 @@ import com.fasterxml.jackson.annotation.JsonTypeName;
 import dev.reeve.core.lifecycle.InstanceId;
 import java.time.Instant;
 
-/** What a reader of logs gets. */
+/** A line of an instance's output, or a gap in it. */
 @JsonTypeInfo(use = JsonTypeInfo.Id.NAME, property = "kind")
 public sealed interface LogEntry {
     InstanceId source();

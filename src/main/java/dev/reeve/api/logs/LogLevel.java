@@ -2,6 +2,7 @@ package dev.reeve.api.logs;
 
 import java.util.Locale;
 
+/** The severity of a log line. */
 public enum LogLevel {
     DEBUG,
     INFO,
@@ -9,29 +10,18 @@ public enum LogLevel {
     ERROR,
     UNKNOWN;
 
-    /** From the names and numbers that common loggers use. */
+    /** Parses a common logger's name for a level, or the number that syslog or pino gives it. */
     public static LogLevel of(String word) {
         return switch (word.toLowerCase(Locale.ROOT)) {
-            case "trace", "trc", "verbose", "debug", "dbg", "fine", "finer", "finest", "7", "10", "20" -> DEBUG;
-            case "info", "inf", "information", "notice", "note", "log", "5", "6", "30" -> INFO;
-            case "warn", "wrn", "warning", "4", "40" -> WARN;
-            case "error",
-                    "err",
-                    "severe",
-                    "crit",
-                    "critical",
-                    "alert",
-                    "emerg",
-                    "fatal",
-                    "ftl",
-                    "panic",
-                    "dpanic",
-                    "0",
-                    "1",
-                    "2",
-                    "3",
-                    "50",
-                    "60" -> ERROR;
+            case "trace", "trc", "verbose", "debug", "dbg", "fine", "finer", "finest" -> DEBUG;
+            case "info", "inf", "information", "notice", "note", "log" -> INFO;
+            case "warn", "wrn", "warning" -> WARN;
+            case "error", "err", "severe", "crit", "critical", "alert", "emerg" -> ERROR;
+            case "fatal", "ftl", "panic", "dpanic" -> ERROR;
+            case "7", "10", "20" -> DEBUG;
+            case "5", "6", "30" -> INFO;
+            case "4", "40" -> WARN;
+            case "0", "1", "2", "3", "50", "60" -> ERROR;
             default -> UNKNOWN;
         };
     }

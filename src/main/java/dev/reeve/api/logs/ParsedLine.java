@@ -1,6 +1,5 @@
 package dev.reeve.api.logs;
 
-import java.util.HashMap;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
@@ -49,7 +48,7 @@ public record ParsedLine(LogLevel level, String message, Map<String, @Nullable O
             JsonMapper.shared().readerForUpdating(fields).readValue(text);
             return fields;
         } catch (JacksonException notJson) {
-            return new HashMap<>();
+            return Map.of();
         }
     }
 
@@ -59,13 +58,12 @@ public record ParsedLine(LogLevel level, String message, Map<String, @Nullable O
         Matcher pair = PAIR.matcher(text);
         for (int at = 0; at < text.length(); at = pair.end()) {
             if (!pair.region(at, text.length()).lookingAt()) {
-                return new HashMap<>();
+                return Map.of();
             }
+            String quoted = pair.group(2);
             fields.put(
                     pair.group(1),
-                    pair.group(2) == null
-                            ? pair.group(3)
-                            : ESCAPE.matcher(pair.group(2)).replaceAll("$1"));
+                    quoted == null ? pair.group(3) : ESCAPE.matcher(quoted).replaceAll("$1"));
         }
         return fields;
     }
@@ -73,11 +71,9 @@ public record ParsedLine(LogLevel level, String message, Map<String, @Nullable O
     private static ParsedLine plain(String text) {
         Matcher klog = KLOG.matcher(text);
         if (klog.lookingAt()) {
-            return new ParsedLine(
-                    List.of(LogLevel.INFO, LogLevel.WARN, LogLevel.ERROR, LogLevel.ERROR)
-                            .get("IWEF".indexOf(text.charAt(0))),
-                    text.substring(klog.end()),
-                    new HashMap<>());
+            LogLevel level =
+                    text.startsWith("I") ? LogLevel.INFO : text.startsWith("W") ? LogLevel.WARN : LogLevel.ERROR;
+            return new ParsedLine(level, text.substring(klog.end()), Map.of());
         }
         Matcher mark = MARK.matcher(text)
                 .region(0, Math.min(text.length(), MAX_PREFIX_LENGTH))
@@ -86,11 +82,10 @@ public record ParsedLine(LogLevel level, String message, Map<String, @Nullable O
             LogLevel level = LogLevel.of(mark.group(mark.group(1) != null ? 1 : mark.group(2) != null ? 2 : 3));
             if (level != LogLevel.UNKNOWN
                     && PREFIX.matcher(text.substring(0, mark.start())).find()) {
-                return new ParsedLine(
-                        level, text.substring(mark.end()).replaceFirst("^[\\s:|]*(- )?", ""), new HashMap<>());
+                return new ParsedLine(level, text.substring(mark.end()).replaceFirst("^[\\s:|]*(- )?", ""), Map.of());
             }
         }
-        return new ParsedLine(LogLevel.UNKNOWN, text, new HashMap<>());
+        return new ParsedLine(LogLevel.UNKNOWN, text, Map.of());
     }
 
     private static Optional<String> first(Map<String, @Nullable Object> fields, List<String> keys) {

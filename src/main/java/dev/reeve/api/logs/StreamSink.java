@@ -3,11 +3,11 @@ package dev.reeve.api.logs;
 import java.io.IOException;
 import java.util.function.Predicate;
 
-/** Takes a stream of items. It may block: whoever feeds it then falls behind, and nothing else does. */
+/** Receives a stream of items. It may block, which delays only its own producer. */
 public interface StreamSink<T> {
     void accept(T item) throws IOException;
 
-    /** All that there is has been given. While following, this comes at least every second. */
+    /** Called when no more items are available, and at least every second while following. */
     default void caughtUp() throws IOException {}
 
     interface Conversion<S, T> {

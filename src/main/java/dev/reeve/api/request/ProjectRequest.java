@@ -16,6 +16,7 @@ import dev.reeve.core.ownership.Requester;
 import dev.reeve.core.planning.Planner;
 import dev.reeve.manifest.Project;
 import dev.reeve.manifest.ProjectOutline;
+import dev.reeve.manifest.SecretSource;
 import dev.reeve.manifest.loading.FleetSpecValidator;
 import dev.reeve.manifest.spec.SecretValue;
 import dev.reeve.manifest.spec.ServiceSpec;
@@ -60,10 +61,9 @@ public sealed interface ProjectRequest<R> extends Request<R> {
         /** The values that the manifest supplies, by stored name. */
         public Map<String, SecretValue> secretValues() {
             Map<String, SecretValue> values = new TreeMap<>();
-            manifest.secrets()
-                    .values()
-                    .forEach(source ->
-                            Optional.ofNullable(source.value()).ifPresent(value -> values.put(source.stored(), value)));
+            for (SecretSource source : manifest.secrets().values()) {
+                Optional.ofNullable(source.value()).ifPresent(value -> values.put(source.stored(), value));
+            }
             return values;
         }
     }

@@ -5,11 +5,13 @@ import static java.util.Objects.requireNonNull;
 import dev.reeve.api.ErrorResponse;
 import dev.reeve.api.request.RequestHandler;
 import dev.reeve.api.web.HttpExchange;
+import dev.reeve.api.web.PlainHttpServer;
 import dev.reeve.api.web.StaticFiles;
 import dev.reeve.base.error.ErrorCode;
 import dev.reeve.base.error.RefusedException;
 import java.io.IOException;
 import java.util.Map;
+import java.util.regex.Pattern;
 
 /**
  * The dashboard and its API, for callers on a network. Anyone may load the page, which holds no data. Everything else
@@ -17,6 +19,11 @@ import java.util.Map;
  * them to every port of a host.
  */
 public record DashboardRoutes(Authenticator authenticator) {
+    public static final String LOOPBACK = "127.0.0.1";
+
+    /** Any port is accepted, since ssh may forward another. Other names are refused, to prevent DNS rebinding. */
+    private static final Pattern LOOPBACK_HOSTS = Pattern.compile("(?i)(127\\.0\\.0\\.1|localhost|\\[::1])(:\\d+)?");
+
     private static final String LOGIN = "/login";
     private static final RouteDispatcher ROUTES = new RouteDispatcher(RestRoutes.common());
 
@@ -32,6 +39,17 @@ public record DashboardRoutes(Authenticator authenticator) {
 
     public static boolean serves(String path) {
         return path.startsWith("/v1/") || path.equals("/graphql") || path.equals(LOGIN) || StaticFiles.has(path);
+    }
+
+    /** Starts a server for these routes on loopback. Returns the port, which the system chooses if it is 0. */
+    public int listenOnLoopback(int port) throws IOException {
+        return PlainHttpServer.start("dashboard", LOOPBACK, port, exchange -> {
+            if (!LOOPBACK_HOSTS.matcher(exchange.header("Host")).matches()) {
+                throw new RefusedException(
+                        ErrorCode.FORBIDDEN, "This answers only to the names 127.0.0.1 and localhost.");
+            }
+            serve(exchange);
+        });
     }
 
     public void serve(HttpExchange exchange) throws IOException, InterruptedException {

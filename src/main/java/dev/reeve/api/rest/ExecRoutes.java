@@ -23,11 +23,7 @@ import java.util.Arrays;
 import java.util.Base64;
 import java.util.List;
 import java.util.Map;
-import java.util.concurrent.ExecutionException;
-import java.util.concurrent.Future;
 import java.util.concurrent.FutureTask;
-import java.util.concurrent.TimeUnit;
-import java.util.concurrent.TimeoutException;
 import org.jspecify.annotations.Nullable;
 
 /** The two routes of {@code exec}: one issues a grant, and the other carries the streams. */
@@ -60,8 +56,7 @@ final class ExecRoutes {
 
     private ExecRoutes() {}
 
-    static SessionRequest.GrantExec grant(RestCall call) throws IOException {
-        String project = call.get(RestParameters.PROJECT);
+    static SessionRequest.GrantExec grant(RestCall call, String project) throws IOException {
         ExecRequest body = call.exchange().body(ExecRequest.class);
         List<String> command = HttpExchange.texts(body.command());
         Map<String, String> environment = requireNonNullElse(body.environment(), Map.of());
@@ -75,36 +70,24 @@ final class ExecRoutes {
     }
 
     /** The request's body is the command's input. */
-    static void attach(RestCall call) throws IOException, InterruptedException {
+    static void attach(RestCall call, String grant) throws IOException, InterruptedException {
         HttpExchange exchange = call.exchange();
         StreamSink<ExecOutput> lines = exchange.lines();
 
         SessionClient peer =
                 new SessionClient(exchange.input(), stream("stdout", lines), stream("stderr", lines), _ -> {});
-        FutureTask<SessionResult> session = new FutureTask<>(() -> call.handler()
-                .handle(
-                        new SessionRequest.Attach(call.get(RestParameters.GRANT)),
-                        CallContext.silent().with(peer)));
+        CallContext context = CallContext.silent().with(peer);
+        FutureTask<SessionResult> session =
+                new FutureTask<>(() -> call.handler().handle(new SessionRequest.Attach(grant), context));
         Threads.platform("exec").start(session);
         try {
-            SessionResult end = await(session, lines);
+            while (!BackgroundTasks.awaitDone(session, POLL_INTERVAL)) {
+                lines.caughtUp(); // only a write can detect that the client has disconnected
+            }
+            SessionResult end = BackgroundTasks.resultOf(session);
             send(new ExecOutput(null, null, end.code(), end.note().isEmpty() ? null : end.note()), lines);
         } finally {
             session.cancel(true);
-        }
-    }
-
-    /** Only a write can detect that the client has disconnected. */
-    private static SessionResult await(Future<SessionResult> session, StreamSink<ExecOutput> lines)
-            throws IOException, InterruptedException {
-        while (true) {
-            try {
-                return session.get(POLL_INTERVAL.toMillis(), TimeUnit.MILLISECONDS);
-            } catch (TimeoutException stillRunning) {
-                lines.caughtUp();
-            } catch (ExecutionException failed) {
-                throw BackgroundTasks.causeOf(failed);
-            }
         }
     }
 

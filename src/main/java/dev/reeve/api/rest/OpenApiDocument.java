@@ -67,15 +67,12 @@ public final class OpenApiDocument {
                 .withObjectProperty(route.path())
                 .putObject(route.method().toLowerCase(Locale.ROOT));
         operation.put("operationId", route.id()).put("summary", route.summary());
-        route.parameters()
-                .forEach(parameter ->
-                        addParameter(operation.withArrayProperty("parameters").addObject(), parameter));
+        for (RestParameter<?> parameter : route.parameters()) {
+            addParameter(operation.withArrayProperty("parameters").addObject(), parameter);
+        }
         if (route.body() != null) {
-            addContent(
-                    operation
-                            .putObject("requestBody")
-                            .put("required", !route.body().equals(RestRoute.Content.BYTES)),
-                    route.body());
+            boolean required = !route.body().equals(RestRoute.Content.BYTES);
+            addContent(operation.putObject("requestBody").put("required", required), route.body());
         }
         ObjectNode responses = operation.putObject("responses");
         for (RestRoute.Response response : route.responses()) {

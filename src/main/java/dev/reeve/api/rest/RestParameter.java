@@ -36,21 +36,16 @@ public record RestParameter<T>(
     }
 
     public static RestParameter<Boolean> flag(String name, boolean otherwise, String description) {
+        Function<List<String>, Boolean> parser =
+                values -> values.isEmpty() ? otherwise : Values.bool(values.getFirst());
         return new RestParameter<>(
-                name,
-                Location.QUERY,
-                description,
-                Map.of("type", "boolean", "default", otherwise),
-                values -> values.isEmpty() ? otherwise : Values.bool(values.getFirst()));
+                name, Location.QUERY, description, Map.of("type", "boolean", "default", otherwise), parser);
     }
 
     public static <T> RestParameter<Optional<T>> optional(String name, Function<String, T> parser, String description) {
-        return new RestParameter<>(
-                name,
-                Location.QUERY,
-                description,
-                STRING,
-                values -> values.stream().findFirst().map(parser));
+        Function<List<String>, Optional<T>> first =
+                values -> values.stream().findFirst().map(parser);
+        return new RestParameter<>(name, Location.QUERY, description, STRING, first);
     }
 
     public static RestParameter<List<String>> list(String name, String description) {

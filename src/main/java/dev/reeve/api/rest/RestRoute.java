@@ -1,6 +1,6 @@
 package dev.reeve.api.rest;
 
-import dev.reeve.api.request.CallContext;
+import dev.reeve.api.request.ProjectRequest;
 import dev.reeve.api.request.Request;
 import dev.reeve.api.request.Streaming;
 import dev.reeve.api.web.HttpExchange;
@@ -76,6 +76,10 @@ public record RestRoute(
             List<RestParameter<?>> parameters,
             @Nullable Content body,
             String success) {
+        public Builder with(RestParameter<?>... all) {
+            return new Builder(route, id, summary, List.of(all), body, success);
+        }
+
         public Builder taking(Content content) {
             return new Builder(route, id, summary, parameters, content, success);
         }
@@ -87,16 +91,23 @@ public record RestRoute(
 
         /** The response is the request's result. */
         public <Q extends Request<?>> RestRoute sends(Class<Q> type, Binding<Q> binding) {
-            return runs(
-                    call -> call.exchange().answer(200, result(call, binding)),
-                    Response.ok(success, Content.json(type)));
+            return sends(type, null, binding);
         }
 
-        /** The response is an object with the request's result in one field. */
-        public <Q extends Request<?>> RestRoute sends(Class<Q> type, String field, Binding<Q> binding) {
-            return runs(
-                    call -> call.exchange().answer(200, Map.of(field, result(call, binding))),
-                    Response.ok(success, new Content(HttpExchange.JSON, type, field)));
+        /** The response is an object with the request's result in {@code field}, or the result itself if that is null. */
+        public <Q extends Request<?>> RestRoute sends(Class<Q> type, @Nullable String field, Binding<Q> binding) {
+            Action action = call -> {
+                Request<?> request = binding.bind(call);
+                Object result = call.handler().handle(request);
+                call.exchange().answer(200, field == null ? result : Map.of(field, result));
+            };
+            return runs(action, Response.ok(success, new Content(HttpExchange.JSON, type, field)));
+        }
+
+        /** The response is the result of a change to a project. */
+        public RestRoute changes(Binding<ProjectRequest.Change> binding) {
+            return meaning("The change was stored. `ok` says whether the services reached their goals.")
+                    .sends(ProjectRequest.Change.class, binding);
         }
 
         /** The response has a line for each of the request's items. */
@@ -111,13 +122,6 @@ public record RestRoute(
         public RestRoute runs(Action action, Response... responses) {
             String[] parts = route.split(" ", 2);
             return new RestRoute(parts[0], parts[1], id, summary, parameters, body, List.of(responses), action);
-        }
-
-        private static Object result(RestCall call, Binding<? extends Request<?>> binding)
-                throws IOException, InterruptedException {
-            return call.handler()
-                    .answer(binding.bind(call), CallContext.silent())
-                    .value();
         }
     }
 

@@ -1,24 +1,6 @@
 package dev.reeve.api.rest;
 
-import static dev.reeve.api.rest.RestParameters.AFTER;
-import static dev.reeve.api.rest.RestParameters.FOLLOW;
-import static dev.reeve.api.rest.RestParameters.FORCE;
-import static dev.reeve.api.rest.RestParameters.GRANT;
-import static dev.reeve.api.rest.RestParameters.LEVEL;
-import static dev.reeve.api.rest.RestParameters.ONLY_PROJECT;
-import static dev.reeve.api.rest.RestParameters.PROJECT;
-import static dev.reeve.api.rest.RestParameters.QUICK;
-import static dev.reeve.api.rest.RestParameters.ROUTE;
-import static dev.reeve.api.rest.RestParameters.ROUTE_PROJECT;
-import static dev.reeve.api.rest.RestParameters.SECRET;
-import static dev.reeve.api.rest.RestParameters.SERVICES;
-import static dev.reeve.api.rest.RestParameters.SIGNAL;
-import static dev.reeve.api.rest.RestParameters.SINCE;
-import static dev.reeve.api.rest.RestParameters.TAIL;
-import static dev.reeve.api.rest.RestParameters.VOLUMES;
-import static dev.reeve.api.rest.RestParameters.WAIT;
 import static dev.reeve.api.rest.RestRoute.route;
-import static java.nio.charset.StandardCharsets.UTF_8;
 
 import dev.reeve.api.ChangeMode;
 import dev.reeve.api.EventQuery;
@@ -26,6 +8,7 @@ import dev.reeve.api.graphql.GraphqlRequest;
 import dev.reeve.api.logs.LogLevel;
 import dev.reeve.api.logs.LogQuery;
 import dev.reeve.api.request.AgentRequest;
+import dev.reeve.api.request.AgentRequest.Diagnose;
 import dev.reeve.api.request.ImageRequest;
 import dev.reeve.api.request.LogRequest;
 import dev.reeve.api.request.NetworkRequest;
@@ -36,6 +19,7 @@ import dev.reeve.api.request.RouteRequest;
 import dev.reeve.api.request.SecretRequest;
 import dev.reeve.api.request.SessionRequest;
 import dev.reeve.api.request.StatusRequest;
+import dev.reeve.api.request.StatusRequest.Dependencies;
 import dev.reeve.api.request.VolumeRequest;
 import dev.reeve.api.rest.RestRoute.Content;
 import dev.reeve.api.rest.RestRoute.Response;
@@ -43,16 +27,61 @@ import dev.reeve.api.web.GraphqlPost;
 import dev.reeve.api.web.GraphqlSocket;
 import dev.reeve.api.web.HttpExchange;
 import dev.reeve.base.value.Signal;
+import dev.reeve.base.value.Values;
+import dev.reeve.manifest.ProjectName;
 import dev.reeve.manifest.spec.SecretValue;
 import java.io.IOException;
 import java.time.Instant;
+import java.time.ZoneOffset;
+import java.util.Arrays;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
+import org.jspecify.annotations.Nullable;
 
 /** The REST table. An agent adds the few routes that need its process, and generates its OpenAPI document from the whole. */
 public final class RestRoutes {
-    public static final String STORED = "The change was stored. `ok` says whether the services reached their goals.";
+    public static final RestParameter<List<String>> SERVICES = RestParameter.list("service", "Only these services.");
+    public static final RestParameter<Boolean> WAIT =
+            RestParameter.flag("wait", true, "Respond only when every instance is ready or has failed.");
+
+    private static final RestParameter<String> PROJECT =
+            RestParameter.path("project", ProjectName::check).with("pattern", "^[a-z0-9][a-z0-9_-]{0,62}$");
+    private static final RestParameter<String> SECRET = RestParameter.path("secret", name -> name);
+    private static final RestParameter<String> ROUTE = RestParameter.path("route", name -> name);
+    private static final RestParameter<String> GRANT = RestParameter.header("Reeve-Grant", "The grant to use.");
+    private static final RestParameter<Optional<String>> ONLY_PROJECT =
+            RestParameter.optional("project", ProjectName::check, "Only this project.");
+    private static final RestParameter<Optional<String>> ROUTE_PROJECT = RestParameter.optional(
+            "project", ProjectName::check, "Needed if several projects have a route of this name.");
+    private static final RestParameter<Boolean> FORCE =
+            RestParameter.flag("force", false, "Stop services even while their dependents run.");
+    private static final RestParameter<Boolean> VOLUMES = RestParameter.flag(
+            "volumes",
+            false,
+            "Also delete its logs, data directories and volumes. Refused for a project of the node's fleet.");
+    private static final RestParameter<Boolean> QUICK = RestParameter.flag("quick", false, "Do not boot a microVM.");
+    private static final RestParameter<Boolean> FOLLOW = RestParameter.flag("follow", false, "Keep sending new items.");
+    private static final RestParameter<Optional<Signal>> SIGNAL = RestParameter.optional(
+                    "signal", Signal::parse, "A name or a number.")
+            .with("default", "SIGKILL");
+    private static final RestParameter<Optional<Long>> TAIL = RestParameter.optional(
+            "tail",
+            LogQuery::parseTail,
+            "How many past items, or all. The default is 1000, or all with since or level.");
+    private static final RestParameter<Optional<Instant>> SINCE = RestParameter.optional(
+            "since",
+            text -> LogQuery.parseSince(text, Instant.now(), ZoneOffset.UTC),
+            "A duration before now, an ISO 8601 time (UTC if it has no offset), or seconds since the epoch.");
+    private static final RestParameter<Optional<LogLevel>> LEVEL = RestParameter.optional(
+                    "level", LogQuery::parseLevel, "This level and above; unknown selects only itself.")
+            .with("enum", Arrays.stream(LogLevel.values()).map(Values::name).toList());
+    private static final RestParameter<Optional<Long>> AFTER = RestParameter.optional(
+                    "after",
+                    text -> Values.longInteger(text, 0, Long.MAX_VALUE),
+                    "Every event after this cursor. It overrides tail.")
+            .with("type", "integer")
+            .with("minimum", 0);
 
     private RestRoutes() {}
 
@@ -64,70 +93,24 @@ public final class RestRoutes {
                 route("GET /v1/projects", "projects", "The projects that are up.")
                         .sends(StatusRequest.ListProjects.class, "projects", _ -> new StatusRequest.ListProjects()),
                 route("GET /v1/status", "status", "The state of every instance.", ONLY_PROJECT)
-                        .sends(
-                                StatusRequest.Status.class,
-                                call -> new StatusRequest.Status(
-                                        call.get(ONLY_PROJECT).orElse(null))),
+                        .sends(StatusRequest.Status.class, call -> new StatusRequest.Status(onlyProject(call))),
                 route("GET /v1/dependencies", "dependencies", "What each service waits for.", ONLY_PROJECT)
-                        .sends(
-                                StatusRequest.Dependencies.class,
-                                "services",
-                                call -> new StatusRequest.Dependencies(
-                                        call.get(ONLY_PROJECT).orElse(null))),
-                route(
-                                "POST /v1/projects/{project}/start",
-                                "start",
-                                "Start services and what they depend on.",
-                                PROJECT,
-                                SERVICES,
-                                WAIT)
-                        .meaning(STORED)
-                        .sends(
-                                ProjectRequest.Start.class,
-                                call -> new ProjectRequest.Start(call.get(PROJECT), call.get(SERVICES), mode(call))),
-                route(
-                                "POST /v1/projects/{project}/restart",
-                                "restart",
-                                "Stop services and start them again.",
-                                PROJECT,
-                                SERVICES,
-                                WAIT)
-                        .meaning(STORED)
-                        .sends(
-                                ProjectRequest.Restart.class,
-                                call -> new ProjectRequest.Restart(call.get(PROJECT), call.get(SERVICES), mode(call))),
-                route(
-                                "POST /v1/projects/{project}/stop",
-                                "stop",
-                                "Stop services, dependents first.",
-                                PROJECT,
-                                SERVICES,
-                                FORCE)
-                        .meaning(STORED)
-                        .sends(
-                                ProjectRequest.Stop.class,
-                                call -> new ProjectRequest.Stop(
-                                        call.get(PROJECT), call.get(SERVICES), call.get(FORCE))),
-                route(
-                                "GET /v1/projects/{project}/logs",
-                                "logs",
-                                "The services' output, merged by time.",
-                                PROJECT,
-                                SERVICES,
-                                TAIL,
-                                SINCE,
-                                LEVEL,
-                                FOLLOW)
+                        .sends(Dependencies.class, "services", call -> new Dependencies(onlyProject(call))),
+                route("POST /v1/projects/{project}/start", "start", "Start services and what they depend on.")
+                        .with(PROJECT, SERVICES, WAIT)
+                        .changes(call -> new ProjectRequest.Start(call.get(PROJECT), call.get(SERVICES), mode(call))),
+                route("POST /v1/projects/{project}/restart", "restart", "Stop services and start them again.")
+                        .with(PROJECT, SERVICES, WAIT)
+                        .changes(call -> new ProjectRequest.Restart(call.get(PROJECT), call.get(SERVICES), mode(call))),
+                route("POST /v1/projects/{project}/stop", "stop", "Stop services, dependents first.")
+                        .with(PROJECT, SERVICES, FORCE)
+                        .changes(call ->
+                                new ProjectRequest.Stop(call.get(PROJECT), call.get(SERVICES), call.get(FORCE))),
+                route("GET /v1/projects/{project}/logs", "logs", "The services' output, merged by time.")
+                        .with(PROJECT, SERVICES, TAIL, SINCE, LEVEL, FOLLOW)
                         .streams(LogRequest.ParsedLogs.class, RestRoutes::logs),
-                route(
-                                "GET /v1/events",
-                                "events",
-                                "Boots, and changes of state and health.",
-                                ONLY_PROJECT,
-                                SERVICES,
-                                AFTER,
-                                TAIL,
-                                FOLLOW)
+                route("GET /v1/events", "events", "Boots, and changes of state and health.")
+                        .with(ONLY_PROJECT, SERVICES, AFTER, TAIL, FOLLOW)
                         .streams(LogRequest.Events.class, RestRoutes::events),
                 route("GET /v1/volumes", "volumes", "The volumes, and the services that use them.")
                         .sends(VolumeRequest.ListVolumes.class, "volumes", _ -> new VolumeRequest.ListVolumes()),
@@ -158,23 +141,11 @@ public final class RestRoutes {
         return List.of(
                 route("GET /v1/health", "health", "Which agent this is. It responds only if the agent's loop does.")
                         .sends(AgentRequest.CheckHealth.class, _ -> new AgentRequest.CheckHealth()),
-                route(
-                                "DELETE /v1/projects/{project}",
-                                "down",
-                                "Stop a project, dependents first, and forget it.",
-                                PROJECT,
-                                VOLUMES)
-                        .meaning(STORED)
-                        .sends(
-                                ProjectRequest.Down.class,
-                                call -> new ProjectRequest.Down(call.get(PROJECT), call.get(VOLUMES))),
-                route(
-                                "POST /v1/projects/{project}/kill",
-                                "kill",
-                                "Send a signal to the main process of services.",
-                                PROJECT,
-                                SERVICES,
-                                SIGNAL)
+                route("DELETE /v1/projects/{project}", "down", "Stop a project, dependents first, and forget it.")
+                        .with(PROJECT, VOLUMES)
+                        .changes(call -> new ProjectRequest.Down(call.get(PROJECT), call.get(VOLUMES))),
+                route("POST /v1/projects/{project}/kill", "kill", "Send a signal to the main process of services.")
+                        .with(PROJECT, SERVICES, SIGNAL)
                         .sends(ProjectRequest.Kill.class, "services", RestRoutes::kill),
                 route(
                                 "POST /v1/projects/{project}/exec",
@@ -182,7 +153,7 @@ public final class RestRoutes {
                                 "Get a grant to run one command in a running instance. It is valid once, for 60 seconds, for this user.",
                                 PROJECT)
                         .taking(Content.json(ExecRoutes.ExecRequest.class))
-                        .sends(SessionRequest.GrantExec.class, ExecRoutes::grant),
+                        .sends(SessionRequest.GrantExec.class, call -> ExecRoutes.grant(call, call.get(PROJECT))),
                 route(
                                 "POST /v1/exec",
                                 "exec",
@@ -190,7 +161,7 @@ public final class RestRoutes {
                                 GRANT)
                         .taking(Content.BYTES)
                         .runs(
-                                ExecRoutes::attach,
+                                call -> ExecRoutes.attach(call, call.get(GRANT)),
                                 Response.ok(
                                         "One record per line, with the exit code last. Empty lines are heartbeats.",
                                         Content.lines(ExecRoutes.ExecOutput.class))),
@@ -199,9 +170,8 @@ public final class RestRoutes {
                 route(
                                 "PUT /v1/secrets/{secret}",
                                 "setSecret",
-                                "Store the body as a secret's next version, and restart the services that use it.",
-                                SECRET,
-                                WAIT)
+                                "Store the body as a secret's next version, and restart the services that use it.")
+                        .with(SECRET, WAIT)
                         .taking(Content.BYTES)
                         .meaning("The version was stored. `ok` says whether those services became ready.")
                         .sends(SecretRequest.SetSecret.class, RestRoutes::setSecret),
@@ -213,34 +183,24 @@ public final class RestRoutes {
                         .sends(ImageRequest.ListImages.class, "images", _ -> new ImageRequest.ListImages()),
                 route("GET /v1/networks", "networks", "The machine's networks, and their members.")
                         .sends(NetworkRequest.ListNetworks.class, "networks", _ -> new NetworkRequest.ListNetworks()),
-                route(
-                                "POST /v1/routes/{route}/pause",
-                                "pauseRoute",
-                                "Switch a route off until its schedule next changes.",
-                                ROUTE,
-                                ROUTE_PROJECT)
+                route("POST /v1/routes/{route}/pause", "pauseRoute", "Switch a route off until its schedule changes.")
+                        .with(ROUTE, ROUTE_PROJECT)
                         .sends(RouteRequest.SwitchRoute.class, call -> switchRoute(call, false)),
-                route(
-                                "POST /v1/routes/{route}/resume",
-                                "resumeRoute",
-                                "Switch a route on until its schedule next changes.",
-                                ROUTE,
-                                ROUTE_PROJECT)
+                route("POST /v1/routes/{route}/resume", "resumeRoute", "Switch a route on until its schedule changes.")
+                        .with(ROUTE, ROUTE_PROJECT)
                         .sends(RouteRequest.SwitchRoute.class, call -> switchRoute(call, true)),
                 route("GET /v1/doctor", "doctor", "What this machine can do for services.", QUICK)
-                        .sends(
-                                AgentRequest.Diagnose.class,
-                                "checks",
-                                call -> new AgentRequest.Diagnose(call.get(QUICK))),
+                        .sends(Diagnose.class, "checks", call -> new Diagnose(call.get(QUICK))),
                 route("GET /metrics", "metrics", "Metrics in Prometheus's text format.")
                         .runs(
                                 call -> sendMetrics(call.exchange(), call.handler()),
                                 Response.ok("Done.", Content.text("text/plain"))),
-                route(
-                                "POST /v1/boot",
-                                "boot",
-                                "Boot services, if the agent has postponed that since a reboot or a halt.")
+                route("POST /v1/boot", "boot", "Boot services, if the agent postponed that after a reboot or a halt.")
                         .sends(AgentRequest.Boot.class, _ -> new AgentRequest.Boot()));
+    }
+
+    private static @Nullable String onlyProject(RestCall call) {
+        return call.get(ONLY_PROJECT).orElse(null);
     }
 
     public static ChangeMode mode(RestCall call) {
@@ -249,10 +209,7 @@ public final class RestRoutes {
 
     public static void sendMetrics(HttpExchange exchange, RequestHandler handler)
             throws IOException, InterruptedException {
-        exchange.answer(
-                200,
-                "text/plain; version=0.0.4; charset=utf-8",
-                handler.handle(new StatusRequest.Metrics()).getBytes(UTF_8));
+        exchange.answer(200, "text/plain; version=0.0.4; charset=utf-8", handler.handle(new StatusRequest.Metrics()));
     }
 
     private static LogRequest.ParsedLogs logs(RestCall call) {
@@ -265,12 +222,10 @@ public final class RestRoutes {
     }
 
     private static LogRequest.Events events(RestCall call) {
-        return new LogRequest.Events(new EventQuery(
-                call.get(ONLY_PROJECT).orElse(null),
-                call.get(SERVICES),
-                call.get(AFTER).orElse(null),
-                call.get(TAIL).orElse(LogQuery.DEFAULT_TAIL),
-                call.get(FOLLOW)));
+        Long after = call.get(AFTER).orElse(null);
+        long tail = call.get(TAIL).orElse(LogQuery.DEFAULT_TAIL);
+        return new LogRequest.Events(
+                new EventQuery(onlyProject(call), call.get(SERVICES), after, tail, call.get(FOLLOW)));
     }
 
     private static ProjectRequest.Kill kill(RestCall call) {

@@ -22,10 +22,8 @@ public record RouteDispatcher(List<RestRoute> routes) {
             }
             status = pathValues.isPresent() ? 405 : status;
         }
-        exchange.answer(
-                status,
-                new ErrorResponse(
-                        ErrorCode.NO_ROUTE, "There is no such route. An agent's GET /v1/openapi.yaml lists them."));
+        String message = "There is no such route. An agent's GET /v1/openapi.yaml lists them.";
+        exchange.answer(status, new ErrorResponse(ErrorCode.NO_ROUTE, message));
     }
 
     private static void run(RestRoute route, RestCall call) throws IOException, InterruptedException {

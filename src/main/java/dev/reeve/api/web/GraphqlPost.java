@@ -21,11 +21,9 @@ public final class GraphqlPost {
         try {
             request = exchange.body(GraphqlRequest.class, GraphqlRequest.MAX_BYTES);
         } catch (InvalidValueException invalid) {
-            exchange.answer(
-                    400,
-                    GraphqlResponse.invalid("The body must be JSON of at most " + new ByteSize(GraphqlRequest.MAX_BYTES)
-                                    + ", with a query, and perhaps variables and an operationName.")
-                            .fields());
+            String message = "The body must be JSON of at most " + new ByteSize(GraphqlRequest.MAX_BYTES)
+                    + ", with a query, and perhaps variables and an operationName.";
+            exchange.answer(400, GraphqlResponse.invalid(message).fields());
             return;
         }
         if (!exchange.header("Accept").contains(EVENTS)) {

@@ -23,6 +23,7 @@ import org.eclipse.jetty.websocket.api.Session;
 import org.eclipse.jetty.websocket.api.StatusCode;
 import org.eclipse.jetty.websocket.core.server.WebSocketServerComponents;
 import org.eclipse.jetty.websocket.server.ServerWebSocketContainer;
+import org.eclipse.jetty.websocket.server.WebSocketCreator;
 import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
@@ -56,39 +57,34 @@ public final class GraphqlSocket implements Session.Listener.AutoDemanding {
     }
 
     public static void upgrade(HttpExchange exchange, RequestHandler handler) throws IOException {
-        if (exchange.request()
-                .getHeaders()
-                .getCSV("Sec-WebSocket-Protocol", false)
-                .contains(PROTOCOL)) {
-            try (Blocker.Callback sent = Blocker.callback()) {
-                boolean upgraded = containerOf(exchange.request()
-                                .getConnectionMetaData()
-                                .getConnector()
-                                .getServer())
-                        .upgrade(
-                                (_, response, _) -> {
-                                    response.setAcceptedSubProtocol(PROTOCOL);
-                                    response.setExtensions(List.of());
-                                    return new GraphqlSocket(handler);
-                                },
-                                exchange.request(),
-                                exchange.response(),
-                                sent);
-                if (!upgraded) {
-                    sent.succeeded();
-                }
-                sent.block();
-                if (upgraded) {
-                    return;
-                }
-            } catch (RuntimeException malformed) {
-                throw new InvalidValueException("The WebSocket's handshake is malformed.");
-            }
+        List<String> protocols = exchange.request().getHeaders().getCSV("Sec-WebSocket-Protocol", false);
+        if (!protocols.contains(PROTOCOL) || !tryUpgrade(exchange, handler)) {
+            throw new InvalidValueException(
+                    "POST a query here, or open a WebSocket with the protocol " + PROTOCOL + ".");
         }
-        throw new InvalidValueException("POST a query here, or open a WebSocket with the protocol " + PROTOCOL + ".");
     }
 
-    /** Made on first use, so that a daemon that is never asked loads none of it. */
+    private static boolean tryUpgrade(HttpExchange exchange, RequestHandler handler) throws IOException {
+        Server server =
+                exchange.request().getConnectionMetaData().getConnector().getServer();
+        WebSocketCreator creator = (_, response, _) -> {
+            response.setAcceptedSubProtocol(PROTOCOL);
+            response.setExtensions(List.of());
+            return new GraphqlSocket(handler);
+        };
+        try (Blocker.Callback sent = Blocker.callback()) {
+            boolean upgraded = containerOf(server).upgrade(creator, exchange.request(), exchange.response(), sent);
+            if (!upgraded) {
+                sent.succeeded();
+            }
+            sent.block();
+            return upgraded;
+        } catch (RuntimeException malformed) {
+            throw new InvalidValueException("The WebSocket's handshake is malformed.");
+        }
+    }
+
+    /** Created on first use, so that a daemon without WebSocket clients never loads the library. */
     private static synchronized ServerWebSocketContainer containerOf(Server server) throws IOException {
         ServerWebSocketContainer container = ServerWebSocketContainer.ensure(server);
         container.setIdleTimeout(PING_INTERVAL.multipliedBy(4));
@@ -111,7 +107,7 @@ public final class GraphqlSocket implements Session.Listener.AutoDemanding {
                     if (initialised) {
                         opened.sendPing(ByteBuffer.allocate(0), Callback.NOOP);
                     } else {
-                        close(INIT_TIMEOUT, "connection_init did not come.");
+                        close(INIT_TIMEOUT, "connection_init was not sent.");
                     }
                 }
             } catch (InterruptedException shutdown) {
@@ -142,14 +138,14 @@ public final class GraphqlSocket implements Session.Listener.AutoDemanding {
             case "ping" -> sendControl("pong");
             case "pong" -> {}
             case "subscribe" -> subscribe(id, message.payload());
-            case "complete" -> Optional.ofNullable(id).map(operations::remove).ifPresent(Thread::interrupt);
+            case "complete" -> cancel(id);
             default -> close(BAD_MESSAGE, "That message has no known type.");
         }
     }
 
     private void initialise() {
         if (initialised) {
-            close(INITIALISED_TWICE, "connection_init has come twice.");
+            close(INITIALISED_TWICE, "connection_init was sent twice.");
         } else {
             initialised = true;
             sendControl("connection_ack");
@@ -173,7 +169,11 @@ public final class GraphqlSocket implements Session.Listener.AutoDemanding {
         }
     }
 
-    /** An answer without data is an operation's end, and is told by another type of message. */
+    private void cancel(@Nullable String id) {
+        Optional.ofNullable(id).map(operations::remove).ifPresent(Thread::interrupt);
+    }
+
+    /** A response without data ends the operation, and is sent as an {@code error} message. */
     private void run(String id, GraphqlRequest request) {
         try {
             GraphqlExecutor.stream(request, handler, answer -> {
@@ -192,7 +192,7 @@ public final class GraphqlSocket implements Session.Listener.AutoDemanding {
             }
         } catch (RuntimeException bug) { // On a daemon's own thread, it would end the daemon.
             LOG.error("a GraphQL operation failed", bug);
-            close(StatusCode.SERVER_ERROR, "Reeve has met a bug of its own.");
+            close(StatusCode.SERVER_ERROR, "This is a bug in Reeve.");
         }
     }
 
@@ -201,7 +201,7 @@ public final class GraphqlSocket implements Session.Listener.AutoDemanding {
         return operations.remove(id, Thread.currentThread());
     }
 
-    /** It waits, so a slow client falls behind in the logs and fills no buffer. */
+    /** Blocks until the message is sent, so that a slow client fills no buffer. */
     private void send(Map<String, Object> message) throws IOException {
         try (Blocker.Callback sent = Blocker.callback()) {
             requireNonNull(session).sendText(Json.write(message), Callback.from(sent::succeeded, sent::failed));
@@ -226,9 +226,7 @@ public final class GraphqlSocket implements Session.Listener.AutoDemanding {
 
     @Override
     public void onWebSocketClose(int code, String reason, Callback callback) {
-        operations
-                .keySet()
-                .forEach(id -> Optional.ofNullable(operations.remove(id)).ifPresent(Thread::interrupt));
+        operations.keySet().forEach(this::cancel);
         callback.succeed();
     }
 }

@@ -22,7 +22,6 @@ import java.nio.ByteBuffer;
 import java.util.Collection;
 import java.util.List;
 import java.util.Optional;
-import java.util.function.Function;
 import java.util.zip.GZIPInputStream;
 import java.util.zip.ZipException;
 import org.eclipse.jetty.http.HttpHeader;
@@ -105,12 +104,9 @@ public final class HttpExchange {
         return query().getValuesOrEmpty(name);
     }
 
-    public <T> Optional<T> parameter(String name, Function<String, T> parser) {
-        try {
-            return parameters(name).stream().findFirst().map(parser);
-        } catch (InvalidValueException invalid) {
-            throw new InvalidValueException(name + ": " + invalid.getMessage());
-        }
+    /** Returns an empty string if the parameter is absent. */
+    public String parameter(String name) {
+        return requireNonNullElse(query().getValue(name), "");
     }
 
     public void rejectParametersOtherThan(List<String> known) {
@@ -196,8 +192,12 @@ public final class HttpExchange {
         Content.Sink.write(response, true, ByteBuffer.wrap(body));
     }
 
+    public void answer(int status, String type, String body) throws IOException {
+        answer(status, type, body.getBytes(UTF_8));
+    }
+
     public void answer(int status, Object value) throws IOException {
-        answer(status, JSON, (Json.write(value) + "\n").getBytes(UTF_8));
+        answer(status, JSON, Json.write(value) + "\n");
     }
 
     /** Sends an error response. Throws if the response has begun, so that the client sees it cut short. */
@@ -207,7 +207,7 @@ public final class HttpExchange {
         }
         int status = report.code().httpStatus();
         if (header("User-Agent").startsWith("git/")) { // git shows an error only if it is plain text
-            answer(status, "text/plain; charset=utf-8", (report.message() + "\n").getBytes(UTF_8));
+            answer(status, "text/plain; charset=utf-8", report.message() + "\n");
         } else {
             answer(status, ErrorResponse.of(report));
         }

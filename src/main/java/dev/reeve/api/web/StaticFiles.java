@@ -1,9 +1,7 @@
 package dev.reeve.api.web;
 
-import static java.util.Objects.requireNonNull;
-
+import dev.reeve.base.archive.BundledFiles;
 import java.io.IOException;
-import java.io.InputStream;
 import java.util.Map;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
@@ -14,7 +12,7 @@ public final class StaticFiles {
     private static final Map<String, String> TYPES =
             Map.of("js", "text/javascript", "css", "text/css", "svg", "image/svg+xml");
 
-    /** Nothing from elsewhere, nothing inline, and no way for a script to turn text into markup. */
+    /** Forbids other origins, inline code, and turning text into markup. */
     private static final String POLICY =
             "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; connect-src 'self';"
                     + " base-uri 'none'; form-action 'none'; frame-ancestors 'none'; require-trusted-types-for 'script'; trusted-types 'none'";
@@ -26,7 +24,7 @@ public final class StaticFiles {
         return path.equals("/") || (file.matches() && StaticFiles.class.getResource(file.group(1)) != null);
     }
 
-    /** For every answer that a browser may get. */
+    /** Call for every response that a browser may get. */
     public static void setSecurityHeaders(HttpExchange exchange) {
         exchange.setHeader("Content-Security-Policy", POLICY);
         exchange.setHeader("X-Content-Type-Options", "nosniff");
@@ -38,10 +36,7 @@ public final class StaticFiles {
     public static void send(HttpExchange exchange) throws IOException {
         Matcher file = FILE.matcher(exchange.path());
         boolean index = !file.matches();
-        try (InputStream page =
-                requireNonNull(StaticFiles.class.getResourceAsStream(index ? "index.html" : file.group(1)))) {
-            exchange.answer(
-                    200, (index ? "text/html" : TYPES.get(file.group(2))) + "; charset=utf-8", page.readAllBytes());
-        }
+        String text = BundledFiles.read(StaticFiles.class, index ? "index.html" : file.group(1));
+        exchange.answer(200, (index ? "text/html" : TYPES.get(file.group(2))) + "; charset=utf-8", text);
     }
 }

@@ -10,8 +10,8 @@ import java.util.concurrent.CountDownLatch;
 import java.util.concurrent.TimeUnit;
 
 /**
- * A streamed response that is written to while it has nothing to say. Only a write finds out that the client has gone,
- * and the request's thread is then interrupted, even in the middle of a search.
+ * A streamed response that sends filler while it is idle, because only a write detects a disconnected client. That
+ * interrupts the request's thread, even during a search.
  */
 final class StreamHeartbeat implements StreamSink<String>, AutoCloseable {
     private static final Duration INTERVAL = Duration.ofSeconds(2);
@@ -27,7 +27,7 @@ final class StreamHeartbeat implements StreamSink<String>, AutoCloseable {
         this.filler = filler;
     }
 
-    /** Call on the request's thread. {@code filler} must mean nothing to the client. */
+    /** Call on the request's thread. {@code filler} must be text that the client ignores. */
     static StreamHeartbeat start(OutputStream output, String filler) {
         StreamHeartbeat heartbeat = new StreamHeartbeat(output, filler);
         Thread.startVirtualThread(heartbeat::run);

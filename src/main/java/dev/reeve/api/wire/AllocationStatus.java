@@ -28,4 +28,12 @@ public record AllocationStatus(
     public AllocationStatus at(Map<String, String> newAddresses) {
         return new AllocationStatus(id, generation, sighting, gone, refusal, serving, newAddresses, volumes);
     }
+
+    public AllocationStatus withGeneration(long changed) {
+        return new AllocationStatus(id, changed, sighting, gone, refusal, serving, addresses, volumes);
+    }
+
+    public AllocationStatus withReport(InstanceReport changed) {
+        return new AllocationStatus(id, generation, changed, gone, refusal, serving, addresses, volumes);
+    }
 }

@@ -126,12 +126,12 @@ public final class ClientCall implements SessionClient.Controls {
 
     /** A failure to read the input ends the call, so that the other end never mistakes partial input for all of it. */
     private void feed() {
-        byte[] piece = new byte[CHUNK_BYTES];
+        byte[] chunk = new byte[CHUNK_BYTES];
         try {
             for (int count = 0; count >= 0; ) {
                 window.acquire();
-                count = streams.in().read(piece);
-                frames.send('I', Arrays.copyOf(piece, Math.max(0, count)));
+                count = streams.in().read(chunk);
+                frames.send('I', Arrays.copyOf(chunk, Math.max(0, count)));
             }
         } catch (IOException | InterruptedException over) {
             pipe.close();

@@ -39,7 +39,7 @@ public record DuplexStream(InputStream in, OutputStream out, Runnable closer) im
                 to.flush();
             }
         } catch (IOException ended) {
-            // The two ends find that out by the closing.
+            // The caller closes the other stream, which tells its peer.
         }
     }
 }

@@ -90,7 +90,11 @@ public sealed interface LinkMessage {
             List<Secret> secrets,
             List<PeerList> rosters,
             long digest)
-            implements LinkMessage {}
+            implements LinkMessage {
+        public Delivery with(List<Secret> plain) {
+            return new Delivery(cursor, whole, terms, assignments, withdrawn, plain, rosters, digest);
+        }
+    }
 
     /** {@code stamp} distinguishes it from another secret of that version, which a restored server may create. */
     record Secret(String name, long version, long stamp, String base64) {

@@ -39,11 +39,8 @@ public final class LogResumption implements StreamSink<LogEntry> {
         if (caughtUpAt == null) {
             return query;
         }
-        return new LogQuery(
-                LogQuery.ALL,
-                Collections.max(List.of(query.since(), began, caughtUpAt.minus(OVERLAP))),
-                query.level(),
-                true);
+        Instant since = Collections.max(List.of(query.since(), began, caughtUpAt.minus(OVERLAP)));
+        return new LogQuery(LogQuery.ALL, since, query.level(), true);
     }
 
     @Override
@@ -52,9 +49,8 @@ public final class LogResumption implements StreamSink<LogEntry> {
         if (seen != null
                 && !entry.time().isAfter(seen.time())
                 && (seen.count() > 0 || entry.time().isBefore(seen.time()))) {
-            toSkip.put(
-                    entry.source(),
-                    new Mark(seen.time(), seen.count() - (entry.time().equals(seen.time()) ? 1 : 0)));
+            int remaining = seen.count() - (entry.time().equals(seen.time()) ? 1 : 0);
+            toSkip.put(entry.source(), new Mark(seen.time(), remaining));
             return;
         }
         marks.merge(

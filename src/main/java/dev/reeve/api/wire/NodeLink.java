@@ -105,14 +105,13 @@ public final class NodeLink implements AutoCloseable {
 
     private void post(char type, int id, byte[] bytes) {
         if (!closed.isDone()) {
-            outbox.add(new Outgoing(
-                    type,
-                    ByteBuffer.allocate(Integer.BYTES + bytes.length).putInt(id).put(bytes),
-                    new CompletableFuture<>()));
+            ByteBuffer payload =
+                    ByteBuffer.allocate(Integer.BYTES + bytes.length).putInt(id).put(bytes);
+            outbox.add(new Outgoing(type, payload, new CompletableFuture<>()));
         }
     }
 
-    @SuppressWarnings("ByteBufferBackingArray") // each was made whole for its frame
+    @SuppressWarnings("ByteBufferBackingArray") // each buffer wraps exactly one frame
     private void write() {
         Outgoing next = null;
         try {

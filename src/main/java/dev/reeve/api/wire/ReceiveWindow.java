@@ -36,10 +36,10 @@ final class ReceiveWindow extends ChunkInputStream {
 
     @Override
     protected ByteBuffer nextChunk() throws InterruptedException {
-        ByteBuffer piece = chunks.take();
-        if (piece.hasRemaining()) {
+        ByteBuffer chunk = chunks.take();
+        if (chunk.hasRemaining()) {
             taken.run();
         }
-        return piece;
+        return chunk;
     }
 }

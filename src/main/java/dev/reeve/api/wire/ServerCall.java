@@ -13,12 +13,12 @@ import dev.reeve.api.request.CallContext;
 import dev.reeve.api.request.Caller;
 import dev.reeve.api.request.Reply;
 import dev.reeve.api.request.Request;
+import dev.reeve.base.archive.BulkInputStream;
 import dev.reeve.base.error.ErrorCode;
 import dev.reeve.base.error.InvalidValueException;
 import dev.reeve.base.json.Json;
 import dev.reeve.base.value.Signal;
 import dev.reeve.core.lifecycle.Plan;
-import java.io.FilterInputStream;
 import java.io.IOException;
 import java.io.InputStream;
 import java.nio.ByteBuffer;
@@ -64,17 +64,17 @@ public final class ServerCall {
      * Serves one call, and closes the pipe. It returns when the caller disconnects, which interrupts any unfinished
      * work.
      */
-    public static void serve(DuplexStream pipe, Handler answerer) {
-        serve(pipe, List.of(), answerer);
+    public static void serve(DuplexStream pipe, Handler handler) {
+        serve(pipe, List.of(), handler);
     }
 
     /** The same on a server, which first sends the fingerprints that identify the fleet's servers from now on. */
-    public static void serve(DuplexStream pipe, List<String> authorities, Handler answerer) {
+    public static void serve(DuplexStream pipe, List<String> authorities, Handler handler) {
         ServerCall callee = new ServerCall(pipe);
         Thread worker = null;
         try (pipe) {
             FrameStream.Frame request = callee.frames.receive();
-            Thread working = Thread.startVirtualThread(() -> callee.work(request, authorities, answerer));
+            Thread working = Thread.startVirtualThread(() -> callee.work(request, authorities, handler));
             worker = working;
             Thread.startVirtualThread(() -> callee.keepAlive(working));
             while (true) {
@@ -98,19 +98,19 @@ public final class ServerCall {
     }
 
     private void dispatch(FrameStream.Frame frame) throws IOException {
-        SessionClient.Controls steering = controls;
+        SessionClient.Controls current = controls;
         if (frame.type() == 'I') {
             input.add(ByteBuffer.wrap(frame.payload()));
-        } else if (frame.type() == 'K' && steering != null) {
-            steering.interrupt();
-        } else if (frame.type() == 'S' && steering != null) {
-            steering.signal(frame.json(Signal.class));
-        } else if (frame.type() == 'W' && steering != null) {
-            steering.resize(frame.json(Invocation.Size.class));
+        } else if (frame.type() == 'K' && current != null) {
+            current.interrupt();
+        } else if (frame.type() == 'S' && current != null) {
+            current.signal(frame.json(Signal.class));
+        } else if (frame.type() == 'W' && current != null) {
+            current.resize(frame.json(Invocation.Size.class));
         }
     }
 
-    private void work(FrameStream.Frame request, List<String> authorities, Handler answerer) {
+    private void work(FrameStream.Frame request, List<String> authorities, Handler handler) {
         try {
             RequestEnvelope envelope = request.json(RequestEnvelope.class);
             if (envelope.protocol() != LinkMessage.PROTOCOL) {
@@ -122,7 +122,7 @@ public final class ServerCall {
             }
             CallContext call = new CallContext(Caller.ANONYMOUS, progress(), items(), streams());
             frames.sendJson(
-                    'R', answerer.answer(envelope.ask(), envelope.user(), call).value());
+                    'R', handler.answer(envelope.ask(), envelope.user(), call).value());
         } catch (InterruptedException ended) {
             frames.sendQuietly('F', new Failure(ErrorCode.INTERRUPTED.wire(), "the call was ended", null));
         } catch (IOException | RuntimeException failure) {
@@ -166,28 +166,24 @@ public final class ServerCall {
 
     /** The caller's input is not requested until it is first read here. */
     private SessionClient streams() {
-        InputStream asked = new FilterInputStream(input) {
-            @Override
-            public int read() throws IOException {
-                askForInput();
-                return super.read();
-            }
+        InputStream onDemand = new BulkInputStream() {
 
             @Override
             public int read(byte[] bytes, int offset, int length) throws IOException {
-                askForInput();
-                return super.read(bytes, offset, length);
+                if (!wantsInput.getAndSet(true)) {
+                    frames.signal('G');
+                }
+                return input.read(bytes, offset, length);
+            }
+
+            @Override
+            public int available() {
+                return input.available();
             }
         };
-        return new SessionClient(asked, frames.stream('O'), frames.stream('E'), given -> {
+        return new SessionClient(onDemand, frames.stream('O'), frames.stream('E'), given -> {
             controls = given;
             frames.sendQuietly('B', new SessionStarted(given.takesSignals()));
         });
-    }
-
-    private void askForInput() {
-        if (!wantsInput.getAndSet(true)) {
-            frames.signal('G');
-        }
     }
 }

@@ -25,10 +25,8 @@ final class ActiveCalls {
     void endRevokedOrExpired(Ledger ledger, MonotonicTime now) {
         open.forEach((end, credential) -> {
             if (!credential.isEmpty()
-                    && ledger.credentials
-                            .find(credential)
-                            .filter(known -> !known.expires().hasCome(now))
-                            .isEmpty()) {
+                    && !ledger.credentials.matches(
+                            credential, known -> !known.expires().hasCome(now))) {
                 end.run();
             }
         });

@@ -16,7 +16,7 @@ import dev.reeve.manifest.spec.ServiceSpec;
 import dev.reeve.server.fleet.ledger.Allocation;
 import dev.reeve.server.fleet.ledger.EnrolledNode;
 import dev.reeve.server.fleet.ledger.Ledger;
-import dev.reeve.server.fleet.ledger.LedgerRecords;
+import dev.reeve.server.fleet.ledger.LedgerRecords.SealedSecret;
 import dev.reeve.server.fleet.ledger.LedgerTable;
 import dev.reeve.server.fleet.store.FleetStore;
 import java.io.IOException;
@@ -36,30 +36,19 @@ final class AssignmentSender {
     private static final Logger LOG = LoggerFactory.getLogger(AssignmentSender.class);
 
     /** A delivery whose secrets are still encrypted. */
-    record SealedDelivery(LinkMessage.Delivery delivery, Set<LedgerRecords.SealedSecret> secrets) {
+    record SealedDelivery(LinkMessage.Delivery delivery, Set<SealedSecret> secrets) {
         LinkMessage.Delivery unsealed(FleetVault vault) {
             List<LinkMessage.Secret> opened = new ArrayList<>();
-            for (LedgerRecords.SealedSecret secret : secrets) {
+            for (SealedSecret secret : secrets) {
                 try {
-                    opened.add(new LinkMessage.Secret(
-                            secret.name(),
-                            secret.version(),
-                            secret.created(),
-                            vault.open(secret).revealInBase64()));
+                    String base64 = vault.open(secret).revealInBase64();
+                    opened.add(new LinkMessage.Secret(secret.name(), secret.version(), secret.created(), base64));
                 } catch (IOException | IllegalArgumentException damaged) {
                     // The node then fails only the services that need it.
                     LOG.error("cannot open the secret {}: {}", secret.name(), damaged.getMessage());
                 }
             }
-            return new LinkMessage.Delivery(
-                    delivery.cursor(),
-                    delivery.whole(),
-                    delivery.terms(),
-                    delivery.assignments(),
-                    delivery.withdrawn(),
-                    opened,
-                    delivery.rosters(),
-                    delivery.digest());
+            return delivery.with(opened);
         }
     }
 
@@ -86,15 +75,15 @@ final class AssignmentSender {
     }
 
     /** A node whose cursor is not in the log, because the log was compacted or restored, gets its whole state. */
-    Optional<SealedDelivery> next(Ledger ledger, boolean asked, MonotonicTime now) throws IOException {
+    Optional<SealedDelivery> next(Ledger ledger, boolean resync, MonotonicTime now) throws IOException {
         FleetStore.Head head = ledger.pendingWrites().head();
-        boolean astray =
+        boolean outsideLog =
                 !cursor.epoch().equals(head.epoch()) || cursor.seq() > head.seq() || cursor.seq() < head.floor();
-        needsFullDelivery |= asked || astray;
+        needsFullDelivery |= resync || outsideLog;
         // A node removes whatever a whole delivery lacks.
         boolean whole = needsFullDelivery && canDeliverAll(ledger);
         needsFullDelivery &= !whole;
-        long after = whole || astray ? 0 : cursor.seq();
+        long after = whole || outsideLog ? 0 : cursor.seq();
         cursor = new LinkMessage.Cursor(head.epoch(), head.seq());
         List<Assignment> assignments = new ArrayList<>();
         List<InstanceId> withdrawn = new ArrayList<>();
@@ -105,12 +94,7 @@ final class AssignmentSender {
             Allocation allocation = row.getValue().value();
             if (allocation != null) {
                 projects.add(allocation.id().project());
-                digest += Assignment.digest(
-                        allocation.id(),
-                        allocation.serial(),
-                        allocation.generation(),
-                        allocation.order(),
-                        allocation.revision());
+                digest += allocation.digest();
                 if (allocation.generation() > after) {
                     Optional<Assignment> assignment = assignment(ledger, allocation);
                     assignment.ifPresent(assignments::add);
@@ -120,16 +104,23 @@ final class AssignmentSender {
                 withdrawn.add(Allocation.instanceOf(row.getKey()));
             }
         }
-        List<PeerList> rosters = changedPeerLists(ledger, projects);
+        List<PeerList> peerLists = changedPeerLists(ledger, projects);
         NodeConfig config = nodeConfig(ledger, projects, now);
-        boolean sameTerms = config.equals(configSent);
+        boolean sameConfig = config.equals(configSent);
         configSent = config;
-        if (!whole && sameTerms && assignments.isEmpty() && withdrawn.isEmpty() && rosters.isEmpty()) {
+        if (!whole && sameConfig && assignments.isEmpty() && withdrawn.isEmpty() && peerLists.isEmpty()) {
             return Optional.empty();
         }
         return Optional.of(new SealedDelivery(
                 new LinkMessage.Delivery(
-                        cursor, whole, sameTerms ? null : config, assignments, withdrawn, List.of(), rosters, digest),
+                        cursor,
+                        whole,
+                        sameConfig ? null : config,
+                        assignments,
+                        withdrawn,
+                        List.of(),
+                        peerLists,
+                        digest),
                 assignments.stream()
                         .filter(assignment -> assignment.order() != DesiredState.REMOVE)
                         .flatMap(assignment -> FleetVault.usedBy(ledger, assignment.spec()))
@@ -144,25 +135,15 @@ final class AssignmentSender {
 
     /** Empty if its spec or one of its secrets cannot be read. */
     private static Optional<Assignment> assignment(Ledger ledger, Allocation allocation) {
-        ServiceSpec spec;
         try {
-            spec = ledger.specOf(allocation);
+            ServiceSpec spec = ledger.specOf(allocation);
             if (allocation.order() != DesiredState.REMOVE) {
-                List<LedgerRecords.SealedSecret> _ =
-                        FleetVault.usedBy(ledger, spec).toList();
+                List<SealedSecret> _ = FleetVault.usedBy(ledger, spec).toList();
             }
+            return Optional.of(allocation.assignment(spec));
         } catch (RefusedException damaged) {
             return Optional.empty();
         }
-        return Optional.of(new Assignment(
-                allocation.id(),
-                allocation.serial(),
-                allocation.generation(),
-                allocation.order(),
-                allocation.revision(),
-                allocation.attempt(),
-                allocation.dependencyUnready(),
-                spec));
     }
 
     private List<PeerList> changedPeerLists(Ledger ledger, Set<String> projects) {

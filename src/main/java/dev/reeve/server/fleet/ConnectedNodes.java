@@ -3,13 +3,11 @@ package dev.reeve.server.fleet;
 import static java.util.Objects.requireNonNullElse;
 
 import dev.reeve.api.wire.DuplexStream;
-import dev.reeve.api.wire.NodeLink;
 import dev.reeve.base.tls.BearerToken;
 import dev.reeve.base.tls.CertificateAuthority;
 import dev.reeve.manifest.ServerAddress;
 import dev.reeve.manifest.settings.FleetSettings;
 import dev.reeve.server.fleet.ledger.Ledger;
-import dev.reeve.server.fleet.ledger.NodeConnection;
 import java.io.IOException;
 import java.util.Map;
 import java.util.Optional;
@@ -39,19 +37,13 @@ final class ConnectedNodes implements LedgerLoop.Observer {
 
     void serve(CertificateAuthority.Subject node, DuplexStream pipe, String from, ServerAddress here)
             throws IOException, InterruptedException {
-        NodeReportHandler reportHandler = new NodeReportHandler(node.node(), node.id(), BearerToken.newId());
-        NodeSession session =
-                new NodeSession(loop, trust, vault, settings, node, reportHandler, new NodeLink(pipe, null));
+        NodeSession session = new NodeSession(loop, trust, vault, settings, node, pipe);
+        String via = requireNonNullElse(settings.address(), here).toString();
         try {
             session.run(
-                    (facts, now) -> new NodeConnection(
-                            reportHandler.link(),
-                            server,
-                            requireNonNullElse(settings.address(), here).toString(),
-                            from,
-                            facts,
-                            NodeConnection.Presence.HEARD,
-                            now),
+                    server,
+                    via,
+                    from,
                     () -> Optional.ofNullable(sessions.put(node.node(), session))
                             .ifPresent(NodeSession::close));
         } finally {

@@ -10,7 +10,7 @@ import dev.reeve.base.value.Values;
 import dev.reeve.core.lifecycle.MonotonicTime;
 import dev.reeve.manifest.ServerNames;
 import dev.reeve.server.fleet.ledger.Ledger;
-import dev.reeve.server.fleet.ledger.LedgerRecords;
+import dev.reeve.server.fleet.ledger.LedgerRecords.Credential;
 import java.io.IOException;
 import java.time.Instant;
 import java.util.Comparator;
@@ -31,9 +31,9 @@ record CredentialOperations(LedgerLoop loop, FleetAuthority trust, FleetAudit au
 
     private List<FleetRecords.CredentialInfo> list() throws IOException, InterruptedException {
         return loop.read((ledger, _) -> ledger.credentials.all().stream()
-                .sorted(Comparator.comparing(LedgerRecords.Credential::name))
+                .sorted(Comparator.comparing(Credential::name))
                 .map(known -> new FleetRecords.CredentialInfo(
-                        known.name(), known.readOnly(), Fleet.instant(known.created()), expiry(known.expires())))
+                        known.name(), known.readOnly(), Ledger.instant(known.created()), expiry(known.expires())))
                 .toList());
     }
 
@@ -48,8 +48,7 @@ record CredentialOperations(LedgerLoop loop, FleetAuthority trust, FleetAudit au
                         "There is a credential " + name + " already. Revoke it, or choose another name.");
             }
             MonotonicTime expires = request.lifetime() == null ? MonotonicTime.NEVER : now.plus(request.lifetime());
-            ledger.credentials.put(
-                    token.id(), new LedgerRecords.Credential(name, request.readOnly(), token.digest(), now, expires));
+            ledger.credentials.put(token.id(), new Credential(name, request.readOnly(), token.digest(), now, expires));
             audit.write(ledger, now, "");
             return new FleetRecords.IssuedToken(token.reveal(), expiry(expires), token.authority());
         });
@@ -68,14 +67,12 @@ record CredentialOperations(LedgerLoop loop, FleetAuthority trust, FleetAudit au
 
     private static Optional<String> idOf(Ledger ledger, String name) {
         return ledger.credentials.keys("").stream()
-                .filter(id -> ledger.credentials
-                        .find(id)
-                        .filter(known -> known.name().equals(name))
-                        .isPresent())
+                .filter(id ->
+                        ledger.credentials.matches(id, known -> known.name().equals(name)))
                 .findFirst();
     }
 
     private static @Nullable Instant expiry(MonotonicTime moment) {
-        return moment.equals(MonotonicTime.NEVER) ? null : Fleet.instant(moment);
+        return moment.equals(MonotonicTime.NEVER) ? null : Ledger.instant(moment);
     }
 }

@@ -16,15 +16,18 @@ import dev.reeve.manifest.spec.Placement;
 import dev.reeve.manifest.spec.Subnet;
 import dev.reeve.server.fleet.ledger.EnrolledNode;
 import dev.reeve.server.fleet.ledger.Ledger;
-import dev.reeve.server.fleet.ledger.LedgerRecords;
+import dev.reeve.server.fleet.ledger.LedgerRecords.Applicant;
+import dev.reeve.server.fleet.ledger.LedgerRecords.JoinToken;
 import java.io.IOException;
 import java.time.Duration;
+import java.util.Collections;
 import java.util.List;
 import java.util.Map;
 import java.util.NavigableMap;
 import java.util.Optional;
 import java.util.TreeMap;
 import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
 
 /** Enrols machines as nodes, with a token or after approval. */
 record EnrolmentOperations(LedgerLoop loop, FleetAuthority trust, FleetSettings settings) {
@@ -40,11 +43,9 @@ record EnrolmentOperations(LedgerLoop loop, FleetAuthority trust, FleetSettings 
         BearerToken token = BearerToken.generate(trust.pins(trust.current()).getFirst());
         return loop.change((ledger, now) -> {
             MonotonicTime expires = now.plus(request.lifetime());
-            ledger.tokens.put(
-                    token.id(),
-                    new LedgerRecords.JoinToken(token.digest(), request.node(), request.labels(), expires, ""));
+            ledger.tokens.put(token.id(), new JoinToken(token.digest(), request.node(), request.labels(), expires, ""));
             audit.write(ledger, now, token.id() + (request.node() == null ? "" : " for " + request.node()));
-            return new FleetRecords.IssuedToken(token.reveal(), Fleet.instant(expires), token.authority());
+            return new FleetRecords.IssuedToken(token.reveal(), Ledger.instant(expires), token.authority());
         });
     }
 
@@ -66,15 +67,15 @@ record EnrolmentOperations(LedgerLoop loop, FleetAuthority trust, FleetSettings 
     private EnrolledNode redeem(Ledger ledger, EnrolmentRequest request, String text, String from, MonotonicTime now) {
         RefusedException unknown = new RefusedException(
                 ErrorCode.UNKNOWN_TOKEN, "The fleet does not know this token. Get one with `reeve node token`.");
-        BearerToken pass = BearerToken.read(text).orElseThrow(() -> unknown);
-        LedgerRecords.JoinToken token = ledger.tokens
-                .find(pass.id())
-                .filter(known -> pass.matches(known.digest()))
+        BearerToken bearer = BearerToken.read(text).orElseThrow(() -> unknown);
+        JoinToken token = ledger.tokens
+                .find(bearer.id())
+                .filter(known -> bearer.matches(known.digest()))
                 .orElseThrow(() -> unknown);
         if (token.expires().hasCome(now)) {
             throw new RefusedException(
                     ErrorCode.EXPIRED_JOIN_TOKEN,
-                    "The token expired at " + Fleet.instant(token.expires()) + ". Get a new one.");
+                    "The token expired at " + Ledger.instant(token.expires()) + ". Get a new one.");
         }
         if (!token.usedBy().isEmpty()) {
             return joined(ledger, request)
@@ -87,7 +88,7 @@ record EnrolmentOperations(LedgerLoop loop, FleetAuthority trust, FleetSettings 
                     ErrorCode.WRONG_NODE,
                     "The token is for the node " + token.node() + ". Add --name " + token.node() + ".");
         }
-        if (token.node() == null && ledger.nodes.find(request.name()).isPresent()) {
+        if (token.node() == null && ledger.nodes.has(request.name())) {
             throw new RefusedException(ErrorCode.NAME_TAKEN, taken(request.name()));
         }
         List<String> lacking = NodeOperations.volumesOn(ledger, request.name()).stream()
@@ -100,81 +101,68 @@ record EnrolmentOperations(LedgerLoop loop, FleetAuthority trust, FleetSettings 
                             + ". To give those up, run `reeve node revoke` and `reeve node rm --forget-volumes` first.");
         }
         ledger.tokens.put(
-                pass.id(),
-                new LedgerRecords.JoinToken(
-                        token.digest(), token.node(), token.labels(), token.expires(), request.key()));
-        FleetAudit.append(
-                ledger,
-                now,
-                "(node)",
-                "node_join",
-                request.name() + " from " + from + " with the token " + pass.id(),
-                "done");
+                bearer.id(),
+                new JoinToken(token.digest(), token.node(), token.labels(), token.expires(), request.key()));
+        String subject = request.name() + " from " + from + " with the token " + bearer.id();
+        FleetAudit.append(ledger, now, "(node)", "node_join", subject, "done");
         return enrol(ledger, request.name(), request.key(), token.labels(), now);
     }
 
+    /** Records a request for approval. Returns the node once it has been approved. */
     private Optional<EnrolledNode> apply(Ledger ledger, EnrolmentRequest request, String from, MonotonicTime now) {
         String code = NodeKeyPair.approvalCode(request.key());
-        Optional<LedgerRecords.Applicant> known = ledger.applicants.find(code);
-        if (known.filter(LedgerRecords.Applicant::approved).isPresent()) {
+        Optional<Applicant> known = ledger.applicants.find(code);
+        if (known.filter(Applicant::approved).isPresent()) {
             return Optional.of(joined(ledger, request)
                     .orElseThrow(
                             () -> new RefusedException(ErrorCode.REVOKED_KEY, "The fleet has revoked that approval.")));
         }
-        List<LedgerRecords.Applicant> waiting = ledger.applicants.all().stream()
-                .filter(applicant -> !applicant.approved())
-                .toList();
-        if (known.isEmpty()
-                && (waiting.size() >= MAX_APPLICANTS
-                        || waiting.stream()
-                                        .filter(applicant -> applicant.address().equals(from))
-                                        .count()
-                                >= MAX_APPLICANTS_OF_ADDRESS)) {
+        List<String> waiting =
+                ledger.pendingApplicants().stream().map(Applicant::address).toList();
+        boolean full =
+                waiting.size() >= MAX_APPLICANTS || Collections.frequency(waiting, from) >= MAX_APPLICANTS_OF_ADDRESS;
+        if (known.isEmpty() && full) {
             throw new RefusedException(ErrorCode.TOO_MANY, "Too many machines wait to be approved. Join with a token.");
         }
         if (known.filter(applicant -> applicant.name().equals(request.name())).isEmpty()) {
-            ledger.applicants.put(
-                    code,
-                    new LedgerRecords.Applicant(
-                            request.name(), request.key(), from, now.plus(APPLICATION_LIFETIME), false));
+            MonotonicTime expires = now.plus(APPLICATION_LIFETIME);
+            ledger.applicants.put(code, new Applicant(request.name(), request.key(), from, expires, false));
         }
         return Optional.empty();
     }
 
     String approve(NodeRequest.ApproveNode request, FleetAudit audit) throws IOException, InterruptedException {
+        String name = request.node();
         return loop.change((ledger, now) -> {
-            List<LedgerRecords.Applicant> matching = ledger.applicants.all().stream()
-                    .filter(applicant ->
-                            !applicant.approved() && applicant.name().equals(request.node()))
-                    .filter(applicant -> request.code() == null
-                            || NodeKeyPair.approvalCode(applicant.key()).equals(request.code()))
-                    .toList();
-            if (matching.size() != 1) {
-                throw new RefusedException(
-                        matching.isEmpty() ? ErrorCode.NOT_FOUND : ErrorCode.CONFLICT,
-                        matching.isEmpty()
-                                ? "No machine waits to join as " + Values.quote(request.node())
-                                        + (request.code() == null ? "" : " with that code") + ". See `reeve node ls`."
-                                : "Several machines ask to join as " + request.node()
-                                        + ". Add --code with the one that yours shows.");
+            Applicant applicant = applicant(ledger, name, request.code());
+            if (ledger.nodes.has(name)) {
+                throw new RefusedException(ErrorCode.CONFLICT, taken(name));
             }
-            if (ledger.nodes.find(request.node()).isPresent()) {
-                throw new RefusedException(ErrorCode.CONFLICT, taken(request.node()));
-            }
-            LedgerRecords.Applicant applicant = matching.getFirst();
             String code = NodeKeyPair.approvalCode(applicant.key());
-            ledger.applicants.put(
-                    code,
-                    new LedgerRecords.Applicant(
-                            applicant.name(),
-                            applicant.key(),
-                            applicant.address(),
-                            now.plus(APPLICATION_LIFETIME),
-                            true));
+            MonotonicTime expires = now.plus(APPLICATION_LIFETIME);
+            ledger.applicants.put(code, new Applicant(name, applicant.key(), applicant.address(), expires, true));
             audit.write(ledger, now, " from " + applicant.address() + " with the code " + code);
-            enrol(ledger, request.node(), applicant.key(), Map.of(), now);
+            enrol(ledger, name, applicant.key(), Map.of(), now);
             return code;
         });
+    }
+
+    private static Applicant applicant(Ledger ledger, String name, @Nullable String code) {
+        List<Applicant> matching = ledger.pendingApplicants().stream()
+                .filter(applicant -> applicant.name().equals(name))
+                .filter(applicant -> code == null || code.equals(NodeKeyPair.approvalCode(applicant.key())))
+                .toList();
+        if (matching.isEmpty()) {
+            String which = Values.quote(name) + (code == null ? "" : " with that code");
+            throw new RefusedException(
+                    ErrorCode.NOT_FOUND, "No machine waits to join as " + which + ". See `reeve node ls`.");
+        }
+        if (matching.size() > 1) {
+            throw new RefusedException(
+                    ErrorCode.CONFLICT,
+                    "Several machines ask to join as " + name + ". Add --code with the one that yours shows.");
+        }
+        return matching.getFirst();
     }
 
     private static String taken(String name) {
@@ -195,18 +183,18 @@ record EnrolmentOperations(LedgerLoop loop, FleetAuthority trust, FleetSettings 
 
     /** A node that replaces one of the same name inherits its subnet, settings, allocations and volumes. */
     private EnrolledNode enrol(Ledger ledger, String name, String key, Map<String, String> labels, MonotonicTime now) {
-        if (ledger.revokedIds.find(idOf(key)).isPresent()) {
+        if (ledger.revokedIds.has(idOf(key))) {
             throw new RefusedException(ErrorCode.REVOKED_KEY, "The fleet has revoked a node with this key.");
         }
         Optional<EnrolledNode> former = ledger.nodes.find(name);
         former.filter(node -> !node.id().equals(idOf(key))).ifPresent(node -> ledger.revokedIds.put(node.id(), name));
-        EnrolledNode.Settings wishes =
+        EnrolledNode.Settings kept =
                 former.map(EnrolledNode::wishes).orElse(new EnrolledNode.Settings(Map.of(), false, 0, 0));
         EnrolledNode node = new EnrolledNode(
                 name,
                 idOf(key),
                 former.map(EnrolledNode::subnet).orElseGet(() -> freeSubnet(ledger)),
-                wishes.labelled(labels),
+                kept.labelled(labels),
                 new EnrolledNode.Keyring("", now, now.plus(settings.certificateLifetime())),
                 false);
         ledger.nodes.put(name, node);

@@ -13,12 +13,12 @@ import dev.reeve.base.error.ConnectionLostException;
 import dev.reeve.base.error.ErrorCode;
 import dev.reeve.base.error.RefusedException;
 import dev.reeve.base.tls.BearerToken;
-import dev.reeve.base.tls.CertificateAuthority;
-import dev.reeve.core.lifecycle.MonotonicTime;
+import dev.reeve.base.tls.CertificateAuthority.Subject;
 import dev.reeve.host.daemon.ReeveHome;
 import dev.reeve.manifest.ServerAddress;
 import dev.reeve.manifest.settings.FleetSettings;
-import dev.reeve.server.fleet.ledger.LedgerRecords;
+import dev.reeve.server.fleet.ledger.Ledger;
+import dev.reeve.server.fleet.ledger.LedgerRecords.Credential;
 import dev.reeve.server.fleet.store.CommitListener;
 import dev.reeve.server.fleet.store.StoreAddress;
 import dev.reeve.server.trust.ServerKeyStore;
@@ -27,24 +27,20 @@ import java.security.cert.X509Certificate;
 import java.time.Instant;
 import java.util.List;
 import java.util.Optional;
-import java.util.function.Supplier;
 
 /**
  * Wires a server's part in a fleet together, and authenticates its connections. Each entry point may throw {@link
  * RefusedException} or {@link ConnectionLostException}.
  */
 public final class Fleet {
+    /** Anyone may ask for a server's health, so these messages leave the details to the log. */
+    public static final String STORE_TIMEOUT = "The fleet's store does not answer.";
+
+    public static final String STORE_UNAVAILABLE = "The fleet's store cannot be used. The server's log says why.";
 
     /** Serves a connection that has been authenticated. */
     public interface ConnectionHandler {
         void serve(DuplexStream pipe) throws IOException, InterruptedException;
-    }
-
-    /** Whether a server can use its store. */
-    public enum Health {
-        OK,
-        STORE_UNAVAILABLE,
-        STORE_TIMEOUT
     }
 
     /** A caller, and the id of their credential. That is empty for a server's own host. */
@@ -62,13 +58,13 @@ public final class Fleet {
 
     /** {@code renewal} makes the server get a certificate from a new authority. */
     public Fleet(ReeveHome home, StoreAddress address, FleetSettings settings, BackgroundTasks.Step renewal) {
-        ServerKeyStore credentials = ServerKeyStore.of(home);
+        ServerKeyStore keyStore = ServerKeyStore.of(home);
         loop = new LedgerLoop(address, settings.logLength());
-        trust = new FleetAuthority(loop, credentials, renewal);
+        trust = new FleetAuthority(loop, keyStore, renewal);
         FleetVault vault = new FleetVault(trust.cipher());
         links = new ConnectedNodes(loop, trust, vault, settings);
         enrolments = new EnrolmentOperations(loop, trust, settings);
-        handler = new FleetHandler(loop, trust, vault, new NodeCaller(loop, trust, links, credentials), settings);
+        handler = new FleetHandler(loop, trust, vault, new NodeCaller(loop, trust, links, keyStore), settings);
         probe = new StoreProbe(loop, trust, links.server());
         loop.start(links);
         CommitListener.listen(address, loop::notifyCommit);
@@ -90,13 +86,9 @@ public final class Fleet {
         }
     }
 
-    static Instant instant(MonotonicTime moment) {
-        return Instant.ofEpochMilli(moment.millis());
-    }
-
-    /** Queries the store now, and returns within seconds even if the store hangs. */
-    public Health health() throws InterruptedException {
-        return probe.health();
+    /** Throws if the store cannot be used now. It returns within seconds, even if the store hangs. */
+    public void expectHealthy() throws InterruptedException {
+        probe.expectHealthy();
     }
 
     public EnrolmentRequest.Answer join(EnrolmentRequest request, String from)
@@ -104,14 +96,14 @@ public final class Fleet {
         return enrolments.join(request, from);
     }
 
-    public ConnectionHandler link(Optional<X509Certificate> shown, String from, ServerAddress here)
+    public ConnectionHandler link(Optional<X509Certificate> certificate, String from, ServerAddress here)
             throws IOException, InterruptedException {
-        CertificateAuthority.Subject node = holder(shown)
-                .filter(holder -> !holder.isServer())
+        Subject node = subjectOf(certificate)
+                .filter(subject -> !subject.isServer())
                 .orElseThrow(() -> new RefusedException(
                         ErrorCode.UNKNOWN_NODE, "The fleet did not issue this node's certificate."));
         loop.peek((ledger, _) -> {
-            if (ledger.revokedIds.find(node.id()).isPresent()) {
+            if (ledger.revokedIds.has(node.id())) {
                 throw new RefusedException(ErrorCode.REVOKED, "The fleet has revoked this node.");
             }
             return ledger.nodes
@@ -124,9 +116,9 @@ public final class Fleet {
     }
 
     /** Gives another server a channel to a node that is connected to this one. */
-    public ConnectionHandler relay(Optional<X509Certificate> shown, String node)
+    public ConnectionHandler relay(Optional<X509Certificate> certificate, String node)
             throws IOException, InterruptedException {
-        if (holder(shown).filter(CertificateAuthority.Subject::isServer).isEmpty()) {
+        if (!isServer(certificate)) {
             throw new RefusedException(ErrorCode.NOT_A_SERVER, "This route is for the fleet's servers.");
         }
         DuplexStream channel =
@@ -135,13 +127,10 @@ public final class Fleet {
     }
 
     /** A caller with a server's key is an administrator, and needs no credential. */
-    public ConnectionHandler call(Optional<X509Certificate> shown, Supplier<String> credential)
+    public ConnectionHandler call(Optional<X509Certificate> certificate, String credential)
             throws IOException, InterruptedException {
         List<String> pins = trust.pins(trust.current());
-        Login login =
-                holder(shown).filter(CertificateAuthority.Subject::isServer).isPresent()
-                        ? Login.HOST
-                        : logIn(credential.get());
+        Login login = isServer(certificate) ? Login.HOST : logIn(credential);
         RequestHandler guarded = handler.forCaller(login.caller());
         return pipe -> calls.during(login.credential(), pipe::close, () -> {
             ServerCall.serve(pipe, pins, (request, _, call) -> guarded.answer(request, call));
@@ -174,29 +163,32 @@ public final class Fleet {
                 ErrorCode.UNKNOWN_CREDENTIAL, "The fleet does not know this credential. It may have been revoked.");
         BearerToken token = BearerToken.read(text).orElseThrow(() -> unknown);
         return loop.peek((ledger, now) -> {
-            LedgerRecords.Credential credential = ledger.credentials
+            Credential credential = ledger.credentials
                     .find(token.id())
                     .filter(known -> token.matches(known.digest()))
                     .orElseThrow(() -> unknown);
             if (credential.expires().hasCome(now)) {
                 throw new RefusedException(
                         ErrorCode.EXPIRED_CREDENTIAL,
-                        "This credential expired at " + instant(credential.expires()) + ".");
+                        "This credential expired at " + Ledger.instant(credential.expires()) + ".");
             }
             return new Login(
                     new Caller(credential.name(), credential.readOnly() ? Right.READ : Right.ADMINISTER), token.id());
         });
     }
 
-    private Optional<CertificateAuthority.Subject> holder(Optional<X509Certificate> shown)
+    private boolean isServer(Optional<X509Certificate> certificate) throws IOException, InterruptedException {
+        return subjectOf(certificate).filter(Subject::isServer).isPresent();
+    }
+
+    private Optional<Subject> subjectOf(Optional<X509Certificate> certificate)
             throws IOException, InterruptedException {
-        Optional<CertificateAuthority.Subject> holder =
-                shown.isEmpty() ? Optional.empty() : trust.holderOf(shown.get());
-        if (holder.isPresent() && holder.get().expires().isBefore(Instant.now())) {
+        Optional<Subject> subject = certificate.isEmpty() ? Optional.empty() : trust.subjectOf(certificate.get());
+        if (subject.isPresent() && subject.get().expires().isBefore(Instant.now())) {
             throw new RefusedException(
                     ErrorCode.EXPIRED_CERTIFICATE,
-                    "The certificate expired at " + holder.get().expires() + ".");
+                    "The certificate expired at " + subject.get().expires() + ".");
         }
-        return holder;
+        return subject;
     }
 }

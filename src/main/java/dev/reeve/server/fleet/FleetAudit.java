@@ -10,6 +10,7 @@ import java.io.IOException;
 /**
  * One request's entry in the fleet's audit log. An operation writes it in the transaction of its change, so that neither
  * is stored without the other. If the operation succeeds without doing so, the entry is written afterwards.
+ * A request that fails has changed nothing, and leaves no entry.
  */
 final class FleetAudit implements AuditEntry {
     private static final int MAX_SUBJECT_LENGTH = 2000;
@@ -30,7 +31,7 @@ final class FleetAudit implements AuditEntry {
 
     static void append(Ledger ledger, MonotonicTime now, String user, String action, String subject, String outcome) {
         String shortened = subject.substring(0, Math.min(subject.length(), MAX_SUBJECT_LENGTH));
-        ledger.pendingWrites().add(new FleetRecords.AuditRecord(Fleet.instant(now), user, action, shortened, outcome));
+        ledger.pendingWrites().add(new FleetRecords.AuditRecord(Ledger.instant(now), user, action, shortened, outcome));
     }
 
     Caller caller() {
@@ -61,8 +62,4 @@ final class FleetAudit implements AuditEntry {
             writeSeparately(detail.isEmpty() ? subject : subject + " " + detail, "done");
         }
     }
-
-    /** A request that failed has changed nothing, so it leaves no entry. */
-    @Override
-    public void failed(Exception failure) {}
 }

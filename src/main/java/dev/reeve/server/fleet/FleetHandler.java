@@ -52,7 +52,9 @@ final class FleetHandler extends GuardedHandler<FleetAudit> {
                 new ProjectChanges(loop, changes, volumes, sessions, settings, call.progress()).answer(project);
             case LogRequest log -> stream(log, call);
             case SessionRequest<?> session -> sessions.answer(session);
-            case SecretRequest<?> secret -> new FleetSecrets(loop, changes).answer(secret, call, audit);
+            case SecretRequest.ListSecrets list -> list.reply(loop.read((ledger, _) -> FleetVault.list(ledger)));
+            case SecretRequest.SetSecret set -> set.reply(changes.setSecret(set, call.progress(), audit));
+            case SecretRequest.RemoveSecret remove -> remove.reply(changes.removeSecret(remove));
             case VolumeRequest<?> volume -> volumes.answer(volume);
             case NodeRequest<?> node ->
                 new NodeOperations(loop, new EnrolmentOperations(loop, trust, settings), audit).answer(node);

@@ -41,6 +41,7 @@ final class FleetLogs {
     private final LedgerLoop loop;
     private final NodeCaller nodeCaller;
     private final LogRequest.Logs request;
+    private final LogQuery query;
     private final CallContext call;
     private final Instant began = Instant.now();
     private final Map<String, Source> sources = new TreeMap<>();
@@ -50,22 +51,23 @@ final class FleetLogs {
         this.loop = loop;
         this.nodeCaller = nodeCaller;
         this.request = request;
+        this.query = request.query();
         this.call = call;
     }
 
     boolean run() throws IOException, InterruptedException {
         StreamSink<LogEntry> sink = call.itemsOf(request);
         try {
-            addSources(loop.read((ledger, _) -> firstNodes(ledger)), request.query());
-            for (MonotonicTime lookAt = LedgerLoop.now().plus(PAUSE); ; ) {
-                boolean over = !request.query().follow() && allHaveEnded();
+            addSources(loop.read((ledger, _) -> firstNodes(ledger)), query);
+            for (MonotonicTime refreshAt = LedgerLoop.now().plus(PAUSE); ; ) {
+                boolean finished = !query.follow() && allHaveEnded();
                 LogEntry next = next(false);
                 if (next == null) {
                     for (String note = notes.poll(); note != null; note = notes.poll()) {
                         call.progress().note("", note);
                     }
                     sink.caughtUp();
-                    if (over) {
+                    if (finished) {
                         return true;
                     }
                     next = next(true);
@@ -73,13 +75,11 @@ final class FleetLogs {
                 if (next != null) {
                     sink.accept(next);
                 }
-                if (request.query().follow() && lookAt.hasCome(LedgerLoop.now())) {
-                    lookAt = LedgerLoop.now().plus(PAUSE);
-                    Instant since =
-                            Collections.max(List.of(began, request.query().since()));
-                    addSources(
-                            loop.peek((ledger, _) -> nodes(ledger)),
-                            new LogQuery(LogQuery.ALL, since, request.query().level(), true));
+                if (query.follow() && refreshAt.hasCome(LedgerLoop.now())) {
+                    refreshAt = LedgerLoop.now().plus(PAUSE);
+                    Instant since = Collections.max(List.of(began, query.since()));
+                    LogQuery later = new LogQuery(LogQuery.ALL, since, query.level(), true);
+                    addSources(loop.peek((ledger, _) -> nodes(ledger)), later);
                 }
             }
         } finally {
@@ -117,8 +117,8 @@ final class FleetLogs {
                 .collect(Collectors.toCollection(TreeSet::new));
     }
 
-    private synchronized void addSources(Set<String> nodes, LogQuery query) {
-        nodes.forEach(node -> sources.computeIfAbsent(node, _ -> new Source(node, query)));
+    private synchronized void addSources(Set<String> nodes, LogQuery lines) {
+        nodes.forEach(node -> sources.computeIfAbsent(node, _ -> new Source(node, lines)));
     }
 
     private synchronized boolean allHaveEnded() {
@@ -127,10 +127,10 @@ final class FleetLogs {
 
     /**
      * Returns the earliest entry, once no node can still send an earlier one. Null if there is none, after a wait if
-     * {@code patient}.
+     * {@code block}.
      */
-    private synchronized @Nullable LogEntry next(boolean patient) throws InterruptedException {
-        boolean mayWait = patient && (request.query().follow() || !allHaveEnded());
+    private synchronized @Nullable LogEntry next(boolean block) throws InterruptedException {
+        boolean mayWait = block && (query.follow() || !allHaveEnded());
         while (true) {
             Optional<Source> earliest = sources.values().stream()
                     .filter(source -> !source.waiting.isEmpty())
@@ -156,32 +156,31 @@ final class FleetLogs {
         private boolean idle;
         private boolean ended;
 
-        Source(String node, LogQuery query) {
-            thread = Thread.startVirtualThread(() -> read(node, new LogResumption(query, this)));
+        Source(String node, LogQuery lines) {
+            thread = Thread.startVirtualThread(() -> read(node, new LogResumption(lines, this)));
         }
 
         private void read(String node, LogResumption resumption) {
             try {
-                for (boolean told = false; ; Thread.sleep(PAUSE)) {
+                for (boolean reported = false; ; Thread.sleep(PAUSE)) {
                     try {
+                        LogRequest.Logs logs =
+                                new LogRequest.Logs(request.project(), request.services(), resumption.nextQuery());
                         nodeCaller.call(
-                                node,
-                                new LogRequest.Logs(request.project(), request.services(), resumption.nextQuery()),
-                                call.caller(),
-                                CallContext.silent().with(request, resumption));
+                                node, logs, call.caller(), CallContext.silent().with(logs, resumption));
                     } catch (IOException | RefusedException | InvalidValueException | ConnectionLostException failure) {
-                        if (!told) {
+                        if (!reported) {
                             notes.add("the logs of " + node + " are missing: " + failure.getMessage());
                         }
-                        told = true;
+                        reported = true;
                     }
-                    rest(!request.query().follow());
-                    if (!request.query().follow()) {
+                    markIdle(!query.follow());
+                    if (!query.follow()) {
                         return;
                     }
                 }
             } catch (InterruptedException over) {
-                rest(true);
+                markIdle(true);
             }
         }
 
@@ -206,13 +205,13 @@ final class FleetLogs {
 
         @Override
         public void caughtUp() {
-            rest(false);
+            markIdle(false);
         }
 
-        private void rest(boolean forGood) {
+        private void markIdle(boolean finished) {
             synchronized (FleetLogs.this) {
                 idle = true;
-                ended |= forGood;
+                ended |= finished;
                 FleetLogs.this.notifyAll();
             }
         }

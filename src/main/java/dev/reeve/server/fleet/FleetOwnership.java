@@ -12,7 +12,7 @@ import dev.reeve.core.ownership.ResourceNameConflicts;
 import dev.reeve.manifest.ProjectOutline;
 import dev.reeve.manifest.spec.ServiceSpec;
 import dev.reeve.server.fleet.ledger.Ledger;
-import dev.reeve.server.fleet.ledger.LedgerRecords;
+import dev.reeve.server.fleet.ledger.LedgerRecords.VolumeLocation;
 import java.time.Duration;
 import java.util.List;
 import java.util.Optional;
@@ -49,10 +49,7 @@ record FleetOwnership(Ledger ledger, String project) {
     }
 
     boolean isBeingDeleted(MonotonicTime now) {
-        return ledger.deletions
-                .find(project)
-                .filter(until -> !until.hasCome(now))
-                .isPresent();
+        return ledger.deletions.matches(project, until -> !until.hasCome(now));
     }
 
     void admit(ProjectOutline manifest, List<ServiceSpec> specs, boolean takeOver, MonotonicTime now) {
@@ -151,7 +148,7 @@ record FleetOwnership(Ledger ledger, String project) {
                         || (home.project().isEmpty()
                                 && declared.contains(home.name())
                                 && home.name().startsWith(project + "_")))
-                .map(LedgerRecords.VolumeLocation::name)
+                .map(VolumeLocation::name)
                 .filter(anonymous.asMatchPredicate().negate())
                 .toList();
     }
@@ -162,8 +159,8 @@ record FleetOwnership(Ledger ledger, String project) {
                 .find(name)
                 .or(() ->
                         name.endsWith("_") ? ledger.volumes.under(name).stream().findFirst() : Optional.empty())
-                .map(LedgerRecords.VolumeLocation::project)
-                .filter(maker -> !maker.isEmpty());
+                .map(VolumeLocation::project)
+                .filter(creator -> !creator.isEmpty());
     }
 
     private String describe(ProjectOutline manifest) {

@@ -46,8 +46,8 @@ record FleetSessions(LedgerLoop loop, FleetVault vault, NodeCaller nodeCaller, F
                     .chosen(request.services());
             ProjectSnapshot snapshot = ProjectSnapshot.of(ledger, request.project());
             Map<String, Set<String>> live = new TreeMap<>();
-            snapshot.posts().forEach((id, post) -> {
-                if (chosen.contains(id.name()) && post.report().run() != null) {
+            snapshot.placements().forEach((id, placed) -> {
+                if (chosen.contains(id.name()) && placed.report().run() != null) {
                     live.computeIfAbsent(requireNonNull(snapshot.nodes().get(id)), _ -> new TreeSet<>())
                             .add(id.name());
                 }

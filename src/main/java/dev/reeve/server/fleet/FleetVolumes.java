@@ -16,7 +16,7 @@ import dev.reeve.base.error.RefusedException;
 import dev.reeve.host.volume.Volumes;
 import dev.reeve.manifest.spec.FleetSpecs;
 import dev.reeve.server.fleet.ledger.Ledger;
-import dev.reeve.server.fleet.ledger.LedgerRecords;
+import dev.reeve.server.fleet.ledger.LedgerRecords.VolumeLocation;
 import dev.reeve.server.fleet.ledger.ProjectSnapshot;
 import java.io.IOException;
 import java.time.Instant;
@@ -25,19 +25,18 @@ import java.util.LinkedHashSet;
 import java.util.List;
 import java.util.Optional;
 import java.util.Set;
-import java.util.function.Function;
 import org.jspecify.annotations.Nullable;
 
 /** Answers requests about a fleet's volumes. Each volume is on one node, which does the work. */
 record FleetVolumes(LedgerLoop loop, NodeCaller nodeCaller, FleetAudit audit, CallContext call) {
-    private record Housed(String node, boolean isNew) {}
+    private record Target(String node, boolean isNew) {}
 
     Reply answer(VolumeRequest<?> request) throws IOException, InterruptedException {
         return switch (request) {
             case VolumeRequest.ListVolumes list -> list.reply(list());
-            case VolumeRequest.CreateVolume create -> create.reply(make(create, create.node()));
+            case VolumeRequest.CreateVolume create -> create.reply(create(create, create.node()));
             case VolumeRequest.Restore restore ->
-                restore.reply(restore.snapshot() == null ? make(restore, restore.node()) : forward(restore));
+                restore.reply(restore.snapshot() == null ? create(restore, restore.node()) : forward(restore));
             case VolumeRequest.RemoveVolume remove -> remove.reply(remove(remove));
             case VolumeRequest.Snapshot snapshot -> snapshot.reply(forward(snapshot));
             case VolumeRequest.RemoveSnapshot remove -> remove.reply(forward(remove));
@@ -46,62 +45,62 @@ record FleetVolumes(LedgerLoop loop, NodeCaller nodeCaller, FleetAudit audit, Ca
     }
 
     private List<VolumeInfo> list() throws IOException, InterruptedException {
-        List<LedgerRecords.VolumeLocation> homes = loop.read((ledger, _) -> ledger.volumes.all());
-        NodeCaller.Answers<List<VolumeInfo>> answers = nodeCaller.callAll(
-                homes.stream().map(LedgerRecords.VolumeLocation::node).collect(toSet()),
-                new VolumeRequest.ListVolumes(),
-                call.caller());
+        List<VolumeLocation> locations = loop.read((ledger, _) -> ledger.volumes.all());
+        Set<String> nodes = locations.stream().map(VolumeLocation::node).collect(toSet());
+        NodeCaller.Answers<List<VolumeInfo>> answers =
+                nodeCaller.callAll(nodes, new VolumeRequest.ListVolumes(), call.caller());
         answers.failures().values().forEach(failure -> call.progress().note("", failure));
-        return homes.stream()
-                .map(home -> answers.given().getOrDefault(home.node(), List.of()).stream()
-                        .filter(volume -> volume.name().equals(home.name()))
-                        .findFirst()
-                        .orElse(new VolumeInfo(
-                                home.name(),
-                                home.project().isEmpty() ? null : home.project(),
-                                false,
-                                "unknown",
-                                "",
-                                Instant.EPOCH,
-                                List.of(),
-                                List.of(),
-                                null))
-                        .on(home.node()))
+        return locations.stream()
+                .map(location -> describe(location, answers.given().getOrDefault(location.node(), List.of())))
                 .toList();
+    }
+
+    /** Uses the node's description of the volume, if it sent one. */
+    private static VolumeInfo describe(VolumeLocation location, List<VolumeInfo> onNode) {
+        String name = location.name();
+        String project = location.project().isEmpty() ? null : location.project();
+        return onNode.stream()
+                .filter(volume -> volume.name().equals(name))
+                .findFirst()
+                .orElse(new VolumeInfo(name, project, false, "unknown", "", Instant.EPOCH, List.of(), List.of(), null))
+                .on(location.node());
     }
 
     private <T> T forward(VolumeRequest.OfVolume<T> request) throws IOException, InterruptedException {
         String node = loop.change((ledger, now) -> {
             audit.write(ledger, now, "", "begun");
-            return home(ledger, request.volume()).node();
+            return ledger.volumes
+                    .find(request.volume())
+                    .orElseThrow(() -> Volumes.unknown(request.volume(), ledger.volumes.keys("")))
+                    .node();
         });
         return nodeCaller.call(node, request, call.caller(), call);
     }
 
     /** A new volume goes to the named node, or else to the emptiest one. */
-    private <T> T make(VolumeRequest.OfVolume<T> request, @Nullable String named)
+    private <T> T create(VolumeRequest.OfVolume<T> request, @Nullable String named)
             throws IOException, InterruptedException {
         String name = request.volume();
-        Housed housed = loop.change((ledger, now) -> {
+        Target target = loop.change((ledger, now) -> {
             audit.write(ledger, now, "", "begun");
-            Optional<LedgerRecords.VolumeLocation> known = ledger.volumes.find(name);
+            Optional<VolumeLocation> known = ledger.volumes.find(name);
             if (known.isPresent() && named != null && !named.equals(known.get().node())) {
                 throw new RefusedException(
                         ErrorCode.CONFLICT,
                         "The volume " + name + " lives on " + known.get().node() + ".");
             }
-            String node = known.map(LedgerRecords.VolumeLocation::node)
+            String node = known.map(VolumeLocation::node)
                     .orElseGet(() -> named != null
                             ? NodeOperations.require(ledger, named).name()
                             : emptiest(ledger));
-            ledger.volumes.put(name, known.orElse(new LedgerRecords.VolumeLocation(name, node, "")));
-            return new Housed(node, known.isEmpty());
+            ledger.volumes.put(name, known.orElse(new VolumeLocation(name, node, "")));
+            return new Target(node, known.isEmpty());
         });
         try {
-            return nodeCaller.call(housed.node(), request, call.caller(), call);
+            return nodeCaller.call(target.node(), request, call.caller(), call);
         } catch (RefusedException | InvalidValueException | IOException failure) {
-            if (housed.isNew()) {
-                forget(ledger -> usersOf(ledger, name).isEmpty() ? List.of(name) : List.of());
+            if (target.isNew()) {
+                forgetIfUnused(name);
             }
             throw failure;
         }
@@ -114,7 +113,7 @@ record FleetVolumes(LedgerLoop loop, NodeCaller nodeCaller, FleetAudit audit, Ca
             throw Volumes.inUse(name, users);
         }
         forward(request);
-        return forget(ledger -> usersOf(ledger, name).isEmpty() ? List.of(name) : List.of());
+        return forgetIfUnused(name);
     }
 
     /**
@@ -137,15 +136,14 @@ record FleetVolumes(LedgerLoop loop, NodeCaller nodeCaller, FleetAudit audit, Ca
         } finally {
             loop.change((ledger, now) -> {
                 new FleetOwnership(ledger, project).endDeletion();
-                deletion(project, items, failures).events(Fleet.instant(now)).forEach(ledger.pendingWrites()::add);
+                deletion(project, items, failures).events(Ledger.instant(now)).forEach(ledger.pendingWrites()::add);
                 return true;
             });
         }
-        loop.read((ledger, _) -> ledger.volumes.all().stream()
-                        .filter(home -> home.project().equals(project) && ledger.isRevoked(home.node()))
-                        .toList())
-                .forEach(home ->
-                        items.add(new DataItem(DataItem.Kind.VOLUME, home.name(), home.node(), "its node is revoked")));
+        items.addAll(loop.read((ledger, _) -> ledger.volumes.all().stream()
+                .filter(volume -> volume.project().equals(project) && ledger.isRevoked(volume.node()))
+                .map(volume -> new DataItem(DataItem.Kind.VOLUME, volume.name(), volume.node(), "its node is revoked"))
+                .toList()));
         return deletion(project, items, failures);
     }
 
@@ -162,23 +160,26 @@ record FleetVolumes(LedgerLoop loop, NodeCaller nodeCaller, FleetAudit audit, Ca
         ProjectRequest.DeleteData request = new ProjectRequest.DeleteData(project);
         List<String> left = nodeCaller.call(
                 node, request, call.caller(), CallContext.silent().with(request, listener));
-        forget(ledger -> {
+        loop.change((ledger, _) -> {
             if (ledger.goals.keys(project + "/").isEmpty()) {
                 ledger.dataLocations.remove(project + "/" + node);
             }
-            return ledger.volumes.all().stream()
-                    .filter(home -> home.node().equals(node)
-                            && (home.project().isEmpty() || home.project().equals(project)))
-                    .map(LedgerRecords.VolumeLocation::name)
+            ledger.volumes.all().stream()
+                    .filter(volume -> volume.node().equals(node)
+                            && (volume.project().isEmpty() || volume.project().equals(project)))
+                    .map(VolumeLocation::name)
                     .filter(name ->
                             !left.contains(name) && usersOf(ledger, name).isEmpty())
-                    .toList();
+                    .forEach(ledger.volumes::remove);
+            return true;
         });
     }
 
-    private boolean forget(Function<Ledger, List<String>> names) throws IOException, InterruptedException {
+    private boolean forgetIfUnused(String name) throws IOException, InterruptedException {
         return loop.change((ledger, _) -> {
-            names.apply(ledger).forEach(ledger.volumes::remove);
+            if (usersOf(ledger, name).isEmpty()) {
+                ledger.volumes.remove(name);
+            }
             return true;
         });
     }
@@ -192,17 +193,12 @@ record FleetVolumes(LedgerLoop loop, NodeCaller nodeCaller, FleetAudit audit, Ca
                 .toList();
     }
 
-    private static LedgerRecords.VolumeLocation home(Ledger ledger, String name) {
-        return ledger.volumes.find(name).orElseThrow(() -> Volumes.unknown(name, ledger.volumes.keys("")));
-    }
-
     private static String emptiest(Ledger ledger) {
-        for (String node : ledger.nodeUsage().emptiestFirst()) {
-            if (ledger.isConnected(node)
-                    && !NodeOperations.require(ledger, node).wishes().draining()) {
-                return node;
-            }
-        }
-        throw new RefusedException(ErrorCode.UNAVAILABLE, "No node is ready for a volume. See `reeve node ls`.");
+        return ledger.nodeUsage()
+                .emptiestFirst()
+                .filter(node -> ledger.isConnected(node) && !ledger.isDraining(node))
+                .findFirst()
+                .orElseThrow(() -> new RefusedException(
+                        ErrorCode.UNAVAILABLE, "No node is ready for a volume. See `reeve node ls`."));
     }
 }

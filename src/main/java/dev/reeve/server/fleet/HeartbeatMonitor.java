@@ -5,8 +5,8 @@ import dev.reeve.base.error.RefusedException;
 import dev.reeve.core.lifecycle.MonotonicTime;
 import dev.reeve.manifest.settings.FleetSettings;
 import dev.reeve.server.fleet.ledger.Ledger;
-import dev.reeve.server.fleet.ledger.LedgerTable;
 import dev.reeve.server.fleet.ledger.NodeConnection;
+import dev.reeve.server.fleet.ledger.NodeConnection.Presence;
 import java.io.IOException;
 import java.time.Duration;
 import java.util.Collections;
@@ -15,7 +15,6 @@ import java.util.List;
 import java.util.Map;
 import java.util.Set;
 import java.util.TreeMap;
-import java.util.function.Predicate;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
@@ -52,18 +51,18 @@ final class HeartbeatMonitor implements Runnable {
 
     @Override
     public void run() {
-        String trouble = "";
+        String lastFailure = "";
         try {
             while (true) {
                 try {
                     check();
-                    trouble = "";
+                    lastFailure = "";
                 } catch (IOException | RefusedException | ConnectionLostException failure) {
-                    if (!trouble.equals(failure.getMessage())
+                    if (!lastFailure.equals(failure.getMessage())
                             && !loop.availableSince().equals(MonotonicTime.NEVER)) {
                         LOG.warn("the fleet is out of service, because {}", failure.getMessage());
                     }
-                    trouble = String.valueOf(failure.getMessage());
+                    lastFailure = String.valueOf(failure.getMessage());
                 }
                 Thread.sleep(Collections.min(
                         List.of(LONGEST_PAUSE, settings.heartbeat().dividedBy(2))));
@@ -93,7 +92,7 @@ final class HeartbeatMonitor implements Runnable {
         changesOfPresence(ledger, now).forEach((node, presence) -> {
             ledger.connections.put(
                     node, ledger.connections.find(node).orElseThrow().with(presence, now));
-            ledger.addNodeEvent(node, presence == NodeConnection.Presence.LOST ? "is lost" : "is out of contact", now);
+            ledger.addNodeEvent(node, presence == Presence.LOST ? "is lost" : "is out of contact", now);
         });
         if (!links.isEmpty()) {
             ledger.servers.put(links.server(), now.millis());
@@ -102,31 +101,36 @@ final class HeartbeatMonitor implements Runnable {
         return true;
     }
 
-    private Map<String, NodeConnection.Presence> changesOfPresence(Ledger ledger, MonotonicTime now) {
-        Map<String, NodeConnection.Presence> changes = new TreeMap<>();
-        Duration patience = FleetSettings.silenceTimeout(settings.heartbeat());
+    private Map<String, Presence> changesOfPresence(Ledger ledger, MonotonicTime now) {
+        Map<String, Presence> changes = new TreeMap<>();
+
         for (String node : ledger.connections.keys("")) {
-            NodeConnection contact = ledger.connections.find(node).orElseThrow();
-            if (ledger.isRevoked(node) || contact.presence() == NodeConnection.Presence.LOST || links.has(node)) {
+            NodeConnection connection = ledger.connections.find(node).orElseThrow();
+            if (ledger.isRevoked(node) || connection.presence() == Presence.LOST || links.has(node)) {
                 absences.remove(node);
                 continue;
             }
             Duration unchanged = age(absences, node, ledger.connections.seqOf(node), now);
-            if (contact.presence() == NodeConnection.Presence.SILENT) {
+            if (connection.presence() == Presence.SILENT) {
                 if (unchanged.compareTo(settings.grace()) >= 0) {
-                    changes.put(node, NodeConnection.Presence.LOST);
+                    changes.put(node, Presence.LOST);
                 }
-            } else if (contact.server().equals(links.server())
-                    ? unchanged.compareTo(settings.heartbeat()) >= 0
-                    : unchanged.compareTo(patience) >= 0
-                            && age(beats, contact.server(), ledger.servers.seqOf(contact.server()), now)
-                                            .compareTo(patience)
-                                    >= 0) {
-                changes.put(node, NodeConnection.Presence.SILENT);
+            } else if (hasTimedOut(ledger, connection.server(), unchanged, now)) {
+                changes.put(node, Presence.SILENT);
             }
         }
         ledger.servers.keys("").forEach(server -> age(beats, server, ledger.servers.seqOf(server), now));
         return changes;
+    }
+
+    /** Another server reports its own nodes' silence, so this one does that only if that server is silent too. */
+    private boolean hasTimedOut(Ledger ledger, String server, Duration unchanged, MonotonicTime now) {
+        if (server.equals(links.server())) {
+            return unchanged.compareTo(settings.heartbeat()) >= 0;
+        }
+        Duration timeout = FleetSettings.silenceTimeout(settings.heartbeat());
+        return unchanged.compareTo(timeout) >= 0
+                && age(beats, server, ledger.servers.seqOf(server), now).compareTo(timeout) >= 0;
     }
 
     /** How long an entry has been unchanged, not counting time before the store last recovered. */
@@ -136,21 +140,14 @@ final class HeartbeatMonitor implements Runnable {
     }
 
     private boolean sweep(Ledger ledger, MonotonicTime now) {
-        removeIf(ledger.tokens, token -> token.expires().plus(KEPT_EXPIRED).hasCome(now));
-        removeIf(ledger.applicants, applicant -> applicant.expires().hasCome(now));
-        removeIf(
-                ledger.servers,
+        ledger.tokens.removeIf(token -> token.expires().plus(KEPT_EXPIRED).hasCome(now));
+        ledger.applicants.removeIf(applicant -> applicant.expires().hasCome(now));
+        ledger.servers.removeIf(
                 beat -> new MonotonicTime(beat).plus(KEPT_EXPIRED).hasCome(now));
         beats.keySet().retainAll(Set.copyOf(ledger.servers.keys("")));
         absences.keySet().retainAll(Set.copyOf(ledger.connections.keys("")));
         FleetVault.dropUnused(ledger);
         ledger.dropDiscarded();
         return true;
-    }
-
-    private static <T> void removeIf(LedgerTable<T> table, Predicate<T> over) {
-        table.keys("").stream()
-                .filter(key -> table.find(key).filter(over).isPresent())
-                .forEach(table::remove);
     }
 }

@@ -2,7 +2,7 @@ package dev.reeve.server.fleet;
 
 import dev.reeve.api.Event;
 import dev.reeve.api.EventQuery;
-import dev.reeve.api.FleetRecords;
+import dev.reeve.api.FleetRecords.AuditRecord;
 import dev.reeve.api.logs.StreamSink;
 import dev.reeve.base.concurrent.BackgroundTasks;
 import dev.reeve.base.error.ErrorCode;
@@ -57,20 +57,16 @@ record JournalStreams(LedgerLoop loop) {
         }
     }
 
-    boolean audit(long tail, StreamSink<FleetRecords.AuditRecord> sink) throws IOException, InterruptedException {
+    boolean audit(long tail, StreamSink<AuditRecord> sink) throws IOException, InterruptedException {
         Page page = new Page(
                 0, List.of(), loop.query(store -> store.audit().before(Math.max(0, tail), null, List.of())), true);
         while (page.more()) {
             long after = page.upTo();
             page = loop.query(store -> page(store.audit(), after, null, List.of()));
             for (JournalTable.Line line : page.lines()) {
-                sink.accept(read(line, FleetRecords.AuditRecord.class)
-                        .orElseGet(() -> new FleetRecords.AuditRecord(
-                                Instant.EPOCH,
-                                "",
-                                "unknown",
-                                "entry " + line.number() + " of the audit log",
-                                "damaged")));
+                String subject = "entry " + line.number() + " of the audit log";
+                sink.accept(read(line, AuditRecord.class)
+                        .orElse(new AuditRecord(Instant.EPOCH, "", "unknown", subject, "damaged")));
             }
         }
         return true;
@@ -107,10 +103,8 @@ record JournalStreams(LedgerLoop loop) {
             throws SQLException {
         long newest = journal.newest();
         List<JournalTable.Line> lines = journal.between(after, newest, PAGE, project, services);
-        return new Page(
-                Math.max(0, journal.oldest() - 1 - after),
-                lines,
-                lines.size() == PAGE ? lines.getLast().number() : newest,
-                lines.size() == PAGE);
+        boolean more = lines.size() == PAGE;
+        long missed = Math.max(0, journal.oldest() - 1 - after);
+        return new Page(missed, lines, more ? lines.getLast().number() : newest, more);
     }
 }

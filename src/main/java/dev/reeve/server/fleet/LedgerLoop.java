@@ -39,7 +39,7 @@ final class LedgerLoop {
     private static final int MAX_PER_TURN = 512;
     private static final long MAX_SLEEP_MILLIS = 1000;
 
-    /** Makes the clock monotonic, and yet as close to other servers' as their wall clocks were. */
+    /** Starts the monotonic clock at the wall clock's time, so that the servers' clocks roughly agree. */
     private static final long CLOCK_OFFSET = System.currentTimeMillis() - CurrentProcess.monotonicMillis();
 
     /** A task must be quick. If it throws, its changes are undone. */
@@ -54,18 +54,12 @@ final class LedgerLoop {
     /** Called on this thread, so it must not block. */
     interface Observer {
         /** Called after each turn, with the nodes that may have updates to receive. */
-        void nodesChanged(Ledger ledger, Set<String> nodes);
+        default void nodesChanged(Ledger ledger, Set<String> nodes) {}
 
         /** The state that nodes have received may be outdated, and no updates can be sent. */
-        void disrupted();
+        default void disrupted() {}
 
-        Observer NONE = new Observer() {
-            @Override
-            public void nodesChanged(Ledger ledger, Set<String> nodes) {}
-
-            @Override
-            public void disrupted() {}
-        };
+        Observer NONE = new Observer() {};
     }
 
     private enum Access {
@@ -78,13 +72,13 @@ final class LedgerLoop {
         T run(FleetStore store, Ledger ledger, MonotonicTime now) throws IOException, SQLException;
     }
 
-    private record Job<T>(Access need, Work<T> work, CompletableFuture<T> answer) {
+    private record Job<T>(Access access, Work<T> work, CompletableFuture<T> answer) {
         /** Returns an action that completes the job's future. */
         Runnable run(FleetStore store, Ledger ledger) throws SQLException {
             PendingWrites.Mark before = ledger.pendingWrites().mark();
             try {
                 T value = work.run(store, ledger, now());
-                if (need == Access.LOCK) {
+                if (access == Access.LOCK) {
                     Scheduler.scheduleCommand(ledger, before, now());
                 }
                 return () -> answer.complete(value);
@@ -161,8 +155,8 @@ final class LedgerLoop {
         return lastWriteFailed;
     }
 
-    private <T> T submit(Access need, Work<T> work) throws IOException, InterruptedException {
-        Job<T> job = new Job<>(need, work, new CompletableFuture<>());
+    private <T> T submit(Access access, Work<T> work) throws IOException, InterruptedException {
+        Job<T> job = new Job<>(access, work, new CompletableFuture<>());
         inbox.put(job);
         return BackgroundTasks.resultOf(job.answer());
     }
@@ -194,11 +188,11 @@ final class LedgerLoop {
         try {
             FleetStore opened = connect();
             List<Job<?>> changes =
-                    jobs.stream().filter(job -> job.need() == Access.LOCK).toList();
+                    jobs.stream().filter(job -> job.access() == Access.LOCK).toList();
             if (!changes.isEmpty() || alarm().hasCome(now())) {
                 commit(opened, changes, observer);
             } else if (before.equals(FleetStore.Head.NONE)
-                    || jobs.stream().anyMatch(job -> job.need() == Access.LATEST)) {
+                    || jobs.stream().anyMatch(job -> job.access() == Access.LATEST)) {
                 follow(opened.follow(before), observer);
                 if (!ledger.dirtyProjects().isEmpty()) {
                     commit(opened, List.of(), observer);
@@ -206,7 +200,7 @@ final class LedgerLoop {
             }
             observer.nodesChanged(ledger, ledger.takeDirtyNodes());
             for (Job<?> job : jobs) {
-                if (job.need() != Access.LOCK) {
+                if (job.access() != Access.LOCK) {
                     job.run(opened, ledger).run();
                 }
             }
@@ -288,13 +282,13 @@ final class LedgerLoop {
         store = null;
         availableSince = MonotonicTime.NEVER;
         failedAt = now();
-        String words = "it cannot use its store, " + address + ": "
+        String reason = "it cannot use its store, " + address + ": "
                 + Sentences.asClause(
                         Database.reason(failure).lines().findFirst().orElse(""));
-        if (!words.equals(outage)) {
-            LOG.warn("the fleet is out of service, because {}", words);
+        if (!reason.equals(outage)) {
+            LOG.warn("the fleet is out of service, because {}", reason);
         }
-        outage = words;
+        outage = reason;
         observer.disrupted();
     }
 }

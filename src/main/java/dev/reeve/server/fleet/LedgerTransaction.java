@@ -1,6 +1,5 @@
 package dev.reeve.server.fleet;
 
-import dev.reeve.api.LifecycleEventFormatter;
 import dev.reeve.api.change.ChangeTransaction;
 import dev.reeve.core.lifecycle.Goal;
 import dev.reeve.core.lifecycle.LifecycleEvent;
@@ -10,7 +9,7 @@ import dev.reeve.core.planning.Planner;
 import dev.reeve.manifest.ProjectOutline;
 import dev.reeve.manifest.spec.SecretValue;
 import dev.reeve.server.fleet.ledger.Ledger;
-import dev.reeve.server.fleet.ledger.LedgerRecords;
+import dev.reeve.server.fleet.ledger.LedgerRecords.Booting;
 import dev.reeve.server.fleet.ledger.ProjectSnapshot;
 import java.io.IOException;
 import java.util.Collection;
@@ -42,10 +41,8 @@ final class LedgerTransaction extends ChangeTransaction {
         ledger.obstacles.remove(project); // the scheduler finds those that remain
         ledger.dirtyProjects().add(project);
         if (!wasWanted && isWanted(ledger, project)) {
-            ledger.boots.put(project, new LedgerRecords.Booting(0, false));
-            ledger.pendingWrites()
-                    .add(LifecycleEventFormatter.event(
-                            new LifecycleEvent.BootStarted(project, "on request"), Fleet.instant(now)));
+            ledger.boots.put(project, new Booting(0, false));
+            ledger.addEvent(new LifecycleEvent.BootStarted(project, "on request"), now);
         } else if (plan.steps().stream()
                 .anyMatch(step -> step.action() == Plan.Action.STOP || step.action() == Plan.Action.REMOVE)) {
             ledger.boots.remove(project);
@@ -96,9 +93,7 @@ final class LedgerTransaction extends ChangeTransaction {
 
     @Override
     protected void recordOwner(String project, ProjectOutline owner) {
-        if (!ledger.owners.find(project).equals(Optional.of(owner))) {
-            ledger.owners.put(project, owner);
-        }
+        ledger.owners.put(project, owner);
     }
 
     @Override
@@ -108,11 +103,7 @@ final class LedgerTransaction extends ChangeTransaction {
 
     @Override
     protected SecretVersion putSecret(String name, SecretValue value) throws IOException {
-        long before = FleetVault.latest(ledger, name)
-                .map(LedgerRecords.SealedSecret::version)
-                .orElse(0L);
-        long version = vault.put(ledger, name, value, now);
-        return new SecretVersion(name, version, version > before);
+        return vault.put(ledger, name, value, now);
     }
 
     @Override

@@ -1,7 +1,5 @@
 package dev.reeve.server.fleet;
 
-import static java.util.Objects.requireNonNull;
-
 import dev.reeve.api.request.CallContext;
 import dev.reeve.api.request.Caller;
 import dev.reeve.api.request.Request;
@@ -12,7 +10,6 @@ import dev.reeve.base.error.ConnectionLostException;
 import dev.reeve.base.error.ErrorCode;
 import dev.reeve.base.error.RefusedException;
 import dev.reeve.base.tls.PinnedTrustManager;
-import dev.reeve.core.lifecycle.MonotonicTime;
 import dev.reeve.manifest.ServerAddress;
 import dev.reeve.server.fleet.ledger.NodeConnection;
 import dev.reeve.server.trust.ServerKeyStore;
@@ -23,11 +20,11 @@ import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 import java.util.TreeMap;
-import java.util.concurrent.ExecutionException;
+import java.util.concurrent.Callable;
+import java.util.concurrent.ExecutorService;
+import java.util.concurrent.Executors;
 import java.util.concurrent.Future;
-import java.util.concurrent.FutureTask;
 import java.util.concurrent.TimeUnit;
-import java.util.concurrent.TimeoutException;
 import org.jspecify.annotations.Nullable;
 
 /** Calls nodes over their own links: directly, or through the server that has the link. */
@@ -42,64 +39,51 @@ final class NodeCaller {
     private final LedgerLoop loop;
     private final FleetAuthority trust;
     private final ConnectedNodes links;
-    private final ServerKeyStore credentials;
+    private final ServerKeyStore keyStore;
+    private final ExecutorService threads = Executors.newVirtualThreadPerTaskExecutor();
     private volatile @Nullable CachedDialer cached;
 
-    NodeCaller(LedgerLoop loop, FleetAuthority trust, ConnectedNodes links, ServerKeyStore credentials) {
+    NodeCaller(LedgerLoop loop, FleetAuthority trust, ConnectedNodes links, ServerKeyStore keyStore) {
         this.loop = loop;
         this.trust = trust;
         this.links = links;
-        this.credentials = credentials;
+        this.keyStore = keyStore;
     }
 
-    <T> T call(String node, Request<T> request, Caller who) throws IOException, InterruptedException {
-        return call(node, request, who, CallContext.silent());
+    <T> T call(String node, Request<T> request, Caller caller) throws IOException, InterruptedException {
+        return call(node, request, caller, CallContext.silent());
     }
 
-    <T> T call(String node, Request<T> request, Caller who, CallContext call) throws IOException, InterruptedException {
+    <T> T call(String node, Request<T> request, Caller caller, CallContext call)
+            throws IOException, InterruptedException {
         DuplexStream pipe = open(node);
         try {
-            return ClientCall.call(pipe, request, who.user(), call, _ -> {});
+            return ClientCall.call(pipe, request, caller.user(), call, _ -> {});
         } catch (ConnectionLostException cut) {
             throw new RefusedException(ErrorCode.UNAVAILABLE, "The connection to the node " + node + " was cut.");
         }
     }
 
     /** Sends one request to many nodes at once. A slow node delays the result only briefly. */
-    <T> Answers<T> callAll(Collection<String> nodes, Request<T> request, Caller who) throws InterruptedException {
-        Map<String, Future<T>> asked = new TreeMap<>();
-        Answers<T> answers = new Answers<>(new TreeMap<>(), new TreeMap<>());
-        MonotonicTime deadline = LedgerLoop.now().plus(CALL_ALL_TIMEOUT);
-        try {
-            for (String node : nodes) {
-                FutureTask<T> task = new FutureTask<>(() -> call(node, request, who));
-                asked.put(node, task);
-                Thread.startVirtualThread(task);
+    <T> Answers<T> callAll(Collection<String> nodes, Request<T> request, Caller caller) throws InterruptedException {
+        List<String> names = List.copyOf(nodes);
+        List<Callable<T>> calls = names.stream()
+                .<Callable<T>>map(node -> () -> call(node, request, caller))
+                .toList();
+        List<Future<T>> results = threads.invokeAll(calls, CALL_ALL_TIMEOUT.toMillis(), TimeUnit.MILLISECONDS);
+        Map<String, T> given = new TreeMap<>();
+        Map<String, String> failures = new TreeMap<>();
+        for (int i = 0; i < names.size(); i++) {
+            String node = names.get(i);
+            Future<T> result = results.get(i);
+            switch (result.state()) {
+                case SUCCESS -> given.put(node, result.resultNow());
+                case FAILED ->
+                    failures.put(node, String.valueOf(result.exceptionNow().getMessage()));
+                case RUNNING, CANCELLED -> failures.put(node, "The node " + node + " does not answer.");
             }
-            for (Map.Entry<String, Future<T>> each : asked.entrySet()) {
-                try {
-                    answers.given()
-                            .put(
-                                    each.getKey(),
-                                    each.getValue()
-                                            .get(
-                                                    deadline.since(LedgerLoop.now())
-                                                            .toMillis(),
-                                                    TimeUnit.MILLISECONDS));
-                } catch (TimeoutException late) {
-                    answers.failures().put(each.getKey(), "The node " + each.getKey() + " does not answer.");
-                } catch (ExecutionException failed) {
-                    answers.failures()
-                            .put(
-                                    each.getKey(),
-                                    String.valueOf(
-                                            requireNonNull(failed.getCause()).getMessage()));
-                }
-            }
-            return answers;
-        } finally {
-            asked.values().forEach(task -> task.cancel(true));
         }
+        return new Answers<>(given, failures);
     }
 
     private DuplexStream open(String node) throws IOException, InterruptedException {
@@ -114,27 +98,25 @@ final class NodeCaller {
                             + "` gives up what it has.");
         }
         RefusedException away = new RefusedException(ErrorCode.UNAVAILABLE, "The node " + node + " is out of contact.");
-        NodeConnection contact = loop.peek(
+        NodeConnection connection = loop.peek(
                         (ledger, _) -> ledger.connections.find(node).filter(_ -> ledger.isConnected(node)))
                 .filter(known -> !known.server().equals(links.server()))
                 .orElseThrow(() -> away);
         try {
-            return dialer().open(ServerAddress.parse(contact.via()), ServerDialer.RELAY + node)
+            return dialer().open(ServerAddress.parse(connection.via()), ServerDialer.RELAY + node)
                     .pipe();
         } catch (IOException | RefusedException failure) {
+            String reason = failure instanceof IOException io ? ServerDialer.reason(io) + "." : failure.getMessage();
             throw new RefusedException(
                     ErrorCode.UNAVAILABLE,
-                    "The node " + node + " cannot be reached through its server, " + contact.via() + ": "
-                            + (failure instanceof IOException io
-                                    ? ServerDialer.reason(io) + "."
-                                    : failure.getMessage()));
+                    "The node " + node + " cannot be reached through its server, " + connection.via() + ": " + reason);
         }
     }
 
     private ServerDialer dialer() throws IOException, InterruptedException {
         List<String> authorities = loop.peek((ledger, _) -> trust.pins(FleetAuthority.in(ledger)));
         PinnedTrustManager pin = new PinnedTrustManager(authorities);
-        String identity = credentials.clientIdentity();
+        String identity = keyStore.clientIdentity();
         CachedDialer known = cached;
         if (known == null || !known.identity().equals(identity) || !known.pin().equals(pin)) {
             known = new CachedDialer(identity, pin, new ServerDialer(pin, identity, null));

@@ -4,6 +4,8 @@ import static java.util.Objects.requireNonNullElse;
 import static java.util.stream.Collectors.toSet;
 
 import dev.reeve.api.FleetRecords;
+import dev.reeve.api.FleetRecords.NodeInfo;
+import dev.reeve.api.FleetRecords.NodeState;
 import dev.reeve.api.LogRecord;
 import dev.reeve.api.request.NodeRequest;
 import dev.reeve.api.request.Reply;
@@ -24,7 +26,8 @@ import dev.reeve.manifest.spec.ServiceSpec;
 import dev.reeve.server.fleet.ledger.Allocation;
 import dev.reeve.server.fleet.ledger.EnrolledNode;
 import dev.reeve.server.fleet.ledger.Ledger;
-import dev.reeve.server.fleet.ledger.LedgerRecords;
+import dev.reeve.server.fleet.ledger.LedgerRecords.Applicant;
+import dev.reeve.server.fleet.ledger.LedgerRecords.VolumeLocation;
 import dev.reeve.server.fleet.ledger.NodeConnection;
 import dev.reeve.server.fleet.ledger.ProjectSnapshot;
 import java.io.IOException;
@@ -56,58 +59,59 @@ record NodeOperations(LedgerLoop loop, EnrolmentOperations enrolments, FleetAudi
         };
     }
 
-    static List<FleetRecords.NodeInfo> describe(Ledger ledger) {
-        return Stream.concat(
-                        ledger.nodes.all().stream().map(node -> describe(ledger, node)),
-                        ledger.applicants.all().stream()
-                                .filter(applicant -> !applicant.approved())
-                                .map(applicant -> new FleetRecords.NodeInfo(
-                                        applicant.name(),
-                                        FleetRecords.NodeState.PENDING,
-                                        false,
-                                        "waits to be approved, with the code "
-                                                + NodeKeyPair.approvalCode(applicant.key()),
-                                        NodeKeyPair.approvalCode(applicant.key()),
-                                        applicant.address(),
-                                        null,
-                                        null,
-                                        null,
-                                        List.of(),
-                                        Map.of(),
-                                        0,
-                                        0,
-                                        0,
-                                        null,
-                                        null)))
+    static List<NodeInfo> describe(Ledger ledger) {
+        Stream<NodeInfo> enrolled = ledger.nodes.all().stream().map(node -> describe(ledger, node));
+        return Stream.concat(enrolled, ledger.pendingApplicants().stream().map(NodeOperations::describe))
                 .toList();
     }
 
-    private static FleetRecords.NodeInfo describe(Ledger ledger, EnrolledNode node) {
-        Optional<NodeConnection> contact = ledger.connections.find(node.name());
-        Optional<NodeOffer> offer = contact.map(known -> known.facts().offer());
-        List<String> unreachable = contact.stream()
+    private static NodeInfo describe(Applicant applicant) {
+        String code = NodeKeyPair.approvalCode(applicant.key());
+        return new NodeInfo(
+                applicant.name(),
+                NodeState.PENDING,
+                false,
+                "waits to be approved, with the code " + code,
+                code,
+                applicant.address(),
+                null,
+                null,
+                null,
+                List.of(),
+                Map.of(),
+                0,
+                0,
+                0,
+                null,
+                null);
+    }
+
+    private static NodeInfo describe(Ledger ledger, EnrolledNode node) {
+        Optional<NodeConnection> connection = ledger.connections.find(node.name());
+        Optional<NodeOffer> offer = connection.map(known -> known.facts().offer());
+        List<String> unreachable = connection.stream()
                 .flatMap(known -> known.facts().unreachable().stream())
                 .filter(ledger::isConnected)
                 .toList();
-        boolean heard = ledger.isConnected(node.name());
-        FleetRecords.NodeState state = switch (ledger.presenceOf(node.name())) {
-            case HEARD -> unreachable.isEmpty() ? FleetRecords.NodeState.READY : FleetRecords.NodeState.DEGRADED;
-            case SILENT -> FleetRecords.NodeState.DEGRADED;
-            case LOST -> node.revoked() ? FleetRecords.NodeState.REVOKED : FleetRecords.NodeState.LOST;
+
+        NodeState state = switch (ledger.presenceOf(node.name())) {
+            case HEARD -> unreachable.isEmpty() ? NodeState.READY : NodeState.DEGRADED;
+            case SILENT -> NodeState.DEGRADED;
+            case LOST -> node.revoked() ? NodeState.REVOKED : NodeState.LOST;
         };
-        String reason = heard
+        String reason = ledger.isConnected(node.name())
                 ? "cannot reach " + Values.listAbbreviated(unreachable) + " over the overlay"
-                : contact.isEmpty() ? "has not connected yet" : "is out of contact";
-        return new FleetRecords.NodeInfo(
+                : connection.isEmpty() ? "has not connected yet" : "is out of contact";
+        return new NodeInfo(
                 node.name(),
                 state,
                 node.wishes().draining(),
-                state == FleetRecords.NodeState.READY || node.revoked() ? null : reason,
+                state == NodeState.READY || node.revoked() ? null : reason,
                 null,
-                contact.map(NodeConnection::address).orElse(null),
+                connection.map(NodeConnection::address).orElse(null),
                 node.subnet().toString(),
                 offer.map(NodeOffer::architecture).orElse(null),
-                contact.map(known -> known.facts().version()).orElse(null),
+                connection.map(known -> known.facts().version()).orElse(null),
                 Stream.of(ServiceSpec.PROCESS, ServiceSpec.CONTAINER, ServiceSpec.MICROVM)
                         .filter(runtime ->
                                 offer.isPresent() && !offer.get().lacks().containsKey(runtime))
@@ -119,7 +123,7 @@ record NodeOperations(LedgerLoop loop, EnrolmentOperations enrolments, FleetAudi
                 ledger.nodeUsage().usedBytes(node.name()),
                 offer.map(NodeOffer::memoryBytes).orElse(0L),
                 node.keys().wireguard().isEmpty() ? null : node.keys().wireguard(),
-                Fleet.instant(node.keys().certificateExpires()));
+                Ledger.instant(node.keys().certificateExpires()));
     }
 
     static EnrolledNode require(Ledger ledger, String name) {
@@ -134,7 +138,7 @@ record NodeOperations(LedgerLoop loop, EnrolmentOperations enrolments, FleetAudi
     static List<String> volumesOn(Ledger ledger, String node) {
         return ledger.volumes.all().stream()
                 .filter(home -> home.node().equals(node))
-                .map(LedgerRecords.VolumeLocation::name)
+                .map(VolumeLocation::name)
                 .toList();
     }
 
@@ -157,8 +161,8 @@ record NodeOperations(LedgerLoop loop, EnrolmentOperations enrolments, FleetAudi
         String name = request.node();
         return loop.change((ledger, now) -> {
             audit.write(ledger, now, request.forgetVolumes() ? ", with its volumes" : "");
-            List<LedgerRecords.Applicant> waiting = ledger.applicants.all().stream()
-                    .filter(applicant -> applicant.name().equals(name) && !applicant.approved())
+            List<Applicant> waiting = ledger.pendingApplicants().stream()
+                    .filter(applicant -> applicant.name().equals(name))
                     .toList();
             waiting.forEach(applicant -> ledger.applicants.remove(NodeKeyPair.approvalCode(applicant.key())));
             if (!waiting.isEmpty()) {
@@ -185,7 +189,7 @@ record NodeOperations(LedgerLoop loop, EnrolmentOperations enrolments, FleetAudi
         });
     }
 
-    FleetRecords.NodeInfo set(NodeRequest.SetNode request) throws IOException, InterruptedException {
+    NodeInfo set(NodeRequest.SetNode request) throws IOException, InterruptedException {
         request.labels()
                 .forEach((name, value) ->
                         Stream.of(name, value.isEmpty() ? name : value).forEach(Placement::label));
@@ -195,19 +199,20 @@ record NodeOperations(LedgerLoop loop, EnrolmentOperations enrolments, FleetAudi
         return loop.change((ledger, now) -> {
             EnrolledNode node = require(ledger, request.node());
             EnrolledNode.Settings old = node.wishes();
-            EnrolledNode.Settings wishes = new EnrolledNode.Settings(
+            EnrolledNode.Settings settings = new EnrolledNode.Settings(
                     old.labelled(request.labels()).labels(),
                     requireNonNullElse(request.draining(), old.draining()),
                     requireNonNullElse(request.mtu(), old.mtu()),
                     request.reserve() == null
                             ? old.reserveBytes()
                             : request.reserve().bytes());
-            ledger.nodes.put(node.name(), node.with(wishes));
-            audit.write(ledger, now, " " + Json.write(wishes));
-            if (wishes.draining() != old.draining()) {
-                ledger.addNodeEvent(node.name(), wishes.draining() ? "is being drained" : "takes instances again", now);
+            ledger.nodes.put(node.name(), node.with(settings));
+            audit.write(ledger, now, " " + Json.write(settings));
+            if (settings.draining() != old.draining()) {
+                ledger.addNodeEvent(
+                        node.name(), settings.draining() ? "is being drained" : "takes instances again", now);
             }
-            return describe(ledger, node.with(wishes));
+            return describe(ledger, node.with(settings));
         });
     }
 
@@ -228,8 +233,8 @@ record NodeOperations(LedgerLoop loop, EnrolmentOperations enrolments, FleetAudi
         if (!require(ledger, name).wishes().draining()) {
             throw new RefusedException(ErrorCode.CONFLICT, name + " is no longer being drained.");
         }
-        Map<InstanceId, String> troubles = new HashMap<>();
-        Set<InstanceId> resting = new HashSet<>();
+        Map<InstanceId, String> obstacles = new HashMap<>();
+        Set<InstanceId> inactive = new HashSet<>();
         for (String project : ledger.nodeUsage().on(name).stream()
                 .map(allocation -> allocation.id().project())
                 .collect(toSet())) {
@@ -238,23 +243,22 @@ record NodeOperations(LedgerLoop loop, EnrolmentOperations enrolments, FleetAudi
                 if (view.state() == InstanceState.COMPLETED
                         || view.state() == InstanceState.STOPPED
                         || snapshot.staysFailed(view.id())) {
-                    resting.add(view.id());
+                    inactive.add(view.id());
                 } else if (view.progress() == InstanceView.Progress.STUCK
                         || view.state() == InstanceState.BACKING_OFF) {
-                    troubles.put(
-                            view.id(),
-                            "its new copy " + (view.state() == InstanceState.WAITING ? "is " : "") + view.reason());
+                    String verb = view.state() == InstanceState.WAITING ? "is " : "";
+                    obstacles.put(view.id(), "its new copy " + verb + view.reason());
                 }
             }
-            snapshot.hindrances().forEach((id, hindrance) -> troubles.put(id, hindrance.reason()));
+            snapshot.failures().forEach((id, failure) -> obstacles.put(id, failure.reason()));
         }
         List<String> staying = new ArrayList<>();
         for (Allocation allocation : ledger.nodeUsage().on(name)) {
             boolean leaving = allocation.order() == DesiredState.REMOVE;
-            if (!leaving && troubles.containsKey(allocation.id())) {
+            if (!leaving && obstacles.containsKey(allocation.id())) {
                 staying.add(allocation.id().project() + "/" + LogRecord.label(allocation.id()) + ": "
-                        + troubles.get(allocation.id()));
-            } else if (leaving ? ledger.isConnected(name) : !resting.contains(allocation.id())) {
+                        + obstacles.get(allocation.id()));
+            } else if (leaving ? ledger.isConnected(name) : !inactive.contains(allocation.id())) {
                 return Optional.empty();
             }
         }

@@ -9,6 +9,7 @@ import dev.reeve.base.error.RefusedException;
 import dev.reeve.base.json.Json;
 import dev.reeve.base.value.Port;
 import dev.reeve.core.lifecycle.Health;
+import dev.reeve.core.lifecycle.InstanceId;
 import dev.reeve.core.lifecycle.InstanceReport;
 import dev.reeve.core.lifecycle.InstanceState;
 import dev.reeve.core.lifecycle.MonotonicTime;
@@ -21,8 +22,9 @@ import dev.reeve.manifest.spec.Subnet;
 import dev.reeve.server.fleet.ledger.Allocation;
 import dev.reeve.server.fleet.ledger.EnrolledNode;
 import dev.reeve.server.fleet.ledger.Ledger;
-import dev.reeve.server.fleet.ledger.LedgerRecords;
+import dev.reeve.server.fleet.ledger.LedgerRecords.VolumeLocation;
 import dev.reeve.server.fleet.ledger.NodeConnection;
+import dev.reeve.server.fleet.ledger.NodeConnection.Presence;
 import dev.reeve.server.fleet.ledger.PendingWrites;
 import java.time.Duration;
 import java.util.List;
@@ -55,10 +57,8 @@ record NodeReportHandler(String node, String id, String link) {
 
     boolean isCurrent(Ledger ledger) {
         return enrolled(ledger).isPresent()
-                && ledger.connections
-                        .find(node)
-                        .filter(contact -> contact.link().equals(link))
-                        .isPresent();
+                && ledger.connections.matches(
+                        node, connection -> connection.link().equals(link));
     }
 
     void expectCurrent(Ledger ledger) {
@@ -80,53 +80,49 @@ record NodeReportHandler(String node, String id, String link) {
     }
 
     /** Returns the cursor of the last of its events that the fleet has. */
-    long connect(Ledger ledger, NodeConnection contact, MonotonicTime now) {
+    long connect(Ledger ledger, NodeConnection connection, MonotonicTime now) {
         EnrolledNode own = enrolled(ledger).orElseThrow(NodeReportHandler::outdated);
-        NodeConnection.Presence before = ledger.presenceOf(node);
-        if (before == NodeConnection.Presence.LOST
-                && ledger.nodes.keys("").stream().noneMatch(ledger::isConnected)) {
-            // Then it was the server that was cut off, and the first node back is not to get all the others' work.
+        Presence before = ledger.presenceOf(node);
+        if (before == Presence.LOST && ledger.nodes.keys("").stream().noneMatch(ledger::isConnected)) {
+            // The server itself was cut off. The first node to return must not get all the others' instances.
             for (String other : ledger.connections.keys("")) {
                 NodeConnection last = ledger.connections.find(other).orElseThrow();
-                if (last.presence() == NodeConnection.Presence.LOST) {
+                if (last.presence() == Presence.LOST) {
                     ledger.outdateStatuses(other);
                 }
-                ledger.connections.put(other, last.with(NodeConnection.Presence.SILENT, now));
+                ledger.connections.put(other, last.with(Presence.SILENT, now));
             }
-        } else if (before == NodeConnection.Presence.LOST) {
+        } else if (before == Presence.LOST) {
             ledger.outdateStatuses(node);
         }
-        if (before != NodeConnection.Presence.HEARD) {
+        if (before != Presence.HEARD) {
             ledger.addNodeEvent(node, "is in contact", now);
         }
-        store(ledger, own, contact, now);
+        store(ledger, own, connection, now);
         return ledger.eventCursors.find(node).orElse(0L);
     }
 
     boolean update(Ledger ledger, LinkMessage.Facts facts, MonotonicTime now) {
         expectCurrent(ledger);
-        store(
-                ledger,
-                enrolled(ledger).orElseThrow(),
-                ledger.connections.find(node).orElseThrow().with(facts),
-                now);
+        NodeConnection connection = ledger.connections.find(node).orElseThrow();
+        store(ledger, enrolled(ledger).orElseThrow(), connection.with(facts), now);
         return true;
     }
 
-    private void store(Ledger ledger, EnrolledNode own, NodeConnection contact, MonotonicTime now) {
-        LinkMessage.Facts facts = contact.facts();
+    private void store(Ledger ledger, EnrolledNode own, NodeConnection connection, MonotonicTime now) {
+        LinkMessage.Facts facts = connection.facts();
         NodeOffer offer = facts.offer();
-        expect(Json.write(facts).length() <= MAX_FACTS_LENGTH
-                && !Json.write(facts).contains("\\u00"));
+        String json = Json.write(facts);
+        expect(json.length() <= MAX_FACTS_LENGTH && !json.contains("\\u00"));
         expect(LongStream.of(offer.memoryBytes(), offer.overheadBytes(), offer.vmmBytes())
                 .allMatch(bytes -> bytes >= 0 && bytes <= MAX_BYTES));
         expect(Stream.of(facts.key(), facts.nextKey()).allMatch(WIREGUARD_KEY.asMatchPredicate()));
         expect(Stream.of(facts.address(), facts.ownAddress())
                 .allMatch(address -> address == null || Port.address(address).equals(address)));
         Port.number(Integer.toString(facts.port()));
-        ledger.connections.put(node, contact);
+        ledger.connections.put(node, connection);
         String key = facts.nextKey().isEmpty() ? facts.key() : facts.nextKey();
-        // With another node's key, it would get that one's traffic.
+        // A node that claimed another's key would receive that node's traffic.
         if (!key.equals(own.keys().wireguard())
                 && (key.isEmpty()
                         || ledger.nodes.all().stream()
@@ -139,23 +135,19 @@ record NodeReportHandler(String node, String id, String link) {
     EnrolledNode certified(Ledger ledger, MonotonicTime expires) {
         expectCurrent(ledger);
         EnrolledNode own = enrolled(ledger).orElseThrow();
-        ledger.nodes.put(
-                node,
-                own.with(new EnrolledNode.Keyring(
-                        own.keys().wireguard(), own.keys().wireguardSince(), expires)));
+        EnrolledNode.Keyring keys = own.keys();
+        ledger.nodes.put(node, own.with(new EnrolledNode.Keyring(keys.wireguard(), keys.wireguardSince(), expires)));
         return own;
     }
 
     /** The events and their cursor are stored in one transaction, so each event is stored once. */
     boolean storeReport(Ledger ledger, LinkMessage.Reports reports, MonotonicTime received) {
         expectCurrent(ledger);
+        Duration clockOffset = received.since(reports.now());
         for (AllocationStatus status : reports.standings()) {
             String key = Allocation.key(status.id(), node);
-            if (!ledger.allocations.damaged().contains(key)) {
-                ledger.allocations
-                        .find(key)
-                        .ifPresent(allocation -> storeReportOrFailure(
-                                ledger, allocation, status, received.since(reports.now()), received));
+            if (!ledger.allocations.damaged().contains(key) && ledger.allocations.has(key)) {
+                storeReportOrFailure(ledger, ledger.allocations.find(key).orElseThrow(), status, clockOffset, received);
             }
         }
         reports.events().stream()
@@ -172,75 +164,63 @@ record NodeReportHandler(String node, String id, String link) {
      * same report again.
      */
     private void storeReportOrFailure(
-            Ledger ledger, Allocation allocation, AllocationStatus said, Duration ahead, MonotonicTime now) {
+            Ledger ledger, Allocation allocation, AllocationStatus status, Duration clockOffset, MonotonicTime now) {
         PendingWrites.Mark before = ledger.pendingWrites().mark();
         try {
-            storeReport(ledger, allocation, said, ahead, now);
+            storeReport(ledger, allocation, status, clockOffset, now);
         } catch (RuntimeException failure) {
             ledger.pendingWrites().undo(before);
-            LOG.warn("refused what the node {} reported of {}: {}", node, allocation.id(), failure.toString());
-            String reason = "cannot be followed: what " + node + " reports of it is malformed, or beyond the limits";
+            LOG.warn("refused the node {}'s report on {}: {}", node, allocation.id(), failure.toString());
+            String reason = "cannot be tracked: its report from " + node + " is malformed, or exceeds a limit";
+            InstanceReport failed = new InstanceReport(
+                    allocation.revision(),
+                    allocation.attempt(),
+                    InstanceState.FAILED,
+                    Health.NONE,
+                    false,
+                    reason,
+                    null,
+                    MonotonicTime.NEVER,
+                    InstanceReport.NOTHING.history(),
+                    false);
             Optional<AllocationStatus> last = ledger.statuses.find(allocation.key());
-            ledger.statuses.put(
-                    allocation.key(),
-                    new AllocationStatus(
-                            allocation.id(),
-                            said.generation(),
-                            new InstanceReport(
-                                    allocation.revision(),
-                                    allocation.attempt(),
-                                    InstanceState.FAILED,
-                                    Health.NONE,
-                                    false,
-                                    reason,
-                                    null,
-                                    MonotonicTime.NEVER,
-                                    InstanceReport.NOTHING.history(),
-                                    false),
-                            said.gone(),
-                            "",
-                            said.serving(),
-                            last.map(AllocationStatus::addresses).orElse(Map.of()),
-                            last.map(AllocationStatus::volumes).orElse(List.of())));
+            Map<String, String> addresses =
+                    last.map(AllocationStatus::addresses).orElse(Map.of());
+            List<String> volumes = last.map(AllocationStatus::volumes).orElse(List.of());
+            AllocationStatus replacement = new AllocationStatus(
+                    allocation.id(),
+                    status.generation(),
+                    failed,
+                    status.gone(),
+                    "",
+                    status.serving(),
+                    addresses,
+                    volumes);
+            ledger.statuses.put(allocation.key(), replacement);
         }
     }
 
     private void storeReport(
-            Ledger ledger, Allocation allocation, AllocationStatus said, Duration ahead, MonotonicTime now) {
+            Ledger ledger, Allocation allocation, AllocationStatus status, Duration clockOffset, MonotonicTime now) {
         Subnet subnet = enrolled(ledger).orElseThrow().subnet();
-        expect(Json.write(said).length() <= MAX_STATUS_LENGTH);
-        said.volumes().forEach(Mount.Named::check);
-        Map<String, String> addresses = new TreeMap<>(said.addresses());
+        expect(Json.write(status).length() <= MAX_STATUS_LENGTH);
+        status.volumes().forEach(Mount.Named::check);
+        Map<String, String> addresses = new TreeMap<>(status.addresses());
         addresses.values().removeIf(address -> !subnet.isHostAddress(Subnet.number(address)));
-        boolean wasAttached = ledger.statuses
-                .find(allocation.key())
-                .filter(known -> known.sighting().run() != null)
-                .isPresent();
-        ledger.statuses.put(
-                allocation.key(),
-                new AllocationStatus(
-                        said.id(),
-                        said.generation(),
-                        said.sighting().translated(revision -> revision, ahead),
-                        said.gone(),
-                        said.refusal(),
-                        said.serving(),
-                        addresses,
-                        said.volumes()));
-        for (String volume : said.volumes()) {
+        boolean wasAttached = ledger.statuses.matches(
+                allocation.key(), known -> known.sighting().run() != null);
+        InstanceReport report = status.sighting().translated(revision -> revision, clockOffset);
+        ledger.statuses.put(allocation.key(), status.withReport(report).at(addresses));
+        InstanceId instance = allocation.id();
+        for (String volume : status.volumes()) {
             if (!allocation.retired()
-                    && (volume.startsWith(VolumeNames.anonymousPrefix(allocation.id()))
+                    && (volume.startsWith(VolumeNames.anonymousPrefix(instance))
                             || replacesDamaged(ledger, allocation, volume))) {
-                ledger.volumes.put(
-                        volume,
-                        new LedgerRecords.VolumeLocation(
-                                volume, node, allocation.id().project()));
+                ledger.volumes.put(volume, new VolumeLocation(volume, node, instance.project()));
             }
-            if (wasAttached != (said.sighting().run() != null)) {
-                String words = "the volume " + volume + (wasAttached ? " is detached" : " is attached");
-                ledger.pendingWrites()
-                        .add(Event.about(allocation.id(), Fleet.instant(now), Event.Type.VOLUME_CHANGED, words)
-                                .at(0, node));
+            if (wasAttached != (status.sighting().run() != null)) {
+                String message = "the volume " + volume + (wasAttached ? " is detached" : " is attached");
+                ledger.addEvent(instance, node, Event.Type.VOLUME_CHANGED, message, now);
             }
         }
     }
@@ -261,16 +241,15 @@ record NodeReportHandler(String node, String id, String link) {
         }
         try {
             FleetSpecValidator.checkNames(event.project(), event.service());
-        } catch (InvalidValueException ofNoService) {
+        } catch (InvalidValueException malformed) {
             return false;
         }
-        return INSTANCE_EVENTS.contains(event.type())
-                && ledger.dataLocations.find(event.project() + "/" + node).isPresent();
+        return INSTANCE_EVENTS.contains(event.type()) && ledger.dataLocations.has(event.project() + "/" + node);
     }
 
     private static void expect(boolean holds) {
         if (!holds) {
-            throw new InvalidValueException("What it says of itself is malformed, or beyond the limits.");
+            throw new InvalidValueException("Its report is malformed, or exceeds a limit.");
         }
     }
 }

@@ -6,6 +6,7 @@ import dev.reeve.api.wire.NodeLink;
 import dev.reeve.base.error.ConnectionLostException;
 import dev.reeve.base.error.InvalidValueException;
 import dev.reeve.base.error.RefusedException;
+import dev.reeve.base.tls.BearerToken;
 import dev.reeve.base.tls.CertificateAuthority;
 import dev.reeve.core.lifecycle.MonotonicTime;
 import dev.reeve.manifest.settings.FleetSettings;
@@ -20,7 +21,6 @@ import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.Semaphore;
 import java.util.concurrent.TimeUnit;
 import java.util.concurrent.atomic.AtomicBoolean;
-import java.util.function.BiFunction;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
@@ -49,20 +49,18 @@ final class NodeSession {
             FleetVault vault,
             FleetSettings settings,
             CertificateAuthority.Subject certificate,
-            NodeReportHandler reportHandler,
-            NodeLink link) {
+            DuplexStream pipe) {
         this.loop = loop;
         this.trust = trust;
         this.vault = vault;
         this.settings = settings;
         this.certificate = certificate;
-        this.reportHandler = reportHandler;
-        this.link = link;
+        this.reportHandler = new NodeReportHandler(certificate.node(), certificate.id(), BearerToken.newId());
+        this.link = new NodeLink(pipe, null);
     }
 
-    /** Runs until the link ends. {@code greeted} is called once the connection is recorded in the ledger. */
-    void run(BiFunction<LinkMessage.Facts, MonotonicTime, NodeConnection> contact, Runnable greeted)
-            throws IOException, InterruptedException {
+    /** Runs until the link ends. {@code connected} is called once the {@link NodeConnection} is in the ledger. */
+    void run(String server, String via, String from, Runnable connected) throws IOException, InterruptedException {
         try (link) {
             CompletableFuture<Void> deadline = CompletableFuture.runAsync(
                     link::close, CompletableFuture.delayedExecutor(HELLO_TIMEOUT.toMillis(), TimeUnit.MILLISECONDS));
@@ -71,9 +69,12 @@ final class NodeSession {
             if (!(first instanceof LinkMessage.Hello hello) || hello.protocol() != LinkMessage.PROTOCOL) {
                 throw new InvalidValueException("It does not speak protocol " + LinkMessage.PROTOCOL + ".");
             }
-            long eventCursor =
-                    loop.change((ledger, now) -> reportHandler.connect(ledger, contact.apply(hello.facts(), now), now));
-            greeted.run();
+            long eventCursor = loop.change((ledger, now) -> {
+                NodeConnection connection = new NodeConnection(
+                        reportHandler.link(), server, via, from, hello.facts(), NodeConnection.Presence.HEARD, now);
+                return reportHandler.connect(ledger, connection, now);
+            });
+            connected.run();
             link.send(new LinkMessage.Welcome(settings.heartbeat(), eventCursor));
             Thread.startVirtualThread(
                     () -> sendLoop(new AssignmentSender(certificate.node(), hello.cursor(), trust, settings)));
@@ -84,7 +85,7 @@ final class NodeSession {
                 dispatch(message);
             }
         } catch (InvalidValueException | RefusedException invalid) {
-            LOG.warn("hung up on the node {}: {}", certificate.node(), invalid.getMessage());
+            LOG.warn("disconnected the node {}: {}", certificate.node(), invalid.getMessage());
         } finally {
             wakeUps.release();
         }
@@ -109,19 +110,19 @@ final class NodeSession {
                     LinkMessage.Renew _,
                     LinkMessage.Certified _,
                     LinkMessage.Delivery _ ->
-                throw new InvalidValueException("It said what is not for a node to say now.");
+                throw new InvalidValueException("It sent a message that a node may not send now.");
         }
     }
 
     private void renew(String key) throws IOException, InterruptedException {
         if (!renewing.get()) {
-            throw new InvalidValueException("It offered a key unasked.");
+            throw new InvalidValueException("It offered a key that was not requested.");
         }
         MonotonicTime expires = LedgerLoop.now().plus(settings.certificateLifetime());
         EnrolledNode node = loop.change((ledger, _) -> reportHandler.certified(ledger, expires));
         String signer = trust.pins(trust.current()).getLast();
         link.send(new LinkMessage.Certified(trust.certify(node, key, settings.certificateLifetime())));
-        certificate = new CertificateAuthority.Subject(node.name(), node.id(), Fleet.instant(expires), signer);
+        certificate = new CertificateAuthority.Subject(node.name(), node.id(), Ledger.instant(expires), signer);
         renewing.set(false);
     }
 
@@ -131,12 +132,12 @@ final class NodeSession {
                 boolean _ = wakeUps.tryAcquire(beatAt.since(LedgerLoop.now()).toMillis(), TimeUnit.MILLISECONDS);
                 wakeUps.drainPermits();
                 boolean whole = resync.getAndSet(false);
-                Optional<AssignmentSender.SealedDelivery> parcel = loop.peek((ledger, now) -> {
+                Optional<AssignmentSender.SealedDelivery> delivery = loop.peek((ledger, now) -> {
                     reportHandler.expectCurrent(ledger);
                     return sender.next(ledger, whole, now);
                 });
-                if (parcel.isPresent() || beatAt.hasCome(LedgerLoop.now())) {
-                    link.send(parcel.isPresent() ? parcel.get().unsealed(vault) : new LinkMessage.Beat());
+                if (delivery.isPresent() || beatAt.hasCome(LedgerLoop.now())) {
+                    link.send(delivery.isPresent() ? delivery.get().unsealed(vault) : new LinkMessage.Beat());
                     beatAt = LedgerLoop.now().plus(settings.heartbeat());
                 }
                 if (isDueForRenewal(sender.signer()) && !renewing.getAndSet(true)) {
@@ -146,7 +147,7 @@ final class NodeSession {
         } catch (IOException | InterruptedException | RefusedException | ConnectionLostException over) {
             LOG.debug("the link to {} has ended", certificate.node(), over);
         } catch (RuntimeException bug) {
-            LOG.error("hung up on the node {} after a failure", certificate.node(), bug);
+            LOG.error("disconnected the node {} after a failure", certificate.node(), bug);
         }
     }
 

@@ -11,6 +11,7 @@ import dev.reeve.api.wire.RequestEnvelope;
 import dev.reeve.base.concurrent.BackgroundTasks;
 import dev.reeve.base.error.ErrorCode;
 import dev.reeve.base.error.RefusedException;
+import dev.reeve.base.value.ByteSize;
 import dev.reeve.core.lifecycle.Plan;
 import dev.reeve.core.lifecycle.ServiceId;
 import dev.reeve.core.ownership.ManifestChange;
@@ -109,20 +110,19 @@ record ProjectChanges(
     /** Checks a spec's external volumes, and gives it a memory limit. An unchanged service keeps the default that it has. */
     private ServiceSpec completed(Ledger ledger, String project, ServiceSpec spec) {
         for (Mount.Named volume : FleetSpecs.volumes(spec)) {
-            if (volume.external() && ledger.volumes.find(volume.name()).isEmpty()) {
+            if (volume.external() && !ledger.volumes.has(volume.name())) {
                 throw new RefusedException(
                         ErrorCode.UNAVAILABLE,
                         spec.name() + " cannot run: " + Volumes.missingExternalMessage(volume.name())
                                 + ". Nothing was changed.");
             }
         }
-        return FleetSpecs.withDefaultMemory(
-                spec,
-                ledger.goals
-                        .find(ProjectSnapshot.key(new ServiceId(project, spec.name())))
-                        .filter(goal -> spec.changesSince(goal.spec()).isEmpty())
-                        .map(goal -> goal.spec().limits().memory())
-                        .orElse(settings.defaultMemory()));
+        ByteSize memory = ledger.goals
+                .find(ProjectSnapshot.key(new ServiceId(project, spec.name())))
+                .filter(goal -> spec.changesSince(goal.spec()).isEmpty())
+                .map(goal -> goal.spec().limits().memory())
+                .orElse(settings.defaultMemory());
+        return FleetSpecs.withDefaultMemory(spec, memory);
     }
 
     private ChangeResult down(ProjectRequest.Down request) throws IOException, InterruptedException {

@@ -4,7 +4,8 @@ import static java.util.stream.Collectors.toSet;
 
 import dev.reeve.api.AgentInfo;
 import dev.reeve.api.CallerScope;
-import dev.reeve.api.FleetRecords;
+import dev.reeve.api.FleetRecords.NodeInfo;
+import dev.reeve.api.FleetRecords.NodeState;
 import dev.reeve.api.ProjectInfo;
 import dev.reeve.api.PrometheusWriter;
 import dev.reeve.api.ServiceDependencies;
@@ -33,8 +34,7 @@ import java.util.Map;
 import java.util.Optional;
 import java.util.Set;
 import java.util.TreeSet;
-import java.util.function.Function;
-import java.util.stream.Collectors;
+import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /** Answers queries about a fleet's projects. */
@@ -44,8 +44,7 @@ record ProjectQueries(LedgerLoop loop, NodeCaller nodeCaller, Caller caller) {
 
     private record Overview(List<ProjectView> projects, List<String> damage) {}
 
-    private record Survey(
-            List<ProjectView> projects, List<FleetRecords.NodeInfo> nodes, Map<Labels, Integer> links, long seq) {}
+    private record Sample(List<ProjectView> projects, List<NodeInfo> nodes, Map<Labels, Integer> links, long seq) {}
 
     Reply answer(StatusRequest<?> request) throws IOException, InterruptedException {
         return switch (request) {
@@ -67,81 +66,64 @@ record ProjectQueries(LedgerLoop loop, NodeCaller nodeCaller, Caller caller) {
 
     private StatusReport status(@Nullable String project) throws IOException, InterruptedException {
         Overview overview = loop.read((ledger, _) -> new Overview(of(ledger, project), ledger.damage()));
-        List<ProjectView> sights = overview.projects();
+        List<ProjectView> projects = overview.projects();
         Set<String> nodes = new TreeSet<>();
-        sights.forEach(view -> nodes.addAll(connectedNodes(view)));
+        projects.forEach(view -> nodes.addAll(connectedNodes(view)));
         NodeCaller.Answers<StatusReport> answers = nodeCaller.callAll(nodes, new StatusRequest.Status(project), caller);
         List<String> alerts = new ArrayList<>(answers.failures().values());
         answers.given().forEach((node, status) -> status.alerts().forEach(alert -> alerts.add(node + ": " + alert)));
-        sights.stream()
+        projects.stream()
                 .flatMap(view -> view.silent().stream())
                 .distinct()
                 .sorted()
                 .forEach(node -> alerts.add("The node " + node + " is out of contact."));
-        alerts.addAll(faults(overview));
-        AgentInfo server = new AgentInfo(
-                "ok",
-                ProcessHandle.current().pid(),
-                BuildDirectory.version(),
-                BuildDirectory.current().id(),
-                "",
-                "",
-                true,
-                LedgerLoop.now().since(STARTED).toSeconds(),
-                null);
-        Map<String, ServiceStatus> measured = byAllocation(answers);
-        return new StatusReport(
-                server,
-                sights.stream()
-                        .flatMap(view -> describe(view, view.views(), measured).stream())
-                        .toList(),
-                alerts);
+        for (ProjectView view : projects) {
+            String remedy = " Its instances stay as they are. `reeve down -p "
+                    + view.snapshot().project() + "` removes them, and keeps their volumes.";
+            view.fault().ifPresent(fault -> alerts.add(fault + remedy));
+        }
+        overview.damage().stream().limit(MAX_DAMAGE_ALERTS).forEach(alerts::add);
+        return new StatusReport(serverInfo(), describe(projects, byAllocation(answers)), alerts);
     }
 
-    private static List<String> faults(Overview overview) {
-        List<String> faults = new ArrayList<>();
-        overview.projects()
-                .forEach(view -> view.fault()
-                        .ifPresent(fault -> faults.add(fault + " Its instances stay as they are. `reeve down -p "
-                                + view.snapshot().project() + "` removes them, and keeps their volumes.")));
-        overview.damage().stream().limit(MAX_DAMAGE_ALERTS).forEach(faults::add);
-        return faults;
+    private static AgentInfo serverInfo() {
+        long pid = ProcessHandle.current().pid();
+        long uptime = LedgerLoop.now().since(STARTED).toSeconds();
+        return new AgentInfo(
+                "ok", pid, BuildDirectory.version(), BuildDirectory.current().id(), "", "", true, uptime, null);
     }
 
     /** With {@code measure}, the nodes are asked for resource usage and other details that only they have. */
     List<ServiceStatus> describe(ProjectView view, List<InstanceView> views, boolean measure)
             throws InterruptedException {
         Set<String> nodes = measure && !views.isEmpty() ? connectedNodes(view) : Set.of();
-        return describe(
-                view,
-                views,
-                byAllocation(nodeCaller.callAll(
-                        nodes, new StatusRequest.Status(view.snapshot().project()), caller)));
+        StatusRequest.Status request = new StatusRequest.Status(view.snapshot().project());
+        return describe(view, views, byAllocation(nodeCaller.callAll(nodes, request, caller)));
+    }
+
+    private static List<ServiceStatus> describe(List<ProjectView> projects, Map<String, ServiceStatus> measured) {
+        return projects.stream()
+                .flatMap(view -> describe(view, view.views(), measured).stream())
+                .toList();
     }
 
     private static List<ServiceStatus> describe(
-            ProjectView sight, List<InstanceView> views, Map<String, ServiceStatus> measured) {
+            ProjectView project, List<InstanceView> views, Map<String, ServiceStatus> measured) {
         MonotonicTime now = LedgerLoop.now();
         Map<String, String> runtimes = new HashMap<>();
-        sight.snapshot()
-                .goals()
-                .forEach(goal ->
-                        runtimes.put(goal.spec().name(), goal.spec().runtime().name()));
-        return views.stream()
-                .map(view -> {
-                    String node = sight.nodes().get(view.id());
-                    String runtime = runtimes.getOrDefault(view.id().name(), ServiceSpec.PROCESS);
-                    return ServiceStatus.of(
-                                    sight.unknownIfSilent(view),
-                                    now,
-                                    Optional.empty(),
-                                    sight.warnings(view.id()),
-                                    runtime,
-                                    null,
-                                    null)
-                            .on(node, node == null ? null : measured.get(Allocation.key(view.id(), node)));
-                })
-                .toList();
+        for (Goal goal : project.snapshot().goals()) {
+            runtimes.put(goal.spec().name(), goal.spec().runtime().name());
+        }
+        List<ServiceStatus> statuses = new ArrayList<>();
+        for (InstanceView view : views) {
+            String node = project.nodes().get(view.id());
+            String runtime = runtimes.getOrDefault(view.id().name(), ServiceSpec.PROCESS);
+            List<String> warnings = project.warnings(view.id());
+            ServiceStatus status = ServiceStatus.of(
+                    project.unknownIfSilent(view), now, Optional.empty(), warnings, runtime, null, null);
+            statuses.add(status.on(node, node == null ? null : measured.get(Allocation.key(view.id(), node))));
+        }
+        return statuses;
     }
 
     private static Map<String, ServiceStatus> byAllocation(NodeCaller.Answers<StatusReport> answers) {
@@ -172,44 +154,31 @@ record ProjectQueries(LedgerLoop loop, NodeCaller nodeCaller, Caller caller) {
     }
 
     private String metrics() throws IOException, InterruptedException {
-        Survey survey = loop.read((ledger, _) -> new Survey(
+        Sample sample = loop.read((ledger, _) -> new Sample(
                 of(ledger, null),
                 NodeOperations.describe(ledger),
                 links(ledger),
                 ledger.pendingWrites().head().seq()));
-        PrometheusWriter scrape = new PrometheusWriter();
-        scrape.instances(survey.projects().stream()
-                .flatMap(view -> describe(view, view.views(), Map.of()).stream())
-                .toList());
-        Map<Labels, Long> states = new HashMap<>();
-        for (FleetRecords.NodeState state : FleetRecords.NodeState.values()) {
-            states.put(
-                    Labels.of("state", Values.name(state)),
-                    survey.nodes().stream()
-                            .filter(node -> node.state() == state)
-                            .count());
+        Map<Labels, Integer> states = new HashMap<>();
+        Stream.of(NodeState.values()).forEach(state -> states.put(Labels.of("state", Values.name(state)), 0));
+        Map<Labels, Long> allocated = new HashMap<>();
+        Map<Labels, Long> allocatable = new HashMap<>();
+        for (NodeInfo node : sample.nodes()) {
+            states.merge(Labels.of("state", Values.name(node.state())), 1, Integer::sum);
+            if (node.state() != NodeState.PENDING) {
+                allocated.put(Labels.of("node", node.name()), node.allocatedBytes());
+                allocatable.put(Labels.of("node", node.name()), node.allocatableBytes());
+            }
         }
+        PrometheusWriter scrape = new PrometheusWriter();
+        scrape.instances(describe(sample.projects(), Map.of()));
         scrape.gauge("fleet_nodes", "Nodes in each state.", states);
-        scrape.gauge(
-                "node_allocated_bytes",
-                "Memory that is allocated on a node.",
-                byNode(survey, FleetRecords.NodeInfo::allocatedBytes));
-        scrape.gauge(
-                "node_allocatable_bytes",
-                "Memory that may be.",
-                byNode(survey, FleetRecords.NodeInfo::allocatableBytes));
-        scrape.gauge("overlay_link_up", "1 if a peer answers a node over the overlay.", survey.links());
+        scrape.gauge("node_allocated_bytes", "Memory that is allocated on a node.", allocated);
+        scrape.gauge("node_allocatable_bytes", "Memory that may be allocated on a node.", allocatable);
+        scrape.gauge("overlay_link_up", "1 if a peer answers a node over the overlay.", sample.links());
         scrape.counter(
-                "fleet_transactions",
-                "The place of the latest change in the fleet's log.",
-                Map.of(Labels.EMPTY, survey.seq()));
+                "fleet_transactions", "The fleet log's latest sequence number.", Map.of(Labels.EMPTY, sample.seq()));
         return scrape.text();
-    }
-
-    private static Map<Labels, Long> byNode(Survey survey, Function<FleetRecords.NodeInfo, Long> measure) {
-        return survey.nodes().stream()
-                .filter(node -> node.state() != FleetRecords.NodeState.PENDING)
-                .collect(Collectors.toMap(node -> Labels.of("node", node.name()), measure));
     }
 
     /** The overlay's links, as the connected nodes report them. */

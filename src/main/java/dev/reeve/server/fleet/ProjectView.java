@@ -39,17 +39,13 @@ record ProjectView(
             return read(ledger, project);
         } catch (RuntimeException failure) {
             Map<InstanceId, String> nodes = new HashMap<>();
-            ledger.allocations
-                    .keys(project + "/")
-                    .forEach(key -> nodes.put(Allocation.instanceOf(key), key.substring(key.lastIndexOf('/') + 1)));
-            return new ProjectView(
-                    new ProjectSnapshot(project, List.of(), Map.of(), Map.of(), Map.of()),
-                    nodes,
-                    Set.copyOf(nodes.values().stream()
-                            .filter(node -> !ledger.isConnected(node))
-                            .toList()),
-                    Map.of(),
-                    Optional.of(Scheduler.explain(project, failure)));
+            for (String key : ledger.allocations.keys(project + "/")) {
+                nodes.put(Allocation.instanceOf(key), Allocation.nodeOf(key));
+            }
+            Set<String> silent = new HashSet<>(nodes.values());
+            silent.removeIf(ledger::isConnected);
+            ProjectSnapshot empty = new ProjectSnapshot(project, List.of(), Map.of(), Map.of(), Map.of());
+            return new ProjectView(empty, nodes, silent, Map.of(), Optional.of(Scheduler.explain(project, failure)));
         }
     }
 
@@ -76,7 +72,7 @@ record ProjectView(
         }
         try {
             return snapshot.goals().isEmpty() ? unknown() : reported();
-        } catch (RuntimeException | StackOverflowError asInTheScheduler) {
+        } catch (RuntimeException | StackOverflowError sameFailureAsScheduler) {
             return unknown();
         }
     }
@@ -109,29 +105,29 @@ record ProjectView(
      */
     InstanceView unknownIfSilent(InstanceView view) {
         String node = nodes.get(view.id());
-        ProjectReconciler.Placed post = snapshot.posts().get(view.id());
+        ProjectReconciler.Placed placed = snapshot.placements().get(view.id());
         if (node == null
-                || post == null
+                || placed == null
                 || !silent.contains(node)
                 || view.state() == InstanceState.COMPLETED
                 || view.state() == InstanceState.UNKNOWN
-                || (post.acknowledged() && post.report().state() == InstanceState.STOPPED)) {
+                || (placed.acknowledged() && placed.report().state() == InstanceState.STOPPED)) {
             return view;
         }
         return view.withState(
                 InstanceState.UNKNOWN,
-                view.wanted() && snapshot.hindrances().containsKey(view.id()) && post.lost()
+                view.wanted() && snapshot.failures().containsKey(view.id()) && placed.lost()
                         ? view.reason()
                         : node + " is out of contact; it was "
-                                + Values.name(post.report().state())
+                                + Values.name(placed.report().state())
                                 + (view.wanted() ? "" : ", and stops when that is back"));
     }
 
     List<String> warnings(InstanceId id) {
         List<String> warnings = new ArrayList<>();
-        ProjectReconciler.PlacementFailure hindrance = snapshot.hindrances().get(id);
-        if (hindrance != null && !hindrance.blocks() && nodes.containsKey(id)) {
-            warnings.add(hindrance.reason());
+        ProjectReconciler.PlacementFailure failure = snapshot.failures().get(id);
+        if (failure != null && !failure.blocks() && nodes.containsKey(id)) {
+            warnings.add(failure.reason());
         }
         copies.getOrDefault(id, List.of()).forEach(node -> warnings.add("an earlier copy may still run on " + node));
         return warnings;

@@ -1,5 +1,7 @@
 package dev.reeve.server.fleet;
 
+import dev.reeve.base.error.ErrorCode;
+import dev.reeve.base.error.RefusedException;
 import java.io.IOException;
 import java.time.Duration;
 import java.util.concurrent.ExecutionException;
@@ -24,14 +26,13 @@ final class StoreProbe {
         this.server = server;
     }
 
-    Fleet.Health health() throws InterruptedException {
+    void expectHealthy() throws InterruptedException {
         try {
             boolean _ = attempt().get(TIMEOUT.toMillis(), TimeUnit.MILLISECONDS);
-            return Fleet.Health.OK;
         } catch (TimeoutException late) {
-            return Fleet.Health.STORE_TIMEOUT;
+            throw new RefusedException(ErrorCode.STORE_TIMEOUT, Fleet.STORE_TIMEOUT);
         } catch (ExecutionException logged) {
-            return Fleet.Health.STORE_UNAVAILABLE;
+            throw new RefusedException(ErrorCode.STORE_UNAVAILABLE, Fleet.STORE_UNAVAILABLE);
         }
     }
 

@@ -1,10 +1,9 @@
 package dev.reeve.server.http;
 
-import static java.nio.charset.StandardCharsets.UTF_8;
-
 import dev.reeve.api.FrameStream;
 import dev.reeve.api.request.RequestHandler;
 import dev.reeve.api.web.HttpExchange;
+import dev.reeve.api.web.HttpPeer;
 import dev.reeve.api.wire.DuplexStream;
 import dev.reeve.api.wire.EnrolmentRequest;
 import dev.reeve.api.wire.ServerDialer;
@@ -15,6 +14,7 @@ import dev.reeve.base.error.InvalidValueException;
 import dev.reeve.base.error.RefusedException;
 import dev.reeve.base.json.Json;
 import dev.reeve.base.tls.BearerToken;
+import dev.reeve.host.daemon.ReeveHome;
 import dev.reeve.manifest.ServerAddress;
 import dev.reeve.server.fleet.Fleet;
 import dev.reeve.server.fleet.store.StoreAddress;
@@ -26,7 +26,6 @@ import org.slf4j.LoggerFactory;
 
 /** The routes below {@code /fleet}. A server that has never had a fleet loads no fleet code until the first request. */
 final class FleetRoutes {
-    static final String STORE_TIMEOUT = "The fleet's store does not answer.";
 
     private static final Logger LOG = LoggerFactory.getLogger(FleetRoutes.class);
     private static final int MAX_JOIN_BYTES = 256 << 10;
@@ -53,27 +52,22 @@ final class FleetRoutes {
     private synchronized Fleet fleet() throws IOException {
         Fleet loaded = fleet;
         if (loaded == null) {
+            ReeveHome home = options.home();
             loaded = new Fleet(
-                    options.home(),
-                    StoreAddress.of(options.home()),
-                    ServedRepositories.settingsOf(options.home()).fleet(),
+                    home,
+                    StoreAddress.of(home),
+                    ServedRepositories.settingsOf(home).fleet(),
                     renewal);
             fleet = loaded;
         }
         return loaded;
     }
 
-    /** Throws {@link RefusedException} if the fleet is out of service. Anyone may ask, so the details are left to the log. */
+    /** Throws {@link RefusedException} if the fleet is out of service. */
     void expectHealthy() throws InterruptedException {
         Fleet loaded = fleet;
-        Fleet.Health health = loaded == null ? Fleet.Health.OK : loaded.health();
-        String message = switch (health) {
-            case OK -> "";
-            case STORE_UNAVAILABLE -> "The fleet's store cannot be used. The server's log says why.";
-            case STORE_TIMEOUT -> STORE_TIMEOUT;
-        };
-        if (health != Fleet.Health.OK) {
-            throw new RefusedException(ErrorCode.valueOf(health.name()), message);
+        if (loaded != null) {
+            loaded.expectHealthy();
         }
     }
 
@@ -83,14 +77,12 @@ final class FleetRoutes {
             if (exchange.path().equals(ServerDialer.JOIN)) {
                 EnrolmentRequest request = enrolment(exchange);
                 limiter.admit(exchange);
-                exchange.answer(
-                        200,
-                        HttpExchange.JSON,
-                        Json.write(fleet().join(request, exchange.peer().address()))
-                                .getBytes(UTF_8));
+                EnrolmentRequest.Answer answer =
+                        fleet().join(request, exchange.peer().address());
+                exchange.answer(200, HttpExchange.JSON, Json.write(answer));
             } else {
                 limiter.admit(exchange); // the client has done its part, and authenticating it may wait for the store
-                serveStream(exchange, visit(exchange));
+                serveStream(exchange, authenticate(exchange));
             }
         } catch (ConnectionLostException outage) {
             throw new RefusedException(ErrorCode.UNAVAILABLE, outage.getMessage() + ".");
@@ -112,8 +104,7 @@ final class FleetRoutes {
             throw denial;
         } catch (ConnectionLostException outage) {
             LOG.warn("{} failed: {}", exchange, outage.getMessage());
-            throw new RefusedException(
-                    ErrorCode.UNAVAILABLE, "The fleet's store cannot be used. The server's log says why.");
+            throw new RefusedException(ErrorCode.UNAVAILABLE, Fleet.STORE_UNAVAILABLE);
         }
     }
 
@@ -125,27 +116,26 @@ final class FleetRoutes {
         }
     }
 
-    private Fleet.ConnectionHandler visit(HttpExchange exchange) throws IOException, InterruptedException {
+    private Fleet.ConnectionHandler authenticate(HttpExchange exchange) throws IOException, InterruptedException {
+        HttpPeer peer = exchange.peer();
         if (exchange.path().equals(ServerDialer.LINK)) {
-            return fleet().link(
-                            exchange.peer().certificate(),
-                            exchange.peer().address(),
-                            new ServerAddress(exchange.peer().localAddress(), options.port()));
+            ServerAddress here = new ServerAddress(peer.localAddress(), options.port());
+            return fleet().link(peer.certificate(), peer.address(), here);
         }
         if (exchange.path().equals(ServerDialer.CALL)) {
             return fleet().call(
-                            exchange.peer().certificate(),
-                            () -> exchange.header("Authorization").replaceFirst("^Bearer ", ""));
+                            peer.certificate(), exchange.header("Authorization").replaceFirst("^Bearer ", ""));
         }
         if (exchange.path().startsWith(ServerDialer.RELAY)) {
-            return fleet().relay(exchange.peer().certificate(), exchange.path().substring(ServerDialer.RELAY.length()));
+            return fleet().relay(peer.certificate(), exchange.path().substring(ServerDialer.RELAY.length()));
         }
         throw new RefusedException(ErrorCode.NO_ROUTE, "There is no such route.");
     }
 
-    private static void serveStream(HttpExchange exchange, Fleet.ConnectionHandler visit) throws InterruptedException {
+    private static void serveStream(HttpExchange exchange, Fleet.ConnectionHandler handler)
+            throws InterruptedException {
         try (DuplexStream pipe = exchange.duplex()) {
-            visit.serve(pipe);
+            handler.serve(pipe);
         } catch (IOException | ConnectionLostException ended) {
             LOG.debug("{} has ended", exchange, ended);
         }

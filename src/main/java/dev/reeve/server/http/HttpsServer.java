@@ -17,6 +17,7 @@ import java.security.KeyStore;
 import java.security.cert.CertificateException;
 import java.security.cert.X509Certificate;
 import java.time.Duration;
+import java.util.Optional;
 import javax.net.ssl.KeyManagerFactory;
 import javax.net.ssl.SSLContext;
 import javax.net.ssl.TrustManager;
@@ -116,13 +117,10 @@ final class HttpsServer {
         try {
             jetty.start();
         } catch (Exception failure) {
-            throw new IOException(
-                    ServerControl.holderOf(connector.getPort(), connector.getHost())
-                            .orElseGet(() -> "cannot listen on " + requireNonNullElse(connector.getHost(), "") + ":"
-                                    + connector.getPort() + ": "
-                                    + requireNonNullElse(failure.getCause(), failure)
-                                            .getMessage()),
-                    failure);
+            Optional<String> holder = ServerControl.holderOf(connector.getPort(), connector.getHost());
+            String address = requireNonNullElse(connector.getHost(), "") + ":" + connector.getPort();
+            String reason = requireNonNullElse(failure.getCause(), failure).getMessage();
+            throw new IOException(holder.orElse("cannot listen on " + address + ": " + reason), failure);
         }
     }
 

@@ -15,6 +15,7 @@ import dev.reeve.host.daemon.ReeveHome;
 import dev.reeve.host.daemon.UnitTemplates;
 import dev.reeve.manifest.ServerAddress;
 import dev.reeve.manifest.settings.ServerSettings;
+import dev.reeve.server.fleet.Fleet;
 import dev.reeve.server.provisioning.ServedRepositories;
 import dev.reeve.server.provisioning.ServedSpecs;
 import dev.reeve.server.trust.ServerKeyStore;
@@ -96,7 +97,7 @@ public record ServerControl(ServerDaemon.Options options) {
         for (int tries = 0;
                 !started.alreadyRunning()
                         && tries < MAX_FIRST_PROBES
-                        && outageOf(latest).equals(Optional.of(FleetRoutes.STORE_TIMEOUT));
+                        && outageOf(latest).equals(Optional.of(Fleet.STORE_TIMEOUT));
                 tries++) {
             if (daemonStatus() instanceof DaemonStatus.Healthy healthy) {
                 latest = healthy;
@@ -228,10 +229,8 @@ public record ServerControl(ServerDaemon.Options options) {
     }
 
     private String health(Duration timeout) throws IOException {
-        return new ServerClient(
-                        addressOf(options.port()),
-                        new PinnedTrustManager(ServerKeyStore.of(options.home()).fingerprint()))
-                .health(timeout);
+        String authority = ServerKeyStore.of(options.home()).fingerprint();
+        return new ServerClient(addressOf(options.port()), new PinnedTrustManager(authority)).health(timeout);
     }
 
     private static void warmUp(ServerKeyStore keyStore) {

@@ -64,14 +64,8 @@ public final class ServerDaemon {
         Options withSavedDefaults() throws IOException {
             SavedOptions last = StoredJson.read(savedFile(), FORMAT_VERSION, SavedOptions.class)
                     .orElse(new SavedOptions(FORMAT_VERSION, null, null));
-            return new Options(
-                    home,
-                    build,
-                    environment,
-                    port,
-                    bind != null ? bind : last.bind(),
-                    log != null || last.log() == null ? log : Path.of(last.log()),
-                    detached);
+            Path logFile = log != null || last.log() == null ? log : Path.of(last.log());
+            return new Options(home, build, environment, port, bind != null ? bind : last.bind(), logFile, detached);
         }
 
         void remember() throws IOException {

@@ -100,7 +100,7 @@ final class ServerRoutes {
     private void answerHealth(HttpExchange exchange) throws IOException, InterruptedException {
         try {
             fleet.expectHealthy();
-            exchange.answer(200, HttpExchange.JSON, ServerClient.HEALTHY.getBytes(UTF_8));
+            exchange.answer(200, HttpExchange.JSON, ServerClient.HEALTHY);
         } catch (RefusedException outOfService) {
             exchange.refuse(ErrorReport.of(outOfService));
         }
@@ -120,10 +120,7 @@ final class ServerRoutes {
                     admit(exchange).kind() == TokenClaims.Kind.ADMIN,
                     ErrorCode.NOT_ADMIN,
                     "Only a token from `reeve token --admin` may list the specs.");
-            exchange.answer(
-                    200,
-                    HttpExchange.JSON,
-                    Json.write(Map.of("specs", specs.names())).getBytes(UTF_8));
+            exchange.answer(200, HttpExchange.JSON, Json.write(Map.of("specs", specs.names())));
         } else if (exchange.path().equals("/reeve.tar.gz")) {
             admit(exchange);
             sendTarball(exchange);
@@ -155,11 +152,8 @@ final class ServerRoutes {
                 "This token is for " + token.describe() + ", not for the node " + Values.quote(node) + ".");
         if (asBundle) {
             OutputStream output = exchange.output("application/octet-stream");
-            withGitSlot(() -> new SpecBundles(options.home(), options.environment())
-                    .write(
-                            token.spec(),
-                            exchange.parameter("have", text -> text).orElse(""),
-                            output));
+            SpecBundles bundles = new SpecBundles(options.home(), options.environment());
+            withGitSlot(() -> bundles.write(token.spec(), exchange.parameter("have"), output));
             output.close();
         } else {
             exchange.answer(200, "application/yaml", specs.read(token.spec()));
@@ -185,7 +179,7 @@ final class ServerRoutes {
                 ErrorCode.WRONG_REPOSITORY,
                 "This token is for " + token.describe() + ", which may not read " + Values.quote(name) + ".");
         require(
-                (lists ? exchange.parameter("service", text -> text).orElse("") : route).equals("git-upload-pack"),
+                (lists ? exchange.parameter("service") : route).equals("git-upload-pack"),
                 ErrorCode.READ_ONLY,
                 "Repositories are served only for reading, and only to git's smart protocol.");
         byte[] request = lists ? new byte[0] : exchange.bodyBytes(MAX_GIT_REQUEST_BYTES);
@@ -198,13 +192,9 @@ final class ServerRoutes {
             if (lists && !version2) {
                 output.write("001e# service=git-upload-pack\n0000".getBytes(UTF_8));
             }
-            git.in(
-                            git.directory(),
-                            Map.of("GIT_PROTOCOL", version2 ? "version=2" : ""),
-                            "upload-pack",
-                            "--stateless-rpc",
-                            lists ? "--advertise-refs" : "--strict",
-                            ".")
+            Map<String, String> variables = Map.of("GIT_PROTOCOL", version2 ? "version=2" : "");
+            String mode = lists ? "--advertise-refs" : "--strict";
+            git.in(git.directory(), variables, "upload-pack", "--stateless-rpc", mode, ".")
                     .run(new ByteArrayInputStream(request), output);
             output.close();
         });

@@ -33,7 +33,8 @@ public final class CloudInitUserData {
                         ShellWords.quote("::" + server.authority()),
                         ServerKeyStore.COMMON_NAME);
         return "#cloud-config\nwrite_files:\n" + file("ca.crt", Files.readString(keyStore.authorityFile()))
-                + file("install", SetupScripts.install()) + file("run", script) + "runcmd:\n  - [sh, " + DIRECTORY
+                + file("install", RuntimeTarball.installScript()) + file("run", script) + "runcmd:\n  - [sh, "
+                + DIRECTORY
                 + "/run]\n";
     }
 

@@ -9,9 +9,9 @@ import dev.reeve.host.loader.LocalHost;
 import dev.reeve.manifest.Dialect;
 import dev.reeve.manifest.InvalidManifestException;
 import dev.reeve.manifest.ManifestOptions;
-import dev.reeve.manifest.Project;
 import dev.reeve.manifest.ServerNames;
 import dev.reeve.manifest.loading.Manifest;
+import dev.reeve.manifest.spec.ServiceSpec;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
@@ -75,14 +75,13 @@ public record DeployedSpec(ReeveHome home, String spec) {
                 directory().resolve(".new-" + spec + ".yaml"),
                 StandardCopyOption.ATOMIC_MOVE);
         try {
-            Project project = new Manifest(
-                            new ManifestOptions(
-                                    directory(), environment, List.of(draft.toString()), List.of(), null, List.of()),
-                            new LocalHost(home::catalog))
-                    .project(List.of());
-            if (project.services().stream()
-                    .anyMatch(
-                            service -> !service.usesImage() && service.process().user() != null)) {
+            ManifestOptions options = new ManifestOptions(
+                    directory(), environment, List.of(draft.toString()), List.of(), null, List.of());
+            List<ServiceSpec> services = new Manifest(options, new LocalHost(home::catalog))
+                    .project(List.of())
+                    .services();
+            if (services.stream()
+                    .anyMatch(each -> !each.usesImage() && each.process().user() != null)) {
                 Directories.allowTraversal(home.state());
                 Directories.allowTraversal(requireNonNull(directory().getParent()));
             }

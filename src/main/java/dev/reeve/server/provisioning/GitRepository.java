@@ -39,11 +39,16 @@ public record GitRepository(Path directory, Map<String, String> environment) {
     void create() throws IOException, InterruptedException {
         if (Files.notExists(directory.resolve("objects"))) {
             Directories.createPrivate(directory);
-            command("init", "--quiet", "--bare", "--template=", ".").text();
+            run("init", "--quiet", "--bare", "--template=", ".");
         }
     }
 
-    public HostCommand command(String... arguments) throws IOException {
+    /** Runs git on this repository, and returns its output. */
+    String run(String... arguments) throws IOException, InterruptedException {
+        return command(arguments).text();
+    }
+
+    HostCommand command(String... arguments) throws IOException {
         return in(directory, Map.of("GIT_DIR", directory.toString()), arguments);
     }
 

@@ -1,5 +1,6 @@
 package dev.reeve.server.provisioning;
 
+import dev.reeve.base.archive.BundledFiles;
 import dev.reeve.base.linux.Directories;
 import dev.reeve.base.linux.FileMutex;
 import dev.reeve.base.linux.FileTrees;
@@ -23,23 +24,27 @@ public record RuntimeTarball(ReeveHome home, BuildDirectory build, Map<String, S
                 FileTrees.remove(directory);
                 Path work = directory.resolve("work");
                 Directories.createPrivate(work);
-                Files.writeString(work.resolve("install"), SetupScripts.read("setup.sh"));
-                new HostCommand(
-                                List.of(
-                                        "sh",
-                                        "-c",
-                                        SetupScripts.read("package.sh"),
-                                        "package",
-                                        build.folder().toString(),
-                                        BuildDirectory.version()),
-                                Map.of("PATH", environment.getOrDefault("PATH", ""), "LC_ALL", "C.UTF-8"),
-                                work)
-                        .text();
+                Files.writeString(work.resolve("install"), script("setup.sh"));
+                String source = build.folder().toString();
+                List<String> command =
+                        List.of("sh", "-c", script("package.sh"), "package", source, BuildDirectory.version());
+                Map<String, String> variables =
+                        Map.of("PATH", environment.getOrDefault("PATH", ""), "LC_ALL", "C.UTF-8");
+                new HostCommand(command, variables, work).text();
                 Directories.sync(work.resolve("reeve.tar.gz"));
                 Files.move(work.resolve("reeve.tar.gz"), file, StandardCopyOption.ATOMIC_MOVE);
                 FileTrees.remove(work);
             }
             return file;
         }
+    }
+
+    /** A script that unpacks the tarball on its input below the directory {@code $1}, and links {@code reeve} into {@code $2}. */
+    public static String installScript() {
+        return script("install.sh");
+    }
+
+    private static String script(String name) {
+        return BundledFiles.read(RuntimeTarball.class, name);
     }
 }

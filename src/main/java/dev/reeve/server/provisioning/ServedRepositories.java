@@ -30,18 +30,12 @@ public record ServedRepositories(ReeveHome home, Map<String, String> environment
 
     /** A fixed author and date give the same changes the same commit, so that nothing restarts. */
     private static final Map<String, String> AUTHOR = Map.of(
-            "GIT_AUTHOR_NAME",
-            "Reeve",
-            "GIT_AUTHOR_EMAIL",
-            "reeve@localhost",
-            "GIT_AUTHOR_DATE",
-            "@0 +0000",
-            "GIT_COMMITTER_NAME",
-            "Reeve",
-            "GIT_COMMITTER_EMAIL",
-            "reeve@localhost",
-            "GIT_COMMITTER_DATE",
-            "@0 +0000");
+            "GIT_AUTHOR_NAME", "Reeve",
+            "GIT_AUTHOR_EMAIL", "reeve@localhost",
+            "GIT_AUTHOR_DATE", "@0 +0000",
+            "GIT_COMMITTER_NAME", "Reeve",
+            "GIT_COMMITTER_EMAIL", "reeve@localhost",
+            "GIT_COMMITTER_DATE", "@0 +0000");
 
     public static ServerSettings settingsOf(ReeveHome home) throws IOException {
         return ServerSettings.read(home.etc().resolve("server.yaml"), new LocalHost(home::catalog));
@@ -59,12 +53,8 @@ public record ServedRepositories(ReeveHome home, Map<String, String> environment
             }
             return received(name);
         }
-        GitRepository copy = GitRepository.at(
-                home.cache()
-                        .resolve(
-                                "repositories",
-                                name + "-" + Sha256.of(source.toString()).substring(0, 12) + ".git"),
-                environment);
+        String copyName = name + "-" + Sha256.of(source.toString()).substring(0, 12) + ".git";
+        GitRepository copy = GitRepository.at(home.cache().resolve("repositories", copyName), environment);
         if (refresh || Files.notExists(copy.directory())) {
             try (FileMutex _ = FileMutex.on(copy.directory())) {
                 updateCopy(source, copy);
@@ -82,37 +72,34 @@ public record ServedRepositories(ReeveHome home, Map<String, String> environment
 
     private static void updateCopy(Path source, GitRepository copy) throws IOException, InterruptedException {
         copy.create();
-        copy.command(
-                        "fetch",
-                        "--quiet",
-                        "--prune",
-                        "--no-tags",
-                        "--update-shallow",
-                        "--",
-                        source.toString(),
-                        "+refs/heads/*:refs/heads/*",
-                        "^" + WORKING,
-                        "+refs/tags/*:refs/tags/*")
-                .text();
+        copy.run(
+                "fetch",
+                "--quiet",
+                "--prune",
+                "--no-tags",
+                "--update-shallow",
+                "--",
+                source.toString(),
+                "+refs/heads/*:refs/heads/*",
+                "^" + WORKING,
+                "+refs/tags/*:refs/tags/*");
         Optional<String> head =
                 GitRepository.answer(copy.in(source, Map.of(), "rev-parse", "--quiet", "--verify", "HEAD"));
         Optional<String> branch = GitRepository.answer(copy.in(source, Map.of(), "symbolic-ref", "--quiet", "HEAD"));
         if (branch.isPresent()) {
-            copy.command("symbolic-ref", "HEAD", branch.get()).text();
+            copy.run("symbolic-ref", "HEAD", branch.get());
         } else {
-            copy.command("fetch", "--quiet", "--update-shallow", "--", source.toString(), "HEAD")
-                    .text();
-            copy.command("update-ref", "--no-deref", "HEAD", head.orElseThrow()).text();
+            copy.run("fetch", "--quiet", "--update-shallow", "--", source.toString(), "HEAD");
+            copy.run("update-ref", "--no-deref", "HEAD", head.orElseThrow());
         }
         if (copy.in(source, Map.of(), "rev-parse", "--is-inside-work-tree")
                 .text()
                 .equals("true")) {
             try {
-                copy.command("update-ref", WORKING, commitChanges(source, head, copy))
-                        .text();
+                copy.run("update-ref", WORKING, commitChanges(source, head, copy));
             } catch (IOException failure) {
                 LOG.warn("{} has no _working branch for now: {}", source, Errno.explain(failure));
-                copy.command("update-ref", "-d", WORKING).text();
+                copy.run("update-ref", "-d", WORKING);
             }
         }
     }
@@ -122,11 +109,8 @@ public record ServedRepositories(ReeveHome home, Map<String, String> environment
             throws IOException, InterruptedException {
         Path index = copy.directory().resolve("working-index");
         Files.deleteIfExists(index.resolveSibling("working-index.lock"));
-        Map<String, String> variables = Map.of(
-                "GIT_INDEX_FILE",
-                index.toString(),
-                "GIT_OBJECT_DIRECTORY",
-                copy.directory().resolve("objects").toString());
+        String objects = copy.directory().resolve("objects").toString();
+        Map<String, String> variables = Map.of("GIT_INDEX_FILE", index.toString(), "GIT_OBJECT_DIRECTORY", objects);
         if (head.isPresent()) {
             copy.in(source, variables, "read-tree", "--reset", head.get()).text();
         } else {
@@ -134,8 +118,7 @@ public record ServedRepositories(ReeveHome home, Map<String, String> environment
         }
         copy.in(source, variables, "add", "--all").text();
         String tree = copy.in(source, variables, "write-tree").text();
-        if (head.isPresent()
-                && copy.command("rev-parse", head.get() + "^{tree}").text().equals(tree)) {
+        if (head.isPresent() && copy.run("rev-parse", head.get() + "^{tree}").equals(tree)) {
             return head.get();
         }
         List<String> arguments = new ArrayList<>(

@@ -73,15 +73,13 @@ public record SpecBundles(ReeveHome home, Map<String, String> environment) {
             git.create();
             git.command("index-pack", "--stdin").run(input, OutputStream.nullOutputStream());
             String ref = wanted.ref().equals(RepositoryUse.HEAD) ? RepositoryUse.HEAD : "refs/heads/" + wanted.ref();
-            for (String old : git.command("for-each-ref", "--format=%(refname)")
-                    .text()
-                    .lines()
-                    .toList()) {
+            for (String old :
+                    git.run("for-each-ref", "--format=%(refname)").lines().toList()) {
                 if (old.startsWith(ref + "/") || ref.startsWith(old + "/")) {
-                    git.command("update-ref", "-d", "--", old).text(); // git cannot have both, so it was renamed
+                    git.run("update-ref", "-d", "--", old); // git cannot have both, so it was renamed
                 }
             }
-            git.command("update-ref", "--no-deref", "--", ref, header.commit()).text();
+            git.run("update-ref", "--no-deref", "--", ref, header.commit());
         }
         return new Opened(header.spec(), text, git, header.commit());
     }
@@ -96,9 +94,10 @@ public record SpecBundles(ReeveHome home, Map<String, String> environment) {
     /** Returns the commit that this machine has for the spec with this text, or an empty string. */
     String commitOf(byte[] text) throws IOException, InterruptedException {
         RepositoryUse wanted = RepositoryUse.of("", text).orElse(null);
+        ServedRepositories repositories = new ServedRepositories(home, environment);
         return wanted == null
                 ? ""
-                : new ServedRepositories(home, environment)
+                : repositories
                         .received(wanted.repository())
                         .commit(wanted.ref())
                         .orElse("");

@@ -54,15 +54,8 @@ record WorkTree(GitRepository git, Path directory, Path index) {
     }
 
     private HostCommand on(Path indexFile, String... arguments) throws IOException {
-        return git.in(
-                directory,
-                Map.of(
-                        "GIT_DIR",
-                        git.directory().toString(),
-                        "GIT_WORK_TREE",
-                        ".",
-                        "GIT_INDEX_FILE",
-                        indexFile.toString()),
-                arguments);
+        Map<String, String> variables = Map.of(
+                "GIT_DIR", git.directory().toString(), "GIT_WORK_TREE", ".", "GIT_INDEX_FILE", indexFile.toString());
+        return git.in(directory, variables, arguments);
     }
 }

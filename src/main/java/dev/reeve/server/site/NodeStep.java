@@ -107,11 +107,8 @@ record NodeStep(
         if (node.spec() == null) {
             return machine.reeve("--version").text();
         }
-        List<ServiceStatus> services = Json.read(
-                        machine.reeve("config", "--json", "--status", node.spec())
-                                .text(),
-                        StatusReport.class)
-                .services();
+        String json = machine.reeve("config", "--json", "--status", node.spec()).text();
+        List<ServiceStatus> services = Json.read(json, StatusReport.class).services();
         List<String> problems = services.stream()
                 .filter(service ->
                         (service.state() != InstanceState.RUNNING && service.state() != InstanceState.COMPLETED)
@@ -135,10 +132,9 @@ record NodeStep(
             throw new IOException("it was kept, because some of its children were not destroyed");
         }
         if (node.spec() != null) {
-            machine.shell(
-                            "PATH=$PATH:$HOME/.local/bin; ! command -v reeve >/dev/null || exec reeve config --remove \"$1\"",
-                            node.spec())
-                    .text();
+            String script =
+                    "PATH=$PATH:$HOME/.local/bin; ! command -v reeve >/dev/null || exec reeve config --remove \"$1\"";
+            machine.shell(script, node.spec()).text();
         }
         if (node.destroy() != null) {
             runUserCommand("destroy", node.destroy());
@@ -182,11 +178,9 @@ record NodeStep(
         Pipe keepOpen = Pipe.open();
         try (Pipe.SinkChannel _ = keepOpen.sink();
                 InputStream open = Channels.newInputStream(keepOpen.source())) {
+            InputStream site = new ByteArrayInputStream((Json.write(node.below()) + "\n").getBytes(UTF_8));
             machine.reeve("site", "walk", "--force=" + operator.force(), Values.name(step))
-                    .run(
-                            new SequenceInputStream(
-                                    new ByteArrayInputStream((Json.write(node.below()) + "\n").getBytes(UTF_8)), open),
-                            childReports);
+                    .run(new SequenceInputStream(site, open), childReports);
         }
         return !failed.get();
     }

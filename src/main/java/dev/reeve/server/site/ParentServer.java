@@ -1,6 +1,7 @@
 package dev.reeve.server.site;
 
 import dev.reeve.base.json.Json;
+import dev.reeve.base.linux.HostCommand;
 import dev.reeve.base.value.Values;
 import dev.reeve.host.daemon.ReeveHome;
 import dev.reeve.manifest.ServerAddress;
@@ -67,16 +68,14 @@ final class ParentServer implements AutoCloseable {
     }
 
     BootstrapData bootstrapDataFor(Site.Machine node, ServerAddress address) throws IOException, InterruptedException {
-        JsonNode minted = Json.read(
-                host.reeve(
-                                "token",
-                                "--json",
-                                "--node=" + node.name(),
-                                "--spec=" + node.spec(),
-                                "--cloud-init",
-                                "--server=" + address)
-                        .text(),
-                JsonNode.class);
+        HostCommand command = host.reeve(
+                "token",
+                "--json",
+                "--node=" + node.name(),
+                "--spec=" + node.spec(),
+                "--cloud-init",
+                "--server=" + address);
+        JsonNode minted = Json.read(command.text(), JsonNode.class);
         return new BootstrapData(
                 minted.path("token").asString(""), minted.path("user_data").asString(""));
     }

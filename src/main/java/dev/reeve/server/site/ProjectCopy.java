@@ -39,10 +39,11 @@ public record ProjectCopy(
 
     public void send() throws IOException, InterruptedException {
         List<Path> kept = existingWritableBinds();
-        kept.forEach(
-                path -> warnings.accept(
-                        path
-                                + " is not copied again, since a service may have written to it there. Bind it with :ro to have it copied."));
+        for (Path path : kept) {
+            warnings.accept(
+                    path
+                            + " is not copied again, since a service may have written to it there. Bind it with :ro to have it copied.");
+        }
         List<Path> files = Stream.concat(
                         Stream.concat(Stream.of(here.directory()), filesIn(directory).stream())
                                 .filter(file -> kept.stream().noneMatch(file::startsWith)),
@@ -54,10 +55,8 @@ public record ProjectCopy(
         try {
             try (OutputStream output = Files.newOutputStream(archive)) {
                 String names = files.stream().map(file -> "." + file + "\0").collect(joining());
-                new HostCommand(
-                                List.of("tar", "--create", "--null", "--no-recursion", "--files-from=-", "--file=-"),
-                                here.environment(),
-                                Path.of("/"))
+                List<String> tar = List.of("tar", "--create", "--null", "--no-recursion", "--files-from=-", "--file=-");
+                new HostCommand(tar, here.environment(), Path.of("/"))
                         .run(new ByteArrayInputStream(names.getBytes(UTF_8)), output);
             }
             try (InputStream input = Files.newInputStream(archive)) {
@@ -81,28 +80,20 @@ public record ProjectCopy(
                                 : Stream.empty())
                 .distinct()
                 .toArray(String[]::new);
-        return sources.length == 0
-                ? List.of()
-                : there.shell(
-                                "for path; do [ ! -e " + SshTarget.projects()
-                                        + "\"$path\" ] || printf '%s\\n' \"$path\"; done",
-                                sources)
-                        .text()
-                        .lines()
-                        .map(Path::of)
-                        .toList();
+        if (sources.length == 0) {
+            return List.of();
+        }
+        String script = "for path; do [ ! -e " + SshTarget.projects() + "\"$path\" ] || printf '%s\\n' \"$path\"; done";
+        return there.shell(script, sources).text().lines().map(Path::of).toList();
     }
 
     /** Lists a directory's files, except those that git ignores. If git ignores all of them, lists all. */
     private List<Path> filesIn(Path top) throws IOException, InterruptedException {
         ByteArrayOutputStream names = new ByteArrayOutputStream();
-        boolean inGit = new HostCommand(
-                                        List.of("sh", "-c", "git ls-files -z --cached --others --exclude-standard"),
-                                        here.environment(),
-                                        top)
-                                .run(InputStream.nullInputStream(), names, OutputStream.nullOutputStream())
-                        == 0
-                && names.size() > 0;
+        List<String> git = List.of("sh", "-c", "git ls-files -z --cached --others --exclude-standard");
+        int code = new HostCommand(git, here.environment(), top)
+                .run(InputStream.nullInputStream(), names, OutputStream.nullOutputStream());
+        boolean inGit = code == 0 && names.size() > 0;
         List<Path> files = new ArrayList<>();
         long bytes = 0;
         try (Stream<Path> all = inGit

@@ -10,7 +10,6 @@ import dev.reeve.host.daemon.BuildDirectory;
 import dev.reeve.host.tool.ToolFinder;
 import dev.reeve.manifest.ServerNames;
 import dev.reeve.server.provisioning.RuntimeTarball;
-import dev.reeve.server.provisioning.SetupScripts;
 import java.io.IOException;
 import java.io.InputStream;
 import java.io.OutputStream;
@@ -95,7 +94,7 @@ public record SshTarget(
         }
         notes.accept("installing Reeve");
         try (InputStream input = Files.newInputStream(tarball.obtain())) {
-            shell("set -- " + BASE + " \"$HOME/.local/bin\"\n" + SetupScripts.install())
+            shell("set -- " + BASE + " \"$HOME/.local/bin\"\n" + RuntimeTarball.installScript())
                     .run(input, OutputStream.nullOutputStream());
         }
     }
@@ -110,10 +109,8 @@ public record SshTarget(
         String line = Stream.concat(Stream.of("sh", "-c", script, "reeve"), arguments.stream())
                 .map(ShellWords::quote)
                 .collect(joining(" "));
-        return tools().command(
-                        "ssh",
-                        Stream.concat(options.stream(), Stream.of("--", requireNonNull(destination), line))
-                                .toList());
+        Stream<String> rest = Stream.of("--", requireNonNull(destination), line);
+        return tools().command("ssh", Stream.concat(options.stream(), rest).toList());
     }
 
     private HostCommand local(List<String> command) {

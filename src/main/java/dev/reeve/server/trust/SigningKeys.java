@@ -36,6 +36,11 @@ public record SigningKeys(Path file) {
         boolean isRetired() {
             return until != null && !Instant.now().isBefore(until);
         }
+
+        Key endingBy(Instant end) {
+            Key shortened = new Key(id, secret, until == null || until.isAfter(end) ? end : until);
+            return shortened.isRetired() ? new Key(id, "", Instant.EPOCH) : shortened;
+        }
     }
 
     private record KeyRing(int version, List<Key> keys) {}
@@ -50,13 +55,7 @@ public record SigningKeys(Path file) {
     public String rotate(Duration grace) throws IOException, InterruptedException {
         try (FileMutex _ = FileMutex.on(file)) {
             Instant end = Instant.now().plus(grace);
-            addKey(load().stream()
-                    .map(key -> new Key(
-                            key.id(),
-                            key.secret(),
-                            key.until() == null || key.until().isAfter(end) ? end : key.until()))
-                    .map(key -> key.isRetired() ? new Key(key.id(), "", Instant.EPOCH) : key)
-                    .toList());
+            addKey(load().stream().map(key -> key.endingBy(end)).toList());
             return load().getFirst().id();
         }
     }
@@ -107,10 +106,8 @@ public record SigningKeys(Path file) {
 
     private void addKey(List<Key> older) throws IOException {
         Key fresh = new Key(RandomHex.secret(ID_BYTES), RandomHex.secret(KEY_BYTES), null);
-        Directories.replacePrivate(
-                file,
-                Json.write(new KeyRing(
-                        VERSION, Stream.concat(Stream.of(fresh), older.stream()).toList())));
+        List<Key> keys = Stream.concat(Stream.of(fresh), older.stream()).toList();
+        Directories.replacePrivate(file, Json.write(new KeyRing(VERSION, keys)));
     }
 
     private static String sign(Key key, String body) {

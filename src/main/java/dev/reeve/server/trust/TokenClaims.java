@@ -34,13 +34,12 @@ public record TokenClaims(Kind kind, String subject, String spec, long expires, 
     /** Parses a token without verifying its signature. */
     public static Optional<TokenClaims> read(String text) {
         Matcher parts = SYNTAX.matcher(text);
+        if (!parts.matches()) {
+            return Optional.empty();
+        }
         try {
-            return Optional.ofNullable(
-                            parts.matches()
-                                    ? Json.read(
-                                            new String(Base64.getUrlDecoder().decode(parts.group(1)), UTF_8),
-                                            TokenClaims.class)
-                                    : null)
+            String json = new String(Base64.getUrlDecoder().decode(parts.group(1)), UTF_8);
+            return Optional.ofNullable(Json.read(json, TokenClaims.class))
                     .filter(token -> Stream.of(token.kind, token.subject, token.spec, token.key, token.authority)
                             .allMatch(Objects::nonNull));
         } catch (JacksonException | IllegalArgumentException malformed) {

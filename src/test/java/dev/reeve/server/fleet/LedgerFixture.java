@@ -2,7 +2,6 @@ package dev.reeve.server.fleet;
 
 import dev.reeve.api.ChangeMode;
 import dev.reeve.api.wire.AllocationStatus;
-import dev.reeve.api.wire.Assignment;
 import dev.reeve.api.wire.LinkMessage;
 import dev.reeve.base.value.ByteSize;
 import dev.reeve.core.lifecycle.MonotonicTime;
@@ -66,22 +65,14 @@ final class LedgerFixture {
 
     static AllocationStatus answer(Ledger ledger, Allocation own, MonotonicTime now) {
         return Obedience.answer(
-                new Assignment(
-                        own.id(),
-                        own.serial(),
-                        own.generation(),
-                        own.order(),
-                        own.revision(),
-                        own.attempt(),
-                        own.dependencyUnready(),
-                        ledger.specOf(own)),
+                own.assignment(ledger.specOf(own)),
                 ledger.statuses.find(own.key()).orElse(null),
                 ledger.nodes.find(own.node()).orElseThrow().subnet(),
                 now);
     }
 
-    static boolean report(Ledger ledger, String node, List<AllocationStatus> standings, MonotonicTime now) {
+    static boolean report(Ledger ledger, String node, List<AllocationStatus> statuses, MonotonicTime now) {
         return new NodeReportHandler(node, node, LINK)
-                .storeReport(ledger, new LinkMessage.Reports(now, standings, List.of(), 0), now);
+                .storeReport(ledger, new LinkMessage.Reports(now, statuses, List.of(), 0), now);
     }
 }

@@ -105,7 +105,7 @@ class LedgerLoopTest {
         assertThat(allocations("dep/"))
                 .filteredOn(own -> own.order() == DesiredState.RUN && !own.retired())
                 .isSubsetOf(before);
-        assertThat(sight("dep").views().getLast().reason()).isEqualTo("waiting for db to be ready");
+        assertThat(view("dep").views().getLast().reason()).isEqualTo("waiting for db to be ready");
     }
 
     private List<Allocation> startedAgain() throws IOException, InterruptedException {
@@ -180,9 +180,9 @@ class LedgerLoopTest {
         nodes.remove(new NodeRequest.RemoveNode("one", true));
 
         for (String project : List.of("shop", "tools")) {
-            assertThat(sight(project).silent()).isEmpty();
-            assertThat(sight(project).nodes().values()).doesNotContain("one");
-            assertThat(sight(project).copies()).isEmpty();
+            assertThat(view(project).silent()).isEmpty();
+            assertThat(view(project).nodes().values()).doesNotContain("one");
+            assertThat(view(project).copies()).isEmpty();
         }
         assertThat(states("shop")).containsExactly(InstanceState.RUNNING, InstanceState.RUNNING, InstanceState.WAITING);
         assertThat(states("tools")).containsExactly(InstanceState.STOPPED, InstanceState.COMPLETED);
@@ -208,9 +208,9 @@ class LedgerLoopTest {
         obeyIn("blog/");
         assertThat(states("blog")).containsExactly(InstanceState.RUNNING);
         assertThat(allocations("blog/").getFirst().revision()).isEqualTo(2);
-        assertThat(sight("blog").fault()).isEmpty();
+        assertThat(view("blog").fault()).isEmpty();
 
-        assertThat(sight("shop").fault().orElseThrow()).contains("shop cannot be scheduled", kind, key);
+        assertThat(view("shop").fault().orElseThrow()).contains("shop cannot be scheduled", kind, key);
         assertThat(states("shop")).hasSize(3);
         assertThatThrownBy(() -> up("shop", SHOP.formatted("v2"))).hasMessageContaining(key);
         assertThat(allocations("shop/app/")).isEqualTo(apps);
@@ -221,7 +221,7 @@ class LedgerLoopTest {
 
         loop.change((ledger, _) -> ProjectPurge.apply(ledger, "shop"));
         assertThat(loop.<List<String>>read((ledger, _) -> ledger.projects())).containsExactly("blog");
-        assertThat(sight("shop").fault()).isEmpty();
+        assertThat(view("shop").fault()).isEmpty();
         assertThat(loop.<List<String>>read((ledger, _) -> ledger.volumes.keys("")))
                 .containsExactly("shop_data");
     }
@@ -244,11 +244,11 @@ class LedgerLoopTest {
         assertThat(loop.<List<String>>read((ledger, _) -> ledger.nodes.keys("")))
                 .contains("three");
         assertThat(allocations("blog/").getFirst().revision()).isEqualTo(2);
-        assertThat(sight("odd").fault().orElseThrow()).contains("odd cannot be scheduled", "a bug of its own");
+        assertThat(view("odd").fault().orElseThrow()).contains("odd cannot be scheduled", "a bug in Reeve");
         assertThat(allocations("odd/")).isEmpty();
 
         up("odd", "{web: {image: a, mem_limit: 32m}}");
-        assertThat(sight("odd").fault()).isEmpty();
+        assertThat(view("odd").fault()).isEmpty();
         assertThat(allocations("odd/")).hasSize(1);
     }
 
@@ -260,13 +260,13 @@ class LedgerLoopTest {
                 .orElseThrow()
                 .value();
         store("goal", "shop/db", "{");
-        assertThat(sight("shop").fault()).isPresent();
+        assertThat(view("shop").fault()).isPresent();
 
         store("goal", "shop/db", good);
         up("shop", SHOP.formatted("v2"));
         obey("one", "two");
 
-        assertThat(sight("shop").fault()).isEmpty();
+        assertThat(view("shop").fault()).isEmpty();
         assertThat(startedAgain()).isNotEmpty();
     }
 
@@ -294,9 +294,9 @@ class LedgerLoopTest {
                     ledger, "two", List.of(good.at(Map.of("shop_default", "no address")), web), now);
         });
 
-        assertThat(sight("shop").views().getFirst().reason()).contains("what two reports of it is malformed");
+        assertThat(view("shop").views().getFirst().reason()).contains("its report from two is malformed");
         assertThat(states("shop")).containsExactly(InstanceState.FAILED, InstanceState.RUNNING, InstanceState.RUNNING);
-        assertThat(sight("blog").views().getFirst().run().revision()).isEqualTo(2);
+        assertThat(view("blog").views().getFirst().run().revision()).isEqualTo(2);
         obey("two");
         assertThat(states("shop")).containsOnly(InstanceState.RUNNING);
     }
@@ -324,7 +324,7 @@ class LedgerLoopTest {
                 .hasMessageContaining("shop cannot be scheduled")
                 .hasMessageContaining("Nothing was changed");
         obey("one", "two");
-        assertThat(sight("shop").fault()).isEmpty();
+        assertThat(view("shop").fault()).isEmpty();
         assertThat(startedAgain()).isEmpty();
         assertThat(allocations("blog/").getFirst().revision()).isEqualTo(2);
     }
@@ -366,12 +366,12 @@ class LedgerLoopTest {
         Administrator.overwrite(address, kind, key, value);
     }
 
-    private ProjectView sight(String project) throws IOException, InterruptedException {
+    private ProjectView view(String project) throws IOException, InterruptedException {
         return loop.read((ledger, _) -> ProjectView.of(ledger, project));
     }
 
     private List<InstanceState> states(String project) throws IOException, InterruptedException {
-        return sight(project).views().stream().map(InstanceView::state).toList();
+        return view(project).views().stream().map(InstanceView::state).toList();
     }
 
     private List<Allocation> allocations(String prefix) throws IOException, InterruptedException {

@@ -1,9 +1,11 @@
 package dev.reeve.server.fleet.ledger;
 
 import com.fasterxml.jackson.annotation.JsonInclude;
+import dev.reeve.api.wire.Assignment;
 import dev.reeve.base.value.Port;
 import dev.reeve.core.lifecycle.DesiredState;
 import dev.reeve.core.lifecycle.InstanceId;
+import dev.reeve.manifest.spec.ServiceSpec;
 import java.util.List;
 import java.util.stream.Stream;
 
@@ -33,11 +35,9 @@ public record Allocation(
         public static final Reservation NOTHING = new Reservation(0, List.of());
 
         public Reservation and(Reservation other) {
+            Stream<Port> both = Stream.concat(ports.stream(), other.ports.stream());
             return new Reservation(
-                    Math.max(memoryBytes, other.memoryBytes),
-                    Stream.concat(ports.stream(), other.ports.stream())
-                            .distinct()
-                            .toList());
+                    Math.max(memoryBytes, other.memoryBytes), both.distinct().toList());
         }
     }
 
@@ -50,8 +50,21 @@ public record Allocation(
         return new InstanceId(parts[0], parts[1], Integer.parseInt(parts[2]));
     }
 
+    public static String nodeOf(String key) {
+        return key.substring(key.lastIndexOf('/') + 1);
+    }
+
     public String key() {
         return key(id, node);
+    }
+
+    /** Returns what the node receives. {@code spec} is the one that {@code version} names. */
+    public Assignment assignment(ServiceSpec spec) {
+        return new Assignment(id, serial, generation, order, revision, attempt, dependencyUnready, spec);
+    }
+
+    public long digest() {
+        return Assignment.digest(id, serial, generation, order, revision);
     }
 
     /** Returns a copy with generation {@code seq}, or this allocation if nothing differs. */
@@ -71,18 +84,8 @@ public record Allocation(
         return withOrder(newOrder, revision, attempt, version, dependencyUnready, seq);
     }
 
-    public Allocation with(Reservation newHold, boolean nowRetired) {
+    public Allocation with(Reservation hold, boolean retired) {
         return new Allocation(
-                id,
-                node,
-                serial,
-                generation,
-                order,
-                revision,
-                attempt,
-                version,
-                dependencyUnready,
-                newHold,
-                nowRetired);
+                id, node, serial, generation, order, revision, attempt, version, dependencyUnready, hold, retired);
     }
 }

@@ -1,12 +1,15 @@
 package dev.reeve.server.fleet.ledger;
 
 import dev.reeve.api.Event;
+import dev.reeve.api.LifecycleEventFormatter;
 import dev.reeve.api.wire.AllocationStatus;
 import dev.reeve.api.wire.PeerList;
 import dev.reeve.base.error.ErrorCode;
 import dev.reeve.base.error.RefusedException;
 import dev.reeve.base.value.Values;
 import dev.reeve.core.lifecycle.Goal;
+import dev.reeve.core.lifecycle.InstanceId;
+import dev.reeve.core.lifecycle.LifecycleEvent;
 import dev.reeve.core.lifecycle.MonotonicTime;
 import dev.reeve.manifest.ProjectOutline;
 import dev.reeve.manifest.spec.ServiceSpec;
@@ -69,8 +72,10 @@ public final class Ledger {
             table("roster", PeerList.class, (project, _, _) -> peerListChanged(project));
     public final LedgerTable<LedgerRecords.Obstacles> obstacles = table(
             "obstacles", LedgerRecords.Obstacles.class, (project, _, now) -> obstaclesChanged(project, now == null));
-    public final LedgerTable<LedgerRecords.Timing> timings =
-            table("timing", LedgerRecords.Timing.class, (project, _, now) -> timingChanged(project, now));
+    public final LedgerTable<LedgerRecords.Timing> timings = table(
+            "timing",
+            LedgerRecords.Timing.class,
+            (project, _, now) -> alarms.compute(project, (_, _) -> now == null ? null : now.alarm()));
     public final LedgerTable<LedgerRecords.Booting> boots = table("boot", LedgerRecords.Booting.class);
 
     /** The nodes that may have a project's logs or data, by {@code PROJECT/NODE}. */
@@ -82,23 +87,30 @@ public final class Ledger {
     /** Until when {@code up} is refused for each project whose data a server is deleting. */
     public final LedgerTable<MonotonicTime> deletions = table("deletion", MonotonicTime.class);
 
+    /** A server's clock counts from the epoch. */
+    public static Instant instant(MonotonicTime time) {
+        return Instant.ofEpochMilli(time.millis());
+    }
+
     private <T> LedgerTable<T> table(String kind, Class<T> type) {
         return table(kind, type, (_, _, _) -> {});
     }
 
     private <T> LedgerTable<T> table(String kind, Class<T> type, LedgerTable.Index<T> index) {
-        LedgerTable<T> table = new LedgerTable<>(
-                kind,
-                type,
-                IRREPLACEABLE.contains(kind) ? LedgerTable.OnDamage.REFUSE : LedgerTable.OnDamage.DISCARD,
-                pendingWrites,
-                index);
+        LedgerTable.OnDamage onDamage =
+                IRREPLACEABLE.contains(kind) ? LedgerTable.OnDamage.REFUSE : LedgerTable.OnDamage.DISCARD;
+        LedgerTable<T> table = new LedgerTable<>(kind, type, onDamage, pendingWrites, index);
         tables.put(kind, table);
         return table;
     }
 
     public PendingWrites pendingWrites() {
         return pendingWrites;
+    }
+
+    /** Returns this transaction's sequence number. */
+    public long seq() {
+        return pendingWrites.seq();
     }
 
     public NodeUsageIndex nodeUsage() {
@@ -142,9 +154,8 @@ public final class Ledger {
 
     /** Returns the projects that a command has changed since the mark. */
     public List<String> projectsChangedSince(PendingWrites.Mark mark) {
-        return Stream.concat(
-                        pendingWrites.keysChanged(goals, mark).map(Ledger::projectOf),
-                        pendingWrites.keysChanged(obstacles, mark))
+        return Stream.concat(pendingWrites.keysChanged(goals, mark), pendingWrites.keysChanged(obstacles, mark))
+                .map(Ledger::projectOf)
                 .distinct()
                 .toList();
     }
@@ -199,7 +210,22 @@ public final class Ledger {
     }
 
     public boolean isRemoved(String node) {
-        return !nodes.damaged().contains(node) && nodes.find(node).isEmpty();
+        return !nodes.damaged().contains(node) && !nodes.has(node);
+    }
+
+    public boolean isDraining(String node) {
+        return nodes.matches(node, known -> known.wishes().draining());
+    }
+
+    /** Returns the machines that wait for approval. */
+    public List<LedgerRecords.Applicant> pendingApplicants() {
+        return applicants.all().stream()
+                .filter(applicant -> !applicant.approved())
+                .toList();
+    }
+
+    public void put(Allocation allocation) {
+        allocations.put(allocation.key(), allocation);
     }
 
     /** Marks a returning node's statuses as outdated. It may have rebooted, so it must report readiness again. */
@@ -207,17 +233,7 @@ public final class Ledger {
         for (Allocation allocation : nodeUsage.on(node)) {
             statuses.find(allocation.key())
                     .filter(status -> status.sighting().isUp())
-                    .ifPresent(status -> statuses.put(
-                            allocation.key(),
-                            new AllocationStatus(
-                                    status.id(),
-                                    OUTDATED,
-                                    status.sighting(),
-                                    status.gone(),
-                                    status.refusal(),
-                                    status.serving(),
-                                    status.addresses(),
-                                    status.volumes())));
+                    .ifPresent(status -> statuses.put(allocation.key(), status.withGeneration(OUTDATED)));
         }
     }
 
@@ -242,8 +258,16 @@ public final class Ledger {
     }
 
     public void addNodeEvent(String node, String message, MonotonicTime now) {
-        pendingWrites.add(Event.about(null, 0, Instant.ofEpochMilli(now.millis()), Event.Type.NODE_CHANGED, message)
+        pendingWrites.add(Event.about(null, 0, instant(now), Event.Type.NODE_CHANGED, message)
                 .at(0, node));
+    }
+
+    public void addEvent(InstanceId id, @Nullable String node, Event.Type type, String message, MonotonicTime now) {
+        pendingWrites.add(Event.about(id, instant(now), type, message).at(0, node));
+    }
+
+    public void addEvent(LifecycleEvent event, MonotonicTime now) {
+        pendingWrites.add(LifecycleEventFormatter.event(event, instant(now)));
     }
 
     private void nodeChanged(String name) {
@@ -256,7 +280,7 @@ public final class Ledger {
     }
 
     private void allocationChanged(String key, @Nullable Allocation before, @Nullable Allocation now) {
-        String node = key.substring(key.lastIndexOf('/') + 1);
+        String node = Allocation.nodeOf(key);
         nodeUsage.update(node, key, before, allocations.row(key));
         dirtyNodes.add(node);
         dirtyProjects.add(projectOf(key));
@@ -275,10 +299,6 @@ public final class Ledger {
         } else {
             blockedProjects.add(project);
         }
-    }
-
-    private void timingChanged(String project, LedgerRecords.@Nullable Timing timing) {
-        alarms.compute(project, (_, _) -> timing == null ? null : timing.alarm());
     }
 
     private static String projectOf(String key) {

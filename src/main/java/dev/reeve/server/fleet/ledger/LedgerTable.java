@@ -18,6 +18,7 @@ import java.util.Set;
 import java.util.SortedSet;
 import java.util.TreeMap;
 import java.util.TreeSet;
+import java.util.function.Predicate;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
@@ -65,6 +66,15 @@ public final class LedgerTable<T> {
         }
         Row<T> row = rows.get(key);
         return Optional.ofNullable(row == null ? null : row.value());
+    }
+
+    public boolean has(String key) {
+        return find(key).isPresent();
+    }
+
+    /** Returns true if the record exists, and passes the test. */
+    public boolean matches(String key, Predicate<T> test) {
+        return find(key).filter(test).isPresent();
     }
 
     /** Returns the sequence number of a record's last change, or 0. */
@@ -135,15 +145,8 @@ public final class LedgerTable<T> {
         return rows.subMap(prefix, prefix + Character.MAX_VALUE);
     }
 
-    public void put(String key, T value) {
-        change(key, value);
-    }
-
-    public void remove(String key) {
-        change(key, null);
-    }
-
-    private void change(String key, @Nullable T value) {
+    /** Stores a record, or deletes it if {@code value} is null. */
+    public void put(String key, @Nullable T value) {
         Row<T> before = rows.get(key);
         boolean wasDamaged = damaged.remove(key);
         if (wasDamaged || !Objects.equals(before == null ? null : before.value(), value)) {
@@ -155,6 +158,14 @@ public final class LedgerTable<T> {
                 set(key, before);
             }));
         }
+    }
+
+    public void remove(String key) {
+        put(key, null);
+    }
+
+    public void removeIf(Predicate<T> test) {
+        keys("").stream().filter(key -> matches(key, test)).forEach(this::remove);
     }
 
     private void set(String key, @Nullable Row<T> row) {
@@ -171,10 +182,9 @@ public final class LedgerTable<T> {
                 NullnessValidator.check(value);
             }
         } catch (IOException | RuntimeException failure) {
-            LOG.error(
-                    "{} {}",
-                    describeDamage(entry.key()),
-                    String.valueOf(failure.getMessage()).lines().findFirst().orElse(""));
+            String reason =
+                    String.valueOf(failure.getMessage()).lines().findFirst().orElse("");
+            LOG.error("{} {}", describeDamage(entry.key()), reason);
             damaged.add(entry.key());
             set(entry.key(), null);
             return false;

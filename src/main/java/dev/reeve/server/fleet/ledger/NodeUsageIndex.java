@@ -43,9 +43,9 @@ public final class NodeUsageIndex {
         return used.getOrDefault(node, 0L);
     }
 
-    /** Returns the nodes, least loaded first. The ledger must not change during the iteration. */
-    public Iterable<String> emptiestFirst() {
-        return () -> ranking.stream().map(Rank::node).iterator();
+    /** Returns the nodes, least loaded first. The ledger must not change while the stream is read. */
+    public Stream<String> emptiestFirst() {
+        return ranking.stream().map(Rank::node);
     }
 
     void update(String node, String key, @Nullable Allocation before, LedgerTable.@Nullable Row<Allocation> row) {

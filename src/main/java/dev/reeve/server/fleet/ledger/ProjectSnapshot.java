@@ -6,7 +6,11 @@ import dev.reeve.core.lifecycle.InstanceId;
 import dev.reeve.core.lifecycle.InstanceReport;
 import dev.reeve.core.lifecycle.InstanceState;
 import dev.reeve.core.lifecycle.ProjectReconciler;
+import dev.reeve.core.lifecycle.ProjectReconciler.Placed;
+import dev.reeve.core.lifecycle.ProjectReconciler.PlacementFailure;
 import dev.reeve.core.lifecycle.ServiceId;
+import dev.reeve.server.fleet.ledger.LedgerRecords.Obstacle;
+import dev.reeve.server.fleet.ledger.LedgerRecords.Obstacles;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
@@ -20,36 +24,36 @@ import java.util.Optional;
 public record ProjectSnapshot(
         String project,
         List<Goal> goals,
-        Map<InstanceId, ProjectReconciler.Placed> posts,
-        Map<InstanceId, ProjectReconciler.PlacementFailure> hindrances,
+        Map<InstanceId, Placed> placements,
+        Map<InstanceId, PlacementFailure> failures,
         Map<InstanceId, String> nodes) {
     public static ProjectSnapshot of(Ledger ledger, String project) {
-        Map<InstanceId, ProjectReconciler.Placed> posts = new HashMap<>();
+        Map<InstanceId, Placed> placements = new HashMap<>();
         Map<InstanceId, String> nodes = new HashMap<>();
         for (Allocation allocation : ledger.allocations.under(project + "/")) {
             if (!allocation.retired()) {
                 Optional<AllocationStatus> status = ledger.statuses.find(allocation.key());
                 nodes.put(allocation.id(), allocation.node());
-                posts.put(
-                        allocation.id(),
-                        new ProjectReconciler.Placed(
-                                allocation.order(),
-                                allocation.revision(),
-                                status.isPresent() && status.get().generation() == allocation.generation(),
-                                status.map(AllocationStatus::sighting).orElse(InstanceReport.NOTHING),
-                                ledger.presenceOf(allocation.node()) == NodeConnection.Presence.SILENT,
-                                ledger.isLost(allocation.node()),
-                                status.isPresent() && status.get().generation() == Ledger.OUTDATED));
+                NodeConnection.Presence presence = ledger.presenceOf(allocation.node());
+                Placed placed = new Placed(
+                        allocation.order(),
+                        allocation.revision(),
+                        status.isPresent() && status.get().generation() == allocation.generation(),
+                        status.map(AllocationStatus::sighting).orElse(InstanceReport.NOTHING),
+                        presence == NodeConnection.Presence.SILENT,
+                        presence == NodeConnection.Presence.LOST,
+                        status.isPresent() && status.get().generation() == Ledger.OUTDATED);
+                placements.put(allocation.id(), placed);
             }
         }
-        Map<InstanceId, ProjectReconciler.PlacementFailure> hindrances = new HashMap<>();
-        for (LedgerRecords.Obstacle obstacle :
-                ledger.obstacles.find(project).map(LedgerRecords.Obstacles::all).orElse(List.of())) {
+        Map<InstanceId, PlacementFailure> failures = new HashMap<>();
+        for (Obstacle obstacle :
+                ledger.obstacles.find(project).map(Obstacles::all).orElse(List.of())) {
             obstacle.replicas()
                     .forEach(replica ->
-                            hindrances.put(new InstanceId(project, obstacle.service(), replica), obstacle.hindrance()));
+                            failures.put(new InstanceId(project, obstacle.service(), replica), obstacle.hindrance()));
         }
-        return new ProjectSnapshot(project, ledger.goals.under(project + "/"), posts, hindrances, nodes);
+        return new ProjectSnapshot(project, ledger.goals.under(project + "/"), placements, failures, nodes);
     }
 
     public static String key(ServiceId id) {
@@ -58,16 +62,16 @@ public record ProjectSnapshot(
 
     /** See {@link InstanceReport#staysFailed}. */
     public boolean staysFailed(InstanceId id) {
-        ProjectReconciler.Placed post = posts.get(id);
-        return post != null
-                && post.report().state() == InstanceState.FAILED
-                && post.order().wantsRun()
+        Placed placed = placements.get(id);
+        return placed != null
+                && placed.report().state() == InstanceState.FAILED
+                && placed.order().wantsRun()
                 && goals.stream()
-                        .anyMatch(goal ->
-                                goal.id().equals(id.service()) && post.report().staysFailed(goal));
+                        .anyMatch(goal -> goal.id().equals(id.service())
+                                && placed.report().staysFailed(goal));
     }
 
     public ProjectReconciler reconciler() {
-        return new ProjectReconciler(project, goals, posts, hindrances);
+        return new ProjectReconciler(project, goals, placements, failures);
     }
 }

@@ -39,10 +39,9 @@ record AllocationCleanup(Ledger ledger, String project) {
                 ledger.allocations.remove(allocation.key());
                 ledger.statuses.remove(allocation.key());
             } else if (removed && ledger.isLost(allocation.node())) {
-                put(allocation.with(allocation.hold(), true)); // so that nobody waits for it
+                ledger.put(allocation.with(allocation.hold(), true)); // retired, so that no command waits for it
             } else if (allocation.retired() && !unready.contains(allocation.id())) {
-                put(allocation.withOrder(
-                        DesiredState.REMOVE, ledger.pendingWrites().seq()));
+                ledger.put(allocation.withOrder(DesiredState.REMOVE, ledger.seq()));
             } else if (status != null) {
                 release(allocation, status);
             }
@@ -53,17 +52,10 @@ record AllocationCleanup(Ledger ledger, String project) {
         Run run = status.sighting().run();
         if (allocation.order() == DesiredState.STOP
                 && !status.sighting().state().isActive()) {
-            put(allocation.with(Allocation.Reservation.NOTHING, allocation.retired()));
+            ledger.put(allocation.with(Allocation.Reservation.NOTHING, allocation.retired()));
         } else if (allocation.order().wantsRun() && run != null && run.revision() == allocation.revision()) {
-            ledger.connections
-                    .find(allocation.node())
-                    .ifPresent(connection -> put(allocation.with(
-                            FeasibilityChecker.reservationFor(ledger.specOf(allocation), connection),
-                            allocation.retired())));
+            FeasibilityChecker.reservationOn(ledger, allocation.node(), ledger.specOf(allocation))
+                    .ifPresent(needed -> ledger.put(allocation.with(needed, allocation.retired())));
         }
-    }
-
-    private void put(Allocation allocation) {
-        ledger.allocations.put(allocation.key(), allocation);
     }
 }

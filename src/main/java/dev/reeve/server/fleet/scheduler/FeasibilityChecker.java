@@ -1,6 +1,7 @@
 package dev.reeve.server.fleet.scheduler;
 
 import dev.reeve.api.Event;
+import dev.reeve.api.wire.AllocationStatus;
 import dev.reeve.base.value.Port;
 import dev.reeve.core.lifecycle.DesiredState;
 import dev.reeve.core.lifecycle.Goal;
@@ -18,13 +19,10 @@ import dev.reeve.manifest.spec.Placement;
 import dev.reeve.manifest.spec.ServiceSpec;
 import dev.reeve.server.fleet.ledger.Allocation;
 import dev.reeve.server.fleet.ledger.Ledger;
-import dev.reeve.server.fleet.ledger.LedgerRecords;
-import dev.reeve.server.fleet.ledger.NodeConnection;
+import dev.reeve.server.fleet.ledger.LedgerRecords.VolumeLocation;
 import dev.reeve.server.fleet.ledger.ProjectSnapshot;
-import java.time.Instant;
 import java.util.ArrayList;
 import java.util.HashMap;
-import java.util.Iterator;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
@@ -53,19 +51,27 @@ final class FeasibilityChecker {
             if (!allocation.retired() && allocation.order() != DesiredState.REMOVE) {
                 count(allocation.id(), allocation.node(), 1);
             }
-            ledger.currentStatus(allocation)
-                    .filter(status -> !status.refusal().isEmpty()
-                            && goal != null
-                            && goal.revision() == allocation.revision()
-                            && goal.attempt() == allocation.attempt())
-                    .ifPresent(
-                            status -> refusals.computeIfAbsent(allocation.id().service(), _ -> new HashMap<>())
-                                    .put(allocation.node(), "it refuses, because " + status.refusal()));
+            String refusal = ledger.currentStatus(allocation)
+                    .map(AllocationStatus::refusal)
+                    .orElse("");
+            boolean isCurrent =
+                    goal != null && goal.revision() == allocation.revision() && goal.attempt() == allocation.attempt();
+            if (isCurrent && !refusal.isEmpty()) {
+                refusals.computeIfAbsent(allocation.id().service(), _ -> new HashMap<>())
+                        .put(allocation.node(), "it refuses, because " + refusal);
+            }
         }
     }
 
-    static Allocation.Reservation reservationFor(ServiceSpec spec, NodeConnection connection) {
-        return new Allocation.Reservation(connection.facts().offer().cost(spec), spec.hostPorts());
+    /** Returns what a spec needs on a node, or empty if the node has never connected. */
+    static Optional<Allocation.Reservation> reservationOn(Ledger ledger, String node, ServiceSpec spec) {
+        return offerOf(ledger, node).map(offer -> new Allocation.Reservation(offer.cost(spec), spec.hostPorts()));
+    }
+
+    private static Optional<NodeOffer> offerOf(Ledger ledger, String node) {
+        return ledger.connections
+                .find(node)
+                .map(connection -> connection.facts().offer());
     }
 
     /** Records an instance's node, and pins its new volumes to that node. */
@@ -76,15 +82,10 @@ final class FeasibilityChecker {
             Stream.ofNullable(former).forEach(left -> count(id, left, -1));
         }
         for (Mount.Named volume : FleetSpecs.volumes(spec)) {
-            if (!volume.external() && ledger.volumes.find(volume.name()).isEmpty()) {
-                ledger.volumes.put(volume.name(), new LedgerRecords.VolumeLocation(volume.name(), node, project));
-                ledger.pendingWrites()
-                        .add(Event.about(
-                                        id,
-                                        Instant.ofEpochMilli(now.millis()),
-                                        Event.Type.VOLUME_CHANGED,
-                                        "the volume " + volume.name() + " lives here")
-                                .at(0, node));
+            if (!volume.external() && !ledger.volumes.has(volume.name())) {
+                ledger.volumes.put(volume.name(), new VolumeLocation(volume.name(), node, project));
+                ledger.addEvent(
+                        id, node, Event.Type.VOLUME_CHANGED, "the volume " + volume.name() + " lives here", now);
             }
         }
     }
@@ -95,54 +96,43 @@ final class FeasibilityChecker {
 
     /** Returns the nodes that an instance must be on, with the reasons. An empty name means that no node fits. */
     Map<String, String> requiredNodes(InstanceId id, ServiceSpec spec) {
-        Map<String, String> ties = new TreeMap<>();
+        Map<String, String> required = new TreeMap<>();
         if (!spec.usesImage()) {
-            return ties;
+            return required;
         }
-        List<LedgerRecords.VolumeLocation> homes = new ArrayList<>(
+        List<VolumeLocation> homes = new ArrayList<>(
                 spec.policy().placement().onLost() == Placement.OnLost.REPLACE
                         ? List.of()
                         : ledger.volumes.under(VolumeNames.anonymousPrefix(id)));
         for (Mount.Named volume : FleetSpecs.volumes(spec)) {
             ledger.volumes.find(volume.name()).ifPresentOrElse(homes::add, () -> {
                 if (volume.external()) {
-                    ties.put("", Volumes.missingExternalMessage(volume.name()));
+                    required.put("", Volumes.missingExternalMessage(volume.name()));
                 }
             });
         }
-        homes.forEach(home -> ties.putIfAbsent(home.node(), "its volume " + home.name() + " is on " + home.node()));
+        homes.forEach(home -> required.putIfAbsent(home.node(), "its volume " + home.name() + " is on " + home.node()));
         String owner = spec.requireContainer().networking().sharedWith();
         if (owner != null) {
             String node = nodes.getOrDefault(new InstanceId(project, owner, 1), "");
-            ties.putIfAbsent(
+            required.putIfAbsent(
                     node, owner + ", whose network it shares, is " + (node.isEmpty() ? "on no node" : "on " + node));
         }
-        return ties;
+        return required;
     }
 
     /** Places {@code count} instances like this one. */
     Placer.Result place(InstanceId id, ServiceSpec spec, int count, Function<String, String> extraExclusion) {
-        Map<String, String> ties = requiredNodes(id, spec);
-        String because = String.join(", and ", ties.values());
-        if (ties.size() > 1 || ties.containsKey("")) {
+        Map<String, String> required = requiredNodes(id, spec);
+        String because = String.join(", and ", required.values());
+        if (required.size() > 1 || required.containsKey("")) {
             return new Placer.Result(List.of(), because);
         }
-        Iterator<String> names = ties.isEmpty()
-                ? ledger.nodeUsage().emptiestFirst().iterator()
-                : ties.keySet().iterator();
-        Placer.Result result = Placer.place(spec, count, new Iterator<>() {
-            @Override
-            public boolean hasNext() {
-                return names.hasNext();
-            }
-
-            @Override
-            public CandidateNode next() {
-                String node = names.next();
-                return candidate(id, spec, node, exclusion(id, node).orElseGet(() -> extraExclusion.apply(node)));
-            }
-        });
-        return ties.isEmpty() ? result : new Placer.Result(result.nodes(), because + "; " + result.why());
+        Stream<String> names = required.isEmpty() ? ledger.nodeUsage().emptiestFirst() : required.keySet().stream();
+        Stream<CandidateNode> candidates = names.map(
+                node -> candidate(id, spec, node, exclusion(id, node).orElseGet(() -> extraExclusion.apply(node))));
+        Placer.Result result = Placer.place(spec, count, candidates.iterator());
+        return required.isEmpty() ? result : new Placer.Result(result.nodes(), because + "; " + result.why());
     }
 
     /** Returns why a node accepts no new instance of this service, if it does not. */
@@ -153,15 +143,8 @@ final class FeasibilityChecker {
         return switch (ledger.presenceOf(node)) {
             case LOST -> Optional.of("it is lost");
             case SILENT -> Optional.of("it is out of contact");
-            case HEARD -> isDraining(node) ? Optional.of("it is being drained") : refusal(id, node);
+            case HEARD -> ledger.isDraining(node) ? Optional.of("it is being drained") : refusal(id, node);
         };
-    }
-
-    boolean isDraining(String node) {
-        return ledger.nodes
-                .find(node)
-                .filter(known -> known.wishes().draining())
-                .isPresent();
     }
 
     Optional<String> refusal(InstanceId id, String node) {
@@ -174,19 +157,14 @@ final class FeasibilityChecker {
                 .find(Allocation.key(id, node))
                 .map(allocation -> allocation.hold().memoryBytes())
                 .orElse(0L);
+        int replicas = siblings.getOrDefault(id.service(), Map.of()).getOrDefault(node, 0);
         return new CandidateNode(
                 node,
                 ledger.nodes.find(node).map(known -> known.wishes().labels()).orElse(Map.of()),
-                ledger.connections
-                        .find(node)
-                        .map(connection -> connection.facts().offer())
-                        .orElse(NodeOffer.NOTHING),
+                offerOf(ledger, node).orElse(NodeOffer.NOTHING),
                 exclusion,
                 ledger.nodeUsage().usedBytes(node) - reserved,
-                Math.max(
-                        0,
-                        siblings.getOrDefault(id.service(), Map.of()).getOrDefault(node, 0)
-                                - (node.equals(nodes.get(id)) ? 1 : 0)),
+                Math.max(0, replicas - (node.equals(nodes.get(id)) ? 1 : 0)),
                 spec.hostPorts().isEmpty() ? List.of() : otherPorts(id, node));
     }
 

@@ -14,16 +14,18 @@ import dev.reeve.core.lifecycle.InstanceState;
 import dev.reeve.core.lifecycle.MonotonicTime;
 import dev.reeve.core.lifecycle.ProjectReconciler;
 import dev.reeve.core.lifecycle.ProjectReconciler.Order;
+import dev.reeve.core.lifecycle.ProjectReconciler.PlacementFailure;
 import dev.reeve.core.placement.CandidateNode;
 import dev.reeve.core.placement.Placer;
 import dev.reeve.manifest.spec.FleetSpecs;
 import dev.reeve.manifest.spec.Placement;
 import dev.reeve.manifest.spec.ServiceSpec;
 import dev.reeve.server.fleet.ledger.Allocation;
+import dev.reeve.server.fleet.ledger.Allocation.Reservation;
 import dev.reeve.server.fleet.ledger.Ledger;
-import dev.reeve.server.fleet.ledger.LedgerRecords;
+import dev.reeve.server.fleet.ledger.LedgerRecords.Obstacle;
+import dev.reeve.server.fleet.ledger.LedgerRecords.Obstacles;
 import dev.reeve.server.fleet.ledger.ProjectSnapshot;
-import java.time.Instant;
 import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.LinkedHashMap;
@@ -38,7 +40,7 @@ final class InstanceAllocator {
 
     private record Revision(String service, long number) {}
 
-    private record Cause(String service, ProjectReconciler.PlacementFailure hindrance) {}
+    private record Cause(String service, PlacementFailure failure) {}
 
     private final Ledger ledger;
     private final ProjectSnapshot snapshot;
@@ -65,30 +67,29 @@ final class InstanceAllocator {
             memoryBeingReleased |= connected
                     && !allocation.order().wantsRun()
                     && allocation.hold().memoryBytes() > 0;
-            awaitingAddresses |= connected
-                    && ledger.specOf(allocation).inNetworks()
-                    && ledger.statuses.find(allocation.key()).isEmpty();
+            awaitingAddresses |=
+                    connected && ledger.specOf(allocation).inNetworks() && !ledger.statuses.has(allocation.key());
             if (allocation.retired()) {
                 retired.computeIfAbsent(allocation.id(), _ -> new ArrayList<>()).add(allocation.node());
             }
         }
     }
 
-    void allocateAll(List<Order> wishes) {
+    void allocateAll(List<Order> orders) {
         Map<String, List<Order>> batches = new LinkedHashMap<>();
-        for (Order wish : wishes) {
-            Optional<Allocation> current = Optional.ofNullable(snapshot.nodes().get(wish.id()))
-                    .flatMap(node -> ledger.allocations.find(Allocation.key(wish.id(), node)));
-            if (wish.goal() == null) {
-                current.ifPresent(allocation -> put(allocation.withOrder(
-                        wish.order(), ledger.pendingWrites().seq())));
+        for (Order order : orders) {
+            Optional<Allocation> current = Optional.ofNullable(snapshot.nodes().get(order.id()))
+                    .flatMap(node -> ledger.allocations.find(Allocation.key(order.id(), node)));
+            if (order.goal() == null) {
+                current.ifPresent(allocation -> ledger.put(allocation.withOrder(order.order(), ledger.seq())));
             } else if (current.isPresent()) {
-                keep(wish, current.get());
-            } else if (retired.containsKey(wish.id()) || hasConstraints(wish)) {
-                move(wish, "").ifPresent(why -> addObstacle(wish, "waiting for a node: " + why, !memoryBeingReleased));
+                keep(order, current.get());
+            } else if (retired.containsKey(order.id()) || hasConstraints(order)) {
+                move(order, "")
+                        .ifPresent(why -> addObstacle(order, "waiting for a node: " + why, !memoryBeingReleased));
             } else {
-                batches.computeIfAbsent(versionOf(wish).key(), _ -> new ArrayList<>())
-                        .add(wish);
+                batches.computeIfAbsent(versionOf(order).key(), _ -> new ArrayList<>())
+                        .add(order);
             }
         }
         batches.values().forEach(this::placeAll);
@@ -96,80 +97,80 @@ final class InstanceAllocator {
     }
 
     /** Returns true if the instance's placement depends on, or decides, that of others. */
-    private boolean hasConstraints(Order wish) {
-        ServiceSpec spec = versionOf(wish).spec();
+    private boolean hasConstraints(Order order) {
+        ServiceSpec spec = versionOf(order).spec();
         return FleetSpecs.declaresVolume(spec)
-                || !feasibility.requiredNodes(wish.id(), spec).isEmpty();
+                || !feasibility.requiredNodes(order.id(), spec).isEmpty();
     }
 
-    private void placeAll(List<Order> wishes) {
-        ServiceSpec spec = versionOf(wishes.getFirst()).spec();
-        Placer.Result result = feasibility.place(wishes.getFirst().id(), spec, wishes.size(), _ -> "");
-        for (int i = 0; i < wishes.size(); i++) {
+    private void placeAll(List<Order> orders) {
+        ServiceSpec spec = versionOf(orders.getFirst()).spec();
+        Placer.Result result = feasibility.place(orders.getFirst().id(), spec, orders.size(), _ -> "");
+        for (int i = 0; i < orders.size(); i++) {
             if (i < result.nodes().size()) {
-                allocate(wishes.get(i), result.nodes().get(i));
+                allocate(orders.get(i), result.nodes().get(i));
             } else {
-                addObstacle(wishes.get(i), "waiting for a node: " + result.why(), !memoryBeingReleased);
+                addObstacle(orders.get(i), "waiting for a node: " + result.why(), !memoryBeingReleased);
             }
         }
     }
 
-    private void keep(Order wish, Allocation current) {
-        Goal goal = requireNonNull(wish.goal());
-        ServiceSpec spec = versionOf(wish).spec();
+    private void keep(Order order, Allocation current) {
+        Goal goal = requireNonNull(order.goal());
+        ServiceSpec spec = versionOf(order).spec();
         String node = current.node();
-        if (hasCompleted(wish.id(), goal) || snapshot.staysFailed(wish.id())) {
-            assign(current, wish);
+        if (hasCompleted(order.id(), goal) || snapshot.staysFailed(order.id())) {
+            assign(current, order);
             return;
         }
-        CandidateNode here = feasibility.candidate(wish.id(), spec, node, "");
+        CandidateNode here = feasibility.candidate(order.id(), spec, node, "");
         boolean lost = ledger.isLost(node);
-        boolean hasReservation =
-                current.revision() == goal.revision() && current.hold().memoryBytes() > 0;
-        Optional<String> unfit = lost
-                ? feasibility.exclusion(wish.id(), node)
-                : feasibility
-                        .refusal(wish.id(), node)
-                        .filter(_ -> ledger.currentStatus(current)
-                                .filter(answer -> !answer.refusal().isEmpty())
-                                .isPresent())
-                        .or(() -> feasibility.requiredNodes(wish.id(), spec).keySet().stream()
-                                .filter(tie -> !tie.equals(node))
-                                .findFirst()
-                                .map(_ -> "it must be elsewhere"))
-                        .or(() -> hasReservation ? Optional.empty() : here.objectionTo(spec));
+
+        Optional<String> unfit = lost ? feasibility.exclusion(order.id(), node) : objection(current, goal, spec, here);
         Optional<String> cause =
-                unfit.or(() -> feasibility.isDraining(node) ? Optional.of("it is being drained") : here.mismatch(spec));
+                unfit.or(() -> ledger.isDraining(node) ? Optional.of("it is being drained") : here.mismatch(spec));
         if (cause.isEmpty()) {
-            assign(current, wish);
-        } else if (lost && waitsForLostNode(spec) && !feasibility.isDraining(node) && !ledger.isRevoked(node)) {
-            addObstacle(wish, "waiting for " + node + ", which is lost", true);
+            assign(current, order);
+        } else if (lost && waitsForLostNode(spec) && !ledger.isDraining(node) && !ledger.isRevoked(node)) {
+            addObstacle(order, "waiting for " + node + ", which is lost", true);
         } else {
-            move(wish, cause.get()).ifPresent(why -> {
+            move(order, cause.get()).ifPresent(why -> {
                 if (unfit.isPresent()) {
-                    boolean runs = !lost
-                            && ledger.statuses
-                                    .find(current.key())
-                                    .filter(AllocationStatus::serving)
-                                    .isPresent();
-                    addObstacle(
-                            wish,
-                            "waiting for a node: " + why + (runs ? " (its previous version still runs)" : ""),
-                            lost || !memoryBeingReleased);
+                    boolean runs = !lost && ledger.statuses.matches(current.key(), AllocationStatus::serving);
+                    String reason = "waiting for a node: " + why + (runs ? " (its previous version still runs)" : "");
+                    addObstacle(order, reason, lost || !memoryBeingReleased);
                 } else {
-                    assign(current, wish);
-                    addObstacle(wish, "cannot leave " + node + ": " + why, false);
+                    assign(current, order);
+                    addObstacle(order, "cannot leave " + node + ": " + why, false);
                 }
             });
         }
     }
 
+    /** Returns why the goal cannot run on its allocation's node, if it cannot. */
+    private Optional<String> objection(Allocation current, Goal goal, ServiceSpec spec, CandidateNode here) {
+        boolean refused = !ledger.currentStatus(current)
+                .map(AllocationStatus::refusal)
+                .orElse("")
+                .isEmpty();
+        Optional<String> refusal = feasibility.refusal(current.id(), current.node());
+        if (refused && refusal.isPresent()) {
+            return refusal;
+        }
+        if (!feasibility.requiredNodes(current.id(), spec).keySet().stream().allMatch(current.node()::equals)) {
+            return Optional.of("it must be elsewhere");
+        }
+        boolean hasReservation =
+                current.revision() == goal.revision() && current.hold().memoryBytes() > 0;
+        return hasReservation ? Optional.empty() : here.objectionTo(spec);
+    }
+
     /** A completed job is not run again on another node. */
     private boolean hasCompleted(InstanceId id, Goal goal) {
-        ProjectReconciler.Placed post = requireNonNull(snapshot.posts().get(id));
-        InstanceReport report = post.report();
+        ProjectReconciler.Placed placed = requireNonNull(snapshot.placements().get(id));
+        InstanceReport report = placed.report();
         return report.state() == InstanceState.COMPLETED
-                && post.order().wantsRun()
+                && placed.order().wantsRun()
                 && report.revision() == goal.revision()
                 && (report.attempt() == goal.attempt() || !goal.spec().servesOthers());
     }
@@ -179,91 +180,74 @@ final class InstanceAllocator {
     }
 
     /** Moves an instance, or returns why it cannot. A node that still has an earlier copy is tried first. */
-    private Optional<String> move(Order wish, String whyNotHere) {
-        InstanceId id = wish.id();
-        ServiceSpec spec = versionOf(wish).spec();
+    private Optional<String> move(Order order, String whyNotHere) {
+        InstanceId id = order.id();
+        ServiceSpec spec = versionOf(order).spec();
         String former = snapshot.nodes().getOrDefault(id, "");
-        Set<String> ties = feasibility.requiredNodes(id, spec).keySet();
+        Set<String> required = feasibility.requiredNodes(id, spec).keySet();
         Placer.Result result = retired.getOrDefault(id, List.of()).stream()
-                .filter(node -> ties.stream().allMatch(node::equals)
-                        && feasibility
-                                .candidate(
-                                        id,
-                                        spec,
-                                        node,
-                                        feasibility.exclusion(id, node).orElse(""))
-                                .objectionTo(spec)
-                                .isEmpty())
+                .filter(node -> required.stream().allMatch(node::equals) && fits(id, spec, node))
                 .findFirst()
                 .map(node -> new Placer.Result(List.of(node), ""))
                 .orElseGet(() -> feasibility.place(id, spec, 1, node -> node.equals(former) ? whyNotHere : ""));
         if (result.nodes().isEmpty()) {
             return Optional.of(result.why());
         }
-        ledger.allocations.find(Allocation.key(id, former)).ifPresent(old -> put(old.with(old.hold(), true)));
-        allocate(wish, result.nodes().getFirst());
+        ledger.allocations.find(Allocation.key(id, former)).ifPresent(old -> ledger.put(old.with(old.hold(), true)));
+        allocate(order, result.nodes().getFirst());
         return Optional.empty();
     }
 
-    /** Creates an allocation on hold. The next round decides whether it may start. */
-    private void allocate(Order wish, String node) {
-        InstanceId id = wish.id();
-        long seq = ledger.pendingWrites().seq();
-        awaitingAddresses |= versionOf(wish).spec().inNetworks();
-        Allocation allocation = ledger.allocations
-                .find(Allocation.key(id, node))
-                .orElseGet(() -> new Allocation(
-                        id,
-                        node,
-                        now.millis() + seq,
-                        seq,
-                        DesiredState.HOLD,
-                        0,
-                        0,
-                        "",
-                        false,
-                        Allocation.Reservation.NOTHING,
-                        false));
-        assign(allocation, new Order(id, DesiredState.HOLD, wish.goal(), false));
-        ledger.dataLocations.put(id.project() + "/" + node, node);
-        String former = snapshot.nodes().get(id);
-        ledger.pendingWrites()
-                .add(Event.about(
-                                id,
-                                instant(),
-                                Event.Type.PLACED,
-                                former == null ? "placed" : "placed, to replace the copy on " + former)
-                        .at(0, node));
+    private boolean fits(InstanceId id, ServiceSpec spec, String node) {
+        String exclusion = feasibility.exclusion(id, node).orElse("");
+        return feasibility
+                .candidate(id, spec, node, exclusion)
+                .objectionTo(spec)
+                .isEmpty();
     }
 
-    private void assign(Allocation allocation, Order wish) {
-        Goal goal = requireNonNull(wish.goal());
-        Version version = versionOf(wish);
+    /** Creates an allocation on hold. The next round decides whether it may start. */
+    private void allocate(Order order, String node) {
+        InstanceId id = order.id();
+        long seq = ledger.seq();
+        awaitingAddresses |= versionOf(order).spec().inNetworks();
+        Allocation fresh = new Allocation(
+                id, node, now.millis() + seq, seq, DesiredState.HOLD, 0, 0, "", false, Reservation.NOTHING, false);
+        Allocation allocation =
+                ledger.allocations.find(Allocation.key(id, node)).orElse(fresh);
+        assign(allocation, new Order(id, DesiredState.HOLD, order.goal(), false));
+        ledger.dataLocations.put(id.project() + "/" + node, node);
+        String former = snapshot.nodes().get(id);
+        String message = former == null ? "placed" : "placed, to replace the copy on " + former;
+        ledger.addEvent(id, node, Event.Type.PLACED, message, now);
+    }
+
+    private void assign(Allocation allocation, Order order) {
+        Goal goal = requireNonNull(order.goal());
+        Version version = versionOf(order);
         boolean waitsForAddresses = awaitingAddresses
                 && allocation.order() != DesiredState.RUN
                 && version.spec().inNetworks();
         Allocation updated = allocation.withOrder(
-                waitsForAddresses ? DesiredState.HOLD : wish.order(),
+                waitsForAddresses ? DesiredState.HOLD : order.order(),
                 goal.revision(),
                 goal.attempt(),
                 version.key(),
-                wish.dependencyUnready(),
-                ledger.pendingWrites().seq());
+                order.dependencyUnready(),
+                ledger.seq());
         if (!updated.equals(allocation) || allocation.retired()) {
             ledger.versions.put(version.key(), version.spec());
-            Allocation.Reservation hold = ledger.connections
-                    .find(allocation.node())
-                    .map(connection -> FeasibilityChecker.reservationFor(version.spec(), connection))
-                    .orElse(Allocation.Reservation.NOTHING);
-            put(updated.with(allocation.hold().and(hold), false));
-            feasibility.recordPlacement(wish.id(), allocation.node(), version.spec(), now);
+            Reservation hold = FeasibilityChecker.reservationOn(ledger, allocation.node(), version.spec())
+                    .orElse(Reservation.NOTHING);
+            ledger.put(updated.with(allocation.hold().and(hold), false));
+            feasibility.recordPlacement(order.id(), allocation.node(), version.spec(), now);
         }
     }
 
     /** Replicas share one stored spec, which does not depend on their number. */
-    private Version versionOf(Order wish) {
-        Goal goal = requireNonNull(wish.goal());
-        return versions.computeIfAbsent(new Revision(wish.id().name(), goal.revision()), _ -> {
+    private Version versionOf(Order order) {
+        Goal goal = requireNonNull(order.goal());
+        return versions.computeIfAbsent(new Revision(order.id().name(), goal.revision()), _ -> {
             ServiceSpec spec = FleetSpecs.singleReplica(goal.spec(), _ -> true);
             String prefix = ProjectSnapshot.key(goal.id()) + "/";
             return ledger.versions.keys(prefix).stream()
@@ -275,40 +259,22 @@ final class InstanceAllocator {
         });
     }
 
-    private void addObstacle(Order wish, String reason, boolean blocks) {
-        blocked.computeIfAbsent(
-                        new Cause(wish.id().name(), new ProjectReconciler.PlacementFailure(reason, blocks)),
-                        _ -> new ArrayList<>())
-                .add(wish.id().replica());
+    private void addObstacle(Order order, String reason, boolean blocks) {
+        Cause cause = new Cause(order.id().name(), new PlacementFailure(reason, blocks));
+        blocked.computeIfAbsent(cause, _ -> new ArrayList<>()).add(order.id().replica());
     }
 
     private void storeObstacles() {
-        List<LedgerRecords.Obstacle> obstacles = new ArrayList<>();
+        List<Obstacle> obstacles = new ArrayList<>();
         blocked.forEach((cause, replicas) -> {
-            obstacles.add(new LedgerRecords.Obstacle(cause.service(), replicas, cause.hindrance()));
+            obstacles.add(new Obstacle(cause.service(), replicas, cause.failure()));
             InstanceId first = new InstanceId(snapshot.project(), cause.service(), replicas.getFirst());
-            ProjectReconciler.PlacementFailure known = snapshot.hindrances().get(first);
-            if (cause.hindrance().blocks() && (known == null || !known.blocks())) {
-                ledger.pendingWrites()
-                        .add(Event.about(
-                                first,
-                                instant(),
-                                Event.Type.NOT_PLACED,
-                                cause.hindrance().reason()));
+            PlacementFailure known = snapshot.failures().get(first);
+            if (cause.failure().blocks() && (known == null || !known.blocks())) {
+                ledger.addEvent(
+                        first, null, Event.Type.NOT_PLACED, cause.failure().reason(), now);
             }
         });
-        if (obstacles.isEmpty()) {
-            ledger.obstacles.remove(snapshot.project());
-        } else {
-            ledger.obstacles.put(snapshot.project(), new LedgerRecords.Obstacles(obstacles));
-        }
-    }
-
-    private void put(Allocation allocation) {
-        ledger.allocations.put(allocation.key(), allocation);
-    }
-
-    private Instant instant() {
-        return Instant.ofEpochMilli(now.millis());
+        ledger.obstacles.put(snapshot.project(), obstacles.isEmpty() ? null : new Obstacles(obstacles));
     }
 }

@@ -21,7 +21,7 @@ final class PeerListUpdater {
 
     static void update(Ledger ledger, String project) {
         Map<String, PeerList.Peer> peers = new TreeMap<>();
-        List<PeerList.Endpoint> places = new ArrayList<>();
+        List<PeerList.Endpoint> endpoints = new ArrayList<>();
         for (Allocation allocation : ledger.allocations.under(project + "/")) {
             AllocationStatus status = ledger.statuses.find(allocation.key()).orElse(null);
             EnrolledNode node = ledger.nodes.find(allocation.node()).orElse(null);
@@ -32,33 +32,25 @@ final class PeerListUpdater {
                 continue;
             }
             boolean present = allocation.order().wantsRun() && connection.presence() != NodeConnection.Presence.LOST;
-            for (Networking.Membership membership :
-                    spec.requireContainer().networking().memberships()) {
-                String address = status.addresses().get(membership.network().name());
+            boolean ready = present && status.serving();
+            boolean starting = present && status.sighting().state() == InstanceState.STARTING;
+            Networking networking = spec.requireContainer().networking();
+            for (Networking.Membership membership : networking.memberships()) {
+                String network = membership.network().name();
+                String address = status.addresses().get(network);
                 if (address != null) {
-                    places.add(new PeerList.Endpoint(
-                            node.name(),
-                            membership.network().name(),
-                            address,
-                            InstanceNames.of(
-                                    allocation.id(), spec.requireContainer().networking(), membership),
-                            present && status.serving(),
-                            present && status.sighting().state() == InstanceState.STARTING));
-                    peers.computeIfAbsent(
-                            node.name(),
-                            name -> new PeerList.Peer(
-                                    name,
-                                    node.keys().wireguard(),
-                                    connection.address(),
-                                    connection.facts().port(),
-                                    node.subnet()));
+                    List<String> names = InstanceNames.of(allocation.id(), networking, membership);
+                    endpoints.add(new PeerList.Endpoint(node.name(), network, address, names, ready, starting));
+                    peers.computeIfAbsent(node.name(), _ -> peer(node, connection));
                 }
             }
         }
-        if (places.isEmpty()) {
-            ledger.peerLists.remove(project);
-        } else {
-            ledger.peerLists.put(project, new PeerList(project, List.copyOf(peers.values()), places));
-        }
+        PeerList list = new PeerList(project, List.copyOf(peers.values()), endpoints);
+        ledger.peerLists.put(project, endpoints.isEmpty() ? null : list);
+    }
+
+    private static PeerList.Peer peer(EnrolledNode node, NodeConnection connection) {
+        int port = connection.facts().port();
+        return new PeerList.Peer(node.name(), node.keys().wireguard(), connection.address(), port, node.subnet());
     }
 }

@@ -3,7 +3,6 @@ package dev.reeve.server.fleet.scheduler;
 import static java.util.stream.Collectors.toSet;
 
 import dev.reeve.api.Event;
-import dev.reeve.api.LifecycleEventFormatter;
 import dev.reeve.base.error.ErrorCode;
 import dev.reeve.base.error.RefusedException;
 import dev.reeve.core.lifecycle.InstanceView;
@@ -13,11 +12,11 @@ import dev.reeve.core.lifecycle.ProjectReconciler;
 import dev.reeve.core.progress.BootProgress;
 import dev.reeve.server.fleet.ledger.Allocation;
 import dev.reeve.server.fleet.ledger.Ledger;
-import dev.reeve.server.fleet.ledger.LedgerRecords;
+import dev.reeve.server.fleet.ledger.LedgerRecords.Booting;
+import dev.reeve.server.fleet.ledger.LedgerRecords.Timing;
 import dev.reeve.server.fleet.ledger.PendingWrites;
 import dev.reeve.server.fleet.ledger.ProjectSnapshot;
 import java.time.Duration;
-import java.time.Instant;
 import java.util.ArrayList;
 import java.util.HashSet;
 import java.util.List;
@@ -90,8 +89,8 @@ public final class Scheduler {
         return "Project " + project + " cannot be scheduled. "
                 + (failure instanceof RefusedException refused
                         ? refused.getMessage()
-                        : "The server has met a bug of its own, "
-                                + failure.getClass().getSimpleName() + ". Its log says more.");
+                        : "This is a bug in Reeve: " + failure.getClass().getSimpleName()
+                                + ". The server's log says more.");
     }
 
     /** Schedules the project. On failure, undoes its changes and returns the reason. */
@@ -112,18 +111,17 @@ public final class Scheduler {
 
     private void recordFault(String fault) {
         if (!ledger.faultOf(project).equals(Optional.of(fault))) {
-            ledger.pendingWrites()
-                    .add(Event.about(project, 0, Instant.ofEpochMilli(now.millis()), Event.Type.NOT_PLACED, fault));
+            ledger.pendingWrites().add(Event.about(project, 0, Ledger.instant(now), Event.Type.NOT_PLACED, fault));
         }
-        ledger.timings.put(project, new LedgerRecords.Timing(storedWatches(), now.plus(RETRY_PAUSE), fault));
+        ledger.timings.put(project, new Timing(storedPeriods(), now.plus(RETRY_PAUSE), fault));
     }
 
-    private Map<String, ProjectReconciler.MonitorPeriod> storedWatches() {
-        return ledger.timings.find(project).map(LedgerRecords.Timing::watches).orElse(Map.of());
+    private Map<String, ProjectReconciler.MonitorPeriod> storedPeriods() {
+        return ledger.timings.find(project).map(Timing::watches).orElse(Map.of());
     }
 
     private void schedule() {
-        Map<String, ProjectReconciler.MonitorPeriod> watches = storedWatches();
+        Map<String, ProjectReconciler.MonitorPeriod> periods = storedPeriods();
         MonotonicTime alarm = now;
         for (int round = 0; round < MAX_ROUNDS; round++) {
             PendingWrites.Mark before = ledger.pendingWrites().mark();
@@ -135,22 +133,19 @@ public final class Scheduler {
                 new InstanceAllocator(ledger, snapshot, now).allocateAll(reconciler.orders());
             }
             if (isUnchangedSince(before)) {
-                ProjectReconciler.Review review = reconciler.review(watches, now);
+                ProjectReconciler.Review review = reconciler.review(periods, now);
                 review.goals().forEach(goal -> ledger.goals.put(ProjectSnapshot.key(goal.id()), goal));
                 review.forgotten().forEach(id -> ledger.goals.remove(ProjectSnapshot.key(id)));
-                review.events().forEach(this::addEvent);
-                watches = review.watches();
+                review.events().forEach(event -> ledger.addEvent(event, now));
+                periods = review.watches();
                 if (isUnchangedSince(before)) {
                     alarm = review.alarm().orEarlier(advanceBoot(snapshot, views));
                     break;
                 }
             }
         }
-        if (watches.isEmpty() && alarm.equals(MonotonicTime.NEVER)) {
-            ledger.timings.remove(project);
-        } else {
-            ledger.timings.put(project, new LedgerRecords.Timing(watches, alarm, null));
-        }
+        boolean idle = periods.isEmpty() && alarm.equals(MonotonicTime.NEVER);
+        ledger.timings.put(project, idle ? null : new Timing(periods, alarm, null));
         PeerListUpdater.update(ledger, project);
         dropUnusedVersions();
     }
@@ -161,29 +156,22 @@ public final class Scheduler {
 
     /** Advances the project's boot progress, and returns when to check it next. */
     private MonotonicTime advanceBoot(ProjectSnapshot snapshot, List<InstanceView> views) {
-        LedgerRecords.Booting known = ledger.boots.find(project).orElse(null);
+        Booting known = ledger.boots.find(project).orElse(null);
         if (known == null) {
             return MonotonicTime.NEVER;
         }
-        List<LifecycleEvent> notices = new ArrayList<>();
+        List<LifecycleEvent> events = new ArrayList<>();
         BootProgress boot =
-                new BootProgress(project, snapshot.goals(), views, known.layersComplete(), notices::add, now);
+                new BootProgress(project, snapshot.goals(), views, known.layersComplete(), events::add, now);
         boolean finished = boot.wake(now);
-        notices.stream()
-                .filter(notice -> !(known.failed() && notice instanceof LifecycleEvent.BootFailed))
-                .forEach(this::addEvent);
-        if (finished) {
-            ledger.boots.remove(project);
-        } else {
-            ledger.boots.put(
-                    project,
-                    new LedgerRecords.Booting(
-                            known.layersComplete()
-                                    + (int) notices.stream()
-                                            .filter(LifecycleEvent.LayerComplete.class::isInstance)
-                                            .count(),
-                            known.failed() || notices.stream().anyMatch(LifecycleEvent.BootFailed.class::isInstance)));
-        }
+        events.stream()
+                .filter(event -> !(known.failed() && event instanceof LifecycleEvent.BootFailed))
+                .forEach(event -> ledger.addEvent(event, now));
+        int layers = (int) events.stream()
+                .filter(LifecycleEvent.LayerComplete.class::isInstance)
+                .count();
+        boolean failed = known.failed() || events.stream().anyMatch(LifecycleEvent.BootFailed.class::isInstance);
+        ledger.boots.put(project, finished ? null : new Booting(known.layersComplete() + layers, failed));
         return boot.alarm();
     }
 
@@ -194,9 +182,5 @@ public final class Scheduler {
         ledger.versions.keys(project + "/").stream()
                 .filter(key -> !used.contains(key))
                 .forEach(ledger.versions::remove);
-    }
-
-    private void addEvent(LifecycleEvent notice) {
-        ledger.pendingWrites().add(LifecycleEventFormatter.event(notice, Instant.ofEpochMilli(now.millis())));
     }
 }

@@ -25,15 +25,12 @@ public final class CommitListener {
         while (true) {
             try (Connection connection = address.connect();
                     Statement statement = connection.createStatement()) {
+                PGConnection notifications = connection.unwrap(PGConnection.class);
                 while (true) {
                     statement.execute("LISTEN " + FleetStore.CHANNEL); // repeating this detects a dead connection
                     do {
                         onCommit.run();
-                    } while (connection
-                                    .unwrap(PGConnection.class)
-                                    .getNotifications((int) IDLE_TIMEOUT.toMillis())
-                                    .length
-                            > 0);
+                    } while (notifications.getNotifications((int) IDLE_TIMEOUT.toMillis()).length > 0);
                 }
             } catch (SQLException reportedByMainConnection) {
                 LockSupport.parkNanos(RETRY_DELAY.toNanos());

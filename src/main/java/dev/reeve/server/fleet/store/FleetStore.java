@@ -24,8 +24,12 @@ public final class FleetStore implements AutoCloseable {
     private static final int KEPT_AUDIT = 1_000_000;
 
     /** A frozen server loses the lock, and commits are synchronous whatever the database's default. */
-    private static final String SESSION = "SET idle_in_transaction_session_timeout = '10s'; SET lock_timeout = '15s'; "
-            + "DO $$ BEGIN PERFORM set_config('synchronous_commit', 'on', false) WHERE current_setting('synchronous_commit') = 'off'; END $$";
+    private static final String POSTGRESQL_SESSION =
+            "SET idle_in_transaction_session_timeout = '10s'; SET lock_timeout = '15s'; "
+                    + "DO $$ BEGIN PERFORM set_config('synchronous_commit', 'on', false) WHERE current_setting('synchronous_commit') = 'off'; END $$";
+
+    private static final String SQLITE_SESSION =
+            "PRAGMA busy_timeout = 15000; PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL; PRAGMA temp_store = MEMORY";
 
     /** Deletions up to {@code floor} are no longer in the log. */
     public record Head(String epoch, long seq, long floor) {
@@ -73,31 +77,24 @@ public final class FleetStore implements AutoCloseable {
     }
 
     private void migrate() throws SQLException {
-        database.script(
-                shared
-                        ? SESSION
-                        : "PRAGMA busy_timeout = 15000; PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL; PRAGMA temp_store = MEMORY");
-        database.transaction(
-                shared
-                        ? "BEGIN; DO $$ BEGIN PERFORM pg_advisory_xact_lock(hashtext('" + CHANNEL + "')); END $$"
-                        : "BEGIN IMMEDIATE",
-                () -> {
-                    database.script("CREATE TABLE IF NOT EXISTS reeve_format (version INTEGER NOT NULL)");
-                    int version = database.query(
-                                    "SELECT coalesce(max(version), 0) FROM reeve_format", row -> row.getInt(1))
-                            .getFirst();
-                    if (version > VERSION) {
-                        throw new SQLException("it has format " + version
-                                + ", from a newer Reeve; this one reads up to " + VERSION + ". Use the newer version");
-                    }
-                    for (int next = version + 1; next <= VERSION; next++) {
-                        database.script(Database.migration(FleetStore.class, next) + "INSERT INTO reeve_format VALUES ("
-                                + next + ")");
-                    }
-                    if (version == 0) {
-                        database.update("INSERT INTO reeve_head VALUES (?, 0, 0)", BearerToken.newId());
-                    }
-                });
+        database.script(shared ? POSTGRESQL_SESSION : SQLITE_SESSION);
+        String lock = "BEGIN; DO $$ BEGIN PERFORM pg_advisory_xact_lock(hashtext('" + CHANNEL + "')); END $$";
+        database.transaction(shared ? lock : "BEGIN IMMEDIATE", () -> {
+            database.script("CREATE TABLE IF NOT EXISTS reeve_format (version INTEGER NOT NULL)");
+            int version = database.query("SELECT coalesce(max(version), 0) FROM reeve_format", row -> row.getInt(1))
+                    .getFirst();
+            if (version > VERSION) {
+                throw new SQLException("it has format " + version + ", from a newer Reeve; this one reads up to "
+                        + VERSION + ". Use the newer version");
+            }
+            for (int next = version + 1; next <= VERSION; next++) {
+                database.script(
+                        Database.migration(FleetStore.class, next) + "INSERT INTO reeve_format VALUES (" + next + ")");
+            }
+            if (version == 0) {
+                database.update("INSERT INTO reeve_head VALUES (?, 0, 0)", BearerToken.newId());
+            }
+        });
     }
 
     /** Whether the database refused a value, by its SQLSTATE: invalid data, a constraint, or a limit on size. */
@@ -172,16 +169,14 @@ public final class FleetStore implements AutoCloseable {
 
     Tail after(Head known, Head head) throws SQLException {
         boolean whole = !head.epoch().equals(known.epoch()) || head.seq() < known.seq() || known.seq() < head.floor();
-        return new Tail(
-                head,
-                whole,
-                !whole && head.seq() == known.seq()
-                        ? List.of()
-                        : database.query(
-                                "SELECT * FROM reeve_records WHERE seq > ? ORDER BY seq",
-                                row -> new StoreEntry(
-                                        row.getString(1), row.getString(2), row.getLong(3), row.getString(4)),
-                                whole ? 0L : known.seq()));
+        if (!whole && head.seq() == known.seq()) {
+            return new Tail(head, false, List.of());
+        }
+        List<StoreEntry> entries = database.query(
+                "SELECT * FROM reeve_records WHERE seq > ? ORDER BY seq",
+                row -> new StoreEntry(row.getString(1), row.getString(2), row.getLong(3), row.getString(4)),
+                whole ? 0L : known.seq());
+        return new Tail(head, whole, entries);
     }
 
     private void put(List<StoreEntry> entries) throws SQLException {

@@ -59,11 +59,8 @@ public final class JournalTable {
 
     /** Returns the number before the last {@code tail} lines. A line without a project matches every project. */
     public long before(long tail, @Nullable String project, List<String> services) throws SQLException {
-        List<Line> last = select(
-                project,
-                services,
-                "number >= ? ORDER BY number DESC LIMIT 1 OFFSET ?",
-                List.of(0L, Math.min(tail, kept)));
+        String order = "number >= ? ORDER BY number DESC LIMIT 1 OFFSET ?";
+        List<Line> last = select(project, services, order, List.of(0L, Math.min(tail, kept)));
         return last.isEmpty() ? oldest() - 1 : last.getFirst().number();
     }
 

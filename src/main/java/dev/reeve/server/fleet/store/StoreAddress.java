@@ -77,11 +77,9 @@ public record StoreAddress(Path file, String url) {
                 "socketTimeout", "20",
                 "tcpKeepAlive", "true",
                 "reWriteBatchedInserts", "true"));
-        Connection connection = new org.postgresql.Driver()
-                .connect(
-                        "jdbc:postgresql://" + parts.group(3) + "/" + parts.group(4)
-                                + requireNonNullElse(parts.group(5), ""),
-                        options);
+        String jdbc =
+                "jdbc:postgresql://" + parts.group(3) + "/" + parts.group(4) + requireNonNullElse(parts.group(5), "");
+        Connection connection = new org.postgresql.Driver().connect(jdbc, options);
         if (connection == null) {
             throw new SQLException("its URL is malformed");
         }
