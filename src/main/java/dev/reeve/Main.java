@@ -14,9 +14,9 @@ import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 
-/** Where the thin client goes when no agent takes its command. */
+/** The entry point that the thin client runs when no agent takes its command. */
 public final class Main {
-    /** What the thin client puts before the names of the variables that it hides from the JVM. */
+    /** The thin client adds this prefix to the variables that it hides from the JVM. */
     private static final String HIDDEN_PREFIX = "REEVE_CALLER_";
 
     private Main() {}

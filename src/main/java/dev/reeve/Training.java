@@ -28,8 +28,8 @@ import java.util.Map;
 import org.sqlite.util.LibraryLoaderUtil;
 
 /**
- * The last step of a build. It unpacks SQLite's library into the build's directory, then takes an agent through a day's
- * commands in a scratch directory, so that the JVM can record which classes to have ready in its start-up cache.
+ * The last step of a build. It unpacks SQLite's library into the build's directory, then runs typical commands
+ * against an agent in a scratch directory, so that the JVM can record the classes for its start-up cache.
  */
 public final class Training {
     private static final String MANIFEST = """
@@ -106,7 +106,7 @@ public final class Training {
                 _ -> {}));
     }
 
-    /** Left to itself, the driver would copy it to /tmp at every start, and leave it there at every crash. */
+    /** Otherwise the driver would copy the library to /tmp at every start, and leave it there at every crash. */
     private static void unpackSqlite(Path directory) throws IOException {
         String name = LibraryLoaderUtil.getNativeLibName();
         try (InputStream library = LibraryLoaderUtil.class.getResourceAsStream(

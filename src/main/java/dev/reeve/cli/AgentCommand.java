@@ -3,7 +3,6 @@ package dev.reeve.cli;
 import static java.util.Objects.requireNonNullElse;
 
 import dev.reeve.api.AgentInfo;
-import dev.reeve.base.error.ErrorCode;
 import dev.reeve.base.json.Json;
 import dev.reeve.base.value.Durations;
 import dev.reeve.host.daemon.DaemonControl;
@@ -14,14 +13,11 @@ import java.util.Optional;
 import java.util.OptionalInt;
 import org.jspecify.annotations.Nullable;
 import picocli.CommandLine.Command;
-import picocli.CommandLine.Mixin;
 import picocli.CommandLine.Option;
 
 @Command(
         name = "agent",
-        description = "Start, stop or look at the agent, the daemon that supervises services.",
-        customSynopsis = "reeve agent COMMAND",
-        sortOptions = false,
+        description = "Manage the agent, the daemon that supervises services.",
         subcommands = {
             AgentCommand.Start.class,
             AgentCommand.Stop.class,
@@ -36,15 +32,11 @@ import picocli.CommandLine.Option;
         footer = """
 
                 Examples:
-                  reeve agent start                   Also boots services after a reboot
-                  reeve agent install                 Has systemd run it, from every boot
+                  reeve agent start                   After a reboot, also starts the services
+                  reeve agent install                 Let systemd start it at every boot
                   reeve agent stop --stop-services""")
-final class AgentCommand {
-
-    @Mixin
-    CommonOptions common = new CommonOptions();
-
-    /** {@code agent} is there when it is healthy, {@code reason} when it is not. */
+final class AgentCommand extends ParentCommand {
+    /** {@code agent} is set if the agent is healthy, and {@code reason} if it runs but is not. */
     record Report(
             boolean running,
             boolean healthy,
@@ -64,11 +56,10 @@ final class AgentCommand {
     @Command(
             name = "start",
             description = "Start the agent in the background, unless a healthy one of this build runs.")
-    static final class Start extends StandaloneCommand {
-        @Option(names = "--json", description = "Print JSON, as `agent status` does.")
-        boolean json;
-
-        @Option(names = "--if-running", description = "Only replace an agent of another build, as after an upgrade.")
+    static final class Start extends ReportingCommand {
+        @Option(
+                names = "--if-running",
+                description = "Only replace a running agent of another build, as after an upgrade.")
         boolean ifRunning;
 
         @Override
@@ -76,27 +67,23 @@ final class AgentCommand {
             AgentControl control = new AgentControl(context);
             Optional<DaemonControl.Started> started =
                     ifRunning ? control.upgradeIfRunning() : Optional.of(control.start());
-            if (json) {
-                context.console()
-                        .json(Report.of(started.<DaemonStatus>map(DaemonControl.Started::daemon)
-                                .orElse(new DaemonStatus.NotRunning(false))));
-            } else {
-                context.console().result(started.map(AgentCommand::describe).orElse("Agent: not running"));
-            }
-            return 0;
+            DaemonStatus status = started.isPresent() ? started.get().daemon() : new DaemonStatus.NotRunning(false);
+            return report(
+                    context,
+                    Report.of(status),
+                    started.map(AgentCommand::describe).orElse("Agent: not running"));
         }
     }
 
     static String describe(DaemonControl.Started started) {
-        return (started.alreadyRunning() ? "Agent: already running" : "Agent: started") + " (PID "
-                + started.daemon().pid() + ")";
+        return "Agent: " + started.state() + " (PID " + started.daemon().pid() + ")";
     }
 
     @Command(name = "stop", description = "Stop the agent. Services keep running, and the next agent adopts them.")
-    static final class Stop extends StandaloneCommand {
+    static final class Stop extends ExecutableCommand {
         @Option(
                 names = "--stop-services",
-                description = "Stop all services first. The next agent boots them, as after a reboot.")
+                description = "Stop all services first. The next agent starts them, as after a reboot.")
         boolean stopServices;
 
         /** For the unit that stops services at a shutdown. */
@@ -115,36 +102,25 @@ final class AgentCommand {
 
     @Command(
             name = "status",
-            description = "Exit 0 if the agent is healthy, 1 if it is not running, 2 if it does not answer.")
-    static final class Status extends StandaloneCommand {
-        @Option(names = "--json", description = "Print JSON.")
-        boolean json;
-
+            description = "Check the agent. Exits 0 if it is healthy, 1 if it is not running, 2 if it does not answer.")
+    static final class Status extends ReportingCommand {
         @Override
         int run(CommandEnvironment context) throws IOException, InterruptedException {
-            Report sight = Report.of(new AgentControl(context).status());
-            if (json) {
-                context.console().json(sight);
-            } else {
-                context.console().result(describe(sight));
-            }
-            return sight.healthy()
-                    ? 0
-                    : sight.running()
-                            ? context.console().fail(ErrorCode.UNHEALTHY, "The agent is not healthy: " + sight.reason())
-                            : context.console().fail(ErrorCode.NOT_RUNNING, "The agent is not running.");
+            Report status = Report.of(new AgentControl(context).status());
+            report(context, status, describe(status));
+            return context.console().failUnlessHealthy("agent", status.running(), status.reason());
         }
 
-        private static String describe(Report sight) {
-            AgentInfo agent = sight.agent();
+        private static String describe(Report status) {
+            AgentInfo agent = status.agent();
             if (agent == null) {
-                return sight.running()
-                        ? "Agent: running (PID " + sight.pid() + ") but not healthy: " + sight.reason()
+                return status.running()
+                        ? "Agent: running (PID " + status.pid() + ") but not healthy: " + status.reason()
                         : "Agent: not running";
             }
             return String.join(
                     "\n",
-                    "Agent: running (PID " + sight.pid() + ")",
+                    "Agent: running (PID " + status.pid() + ")",
                     "  version  " + agent.version() + " (build " + agent.build() + ")",
                     "  uptime   " + Durations.formatRounded(Duration.ofSeconds(agent.uptimeSeconds())),
                     "  socket   " + agent.socket(),
@@ -154,7 +130,7 @@ final class AgentCommand {
     }
 
     @Command(name = "run", description = "Run the agent in the foreground, with its log on stderr.")
-    static final class Foreground extends StandaloneCommand {
+    static final class Foreground extends ExecutableCommand {
         @Option(names = "--detached", hidden = true)
         boolean detached;
 

@@ -13,6 +13,7 @@ import dev.reeve.host.daemon.AgentEnvironment;
 import dev.reeve.host.daemon.AgentLaunch;
 import dev.reeve.host.daemon.BuildDirectory;
 import dev.reeve.host.daemon.DaemonControl;
+import dev.reeve.host.daemon.DaemonFailure;
 import dev.reeve.host.daemon.DaemonStatus;
 import dev.reeve.host.daemon.DaemonUnit;
 import dev.reeve.host.daemon.Keeper;
@@ -49,39 +50,38 @@ final class AgentControl {
         return new DaemonControl(home.daemon("agent"), build.shim(), client::health, unit);
     }
 
-    /** Whether a keeper wrote the command line, which then need not wait for a parser. */
+    /** Returns true for a keeper's fixed command lines, which skip the slow parser. */
     static boolean isKeeperStart(List<String> arguments) {
         return List.of(Keeper.START, Keeper.START_HELD, Keeper.RESTART).contains(arguments);
     }
 
     /** Makes this process the agent. */
     void run(boolean detached, boolean held) throws InterruptedException {
-        Map<String, String> environment = new AgentEnvironment(home)
-                .of(usesSystemd(), context.caller().environment().getOrDefault("PATH", ""));
+        Map<String, String> environment =
+                new AgentEnvironment(home).of(usesSystemd(), context.variables().getOrDefault("PATH", ""));
         boolean restarted = context.caller().arguments().equals(Keeper.RESTART);
         Agent.run(new Agent.Options(home, build, detached, held, restarted, environment), Cli::runInAgent);
     }
 
-    /** The same for systemd, which takes over from an agent that was started by hand. */
+    /** Makes this process the agent of a systemd unit. It replaces an agent that was started by hand. */
     void runAsUnit() throws IOException, InterruptedException {
-        AgentSettings _ = settings(); // a mistake in them must show before a working agent makes way
+        checkSettings();
         daemon(Optional.empty()).displace(other -> {
-            boolean yields = infoOf(other).detached();
-            if (yields) {
-                expectUsableState();
+            boolean replaceable = infoOf(other).detached();
+            if (replaceable) {
+                requireUsableState();
             }
-            return yields;
+            return replaceable;
         });
         run(false, units.takeHold());
     }
 
-    /** Throws unless an agent of this build can start on the state of the one that runs, which must otherwise stay. */
-    private void expectUsableState() {
+    /** Throws if an agent of this build could not start on the current state, so that the running agent is kept. */
+    private void requireUsableState() {
         try {
             new StateCheck(home).beforeReplacing();
         } catch (IOException failure) {
-            throw new RefusedException(
-                    ErrorCode.DAEMON_FAILED,
+            throw DaemonFailure.of(
                     "The running agent was not replaced, because one of this build could not start: "
                             + Errno.explain(failure) + ".",
                     failure);
@@ -89,18 +89,23 @@ final class AgentControl {
     }
 
     private boolean usesSystemd() {
-        return UnitTemplates.areAllowedBy(context.caller().environment());
+        return UnitTemplates.areAllowedBy(context.variables());
     }
 
     AgentSettings settings() throws IOException {
         return AgentSettings.read(home.agentSettings(), context.host());
     }
 
+    /** Throws if {@code agent.yaml} is invalid. Call this before stopping an agent that works. */
+    void checkSettings() throws IOException {
+        AgentSettings _ = settings();
+    }
+
     DaemonStatus status() throws IOException, InterruptedException {
         return daemon(Optional.empty()).status();
     }
 
-    /** Also replaces an agent of another build, which its services never notice, and boots services if that is due. */
+    /** Starts an agent or replaces one of another build. Then starts the services that are due after a boot. */
     DaemonControl.Started start() throws IOException, InterruptedException {
         DaemonControl.Started started = startThisBuild(false);
         if (started.alreadyRunning()) {
@@ -109,12 +114,12 @@ final class AgentControl {
         return started;
     }
 
-    /** Has an agent that runs be of this build. It boots nothing. */
+    /** Replaces a running agent of another build. Starts no services. */
     Optional<DaemonControl.Started> upgradeIfRunning() throws IOException, InterruptedException {
         return status() instanceof DaemonStatus.NotRunning ? Optional.empty() : Optional.of(startThisBuild(true));
     }
 
-    /** Where the unit is installed, only the agent that it runs will do. */
+    /** If the unit is installed, an agent that systemd did not start is replaced too. */
     private DaemonControl.Started startThisBuild(boolean held) throws IOException, InterruptedException {
         Optional<DaemonUnit> unit = units.installed();
         DaemonControl.Started started = start(unit, held, running -> {
@@ -124,31 +129,29 @@ final class AgentControl {
                 return same;
             }
             if (!same && !info.detached()) {
-                throw new RefusedException(
-                        ErrorCode.DAEMON_FAILED,
-                        "The agent (PID " + info.pid()
-                                + ") is of another build, and runs in the foreground. Restart it there; its services keep running.");
+                throw DaemonFailure.of(
+                        "The agent (PID " + info.pid() + ") is from another build, and runs in the foreground."
+                                + " Restart it where it was started. Its services keep running.");
             }
             return same && (!info.detached() || (unit.isEmpty() && !build.isOtherCopy(running.pid())));
         });
         if (unit.isPresent() && !infoOf(started.daemon()).build().equals(build.id())) {
-            throw new RefusedException(
-                    ErrorCode.DAEMON_FAILED,
-                    unit.get().service() + " runs another build than this one, " + build.id()
-                            + ". Correct the ExecStart that `systemctl cat` shows for it.");
+            throw DaemonFailure.of(unit.get().service() + " does not run this build, " + build.id()
+                    + ". Correct the ExecStart that `systemctl cat` shows for it.");
         }
         return started;
     }
 
-    private DaemonControl.Started start(Optional<DaemonUnit> unit, boolean held, Predicate<DaemonStatus.Healthy> suits)
+    private DaemonControl.Started start(
+            Optional<DaemonUnit> unit, boolean held, Predicate<DaemonStatus.Healthy> acceptable)
             throws IOException, InterruptedException {
         home.expectOwn();
-        AgentSettings _ = settings(); // a mistake in them must show before a working agent makes way
+        checkSettings();
         try (Closeable _ = held && unit.isPresent() ? units.hold(unit.get()) : null) {
-            AgentLaunch launch = new AgentLaunch(home, build, context.caller().environment(), held);
-            DaemonControl.Started started = daemon(unit).start(launch, suits, this::expectUsableState);
-            String why = unit.map(installed -> " with the one of " + installed.service())
-                    .orElse(", which was of another build or did not answer");
+            AgentLaunch launch = new AgentLaunch(home, build, context.variables(), held);
+            DaemonControl.Started started = daemon(unit).start(launch, acceptable, this::requireUsableState);
+            String why = unit.map(installed -> " with the one from " + installed.service())
+                    .orElse(", which was from another build or did not answer");
             started.replaced()
                     .ifPresent(pid -> context.console()
                             .note("Replaced the agent (PID " + pid + ")" + why + ". Services kept running."));
@@ -164,7 +167,7 @@ final class AgentControl {
         return stop(withServices, units.installed());
     }
 
-    /** Without {@code unit} it asks nothing of systemd, which starts nothing while the machine shuts down. */
+    /** An empty {@code unit} bypasses systemd, which refuses to start anything during a shutdown. */
     OptionalInt stop(boolean withServices, Optional<DaemonUnit> unit) throws IOException, InterruptedException {
         if (!withServices || Files.notExists(home.state())) {
             return daemon(unit).stop();
@@ -180,7 +183,7 @@ final class AgentControl {
         handBack();
     }
 
-    /** For an agent that systemd no longer runs. */
+    /** Starts an agent after its unit has been uninstalled. */
     DaemonControl.Started startWithoutSystemd() throws IOException, InterruptedException {
         return start(Optional.empty(), true, _ -> true);
     }
@@ -195,7 +198,7 @@ final class AgentControl {
         handBack();
     }
 
-    /** A question brings back an agent that crashed, but not one that was stopped. */
+    /** Finds the agent for a read-only command. Restarts an agent that crashed, but not one that was stopped. */
     DaemonStatus find() throws IOException, InterruptedException {
         DaemonStatus status = daemon(Optional.empty()).settledStatus();
         if (!(status instanceof DaemonStatus.NotRunning(boolean crashed))) {
@@ -211,11 +214,11 @@ final class AgentControl {
         return startThisBuild(true).daemon();
     }
 
-    /** This JVM becomes the thin client again, and so does not linger beside a long command. */
+    /** Replaces this JVM with the thin client, so that it does not hold memory during a long command. */
     private void handBack() throws IOException {
         List<String> command = new ArrayList<>(List.of(build.client().toString()));
         command.addAll(context.caller().arguments());
-        Map<String, String> environment = new HashMap<>(context.caller().environment());
+        Map<String, String> environment = new HashMap<>(context.variables());
         environment.put("REEVE_HANDED_BACK", "1");
         context.console().flush();
         CurrentProcess.exec(command, environment);

@@ -16,8 +16,7 @@ import java.util.Optional;
 /** The systemd unit of the caller's agent. */
 record AgentUnit(CommandEnvironment context) {
     UnitTemplates units() throws IOException {
-        return UnitTemplates.of(
-                context.home(), BuildDirectory.current(), context.caller().environment());
+        return UnitTemplates.of(context.home(), BuildDirectory.current(), context.variables());
     }
 
     Optional<DaemonUnit> installed() throws IOException {
@@ -26,23 +25,22 @@ record AgentUnit(CommandEnvironment context) {
     }
 
     /**
-     * Until it is closed, an agent that the unit starts boots no service. systemd takes no arguments for one start, so
-     * this is a file. A start that is due anyway, as at boot, is not held.
+     * Until the result is closed, an agent that the unit starts does not start services. The flag is a file, because
+     * systemd takes no arguments for a single start. A start that is already pending, as at boot, is not held.
      */
     Closeable hold(DaemonUnit unit) throws InterruptedException {
-        Path note = holdFile();
         try {
             if (!unit.isDue()) {
                 Directories.createPrivate(context.home().sockets());
-                Files.writeString(note, CurrentProcess.bootId());
+                Files.writeString(holdFile(), CurrentProcess.bootId());
             }
         } catch (IOException full) {
             // Services must be stoppable on a full disk too.
         }
-        return () -> Files.deleteIfExists(note);
+        return () -> Files.deleteIfExists(holdFile());
     }
 
-    /** Whether the command that starts this agent holds it. */
+    /** Removes the flag, and returns true if it was set during this boot. */
     boolean takeHold() throws IOException {
         try {
             String bootId = Files.readString(holdFile());
@@ -57,21 +55,22 @@ record AgentUnit(CommandEnvironment context) {
         return context.home().sockets().resolve("agent.held");
     }
 
-    /** An agent in the foreground has something that runs it, which may do so at boot too. */
+    /** Suggests `agent install`, except for a foreground agent: whatever runs that one may also start it at boot. */
     void suggestOnce() throws InterruptedException {
         try {
-            Path told = context.home().state().resolve("install-suggested");
+            Path marker = context.home().state().resolve("install-suggested");
             if (units().areUsable()
-                    && Files.notExists(told)
+                    && Files.notExists(marker)
                     && installed().isEmpty()
-                    && context.agent().handle(new AgentRequest.CheckHealth()).detached()) {
-                Files.createFile(told);
+                    && context.send(new AgentRequest.CheckHealth()).detached()) {
+                Files.createFile(marker);
+                String install = CurrentProcess.uid() == 0 ? "`reeve agent install`" : "`reeve agent install --user`";
                 context.console()
-                        .note("Nothing starts these services after a reboot. `reeve agent install"
-                                + (CurrentProcess.uid() == 0 ? "" : " --user") + "` has systemd do that.");
+                        .note("Nothing starts these services after a reboot. " + install
+                                + " sets up systemd to do it.");
             }
-        } catch (IOException toldMeanwhileOrFull) {
-            // The services run, which is what the command was for.
+        } catch (IOException alreadyMarkedOrDiskFull) {
+            // The command succeeded, and the hint is optional.
         }
     }
 }

@@ -4,7 +4,7 @@ import dev.reeve.driver.container.AppArmor;
 import dev.reeve.host.daemon.BuildDirectory;
 import dev.reeve.host.shim.UserNamespaceRestriction;
 
-/** The AppArmor profiles that root loads for a plain user's agent. They are for different ABIs, so each has a file. */
+/** The AppArmor profiles that root loads for a non-root agent. Each uses its own ABI, so each needs its own file. */
 public enum AppArmorProfile {
     CONTAINER,
     USERNS;

@@ -14,7 +14,6 @@ import dev.reeve.api.logs.LogQuery;
 import dev.reeve.api.logs.StreamSink;
 import dev.reeve.api.request.LogRequest;
 import dev.reeve.api.request.ProjectRequest;
-import dev.reeve.api.request.RequestHandler;
 import dev.reeve.api.request.StatusRequest;
 import dev.reeve.api.request.UpOptions;
 import dev.reeve.base.concurrent.Threads;
@@ -39,7 +38,7 @@ import java.util.concurrent.CountDownLatch;
 import java.util.concurrent.Semaphore;
 import java.util.concurrent.TimeUnit;
 
-/** {@code up --attach}: shows the logs until Ctrl-C, which stops its {@link AttachedServices}, or until all have ended by themselves. */
+/** Runs {@code up --attach}: shows logs until all services end, or Ctrl-C stops the {@link AttachedServices}. */
 final class AttachedUp {
     private static final Duration POLL_PAUSE = Duration.ofMillis(200);
     private static final Duration LAST_LINES_TIMEOUT = Duration.ofSeconds(10);
@@ -66,18 +65,14 @@ final class AttachedUp {
     }
 
     int run() throws IOException, InterruptedException {
-        RequestHandler agent = context.agent();
-        // Ctrl-C during a download is left to end the command, since nothing has been started yet.
+        // During a download, Ctrl-C just ends the command, because nothing has started yet.
         boolean mayDownload = project.services().stream().anyMatch(ServiceSpec::needsFetching);
         if (!mayDownload) {
             context.caller().interrupts().accept(interrupted::countDown);
         }
-        Set<String> ranBefore = agent.handle(new StatusRequest.Status(project.name())).services().stream()
-                .filter(service -> AttachedServices.needsDependencies(service.state()))
-                .map(ServiceStatus::name)
-                .collect(toSet());
-        ChangeResult begun = agent.handle(
-                new ProjectRequest.Up(project, options, ChangeMode.NO_WAIT), new ProgressView(context, false));
+        Set<String> ranBefore = liveNames(statuses());
+        ChangeResult begun = context.agent()
+                .handle(new ProjectRequest.Up(project, options, ChangeMode.NO_WAIT), new ProgressView(context, false));
         ChangeCommand.noteOrphans(context.console(), begun);
         if (mayDownload) {
             context.caller().interrupts().accept(interrupted::countDown);
@@ -103,9 +98,7 @@ final class AttachedUp {
                 .collect(toSet());
         ProgressView progress = new ProgressView(context, false);
         do {
-            List<ServiceStatus> all = context.agent()
-                    .handle(new StatusRequest.Status(project.name()))
-                    .services();
+            List<ServiceStatus> all = statuses();
             boolean removing = all.stream().anyMatch(service -> removed.contains(service.name()));
             List<ServiceStatus> services = all.stream()
                     .filter(service -> names.contains(service.name()))
@@ -113,40 +106,34 @@ final class AttachedUp {
             progress.update(services.stream()
                     .map(service -> new Progress.Step(service, false, false))
                     .toList());
-            // What still waits, when nothing is left that could change, waits for good.
-            if (!removing
-                    && services.stream()
-                            .noneMatch(service ->
-                                    service.state().isActive() || service.state() == InstanceState.BACKING_OFF)) {
-                return services.stream()
-                                .anyMatch(service -> service.state() == InstanceState.FAILED
-                                        || service.state() == InstanceState.WAITING)
-                        ? ErrorCode.SERVICE_FAILED.exitCode()
-                        : 0;
+            Set<InstanceState> states =
+                    services.stream().map(ServiceStatus::state).collect(toSet());
+            boolean settled = !states.contains(InstanceState.BACKING_OFF)
+                    && states.stream().noneMatch(InstanceState::isActive);
+            if (settled && !removing) {
+                // Nothing can change any more, so a service that still waits will never start.
+                boolean failed = states.contains(InstanceState.FAILED) || states.contains(InstanceState.WAITING);
+                return failed ? ErrorCode.SERVICE_FAILED.exitCode() : 0;
             }
         } while (!interrupted.await(POLL_PAUSE.toMillis(), TimeUnit.MILLISECONDS));
-        context.console().note("Stopping. Press Ctrl-C again to leave while that goes on.");
+        context.console().note("Stopping. Press Ctrl-C again to exit without waiting.");
         return stop(attached, progress) ? 0 : ErrorCode.SERVICE_FAILED.exitCode();
     }
 
-    /** Never forced, so the agent refuses if a dependent has started since the look, which then counts too. */
+    /** The stop is never forced. If the agent refuses because a dependent has just started, this plans again. */
     private boolean stop(AttachedServices attached, ProgressView progress) throws IOException, InterruptedException {
-        RequestHandler agent = context.agent();
-        List<ServiceStatus> services =
-                agent.handle(new StatusRequest.Status(project.name())).services();
+        List<ServiceStatus> services = statuses();
         Set<String> present = services.stream().map(ServiceStatus::name).collect(toSet());
-        Set<String> live = services.stream()
-                .filter(service -> AttachedServices.needsDependencies(service.state()))
-                .map(ServiceStatus::name)
-                .collect(toCollection(HashSet::new));
+        Set<String> live = liveNames(services);
         while (true) {
             List<String> unneeded = attached.toStop(dependencyGraph(), live).stream()
                     .filter(present::contains)
                     .toList();
             try {
-                // Without names, a stop is of the whole project.
+                // A stop with no names would stop the whole project.
                 boolean stopped = unneeded.isEmpty()
-                        || agent.handle(new ProjectRequest.Stop(project.name(), unneeded, false), progress)
+                        || context.agent()
+                                .handle(new ProjectRequest.Stop(project.name(), unneeded, false), progress)
                                 .ok();
                 noteLeft(names.stream()
                         .filter(name -> live.contains(name) && !unneeded.contains(name))
@@ -160,8 +147,19 @@ final class AttachedUp {
         }
     }
 
+    private List<ServiceStatus> statuses() throws IOException, InterruptedException {
+        return context.send(new StatusRequest.Status(project.name())).services();
+    }
+
+    private static Set<String> liveNames(List<ServiceStatus> services) {
+        return services.stream()
+                .filter(service -> AttachedServices.needsDependencies(service.state()))
+                .map(ServiceStatus::name)
+                .collect(toCollection(HashSet::new));
+    }
+
     private DependencyGraph dependencyGraph() throws IOException, InterruptedException {
-        return new DependencyGraph(context.agent().handle(new StatusRequest.Dependencies(project.name())).stream()
+        return new DependencyGraph(context.send(new StatusRequest.Dependencies(project.name())).stream()
                 .collect(toMap(
                         ServiceDependencies::name,
                         service -> service.dependsOn().stream()
@@ -172,22 +170,18 @@ final class AttachedUp {
     private void noteLeft(List<String> left) {
         if (!left.isEmpty()) {
             context.console()
-                    .note("Left running: " + Values.listAbbreviated(left)
-                            + ". Ctrl-C spares what other services need, and dependencies that ran before.");
+                    .note(
+                            "Left running: " + Values.listAbbreviated(left)
+                                    + ". Ctrl-C does not stop services that others need, or dependencies that were already running.");
         }
     }
 
     private void showLogs() {
-        LogPrinter printer = new LogPrinter(
-                context,
-                LogPrinter.Format.NAMED,
-                false,
-                project.services().stream()
-                        .map(spec -> new InstanceId(
-                                project.name(),
-                                spec.name(),
-                                Math.max(1, spec.policy().replicas())))
-                        .toList());
+        List<InstanceId> lastReplicas = project.services().stream()
+                .map(spec -> new InstanceId(
+                        project.name(), spec.name(), Math.max(1, spec.policy().replicas())))
+                .toList();
+        LogPrinter printer = new LogPrinter(context, LogPrinter.Format.NAMED, false, lastReplicas);
         try {
             context.agent().stream(
                     new LogRequest.Logs(project.name(), names, new LogQuery(LogQuery.ALL, began, null, true)),
@@ -210,7 +204,7 @@ final class AttachedUp {
         }
     }
 
-    /** The round that is under way may have begun before the last line was written; the one after it has not. */
+    /** Waits for two rounds of reading, because the current one may have begun before the last line was written. */
     private void awaitLastLines() throws InterruptedException {
         caughtUp.drainPermits();
         boolean _ = caughtUp.tryAcquire(2, LAST_LINES_TIMEOUT.toMillis(), TimeUnit.MILLISECONDS);

@@ -11,14 +11,13 @@ import picocli.CommandLine.Option;
 
 @Command(
         name = "audit",
-        description = "Show who has changed what in a fleet, and who has run commands there.",
+        description = "Show who changed a fleet, and who ran commands in it.",
         footer = "%nExample:%n  reeve audit --tail all --json")
 final class AuditCommand extends FleetCommand {
     @Option(
             names = {"-n", "--tail"},
-            order = 1,
             paramLabel = "N|all",
-            description = "The last N entries. The default is all, or 1000 on a terminal.")
+            description = "Show the last N entries. Default: all, or 1000 on a terminal.")
     @Nullable
     String tail;
 
@@ -27,18 +26,18 @@ final class AuditCommand extends FleetCommand {
         TailOption last = TailOption.of(context, tail, false);
         List<FleetRecords.AuditRecord> entries = new ArrayList<>();
         fleet.client(context).stream(new LogRequest.Audit(last.count()), entries::add);
-        int code = list(
+        list(
                 context,
                 "entries",
                 entries,
                 List.of("TIME", "USER", "ACTION", "OUTCOME", "SUBJECT"),
                 entry -> List.of(
-                        minute(context, entry.time()),
+                        formatTime(context, entry.time()),
                         entry.user(),
                         entry.action(),
                         entry.outcome(),
                         entry.subject().replaceAll("\\p{Cc}", " ")));
         last.noteIfTruncated(context.console(), entries.size(), "entries");
-        return code;
+        return 0;
     }
 }

@@ -12,8 +12,8 @@ import java.nio.file.LinkOption;
 import java.nio.file.Path;
 
 /**
- * Writes a backup that only its owner can read. An earlier one of that name stays until this one is complete, and any
- * other file is refused.
+ * Writes a backup that only its owner can read. An earlier backup of that name is kept until this one is
+ * complete. Any other existing file is refused.
  *
  * @param name as the user gave it
  * @param subject what it is a backup of, for messages
@@ -21,22 +21,22 @@ import java.nio.file.Path;
  */
 record BackupFile(String name, String subject, Recognizer earlier, boolean force) {
     interface Writer<T> {
-        T to(OutputStream output) throws IOException, InterruptedException;
+        T writeTo(OutputStream output) throws IOException, InterruptedException;
     }
 
-    /** Tells an earlier backup of the same thing. */
+    /** Recognises an earlier backup of the same subject. */
     interface Recognizer {
         boolean test(Path file) throws IOException;
     }
 
-    <T> T write(CommandEnvironment context, Writer<T> writing) throws IOException, InterruptedException {
+    <T> T write(CommandEnvironment context, Writer<T> writer) throws IOException, InterruptedException {
         Path target = context.callerFile(name);
         refuseUnrelated(target);
         Path directory = requireNonNull(target.getParent()).toRealPath();
         try (AtomicFile draft = new AtomicFile(BuildDirectory.current().shim(), directory, ".reeve-backup-")) {
             T result;
             try (OutputStream output = draft.output()) {
-                result = writing.to(output);
+                result = writer.writeTo(output);
             }
             draft.sync();
             refuseUnrelated(target); // one may have appeared meanwhile

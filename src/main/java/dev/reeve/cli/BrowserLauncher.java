@@ -12,9 +12,9 @@ import java.util.Map;
 final class BrowserLauncher {
     private BrowserLauncher() {}
 
-    /** Through a private file that leads there, because any user can read a program's arguments. */
+    /** Passes the link in a private file that redirects to it, because any user can read a program's arguments. */
     static void open(CommandEnvironment context, String link) throws IOException {
-        Map<String, String> environment = context.caller().environment();
+        Map<String, String> environment = context.variables();
         boolean hasDesktop = environment.containsKey("DISPLAY") || environment.containsKey("WAYLAND_DISPLAY");
         String program = environment.getOrDefault("BROWSER", hasDesktop ? "xdg-open" : "")
                 .split(":", -1)[0];

@@ -11,26 +11,25 @@ import java.nio.file.Files;
 import picocli.CommandLine.Command;
 import picocli.CommandLine.Parameters;
 
-/** The commands of {@code server} that carry what it serves by other means than HTTPS. */
+/** The commands of {@code server} that transfer specs and Reeve itself through pipes instead of HTTPS. */
 final class BundleCommands {
     private BundleCommands() {}
 
     static SpecBundles bundles(CommandEnvironment context) {
-        return new SpecBundles(context.home(), context.caller().environment());
+        return new SpecBundles(context.home(), context.variables());
     }
 
     private static OutputStream stream(CommandEnvironment context) {
         if (context.caller().terminal().out()) {
-            throw new InvalidValueException("This writes no text. Send standard output to a file or a pipe.");
+            throw new InvalidValueException("The output is binary. Redirect it to a file or a pipe.");
         }
         return context.console().stream();
     }
 
     @Command(
             name = "export",
-            description =
-                    "Write a spec with its repository to standard output, for `config --apply` or `server import`.")
-    static final class Export extends StandaloneCommand {
+            description = "Write a spec and its repository to stdout, for `config --apply` or `server import`.")
+    static final class Export extends ExecutableCommand {
         @Parameters(index = "0", paramLabel = "SPEC")
         String spec = "";
 
@@ -41,8 +40,8 @@ final class BundleCommands {
         }
     }
 
-    @Command(name = "import", description = "Serve what another server exported, from standard input.")
-    static final class Import extends StandaloneCommand {
+    @Command(name = "import", description = "Read another server's export from stdin, and serve it.")
+    static final class Import extends ExecutableCommand {
         @Override
         int run(CommandEnvironment context) throws IOException, InterruptedException {
             context.console().result(bundles(context).importForServing(CurrentProcess.standardInput()) + ": imported");
@@ -50,20 +49,13 @@ final class BundleCommands {
         }
     }
 
-    @Command(
-            name = "tarball",
-            description = "Write Reeve with a Java runtime of its own to standard output, as a tar.gz.")
-    static final class Tarball extends StandaloneCommand {
+    @Command(name = "tarball", description = "Write Reeve and a Java runtime to stdout, as a tar.gz.")
+    static final class Tarball extends ExecutableCommand {
         @Override
         int run(CommandEnvironment context) throws IOException, InterruptedException {
             OutputStream output = stream(context);
-            Files.copy(
-                    new RuntimeTarball(
-                                    context.home(),
-                                    BuildDirectory.current(),
-                                    context.caller().environment())
-                            .obtain(),
-                    output);
+            RuntimeTarball tarball = new RuntimeTarball(context.home(), BuildDirectory.current(), context.variables());
+            Files.copy(tarball.obtain(), output);
             return 0;
         }
     }

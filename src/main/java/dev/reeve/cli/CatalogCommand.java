@@ -10,51 +10,44 @@ import java.io.IOException;
 import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.List;
-import java.util.Map;
 import java.util.Set;
 import org.jspecify.annotations.Nullable;
 import picocli.CommandLine.Command;
-import picocli.CommandLine.Option;
 import picocli.CommandLine.Parameters;
 
 @Command(
         name = "catalog",
         description = {
-            "List the ready definitions that a service can `use`, or print one.",
-            "Your own go in the catalog directory beside agent.yaml, as NAME.yaml, and win over those built in."
+            "List the predefined services that a manifest can `use`, or print one.",
+            "Add your own as catalog/NAME.yaml beside agent.yaml. They override the built-in ones."
         },
         footer = """
 
                 Examples:
                   reeve catalog
-                  reeve catalog tor          Its settings, and all that it defines""")
-final class CatalogCommand extends ExecutableCommand {
-    @Parameters(paramLabel = "ENTRY", arity = "0..1", description = "Print this one's file.")
+                  reeve catalog tor          Print its settings and its definition""")
+@Requires(Requirement.NOTHING)
+final class CatalogCommand extends ReportingCommand {
+    @Parameters(paramLabel = "ENTRY", arity = "0..1", description = "Print this entry's file.")
     @Nullable
     String name;
 
-    @Option(names = "--json", description = "Print JSON.")
-    boolean json;
-
-    @Override
-    Needs needs() {
-        return Needs.NOTHING;
-    }
-
     @Override
     int run(CommandEnvironment context) throws IOException {
-        Console console = context.console();
         Catalog catalog = new Catalog(context.host());
-        if (name != null && json) {
-            console.json(catalog.describe(name));
-        } else if (name != null) {
-            console.stream().write(catalog.source(name));
+        if (name == null) {
+            return listEntries(context, catalog.names());
         }
-        return name == null ? list(context, catalog.names()) : 0;
+        if (json) {
+            context.console().json(catalog.describe(name));
+        } else {
+            context.console().stream().write(catalog.source(name));
+        }
+        return 0;
     }
 
-    /** One entry with a mistake does not hide the others. */
-    private int list(CommandEnvironment context, Set<String> names) {
+    /** An invalid entry does not hide the others. */
+    private int listEntries(CommandEnvironment context, Set<String> names) {
         List<Catalog.Listing> entries = new ArrayList<>();
         for (String each : names) {
             try {
@@ -65,20 +58,19 @@ final class CatalogCommand extends ExecutableCommand {
                 context.console().error(requireNonNull(unreadable.getMessage()));
             }
         }
-        if (json) {
-            context.console().json(Map.of("entries", entries));
-        } else {
-            TextTable table = new TextTable(List.of("NAME", "FROM", "PORTS", "MEMORY", "ABOUT"));
-            entries.forEach(entry -> table.add(Arrays.<@Nullable Object>asList(
-                    entry.name(),
-                    entry.file() == null ? "built in" : "yours",
-                    entry.ports().isEmpty() ? null : String.join(" ", entry.ports()),
-                    entry.memory(),
-                    entry.description().lines().findFirst().orElse(""))));
-            table.print(context.console());
-        }
+        list(
+                context,
+                "entries",
+                entries,
+                List.of("NAME", "FROM", "PORTS", "MEMORY", "ABOUT"),
+                entry -> Arrays.<@Nullable Object>asList(
+                        entry.name(),
+                        entry.file() == null ? "built in" : "yours",
+                        entry.ports().isEmpty() ? null : String.join(" ", entry.ports()),
+                        entry.memory(),
+                        entry.description().lines().findFirst().orElse("")));
         return entries.size() == names.size()
                 ? 0
-                : context.console().fail(ErrorCode.INVALID_MANIFEST, "Some entries of the catalogue are invalid.");
+                : context.console().fail(ErrorCode.INVALID_MANIFEST, "Some catalog entries are invalid.");
     }
 }

@@ -1,6 +1,5 @@
 package dev.reeve.cli;
 
-import dev.reeve.api.ChangeMode;
 import dev.reeve.api.ChangeResult;
 import dev.reeve.api.LogRecord;
 import dev.reeve.api.ServiceStatus;
@@ -12,30 +11,14 @@ import dev.reeve.core.lifecycle.InstanceState;
 import java.io.IOException;
 import java.util.List;
 import picocli.CommandLine.Mixin;
-import picocli.CommandLine.Option;
 
 /** A command that changes a project and waits for the result. */
-abstract class ChangeCommand extends ExecutableCommand {
-    @Mixin
-    FleetOptions fleet = new FleetOptions();
-
+abstract class ChangeCommand extends AgentOrFleetCommand {
     @Mixin
     ProjectOptions.WithShortFile project = new ProjectOptions.WithShortFile();
 
-    @Option(names = "--json", order = 80, description = "Print the result as JSON.")
-    boolean json;
-
-    @Override
-    final Needs needs() {
-        return Needs.CURRENT_AGENT;
-    }
-
     String projectName(CommandEnvironment context) throws IOException, InterruptedException {
         return new ProjectFinder(context, project).require();
-    }
-
-    static ChangeMode mode(boolean noWait) {
-        return ChangeMode.waiting(!noWait);
     }
 
     /** Prints the failures, or else the summary. Returns the exit code. */
@@ -75,7 +58,7 @@ abstract class ChangeCommand extends ExecutableCommand {
         }
         outcome.services().stream()
                 .flatMap(service -> (outcome.ok() ? service.allWarnings() : service.warningsExceptUpdateFailure())
-                        .stream().map(caution -> service.name() + ": " + caution))
+                        .stream().map(warning -> service.name() + ": " + warning))
                 .distinct()
                 .forEach(console::warn);
         noteOrphans(console, outcome);
@@ -86,9 +69,9 @@ abstract class ChangeCommand extends ExecutableCommand {
 
     static void noteOrphans(Console console, ChangeResult outcome) {
         outcome.orphans()
-                .forEach(orphan -> console.note(orphan.service() + ": left as it is, since " + orphan.reason()));
+                .forEach(orphan -> console.note(orphan.service() + ": not removed, because " + orphan.reason()));
         if (!outcome.orphans().isEmpty()) {
-            console.note("`reeve up --remove-orphans` removes what the files do not define.");
+            console.note("To remove services that the manifest does not define, run `reeve up --remove-orphans`.");
         }
     }
 
@@ -98,7 +81,7 @@ abstract class ChangeCommand extends ExecutableCommand {
             console.note("Still waiting: " + Values.listAbbreviated(waiting) + ".");
         }
         List<String> retried = namesIn(outcome, InstanceState.BACKING_OFF);
-        String trying = retried.isEmpty() ? "" : "The agent goes on trying " + Values.listAbbreviated(retried) + ". ";
+        String trying = retried.isEmpty() ? "" : "The agent keeps retrying " + Values.listAbbreviated(retried) + ". ";
         console.note(trying + "See `reeve status` and `reeve logs "
                 + outcome.failures().getFirst().name() + "`.");
     }

@@ -36,35 +36,26 @@ import picocli.CommandLine.Parameters;
                 Examples:
                   reeve check
                   reeve check -q -f base.yaml -f prod.yaml""")
-final class CheckCommand extends ExecutableCommand {
+@Requires(Requirement.NOTHING)
+final class CheckCommand extends ReportingCommand {
     @Mixin
     RuntimeOption runtime = new RuntimeOption();
 
     @Mixin
     ProjectOptions.WithShortFile project = new ProjectOptions.WithShortFile();
 
-    @Parameters(paramLabel = "SERVICE", description = "Print only these, and what they depend on.")
+    @Parameters(paramLabel = "SERVICE", description = "Print only these services and their dependencies.")
     List<String> services = new ArrayList<>();
 
     @Option(
             names = {"-q", "--quiet"},
-            order = 1,
-            description = "Print only mistakes and warnings.")
+            description = "Print only errors and warnings.")
     boolean quiet;
-
-    @Option(names = "--json", order = 2, description = "Print JSON, with the mistakes and warnings in it.")
-    boolean json;
 
     @Option(
             names = "--host",
-            order = 3,
-            description = "Report on this machine instead: addresses, ports, files, sandboxes and memory.")
+            description = "Check whether this machine can run it: addresses, ports, files, sandboxes and memory.")
     boolean host;
-
-    @Override
-    Needs needs() {
-        return Needs.NOTHING;
-    }
 
     @Override
     int run(CommandEnvironment context) throws IOException, InterruptedException {
@@ -74,7 +65,7 @@ final class CheckCommand extends ExecutableCommand {
             loaded = context.manifests().smallProject(project.request(context.caller()), services, runtime.runtime);
         } catch (InvalidManifestException invalid) {
             if (json) {
-                console.json(report(false, invalid.problems(), Map.of()));
+                console.json(toJson(false, invalid.problems(), Map.of()));
             }
             throw invalid;
         }
@@ -83,7 +74,7 @@ final class CheckCommand extends ExecutableCommand {
             return reportOnHost(context, loaded);
         }
         if (json) {
-            console.json(report(true, loaded.warnings(), quiet ? Map.of() : ResolvedForm.of(loaded)));
+            console.json(toJson(true, loaded.warnings(), quiet ? Map.of() : ResolvedForm.of(loaded)));
         } else if (!quiet) {
             console.result(ManifestYaml.write(ResolvedForm.of(loaded)).stripTrailing());
         }
@@ -91,19 +82,19 @@ final class CheckCommand extends ExecutableCommand {
     }
 
     private int reportOnHost(CommandEnvironment context, Project loaded) throws IOException, InterruptedException {
-        List<Finding> findings = context.agentIfAny().isPresent()
-                ? context.agent().handle(new AgentRequest.Preflight(loaded))
+        List<Finding> findings = context.handler() != null
+                ? context.send(new AgentRequest.Preflight(loaded))
                 : withoutAgent(context, loaded);
-        boolean fit = findings.stream().noneMatch(Finding::rejects);
+        boolean runnable = findings.stream().noneMatch(Finding::rejects);
         if (json) {
-            context.console().json(report(true, loaded.warnings(), Map.of("ok", fit, "findings", findings)));
+            context.console().json(toJson(true, loaded.warnings(), Map.of("ok", runnable, "findings", findings)));
         } else {
             findings.forEach(finding -> context.console().result(finding.service() + ": " + finding.describe()));
-            if (fit && !quiet) {
+            if (runnable && !quiet) {
                 context.console().result(loaded.name() + ": this machine can run it");
             }
         }
-        return fit
+        return runnable
                 ? 0
                 : context.console().fail(ErrorCode.CHECK_FAILED, "This machine cannot run " + loaded.name() + ".");
     }
@@ -120,7 +111,7 @@ final class CheckCommand extends ExecutableCommand {
                         settings.memory()));
     }
 
-    private static Map<String, Object> report(boolean valid, List<Problem> problems, Map<String, Object> resolved) {
+    private static Map<String, Object> toJson(boolean valid, List<Problem> problems, Map<String, Object> resolved) {
         Map<String, Object> report = new LinkedHashMap<>();
         report.put("valid", valid);
         report.put("problems", ProblemRecord.of(problems));

@@ -10,7 +10,6 @@ import dev.reeve.host.daemon.BuildDirectory;
 import dev.reeve.host.loader.ManifestTooLargeException;
 import java.io.IOException;
 import java.util.List;
-import java.util.Optional;
 import java.util.OptionalInt;
 import java.util.Set;
 import java.util.concurrent.Callable;
@@ -23,6 +22,7 @@ public final class Cli {
 
     private final CommandContext caller;
     private @Nullable CommandLine parser;
+    private @Nullable CommandLine parsed;
     private final Console console;
 
     private Cli(CommandContext caller) {
@@ -30,69 +30,63 @@ public final class Cli {
         this.console = new Console(caller);
     }
 
-    /** Returns empty if the client must run the command itself. An agent of another build runs only read-only commands. */
+    /** Returns empty if the client must run the command. An agent of another build runs only read-only commands. */
     public static OptionalInt runInAgent(CommandContext caller, RequestHandler agent, boolean sameBuild) {
         Cli cli = new Cli(caller);
-        return cli.guarded(() -> {
-            if (!sameBuild && !cli.isReadOnly()) {
-                return OptionalInt.empty();
-            }
-            Optional<ExecutableCommand> verb = cli.parse();
-            if (verb.isEmpty()) {
-                return OptionalInt.of(0);
-            }
-            try {
-                return verb.get().needs() == ExecutableCommand.Needs.OWN_PROCESS
-                                || cli.host() != null
-                                || cli.fleet(new CommandEnvironment(caller, cli.console, agent))
-                                        .isPresent()
-                        ? OptionalInt.empty()
-                        : cli.run(verb.get(), new CommandEnvironment(caller, cli.console, agent));
-            } catch (ManifestTooLargeException beforeAnyOutput) {
-                return OptionalInt.empty();
-            }
-        });
+        return cli.guarded(() -> sameBuild || cli.isReadOnly() ? cli.runWith(agent) : OptionalInt.empty());
     }
 
     /** A command that needs the agent is handed back to the thin client once there is one, and this does not return. */
     public static int runInOwnProcess(CommandContext caller) {
         Cli cli = new Cli(caller);
-        CommandEnvironment context = new CommandEnvironment(caller, cli.console, null);
-        return cli.guarded(() -> {
-                    if (cli.isPlainUp() && !FleetOptions.mayBeFleet(context)) {
-                        new AgentControl(context).startAndHandBack();
-                    }
-                    if (AgentControl.isKeeperStart(caller.arguments())) {
-                        new AgentControl(context).run(true, caller.arguments().contains("--held"));
-                    }
-                    Optional<ExecutableCommand> verb = cli.parse();
-                    if (verb.isEmpty()) {
-                        return OptionalInt.of(0);
-                    }
-                    if (cli.wantsJson()) {
-                        cli.failures().reportInterrupt();
-                    }
-                    String host = cli.host();
-                    if (host != null) {
-                        return OptionalInt.of(new RemoteCommand(context, host, cli.afterHost())
-                                .run(cli.lastCommand(), cli.wantsJson()));
-                    }
-                    Optional<FleetOptions> fleet = verb.get().needs() == ExecutableCommand.Needs.OWN_PROCESS
-                            ? Optional.empty()
-                            : cli.fleet(context);
-                    if (fleet.isPresent()) {
-                        return cli.run(
-                                verb.get(),
-                                context.withOwnKeyboard().withAgent(fleet.get().agent(context)));
-                    }
-                    switch (verb.get().needs()) {
-                        case CURRENT_AGENT -> new AgentControl(context).startAndHandBack();
-                        case RUNNING_AGENT -> new AgentControl(context).findAndHandBack();
-                        case NOTHING, OWN_PROCESS -> {}
-                    }
-                    return cli.run(verb.get(), context);
-                })
-                .orElseThrow();
+        return cli.guarded(() -> OptionalInt.of(cli.runWithoutAgent())).orElseThrow();
+    }
+
+    private OptionalInt runWith(RequestHandler agent) throws IOException, InterruptedException {
+        ExecutableCommand command = commandOrPrintHelp();
+        if (command == null) {
+            return OptionalInt.of(0);
+        }
+        CommandEnvironment context = new CommandEnvironment(caller, console, agent);
+        if (command.requirement() == Requirement.OWN_PROCESS || host() != null || fleet(context) != null) {
+            return OptionalInt.empty();
+        }
+        try {
+            return OptionalInt.of(run(command, context));
+        } catch (ManifestTooLargeException beforeAnyOutput) {
+            return OptionalInt.empty();
+        }
+    }
+
+    private int runWithoutAgent() throws IOException, InterruptedException {
+        CommandEnvironment context = new CommandEnvironment(caller, console, null);
+        if (isPlainUp() && !FleetOptions.mayBeFleet(context)) {
+            new AgentControl(context).startAndHandBack();
+        }
+        if (AgentControl.isKeeperStart(caller.arguments())) {
+            new AgentControl(context).run(true, caller.arguments().contains("--held"));
+        }
+        ExecutableCommand command = commandOrPrintHelp();
+        if (command == null) {
+            return 0;
+        }
+        if (wantsJson()) {
+            failures().reportInterrupt();
+        }
+        String host = host();
+        if (host != null) {
+            return new RemoteCommand(context, host, afterHost()).run(parse(), wantsJson());
+        }
+        FleetOptions fleet = command.requirement() == Requirement.OWN_PROCESS ? null : fleet(context);
+        if (fleet != null) {
+            return run(command, new CommandEnvironment(ProcessInput.givenTo(caller), console, fleet.agent(context)));
+        }
+        switch (command.requirement()) {
+            case CURRENT_AGENT -> new AgentControl(context).startAndHandBack();
+            case RUNNING_AGENT -> new AgentControl(context).findAndHandBack();
+            case NOTHING, OWN_PROCESS -> {}
+        }
+        return run(command, context);
     }
 
     /** A plain {@code up} always runs in the agent, so the agent can start before this JVM has parsed the arguments. */
@@ -103,19 +97,19 @@ public final class Cli {
                 && words.stream().allMatch(word -> !word.startsWith("-") || PLAIN_UP_OPTIONS.contains(word));
     }
 
-    /** Empty when help or the version was asked for, and has been printed. */
-    private Optional<ExecutableCommand> parse() {
-        CommandLine last = lastCommand();
+    /** Returns null after printing the help or the version. */
+    private @Nullable ExecutableCommand commandOrPrintHelp() {
+        CommandLine last = parse();
         if (last.getCommand() instanceof RootCommand root && root.version) {
             console.result("reeve " + BuildDirectory.version() + " (build "
                     + BuildDirectory.current().id() + ")");
-            return Optional.empty();
+            return null;
         }
-        if (last.getCommand() instanceof ExecutableCommand verb && !last.isUsageHelpRequested()) {
+        if (last.getCommand() instanceof ExecutableCommand command && !last.isUsageHelpRequested()) {
             if (wantsJson()) {
                 console.enableJsonErrors();
             }
-            return Optional.of(verb);
+            return command;
         }
         if (!last.isUsageHelpRequested() && last.getParent() != null) {
             throw new CommandLine.ParameterException(
@@ -123,33 +117,26 @@ public final class Cli {
                     "Name one of: " + String.join(", ", last.getSubcommands().keySet()) + ".");
         }
         console.result(last.getUsageMessage(console.ansi()).stripTrailing());
-        return Optional.empty();
+        return null;
     }
 
     /** Whether this build knows the command, and the command is read-only. Prints nothing. */
     private boolean isReadOnly() {
         try {
-            CommandLine last = lastCommand();
-            return last.getCommand() instanceof ExecutableCommand verb
-                    && !last.isUsageHelpRequested()
-                    && verb.needs() == ExecutableCommand.Needs.RUNNING_AGENT
+            return parse().getCommand() instanceof ExecutableCommand command
+                    && !parse().isUsageHelpRequested()
+                    && command.requirement() == Requirement.RUNNING_AGENT
                     && host() == null;
         } catch (CommandLine.ParameterException unknownToThisBuild) {
             return false;
         }
     }
 
-    /** The options of a command that has been parsed, if they or a context send it to a fleet. */
-    private Optional<FleetOptions> fleet(CommandEnvironment context) throws IOException {
-        Object options = requireNonNull(parser)
-                .getParseResult()
-                .asCommandLineList()
-                .getLast()
-                .getMixins()
-                .get("fleet");
-        return options instanceof FleetOptions given && given.namesFleet(context)
-                ? Optional.of(given)
-                : Optional.empty();
+    /** Returns the command's fleet options if they or the current context name a fleet. */
+    private @Nullable FleetOptions fleet(CommandEnvironment context) throws IOException {
+        return parse().getMixins().get("fleet") instanceof FleetOptions options && options.namesFleet(context)
+                ? options
+                : null;
     }
 
     private @Nullable String host() {
@@ -164,33 +151,29 @@ public final class Cli {
         return words.subList(words.getFirst().matches("-H|--host") ? 2 : 1, words.size());
     }
 
-    private CommandLine lastCommand() {
-        List<String> arguments = caller.arguments();
-        if (parser == null) {
+    /** Parses the arguments on the first call. Returns the innermost command. */
+    private CommandLine parse() {
+        if (parsed == null) {
+            List<String> arguments = caller.arguments();
             parser = RootCommand.borrow(arguments.isEmpty() ? "" : arguments.getFirst());
+            parsed = parser.parseArgs(arguments.toArray(String[]::new))
+                    .asCommandLineList()
+                    .getLast();
         }
-        return parser.parseArgs(arguments.toArray(String[]::new))
-                .asCommandLineList()
-                .getLast();
+        return parsed;
     }
 
     /** A command that fails without naming a code still prints an error object. */
-    private OptionalInt run(ExecutableCommand command, CommandEnvironment context)
-            throws IOException, InterruptedException {
+    private int run(ExecutableCommand command, CommandEnvironment context) throws IOException, InterruptedException {
         int code = command.run(context);
         if (code != 0) {
             console.fail(ErrorCode.FAILED, "The command failed.");
         }
-        return OptionalInt.of(code);
+        return code;
     }
 
     private boolean wantsJson() {
-        return requireNonNull(parser)
-                .getParseResult()
-                .asCommandLineList()
-                .getLast()
-                .getParseResult()
-                .matchedOptionValue("--json", false);
+        return parse().getParseResult().matchedOptionValue("--json", false);
     }
 
     private FailureReporter failures() {

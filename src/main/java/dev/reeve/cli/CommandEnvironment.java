@@ -3,6 +3,7 @@ package dev.reeve.cli;
 import static java.util.Objects.requireNonNull;
 
 import dev.reeve.api.CommandContext;
+import dev.reeve.api.request.Request;
 import dev.reeve.api.request.RequestHandler;
 import dev.reeve.base.error.InvalidValueException;
 import dev.reeve.base.linux.CurrentProcess;
@@ -19,57 +20,46 @@ import java.time.ZoneId;
 import java.time.ZoneOffset;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.Map;
 import java.util.Optional;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
-/** All that a command may use. */
-final class CommandEnvironment {
-    private final CommandContext caller;
-    private final Console console;
-    private final @Nullable RequestHandler agent;
-
-    CommandEnvironment(CommandContext caller, Console console, @Nullable RequestHandler agent) {
-        this.caller = caller;
-        this.console = console;
-        this.agent = agent;
-    }
-
-    CommandContext caller() {
-        return caller;
-    }
-
-    Console console() {
-        return console;
+/**
+ * Everything that a command may use.
+ *
+ * @param handler the agent or fleet that takes its requests, or null if there is none
+ */
+record CommandEnvironment(
+        CommandContext caller, Console console, @Nullable RequestHandler handler) {
+    /** The caller's environment variables. */
+    Map<String, String> variables() {
+        return caller.environment();
     }
 
     ReeveHome home() {
         return ReeveHome.of(caller.environment(), caller.directory(), CurrentProcess.uid());
     }
 
-    /** For reading a manifest. The home is not needed unless that uses the catalogue. */
+    /** The host for reading a manifest. It needs the home only if the manifest uses the catalog. */
     LocalHost host() {
         return new LocalHost(() -> home().catalog(), !isFleet());
     }
 
     ManifestLoader manifests() {
-        return new ManifestLoader(host(), agent != null && !isFleet());
+        return new ManifestLoader(host(), handler != null && !isFleet());
     }
 
     boolean isFleet() {
-        return agent instanceof RemoteFleet;
+        return handler instanceof RemoteFleet;
     }
 
     /** For a command that runs in a process of its own. */
     CommandEnvironment withOwnKeyboard() {
-        return new CommandEnvironment(ProcessInput.givenTo(caller), console, agent);
+        return new CommandEnvironment(ProcessInput.givenTo(caller), console, handler);
     }
 
-    CommandEnvironment withAgent(RequestHandler there) {
-        return new CommandEnvironment(caller, console, there);
-    }
-
-    /** A table's row, with this as its second cell if the command has gone to a fleet. */
+    /** Inserts {@code node} as the row's second cell if the command goes to a fleet. */
     <T extends @Nullable Object> List<T> withNodeColumn(List<T> row, T node) {
         List<T> cells = new ArrayList<>(row);
         if (isFleet()) {
@@ -78,17 +68,20 @@ final class CommandEnvironment {
         return cells;
     }
 
-    /** Only for a command that says that it needs one. */
+    /** Only for a command that requires an agent, or has checked {@link #handler}. */
     RequestHandler agent() {
-        return requireNonNull(agent);
+        return requireNonNull(handler);
     }
 
-    /** For a command that needs none, but can use one. */
-    Optional<RequestHandler> agentIfAny() {
-        return Optional.ofNullable(agent);
+    <R> R send(Request<R> request) throws IOException, InterruptedException {
+        return agent().handle(request);
     }
 
-    /** A file that the caller names. Opened in the agent, a path to a stream would lead to the agent's own. */
+    <R> R sendWithProgress(Request<R> request) throws IOException, InterruptedException {
+        return agent().handle(request, new ProgressView(this));
+    }
+
+    /** Resolves the caller's file name. Refuses paths to streams, which in the agent would open the agent's own. */
     Path callerFile(String name) {
         Path file = caller.directory().resolve(name);
         if (Stream.of("/dev/stdin", "/dev/stdout", "/dev/stderr", "/dev/fd", "/proc")
@@ -105,7 +98,7 @@ final class CommandEnvironment {
     /** Empty for {@code -}, which is standard input. */
     Optional<Path> inputFile(String name) {
         if (name.equals("-") && caller.keyboard().isTerminal()) {
-            throw new InvalidValueException("Name a file, or give one on standard input.");
+            throw new InvalidValueException("Name a file, or pipe one to standard input.");
         }
         return name.equals("-") ? Optional.empty() : Optional.of(callerFile(name));
     }
@@ -114,7 +107,7 @@ final class CommandEnvironment {
     ZoneId zone() {
         try {
             ZoneId zone = ZoneId.of(caller.environment().getOrDefault("TZ", "").replaceFirst("^:", ""));
-            // The C library counts such hours westwards, and Java eastwards.
+            // In the C library UTC+2 is west of Greenwich, and in Java it is east.
             return zone.getId().matches("(UTC|GMT)[+-].*") && zone.normalized() instanceof ZoneOffset offset
                     ? ZoneOffset.ofTotalSeconds(-offset.getTotalSeconds())
                     : zone;

@@ -1,8 +1,6 @@
 package dev.reeve.cli;
 
-import java.util.LinkedHashMap;
 import java.util.List;
-import java.util.Map;
 import java.util.function.Supplier;
 import picocli.CommandLine;
 import picocli.CommandLine.Help;
@@ -18,6 +16,7 @@ final class CommandGroups {
         }
     }
 
+    private static final int INDENT = 2;
     private static final List<Group> GROUPS = List.of(
             new Group(
                     "Run a project",
@@ -91,38 +90,29 @@ final class CommandGroups {
     }
 
     private static String render(Help help) {
-        Map<String, Help> visible = new LinkedHashMap<>();
-        help.subcommands()
-                .values()
-                .forEach(command -> visible.put(command.commandSpec().name(), command));
+        // All groups use the same column widths.
         int nameWidth = help.subcommands().keySet().stream()
-                .mapToInt(String::length)
-                .max()
-                .orElse(0);
+                        .mapToInt(String::length)
+                        .max()
+                        .orElse(0)
+                + INDENT;
+        Help.Column names = new Help.Column(nameWidth, INDENT, Help.Column.Overflow.SPAN);
+        Help.Column summaries = new Help.Column(RootCommand.HELP_WIDTH - nameWidth, INDENT, Help.Column.Overflow.WRAP);
         StringBuilder text = new StringBuilder();
         for (Group group : GROUPS) {
-            Help.TextTable table = table(help, nameWidth);
+            Help.TextTable table = Help.TextTable.forColumns(help.colorScheme(), names, summaries);
             for (Entry entry : group.commands()) {
-                Help command = visible.get(entry.name());
-                if (command != null) {
-                    table.addRowValues(
-                            command.commandNamesText(", "),
-                            help.colorScheme()
-                                    .text(command.commandSpec().usageMessage().description()[0]));
+                for (Help command : help.subcommands().values()) {
+                    if (command.commandSpec().name().equals(entry.name())) {
+                        String summary = command.commandSpec().usageMessage().description()[0];
+                        table.addRowValues(
+                                command.commandNamesText(", "),
+                                help.colorScheme().text(summary));
+                    }
                 }
             }
             text.append('\n').append(group.heading()).append(":\n").append(table);
         }
         return text.toString();
-    }
-
-    /** All groups use the same column widths. */
-    private static Help.TextTable table(Help help, int nameWidth) {
-        int indent = 2;
-        int first = indent + nameWidth;
-        return Help.TextTable.forColumns(
-                help.colorScheme(),
-                new Help.Column(first, indent, Help.Column.Overflow.SPAN),
-                new Help.Column(help.commandSpec().usageMessage().width() - first, indent, Help.Column.Overflow.WRAP));
     }
 }

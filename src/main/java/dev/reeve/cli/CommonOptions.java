@@ -2,7 +2,7 @@ package dev.reeve.cli;
 
 import picocli.CommandLine.Option;
 
-/** What every command takes. */
+/** The options that every command takes. */
 final class CommonOptions {
     @Option(names = "--debug", order = 98, description = "Show a stack trace with an error.")
     boolean debug;

@@ -17,16 +17,12 @@ import picocli.CommandLine.Model.CommandSpec;
 import picocli.CommandLine.Model.OptionSpec;
 import picocli.CommandLine.Parameters;
 
-/** What the completion scripts call, with the words up to the cursor. No answer lets the shell offer files. */
+/** Completes the words up to the cursor for the shell scripts. If it prints nothing, the shell offers files. */
 @Command(name = "__complete", hidden = true)
+@Requires(Requirement.NOTHING)
 final class CompleteCommand extends ExecutableCommand {
     @Parameters
     List<String> words = new ArrayList<>();
-
-    @Override
-    Needs needs() {
-        return Needs.NOTHING;
-    }
 
     @Override
     int run(CommandEnvironment context) {

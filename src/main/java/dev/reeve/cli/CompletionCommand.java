@@ -11,23 +11,19 @@ import picocli.CommandLine.Parameters;
 
 @Command(
         name = "completion",
-        description = "Print a script that has a shell complete commands, options and service names.",
+        description = "Print a shell completion script for commands, options and service names.",
         footer = """
 
                 Examples:
                   source <(reeve completion bash)
                   source <(reeve completion zsh)
                   reeve completion fish | source""")
+@Requires(Requirement.NOTHING)
 final class CompletionCommand extends ExecutableCommand {
     static final List<String> SHELLS = List.of("bash", "zsh", "fish");
 
     @Parameters(paramLabel = "SHELL", description = "bash, zsh or fish.")
     String shell = "";
-
-    @Override
-    Needs needs() {
-        return Needs.NOTHING;
-    }
 
     @Override
     int run(CommandEnvironment context) throws IOException {

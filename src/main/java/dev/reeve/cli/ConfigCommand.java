@@ -18,12 +18,12 @@ import dev.reeve.server.provisioning.SpecBundles;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
+import java.util.ArrayList;
+import java.util.Collections;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Set;
-import java.util.function.Function;
-import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 import picocli.CommandLine.Command;
 import picocli.CommandLine.Option;
@@ -32,79 +32,67 @@ import tools.jackson.databind.JsonNode;
 @Command(
         name = "config",
         description = {
-            "Get this machine's spec from a server, and bring it up.",
-            "To see a manifest resolved, use `reeve check`."
+            "Fetch this machine's spec from a server, and start it.",
+            "To print a resolved manifest, use `reeve check`."
         },
         footer = """
 
         Example:
           REEVE_SERVER=https://10.0.0.1:44443 REEVE_TOKEN=... reeve config --fetch""")
-final class ConfigCommand extends StandaloneCommand {
+final class ConfigCommand extends ReportingCommand {
     private static final String TOKEN = "REEVE_TOKEN";
 
     @Option(
             names = "--fetch",
-            order = 1,
-            description = "From REEVE_SERVER, which may list several with commas, by REEVE_TOKEN.")
+            description = "Fetch the spec from REEVE_SERVER (a comma-separated list), using REEVE_TOKEN.")
     boolean fetch;
 
-    @Option(
-            names = "--timeout",
-            order = 2,
-            paramLabel = "DURATION",
-            description = "How long to go on trying; 5m if unsaid.")
+    @Option(names = "--timeout", paramLabel = "DURATION", description = "How long to keep trying. Default: 5m.")
     String timeout = "5m";
 
-    @Option(names = "--apply", order = 3, description = "From `reeve server export`, on standard input.")
+    @Option(names = "--apply", description = "Read the spec from stdin, as written by `reeve server export`.")
     boolean apply;
 
-    @Option(names = "--status", order = 4, paramLabel = "SPEC", description = "Show the status of that one's services.")
+    @Option(names = "--status", paramLabel = "SPEC", description = "Show the status of this spec's services.")
     @Nullable
     String shown;
 
     @Option(
             names = "--remove",
-            order = 5,
             paramLabel = "SPEC",
-            description = "Take that one down, and stop the agent if it has nothing else.")
+            description = "Take this spec down. Also stops the agent if no other project is up.")
     @Nullable
     String removed;
 
-    @Option(names = "--json", order = 6, description = "Print JSON, as `up` or `status` does.")
-    boolean json;
-
     @Override
     int run(CommandEnvironment context) throws IOException, InterruptedException {
-        if (Stream.of(fetch, apply, shown != null, removed != null)
-                        .filter(given -> given)
-                        .count()
-                != 1) {
+        if (Collections.frequency(List.of(fetch, apply, shown != null, removed != null), true) != 1) {
             throw new InvalidValueException(
-                    "Give one of --fetch, --apply, --status and --remove. To see a manifest resolved, use `reeve check`.");
+                    "Give one of --fetch, --apply, --status and --remove. To print a resolved manifest, use `reeve check`.");
         }
         context.home().expectOwn();
         if (removed != null) {
             return remove(context, new DeployedSpec(context.home(), removed));
         }
         if (shown != null) {
-            return become(context, new DeployedSpec(context.home(), shown), List.of("status"));
+            return exec(context, new DeployedSpec(context.home(), shown), List.of("status"));
         }
         SpecBundles bundles = BundleCommands.bundles(context);
-        SpecBundles.Opened parcel = apply ? bundles.open(CurrentProcess.standardInput()) : fetch(context, bundles);
-        DeployedSpec deployment = new DeployedSpec(context.home(), parcel.spec());
-        Set<String> kept = deployment.update(parcel, environment(context));
+        SpecBundles.Opened bundle = apply ? bundles.open(CurrentProcess.standardInput()) : fetch(context, bundles);
+        DeployedSpec deployment = new DeployedSpec(context.home(), bundle.spec());
+        Set<String> kept = deployment.update(bundle, environment(context));
         if (!kept.isEmpty()) {
             context.console()
-                    .warn("Left as this machine has changed them, in " + deployment.directory() + ": "
-                            + Values.listAbbreviated(List.copyOf(kept)) + ". Delete one to get the repository's.");
+                    .warn("Kept the files that were changed on this machine, in " + deployment.directory() + ": "
+                            + Values.listAbbreviated(List.copyOf(kept))
+                            + ". Delete a file to get the repository's version.");
         }
-        // A spec is all of its project, so no file of it can have been forgotten.
-        return become(
-                context,
-                deployment,
-                parcel.commit().isEmpty()
-                        ? List.of("up", "--remove-orphans")
-                        : List.of("up", "--remove-orphans", "--build", "--commit=" + parcel.commit()));
+        // A spec is its whole project, so any other service is an orphan.
+        List<String> up = new ArrayList<>(List.of("up", "--remove-orphans"));
+        if (!bundle.commit().isEmpty()) {
+            up.addAll(List.of("--build", "--commit=" + bundle.commit()));
+        }
+        return exec(context, deployment, up);
     }
 
     private SpecBundles.Opened fetch(CommandEnvironment context, SpecBundles bundles)
@@ -114,42 +102,37 @@ final class ConfigCommand extends StandaloneCommand {
                 .fetch(Durations.parse(timeout));
     }
 
-    /** Returns only by throwing. */
-    private int become(CommandEnvironment context, DeployedSpec deployment, List<String> verb) throws IOException {
+    /** Replaces this process with a command on the spec's manifest. */
+    private int exec(CommandEnvironment context, DeployedSpec deployment, List<String> verb) throws IOException {
         if (Files.notExists(deployment.manifest())) {
             throw new RefusedException(
                     ErrorCode.UNKNOWN_SPEC, "This machine does not have the spec " + deployment.spec() + ".");
         }
+        List<String> command = reeve(verb);
+        command.addAll(List.of("--file", deployment.manifest().toString()));
+        if (json) {
+            command.add("--json");
+        }
         context.console().flush();
-        CurrentProcess.exec(
-                reeve(Stream.of(
-                                verb,
-                                List.of("--file", deployment.manifest().toString()),
-                                json ? List.of("--json") : List.<String>of())
-                        .flatMap(List::stream)
-                        .toList()),
-                environment(context));
+        CurrentProcess.exec(command, environment(context));
         throw new AssertionError("exec returned");
     }
 
-    /** Its directory and its volumes stay, since they may hold data. */
+    /** Keeps the spec's directory and volumes, because they may hold data. */
     private static int remove(CommandEnvironment context, DeployedSpec deployment)
             throws IOException, InterruptedException {
-        Function<List<String>, HostCommand> reeve =
-                words -> new HostCommand(reeve(words), environment(context), Path.of("/"));
         if (Files.notExists(deployment.manifest())) {
-            context.console().result(deployment.spec() + ": was not here");
+            context.console().result(deployment.spec() + ": not on this machine");
             return 0;
         }
-        // By its owner, since a spec that changed its name has run as several projects.
+        // Projects are matched by manifest, because a renamed spec has run as several projects.
         new AgentControl(context).start();
         boolean others = false;
-        for (JsonNode project : Json.read(reeve.apply(List.of("ls", "--json")).text(), JsonNode.class)
-                .path("projects")) {
-            if (Path.of(project.path("manifest").asString(""))
-                    .equals(deployment.manifest().toRealPath())) {
-                reeve.apply(List.of("down", "--project", project.path("name").asString("")))
-                        .text();
+        JsonNode listing = Json.read(runReeve(context, "ls", "--json"), JsonNode.class);
+        for (JsonNode project : listing.path("projects")) {
+            Path manifest = Path.of(project.path("manifest").asString(""));
+            if (manifest.equals(deployment.manifest().toRealPath())) {
+                runReeve(context, "down", "--project", project.path("name").asString(""));
             } else {
                 others = true;
             }
@@ -162,30 +145,32 @@ final class ConfigCommand extends StandaloneCommand {
         return 0;
     }
 
-    /** For this machine, whichever fleet the caller's context names. */
-    private static List<String> reeve(List<String> arguments) {
-        return Stream.of(
-                        List.of(BuildDirectory.current().client().toString()),
-                        arguments,
-                        List.of("--context=" + FleetContexts.LOCAL))
-                .flatMap(List::stream)
-                .toList();
+    private static String runReeve(CommandEnvironment context, String... arguments)
+            throws IOException, InterruptedException {
+        return new HostCommand(reeve(List.of(arguments)), environment(context), Path.of("/")).text();
     }
 
-    /** A spec has no use for the token, and is the same project whatever the caller's shell was about. */
+    /** Returns a command line for this machine's agent, even if the caller's context names a fleet. */
+    private static List<String> reeve(List<String> arguments) {
+        List<String> command = new ArrayList<>(arguments);
+        command.addFirst(BuildDirectory.current().client().toString());
+        command.add("--context=" + FleetContexts.LOCAL);
+        return command;
+    }
+
+    /** Hides the token from the spec, and ignores any project name in the caller's environment. */
     private static Map<String, String> environment(CommandEnvironment context) {
-        Map<String, String> environment = new HashMap<>(context.caller().environment());
+        Map<String, String> environment = new HashMap<>(context.variables());
         environment.putAll(context.home().settings());
         environment.keySet().removeAll(List.of(TOKEN, ProjectName.VARIABLE));
         return environment;
     }
 
     private static String variable(CommandEnvironment context, String name) {
-        String value = context.caller().environment().getOrDefault(name, "").strip();
+        String value = context.variables().getOrDefault(name, "").strip();
         if (value.isEmpty()) {
-            throw new InvalidValueException(
-                    name
-                            + " is not set. `reeve token` on the server makes a token, and REEVE_SERVER is like https://HOST:44443.");
+            throw new InvalidValueException(name + " is not set. `reeve token` on the server creates a token."
+                    + " REEVE_SERVER looks like https://HOST:44443.");
         }
         return value;
     }

@@ -13,6 +13,7 @@ import java.io.BufferedOutputStream;
 import java.io.OutputStream;
 import java.io.PrintStream;
 import java.util.List;
+import org.jspecify.annotations.Nullable;
 import picocli.CommandLine.Help.Ansi;
 
 /**
@@ -51,7 +52,7 @@ final class Console {
         return outStyle.coloured() ? Ansi.ON : Ansi.OFF;
     }
 
-    /** Unlike the other methods, this stream throws once the caller is gone, so that a command that follows logs ends. */
+    /** Unlike the other methods, this stream throws once the caller is gone, which ends a command such as logs -f. */
     OutputStream stream() {
         return rawOut;
     }
@@ -78,6 +79,14 @@ final class Console {
 
     int fail(ErrorCode code, String message) {
         return fail(new ErrorReport(code, message));
+    }
+
+    /** Returns the exit code for a daemon's status. {@code problem} is null unless it runs and is unhealthy. */
+    int failUnlessHealthy(String daemon, boolean running, @Nullable String problem) {
+        if (!running) {
+            return fail(ErrorCode.NOT_RUNNING, "The " + daemon + " is not running.");
+        }
+        return problem == null ? 0 : fail(ErrorCode.UNHEALTHY, "The " + daemon + " is not healthy: " + problem);
     }
 
     void note(String line) {

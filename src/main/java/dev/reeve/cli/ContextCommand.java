@@ -16,14 +16,11 @@ import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
 import picocli.CommandLine.Command;
-import picocli.CommandLine.Mixin;
 import picocli.CommandLine.Parameters;
 
 @Command(
         name = "context",
         description = "Save fleets under names, and choose where commands go.",
-        customSynopsis = "reeve context COMMAND",
-        sortOptions = false,
         subcommands = {
             ContextCommand.Add.class,
             ContextCommand.Use.class,
@@ -35,99 +32,78 @@ import picocli.CommandLine.Parameters;
             Examples:
               reeve context add prod one.example.com,two.example.com    Asks for the credential
               reeve context use prod
-              reeve context use local                                   This machine's agent again""")
-final class ContextCommand {
-    @Mixin
-    CommonOptions common = new CommonOptions();
-
+              reeve context use local                                   Back to this machine's agent""")
+final class ContextCommand extends ParentCommand {
     private record Listed(String name, List<String> servers, boolean current) {}
 
-    abstract static class ContextSubcommand extends ReportingCommand {
-        @Override
-        final Needs needs() {
-            return Needs.OWN_PROCESS;
-        }
-    }
-
-    @Command(
-            name = "add",
-            description =
-                    "Try a credential, from REEVE_CREDENTIAL or else standard input, and save it with its servers.")
-    static final class Add extends ContextSubcommand {
+    @Command(name = "add", description = "Test and save a fleet's credential, read from REEVE_CREDENTIAL or stdin.")
+    static final class Add extends ReportingCommand {
         @Parameters(index = "0", paramLabel = "NAME")
         String name = "";
 
-        @Parameters(index = "1", paramLabel = "URL", description = "Commas part several servers.")
+        @Parameters(index = "1", paramLabel = "URL", description = "Separate several servers with commas.")
         String servers = "";
 
         @Override
         int run(CommandEnvironment context) throws IOException, InterruptedException {
             if (name.equals(FleetContexts.LOCAL) || !ServerNames.isSpec(name)) {
                 throw new InvalidValueException(
-                        "A context's name is up to 63 small letters, digits, '_' and '-', and not 'local'.");
+                        "A context's name has up to 63 lowercase letters, digits, '_' and '-', and cannot be 'local'.");
             }
             List<ServerAddress> addresses = ServerAddress.parseAll(servers);
-            String given = context.caller().environment().getOrDefault(FleetOptions.CREDENTIAL, "");
-            BearerToken token = FleetOptions.parseCredential(
-                    given.isEmpty()
-                            ? new String(
-                                    SecretPrompt.read(context.withOwnKeyboard(), "the credential")
-                                            .reveal(),
-                                    UTF_8)
-                            : given);
+            String given = context.variables().getOrDefault(FleetOptions.CREDENTIAL, "");
+            if (given.isEmpty()) {
+                given = new String(
+                        SecretPrompt.read(context.withOwnKeyboard(), "the credential")
+                                .reveal(),
+                        UTF_8);
+            }
+            BearerToken token = FleetOptions.parseCredential(given);
             List<String> authorities = new ArrayList<>();
-            new FleetClient(
-                            addresses,
-                            new ServerDialer(new PinnedTrustManager(token.authority()), null, token),
-                            authorities::addAll,
-                            context.console()::warn)
+            ServerDialer dialer = new ServerDialer(new PinnedTrustManager(token.authority()), null, token);
+            new FleetClient(addresses, dialer, authorities::addAll, context.console()::warn)
                     .handle(new StatusRequest.ListProjects());
             FleetContexts.Saved saved = new FleetContexts.Saved(
                     addresses.stream().map(ServerAddress::toString).toList(), token.reveal(), authorities);
             FleetContexts.change(context.home(), all -> all.with(name, saved));
-            return report(
-                    context,
-                    Map.of("context", name),
-                    name + ": saved; `reeve context use " + name + "` sends commands there");
+            String hint = "`reeve context use " + name + "` sends commands there";
+            return report(context, Map.of("context", name), name + ": saved; " + hint);
         }
     }
 
     @Command(name = "use", description = "Send commands to a saved fleet from now on, or to 'local'.")
-    static final class Use extends ContextSubcommand {
+    static final class Use extends ReportingCommand {
         @Parameters(index = "0", paramLabel = "NAME")
         String name = "";
 
         @Override
         int run(CommandEnvironment context) throws IOException, InterruptedException {
             FleetContexts.change(context.home(), all -> all.using(name));
-            return report(
-                    context,
-                    Map.of("context", name),
-                    "Commands go to " + (name.equals(FleetContexts.LOCAL) ? "this machine's agent." : name + "."));
+            String target = name.equals(FleetContexts.LOCAL) ? "this machine's agent" : name;
+            return report(context, Map.of("context", name), "Commands go to " + target + ".");
         }
     }
 
     @Command(name = "ls", aliases = "list", description = "List the contexts.")
-    static final class Listing extends ContextSubcommand {
+    static final class Listing extends ReportingCommand {
         @Override
         int run(CommandEnvironment context) throws IOException {
             FleetContexts all = FleetContexts.read(context.home());
-            List<Listed> listed =
-                    new ArrayList<>(List.of(new Listed(FleetContexts.LOCAL, List.of(), all.current() == null)));
+            String current = all.current();
+            List<Listed> listed = new ArrayList<>(List.of(new Listed(FleetContexts.LOCAL, List.of(), current == null)));
             all.contexts()
-                    .forEach(
-                            (name, saved) -> listed.add(new Listed(name, saved.servers(), name.equals(all.current()))));
+                    .forEach((name, saved) -> listed.add(new Listed(name, saved.servers(), name.equals(current))));
             return list(
                     context,
                     "contexts",
                     listed,
                     List.of("CONTEXT", "SERVERS"),
-                    each -> List.of(each.name() + (each.current() ? " (in use)" : ""), some(each.servers())));
+                    each -> List.of(each.name() + (each.current() ? " (in use)" : ""), formatNames(each.servers())));
         }
     }
 
     @Command(name = "rm", aliases = "remove", description = "Forget a context. Its credential is not revoked.")
-    static final class Remove extends ContextSubcommand {
+    static final class Remove extends ReportingCommand {
         @Parameters(index = "0", paramLabel = "NAME")
         String name = "";
 

@@ -8,38 +8,28 @@ import java.util.List;
 import java.util.Map;
 import org.jspecify.annotations.Nullable;
 import picocli.CommandLine.Command;
-import picocli.CommandLine.Mixin;
 import picocli.CommandLine.Option;
 import picocli.CommandLine.Parameters;
 
 @Command(
         name = "credential",
-        description = "Make, list or revoke the credentials by which people use a fleet.",
-        customSynopsis = "reeve credential COMMAND",
-        sortOptions = false,
+        description = "Create, list or revoke the credentials that give users access to a fleet.",
         subcommands = {CredentialCommand.Create.class, CredentialCommand.Listing.class, CredentialCommand.Revoke.class},
         footer = """
 
             Examples:
               reeve credential create ci --ttl 90d
               reeve credential create monitor --read-only""")
-final class CredentialCommand {
-    @Mixin
-    CommonOptions common = new CommonOptions();
-
+final class CredentialCommand extends ParentCommand {
     @Command(name = "create", description = "Print a new credential. It is never shown again.")
     static final class Create extends FleetCommand {
-        @Parameters(index = "0", paramLabel = "NAME", description = "As the audit log is to have it.")
+        @Parameters(index = "0", paramLabel = "NAME", description = "The name to show in the audit log.")
         String name = "";
 
-        @Option(names = "--read-only", order = 1, description = "For status, logs, events and lists alone.")
+        @Option(names = "--read-only", description = "Allow only status, logs, events and lists.")
         boolean readOnly;
 
-        @Option(
-                names = "--ttl",
-                order = 2,
-                paramLabel = "DURATION",
-                description = "How long it holds; until revoked if unsaid.")
+        @Option(names = "--ttl", paramLabel = "DURATION", description = "How long it is valid. Default: until revoked.")
         @Nullable
         String lifetime;
 
@@ -47,8 +37,8 @@ final class CredentialCommand {
         int run(CommandEnvironment context) throws IOException, InterruptedException {
             CredentialRequest.CreateCredential create = new CredentialRequest.CreateCredential(
                     name, readOnly, lifetime == null ? null : Durations.parsePositive(lifetime));
-            FleetRecords.IssuedToken minted = send(context, create);
-            return report(context, minted, minted.token());
+            FleetRecords.IssuedToken issued = callFleet(context, create);
+            return report(context, issued, issued.token());
         }
     }
 
@@ -59,24 +49,24 @@ final class CredentialCommand {
             return list(
                     context,
                     "credentials",
-                    send(context, new CredentialRequest.ListCredentials()),
+                    callFleet(context, new CredentialRequest.ListCredentials()),
                     List.of("CREDENTIAL", "MAY", "CREATED", "EXPIRES"),
                     each -> List.of(
                             each.name(),
                             each.readOnly() ? "read" : "administer",
-                            minute(context, each.created()),
-                            each.expires() == null ? "-" : minute(context, each.expires())));
+                            formatTime(context, each.created()),
+                            each.expires() == null ? "-" : formatTime(context, each.expires())));
         }
     }
 
-    @Command(name = "revoke", description = "Refuse a credential from now on, and end the commands that use it.")
+    @Command(name = "revoke", description = "Revoke a credential, and end the commands that use it.")
     static final class Revoke extends FleetCommand {
         @Parameters(index = "0", paramLabel = "NAME")
         String name = "";
 
         @Override
         int run(CommandEnvironment context) throws IOException, InterruptedException {
-            send(context, new CredentialRequest.RevokeCredential(name));
+            callFleet(context, new CredentialRequest.RevokeCredential(name));
             return report(context, Map.of("revoked", name), name + ": revoked");
         }
     }

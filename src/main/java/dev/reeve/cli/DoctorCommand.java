@@ -24,58 +24,47 @@ import picocli.CommandLine.Option;
 @Command(
         name = "doctor",
         description = {
-            "Try out what this machine can do for services, and say how to mend what it cannot.",
-            "Exits 1 only if Reeve cannot work here at all. Needs no agent, but asks the one that runs."
+            "Test which features work on this machine, and say how to fix the others.",
+            "Exits 1 only if Reeve cannot work here at all. Needs no agent, but uses one if it is running."
         },
         footer = "%nExample:%n  reeve doctor --json")
-final class DoctorCommand extends ExecutableCommand {
-    @Option(names = "--json", description = "Print JSON.")
-    boolean json;
-
-    @Option(names = "--quick", description = "Boot no microVM, which the first time also fetches its kernel.")
+@Requires(Requirement.NOTHING)
+final class DoctorCommand extends ReportingCommand {
+    @Option(names = "--quick", description = "Skip the microVM test, which downloads a kernel the first time.")
     boolean quick;
 
     @Option(
             names = "--apparmor-profile",
             paramLabel = "container|userns",
-            description = "Only print an AppArmor profile, for root to load: that of containers, or the one that lets"
-                    + " this installation make user namespaces.")
+            description =
+                    "Only print an AppArmor profile for root to load: for containers, or to allow user namespaces.")
     @Nullable
     String profile;
 
     @Override
-    Needs needs() {
-        return Needs.NOTHING;
-    }
-
-    @Override
     int run(CommandEnvironment context) throws IOException, InterruptedException {
         if (profile != null) {
-            context.console()
-                    .result(Values.keyword(profile, AppArmorProfile.class)
-                            .source(new BuildDirectory(
-                                    BuildDirectory.current().folder().toRealPath()))
-                            .stripTrailing());
+            AppArmorProfile chosen = Values.keyword(profile, AppArmorProfile.class);
+            BuildDirectory build =
+                    new BuildDirectory(BuildDirectory.current().folder().toRealPath());
+            context.console().result(chosen.source(build).stripTrailing());
             return 0;
         }
         List<Diagnosis> found = new ArrayList<>();
         AgentSettings settings = settings(context, found);
-        if (context.agentIfAny().isEmpty()) {
+        if (context.handler() == null) {
             found.add(new StateCheck(context.home()).diagnose());
+            found.addAll(Doctor.examine(new LocalHostChecks(context, settings).checks(), quick));
+        } else {
+            found.addAll(context.send(new AgentRequest.Diagnose(quick)));
         }
-        found.addAll(
-                context.agentIfAny().isPresent()
-                        ? context.agent().handle(new AgentRequest.Diagnose(quick))
-                        : Doctor.examine(new LocalHostChecks(context, settings).checks(), quick));
         boolean works = found.stream().noneMatch(diagnosis -> diagnosis.status() == Diagnosis.Verdict.BROKEN);
         if (json) {
             context.console().json(Map.of("ok", works, "checks", found));
         } else {
             print(context.console(), found);
         }
-        return works
-                ? 0
-                : context.console().fail(ErrorCode.CHECK_FAILED, "Reeve cannot work on this machine as it is.");
+        return works ? 0 : context.console().fail(ErrorCode.CHECK_FAILED, "Reeve cannot work on this machine.");
     }
 
     private static AgentSettings settings(CommandEnvironment context, List<Diagnosis> found)
@@ -83,26 +72,7 @@ final class DoctorCommand extends ExecutableCommand {
         Path file = context.home().agentSettings();
         try {
             AgentSettings settings = new AgentControl(context).settings();
-            if (context.agentIfAny().isPresent()
-                    && Files.exists(file)
-                    && Files.getLastModifiedTime(file)
-                            .toInstant()
-                            .isAfter(Instant.now()
-                                    .minusSeconds(context.agent()
-                                            .handle(new AgentRequest.CheckHealth())
-                                            .uptimeSeconds()))) {
-                found.add(new Diagnosis(
-                        "settings",
-                        Diagnosis.Verdict.MISSING,
-                        file + " has changed since the agent read it",
-                        "Run `reeve agent stop` and `reeve agent start`; services keep running."));
-                return settings;
-            }
-            found.add(new Diagnosis(
-                    "settings",
-                    Diagnosis.Verdict.OK,
-                    Files.exists(file) ? file + " is valid" : "the defaults, since there is no " + file,
-                    null));
+            found.add(diagnoseValidSettings(context, file));
             return settings;
         } catch (InvalidManifestException | IOException invalid) {
             String first =
@@ -113,6 +83,23 @@ final class DoctorCommand extends ExecutableCommand {
         }
     }
 
+    private static Diagnosis diagnoseValidSettings(CommandEnvironment context, Path file)
+            throws IOException, InterruptedException {
+        if (!Files.exists(file)) {
+            return new Diagnosis("settings", Diagnosis.Verdict.OK, "the defaults, since there is no " + file, null);
+        }
+        if (context.handler() != null) {
+            Instant agentStart = Instant.now()
+                    .minusSeconds(context.send(new AgentRequest.CheckHealth()).uptimeSeconds());
+            if (Files.getLastModifiedTime(file).toInstant().isAfter(agentStart)) {
+                String fix = "Run `reeve agent stop` and `reeve agent start`; services keep running.";
+                return new Diagnosis(
+                        "settings", Diagnosis.Verdict.MISSING, file + " has changed since the agent read it", fix);
+            }
+        }
+        return new Diagnosis("settings", Diagnosis.Verdict.OK, file + " is valid", null);
+    }
+
     private static void print(Console console, List<Diagnosis> found) {
         TextTable table = new TextTable(List.of("CAPABILITY", "STATUS", "DETAIL"));
         for (Diagnosis diagnosis : found) {
@@ -121,8 +108,7 @@ final class DoctorCommand extends ExecutableCommand {
                 case MISSING -> TextStyle.YELLOW;
                 case BROKEN -> TextStyle.RED;
             };
-            table.add(List.of(
-                    diagnosis.name(), new TextTable.Cell(Values.name(diagnosis.status()), colour), diagnosis.detail()));
+            table.add(List.of(diagnosis.name(), new TextTable.Cell(diagnosis.status(), colour), diagnosis.detail()));
             if (diagnosis.fix() != null) {
                 table.add(List.of("", "", "Fix: " + diagnosis.fix()));
             }

@@ -2,7 +2,6 @@ package dev.reeve.cli;
 
 import dev.reeve.api.ChangeResult;
 import dev.reeve.api.request.ProjectRequest;
-import dev.reeve.api.request.StatusRequest;
 import dev.reeve.base.value.Spelling;
 import dev.reeve.core.ownership.Requester;
 import dev.reeve.manifest.ManifestOptions;
@@ -13,30 +12,25 @@ import picocli.CommandLine.Option;
 
 @Command(
         name = "down",
-        description = "Stop the project, dependents first, and forget it. Its logs and data are kept.",
+        description = "Stop the project, dependents first, and remove it. Its logs and data are kept.",
         footer = """
 
                 Examples:
                   reeve down                 The project of the nearest manifest
-                  reeve down -p shop -v      A project by name, with its data; not from another project's directory""")
+                  reeve down -p shop -v      A named project and its data (refused in another project's directory)""")
 final class DownCommand extends ChangeCommand {
     @Option(
             names = {"-v", "--volumes"},
-            order = 1,
-            description =
-                    "Also delete and list the data that Reeve keeps for it: logs, data directories and its own volumes with their snapshots.")
+            description = "Also delete and list its logs, data directories, own volumes and snapshots.")
     boolean volumes;
 
     @Override
     int run(CommandEnvironment context) throws IOException, InterruptedException {
         String name = projectName(context);
-        ChangeResult outcome = context.agent()
-                .handle(
-                        new ProjectRequest.Down(name, volumes, volumes ? requester(context) : null),
-                        new ProgressView(context));
+        ChangeResult outcome =
+                context.sendWithProgress(new ProjectRequest.Down(name, volumes, volumes ? requester(context) : null));
         if (outcome.plan().isEmpty() && outcome.deleted().isEmpty()) {
-            String hint = Spelling.hint(
-                    name, ProjectFinder.namesOf(context.agent().handle(new StatusRequest.ListProjects()), _ -> true));
+            String hint = Spelling.hint(name, ProjectFinder.runningNames(context));
             if (!hint.isEmpty()) {
                 context.console().warn("Project " + name + " is not up." + hint);
             }

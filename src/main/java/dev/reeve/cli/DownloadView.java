@@ -13,7 +13,7 @@ import java.util.LinkedHashMap;
 import java.util.Map;
 import java.util.Set;
 
-/** Shows downloads: as a bar each on a terminal, and elsewhere as a line now and then. */
+/** Shows downloads: as progress bars on a terminal, and elsewhere as periodic lines. */
 final class DownloadView {
     private static final Duration BAR_PAUSE = Duration.ofMillis(100);
     private static final Duration LINE_PAUSE = Duration.ofSeconds(5);
@@ -64,7 +64,7 @@ final class DownloadView {
         redraw(TerminalText.coloured(line) + "\n");
     }
 
-    /** The bars stay below all else. */
+    /** Prints {@code above}, and draws the bars again below it. */
     private void redraw(String above) {
         console.draw((drawn == 0 ? "" : "\033[" + drawn + "A\r\033[J")
                 + above

@@ -28,13 +28,14 @@ import picocli.CommandLine.Parameters;
         name = "events",
         description = {
             "Show boots and changes of state and health.",
-            "Each begins with its cursor. Outside any project's directory, shows those of all projects."
+            "Each event starts with its cursor. Outside a project's directory, shows all projects."
         },
         footer = """
 
                 Examples:
                   reeve events -f
-                  reeve events --after 1234 --follow --json    Go on where a program left off""")
+                  reeve events --after 1234 --follow --json    Resume after a known event""")
+@Requires(Requirement.RUNNING_AGENT)
 final class EventsCommand extends ExecutableCommand {
     private static final DateTimeFormatter TIME = DateTimeFormatter.ofPattern("uuuu-MM-dd HH:mm:ss.SSS", Locale.ROOT);
 
@@ -44,51 +45,43 @@ final class EventsCommand extends ExecutableCommand {
     @Mixin
     ProjectOptions.WithLongFile project = new ProjectOptions.WithLongFile();
 
-    @Parameters(paramLabel = "SERVICE", description = "Only the events of these.")
+    @Parameters(paramLabel = "SERVICE", description = "Show only the events of these services.")
     List<String> services = new ArrayList<>();
 
     @Option(
             names = {"-f", "--follow"},
-            order = 1,
-            description = "Go on showing new events.")
+            description = "Keep showing new events.")
     boolean follow;
 
     @Option(
             names = {"--after", "--cursor"},
-            order = 2,
             paramLabel = "CURSOR",
-            description = "Every event after this one.")
+            description = "Show every event after this one.")
     @Nullable
     String after;
 
     @Option(
             names = {"-n", "--tail"},
-            order = 3,
             paramLabel = "N|all",
-            description = "The last N events. The default is all, or 1000 on a terminal.")
+            description = "Show the last N events. Default: all, or 1000 on a terminal.")
     @Nullable
     String tail;
 
     @Option(
             names = {"-a", "--all"},
-            order = 4,
             description = "Show every project.")
     boolean all;
 
-    @Option(names = "--json", order = 5, description = "Print a JSON object for each event.")
+    @Option(names = "--json", description = "Print a JSON object for each event.")
     boolean json;
 
     @Override
-    Needs needs() {
-        return Needs.RUNNING_AGENT;
-    }
-
-    @Override
     int run(CommandEnvironment context) throws IOException, InterruptedException {
-        String name = all ? null : new ProjectFinder(context, project).find().orElse(null);
+        ProjectFinder finder = new ProjectFinder(context, project);
+        String name = all ? null : finder.find().orElse(null);
         Long cursor = after == null ? null : Values.longInteger(after, 0, Long.MAX_VALUE);
         if (name != null && !follow) { // with --follow, it may be waiting for the project's first `up`
-            new ProjectFinder(context, project).rejectUnknown();
+            finder.rejectUnknown();
         }
         OutputStream out = context.console().stream();
         DateTimeFormatter time = TIME.withZone(context.zone());

@@ -14,7 +14,7 @@ import picocli.CommandLine.Option;
         customSynopsis = "reeve exec [OPTIONS] SERVICE [--] CMD...",
         description = {
             "Run a command inside a running service, and exit with its code.",
-            "It has the service's environment, user, limits and sandbox. It is written to the audit log."
+            "The command gets the service's environment, user, limits and sandbox, and is recorded in the audit log."
         },
         footer = """
 
@@ -24,9 +24,8 @@ import picocli.CommandLine.Option;
 final class ExecCommand extends SessionCommand {
     @Option(
             names = {"--replica", "--index"},
-            order = 4,
             paramLabel = "N",
-            description = "Which replica. The default is 1.")
+            description = "The replica to run it in. Default: 1.")
     String replica = "1";
 
     @Override
@@ -37,6 +36,6 @@ final class ExecCommand extends SessionCommand {
         }
         InstanceId id = new InstanceId(
                 new ProjectFinder(context, project).require(), service, Values.integer(replica, 1, 10_000));
-        return attach(context, context.agent().handle(new SessionRequest.GrantExec(id, invocation)), invocation);
+        return attach(context, context.send(new SessionRequest.GrantExec(id, invocation)), invocation);
     }
 }

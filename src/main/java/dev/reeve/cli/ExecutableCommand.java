@@ -1,26 +1,21 @@
 package dev.reeve.cli;
 
+import static java.util.Objects.requireNonNull;
+
 import java.io.IOException;
 import picocli.CommandLine.Command;
 import picocli.CommandLine.Mixin;
 
-/** A command that does something. */
+/** A command that can be run. It gets its own process unless it declares another {@link Requirement}. */
 @Command(sortOptions = false, abbreviateSynopsis = true)
+@Requires(Requirement.OWN_PROCESS)
 abstract class ExecutableCommand {
-    enum Needs {
-        NOTHING,
-        /** An agent of any build. One that is stopped is not started for this. */
-        RUNNING_AGENT,
-        /** An agent of this build, which is started if need be. */
-        CURRENT_AGENT,
-        /** To run outside the agent. */
-        OWN_PROCESS
-    }
-
     @Mixin
     CommonOptions common = new CommonOptions();
 
-    abstract Needs needs();
+    final Requirement requirement() {
+        return requireNonNull(getClass().getAnnotation(Requires.class)).value();
+    }
 
     /** Returns the exit code. */
     abstract int run(CommandEnvironment context) throws IOException, InterruptedException;

@@ -69,7 +69,7 @@ record FailureReporter(Console console, List<String> arguments) {
         return String.valueOf(failure.getMessage()).matches("(java.io.IOException: )?Broken pipe");
     }
 
-    /** The parser may have stopped before {@code --json}. For {@code exec} and {@code run}, that belongs to the user's program. */
+    /** The parser may have stopped before {@code --json}. In a session, that option belongs to the user's program. */
     private int printUsageError(CommandLine.ParameterException usage) {
         CommandLine command = usage.getCommandLine();
         if (!(command.getCommand() instanceof SessionCommand)

@@ -9,12 +9,7 @@ abstract class FleetCommand extends ReportingCommand {
     @Mixin
     FleetOptions fleet = new FleetOptions();
 
-    @Override
-    final Needs needs() {
-        return Needs.OWN_PROCESS;
-    }
-
-    <R> R send(CommandEnvironment context, Request<R> request) throws IOException, InterruptedException {
+    <R> R callFleet(CommandEnvironment context, Request<R> request) throws IOException, InterruptedException {
         return fleet.client(context).handle(request);
     }
 }

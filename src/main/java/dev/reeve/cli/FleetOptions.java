@@ -18,6 +18,7 @@ import dev.reeve.manifest.ServerAddress;
 import dev.reeve.server.http.ServerControl;
 import dev.reeve.server.trust.ServerKeyStore;
 import java.io.IOException;
+import java.util.Collections;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
@@ -25,7 +26,7 @@ import java.util.function.Consumer;
 import org.jspecify.annotations.Nullable;
 import picocli.CommandLine.Option;
 
-/** Whether a command goes to a fleet, and to which. */
+/** The options that send a command to a fleet. */
 class FleetOptions {
     static final String CREDENTIAL = "REEVE_CREDENTIAL";
 
@@ -35,65 +36,49 @@ class FleetOptions {
             names = "--server",
             order = 95,
             paramLabel = "URL",
-            description = "Go to this fleet. Commas part several servers.")
+            description = "Use this fleet. Separate several servers with commas.")
     @Nullable
     String server;
 
-    @Option(
-            names = "--context",
-            order = 96,
-            paramLabel = "NAME",
-            description = "Go to this saved fleet, or to 'local'.")
+    @Option(names = "--context", order = 96, paramLabel = "NAME", description = "Use this saved fleet, or 'local'.")
     @Nullable
     String context;
 
-    /** For commands that may make a volume. */
+    /** For commands that may create a volume. */
     static final class WithNode extends FleetOptions {
-        @Option(
-                names = "--node",
-                order = 97,
-                paramLabel = "NODE",
-                description = "In a fleet, where a new volume is to live.")
+        @Option(names = "--node", order = 97, paramLabel = "NODE", description = "The fleet node for a new volume.")
         @Nullable
         String node;
 
         @Override
-        @Nullable
-        String node() {
-            return node;
+        boolean namesFleet(CommandEnvironment command) throws IOException {
+            boolean named = super.namesFleet(command);
+            if (!named && node != null) {
+                throw new InvalidValueException("--node is for a fleet. Add --server or --context.");
+            }
+            return named;
         }
     }
 
-    @Nullable
-    String node() {
-        return null;
-    }
-
-    /** Where no option can be given. It reads no file unless there are contexts. */
+    /** A quick check for a command line without fleet options. It reads no file. */
     static boolean mayBeFleet(CommandEnvironment context) {
-        return context.caller().environment().containsKey(CONTEXT) || FleetContexts.exist(context.home());
+        return context.variables().containsKey(CONTEXT) || FleetContexts.exist(context.home());
     }
 
     boolean namesFleet(CommandEnvironment command) throws IOException {
-        boolean named = server != null || contextName(command).isPresent();
-        if (!named && node() != null) {
-            throw new InvalidValueException("--node is for a fleet. Add --server or --context.");
-        }
-        return named;
+        return server != null || contextName(command).isPresent();
     }
 
     private Optional<String> contextName(CommandEnvironment command) throws IOException {
         if (server != null && context != null) {
             throw new InvalidValueException("Give --server or --context, not both.");
         }
-        String given =
-                requireNonNullElse(context, command.caller().environment().getOrDefault(CONTEXT, ""));
-        return Optional.ofNullable(
-                        given.isEmpty() ? FleetContexts.read(command.home()).current() : given)
-                .filter(name -> server == null && !name.equals(FleetContexts.LOCAL));
+        String given = requireNonNullElse(context, command.variables().getOrDefault(CONTEXT, ""));
+        String name = given.isEmpty() ? FleetContexts.read(command.home()).current() : given;
+        return server != null || FleetContexts.LOCAL.equals(name) ? Optional.empty() : Optional.ofNullable(name);
     }
 
-    /** Where no fleet is named, that of this host's own servers. */
+    /** If no fleet is named, connects to the servers that run on this host. */
     FleetClient client(CommandEnvironment command) throws IOException {
         ReeveHome home = command.home();
         FleetContexts contexts = FleetContexts.read(home);
@@ -103,20 +88,16 @@ class FleetOptions {
             return savedClient(command, name.get(), saved, ServerAddress.parseAll(String.join(",", saved.servers())));
         }
         List<ServerAddress> servers = server != null ? ServerAddress.parseAll(server) : ServerControl.running(home);
-        String credential = command.caller().environment().getOrDefault(CREDENTIAL, "");
+        String credential = command.variables().getOrDefault(CREDENTIAL, "");
         if (server != null && !credential.isEmpty()) {
             BearerToken token = parseCredential(credential);
-            return new FleetClient(
-                    servers,
-                    new ServerDialer(new PinnedTrustManager(token.authority()), null, token),
-                    _ -> {},
-                    command.console()::warn);
+            ServerDialer dialer = new ServerDialer(new PinnedTrustManager(token.authority()), null, token);
+            return new FleetClient(servers, dialer, _ -> {}, command.console()::warn);
         }
+        List<String> addresses = servers.stream().map(ServerAddress::toString).toList();
         for (Map.Entry<String, FleetContexts.Saved> saved : contexts.contexts().entrySet()) {
             if (server != null
-                    && servers.stream()
-                            .map(ServerAddress::toString)
-                            .anyMatch(saved.getValue().servers()::contains)) {
+                    && !Collections.disjoint(addresses, saved.getValue().servers())) {
                 return savedClient(command, saved.getKey(), saved.getValue(), servers);
             }
         }
@@ -129,41 +110,34 @@ class FleetOptions {
                                     + " to one from `reeve credential create`, or save it with `reeve context add`."
                             : "No fleet is named, and no server runs here. Use --server, a context, or `reeve server start`.");
         }
-        return new FleetClient(
-                servers,
-                new ServerDialer(new PinnedTrustManager(own.fingerprint()), own.clientIdentity(), null),
-                _ -> {},
-                command.console()::warn);
+        ServerDialer dialer = new ServerDialer(new PinnedTrustManager(own.fingerprint()), own.clientIdentity(), null);
+        return new FleetClient(servers, dialer, _ -> {}, command.console()::warn);
     }
 
     static BearerToken parseCredential(String text) {
         return BearerToken.read(text)
                 .orElseThrow(() ->
-                        new InvalidValueException("That is not a whole credential from `reeve credential create`."));
+                        new InvalidValueException("That is not a complete credential from `reeve credential create`."));
     }
 
-    /** It learns of a new authority from a server that the old one has certified. */
+    /** The client saves a new authority when a server that the old one certified announces it. */
     private static FleetClient savedClient(
             CommandEnvironment command, String name, FleetContexts.Saved saved, List<ServerAddress> servers)
             throws IOException {
         Consumer<List<String>> trusted = authorities -> {
             try {
                 if (!authorities.equals(saved.authorities())) {
-                    FleetContexts.change(
-                            command.home(),
-                            all -> all.with(
-                                    name, new FleetContexts.Saved(saved.servers(), saved.credential(), authorities)));
+                    FleetContexts.Saved updated =
+                            new FleetContexts.Saved(saved.servers(), saved.credential(), authorities);
+                    FleetContexts.change(command.home(), all -> all.with(name, updated));
                 }
             } catch (IOException | InterruptedException failure) {
                 command.console().warn("The fleet's new authority cannot be saved: " + failure.getMessage());
             }
         };
-        return new FleetClient(
-                servers,
-                new ServerDialer(
-                        new PinnedTrustManager(saved.authorities()), null, parseCredential(saved.credential())),
-                trusted,
-                command.console()::warn);
+        ServerDialer dialer = new ServerDialer(
+                new PinnedTrustManager(saved.authorities()), null, parseCredential(saved.credential()));
+        return new FleetClient(servers, dialer, trusted, command.console()::warn);
     }
 
     RequestHandler agent(CommandEnvironment command) throws IOException {

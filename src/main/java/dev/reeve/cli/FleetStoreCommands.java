@@ -22,18 +22,16 @@ import picocli.CommandLine.Command;
 import picocli.CommandLine.Option;
 import picocli.CommandLine.Parameters;
 
-/** The commands of {@code reeve server} that are about its fleet as a whole. */
+/** The commands of {@code reeve server} that back up, restore and re-key a fleet. */
 final class FleetStoreCommands {
     private FleetStoreCommands() {}
 
-    @Command(
-            name = "backup",
-            description = "Write all of the fleet to a file, with the keys to its secrets. Servers may be running.")
-    static final class Backup extends StandaloneCommand {
-        @Parameters(index = "0", paramLabel = "FILE", description = "Standard output for -.")
+    @Command(name = "backup", description = "Write the fleet's records and keys to a file. Servers may keep running.")
+    static final class Backup extends ExecutableCommand {
+        @Parameters(index = "0", paramLabel = "FILE", description = "The backup file, or - for stdout.")
         String file = "";
 
-        @Option(names = "--force", order = 1, description = "Replace FILE even if it is not a backup of a fleet.")
+        @Option(names = "--force", description = "Replace FILE even if it is not a backup of a fleet.")
         boolean force;
 
         @Override
@@ -51,7 +49,7 @@ final class FleetStoreCommands {
                 backup.writeTo(output);
                 return true;
             });
-            context.console().result("Fleet: written to " + file + ". Whoever has that file has the fleet.");
+            context.console().result("Fleet: written to " + file + ". Anyone who has that file can control the fleet.");
             return 0;
         }
     }
@@ -59,31 +57,24 @@ final class FleetStoreCommands {
     @Command(
             name = "restore",
             description = {
-                "Take a fleet's keys and records from a backup. Nodes then converge on what it holds.",
+                "Restore a fleet's keys and records from a backup. Nodes then run what the backup describes.",
                 "With --database, this moves a fleet from one store to another."
             })
-    static final class Restore extends StandaloneCommand {
-        @Parameters(index = "0", paramLabel = "FILE", description = "Standard input for -.")
+    static final class Restore extends ExecutableCommand {
+        @Parameters(index = "0", paramLabel = "FILE", description = "The backup file, or - for stdin.")
         String file = "";
 
         @Option(
                 names = "--database",
-                order = 1,
                 paramLabel = "URL",
-                description = "Into this store, which this host uses from then on.")
+                description = "Restore into this store, and use it from now on.")
         @Nullable
         String database;
 
-        @Option(
-                names = "--keys-only",
-                order = 2,
-                description = "For a further server of a fleet that is in PostgreSQL.")
+        @Option(names = "--keys-only", description = "Restore only the keys, to add a server to a fleet in PostgreSQL.")
         boolean keysOnly;
 
-        @Option(
-                names = "--force",
-                order = 3,
-                description = "Replace a fleet that the store holds, and this host's own authority.")
+        @Option(names = "--force", description = "Replace an existing fleet in the store, and this host's authority.")
         boolean force;
 
         @Override
@@ -102,7 +93,7 @@ final class FleetStoreCommands {
             if (otherKeys && !force) {
                 throw new RefusedException(
                         ErrorCode.CONFLICT,
-                        "This host has keys of its own, in " + credentials.directory()
+                        "This host already has other keys, in " + credentials.directory()
                                 + ". To set those aside, add --force.");
             }
             if ((otherKeys || !store.equals(StoreAddress.of(home)))
@@ -115,7 +106,7 @@ final class FleetStoreCommands {
             }
             credentials.adopt(backup.keys(), ServedRepositories.settingsOf(home).names());
             store.remember(home);
-            context.console().result(keysOnly ? "Server: has the fleet's keys" : "Fleet: restored to " + store);
+            context.console().result(keysOnly ? "Server: restored the fleet's keys" : "Fleet: restored to " + store);
             return 0;
         }
     }
@@ -123,24 +114,21 @@ final class FleetStoreCommands {
     @Command(
             name = "rotate-authority",
             description =
-                    "Replace the fleet's authority. Nodes and contexts that connect during the overlap learn of it.")
+                    "Replace the fleet's certificate authority. Nodes and contexts that connect during the overlap receive the new one.")
     static final class RotateAuthority extends FleetCommand {
         @Option(
                 names = "--overlap",
-                order = 1,
                 paramLabel = "DURATION",
-                description = "How long the old one is yet to serve; 7d if unsaid.")
+                description = "How long the old authority stays valid. Default: 7d.")
         String overlap = "7d";
 
         @Override
         int run(CommandEnvironment context) throws IOException, InterruptedException {
             FleetRecords.Rotation rotation =
-                    send(context, new CredentialRequest.RotateAuthority(Durations.parsePositive(overlap)));
-            return report(
-                    context,
-                    rotation,
-                    "The authority is " + rotation.authority() + " from " + minute(context, rotation.from())
-                            + ". Make a new backup.");
+                    callFleet(context, new CredentialRequest.RotateAuthority(Durations.parsePositive(overlap)));
+            String change =
+                    "The authority is " + rotation.authority() + " from " + formatTime(context, rotation.from());
+            return report(context, rotation, change + ". Make a new backup.");
         }
     }
 }

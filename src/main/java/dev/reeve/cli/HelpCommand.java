@@ -11,14 +11,10 @@ import picocli.CommandLine.Command;
 import picocli.CommandLine.Parameters;
 
 @Command(name = "help", description = "Show a command's options and examples.")
+@Requires(Requirement.NOTHING)
 final class HelpCommand extends ExecutableCommand {
-    @Parameters(paramLabel = "COMMAND", description = "Without any, list the commands.")
+    @Parameters(paramLabel = "COMMAND", description = "Default: list the commands.")
     List<String> words = new ArrayList<>();
-
-    @Override
-    Needs needs() {
-        return Needs.NOTHING;
-    }
 
     @Override
     int run(CommandEnvironment context) {

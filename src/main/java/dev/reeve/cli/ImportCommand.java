@@ -28,12 +28,12 @@ import picocli.CommandLine.Command;
 import picocli.CommandLine.Option;
 import picocli.CommandLine.Parameters;
 
-/** Outside the agent, so that the file gets the caller's owner and umask. */
+/** Runs outside the agent, so that the file gets the caller's owner and umask. */
 @Command(
         name = "import",
         description = {
-            "Make a reeve.yaml of a Procfile, supervisord.conf or process-compose.yaml.",
-            "Lists whatever is left out, or behaves otherwise."
+            "Convert a Procfile, supervisord.conf or process-compose.yaml to a reeve.yaml.",
+            "Lists the settings that are dropped or behave differently."
         },
         footer = """
 
@@ -41,79 +41,70 @@ import picocli.CommandLine.Parameters;
                   reeve import
                   reeve import /etc/supervisor/supervisord.conf -o reeve.yaml
                   reeve import --from procfile processes.txt -o -""")
-final class ImportCommand extends StandaloneCommand {
+final class ImportCommand extends ReportingCommand {
     private static final String CANNOT_RUN = "The manifest cannot run on this machine as it is.";
     private static final String STDOUT = "-";
 
-    @Parameters(arity = "0..1", paramLabel = "FILE", description = "By default, the one in this directory.")
+    @Parameters(arity = "0..1", paramLabel = "FILE", description = "Default: the one found in this directory.")
     @Nullable
     String file;
 
-    @Option(
-            names = "--from",
-            order = 1,
-            paramLabel = "FORMAT",
-            description = "procfile, supervisord or process-compose.")
+    @Option(names = "--from", paramLabel = "FORMAT", description = "procfile, supervisord or process-compose.")
     @Nullable
     String from;
 
     @Option(
             names = {"-o", "--output"},
-            order = 2,
             paramLabel = "FILE",
-            description = "Write here, not beside the source; - prints it.")
+            description = "The file to write, or - for stdout. Default: reeve.yaml beside the source.")
     @Nullable
     String output;
 
-    @Option(names = "--force", order = 3, description = "Replace the manifest if there is one.")
+    @Option(names = "--force", description = "Replace an existing manifest.")
     boolean force;
-
-    @Option(names = "--json", order = 4, description = "Print the report as JSON, with the manifest in it.")
-    boolean json;
 
     @Override
     int run(CommandEnvironment context) throws IOException {
+        Console console = context.console();
         RecordingHost host = new RecordingHost(context.host(), true);
         ImportContext origin = new ImportContext(
                 host,
                 directory -> Files.isDirectory(directory) ? Directories.list(directory) : List.of(),
                 context.caller().directory(),
-                context.caller().environment(),
+                context.variables(),
                 CurrentProcess.hostName());
         ImportFormat format = from == null ? null : ImportFormat.parse(from);
-        Path source = origin.host()
-                .canonical(
-                        file == null
-                                ? ImportResult.find(origin, format)
-                                : origin.directory().resolve(file));
+        Path source = host.canonical(
+                file == null
+                        ? ImportResult.find(origin, format)
+                        : origin.directory().resolve(file));
         boolean prints = STDOUT.equals(output);
-        Path target = origin.host().canonical(target(context, source));
-        ImportResult made;
+        Path target = host.canonical(target(context, source));
+        ImportResult result;
         try {
-            made = ImportResult.of(origin, source, format, target);
+            result = ImportResult.of(origin, source, format, target);
         } catch (InvalidSourceException invalid) {
-            context.console().problems(invalid.problems());
+            console.problems(invalid.problems());
             if (json) {
-                context.console()
-                        .json(new Report(
-                                false, null, null, null, List.of(), List.of(), ProblemRecord.of(invalid.problems())));
+                List<ProblemRecord> problems = ProblemRecord.of(invalid.problems());
+                console.json(new Report(false, null, null, null, List.of(), List.of(), problems));
             }
-            return context.console().fail(ErrorReport.of(new InvalidManifestException(invalid.problems())));
+            return console.fail(ErrorReport.of(new InvalidManifestException(invalid.problems())));
         }
         if (!prints) {
-            write(origin, source, host.files(), target, made.manifest());
+            write(origin, source, host.files(), target, result.manifest());
         }
-        report(context, made, prints ? null : origin.nameOf(target));
+        print(console, result, prints ? null : origin.nameOf(target));
         if (!prints && target.endsWith(InitCommand.MANIFEST)) {
-            ManifestFinder.in(requireNonNull(target.getParent()), origin.host()).stream()
+            ManifestFinder.in(requireNonNull(target.getParent()), host).stream()
                     .filter(other -> !other.equals(target) && !other.equals(source))
-                    .forEach(other -> context.console()
-                            .warn("Reeve now reads this manifest, and not " + origin.nameOf(other) + "."));
+                    .forEach(other ->
+                            console.warn("Reeve now reads this manifest, and not " + origin.nameOf(other) + "."));
         }
-        return made.isValid() ? 0 : context.console().fail(ErrorCode.CHECK_FAILED, CANNOT_RUN);
+        return result.isValid() ? 0 : console.fail(ErrorCode.CHECK_FAILED, CANNOT_RUN);
     }
 
-    /** What is printed is taken to be saved in the current directory. */
+    /** Assumes that a printed manifest will be saved in the current directory. */
     private Path target(CommandEnvironment context, Path source) {
         if (output == null) {
             return source.resolveSibling(InitCommand.MANIFEST);
@@ -133,9 +124,9 @@ final class ImportCommand extends StandaloneCommand {
         }
         if (!force && Files.exists(target, LinkOption.NOFOLLOW_LINKS)) {
             throw new InvalidValueException(origin.nameOf(target)
-                    + " is there already. Replace it with --force, or name another file with --output.");
+                    + " already exists. Replace it with --force, or name another file with --output.");
         }
-        // A source that others may not read may hold passwords, which the manifest then does too.
+        // A private source may hold passwords, so the manifest is private too.
         for (Path part : read) {
             if (!Files.getPosixFilePermissions(part).contains(PosixFilePermission.OTHERS_READ)) {
                 Directories.replacePrivate(target, manifest);
@@ -145,28 +136,27 @@ final class ImportCommand extends StandaloneCommand {
         Files.writeString(target, manifest);
     }
 
-    private void report(CommandEnvironment context, ImportResult made, @Nullable String written) {
-        Console console = context.console();
+    private void print(Console console, ImportResult result, @Nullable String written) {
         if (json) {
             console.json(new Report(
-                    made.isValid(),
-                    made.format().toString(),
+                    result.isValid(),
+                    result.format().toString(),
                     written,
-                    made.manifest(),
-                    made.services(),
-                    made.notes(),
-                    ProblemRecord.of(made.problems())));
+                    result.manifest(),
+                    result.services(),
+                    result.notes(),
+                    ProblemRecord.of(result.problems())));
             return;
         }
         if (written == null) {
-            console.result(made.manifest().substring(0, made.manifest().length() - 1));
+            console.result(result.manifest().substring(0, result.manifest().length() - 1));
         }
-        made.notes().forEach(note -> console.note(note.toString()));
-        console.problems(made.problems());
+        result.notes().forEach(note -> console.note(note.toString()));
+        console.problems(result.problems());
         if (written != null) {
-            console.result("Wrote " + written + ", with " + Values.listAbbreviated(made.services()) + ".");
+            console.result("Wrote " + written + ", with " + Values.listAbbreviated(result.services()) + ".");
         }
-        if (!made.isValid()) {
+        if (!result.isValid()) {
             console.error(CANNOT_RUN + " Fix the problems above, then run `reeve check`.");
         }
     }

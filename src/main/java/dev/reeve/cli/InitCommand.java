@@ -12,15 +12,15 @@ import java.util.List;
 import java.util.Objects;
 import picocli.CommandLine.Command;
 
-/** Outside the agent, so that the file gets the caller's owner and umask. */
+/** Runs outside the agent, so that the file gets the caller's owner and umask. */
 @Command(
         name = "init",
-        description = {"Write a commented reeve.yaml to start from.", "It runs as it is, and no file is replaced."},
+        description = {"Write a commented reeve.yaml to start from.", "It runs as written. No file is replaced."},
         footer = """
 
                 Examples:
                   reeve init && reeve up""")
-final class InitCommand extends StandaloneCommand {
+final class InitCommand extends ExecutableCommand {
     static final String MANIFEST = "reeve.yaml";
 
     @Override

@@ -5,12 +5,10 @@ import dev.reeve.api.ServiceStatus;
 import dev.reeve.api.request.ProjectRequest;
 import dev.reeve.base.value.Signal;
 import java.io.IOException;
-import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
 import picocli.CommandLine.Command;
 import picocli.CommandLine.Option;
-import picocli.CommandLine.Parameters;
 
 @Command(
         name = "kill",
@@ -21,24 +19,19 @@ import picocli.CommandLine.Parameters;
         footer = """
 
                 Examples:
-                  reeve kill -s HUP nginx    Have nginx read its configuration again
+                  reeve kill -s HUP nginx    Make nginx reload its configuration
                   reeve kill worker          SIGKILL""")
-final class KillCommand extends ChangeCommand {
-    @Parameters(paramLabel = "SERVICE", description = "Without any, all of the project's.")
-    List<String> services = new ArrayList<>();
-
+final class KillCommand extends ServiceChangeCommand {
     @Option(
             names = {"-s", "--signal"},
-            order = 1,
             paramLabel = "SIGNAL",
-            description = "A name or a number. The default is SIGKILL.")
+            description = "A name or a number. Default: SIGKILL.")
     String signal = "SIGKILL";
 
     @Override
     int run(CommandEnvironment context) throws IOException, InterruptedException {
         Signal parsed = Signal.parse(signal);
-        List<ServiceStatus> signalled =
-                context.agent().handle(new ProjectRequest.Kill(projectName(context), services, parsed));
+        List<ServiceStatus> signalled = context.send(new ProjectRequest.Kill(projectName(context), services, parsed));
         if (json) {
             context.console().json(Map.of("services", signalled));
         } else {

@@ -6,13 +6,13 @@ import dev.reeve.core.lifecycle.InstanceId;
 import java.util.HashMap;
 import java.util.Map;
 
-/** Takes terminal commands out of log lines, also where one lies across the pieces of a line. */
+/** Removes terminal escape sequences from log lines, even those that span two pieces of a line. */
 final class LineFilter {
     private static final int MAX_HELD_CHARACTERS = 4096;
 
     private record Stream(InstanceId source, LogEntry.Channel channel) {}
 
-    /** The beginning of a sequence that a stream's last piece ended in. */
+    /** The incomplete sequence at the end of each stream's last piece. */
     private final Map<Stream, String> held = new HashMap<>();
 
     private boolean coloured;

@@ -13,7 +13,7 @@ import dev.reeve.manifest.settings.AgentSettings;
 import java.io.IOException;
 import java.util.Map;
 
-/** Tries things on this machine as an agent that was started from here would, without one. */
+/** Checks this machine without an agent, in the environment that a new agent would have. */
 record LocalHostChecks(CommandEnvironment context, AgentSettings settings) {
     HostChecks checks() throws IOException {
         UserNamespace userNamespace = userNamespace();
@@ -21,11 +21,11 @@ record LocalHostChecks(CommandEnvironment context, AgentSettings settings) {
     }
 
     TagResolver tags() throws IOException {
-        return new TagResolver(userNamespace(), settings, context.caller().environment());
+        return new TagResolver(userNamespace(), settings, context.variables());
     }
 
     private UserNamespace userNamespace() {
-        Map<String, String> environment = context.caller().environment();
+        Map<String, String> environment = context.variables();
         HostCapabilities capabilities = new HostCapabilities(
                 BuildDirectory.current().shim(),
                 context.home(),

@@ -18,7 +18,7 @@ import java.util.Locale;
 import java.util.Map;
 import org.jspecify.annotations.Nullable;
 
-/** Writes log entries to the caller's stdout. Only the raw format lets them command a terminal. */
+/** Writes log entries to the caller's stdout. Only the raw format passes terminal escapes through. */
 final class LogPrinter implements StreamSink<LogEntry> {
     private static final List<String> COLOURS = List.of("36", "33", "32", "35", "34", "96", "93", "92", "95", "94");
     private static final DateTimeFormatter TIME =
@@ -96,15 +96,11 @@ final class LogPrinter implements StreamSink<LogEntry> {
     }
 
     private byte[] prefix(InstanceId source) {
-        String colour = COLOURS.get(prefixes.size() % COLOURS.size());
-        return prefixes.computeIfAbsent(
-                source,
-                _ -> (console.outStyle()
-                                        .paint(
-                                                colour,
-                                                TextStyle.pad(TerminalText.line(LogRecord.label(source)), width) + " |")
-                                + " ")
-                        .getBytes(UTF_8));
+        return prefixes.computeIfAbsent(source, _ -> {
+            String colour = COLOURS.get(prefixes.size() % COLOURS.size());
+            String label = TextStyle.pad(TerminalText.line(LogRecord.label(source)), width);
+            return (console.outStyle().paint(colour, label + " |") + " ").getBytes(UTF_8);
+        });
     }
 
     @Override

@@ -24,6 +24,7 @@ import picocli.CommandLine.Parameters;
                   reeve logs -f                         Follow everything
                   reeve logs --level warn --since 1h    The last hour's warnings and errors
                   reeve logs --raw --tail all db        Exactly what db wrote""")
+@Requires(Requirement.RUNNING_AGENT)
 final class LogsCommand extends ExecutableCommand {
     @Mixin
     FleetOptions fleet = new FleetOptions();
@@ -31,64 +32,52 @@ final class LogsCommand extends ExecutableCommand {
     @Mixin
     ProjectOptions.WithLongFile project = new ProjectOptions.WithLongFile();
 
-    @Parameters(paramLabel = "SERVICE", description = "Only these.")
+    @Parameters(paramLabel = "SERVICE", description = "Show only these services.")
     List<String> services = new ArrayList<>();
 
     @Option(
             names = {"-f", "--follow"},
-            order = 1,
-            description = "Go on showing new lines.")
+            description = "Keep showing new lines.")
     boolean follow;
 
     @Option(
             names = {"-n", "--tail"},
-            order = 2,
             paramLabel = "N|all",
             description =
-                    "The last N lines of each instance. The default is all, or 1000 on a terminal without --since and --level.")
+                    "Show the last N lines of each instance. Default: all, or 1000 on a terminal without --since and --level.")
     @Nullable
     String tail;
 
     @Option(
             names = "--since",
-            order = 3,
             paramLabel = "WHEN",
-            description = "From a time (2030-01-31T12:00), or this long ago (10m).")
+            description = "Start at a time (2030-01-31T12:00), or this long ago (10m).")
     @Nullable
     String since;
 
     @Option(
             names = "--level",
-            order = 4,
             paramLabel = "LEVEL",
-            description = "debug, info, warn or error, and above; or unknown.")
+            description =
+                    "The lowest level to show: debug, info, warn or error. Or unknown, for lines without a level.")
     @Nullable
     String level;
 
     @Option(
             names = {"-t", "--timestamps"},
-            order = 5,
             description = "Show when each line was written.")
     boolean timestamps;
 
-    @Option(
-            names = "--raw",
-            order = 6,
-            description = "Print the bytes as written, terminal escapes too, with no names.")
+    @Option(names = "--raw", description = "Print the exact bytes, with terminal escapes and without names.")
     boolean raw;
 
-    @Option(names = "--json", order = 7, description = "Print a JSON object for each line.")
+    @Option(names = "--json", description = "Print a JSON object for each line.")
     boolean json;
-
-    @Override
-    Needs needs() {
-        return Needs.RUNNING_AGENT;
-    }
 
     @Override
     int run(CommandEnvironment context) throws IOException, InterruptedException {
         if (raw && (json || timestamps)) {
-            throw new InvalidValueException("--raw goes with neither --json nor --timestamps.");
+            throw new InvalidValueException("--raw cannot be combined with --json or --timestamps.");
         }
         TailOption last = TailOption.of(context, tail, since != null || level != null);
         LogQuery query = new LogQuery(
@@ -97,7 +86,7 @@ final class LogsCommand extends ExecutableCommand {
                 level == null ? null : LogQuery.parseLevel(level),
                 follow);
         String name = new ProjectFinder(context, project).require();
-        List<InstanceId> expected = context.agent().handle(new StatusRequest.Status(name)).services().stream()
+        List<InstanceId> expected = context.send(new StatusRequest.Status(name)).services().stream()
                 .map(ServiceStatus::id)
                 .filter(id -> services.isEmpty() || services.contains(id.name()))
                 .toList();

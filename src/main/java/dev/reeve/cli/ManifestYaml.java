@@ -30,7 +30,7 @@ import org.snakeyaml.engine.v2.schema.CoreSchema;
 final class ManifestYaml extends StandardRepresenter {
     private static final Pattern TYPED_IN_OLD_YAML = Pattern.compile("(?i)y|n|yes|no|on|off|[\\d_:.+-]+");
 
-    /** The project and its sections. What is below them is turned into nodes whole. */
+    /** The project and its sections. Each value below them is converted to nodes in one piece. */
     private static final int STREAMED_LEVELS = 2;
 
     private final Serialize serializer;

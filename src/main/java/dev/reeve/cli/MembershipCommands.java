@@ -14,7 +14,7 @@ import picocli.CommandLine.Command;
 import picocli.CommandLine.Option;
 import picocli.CommandLine.Parameters;
 
-/** The commands of {@code reeve agent} by which a machine becomes a fleet's node, and ceases to be. */
+/** The commands of {@code reeve agent} that join and leave a fleet. */
 final class MembershipCommands {
     private static final String TOKEN = "REEVE_JOIN_TOKEN";
 
@@ -23,30 +23,29 @@ final class MembershipCommands {
     @Command(
             name = "join",
             description = {
-                "Make this machine a node of a fleet. Its keys are made here, and stay here.",
-                "On a node, with neither --token nor --authority, it only changes the servers."
+                "Make this machine a node of a fleet. Its keys are generated here and never leave it.",
+                "On an existing node, without --token or --authority, only changes its list of servers."
             })
+    @Requires(Requirement.CURRENT_AGENT)
     static final class Join extends ReportingCommand {
-        @Parameters(index = "0", paramLabel = "URL", description = "Commas part several servers.")
+        @Parameters(index = "0", paramLabel = "URL", description = "Separate several servers with commas.")
         String servers = "";
 
         @Option(
                 names = "--token",
-                order = 1,
                 paramLabel = "TOKEN",
-                description = "From `reeve node token`. Or set " + TOKEN + ".")
+                description = "A token from `reeve node token`. Default: $" + TOKEN + ".")
         @Nullable
         String token;
 
         @Option(
                 names = "--authority",
-                order = 2,
                 paramLabel = "SHA256",
-                description = "Instead: wait for `reeve node approve`, from the servers of this authority.")
+                description = "Join without a token: trust this authority, and wait for `reeve node approve`.")
         @Nullable
         String authority;
 
-        @Option(names = "--name", order = 3, paramLabel = "NODE", description = "The host's name if unsaid.")
+        @Option(names = "--name", paramLabel = "NODE", description = "The node's name. Default: the host name.")
         @Nullable
         String name;
 
@@ -55,34 +54,29 @@ final class MembershipCommands {
             if (token != null && authority != null) {
                 throw new InvalidValueException("Give --token or --authority, not both.");
             }
-            AgentRequest.Join request = new AgentRequest.Join(
+            String joinToken =
+                    token == null && authority == null ? context.variables().get(TOKEN) : token;
+            FleetRecords.JoinResult joined = context.sendWithProgress(new AgentRequest.Join(
                     ServerAddress.parseAll(servers),
-                    token != null || authority != null
-                            ? token
-                            : context.caller().environment().get(TOKEN),
+                    joinToken,
                     authority,
-                    name == null ? null : ServerNames.node(name));
-            FleetRecords.JoinResult joined = context.agent().handle(request, new ProgressView(context));
-            return report(
-                    context,
-                    joined,
-                    joined.node() + (joined.isNew() ? ": joined" : ": connected") + ", through "
-                            + Values.listAbbreviated(joined.servers()));
+                    name == null ? null : ServerNames.node(name)));
+            String state = joined.node() + (joined.isNew() ? ": joined" : ": connected");
+            return report(context, joined, state + ", through " + Values.listAbbreviated(joined.servers()));
         }
     }
 
     @Command(
             name = "leave",
-            description = "Remove the fleet's services and secrets from this machine. Volumes and logs stay.")
+            description = "Remove the fleet's services and secrets from this machine. Keeps volumes and logs.")
+    @Requires(Requirement.CURRENT_AGENT)
     static final class Leave extends ReportingCommand {
         @Override
         int run(CommandEnvironment context) throws IOException, InterruptedException {
-            Optional<String> node = context.agent().handle(new AgentRequest.Leave());
-            return report(
-                    context,
-                    Map.of("left", node.isPresent()),
-                    node.map(name -> name + ": left. In the fleet, run `reeve node revoke " + name + "`.")
-                            .orElse("This machine is in no fleet."));
+            Optional<String> node = context.send(new AgentRequest.Leave());
+            String text = node.map(name -> name + ": left. In the fleet, run `reeve node revoke " + name + "`.")
+                    .orElse("This machine is not in a fleet.");
+            return report(context, Map.of("left", node.isPresent()), text);
         }
     }
 }

@@ -9,19 +9,14 @@ import picocli.CommandLine.Mixin;
         name = "metrics",
         description = "Print the agent's metrics in Prometheus's text format.",
         footer = "%nExample:%n  reeve metrics | grep reeve_instances")
+@Requires(Requirement.RUNNING_AGENT)
 final class MetricsCommand extends ExecutableCommand {
     @Mixin
     FleetOptions fleet = new FleetOptions();
 
     @Override
-    Needs needs() {
-        return Needs.RUNNING_AGENT;
-    }
-
-    @Override
     int run(CommandEnvironment context) throws IOException, InterruptedException {
-        context.console()
-                .result(context.agent().handle(new StatusRequest.Metrics()).stripTrailing());
+        context.console().result(context.send(new StatusRequest.Metrics()).stripTrailing());
         return 0;
     }
 }

@@ -7,12 +7,12 @@ import dev.reeve.host.daemon.DaemonStatus;
 import java.io.IOException;
 import picocli.CommandLine.Mixin;
 
-/** A command that stays and watches. It has a process of its own, and so outlasts a restart of the agent. */
-abstract class MonitoringCommand extends StandaloneCommand {
+/** A long-running view. It runs in its own process, so it survives a restart of the agent. */
+abstract class MonitoringCommand extends ExecutableCommand {
     @Mixin
     FleetOptions fleet = new FleetOptions();
 
-    /** It has answered once, so that an absent agent or a wrong credential is an error now. */
+    /** Makes first contact, so that a missing agent or a wrong credential is reported at once. */
     RequestHandler handler(CommandEnvironment context) throws IOException, InterruptedException {
         if (fleet.namesFleet(context)) {
             RequestHandler handler = fleet.agent(context);

@@ -9,102 +9,91 @@ import java.util.List;
 import java.util.Map;
 import org.jspecify.annotations.Nullable;
 import picocli.CommandLine.Command;
-import picocli.CommandLine.Mixin;
 import picocli.CommandLine.Option;
 import picocli.CommandLine.Parameters;
 
 @Command(
         name = "network",
-        description = "List containers' networks, or make one that several projects can join.",
-        customSynopsis = "reeve network COMMAND",
-        sortOptions = false,
+        description = "List container networks, or manage networks that projects share.",
         subcommands = {NetworkCommand.Listing.class, NetworkCommand.Create.class, NetworkCommand.Remove.class},
         footer = """
 
             Examples:
               reeve network create proxy
               reeve network create lan --subnet 192.168.1.0/24 --ip-range 192.168.1.192/27 --parent eth0""")
-final class NetworkCommand {
-    @Mixin
-    CommonOptions common = new CommonOptions();
-
+final class NetworkCommand extends ParentCommand {
     @Command(name = "ls", aliases = "list", description = "List the networks, and their members.")
+    @Requires(Requirement.RUNNING_AGENT)
     static final class Listing extends ReportingCommand {
-        @Override
-        Needs needs() {
-            return Needs.RUNNING_AGENT;
-        }
-
         @Override
         int run(CommandEnvironment context) throws IOException, InterruptedException {
             return list(
                     context,
                     "networks",
-                    context.agent().handle(new NetworkRequest.ListNetworks()),
+                    context.send(new NetworkRequest.ListNetworks()),
                     List.of("NETWORK", "DRIVER", "SUBNET", "MEMBERS"),
                     network -> List.of(
                             network.name(),
                             network.driver() + (network.internal() ? ", internal" : ""),
                             network.subnet(),
-                            some(network.members())));
+                            formatNames(network.members())));
         }
     }
 
     @Command(
             name = "create",
-            description = "Make a network for manifests to declare as external. It stays without members.")
+            description =
+                    "Create a network that manifests can declare as external. It is kept even when it has no members.")
+    @Requires(Requirement.CURRENT_AGENT)
     static final class Create extends ReportingCommand {
         @Parameters(index = "0", paramLabel = "NETWORK")
         String name = "";
 
-        @Option(names = "--subnet", order = 1, paramLabel = "CIDR", description = "Chosen if unsaid.")
+        @Option(names = "--subnet", paramLabel = "CIDR", description = "The subnet. Default: a free one.")
         @Nullable
         String subnet;
 
-        @Option(names = "--ip-range", order = 2, paramLabel = "CIDR", description = "Where addresses are chosen from.")
+        @Option(names = "--ip-range", paramLabel = "CIDR", description = "The range to allocate addresses from.")
         @Nullable
         String range;
 
-        @Option(names = "--gateway", order = 3, paramLabel = "ADDRESS", description = "The subnet's first if unsaid.")
+        @Option(names = "--gateway", paramLabel = "ADDRESS", description = "Default: the subnet's first address.")
         @Nullable
         String gateway;
 
-        @Option(
-                names = "--parent",
-                order = 4,
-                paramLabel = "INTERFACE",
-                description = "Make it a macvlan network on this.")
+        @Option(names = "--parent", paramLabel = "INTERFACE", description = "Use macvlan on this interface.")
         @Nullable
         String parent;
 
-        @Option(names = "--internal", order = 5, description = "Give it no way out.")
+        @Option(names = "--internal", description = "Block access to the outside.")
         boolean internal;
 
         @Override
         int run(CommandEnvironment context) throws IOException, InterruptedException {
-            context.agent()
-                    .handle(new NetworkRequest.CreateNetwork(new NetworkSpec(
-                            Mount.Named.check(name),
-                            false,
-                            internal,
-                            parent,
-                            subnet == null ? null : Subnet.parse(subnet),
-                            range == null ? null : Subnet.parse(range),
-                            gateway == null ? null : Subnet.address(Subnet.number(gateway)),
-                            List.of(),
-                            0)));
-            return report(context, Map.of("created", name), name + ": created");
+            NetworkSpec spec = new NetworkSpec(
+                    Mount.Named.check(name),
+                    false,
+                    internal,
+                    parent,
+                    subnet == null ? null : Subnet.parse(subnet),
+                    range == null ? null : Subnet.parse(range),
+                    gateway == null ? null : Subnet.address(Subnet.number(gateway)),
+                    List.of(),
+                    0);
+            boolean created = context.send(new NetworkRequest.CreateNetwork(spec));
+            return report(context, Map.of("created", name), name + (created ? ": created" : ": already exists"));
         }
     }
 
     @Command(name = "rm", aliases = "remove", description = "Remove a network that has no members.")
+    @Requires(Requirement.CURRENT_AGENT)
     static final class Remove extends ReportingCommand {
         @Parameters(index = "0", paramLabel = "NETWORK")
         String name = "";
 
         @Override
         int run(CommandEnvironment context) throws IOException, InterruptedException {
-            context.agent().handle(new NetworkRequest.RemoveNetwork(name));
+            context.send(new NetworkRequest.RemoveNetwork(name));
             return report(context, Map.of("removed", name), name + ": removed");
         }
     }

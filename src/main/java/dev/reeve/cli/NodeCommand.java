@@ -22,15 +22,12 @@ import java.util.TreeMap;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 import picocli.CommandLine.Command;
-import picocli.CommandLine.Mixin;
 import picocli.CommandLine.Option;
 import picocli.CommandLine.Parameters;
 
 @Command(
         name = "node",
-        description = "List a fleet's nodes, let machines join it, and take nodes out.",
-        customSynopsis = "reeve node COMMAND",
-        sortOptions = false,
+        description = "List, add, drain or remove a fleet's nodes.",
         subcommands = {
             NodeCommand.Listing.class,
             NodeCommand.CreateToken.class,
@@ -45,10 +42,7 @@ import picocli.CommandLine.Parameters;
             Examples:
               reeve node token --label zone=north    For `reeve agent join` on one machine
               reeve node drain web1""")
-final class NodeCommand {
-    @Mixin
-    CommonOptions common = new CommonOptions();
-
+final class NodeCommand extends ParentCommand {
     private static Map<String, String> labels(List<String> given) {
         Map<String, String> labels = new TreeMap<>();
         for (String label : given) {
@@ -66,14 +60,14 @@ final class NodeCommand {
         String node = "";
     }
 
-    @Command(name = "ls", aliases = "list", description = "List the nodes, and the machines that wait to join.")
+    @Command(name = "ls", aliases = "list", description = "List the nodes, and the machines waiting to join.")
     static final class Listing extends FleetCommand {
         @Override
         int run(CommandEnvironment context) throws IOException, InterruptedException {
             return list(
                     context,
                     "nodes",
-                    send(context, new NodeRequest.ListNodes()),
+                    callFleet(context, new NodeRequest.ListNodes()),
                     List.of("NODE", "STATE", "ADDRESS", "SUBNET", "INSTANCES", "MEMORY", "RUNTIMES", "DETAIL"),
                     node -> Arrays.<@Nullable Object>asList(
                             node.name(),
@@ -85,11 +79,13 @@ final class NodeCommand {
                             node.instances(),
                             new ByteSize(node.allocatedBytes()).formatRounded() + " of "
                                     + new ByteSize(node.allocatableBytes()).formatRounded(),
-                            some(node.runtimes()),
-                            Stream.concat(
-                                            Stream.ofNullable(node.reason()),
-                                            node.labels().entrySet().stream().map(Object::toString))
-                                    .collect(joining("; "))));
+                            formatNames(node.runtimes()),
+                            detail(node)));
+        }
+
+        private static String detail(FleetRecords.NodeInfo node) {
+            Stream<String> labels = node.labels().entrySet().stream().map(Object::toString);
+            return Stream.concat(Stream.ofNullable(node.reason()), labels).collect(joining("; "));
         }
 
         private static String colour(FleetRecords.NodeState state) {
@@ -102,64 +98,53 @@ final class NodeCommand {
         }
     }
 
-    @Command(name = "token", description = "Make a token with which one machine can join, once.")
+    @Command(name = "token", description = "Create a single-use token that lets one machine join.")
     static final class CreateToken extends FleetCommand {
         @Option(
                 names = "--node",
-                order = 1,
                 paramLabel = "NODE",
-                description = "Only under this name, even in place of a node that has it.")
+                description = "Allow only this name. Replaces any node that has it.")
         @Nullable
         String node;
 
-        @Option(names = "--label", order = 2, paramLabel = "NAME=VALUE", description = "Give the node this label.")
+        @Option(names = "--label", paramLabel = "NAME=VALUE", description = "Give the node this label.")
         List<String> labels = new ArrayList<>();
 
-        @Option(names = "--ttl", order = 3, paramLabel = "DURATION", description = "How long it holds; 15m if unsaid.")
+        @Option(names = "--ttl", paramLabel = "DURATION", description = "How long it is valid. Default: 15m.")
         String lifetime = "15m";
 
         @Override
         int run(CommandEnvironment context) throws IOException, InterruptedException {
-            FleetRecords.IssuedToken minted =
-                    send(context, new NodeRequest.MintToken(node, Durations.parsePositive(lifetime), labels(labels)));
-            return report(context, minted, minted.token());
+            FleetRecords.IssuedToken issued = callFleet(
+                    context, new NodeRequest.MintToken(node, Durations.parsePositive(lifetime), labels(labels)));
+            return report(context, issued, issued.token());
         }
     }
 
-    @Command(name = "approve", description = "Let in a machine that has asked to join without a token.")
+    @Command(name = "approve", description = "Approve a machine that has asked to join without a token.")
     static final class Approve extends NodeSubcommand {
-        @Option(names = "--code", order = 1, paramLabel = "CODE", description = "Only the one that shows this code.")
+        @Option(names = "--code", paramLabel = "CODE", description = "Approve only the machine that shows this code.")
         @Nullable
         String code;
 
         @Override
         int run(CommandEnvironment context) throws IOException, InterruptedException {
-            String approved = send(context, new NodeRequest.ApproveNode(node, code));
-            return report(
-                    context,
-                    Map.of("approved", node, "code", approved),
-                    node + ": approved, with the code " + approved);
+            String approved = callFleet(context, new NodeRequest.ApproveNode(node, code));
+            String text = node + ": approved, with the code " + approved;
+            return report(context, Map.of("approved", node, "code", approved), text);
         }
     }
 
-    @Command(name = "set", description = "Change a node's labels, or what the fleet leaves to its host.")
+    @Command(name = "set", description = "Change a node's labels, reserved memory or MTU.")
     static final class Update extends NodeSubcommand {
-        @Option(
-                names = "--label",
-                order = 1,
-                paramLabel = "NAME=VALUE",
-                description = "Set a label; with no value, take it away.")
+        @Option(names = "--label", paramLabel = "NAME=VALUE", description = "Set a label. NAME= removes it.")
         List<String> labels = new ArrayList<>();
 
-        @Option(names = "--reserve", order = 2, paramLabel = "SIZE", description = "Memory that is never allocated.")
+        @Option(names = "--reserve", paramLabel = "SIZE", description = "Memory that the fleet leaves to the host.")
         @Nullable
         String reserve;
 
-        @Option(
-                names = "--mtu",
-                order = 3,
-                paramLabel = "BYTES",
-                description = "Of its overlay; 0 to have the node find it.")
+        @Option(names = "--mtu", paramLabel = "BYTES", description = "The overlay network's MTU, or 0 to detect it.")
         @Nullable
         String mtu;
 
@@ -174,21 +159,21 @@ final class NodeCommand {
                     null,
                     mtu == null ? null : Values.integer(mtu, 0, 65_535),
                     reserve == null ? null : ByteSize.parse(reserve, "0", "1024t"));
-            return report(context, send(context, set), node + ": set");
+            return report(context, callFleet(context, set), node + ": set");
         }
     }
 
     @Command(
             name = "drain",
             description = {
-                "Move a node's instances elsewhere, and give it no new ones.",
-                "Each stops when its new copy is ready. Exits 1 if some cannot leave."
+                "Move a node's instances to other nodes, and place no new ones on it.",
+                "Each instance stops when its replacement is ready. Exits 1 if some cannot be moved."
             })
     static final class Drain extends NodeSubcommand {
-        @Option(names = "--cancel", order = 1, description = "Let it take instances again. None is moved back.")
+        @Option(names = "--cancel", description = "Allow instances on the node again. None are moved back.")
         boolean cancel;
 
-        @Option(names = "--no-wait", order = 2, description = "Return once the change is stored.")
+        @Option(names = "--no-wait", description = "Do not wait for the change to finish.")
         boolean noWait;
 
         @Override
@@ -200,39 +185,36 @@ final class NodeCommand {
             }
             FleetRecords.DrainResult drained = client.handle(new NodeRequest.AwaitDrain(node));
             drained.staying().forEach(context.console()::error);
-            report(context, drained, node + (drained.staying().isEmpty() ? ": drained" : ": not all could leave"));
-            return drained.staying().isEmpty()
-                    ? 0
-                    : context.console()
-                            .fail(ErrorCode.DRAIN_INCOMPLETE, "Some instances could not leave " + node + ".");
-        }
-    }
-
-    @Command(name = "revoke", description = "Cut a node off for good, and move what has no volume there.")
-    static final class Revoke extends NodeSubcommand {
-        @Override
-        int run(CommandEnvironment context) throws IOException, InterruptedException {
-            send(context, new NodeRequest.RevokeNode(node));
-            return report(context, Map.of("revoked", node), node + ": revoked");
+            boolean complete = drained.staying().isEmpty();
+            report(context, drained, node + (complete ? ": drained" : ": some instances could not be moved"));
+            String message = "Some instances could not leave " + node + ".";
+            return complete ? 0 : context.console().fail(ErrorCode.DRAIN_INCOMPLETE, message);
         }
     }
 
     @Command(
-            name = "rm",
-            aliases = "remove",
-            description = "Forget a node that is revoked, or a machine that waits to join.")
+            name = "revoke",
+            description = "Lock a node out permanently, and move the instances that have no volume on it.")
+    static final class Revoke extends NodeSubcommand {
+        @Override
+        int run(CommandEnvironment context) throws IOException, InterruptedException {
+            callFleet(context, new NodeRequest.RevokeNode(node));
+            return report(context, Map.of("revoked", node), node + ": revoked");
+        }
+    }
+
+    @Command(name = "rm", aliases = "remove", description = "Remove a revoked node, or a machine waiting to join.")
     static final class Remove extends NodeSubcommand {
         @Option(
                 names = "--forget-volumes",
-                order = 1,
-                description = "Give up its volumes, and list them. Their services start elsewhere, with empty ones.")
+                description = "Abandon and list its volumes. Their services start elsewhere with empty volumes.")
         boolean forgetVolumes;
 
         @Override
         int run(CommandEnvironment context) throws IOException, InterruptedException {
             List<String> forgotten = new ArrayList<>(volumesToForget(context));
-            send(context, new NodeRequest.RemoveNode(node, forgetVolumes));
-            // They stay if this only turned away a machine that waited to join under the node's name.
+            callFleet(context, new NodeRequest.RemoveNode(node, forgetVolumes));
+            // The volumes remain if this only rejected a machine that was waiting to join under the node's name.
             forgotten.removeAll(volumesToForget(context));
             String listing = forgotten.stream()
                     .map(volume -> "volume " + volume + " on " + node + ": forgotten\n")
@@ -244,7 +226,7 @@ final class NodeCommand {
             if (!forgetVolumes) {
                 return List.of();
             }
-            return send(context, new VolumeRequest.ListVolumes()).stream()
+            return callFleet(context, new VolumeRequest.ListVolumes()).stream()
                     .filter(volume -> node.equals(volume.node()))
                     .map(VolumeInfo::name)
                     .toList();

@@ -8,7 +8,6 @@ import dev.reeve.base.linux.CurrentProcess;
 import dev.reeve.base.linux.Tty;
 import dev.reeve.base.value.Signal;
 import java.io.InputStream;
-import java.util.Optional;
 import java.util.function.Consumer;
 import java.util.stream.Stream;
 
@@ -37,7 +36,7 @@ final class ProcessInput implements TerminalInput {
                 }));
     }
 
-    /** A JVM cannot catch SIGQUIT, which therefore hangs up, nor SIGUSR2. */
+    /** A JVM cannot catch SIGQUIT or SIGUSR2. SIGQUIT therefore ends the session. */
     static void forwardSignals(Consumer<Signal> receiver) {
         Stream.of("HUP", "TERM", "USR1").forEach(name -> Tty.onSignal(name, () -> receiver.accept(Signal.parse(name))));
         Tty.exitOnQuit();
@@ -62,10 +61,11 @@ final class ProcessInput implements TerminalInput {
     public void divertTo(SessionClient.Controls controls) {
         Tty.onSignal("INT", controls::interrupt);
         forwardSignals(controls::signal);
-        Tty.onSignal(
-                "WINCH",
-                () -> Optional.of(Tty.size())
-                        .filter(size -> size.columns() > 0 && size.rows() > 0)
-                        .ifPresent(size -> controls.resize(new Invocation.Size(size.columns(), size.rows()))));
+        Tty.onSignal("WINCH", () -> {
+            Tty.Size size = Tty.size();
+            if (size.columns() > 0 && size.rows() > 0) {
+                controls.resize(new Invocation.Size(size.columns(), size.rows()));
+            }
+        });
     }
 }

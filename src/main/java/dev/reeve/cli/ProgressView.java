@@ -19,7 +19,7 @@ import java.util.List;
 import java.util.Map;
 import java.util.Set;
 
-/** Shows a change as it goes: redrawn in place on a terminal, and elsewhere as a line for each new state. */
+/** Shows a change's progress: redrawn in place on a terminal, and elsewhere as a line for each new state. */
 final class ProgressView implements Progress {
     private static final String SPINNER = "⠋⠙⠹⠸⠼⠴⠦⠧⠇⠏";
 
@@ -38,7 +38,7 @@ final class ProgressView implements Progress {
         this(
                 context,
                 context.caller().terminal().err()
-                        && !"dumb".equals(context.caller().environment().get("TERM")));
+                        && !"dumb".equals(context.variables().get("TERM")));
     }
 
     ProgressView(CommandEnvironment context, boolean live) {
@@ -84,20 +84,17 @@ final class ProgressView implements Progress {
         StringBuilder text = new StringBuilder();
         for (Step step : changed) {
             Step before = steps.put(step.status().id(), step);
-            boolean news = before == null
+            boolean isNew = before == null
                     ? !(step.done() && kept.contains(step.status().name()))
                     : !state(before).equals(state(step)) || before.done() != step.done();
-            if (!live && news) {
-                text.append(LogRecord.label(step.status().id()))
-                        .append(": ")
-                        .append(describe(step))
-                        .append('\n');
+            if (!live && isNew) {
+                text.append(LogRecord.label(step.status().id()) + ": " + describe(step) + "\n");
             }
         }
         console.draw(live ? redraw() : text.toString());
     }
 
-    /** Where not all fit on the screen, those that are not done come first, and the rest are counted. */
+    /** If the instances do not fit on the screen, shows the unfinished ones first and adds a count. */
     private String redraw() {
         Comparator<Step> planned = Comparator.<Step>comparingInt(
                         step -> order.getOrDefault(step.status().name(), 0))
@@ -116,11 +113,8 @@ final class ProgressView implements Progress {
         shown.forEach(step -> text.append("\r\033[K").append(line(step, width)).append('\n'));
         drawn = shown.size();
         if (steps.size() > room) {
-            text.append("\r\033[K  ")
-                    .append(steps.values().stream().filter(Step::done).count())
-                    .append(" of ")
-                    .append(steps.size())
-                    .append(" done\n");
+            long done = steps.values().stream().filter(Step::done).count();
+            text.append("\r\033[K  " + done + " of " + steps.size() + " done\n");
             drawn++;
         }
         return text.toString();
@@ -132,9 +126,8 @@ final class ProgressView implements Progress {
         String mark = step.done() ? "✔" : failing ? "✘" : String.valueOf(SPINNER.charAt(frame % SPINNER.length()));
         String text = TextStyle.pad(LogRecord.label(step.status().id()), width) + "  " + describe(step);
         String fitted = text.substring(0, Math.clamp(columns - 3L, 0, text.length()));
-        return console.errStyle()
-                        .paint(step.done() ? TextStyle.GREEN : failing ? TextStyle.RED : TextStyle.YELLOW, mark)
-                + " " + fitted;
+        String colour = step.done() ? TextStyle.GREEN : failing ? TextStyle.RED : TextStyle.YELLOW;
+        return console.errStyle().paint(colour, mark) + " " + fitted;
     }
 
     private static String state(Step step) {

@@ -26,7 +26,7 @@ import java.util.Objects;
 import java.util.Optional;
 import java.util.function.Predicate;
 
-/** Works out which running project a command means. That must succeed when its manifest is broken or gone, too. */
+/** Finds the project that a command refers to, even if its manifest is invalid or has been deleted. */
 final class ProjectFinder {
     /** A project's events are mixed with the agent's own, so the last one is not enough. */
     private static final int RECENT_EVENTS = 1000;
@@ -42,18 +42,15 @@ final class ProjectFinder {
     }
 
     String require() throws IOException, InterruptedException {
-        Optional<String> found = find();
-        if (found.isEmpty()) {
-            throw new InvalidValueException("There is no reeve.yaml or compose.yaml in " + request.directory()
-                    + " or above. Name a manifest with --file, or a project with --project (see `reeve ls`).");
-        }
-        return found.get();
+        return find().orElseThrow(() ->
+                new InvalidValueException("There is no reeve.yaml or compose.yaml in " + request.directory()
+                        + " or above. Name a manifest with --file, or a project with --project (see `reeve ls`)."));
     }
 
     /** Empty when nothing names a project. */
     Optional<String> find() throws IOException, InterruptedException {
         Optional<String> named = named();
-        return named.isPresent() ? named : fromManifest(context.agent().handle(new StatusRequest.ListProjects()));
+        return named.isPresent() ? named : fromManifest(context.send(new StatusRequest.ListProjects()));
     }
 
     /**
@@ -65,7 +62,7 @@ final class ProjectFinder {
         if (name == null) {
             return;
         }
-        List<String> running = namesOf(context.agent().handle(new StatusRequest.ListProjects()), _ -> true);
+        List<String> running = runningNames(context);
         if (!running.contains(name) && !hasEvents(name)) {
             throw ProjectInfo.notUp(name, running);
         }
@@ -76,11 +73,6 @@ final class ProjectFinder {
         context.agent().stream(
                 new LogRequest.Events(new EventQuery(project, List.of(), null, RECENT_EVENTS, false)), recent::add);
         return recent.stream().anyMatch(event -> project.equals(event.project()));
-    }
-
-    Optional<String> find(List<ProjectInfo> running) throws IOException, InterruptedException {
-        Optional<String> named = named();
-        return named.isPresent() ? named : fromManifest(running);
     }
 
     private Optional<String> named() {
@@ -125,7 +117,7 @@ final class ProjectFinder {
         return name;
     }
 
-    /** A project whose services are all unmanaged has no owner, so only a shared service tells. */
+    /** A project whose services are all unmanaged has no owner, so it must share a service with the manifest. */
     private void refuseUnrelated(String name) throws IOException, InterruptedException {
         List<String> present = servicesOf(name);
         if (!present.isEmpty() && !definesAny(present)) {
@@ -137,17 +129,17 @@ final class ProjectFinder {
         }
     }
 
-    /** A fleet's manifests lie on many machines, so there a shared service tells, as it does for one that was moved. */
+    /** In a fleet or after a move, paths cannot be compared, so the manifest must share a service with the project. */
     private boolean belongsElsewhere(String name, Path owner, Path manifest) throws IOException, InterruptedException {
         if (owner.equals(manifest)) {
             return false;
         }
         if (context.isFleet()) {
-            return !definesAny(context.agent().handle(new StatusRequest.Dependencies(name)).stream()
+            return !definesAny(context.send(new StatusRequest.Dependencies(name)).stream()
                     .map(ServiceDependencies::name)
                     .toList());
         }
-        // What a fleet has assigned to this machine has no path as its owner; the agent guards that.
+        // The owner of a project that a fleet assigned is not a path. The agent protects such a project.
         return host.exists(owner)
                 || (owner.isAbsolute()
                         && !Objects.equals(owner.getParent(), manifest.getParent())
@@ -155,7 +147,7 @@ final class ProjectFinder {
     }
 
     private List<String> servicesOf(String project) throws IOException, InterruptedException {
-        return context.agent().handle(new StatusRequest.Status(project)).services().stream()
+        return context.send(new StatusRequest.Status(project)).services().stream()
                 .map(ServiceStatus::name)
                 .distinct()
                 .toList();
@@ -171,6 +163,10 @@ final class ProjectFinder {
     private static Optional<String> only(List<ProjectInfo> running, Predicate<Path> manifest) {
         List<String> names = namesOf(running, manifest);
         return names.size() == 1 ? Optional.of(names.getFirst()) : Optional.empty();
+    }
+
+    static List<String> runningNames(CommandEnvironment context) throws IOException, InterruptedException {
+        return namesOf(context.send(new StatusRequest.ListProjects()), _ -> true);
     }
 
     static List<String> namesOf(List<ProjectInfo> running, Predicate<Path> manifest) {

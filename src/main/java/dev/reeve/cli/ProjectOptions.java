@@ -14,7 +14,7 @@ import picocli.CommandLine.Spec;
 
 /** The options that say which project a command is about. */
 abstract class ProjectOptions {
-    private static final String FILE_HELP = "Read this manifest. Repeat it to lay files over each other.";
+    private static final String FILE_HELP = "Read this manifest. Repeat to merge several files.";
 
     @Spec(Spec.Target.MIXEE)
     @Nullable
@@ -28,14 +28,14 @@ abstract class ProjectOptions {
     @Nullable
     String name;
 
-    @Option(names = "--profile", order = 92, paramLabel = "NAME", description = "Turn on the services of this profile.")
+    @Option(names = "--profile", order = 92, paramLabel = "NAME", description = "Enable the services of this profile.")
     List<String> profiles = new ArrayList<>();
 
     @Option(
             names = "--env-file",
             order = 93,
             paramLabel = "FILE",
-            description = "Take variables from here, not from .env.")
+            description = "Read variables from here instead of .env.")
     List<String> envFiles = new ArrayList<>();
 
     abstract List<String> files();
@@ -65,7 +65,7 @@ abstract class ProjectOptions {
         }
     }
 
-    /** These options, after those that came before the command. */
+    /** Combines these options with those given before the command's name. */
     ManifestOptions request(CommandContext caller) {
         ProjectOptions outer = ((RootCommand) requireNonNull(command).root().userObject()).project;
         return new ManifestOptions(

@@ -9,10 +9,10 @@ import java.util.LinkedHashSet;
 import java.util.Optional;
 import java.util.Set;
 
-/** Notes which files are read. Without {@code judgesUsers}, those are another machine's to judge. */
+/** Records which files are read. {@code checksUsers} is false if the manifest is for another machine. */
 record RecordingHost(ManifestHost host, boolean checksUsers, Set<Path> files) implements ForwardingHost {
-    RecordingHost(ManifestHost host, boolean judgesUsers) {
-        this(host, judgesUsers, new LinkedHashSet<>());
+    RecordingHost(ManifestHost host, boolean checksUsers) {
+        this(host, checksUsers, new LinkedHashSet<>());
     }
 
     @Override

@@ -1,7 +1,6 @@
 package dev.reeve.cli;
 
 import static java.util.Objects.requireNonNull;
-import static java.util.stream.Collectors.joining;
 
 import dev.reeve.base.error.ErrorCode;
 import dev.reeve.base.error.InvalidValueException;
@@ -31,7 +30,7 @@ import java.util.regex.Pattern;
 import java.util.stream.Stream;
 import picocli.CommandLine;
 
-/** {@code reeve -H HOST …}: runs the command on another machine. If the command reads a project, the project is copied there first. */
+/** Runs a command on another machine for {@code reeve -H HOST}, after copying any project that it reads. */
 final class RemoteCommand {
     /** These describe the local machine, so they are not sent. */
     private static final Pattern LOCAL_VARIABLES =
@@ -50,13 +49,11 @@ final class RemoteCommand {
         this.arguments = arguments;
     }
 
-    /** {@code command} is as the arguments parse here. Except for {@code exec}, {@code run} and {@code --json}, ssh replaces this process. */
+    /** ssh replaces this process, except for {@code exec}, {@code run} and {@code --json}. */
     int run(CommandLine command, boolean json) throws IOException, InterruptedException {
-        Optional<ManifestOptions> request = command.getMixins().values().stream()
-                .flatMap(mixin -> mixin instanceof ProjectOptions options
-                        ? Stream.of(options.request(context.caller()))
-                        : Stream.empty())
-                .findFirst();
+        Optional<ManifestOptions> request = command.getMixins().get("project") instanceof ProjectOptions options
+                ? Optional.of(options.request(context.caller()))
+                : Optional.empty();
         if (request.isPresent() && Set.of("up", "run", "check").contains(command.getCommandName())) {
             copy(request.get(), servicesNamedBy(command.getCommand()));
         } else if (request.isPresent()
@@ -64,7 +61,7 @@ final class RemoteCommand {
                 && !ManifestFinder.files(request.get(), context.host()).isEmpty()) {
             variables.put(ProjectName.VARIABLE, new Manifest(request.get(), context.host()).name());
         } else {
-            Optional.ofNullable(context.caller().environment().get(ProjectName.VARIABLE))
+            Optional.ofNullable(context.variables().get(ProjectName.VARIABLE))
                     .ifPresent(name -> variables.put(ProjectName.VARIABLE, name));
         }
         if (command.getCommand() instanceof ServerCommand.Init) {
@@ -80,20 +77,19 @@ final class RemoteCommand {
         boolean terminal =
                 CurrentProcess.isTerminal(0) && context.caller().terminal().out();
         if (command.getCommand() instanceof SessionCommand) {
-            return new SshSession(remote)
-                    .run(terminal, script, words, context.caller().environment());
+            return new SshSession(remote).run(terminal, script, words, context.variables());
         }
         List<String> ssh = remote.attended(terminal, script, words);
         if (json) {
             return runForJson(ssh);
         }
-        CurrentProcess.exec(ssh, context.caller().environment());
+        CurrentProcess.exec(ssh, context.variables());
         throw new AssertionError("exec returned");
     }
 
     /** Reports the failures that print no JSON themselves: those of ssh, the remote shell and an earlier Reeve. */
     private int runForJson(List<String> command) throws IOException, InterruptedException {
-        Process ssh = HostProgram.startWithPipedOutput(command, context.caller().environment());
+        Process ssh = HostProgram.startWithPipedOutput(command, context.variables());
         Runtime.getRuntime().addShutdownHook(new Thread(ssh::destroy));
         long printed = ssh.getInputStream().transferTo(context.caller().out());
         int code = ssh.waitFor();
@@ -105,7 +101,7 @@ final class RemoteCommand {
         return code;
     }
 
-    /** Data is deleted for a manifest. The other machine may have no copy of this one, and must not take that for a request by name. */
+    /** Names the manifest for `down --volumes`, so that a machine without a copy does not delete by project name. */
     private String manifestSetting(CommandLine command, ManifestOptions request) {
         List<Path> files = command.getCommand() instanceof DownCommand down && down.volumes
                 ? ManifestFinder.files(request, context.host())
@@ -125,7 +121,7 @@ final class RemoteCommand {
         };
     }
 
-    /** Those of other profiles too, which may run there, if they can be read here. */
+    /** Includes the services of other profiles, which may be running remotely, unless they are invalid here. */
     private List<ServiceSpec> everyService(ManifestOptions request, Project project) {
         try {
             return new Manifest(request, new RecordingHost(context.host(), false))
@@ -152,17 +148,12 @@ final class RemoteCommand {
         }
         variables.putAll(variablesFor(request, named));
         install();
-        new ProjectCopy(
-                        local,
-                        remote,
-                        requireNonNull(project.manifest().getParent()),
-                        everyService(request, project),
-                        host.files(),
-                        context.console()::warn)
+        Path directory = requireNonNull(project.manifest().getParent());
+        new ProjectCopy(local, remote, directory, everyService(request, project), host.files(), context.console()::warn)
                 .send();
     }
 
-    /** Reads the project as the other machine will, and takes the variables that this asks for. */
+    /** Reads the project as the other machine will, and returns the variables that it uses. */
     private Map<String, String> variablesFor(ManifestOptions request, List<String> named) {
         Manifest manifest = new Manifest(request, new RecordingHost(context.host(), false));
         Project _ = manifest.project(named);
@@ -177,12 +168,11 @@ final class RemoteCommand {
     }
 
     private void install() throws IOException, InterruptedException {
-        remote.install(
-                new RuntimeTarball(context.home(), BuildDirectory.current(), local.environment()),
-                context.console()::note);
+        RuntimeTarball tarball = new RuntimeTarball(context.home(), BuildDirectory.current(), local.environment());
+        remote.install(tarball, context.console()::note);
     }
 
-    /** A value may be a secret, which must not be among a command's arguments. A project's name alone is none. */
+    /** Any variable but the project's name may be a secret, which must not appear in a command's arguments. */
     private boolean sendsVariablesInFile() {
         return !Set.of(ProjectName.VARIABLE).containsAll(variables.keySet());
     }
@@ -194,12 +184,12 @@ final class RemoteCommand {
     }
 
     private String settings() throws IOException, InterruptedException {
-        return !sendsVariablesInFile()
-                ? variables.getOrDefault(ProjectName.VARIABLE, "")
-                : remote.shell("file=$(mktemp) && cat >\"$file\" && echo \"$file\"")
-                        .text(variables.entrySet().stream()
-                                .map(variable -> "export " + variable.getKey() + "="
-                                        + ShellWords.quote(variable.getValue()) + "\n")
-                                .collect(joining()));
+        if (!sendsVariablesInFile()) {
+            return variables.getOrDefault(ProjectName.VARIABLE, "");
+        }
+        StringBuilder script = new StringBuilder();
+        variables.forEach((name, value) -> script.append("export " + name + "=" + ShellWords.quote(value) + "\n"));
+        return remote.shell("file=$(mktemp) && cat >\"$file\" && echo \"$file\"")
+                .text(script.toString());
     }
 }

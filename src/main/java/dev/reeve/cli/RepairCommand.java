@@ -6,8 +6,8 @@ import dev.reeve.agent.store.OpenStoreFiles;
 import dev.reeve.agent.store.StoreFiles;
 import dev.reeve.host.daemon.DaemonStatus;
 import dev.reeve.host.daemon.ReeveHome;
-import dev.reeve.manifest.settings.AgentSettings;
 import java.io.IOException;
+import java.time.ZonedDateTime;
 import java.time.temporal.ChronoUnit;
 import java.util.List;
 import org.jspecify.annotations.Nullable;
@@ -18,23 +18,20 @@ import picocli.CommandLine.Option;
         name = "repair",
         description = {
             "Restore a missing, damaged or outdated store from its copy, and start the agent.",
-            "Services keep running. Those that the restored store does not know are left alone until `up` or `down`."
+            "Services keep running. Any that the restored store lacks are unmanaged until `up` or `down`."
         },
         footer = """
 
                 Examples:
                   reeve agent repair
                   reeve agent repair --from /backup/agent.db""")
-final class RepairCommand extends StandaloneCommand {
+final class RepairCommand extends ReportingCommand {
     @Option(
             names = "--from",
             paramLabel = "FILE",
-            description = "Restore from this copy of agent.db, in place of Reeve's own.")
+            description = "Restore from this copy of agent.db, instead of Reeve's own.")
     @Nullable
     String from;
-
-    @Option(names = "--json", description = "Print JSON.")
-    boolean json;
 
     @Override
     int run(CommandEnvironment context) throws IOException, InterruptedException {
@@ -42,13 +39,13 @@ final class RepairCommand extends StandaloneCommand {
         home.expectOwn();
         AgentControl control = new AgentControl(context);
         StateRepair repair = new StateRepair(home, from == null ? null : context.callerFile(from));
-        // First, since an agent that is asked looks at its store, and writes it again if it can.
+        // This comes first, because a health check makes the agent check its store, and rewrite it if it can.
         DaemonStatus agent = control.status();
         if (!repair.isNeeded()) {
             print(context, new RepairReport(List.of(), null, List.of(), List.of()));
             return 0;
         }
-        AgentSettings _ = control.settings(); // a mistake in them must show before a working agent is stopped
+        control.checkSettings();
         try (OpenStoreFiles open = openFilesOf(agent, new StoreFiles(home.store()))) {
             control.stop(false);
             print(context, repair.run(open));
@@ -75,8 +72,7 @@ final class RepairCommand extends StandaloneCommand {
             return;
         }
         if (report.faults().isEmpty()) {
-            console.result(
-                    "Nothing to repair: an agent can start on " + context.home().state() + " as it is.");
+            console.result("Nothing to repair in " + context.home().state() + ".");
         }
         report.faults().forEach(fault -> console.result(fault + "."));
         if (report.store() != null) {
@@ -84,33 +80,27 @@ final class RepairCommand extends StandaloneCommand {
         }
         report.lost().forEach(loss -> console.result("Not restored: " + loss + "."));
         report.setAside()
-                .forEach(directory -> console.result("The old files are in " + directory + " for "
+                .forEach(directory -> console.result("The old files are kept in " + directory + " for "
                         + StoreFiles.SET_ASIDE_LIFETIME.toDays() + " days."));
     }
 
     private static void print(CommandEnvironment context, RepairReport.RestoredStore store) {
         Console console = context.console();
         if (store.written() == null) {
-            console.result("Made an empty store.");
+            console.result("Created an empty store.");
         } else {
-            console.result("Restored the store from " + store.source() + ", written at "
-                    + store.written()
-                            .truncatedTo(ChronoUnit.SECONDS)
-                            .atZone(context.zone())
-                            .toOffsetDateTime()
+            ZonedDateTime written =
+                    store.written().truncatedTo(ChronoUnit.SECONDS).atZone(context.zone());
+            console.result("Restored the store from " + store.source() + ", written at " + written.toOffsetDateTime()
                     + (store.current() ? ", which has every change." : "."));
         }
-        list(console, "services ", store.services(), "");
-        list(console, "secrets  ", store.secrets(), "");
-        list(console, "stopped  ", store.stopped(), " (not running; `reeve start` starts them)");
-        list(
-                console,
-                "unmanaged",
-                store.unmanaged(),
-                " (left alone; `reeve up` takes them up, `reeve down` removes them)");
+        printNames(console, "services ", store.services(), "");
+        printNames(console, "secrets  ", store.secrets(), "");
+        printNames(console, "stopped  ", store.stopped(), " (not running; `reeve start` starts them)");
+        printNames(console, "unmanaged", store.unmanaged(), " (`reeve up` adopts them, `reeve down` removes them)");
     }
 
-    private static void list(Console console, String label, List<String> names, String advice) {
+    private static void printNames(Console console, String label, List<String> names, String advice) {
         if (!names.isEmpty()) {
             console.result("  " + label + "  " + String.join(", ", names) + advice);
         }

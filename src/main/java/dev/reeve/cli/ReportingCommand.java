@@ -10,25 +10,22 @@ import java.util.function.Function;
 import org.jspecify.annotations.Nullable;
 import picocli.CommandLine.Option;
 
-/** A command about no project in particular, which answers in words or in JSON. */
+/** A command that prints its result as text, or with {@code --json} as JSON. */
 abstract class ReportingCommand extends ExecutableCommand {
-    @Option(names = "--json", order = 80, description = "Print JSON.")
+    @Option(names = "--json", order = 80, description = "Print the result as JSON.")
     boolean json;
 
-    @Override
-    Needs needs() {
-        return Needs.CURRENT_AGENT;
-    }
-
-    int report(CommandEnvironment context, Object value, String words) {
+    /** Returns the exit code 0. */
+    int report(CommandEnvironment context, Object value, String text) {
         if (json) {
             context.console().json(value);
         } else {
-            context.console().result(words);
+            context.console().result(text);
         }
         return 0;
     }
 
+    /** Prints a table, or a JSON object with the items under {@code key}. Returns the exit code 0. */
     <T> int list(
             CommandEnvironment context,
             String key,
@@ -45,13 +42,13 @@ abstract class ReportingCommand extends ExecutableCommand {
         return 0;
     }
 
-    static String minute(CommandEnvironment context, Instant time) {
+    static String formatTime(CommandEnvironment context, Instant time) {
         return DateTimeFormatter.ofPattern("uuuu-MM-dd HH:mm", Locale.ROOT)
                 .withZone(context.zone())
                 .format(time);
     }
 
-    static String some(List<String> names) {
+    static String formatNames(List<String> names) {
         return names.isEmpty() ? "-" : Values.listAbbreviated(names);
     }
 }

@@ -22,7 +22,7 @@ import picocli.CommandLine.Option;
 
                 Exit codes: 0 done, 1 failed, 2 wrong usage or invalid manifest.""")
 public final class RootCommand {
-    private static final int HELP_WIDTH = 100;
+    static final int HELP_WIDTH = 100;
     private static final int OPTIONS_WIDTH = 30;
     private static final AtomicReference<@Nullable CommandLine> SPARE_FOR_STATUS = new AtomicReference<>();
 
@@ -41,7 +41,7 @@ public final class RootCommand {
     @Option(
             names = {"-H", "--host"},
             paramLabel = "HOST",
-            description = "Before the command: run it on that machine, over ssh.")
+            description = "Run the command on this host, over ssh. Must come first.")
     @Nullable
     String host;
 

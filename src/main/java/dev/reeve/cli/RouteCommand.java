@@ -7,53 +7,42 @@ import dev.reeve.api.RouteState;
 import dev.reeve.api.TextStyle;
 import dev.reeve.api.request.RouteRequest;
 import dev.reeve.base.value.ByteSize;
-import dev.reeve.base.value.Values;
 import java.io.IOException;
 import java.util.List;
 import picocli.CommandLine.Command;
-import picocli.CommandLine.Mixin;
 import picocli.CommandLine.Parameters;
 
 @Command(
         name = "route",
         description = "List the routes that send devices through services, or switch one off or on.",
-        customSynopsis = "reeve route COMMAND",
-        sortOptions = false,
         subcommands = {RouteCommand.Listing.class, RouteCommand.Pause.class, RouteCommand.Resume.class},
         footer = """
 
                 Examples:
                   reeve route ls
                   reeve route pause laptop     Off until its schedule next switches it on""")
-final class RouteCommand {
-    @Mixin
-    CommonOptions common = new CommonOptions();
-
+final class RouteCommand extends ParentCommand {
     private static String nextChange(CommandEnvironment context, RouteInfo route) {
         return route.nextChange() == null
                 ? "-"
-                : (route.on() ? "off at " : "on at ") + ReportingCommand.minute(context, route.nextChange());
+                : (route.on() ? "off at " : "on at ") + ReportingCommand.formatTime(context, route.nextChange());
     }
 
-    @Command(name = "ls", aliases = "list", description = "List this machine's routes, with their states and bytes.")
+    @Command(name = "ls", aliases = "list", description = "List this machine's routes, with their state and traffic.")
+    @Requires(Requirement.RUNNING_AGENT)
     static final class Listing extends ReportingCommand {
-        @Override
-        Needs needs() {
-            return Needs.RUNNING_AGENT;
-        }
-
         @Override
         int run(CommandEnvironment context) throws IOException, InterruptedException {
             return list(
                     context,
                     "routes",
-                    context.agent().handle(new RouteRequest.ListRoutes()),
+                    context.send(new RouteRequest.ListRoutes()),
                     List.of("ROUTE", "VIA", "DEVICES", "STATE", "NEXT CHANGE", "SENT", "RECEIVED", "REASON"),
                     route -> List.of(
                             route.project() + "/" + route.name(),
                             route.via(),
                             devices(route),
-                            new TextTable.Cell(Values.name(route.state()), colour(route.state())),
+                            new TextTable.Cell(route.state(), colour(route.state())),
                             nextChange(context, route),
                             new ByteSize(route.sentBytes()).formatRounded(),
                             new ByteSize(route.receivedBytes()).formatRounded(),
@@ -76,26 +65,24 @@ final class RouteCommand {
         }
     }
 
+    @Requires(Requirement.CURRENT_AGENT)
     abstract static class SwitchCommand extends ReportingCommand {
         @Parameters(index = "0", paramLabel = "ROUTE", description = "Its name, or PROJECT/NAME.")
         String name = "";
 
         int switchTo(CommandEnvironment context, boolean on) throws IOException, InterruptedException {
             int slash = name.indexOf('/');
-            RouteInfo route = context.agent()
-                    .handle(new RouteRequest.SwitchRoute(
-                            slash < 0 ? null : name.substring(0, slash), name.substring(slash + 1), on));
-            return report(
-                    context,
-                    route,
-                    route.name() + ": " + route.describe()
-                            + (route.nextChange() == null ? "" : "; " + nextChange(context, route)));
+            RouteInfo route = context.send(new RouteRequest.SwitchRoute(
+                    slash < 0 ? null : name.substring(0, slash), name.substring(slash + 1), on));
+            String next = route.nextChange() == null ? "" : "; " + nextChange(context, route);
+            return report(context, route, route.name() + ": " + route.describe() + next);
         }
     }
 
     @Command(
             name = "pause",
-            description = "Switch a route off until its schedule's next change. Off is blocked, or as when_off says.")
+            description =
+                    "Switch a route off until its schedule's next change. Its devices are blocked, unless when_off says otherwise.")
     static final class Pause extends SwitchCommand {
         @Override
         int run(CommandEnvironment context) throws IOException, InterruptedException {

@@ -4,6 +4,7 @@ import dev.reeve.api.ChangeMode;
 import dev.reeve.api.ChangeResult;
 import dev.reeve.api.ImageOptions;
 import dev.reeve.api.Invocation;
+import dev.reeve.api.SessionGrant;
 import dev.reeve.api.request.ProjectRequest;
 import dev.reeve.api.request.SessionRequest;
 import dev.reeve.api.request.UpOptions;
@@ -22,7 +23,7 @@ import picocli.CommandLine.Option;
         customSynopsis = "reeve run [OPTIONS] SERVICE [--] [CMD...]",
         description = {
             "Run a one-off copy of a service in the foreground, and exit with its code.",
-            "It is as the manifest has it now, with an empty data directory or anonymous volumes. What it depends on is brought up first."
+            "The copy uses the current manifest, with an empty data directory or anonymous volumes. Its dependencies are started first."
         },
         footer = """
 
@@ -33,13 +34,12 @@ final class RunCommand extends SessionCommand {
     @Mixin
     RuntimeOption runtime = new RuntimeOption();
 
-    @Option(names = "--no-deps", order = 4, description = "Leave what it depends on as it is.")
+    @Option(names = "--no-deps", description = "Do not start its dependencies.")
     boolean noDependencies;
 
     @Option(
             names = "--share-data",
-            order = 5,
-            description = "Give it the first replica's data directory or anonymous volumes, even while that runs.")
+            description = "Use the first replica's data directory or anonymous volumes, even while it runs.")
     boolean sharesData;
 
     @Option(names = "--rm", hidden = true)
@@ -48,7 +48,8 @@ final class RunCommand extends SessionCommand {
     @Override
     int run(CommandEnvironment context) throws IOException, InterruptedException {
         if (context.isFleet()) {
-            throw new InvalidValueException("A fleet runs no one-off copies. Use `reeve exec`, or --context local.");
+            throw new InvalidValueException(
+                    "A fleet does not run one-off copies. Use `reeve exec`, or --context local.");
         }
         Invocation invocation = invocation(context.caller());
         Project loaded =
@@ -58,34 +59,16 @@ final class RunCommand extends SessionCommand {
                 .filter(spec -> !spec.name().equals(service))
                 .toList();
         if (!noDependencies && !needed.isEmpty()) {
-            ChangeResult outcome = context.agent()
-                    .handle(
-                            new ProjectRequest.Up(
-                                    loaded.with(needed),
-                                    new UpOptions(
-                                            false,
-                                            false,
-                                            false,
-                                            ImageOptions.defaults(
-                                                    context.caller().environment())),
-                                    ChangeMode.WAIT),
-                            new ProgressView(context));
+            UpOptions options = new UpOptions(false, false, false, ImageOptions.defaults(context.variables()));
+            ChangeResult outcome =
+                    context.sendWithProgress(new ProjectRequest.Up(loaded.with(needed), options, ChangeMode.WAIT));
             ChangeCommand.printProblems(context.console(), outcome);
             if (!outcome.ok()) {
                 return ErrorCode.SERVICE_FAILED.exitCode();
             }
         }
-        return attach(
-                context,
-                context.agent()
-                        .handle(
-                                new SessionRequest.GrantRun(
-                                        loaded,
-                                        service,
-                                        sharesData,
-                                        invocation,
-                                        context.caller().environment()),
-                                new ProgressView(context)),
-                invocation);
+        SessionGrant grant = context.sendWithProgress(
+                new SessionRequest.GrantRun(loaded, service, sharesData, invocation, context.variables()));
+        return attach(context, grant, invocation);
     }
 }

@@ -9,7 +9,7 @@ final class RuntimeOption {
             names = "--runtime",
             order = 70,
             paramLabel = "RUNTIME",
-            description = "Take each service with an image as a microvm, or as a container.")
+            description = "Run every service that has an image as a microvm, or as a container.")
     @Nullable
     String runtime;
 }

@@ -9,7 +9,7 @@ import picocli.CommandLine.Command;
 
 @Command(
         name = "schema",
-        description = "Print the manifest's JSON Schema, from which editors complete and explain its keys.",
+        description = "Print the manifest's JSON Schema, for completion and help in editors.",
         footer = """
 
                 Examples:
@@ -17,12 +17,8 @@ import picocli.CommandLine.Command;
 
                 Then begin the manifest with this line:
                   # yaml-language-server: $schema=reeve.schema.json""")
+@Requires(Requirement.NOTHING)
 final class SchemaCommand extends ExecutableCommand {
-    @Override
-    Needs needs() {
-        return Needs.NOTHING;
-    }
-
     @Override
     int run(CommandEnvironment context) throws IOException {
         context.console().stream().write((Json.writeIndented(TopLevelKeys.jsonSchema()) + "\n").getBytes(UTF_8));

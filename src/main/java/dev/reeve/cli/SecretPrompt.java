@@ -9,7 +9,7 @@ import java.io.IOException;
 import java.io.InputStream;
 import java.util.Arrays;
 
-/** Takes a secret from the caller: all of a pipe or a file, or one line that a terminal does not show. */
+/** Reads a secret from the caller: all of a pipe or a file, or one line from a terminal without echo. */
 final class SecretPrompt {
     private static final int INTERRUPT = 3;
     private static final int END = 4;
@@ -53,7 +53,7 @@ final class SecretPrompt {
         }
         if (new String(keys.readNBytes(keys.available()), ISO_8859_1).strip().length() > 0) {
             throw new InvalidValueException(
-                    "More than one line was pasted, so nothing was changed. Pipe such a secret in.");
+                    "More than one line was pasted, so nothing was changed. Pipe a multi-line secret to standard input.");
         }
         return Arrays.copyOf(typed, length);
     }

@@ -11,14 +11,14 @@ import picocli.CommandLine.Option;
         name = "serve",
         description = "Run the server in the foreground, with its log on stderr.",
         footer = "%nExample:%n  reeve serve --port 8443")
-final class ServeCommand extends StandaloneCommand {
+final class ServeCommand extends ExecutableCommand {
     @Mixin
     ServerOptions.ForStart server = new ServerOptions.ForStart();
 
     @Option(names = "--detached", hidden = true)
     boolean detached;
 
-    /** Which file its stderr is, so that it can rotate that. */
+    /** The file that stderr goes to, so that the server can rotate it. */
     @Option(names = "--log", hidden = true)
     @Nullable
     String log;
@@ -26,7 +26,7 @@ final class ServeCommand extends StandaloneCommand {
     @Override
     int run(CommandEnvironment context) throws IOException, InterruptedException {
         server.useDatabase(context);
-        ServerDaemon.run(server.of(context, log, detached));
+        ServerDaemon.run(server.of(context, server.bind, log, detached));
         return 0;
     }
 }

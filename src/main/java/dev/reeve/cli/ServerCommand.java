@@ -2,8 +2,6 @@ package dev.reeve.cli;
 
 import static java.util.Objects.requireNonNullElse;
 
-import dev.reeve.base.error.ErrorCode;
-import dev.reeve.base.json.Json;
 import dev.reeve.base.linux.Directories;
 import dev.reeve.base.linux.LocalAddresses;
 import dev.reeve.base.value.Durations;
@@ -17,7 +15,6 @@ import java.io.IOException;
 import java.nio.file.Path;
 import java.time.Duration;
 import java.util.List;
-import java.util.Map;
 import java.util.OptionalInt;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
@@ -28,10 +25,7 @@ import picocli.CommandLine.Parameters;
 
 @Command(
         name = "server",
-        description =
-                "Set up, start, stop or look at the server, from which machines get their specs and a fleet its work.",
-        customSynopsis = "reeve server COMMAND",
-        sortOptions = false,
+        description = "Manage the server, which hands out specs and runs a fleet.",
         subcommands = {
             ServerCommand.Init.class,
             ServerCommand.Start.class,
@@ -53,22 +47,18 @@ import picocli.CommandLine.Parameters;
         Examples:
           reeve server init && reeve server start
           reeve server status --json""")
-final class ServerCommand {
-
-    @Mixin
-    CommonOptions common = new CommonOptions();
-
-    static String describe(String state, ServerControl.Status sight) {
-        return "Server: " + state + " (PID " + sight.pid() + ", port " + sight.port() + ")"
-                + (sight.healthy() ? "" : " but not healthy: " + sight.reason());
+final class ServerCommand extends ParentCommand {
+    static String describe(String state, ServerControl.Status status) {
+        return "Server: " + state + " (PID " + status.pid() + ", port " + status.port() + ")"
+                + (status.healthy() ? "" : " but not healthy: " + status.reason());
     }
 
     @Command(
             name = "init",
-            description = "Make this host's directories, authority, certificate and signing key. It replaces none.")
-    static final class Init extends StandaloneCommand {
-        @Option(names = "--json", description = "Print JSON.")
-        boolean json;
+            description =
+                    "Create this host's directories, authority, certificate and signing key, if they are missing.")
+    static final class Init extends ReportingCommand {
+        private record Initialized(boolean created, String authority, String fingerprint, String specs) {}
 
         @Override
         int run(CommandEnvironment context) throws IOException, InterruptedException {
@@ -81,72 +71,48 @@ final class ServerCommand {
             }
             boolean created =
                     credentials.bootstrap(ServedRepositories.settingsOf(home).names());
-            context.console()
-                    .result(
-                            json
-                                    ? Json.write(Map.of(
-                                            "created",
-                                            created,
-                                            "authority",
-                                            credentials.authorityFile().toString(),
-                                            "fingerprint",
-                                            credentials.fingerprint(),
-                                            "specs",
-                                            specs.toString()))
-                                    : String.join(
-                                            "\n",
-                                            created ? "Server: bootstrapped" : "Server: bootstrapped already",
-                                            "  authority  " + credentials.authorityFile(),
-                                            "  sha256     " + credentials.fingerprint(),
-                                            "  specs      " + specs));
-            return 0;
+            String authority = credentials.authorityFile().toString();
+            Initialized result = new Initialized(created, authority, credentials.fingerprint(), specs.toString());
+            String text = String.join(
+                    "\n",
+                    created ? "Server: initialised" : "Server: already initialised",
+                    "  authority  " + authority,
+                    "  sha256     " + result.fingerprint(),
+                    "  specs      " + specs);
+            return report(context, result, text);
         }
     }
 
     @Command(
             name = "start",
             description = "Start the server in the background, unless a healthy one runs on that port.")
-    static final class Start extends StandaloneCommand {
+    static final class Start extends ReportingCommand {
         @Mixin
         ServerOptions.ForStart server = new ServerOptions.ForStart();
 
-        @Option(
-                names = "--log",
-                order = 3,
-                paramLabel = "PATH",
-                description = "In place of server-PORT.log among the logs.")
+        @Option(names = "--log", order = 3, paramLabel = "PATH", description = "Log here instead of server-PORT.log.")
         @Nullable
         String log;
-
-        @Option(names = "--json", order = 4, description = "Print JSON, as `server status` does.")
-        boolean json;
 
         @Override
         int run(CommandEnvironment context) throws IOException, InterruptedException {
             server.useDatabase(context);
-            ServerControl control = new ServerControl(server.of(context, log, true));
+            ServerControl control = new ServerControl(server.of(context, server.bind, log, true));
             DaemonControl.Started started = control.start();
+            Console console = context.console();
             started.replaced()
-                    .ifPresent(pid -> context.console()
-                            .note("Replaced the server (PID " + pid
-                                    + "), which was of another build or did not answer."));
+                    .ifPresent(pid -> console.note(
+                            "Replaced the server (PID " + pid + "), which was from another build or did not answer."));
             if (started.alreadyRunning() && (log != null || server.bind != null)) {
-                context.console()
-                        .warn(
-                                "It keeps the address and the log that it was started with. To change those, stop it first.");
+                console.warn("The running server keeps its address and its log. To change them, stop it first.");
             }
-            ServerControl.Status sight = control.describe(started.daemon());
-            context.console()
-                    .result(
-                            json
-                                    ? Json.write(sight)
-                                    : describe(started.alreadyRunning() ? "already running" : "started", sight));
-            return 0;
+            ServerControl.Status status = control.describe(started.daemon());
+            return report(context, status, describe(started.state(), status));
         }
     }
 
-    @Command(name = "stop", description = "Stop the server, by force after 5 s.")
-    static final class Stop extends StandaloneCommand {
+    @Command(name = "stop", description = "Stop the server. Kills it if it has not exited after 5 s.")
+    static final class Stop extends ExecutableCommand {
         @Mixin
         ServerOptions server = new ServerOptions();
 
@@ -162,61 +128,39 @@ final class ServerCommand {
     @Command(
             name = "status",
             description =
-                    "Exit 0 if the server is healthy, 1 if it is not running, 2 if it does not answer or cannot use its store.")
-    static final class Status extends StandaloneCommand {
+                    "Check the server. Exits 0 if it is healthy, 1 if it is not running, 2 if it does not answer or cannot use its store.")
+    static final class Status extends ReportingCommand {
         @Mixin
         ServerOptions server = new ServerOptions();
 
-        @Option(names = "--json", order = 2, description = "Print JSON.")
-        boolean json;
-
         @Override
         int run(CommandEnvironment context) throws IOException, InterruptedException {
-            ServerControl.Status sight = server.control(context).status();
-            String words = !sight.running()
-                    ? "Server: not running"
-                    : String.join(
-                            "\n",
-                            describe("running", sight),
-                            "  uptime  "
-                                    + Durations.formatRounded(
-                                            Duration.ofSeconds(requireNonNullElse(sight.uptimeSeconds(), 0L))),
-                            "  specs   " + sight.specs());
-            if (json) {
-                context.console().json(sight);
-            } else {
-                context.console().result(words);
-            }
-            return sight.healthy()
-                    ? 0
-                    : sight.running()
-                            ? context.console()
-                                    .fail(ErrorCode.UNHEALTHY, "The server is not healthy: " + sight.reason())
-                            : context.console().fail(ErrorCode.NOT_RUNNING, "The server is not running.");
+            ServerControl.Status status = server.control(context).status();
+            Duration uptime = Duration.ofSeconds(requireNonNullElse(status.uptimeSeconds(), 0L));
+            String details = "\n  uptime  " + Durations.formatRounded(uptime) + "\n  specs   " + status.specs();
+            report(context, status, status.running() ? describe("running", status) + details : "Server: not running");
+            return context.console().failUnlessHealthy("server", status.running(), status.reason());
         }
     }
 
-    @Command(
-            name = "rotate-key",
-            description = "Sign tokens with a new key from now on, and refuse those that there are.")
-    static final class RotateKey extends StandaloneCommand {
-        @Option(names = "--grace", paramLabel = "DURATION", description = "Accept the old tokens for this long yet.")
+    @Command(name = "rotate-key", description = "Sign tokens with a new key, and invalidate the existing tokens.")
+    static final class RotateKey extends ExecutableCommand {
+        @Option(names = "--grace", paramLabel = "DURATION", description = "Accept the old tokens for this long.")
         String grace = "0";
 
         @Override
         int run(CommandEnvironment context) throws IOException, InterruptedException {
             Duration span = Durations.parse(grace);
             String id = ServerKeyStore.of(context.home()).require().keys().rotate(span);
-            context.console()
-                    .result("Tokens are now signed with the key " + id + ". Older ones "
-                            + (span.isZero() ? "no longer hold." : "hold for at most " + Durations.format(span) + "."));
+            String validity = span.isZero() ? "no longer valid" : "valid for at most " + Durations.format(span);
+            context.console().result("Tokens are now signed with the key " + id + ". Older ones are " + validity + ".");
             return 0;
         }
     }
 
-    /** For the operator: this host's addresses, first the one from which it would reach another. */
+    /** Prints this host's addresses for `reeve site`, starting with the source address for reaching HOST. */
     @Command(name = "addresses", hidden = true)
-    static final class Addresses extends StandaloneCommand {
+    static final class Addresses extends ExecutableCommand {
         @Parameters(index = "0", paramLabel = "HOST")
         String other = "";
 

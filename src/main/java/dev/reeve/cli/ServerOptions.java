@@ -1,9 +1,8 @@
 package dev.reeve.cli;
 
-import dev.reeve.base.error.ErrorCode;
-import dev.reeve.base.error.RefusedException;
 import dev.reeve.base.value.Port;
 import dev.reeve.host.daemon.BuildDirectory;
+import dev.reeve.host.daemon.DaemonFailure;
 import dev.reeve.host.daemon.ReeveHome;
 import dev.reeve.manifest.ServerAddress;
 import dev.reeve.server.fleet.Fleet;
@@ -18,16 +17,12 @@ import picocli.CommandLine.Option;
 
 /** Which server a command is about. */
 class ServerOptions {
-    @Option(names = "--port", order = 1, paramLabel = "PORT", description = "44443 if unsaid.")
+    @Option(names = "--port", order = 1, paramLabel = "PORT", description = "The server's port. Default: 44443.")
     String port = Integer.toString(ServerAddress.DEFAULT_PORT);
 
-    /** Those of one that is to start. */
+    /** The additional options for starting a server. */
     static final class ForStart extends ServerOptions {
-        @Option(
-                names = "--bind",
-                order = 2,
-                paramLabel = "ADDRESS",
-                description = "Listen only there, not on every address.")
+        @Option(names = "--bind", order = 2, paramLabel = "ADDRESS", description = "Listen only on this address.")
         @Nullable
         String bind;
 
@@ -35,11 +30,11 @@ class ServerOptions {
                 names = "--database",
                 order = 3,
                 paramLabel = "URL",
-                description = "Keep the fleet in postgresql://…, or in 'sqlite'. This host remembers it.")
+                description = "Store the fleet in postgresql://… or 'sqlite'. Later starts use the same store.")
         @Nullable
         String database;
 
-        /** It is kept in a file, so that its password is in no daemon's arguments. */
+        /** Saves the address in a file, so that its password never appears in a daemon's arguments. */
         void useDatabase(CommandEnvironment context) throws IOException, InterruptedException {
             ReeveHome home = context.home();
             if (database == null) {
@@ -50,23 +45,22 @@ class ServerOptions {
             home.expectOwn();
             StoreAddress given = StoreAddress.given(home, database);
             StoreAddress former = StoreAddress.of(home);
-            if (!given.equals(former)) {
-                if (!ServerControl.running(home).isEmpty()) {
-                    throw new RefusedException(
-                            ErrorCode.DAEMON_FAILED,
-                            "A server runs here with the store " + former + ". Stop it first.");
-                }
-                Fleet.verify(home, given);
-                given.remember(home);
-                if (former.isInUse() && !former.toString().equals(given.toString())) {
-                    context.console()
-                            .warn("What " + former
-                                    + " holds stays there. `reeve server backup` and `restore` move a fleet.");
-                }
+            if (given.equals(former)) {
+                return;
+            }
+            if (!ServerControl.running(home).isEmpty()) {
+                throw DaemonFailure.of("A server runs here with the store " + former + ". Stop it first.");
+            }
+            Fleet.verify(home, given);
+            given.remember(home);
+            if (former.isInUse() && !former.toString().equals(given.toString())) {
+                context.console()
+                        .warn("The data in " + former
+                                + " was not moved. To move a fleet, use `reeve server backup` and `restore`.");
             }
         }
 
-        /** The key to a fleet's secrets is made with its first record. */
+        /** The sealing key is created with a fleet's first record, so it shows that there was a fleet. */
         private static void warnOfLostStore(CommandEnvironment context, StoreAddress address) throws IOException {
             if (address.url().isEmpty()
                     && Files.exists(ServerKeyStore.of(context.home()).sealingKeyFile())
@@ -77,27 +71,20 @@ class ServerOptions {
                                 + " the fleet back from a backup.");
             }
         }
-
-        ServerDaemon.Options of(CommandEnvironment context, @Nullable String log, boolean detached) {
-            return new ServerDaemon.Options(
-                    context.home(),
-                    BuildDirectory.current(),
-                    context.caller().environment(),
-                    ServerAddress.port(port),
-                    bind == null ? null : Port.address(bind),
-                    log == null ? null : context.callerFile(log),
-                    detached);
-        }
     }
 
     ServerControl control(CommandEnvironment context) {
-        return new ServerControl(new ServerDaemon.Options(
+        return new ServerControl(of(context, null, null, true));
+    }
+
+    ServerDaemon.Options of(CommandEnvironment context, @Nullable String bind, @Nullable String log, boolean detached) {
+        return new ServerDaemon.Options(
                 context.home(),
                 BuildDirectory.current(),
-                context.caller().environment(),
+                context.variables(),
                 ServerAddress.port(port),
-                null,
-                null,
-                true));
+                bind == null ? null : Port.address(bind),
+                log == null ? null : context.callerFile(log),
+                detached);
     }
 }

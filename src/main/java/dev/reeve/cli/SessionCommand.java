@@ -20,9 +20,9 @@ import picocli.CommandLine.Mixin;
 import picocli.CommandLine.Option;
 import picocli.CommandLine.Parameters;
 
-/** A command that runs another in a service's place, with the caller's streams, and exits with its code. */
+/** A command that runs a program in a service's environment with the caller's streams, and exits with its code. */
+@Requires(Requirement.CURRENT_AGENT)
 abstract class SessionCommand extends ExecutableCommand {
-
     @Mixin
     FleetOptions fleet = new FleetOptions();
 
@@ -32,31 +32,28 @@ abstract class SessionCommand extends ExecutableCommand {
     @Parameters(index = "0", paramLabel = "SERVICE")
     String service = "";
 
-    @Parameters(index = "1..*", paramLabel = "CMD", description = "The program and its arguments. No shell reads them.")
+    @Parameters(index = "1..*", paramLabel = "CMD", description = "The program and its arguments. No shell is used.")
     List<String> words = new ArrayList<>();
 
     @Option(
             names = {"-t", "--tty"},
-            order = 1,
-            description = "Give it a terminal.")
+            description = "Allocate a terminal.")
     boolean terminal;
 
     @Option(
             names = {"-e", "--env"},
-            order = 2,
             paramLabel = "NAME[=VALUE]",
-            description = "Set a variable; without a value, to your own.")
+            description = "Set a variable. With only NAME, copy it from your environment.")
     List<String> variables = new ArrayList<>();
 
     @Option(
             names = {"-w", "--workdir"},
-            order = 3,
             paramLabel = "DIR",
-            description = "Start it here.")
+            description = "The working directory.")
     @Nullable
     String workingDir;
 
-    /** What Compose's users type from habit. Each is what happens anyway. */
+    /** Accepted for compatibility with Compose. -i and -T are the defaults. */
     @Option(
             names = {"-i", "--interactive"},
             hidden = true)
@@ -73,14 +70,9 @@ abstract class SessionCommand extends ExecutableCommand {
     @Nullable
     String user;
 
-    @Override
-    final Needs needs() {
-        return Needs.CURRENT_AGENT;
-    }
-
     Invocation invocation(CommandContext caller) {
         if (user != null) {
-            throw new InvalidValueException("There is no --user: the command always runs as the service's own.");
+            throw new InvalidValueException("There is no --user: the command always runs as the service's user.");
         }
         if (Stream.concat(words.stream(), variables.stream()).anyMatch(word -> word.contains("\uFFFD"))) {
             throw new InvalidValueException("An argument is not UTF-8. Pass such bytes on standard input.");
@@ -101,7 +93,7 @@ abstract class SessionCommand extends ExecutableCommand {
         CommandContext.Terminal screen = caller.terminal();
         Invocation.Size size =
                 screen.columns() > 0 ? new Invocation.Size(screen.columns(), screen.rows()) : Invocation.Size.DEFAULT;
-        // All after the service is the command's, so the parser leaves a "--" there.
+        // The parser stops at the service's name, so it leaves a following "--" in place.
         List<String> command =
                 !words.isEmpty() && words.getFirst().equals("--") ? words.subList(1, words.size()) : words;
         return new Invocation(List.copyOf(command), environment, workingDir, wantsTerminal ? size : null);
@@ -112,16 +104,16 @@ abstract class SessionCommand extends ExecutableCommand {
         CommandContext caller = context.caller();
         TerminalInput keyboard = caller.keyboard();
         context.console().flush();
+        SessionClient client = new SessionClient(keyboard.input(), caller.out(), caller.err(), controls -> {
+            keyboard.divertTo(controls);
+            keyboard.setRaw(invocation.terminal() != null);
+        });
         SessionResult end;
         try {
             end = context.agent()
                     .handle(
                             new SessionRequest.Attach(grant.grant()),
-                            CallContext.silent()
-                                    .with(new SessionClient(keyboard.input(), caller.out(), caller.err(), controls -> {
-                                        keyboard.divertTo(controls);
-                                        keyboard.setRaw(invocation.terminal() != null);
-                                    })));
+                            CallContext.silent().with(client));
         } finally {
             keyboard.setRaw(false);
         }

@@ -30,15 +30,12 @@ import java.util.List;
 import java.util.Map;
 import org.jspecify.annotations.Nullable;
 import picocli.CommandLine.Command;
-import picocli.CommandLine.Mixin;
 import picocli.CommandLine.Option;
 import picocli.CommandLine.Parameters;
 
 @Command(
         name = "site",
-        description = "Set up, try or take down a tree of machines, over your own ssh.",
-        customSynopsis = "reeve site COMMAND",
-        sortOptions = false,
+        description = "Create, verify or destroy a tree of machines over ssh.",
         subcommands = {
             SiteCommand.Create.class,
             SiteCommand.Verify.class,
@@ -51,37 +48,33 @@ import picocli.CommandLine.Parameters;
         Examples:
           reeve site create -M site.yaml
           reeve site test -M site.yaml -H root@hub --json""")
-final class SiteCommand {
-    @Mixin
-    CommonOptions common = new CommonOptions();
-
+final class SiteCommand extends ParentCommand {
     static SshTarget localTarget(CommandEnvironment context, Path directory) {
-        Map<String, String> environment = new HashMap<>(context.caller().environment());
+        Map<String, String> environment = new HashMap<>(context.variables());
         environment.computeIfPresent(
                 "REEVE_HOME", (name, given) -> context.home().settings().getOrDefault(name, given));
         return new SshTarget(null, BuildDirectory.current(), environment, directory);
     }
 
-    abstract static class SiteSubcommand extends StandaloneCommand {
+    abstract static class SiteSubcommand extends ReportingCommand {
         @Option(
                 names = {"-M", "--manifest"},
-                order = 1,
                 paramLabel = "FILE",
-                description = "The site; site.yaml if unsaid.")
+                description = "The site file. Default: site.yaml.")
         String file = "site.yaml";
 
         @Option(
                 names = {"-H", "--host"},
-                order = 2,
                 paramLabel = "HOST",
-                description = "The machine with the server and the specs; this one if unsaid.")
+                description = "The machine with the server and the specs. Default: this one.")
         @Nullable
         String host;
 
-        @Option(names = "--json", order = 3, description = "Print the report as JSON.")
-        boolean json;
+        private final List<SiteNodeReport.Step> steps;
 
-        abstract List<SiteNodeReport.Step> steps();
+        SiteSubcommand(SiteNodeReport.Step... steps) {
+            this.steps = List.of(steps);
+        }
 
         @Override
         int run(CommandEnvironment context) throws IOException, InterruptedException {
@@ -90,19 +83,18 @@ final class SiteCommand {
             SshTarget here = localTarget(context, requireNonNull(path.getParent()));
             Console console = context.console();
             List<SiteNodeReport> results = new ArrayList<>();
-            SiteOperator operator =
-                    new SiteOperator(here, context.home(), this instanceof Destroy destroy && destroy.force, report -> {
-                        boolean isNote = report.result() == SiteNodeReport.Result.NOTE;
-                        console.note(report.node() + ": "
-                                + (isNote ? "" : Values.name(report.step()) + " " + Values.name(report.result()) + ": ")
-                                + report.message());
-                        if (!isNote) {
-                            results.add(report);
-                        }
-                    });
+            boolean force = this instanceof Destroy destroy && destroy.force;
+            SiteOperator operator = new SiteOperator(here, context.home(), force, report -> {
+                String outcome = "";
+                if (report.result() != SiteNodeReport.Result.NOTE) {
+                    results.add(report);
+                    outcome = Values.name(report.step()) + " " + Values.name(report.result()) + ": ";
+                }
+                console.note(report.node() + ": " + outcome + report.message());
+            });
             boolean ok;
             try (InterruptHandler _ = new InterruptHandler()) {
-                ok = operator.run(site, steps(), host == null ? here : here.at(host));
+                ok = operator.run(site, steps, host == null ? here : here.at(host));
             }
             if (json) {
                 console.json(Map.of("ok", ok, "results", results));
@@ -110,7 +102,7 @@ final class SiteCommand {
                 print(console, results);
             }
             if (!ok) {
-                console.note("All was left as it is. Run this again to go on from there.");
+                console.note("Nothing was rolled back. Run the command again to continue.");
             }
             return ok ? 0 : console.fail(ErrorCode.NODE_FAILED, "A step failed on at least one node.");
         }
@@ -140,21 +132,17 @@ final class SiteCommand {
         }
     }
 
-    @Command(
-            name = "create",
-            description = "Make the machines that are missing, and bring each to its spec, parents first.")
+    @Command(name = "create", description = "Create the missing machines, and deploy each one's spec, parents first.")
     static final class Create extends SiteSubcommand {
-        @Override
-        List<SiteNodeReport.Step> steps() {
-            return List.of(SiteNodeReport.Step.CREATE);
+        Create() {
+            super(SiteNodeReport.Step.CREATE);
         }
     }
 
-    @Command(name = "verify", description = "Exit 0 if all of every node's services are healthy.")
+    @Command(name = "verify", description = "Exit 0 if all services on all nodes are healthy.")
     static final class Verify extends SiteSubcommand {
-        @Override
-        List<SiteNodeReport.Step> steps() {
-            return List.of(SiteNodeReport.Step.VERIFY);
+        Verify() {
+            super(SiteNodeReport.Step.VERIFY);
         }
     }
 
@@ -162,27 +150,26 @@ final class SiteCommand {
     static final class Destroy extends SiteSubcommand {
         @Option(
                 names = "--force",
-                order = 4,
-                description = "Also for a node that lets nobody in, or whose children are out of reach.")
+                description = "Also destroy nodes that refuse the login, or whose children are unreachable.")
         boolean force;
 
-        @Override
-        List<SiteNodeReport.Step> steps() {
-            return List.of(SiteNodeReport.Step.DESTROY);
+        Destroy() {
+            super(SiteNodeReport.Step.DESTROY);
         }
     }
 
-    @Command(name = "test", description = "Create, verify and destroy. After a failure all is left for a look.")
+    @Command(
+            name = "test",
+            description = "Create, verify and destroy. After a failure, keeps the machines for debugging.")
     static final class TestRun extends SiteSubcommand {
-        @Override
-        List<SiteNodeReport.Step> steps() {
-            return List.of(SiteNodeReport.Step.values());
+        TestRun() {
+            super(SiteNodeReport.Step.values());
         }
     }
 
-    /** What a parent's operator runs on a node with children. It takes a line of JSON, and gives one for each report. */
+    /** A parent runs this on a node with children. It reads the site as a JSON line, and prints one for each report. */
     @Command(name = "walk", hidden = true)
-    static final class Walk extends StandaloneCommand {
+    static final class Walk extends ExecutableCommand {
         @Parameters(index = "0", paramLabel = "STEP")
         String step = "";
 

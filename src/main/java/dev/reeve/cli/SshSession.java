@@ -12,19 +12,19 @@ import java.util.Map;
 import java.util.UUID;
 import java.util.stream.Stream;
 
-/** An {@code exec} or a {@code run} on another machine. ssh carries no signals, so each takes a connection of its own. */
+/** Runs {@code exec} or {@code run} over ssh. ssh does not forward signals, so each uses a new connection. */
 final class SshSession {
     private static final int SIGNALLED = 128;
     private static final Duration HANG_UP_TIMEOUT = Duration.ofSeconds(1);
 
-    /** ssh must outlast the signals that its process group gets, but not this process. Not every setpriv can see to that. */
+    /** ssh must survive signals to its process group, but end with this process. An old setpriv lacks --pdeathsig. */
     private static final String IGNORING_SIGNALS = """
             trap '' HUP INT TERM USR1
             setpriv --pdeathsig KILL true 2>/dev/null && exec setpriv --pdeathsig KILL "$@"
             exec "$@"
             """;
 
-    /** Whatever the command starts inherits the variable, so its value also says which process it was made for. */
+    /** Whatever the command starts inherits the variable, so its value includes the PID of the command itself. */
     private static final String SEND_SIGNAL = """
             for file in $(grep -l "REEVE_SSH_SESSION=$1:" /proc/[0-9]*/environ 2>/dev/null); do
               pid=${file#/proc/}; pid=${pid%/*}

@@ -1,38 +1,28 @@
 package dev.reeve.cli;
 
-import dev.reeve.api.ChangeResult;
+import dev.reeve.api.ChangeMode;
 import dev.reeve.api.request.ProjectRequest;
 import java.io.IOException;
-import java.util.ArrayList;
-import java.util.List;
 import picocli.CommandLine.Command;
 import picocli.CommandLine.Option;
-import picocli.CommandLine.Parameters;
 
 @Command(
         name = "start",
         description = {
-            "Start services and what they depend on.",
-            "Tries a failed service again at once, and runs a completed job again if it is named."
+            "Start services and their dependencies.",
+            "Retries a failed service at once. Reruns a completed job if you name it."
         },
         footer = """
 
                 Examples:
                   reeve start web            web, after its dependencies
                   reeve start                Everything that is stopped or has failed""")
-final class StartCommand extends ChangeCommand {
-    @Parameters(paramLabel = "SERVICE", description = "Without any, all of the project's.")
-    List<String> services = new ArrayList<>();
-
-    @Option(names = "--no-wait", order = 1, description = "Return once the change is stored.")
+final class StartCommand extends ServiceChangeCommand {
+    @Option(names = "--no-wait", description = "Do not wait for the change to finish.")
     boolean noWait;
 
     @Override
     int run(CommandEnvironment context) throws IOException, InterruptedException {
-        ChangeResult outcome = context.agent()
-                .handle(
-                        new ProjectRequest.Start(projectName(context), services, mode(noWait)),
-                        new ProgressView(context));
-        return printResult(context, outcome, outcome.stateCounts());
+        return apply(context, new ProjectRequest.Start(projectName(context), services, ChangeMode.waiting(!noWait)));
     }
 }

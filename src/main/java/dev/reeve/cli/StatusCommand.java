@@ -1,5 +1,6 @@
 package dev.reeve.cli;
 
+import dev.reeve.api.AgentInfo;
 import dev.reeve.api.LogRecord;
 import dev.reeve.api.ServiceStatus;
 import dev.reeve.api.StatusReport;
@@ -29,43 +30,29 @@ import picocli.CommandLine.Parameters;
 @Command(
         name = "status",
         aliases = "ps",
-        description = {
-            "Show the state of each service.",
-            "Outside any project's directory, shows those of all projects."
-        },
+        description = {"Show the state of each service.", "Outside a project's directory, shows all projects."},
         footer = """
 
                 Examples:
                   reeve status
                   reeve status --all --json""")
-final class StatusCommand extends ExecutableCommand {
-    @Mixin
-    FleetOptions fleet = new FleetOptions();
-
+@Requires(Requirement.RUNNING_AGENT)
+final class StatusCommand extends AgentOrFleetCommand {
     @Mixin
     ProjectOptions.WithShortFile project = new ProjectOptions.WithShortFile();
 
-    @Parameters(paramLabel = "SERVICE", description = "Only these.")
+    @Parameters(paramLabel = "SERVICE", description = "Show only these services.")
     List<String> services = new ArrayList<>();
 
     @Option(
             names = {"-a", "--all"},
-            order = 1,
             description = "Show every project.")
     boolean all;
-
-    @Option(names = "--json", order = 2, description = "Print JSON.")
-    boolean json;
-
-    @Override
-    Needs needs() {
-        return Needs.RUNNING_AGENT;
-    }
 
     @Override
     int run(CommandEnvironment context) throws IOException, InterruptedException {
         String name = all ? null : new ProjectFinder(context, project).find().orElse(null);
-        StatusReport whole = context.agent().handle(new StatusRequest.Status(name));
+        StatusReport whole = context.send(new StatusRequest.Status(name));
         if (name != null && whole.services().isEmpty()) {
             new ProjectFinder(context, project).rejectUnknown();
         }
@@ -75,11 +62,9 @@ final class StatusCommand extends ExecutableCommand {
             console.json(status);
             return 0;
         }
-        console.result(console.outStyle()
-                .paint(
-                        TextStyle.DIM,
-                        (context.isFleet() ? "Server" : "Agent") + ": PID "
-                                + status.agent().pid() + " at " + status.agent().socket()));
+        AgentInfo daemon = status.agent();
+        String heading = (context.isFleet() ? "Server" : "Agent") + ": PID " + daemon.pid() + " at " + daemon.socket();
+        console.result(console.outStyle().paint(TextStyle.DIM, heading));
         if (status.services().isEmpty()) {
             console.result(name == null ? "No project is up." : "Project " + name + " is not up.");
         } else {
@@ -109,25 +94,20 @@ final class StatusCommand extends ExecutableCommand {
         TextTable table = new TextTable(context.withNodeColumn(
                 List.of("SERVICE", "STATE", "HEALTH", "PID", "UPTIME", "RESTARTS", "CPU", "MEMORY", "DETAIL"), "NODE"));
         for (ServiceStatus service : services) {
-            table.add(context.<@Nullable Object>withNodeColumn(
-                    Arrays.<@Nullable Object>asList(
-                            (withProject ? service.project() + "/" : "") + LogRecord.label(service.id()),
-                            new TextTable.Cell(Values.name(service.state()), TextStyle.of(service.state())),
-                            service.health() == Health.NONE
-                                    ? null
-                                    : new TextTable.Cell(Values.name(service.health()), TextStyle.of(service.health())),
-                            service.pid(),
-                            service.uptimeSeconds() == null
-                                    ? null
-                                    : Durations.formatRounded(Duration.ofSeconds(service.uptimeSeconds())),
-                            service.restarts(),
-                            service.cpuSeconds() == null
-                                    ? null
-                                    : Durations.formatRounded(
-                                            Duration.ofMillis(Math.round(service.cpuSeconds() * 1000))),
-                            service.memoryBytes() == null ? null : new ByteSize(service.memoryBytes()).formatRounded(),
-                            service.detail()),
-                    service.node()));
+            Long uptime = service.uptimeSeconds();
+            Double cpu = service.cpuSeconds();
+            Health health = service.health();
+            List<@Nullable Object> row = Arrays.<@Nullable Object>asList(
+                    (withProject ? service.project() + "/" : "") + LogRecord.label(service.id()),
+                    new TextTable.Cell(service.state(), TextStyle.of(service.state())),
+                    health == Health.NONE ? null : new TextTable.Cell(health, TextStyle.of(health)),
+                    service.pid(),
+                    uptime == null ? null : Durations.formatRounded(Duration.ofSeconds(uptime)),
+                    service.restarts(),
+                    cpu == null ? null : Durations.formatRounded(Duration.ofMillis(Math.round(cpu * 1000))),
+                    service.memoryBytes() == null ? null : new ByteSize(service.memoryBytes()).formatRounded(),
+                    service.detail());
+            table.add(context.<@Nullable Object>withNodeColumn(row, service.node()));
         }
         return table;
     }

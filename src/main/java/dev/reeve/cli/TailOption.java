@@ -10,8 +10,8 @@ import java.util.function.Function;
 import org.jspecify.annotations.Nullable;
 
 /**
- * How many past items a command shows. Without {@code --tail} that is all of them, except on a terminal when nothing
- * else says which are wanted. The command then says that it has left some out.
+ * How many past items a command shows. The default is all of them. On a terminal without a filter it is limited, and
+ * the command says if it may have left items out.
  */
 record TailOption(long count, boolean byDefault) {
     static TailOption of(CommandEnvironment context, @Nullable String given, boolean filtered) {
@@ -23,38 +23,39 @@ record TailOption(long count, boolean byDefault) {
                 : new TailOption(LogQuery.DEFAULT_TAIL, true);
     }
 
-    /** Says so if {@code shown} items may not have been all. */
+    /** Prints a note if the default limit may have hidden earlier items. */
     void noteIfTruncated(Console console, long shown, String items) {
         if (byDefault && shown >= count) {
             console.note("These are the last " + count + " " + items + ". Add --tail all for any earlier ones.");
         }
     }
 
-    /** Discloses once the past items have been shown. {@code tally} names the count that an item adds to, if any. */
+    /** Prints that note after the past items. {@code group} returns the group whose limit an item counts against. */
     <T> StreamSink<T> notingTruncation(
-            Console console, StreamSink<T> sink, String items, Function<T, Optional<?>> tally) {
-        return !byDefault
-                ? sink
-                : new StreamSink<>() {
-                    private final Map<Object, Long> counts = new HashMap<>();
-                    private boolean past = true;
+            Console console, StreamSink<T> sink, String items, Function<T, Optional<?>> group) {
+        if (!byDefault) {
+            return sink;
+        }
+        return new StreamSink<>() {
+            private final Map<Object, Long> counts = new HashMap<>();
+            private boolean past = true;
 
-                    @Override
-                    public void accept(T item) throws IOException {
-                        if (past) {
-                            tally.apply(item).ifPresent(key -> counts.merge(key, 1L, Long::sum));
-                        }
-                        sink.accept(item);
-                    }
+            @Override
+            public void accept(T item) throws IOException {
+                if (past) {
+                    group.apply(item).ifPresent(key -> counts.merge(key, 1L, Long::sum));
+                }
+                sink.accept(item);
+            }
 
-                    @Override
-                    public void caughtUp() throws IOException {
-                        sink.caughtUp();
-                        if (past) {
-                            past = false;
-                            noteIfTruncated(console, counts.values().stream().reduce(0L, Math::max), items);
-                        }
-                    }
-                };
+            @Override
+            public void caughtUp() throws IOException {
+                sink.caughtUp();
+                if (past) {
+                    past = false;
+                    noteIfTruncated(console, counts.values().stream().reduce(0L, Math::max), items);
+                }
+            }
+        };
     }
 }

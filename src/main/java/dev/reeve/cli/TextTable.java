@@ -2,6 +2,7 @@ package dev.reeve.cli;
 
 import dev.reeve.api.TerminalText;
 import dev.reeve.api.TextStyle;
+import dev.reeve.base.value.Values;
 import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.List;
@@ -13,6 +14,10 @@ final class TextTable {
     record Cell(String text, String colour) {
         Cell {
             text = TerminalText.line(text);
+        }
+
+        Cell(Enum<?> value, String colour) {
+            this(Values.name(value), colour);
         }
     }
 

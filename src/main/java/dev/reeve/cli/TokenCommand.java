@@ -3,7 +3,6 @@ package dev.reeve.cli;
 import static java.util.Objects.requireNonNullElse;
 
 import dev.reeve.base.error.InvalidValueException;
-import dev.reeve.base.json.Json;
 import dev.reeve.base.linux.LocalAddresses;
 import dev.reeve.base.value.Durations;
 import dev.reeve.manifest.ServerAddress;
@@ -16,65 +15,52 @@ import dev.reeve.server.trust.TokenClaims;
 import java.io.IOException;
 import java.time.Instant;
 import java.time.temporal.ChronoUnit;
-import java.util.stream.Stream;
+import java.util.Collections;
+import java.util.List;
 import org.jspecify.annotations.Nullable;
 import picocli.CommandLine.Command;
 import picocli.CommandLine.Option;
 
 @Command(
         name = "token",
-        description = "Make a token, by which a node gets its spec from this host's server.",
+        description = "Create a token that lets a node fetch its spec from this host's server.",
         footer = """
 
         Examples:
           reeve token --node web1 --spec web
           reeve token --node web1 --spec web --cloud-init --server https://10.0.0.1:44443
           reeve token --repository app --ttl 30d""")
-final class TokenCommand extends StandaloneCommand {
-    /** Any address that leads out. Nothing is sent to it. */
+final class TokenCommand extends ReportingCommand {
+    /** An address that is reached by the default route. Nothing is sent to it. */
     private static final String ELSEWHERE = "192.0.2.1";
 
-    @Option(names = "--node", order = 1, paramLabel = "NODE", description = "The one node that may use it.")
+    @Option(names = "--node", paramLabel = "NODE", description = "The only node that may use the token.")
     @Nullable
     String node;
 
-    @Option(
-            names = "--spec",
-            order = 2,
-            paramLabel = "SPEC",
-            description = "The one spec that it gets, with that one's repository.")
+    @Option(names = "--spec", paramLabel = "SPEC", description = "The spec that it may fetch, with its repository.")
     @Nullable
     String spec;
 
-    @Option(names = "--repository", order = 3, paramLabel = "NAME", description = "Instead: one for cloning only this.")
+    @Option(names = "--repository", paramLabel = "NAME", description = "A token for cloning only this repository.")
     @Nullable
     String repository;
 
-    @Option(
-            names = "--admin",
-            order = 4,
-            description = "Instead: one for listing the specs and cloning any repository.")
+    @Option(names = "--admin", description = "A token for listing specs and cloning any repository.")
     boolean admin;
 
-    @Option(names = "--ttl", order = 5, paramLabel = "DURATION", description = "How long it holds; 24h if unsaid.")
+    @Option(names = "--ttl", paramLabel = "DURATION", description = "How long it is valid. Default: 24h.")
     String lifetime = "24h";
 
-    @Option(
-            names = "--cloud-init",
-            order = 6,
-            description = "Print user-data that installs Reeve and fetches the spec.")
+    @Option(names = "--cloud-init", description = "Print user-data that installs Reeve and fetches the spec.")
     boolean cloudInit;
 
     @Option(
             names = "--server",
-            order = 7,
             paramLabel = "URL",
-            description = "Where that machine finds this one; its usual address if unsaid.")
+            description = "The server's URL in the user-data. Default: this host's main address.")
     @Nullable
     String server;
-
-    @Option(names = "--json", order = 8, description = "Print JSON.")
-    boolean json;
 
     /** {@code userData} is null unless it was asked for. */
     private record Issued(
@@ -83,21 +69,18 @@ final class TokenCommand extends StandaloneCommand {
     @Override
     int run(CommandEnvironment context) throws IOException, InterruptedException {
         if ((node == null) != (spec == null)
-                || Stream.of(node != null, repository != null, admin)
-                                .filter(given -> given)
-                                .count()
-                        != 1) {
+                || Collections.frequency(List.of(node != null, repository != null, admin), true) != 1) {
             throw new InvalidValueException("Give --node with --spec, or else --repository or --admin.");
         }
         if ((cloudInit && node == null) || (server != null && !cloudInit)) {
-            throw new InvalidValueException("--cloud-init goes with --node, and --server with --cloud-init.");
+            throw new InvalidValueException("--cloud-init requires --node, and --server requires --cloud-init.");
         }
         Instant expires = Instant.now().plus(Durations.parsePositive(lifetime)).truncatedTo(ChronoUnit.SECONDS);
         ServerKeyStore credentials = ServerKeyStore.of(context.home()).require();
         if (spec != null) {
             new ServedSpecs(context.home()).read(spec);
         } else if (repository != null) {
-            new ServedRepositories(context.home(), context.caller().environment()).open(repository, false);
+            new ServedRepositories(context.home(), context.variables()).open(repository, false);
         }
         TokenClaims.Kind kind =
                 node != null ? TokenClaims.Kind.NODE : admin ? TokenClaims.Kind.ADMIN : TokenClaims.Kind.REPOSITORY;
@@ -106,22 +89,19 @@ final class TokenCommand extends StandaloneCommand {
                 .keys()
                 .mint(kind, subject, requireNonNullElse(spec, ""), expires, credentials.fingerprint());
         String userData = cloudInit ? CloudInitUserData.of(address(), token, credentials) : null;
-        context.console()
-                .result(
-                        json
-                                ? Json.write(new Issued(token, expires, userData))
-                                : requireNonNullElse(userData, token).stripTrailing());
-        return 0;
+        return report(
+                context,
+                new Issued(token, expires, userData),
+                requireNonNullElse(userData, token).stripTrailing());
     }
 
     private ServerAddress address() {
-        return server != null
-                ? ServerAddress.parse(server)
-                : new ServerAddress(
-                        LocalAddresses.sourceAddressFor(ELSEWHERE)
-                                .orElseThrow(
-                                        () -> new InvalidValueException(
-                                                "This host has no default route. Say with --server where the machine finds it.")),
-                        ServerAddress.DEFAULT_PORT);
+        if (server != null) {
+            return ServerAddress.parse(server);
+        }
+        String host = LocalAddresses.sourceAddressFor(ELSEWHERE)
+                .orElseThrow(
+                        () -> new InvalidValueException("This host has no default route. Give its URL with --server."));
+        return new ServerAddress(host, ServerAddress.DEFAULT_PORT);
     }
 }

@@ -2,7 +2,6 @@ package dev.reeve.cli;
 
 import dev.reeve.api.TerminalInput;
 import dev.reeve.api.request.RequestHandler;
-import dev.reeve.api.request.StatusRequest;
 import dev.reeve.base.error.InvalidValueException;
 import dev.reeve.cli.top.TopView;
 import java.io.IOException;
@@ -14,7 +13,7 @@ import picocli.CommandLine.Option;
         name = "top",
         description = {
             "Watch services and their logs in the terminal, and start or stop them.",
-            "Outside any project's directory, shows those of all projects."
+            "Outside a project's directory, shows all projects."
         },
         footer = """
 
@@ -29,7 +28,6 @@ final class TopCommand extends MonitoringCommand {
 
     @Option(
             names = {"-a", "--all"},
-            order = 1,
             description = "Show every project.")
     boolean all;
 
@@ -40,16 +38,11 @@ final class TopCommand extends MonitoringCommand {
             throw new InvalidValueException("`reeve top` needs a terminal. For a script, use `reeve status --json`.");
         }
         RequestHandler handler = handler(context);
-        String name = all
-                ? null
-                : new ProjectFinder(context, project)
-                        .find(handler.handle(new StatusRequest.ListProjects()))
-                        .orElse(null);
-        new TopView(
-                        handler,
-                        name,
-                        fleet.namesFleet(context),
-                        context.console().outStyle().coloured())
+        ProjectFinder finder =
+                new ProjectFinder(new CommandEnvironment(context.caller(), context.console(), handler), project);
+        String name = all ? null : finder.find().orElse(null);
+        boolean coloured = context.console().outStyle().coloured();
+        new TopView(handler, name, fleet.namesFleet(context), coloured)
                 .run(keyboard, context.caller().out());
         return 0;
     }

@@ -19,25 +19,25 @@ import picocli.CommandLine.Option;
         name = "ui",
         description = {
             "Open the dashboard in a browser.",
-            "It is served on loopback until you press Ctrl-C, and a link logs in once."
+            "Serves it on loopback until you press Ctrl-C. Each login link works once."
         },
         footer = """
 
                 Examples:
                   reeve ui
                   reeve ui --port 8044 --no-open     For use through `ssh -L 8044:127.0.0.1:8044`
-                  reeve ui --context home            A fleet's""")
+                  reeve ui --context home            A fleet's dashboard""")
 final class UiCommand extends MonitoringCommand {
     private static final int MAX_PORT = 65535;
     private static final Duration BACKGROUND_PAUSE = Duration.ofSeconds(1);
 
-    @Option(names = "--port", order = 1, paramLabel = "PORT", description = "Listen here, not on any free port.")
+    @Option(names = "--port", paramLabel = "PORT", description = "The port to listen on. Default: any free port.")
     int port;
 
-    @Option(names = "--no-open", order = 2, description = "Only print the link.")
+    @Option(names = "--no-open", description = "Only print the link.")
     boolean noOpen;
 
-    @Option(names = "--json", order = 3, description = "Print each link as JSON, and open none.")
+    @Option(names = "--json", description = "Print each link as JSON, and do not open a browser.")
     boolean json;
 
     private record Link(String url, String address, String code) {}

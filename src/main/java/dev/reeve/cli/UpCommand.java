@@ -18,6 +18,7 @@ import dev.reeve.manifest.loading.Manifest;
 import dev.reeve.manifest.sources.ManifestFinder;
 import dev.reeve.manifest.spec.PullPolicy;
 import java.io.IOException;
+import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
@@ -33,7 +34,7 @@ import picocli.CommandLine.Parameters;
         name = "up",
         description = {
             "Start the project, or apply what changed in its manifest.",
-            "Returns when every service is ready. Starts the agent if need be."
+            "Returns when every service is ready. Starts the agent if necessary."
         },
         footer = """
 
@@ -46,47 +47,39 @@ final class UpCommand extends ChangeCommand {
     @Mixin
     RuntimeOption runtime = new RuntimeOption();
 
-    @Parameters(paramLabel = "SERVICE", description = "Only these, and what they depend on.")
+    @Parameters(paramLabel = "SERVICE", description = "Only these services and their dependencies.")
     List<String> services = new ArrayList<>();
 
-    @Option(names = "--dry-run", order = 1, description = "Show the plan, and change nothing.")
+    @Option(names = "--dry-run", description = "Show the plan, and change nothing.")
     boolean dryRun;
 
     @Option(
             names = "--attach",
-            order = 2,
-            description = "Stay and show the logs. Ctrl-C stops the services that no others need.")
+            description = "Show the logs until Ctrl-C, which stops the services that no others need.")
     boolean attach;
 
-    @Option(names = "--no-wait", order = 3, description = "Return once the change is stored.")
+    @Option(names = "--no-wait", description = "Do not wait for the change to finish.")
     boolean noWait;
 
-    @Option(
-            names = "--take-over",
-            order = 4,
-            description = "Go ahead when the project or its data belongs to another manifest.")
+    @Option(names = "--take-over", description = "Proceed even if the project or its data belongs to another manifest.")
     boolean takeOver;
 
-    @Option(
-            names = "--remove-orphans",
-            order = 4,
-            description = "Also remove services that came from files that are not read now.")
+    @Option(names = "--remove-orphans", description = "Also remove services that came from other manifest files.")
     boolean removeOrphans;
 
     @Option(
             names = "--pull",
-            order = 5,
             arity = "0..1",
             paramLabel = "POLICY",
             preprocessor = PullPolicyDefault.class,
-            description = "Ask the registries for newer images. Or: missing, never.")
+            description = "When to pull images: always (if no policy is given), missing or never.")
     @Nullable
     String pull;
 
-    @Option(names = "--build", order = 6, description = "Build images again, even those that are there.")
+    @Option(names = "--build", description = "Rebuild images, even if they exist.")
     boolean build;
 
-    /** A word after {@code --pull} that is no policy is a service. */
+    /** Treats a word after {@code --pull} as a service unless it is a policy. */
     static final class PullPolicyDefault implements CommandLine.IParameterPreprocessor {
         @Override
         public boolean preprocess(
@@ -102,13 +95,13 @@ final class UpCommand extends ChangeCommand {
         }
     }
 
-    /** What Compose's users type from habit. It is what {@code up} does anyway. */
+    /** Accepted for compatibility with Compose. It is the default. */
     @Option(
             names = {"-d", "--detach", "--wait"},
             hidden = true)
     boolean detach;
 
-    /** For `config`, which has checked the directory out. */
+    /** The commit that `config` has checked out. */
     @Option(names = "--commit", hidden = true)
     @Nullable
     String commit;
@@ -116,11 +109,11 @@ final class UpCommand extends ChangeCommand {
     @Override
     int run(CommandEnvironment context) throws IOException, InterruptedException {
         if (removeOrphans && !services.isEmpty()) {
-            throw new InvalidValueException(
-                    "--remove-orphans is for the whole project. Leave out the services' names.");
+            throw new InvalidValueException("--remove-orphans is for the whole project. Do not name services.");
         }
         if (attach && (dryRun || noWait || json || detach)) {
-            throw new InvalidValueException("--attach goes with none of --dry-run, --no-wait, --json and --detach.");
+            throw new InvalidValueException(
+                    "--attach cannot be combined with --dry-run, --no-wait, --json or --detach.");
         }
         ManifestOptions request = project.request(context.caller());
         Project loaded = atCommit(
@@ -133,23 +126,16 @@ final class UpCommand extends ChangeCommand {
                 services.isEmpty(),
                 removeOrphans || (services.isEmpty() && ManifestFinder.removesOrphans(request, context.host())),
                 takeOver,
-                new ImageOptions(
-                        pull == null ? null : PullPolicy.parse(pull),
-                        build,
-                        context.caller().environment()));
+                new ImageOptions(pull == null ? null : PullPolicy.parse(pull), build, context.variables()));
         if (dryRun) {
-            return showPlan(
-                    context,
-                    context.agent()
-                            .handle(
-                                    new ProjectRequest.Up(loaded, options, ChangeMode.DRY_RUN),
-                                    new ProgressView(context, false)));
+            ProjectRequest.Up up = new ProjectRequest.Up(loaded, options, ChangeMode.DRY_RUN);
+            return showPlan(context, context.agent().handle(up, new ProgressView(context, false)));
         }
         if (attach) {
             return new AttachedUp(context, loaded, options, services).run();
         }
         ChangeResult outcome =
-                context.agent().handle(new ProjectRequest.Up(loaded, options, mode(noWait)), new ProgressView(context));
+                context.sendWithProgress(new ProjectRequest.Up(loaded, options, ChangeMode.waiting(!noWait)));
         int code = printResult(context, outcome, outcome.summary());
         if (outcome.ok()
                 && !context.isFleet()
@@ -161,24 +147,25 @@ final class UpCommand extends ChangeCommand {
 
     private Project atCommit(Project loaded) {
         String known = commit;
-        return known == null
-                ? loaded
-                : loaded.with(loaded.services().stream()
-                        .map(spec -> spec.atCommit(
-                                known, requireNonNull(loaded.manifest().getParent())))
-                        .toList());
+        if (known == null) {
+            return loaded;
+        }
+        Path directory = requireNonNull(loaded.manifest().getParent());
+        return loaded.with(loaded.services().stream()
+                .map(spec -> spec.atCommit(known, directory))
+                .toList());
     }
 
-    /** After a change of {@code name:}, the old project would otherwise go on unnoticed. */
+    /** After a change of {@code name:}, the old project would otherwise keep running unnoticed. */
     private void warnOfOtherNames(CommandEnvironment context, Project loaded) throws IOException, InterruptedException {
-        List<String> names = ProjectFinder.namesOf(
-                context.agent().handle(new StatusRequest.ListProjects()), loaded.manifest()::equals);
+        List<String> names =
+                ProjectFinder.namesOf(context.send(new StatusRequest.ListProjects()), loaded.manifest()::equals);
         if (!names.isEmpty()
                 && !names.contains(loaded.name())
                 && project.request(context.caller()).project() == null) {
             context.console()
                     .warn("This manifest also runs as " + Values.listAbbreviated(names)
-                            + ". End that with `reeve down -p " + names.getFirst() + "`.");
+                            + ". Remove it with `reeve down -p " + names.getFirst() + "`.");
         }
     }
 
@@ -195,7 +182,7 @@ final class UpCommand extends ChangeCommand {
                 case RECREATE, STOP, REMOVE -> TextStyle.RED;
                 case KEEP -> TextStyle.DIM;
             };
-            table.add(List.of(step.service(), new TextTable.Cell(Values.name(step.action()), colour), step.reason()));
+            table.add(List.of(step.service(), new TextTable.Cell(step.action(), colour), step.reason()));
         }
         table.print(context.console());
         noteOrphans(context.console(), outcome);

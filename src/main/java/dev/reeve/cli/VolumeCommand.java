@@ -6,7 +6,6 @@ import dev.reeve.api.DataItem;
 import dev.reeve.api.VolumeCopyResult;
 import dev.reeve.api.VolumeInfo;
 import dev.reeve.api.request.CallContext;
-import dev.reeve.api.request.RequestHandler;
 import dev.reeve.api.request.VolumeRequest;
 import dev.reeve.base.error.InvalidValueException;
 import dev.reeve.base.value.Values;
@@ -21,6 +20,7 @@ import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
+import java.util.StringJoiner;
 import java.util.zip.GZIPOutputStream;
 import org.jspecify.annotations.Nullable;
 import picocli.CommandLine.Command;
@@ -31,8 +31,6 @@ import picocli.CommandLine.Parameters;
 @Command(
         name = "volume",
         description = "List, copy or remove the volumes that containers keep their data in.",
-        customSynopsis = "reeve volume COMMAND",
-        sortOptions = false,
         subcommands = {
             VolumeCommand.Listing.class, VolumeCommand.Create.class, VolumeCommand.Remove.class,
             VolumeCommand.Snapshot.class, VolumeCommand.Backup.class, VolumeCommand.Restore.class
@@ -43,40 +41,33 @@ import picocli.CommandLine.Parameters;
               reeve volume snapshot shop_data before-upgrade
               reeve volume restore shop_data --snapshot before-upgrade
               reeve volume backup shop_data data.tar.gz""")
-final class VolumeCommand {
-    private static final String LIVE = "Freeze no container. The copy is then not of one moment.";
-
-    @Mixin
-    CommonOptions common = new CommonOptions();
+final class VolumeCommand extends ParentCommand {
+    private static final String LIVE = "Do not freeze containers. The copy may then be inconsistent.";
 
     @Command(name = "ls", aliases = "list", description = "List the volumes, their snapshots, and who uses them.")
-    static final class Listing extends ReportingCommand {
-        @Mixin
-        FleetOptions fleet = new FleetOptions();
-
-        @Override
-        Needs needs() {
-            return Needs.RUNNING_AGENT;
-        }
-
+    @Requires(Requirement.RUNNING_AGENT)
+    static final class Listing extends AgentOrFleetCommand {
         @Override
         int run(CommandEnvironment context) throws IOException, InterruptedException {
             return list(
                     context,
                     "volumes",
-                    context.agent().handle(new VolumeRequest.ListVolumes()),
+                    context.send(new VolumeRequest.ListVolumes()),
                     context.withNodeColumn(List.of("VOLUME", "CREATED", "USED BY", "SNAPSHOTS"), "NODE"),
                     volume -> context.withNodeColumn(
                             List.of(
                                     volume.name(),
-                                    volume.created().equals(Instant.EPOCH) ? "-" : minute(context, volume.created()),
-                                    some(volume.usedBy()),
-                                    some(volume.snapshots())),
+                                    volume.created().equals(Instant.EPOCH)
+                                            ? "-"
+                                            : formatTime(context, volume.created()),
+                                    formatNames(volume.usedBy()),
+                                    formatNames(volume.snapshots())),
                             requireNonNullElse(volume.node(), "-")));
         }
     }
 
-    @Command(name = "create", description = "Make a volume for manifests to declare as external.")
+    @Command(name = "create", description = "Create a volume that manifests can declare as external.")
+    @Requires(Requirement.CURRENT_AGENT)
     static final class Create extends ReportingCommand {
         @Mixin
         FleetOptions.WithNode fleet = new FleetOptions.WithNode();
@@ -86,91 +77,75 @@ final class VolumeCommand {
 
         @Override
         int run(CommandEnvironment context) throws IOException, InterruptedException {
-            boolean created = context.agent().handle(new VolumeRequest.CreateVolume(name, fleet.node()));
-            return report(
-                    context,
-                    Map.of("volume", name, "created", created),
-                    name + (created ? ": created" : ": exists already"));
+            boolean created = context.send(new VolumeRequest.CreateVolume(name, fleet.node));
+            String text = name + (created ? ": created" : ": already exists");
+            return report(context, Map.of("volume", name, "created", created), text);
         }
     }
 
     @Command(name = "rm", aliases = "remove", description = "Remove volumes that nothing uses, with their snapshots.")
-    static final class Remove extends ReportingCommand {
-        @Mixin
-        FleetOptions fleet = new FleetOptions();
-
+    static final class Remove extends AgentOrFleetCommand {
         @Parameters(paramLabel = "VOLUME", arity = "1..*")
         List<String> names = new ArrayList<>();
 
-        @Option(names = "--snapshot", order = 1, paramLabel = "NAME", description = "Remove only this snapshot.")
+        @Option(names = "--snapshot", paramLabel = "NAME", description = "Remove only this snapshot.")
         @Nullable
         String snapshot;
 
         @Override
         int run(CommandEnvironment context) throws IOException, InterruptedException {
-            RequestHandler agent = context.agent();
             List<String> removed = new ArrayList<>();
             List<DataItem> deleted = new ArrayList<>();
+            StringJoiner text = new StringJoiner("\n");
             try {
                 for (String name : names) {
-                    List<VolumeInfo> known = agent.handle(new VolumeRequest.ListVolumes()).stream()
-                            .filter(volume -> volume.name().equals(name))
-                            .toList();
-                    List<String> snapshots = snapshot != null
-                            ? List.of(snapshot)
-                            : known.stream()
-                                    .flatMap(volume -> volume.snapshots().stream())
-                                    .toList();
                     if (snapshot == null) {
-                        agent.handle(new VolumeRequest.RemoveVolume(name));
-                        known.forEach(volume -> deleted.addAll(DataItem.of(volume)));
-                        say(context, name + ": removed");
+                        List<VolumeInfo> known = context.send(new VolumeRequest.ListVolumes()).stream()
+                                .filter(volume -> volume.name().equals(name))
+                                .toList();
+                        context.send(new VolumeRequest.RemoveVolume(name));
+                        text.add(name + ": removed");
+                        for (VolumeInfo volume : known) {
+                            deleted.addAll(DataItem.of(volume));
+                            volume.snapshots().forEach(each -> text.add(name + ": snapshot " + each + " removed"));
+                        }
                     } else {
-                        agent.handle(new VolumeRequest.RemoveSnapshot(name, snapshot));
+                        context.send(new VolumeRequest.RemoveSnapshot(name, snapshot));
                         deleted.add(new DataItem(DataItem.Kind.SNAPSHOT, name + "/" + snapshot));
+                        text.add(name + ": snapshot " + snapshot + " removed");
                     }
                     removed.add(name);
-                    snapshots.forEach(each -> say(context, name + ": snapshot " + each + " removed"));
                 }
             } finally {
-                if (json && !removed.isEmpty()) { // also those before one that is refused
-                    report(context, Map.of("removed", removed, "deleted", deleted), "");
+                if (!removed.isEmpty()) { // report the earlier removals even if one is refused
+                    report(context, Map.of("removed", removed, "deleted", deleted), text.toString());
                 }
             }
             return 0;
-        }
-
-        private void say(CommandEnvironment context, String line) {
-            if (!json) {
-                context.console().result(line);
-            }
         }
     }
 
     @Command(
             name = "snapshot",
             description = {
-                "Keep a copy of a volume beside it.",
-                "Its users are frozen briefly, so that the copy is of one moment."
+                "Take a snapshot of a volume.",
+                "Containers that use it are frozen briefly, so that the copy is consistent."
             })
-    static final class Snapshot extends ReportingCommand {
-        @Mixin
-        FleetOptions fleet = new FleetOptions();
-
+    static final class Snapshot extends AgentOrFleetCommand {
         @Parameters(index = "0", paramLabel = "VOLUME")
         String volume = "";
 
-        @Parameters(index = "1", arity = "0..1", paramLabel = "NAME", description = "The time if unsaid.")
+        @Parameters(index = "1", arity = "0..1", paramLabel = "NAME", description = "Default: the current time.")
         @Nullable
         String name;
 
-        @Option(names = "--live", order = 2, description = LIVE)
+        @Option(names = "--live", description = LIVE)
         boolean live;
 
         @Override
         int run(CommandEnvironment context) throws IOException, InterruptedException {
             VolumeCopyResult done =
-                    warned(context, context.agent().handle(new VolumeRequest.Snapshot(volume, name, live)));
+                    warnIfInconsistent(context, context.send(new VolumeRequest.Snapshot(volume, name, live)));
             return report(context, done, volume + ": snapshot " + done.snapshot() + frozen(done));
         }
     }
@@ -179,26 +154,23 @@ final class VolumeCommand {
             name = "backup",
             description = {
                 "Write a volume to a tar archive, with gzip if its name ends in gz.",
-                "Its users are frozen briefly, so that the archive is of one moment."
+                "Containers that use it are frozen briefly, so that the archive is consistent."
             })
-    static final class Backup extends ReportingCommand {
-        @Mixin
-        FleetOptions fleet = new FleetOptions();
-
+    static final class Backup extends AgentOrFleetCommand {
         @Parameters(index = "0", paramLabel = "VOLUME")
         String volume = "";
 
-        @Parameters(index = "1", arity = "0..1", paramLabel = "FILE", description = "Standard output if unsaid, or -.")
+        @Parameters(index = "1", arity = "0..1", paramLabel = "FILE", description = "Default: -, which is stdout.")
         String file = "-";
 
-        @Option(names = "--snapshot", order = 1, paramLabel = "NAME", description = "Write this snapshot of it.")
+        @Option(names = "--snapshot", paramLabel = "NAME", description = "Back up this snapshot instead.")
         @Nullable
         String snapshot;
 
-        @Option(names = "--live", order = 2, description = LIVE)
+        @Option(names = "--live", description = LIVE)
         boolean live;
 
-        @Option(names = "--force", order = 3, description = "Replace FILE even if it is not a backup of this volume.")
+        @Option(names = "--force", description = "Replace FILE even if it is not a backup of this volume.")
         boolean force;
 
         @Override
@@ -209,16 +181,17 @@ final class VolumeCommand {
                     throw new InvalidValueException(
                             "Name a file, or send standard output to one and leave out --json.");
                 }
-                warned(context, context.agent().handle(request, CallContext.writing(context.console().stream())));
+                warnIfInconsistent(
+                        context, context.agent().handle(request, CallContext.writing(context.console().stream())));
                 return 0;
             }
             if (file.matches(".*\\.(t?(zst|xz|bz2?)|zip)")) {
-                throw new InvalidValueException("A backup is a .tar or a .tar.gz. To pack it otherwise, pipe it.");
+                throw new InvalidValueException("A backup is a .tar or a .tar.gz. For other compression, use a pipe.");
             }
             BackupFile target = new BackupFile(file, volume, path -> BackupArchive.isOf(volume, path), force);
             VolumeCopyResult done = target.write(context, plain -> {
                 try (OutputStream tar = file.endsWith("gz") ? new GZIPOutputStream(plain, 64 << 10) : plain) {
-                    return warned(context, context.agent().handle(request, CallContext.writing(tar)));
+                    return warnIfInconsistent(context, context.agent().handle(request, CallContext.writing(tar)));
                 }
             });
             return report(context, done, volume + ": written to " + file + frozen(done));
@@ -228,9 +201,10 @@ final class VolumeCommand {
     @Command(
             name = "restore",
             description = {
-                "Replace a volume's data by a backup or a snapshot, while nothing runs with it.",
-                "What it held is kept as a snapshot."
+                "Replace a volume's data with a backup or a snapshot. The volume must not be in use.",
+                "The previous data is kept as a snapshot."
             })
+    @Requires(Requirement.CURRENT_AGENT)
     static final class Restore extends ReportingCommand {
         @Mixin
         FleetOptions.WithNode fleet = new FleetOptions.WithNode();
@@ -238,15 +212,11 @@ final class VolumeCommand {
         @Parameters(index = "0", paramLabel = "VOLUME")
         String volume = "";
 
-        @Parameters(
-                index = "1",
-                arity = "0..1",
-                paramLabel = "FILE",
-                description = "A tar archive; - for standard input.")
+        @Parameters(index = "1", arity = "0..1", paramLabel = "FILE", description = "A tar archive, or - for stdin.")
         @Nullable
         String file;
 
-        @Option(names = "--snapshot", order = 1, paramLabel = "NAME", description = "Take this snapshot of it.")
+        @Option(names = "--snapshot", paramLabel = "NAME", description = "Restore this snapshot.")
         @Nullable
         String snapshot;
 
@@ -255,10 +225,10 @@ final class VolumeCommand {
             if (file != null && snapshot != null) {
                 throw new InvalidValueException("Give a file or --snapshot, not both.");
             }
-            VolumeRequest.Restore request = new VolumeRequest.Restore(volume, snapshot, fleet.node());
+            VolumeRequest.Restore request = new VolumeRequest.Restore(volume, snapshot, fleet.node);
             VolumeCopyResult done;
             if (snapshot != null) {
-                done = context.agent().handle(request);
+                done = context.send(request);
             } else {
                 Optional<Path> path = context.inputFile(requireNonNullElse(file, "-"));
                 if (path.filter(Files::isDirectory).isPresent()) {
@@ -271,13 +241,10 @@ final class VolumeCommand {
                     done = context.agent().handle(request, CallContext.reading(archive));
                 }
             }
-            return report(
-                    context,
-                    done,
-                    volume + ": restored"
-                            + (done.snapshot() == null
-                                    ? ", as a new volume"
-                                    : "; what it held is the snapshot " + done.snapshot()));
+            String detail = done.snapshot() == null
+                    ? ", as a new volume"
+                    : "; its previous data is in the snapshot " + done.snapshot();
+            return report(context, done, volume + ": restored" + detail);
         }
     }
 
@@ -285,7 +252,7 @@ final class VolumeCommand {
         return done.frozenMs() == 0 ? "" : "; its users were frozen for " + done.frozenMs() + " ms";
     }
 
-    private static VolumeCopyResult warned(CommandEnvironment context, VolumeCopyResult done) {
+    private static VolumeCopyResult warnIfInconsistent(CommandEnvironment context, VolumeCopyResult done) {
         if (!done.running().isEmpty()) {
             context.console()
                     .warn(Values.listAbbreviated(done.running()) + " could write to " + done.volume()

@@ -93,7 +93,7 @@ class DataOwnersTest extends EndToEnd {
         ProcessId old = box.process("old");
         box.launcher = current;
 
-        assertThat(box.up("web: {command: sleep 600}").err()).contains("old: left as it is", "not on record");
+        assertThat(box.up("web: {command: sleep 600}").err()).contains("old: not removed", "not on record");
         assertThat(box.process("old")).isEqualTo(old);
 
         assertThat(in("toy/app", "down -v").exits(1).err()).contains("no owner on record");
@@ -140,8 +140,8 @@ class DataOwnersTest extends EndToEnd {
         assertThat(box.up("web: {command: sleep 600}").err())
                 .contains(
                         "old: no longer",
-                        "db: left as it is, since extra depends on it",
-                        "extra: left as it is",
+                        "db: not removed, because extra depends on it",
+                        "extra: not removed",
                         "more.yaml",
                         "--remove-orphans");
         assertThat(box.reeve("up --dry-run --json").json().get("orphans").findValuesAsString("service"))

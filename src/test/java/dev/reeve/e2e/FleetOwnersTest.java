@@ -32,7 +32,7 @@ class FleetOwnersTest extends EndToEnd {
 
             TestProcess again = box.reeve("up -f copy/reeve.yaml");
             assertThat(again.out()).contains("nothing changed");
-            assertThat(again.err()).contains("extra: left as it is");
+            assertThat(again.err()).contains("extra: not removed");
             box.reeve("status --file prod/reeve.yaml");
             box.shell("mv copy gone");
             assertThat(box.startReeve("up -f toy/reeve.yaml").exits(1).err())

@@ -371,7 +371,7 @@ class FleetTest extends EndToEnd {
         assertThat(node.reeve("volume ls").out()).contains("shop_data");
         assertThat(TestFiles.list(node.home().resolve("state/fleet"))).isEmpty();
         eventually(() -> assertThat(TestImages.hostState(node)).doesNotContain("10.64.", "overlay"));
-        assertThat(node.reeve("agent leave").out()).contains("in no fleet");
+        assertThat(node.reeve("agent leave").out()).contains("not in a fleet");
 
         node.reeve("agent join 10.9.0.11 --name n1 --token "
                 + server.reeve("node token --node n1").out().strip());

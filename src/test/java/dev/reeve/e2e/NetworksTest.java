@@ -184,7 +184,8 @@ class NetworksTest extends EndToEnd {
                         + "name: blog\nservices: {site: {<<: *web, networks: [default, edge]}, db: *web}\nnetworks: {edge: {external: true}}");
         assertThat(box.startReeve("up").exits(1).err()).contains("reeve network create edge");
 
-        box.reeve("network create edge");
+        assertThat(box.reeve("network create edge").out()).isEqualTo("edge: created\n");
+        assertThat(box.reeve("network create edge").out()).isEqualTo("edge: already exists\n");
         box.reeve("up");
         box.reeve("up -f blog.yaml");
 

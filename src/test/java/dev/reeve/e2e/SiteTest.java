@@ -164,7 +164,7 @@ class SiteTest extends EndToEnd {
             TestBox.eventually(() -> box.reeve("-H hub exec -p app web rm hung-up"));
             assertThat(box.shell("cd prod/app; \"$0\" -H hub up && \"$0\" -H hub down")
                             .err())
-                    .contains("extra: left as it is");
+                    .contains("extra: not removed");
 
             assertThat(box.shell("cd toy/app; ! \"$0\" -H hub down -v").err())
                     .contains("belongs to", "prod/app/reeve.yaml");

@@ -140,7 +140,7 @@ class SystemdTest extends EndToEnd {
         box.inMountNamespace("mount -t tmpfs none /run");
         box.environment.remove("REEVE_SYSTEMD");
 
-        assertThat(box.startReeve("agent install").exits(1).err()).contains("systemd does not run", "@reboot");
+        assertThat(box.startReeve("agent install").exits(1).err()).contains("systemd is not running", "@reboot");
         assertThat(box.up("web: {command: sleep 600}").err()).doesNotContain("agent install");
     }
 }

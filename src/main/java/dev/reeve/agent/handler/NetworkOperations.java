@@ -10,10 +10,7 @@ public record NetworkOperations(Networks networks) {
     Reply answer(NetworkRequest<?> request) throws IOException, InterruptedException {
         return switch (request) {
             case NetworkRequest.ListNetworks list -> list.reply(networks.list());
-            case NetworkRequest.CreateNetwork create -> {
-                networks.create(create.spec());
-                yield create.reply(true);
-            }
+            case NetworkRequest.CreateNetwork create -> create.reply(networks.create(create.spec()));
             case NetworkRequest.RemoveNetwork remove -> {
                 networks.remove(remove.name());
                 yield remove.reply(true);

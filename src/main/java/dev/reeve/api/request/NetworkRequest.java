@@ -9,6 +9,7 @@ public sealed interface NetworkRequest<R> extends Request<R> {
     @Operation(right = Right.READ)
     record ListNetworks() implements NetworkRequest<List<NetworkInfo>> {}
 
+    /** The result is false if the network already existed. */
     @Operation(right = Right.ADMINISTER)
     record CreateNetwork(NetworkSpec spec) implements NetworkRequest<Boolean> {}
 

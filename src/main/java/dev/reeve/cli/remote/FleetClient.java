@@ -65,7 +65,7 @@ public final class FleetClient implements RequestHandler {
         return request.mayRepeat() ? Optional.of(request) : Optional.empty();
     }
 
-    /** {@code again} returns the request to send after a lost connection, if any. Notes that nobody listens for become warnings. */
+    /** {@code again} gives the request to send after a lost connection. Without a listener, notes become warnings. */
     <R> R send(Request<R> first, CallContext context, Supplier<Optional<Request<R>>> again)
             throws IOException, InterruptedException {
         CallContext call =
@@ -79,13 +79,15 @@ public final class FleetClient implements RequestHandler {
                 return ClientCall.call(pipe, request, "", call, trusted);
             } catch (ConnectionLostException cut) {
                 String what = "Lost the server " + server() + ": " + cut.getMessage() + ".";
-                boolean news = deadline == 0 || CurrentProcess.monotonicMillis() - began > STABLE_CALL.toMillis();
-                deadline = news ? CurrentProcess.monotonicMillis() + FAILOVER_TIMEOUT.toMillis() : deadline;
+                boolean isNewOutage =
+                        deadline == 0 || CurrentProcess.monotonicMillis() - began > STABLE_CALL.toMillis();
+                deadline = isNewOutage ? CurrentProcess.monotonicMillis() + FAILOVER_TIMEOUT.toMillis() : deadline;
                 Optional<Request<R>> next = again.get();
                 if (next.isEmpty() || CurrentProcess.monotonicMillis() > deadline) {
-                    throw new RefusedException(ErrorCode.CONNECTION_LOST, what + " It may have done this before that.");
+                    throw new RefusedException(
+                            ErrorCode.CONNECTION_LOST, what + " The request may already have been carried out.");
                 }
-                if (news) {
+                if (isNewOutage) {
                     warnings.accept(what + " Trying again.");
                 }
                 request = next.get();

@@ -39,11 +39,11 @@ public record FleetProjectBuilder(TagResolver tags, Consumer<String> warnings) {
         UpOptions options = up.options();
         if (options.images().build()) {
             throw new InvalidValueException(
-                    "Nodes build nothing. Build the image, push it to a registry, and use --pull.");
+                    "Nodes do not build images. Build the image, push it to a registry, and use --pull.");
         }
         if (!project.routing().equals(RoutingSpec.NONE)) {
             throw new InvalidValueException(
-                    "Gateways and routes belong to one router, so a fleet takes none. Run `reeve up` there.");
+                    "Gateways and routes belong to one router, so a fleet cannot run them. Run `reeve up` on the router.");
         }
         List<ServiceSpec> portable =
                 project.services().stream().map(FleetSpecs::portable).toList();
@@ -52,9 +52,8 @@ public record FleetProjectBuilder(TagResolver tags, Consumer<String> warnings) {
 
         Map<String, String> digests = new HashMap<>();
         for (String resolution : fleet.handle(new StatusRequest.Resolutions(project.name()))) {
-            digests.put(
-                    resolution.substring(0, resolution.indexOf('@')),
-                    resolution.substring(resolution.indexOf('@') + 1));
+            int at = resolution.indexOf('@');
+            digests.put(resolution.substring(0, at), resolution.substring(at + 1));
         }
         Set<String> fresh = new HashSet<>();
         List<ServiceSpec> specs = new ArrayList<>();
@@ -80,7 +79,7 @@ public record FleetProjectBuilder(TagResolver tags, Consumer<String> warnings) {
 
     private void warnOfDifferences(ServiceSpec spec) {
         if (!spec.policy().autostart()) {
-            warnings.accept(spec.name() + ": autostart is ignored: a node brings back all that the fleet wants of it.");
+            warnings.accept(spec.name() + ": autostart is ignored: a node always starts its assigned services.");
         }
         if (spec.usesImage() && spec.requireContainer().image().build() != null) {
             warnings.accept(spec.name() + ": build is ignored: nodes pull "
@@ -93,13 +92,13 @@ public record FleetProjectBuilder(TagResolver tags, Consumer<String> warnings) {
      * just looked up.
      */
     private String digestOf(
-            ImageSource image, @Nullable PullPolicy wished, Map<String, String> known, Set<String> fresh)
+            ImageSource image, @Nullable PullPolicy override, Map<String, String> known, Set<String> fresh)
             throws InterruptedException {
         String name = image.reference().toString();
         if (image.reference().digest() != null || image.pull().mode() == PullPolicy.Mode.NEVER) {
             return "";
         }
-        PullPolicy.Mode mode = requireNonNullElse(wished, image.pull()).mode();
+        PullPolicy.Mode mode = requireNonNullElse(override, image.pull()).mode();
         boolean asks = mode != PullPolicy.Mode.NEVER && (mode != PullPolicy.Mode.MISSING || !known.containsKey(name));
         if (asks && fresh.add(name)) {
             try {

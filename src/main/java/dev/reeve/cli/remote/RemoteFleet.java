@@ -26,7 +26,7 @@ import java.util.List;
 import java.util.Optional;
 import java.util.concurrent.atomic.AtomicReference;
 
-/** A fleet in an agent's place, so that the same commands serve both. It resumes waits and streams on another server. */
+/** Lets the agent's commands work on a fleet. Resumes interrupted waits and streams on another server. */
 public record RemoteFleet(FleetClient client, FleetProjectBuilder builder) implements RequestHandler {
     @Override
     public Reply answer(Request<?> request, CallContext call) throws IOException, InterruptedException {

@@ -10,6 +10,7 @@ import org.jspecify.annotations.Nullable;
 /** Handles key presses, and the prompt line at the bottom of the screen. */
 final class KeyHandler {
     private static final String HELP = "s start  x stop  r restart  / filter  o order  q quit";
+    private static final String ESCAPE = "\033";
     private static final String CTRL_C = "\003";
     private static final int PAGE = 10;
 
@@ -66,23 +67,19 @@ final class KeyHandler {
             case "G", "\033[F", "\033[4~" -> model.move(model.rows().size());
             case "o" -> model.nextOrder();
             case "/" -> filtering = true;
-            case KeyDecoder.ESCAPE -> model.filter("");
+            case ESCAPE -> model.filter("");
             case "s" -> actionOnSelected(ServiceAction.Verb.START).ifPresent(this::submit);
-            case "x" ->
-                actionOnSelected(ServiceAction.Verb.STOP)
-                        .ifPresent(action -> ask(action, "Stop " + action.service() + "?"));
-            case "r" ->
-                actionOnSelected(ServiceAction.Verb.RESTART)
-                        .ifPresent(action -> ask(action, "Restart " + action.service() + "?"));
+            case "x" -> confirm(ServiceAction.Verb.STOP, "Stop");
+            case "r" -> confirm(ServiceAction.Verb.RESTART, "Restart");
             default -> {}
         }
     }
 
     private void type(String key) {
         String text = model.filter();
-        filtering = !key.equals("\r") && !key.equals(KeyDecoder.ESCAPE);
+        filtering = !key.equals("\r") && !key.equals(ESCAPE);
         switch (key) {
-            case KeyDecoder.ESCAPE -> model.filter("");
+            case ESCAPE -> model.filter("");
             case "\177", "\b" -> model.filter(text.substring(0, Math.max(0, text.length() - 1)));
             default -> model.filter(Character.isISOControl(key.charAt(0)) ? text : text + key);
         }
@@ -90,6 +87,10 @@ final class KeyHandler {
 
     private Optional<ServiceAction> actionOnSelected(ServiceAction.Verb verb) {
         return model.selected().map(service -> new ServiceAction(verb, service.project(), service.name()));
+    }
+
+    private void confirm(ServiceAction.Verb verb, String label) {
+        actionOnSelected(verb).ifPresent(action -> ask(action, label + " " + action.service() + "?"));
     }
 
     private void ask(ServiceAction action, String question) {

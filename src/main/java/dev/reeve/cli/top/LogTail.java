@@ -80,7 +80,7 @@ final class LogTail {
         StreamSink<LogRecord> sink = line -> {
             long age = Duration.between(line.time(), Instant.now()).toMillis();
             if (age - leastAge.accumulateAndGet(age, Math::min) > MAX_LAG.toMillis()) {
-                throw new IOException("it is written faster than it is read, so begin at its end again");
+                throw new IOException("the log grows faster than it is read, so skip to its end");
             }
             synchronized (into) {
                 if (first.getAndSet(false)) {

@@ -23,6 +23,7 @@ import java.util.ArrayList;
 import java.util.List;
 import java.util.concurrent.ArrayBlockingQueue;
 import java.util.concurrent.BlockingQueue;
+import java.util.regex.Pattern;
 import org.jspecify.annotations.Nullable;
 
 /** Runs the view. One thread owns the {@link TopModel} and draws it; the others send it changes. */
@@ -30,6 +31,10 @@ public final class TopView {
     private static final Duration POLL_PAUSE = Duration.ofSeconds(1);
     private static final Duration FRAME_PAUSE = Duration.ofMillis(30);
     private static final int MAX_CHANGES = 256;
+    private static final int KEY_BUFFER_BYTES = 256;
+
+    /** An escape sequence or a single character. */
+    private static final Pattern KEY = Pattern.compile("\\e(\\[[0-9;]*.|O.)?|.", Pattern.DOTALL);
 
     /** Switches to the alternate screen, hides the cursor and disables wrapping. */
     private static final String ENTER = "\033[?1049h\033[?25l\033[?7l";
@@ -92,8 +97,19 @@ public final class TopView {
         }
     }
 
+    /** An escape sequence arrives in one write, which distinguishes it from the Escape key. */
     private void read(InputStream input) {
-        KeyDecoder.read(input, key -> post(() -> keys.press(key)));
+        byte[] buffer = new byte[KEY_BUFFER_BYTES];
+        try {
+            for (int length = input.read(buffer); length >= 0; length = input.read(buffer)) {
+                KEY.matcher(new String(buffer, 0, length, UTF_8))
+                        .results()
+                        .map(key -> key.group().replace("\033O", "\033["))
+                        .forEach(key -> post(() -> keys.press(key)));
+            }
+        } catch (IOException hungUp) {
+            // Treated as the end of the input.
+        }
         post(keys::quit);
     }
 

@@ -47,12 +47,9 @@ public record AgentEnvironment(ReeveHome home) {
         String path = previous.getOrDefault(PATH, SYSTEM_DIRECTORIES + ":" + caller.getOrDefault(PATH, ""));
         Map<String, String> variables = of(UnitTemplates.areAllowedBy(caller), path);
         if (!previous.isEmpty()) {
+            previous.keySet().retainAll(SETTINGS);
             variables.keySet().removeAll(SETTINGS);
-            previous.forEach((name, value) -> {
-                if (SETTINGS.contains(name)) {
-                    variables.put(name, value);
-                }
-            });
+            variables.putAll(previous);
         }
         return variables;
     }

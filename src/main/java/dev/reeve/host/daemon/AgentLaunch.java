@@ -1,7 +1,5 @@
 package dev.reeve.host.daemon;
 
-import dev.reeve.base.error.ErrorCode;
-import dev.reeve.base.error.RefusedException;
 import dev.reeve.base.linux.CurrentProcess;
 import dev.reeve.base.linux.Directories;
 import dev.reeve.base.linux.Errno;
@@ -9,7 +7,6 @@ import dev.reeve.base.linux.FileLocks;
 import java.io.IOException;
 import java.nio.file.Path;
 import java.time.Duration;
-import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 import java.util.OptionalInt;
@@ -47,12 +44,11 @@ public record AgentLaunch(ReeveHome home, BuildDirectory build, Map<String, Stri
     private Optional<StartingKeeper> throughLauncher(Keeper keeper) throws IOException, InterruptedException {
         long deadline = CurrentProcess.monotonicMillis() + LAUNCHER_SEARCH_TIMEOUT.toMillis();
         Optional<StartingKeeper> connection = attempt(keeper.files().keeperSocket(), keeper);
-        List<Path> instances = connection.isPresent()
-                ? List.of()
-                : Directories.list(home.state().resolve("instances"));
-        for (Path instance : instances) {
-            if (connection.isEmpty() && CurrentProcess.monotonicMillis() < deadline) {
-                connection = attempt(instance.resolve("launcher"), keeper);
+        if (connection.isEmpty()) {
+            for (Path instance : Directories.list(home.state().resolve("instances"))) {
+                if (connection.isEmpty() && CurrentProcess.monotonicMillis() < deadline) {
+                    connection = attempt(instance.resolve("launcher"), keeper);
+                }
             }
         }
         return connection;
@@ -70,13 +66,12 @@ public record AgentLaunch(ReeveHome home, BuildDirectory build, Map<String, Stri
         String refusal = "This command runs inside a service, and an agent that it started would end with that service."
                 + " Run `reeve agent start` outside any service.";
         if (!(found instanceof DaemonStatus.Healthy agent)) {
-            throw new RefusedException(ErrorCode.DAEMON_FAILED, refusal);
+            throw DaemonFailure.of(refusal);
         }
         try {
             return new OneOffLauncher(home, build).start(keeper, agent.pid());
         } catch (IOException failure) {
-            throw new RefusedException(
-                    ErrorCode.DAEMON_FAILED,
+            throw DaemonFailure.of(
                     refusal + " The old agent keeps running, and could not start the new one: " + Errno.reason(failure)
                             + ".",
                     failure);

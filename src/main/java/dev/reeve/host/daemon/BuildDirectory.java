@@ -3,8 +3,6 @@ package dev.reeve.host.daemon;
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static java.util.Objects.requireNonNullElse;
 
-import dev.reeve.base.error.ErrorCode;
-import dev.reeve.base.error.RefusedException;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
@@ -20,7 +18,7 @@ public record BuildDirectory(Path folder) {
     public static BuildDirectory current() {
         String directory = System.getProperty("reeve.build");
         if (directory == null) {
-            throw new RefusedException(ErrorCode.DAEMON_FAILED, "Reeve must be started through its launcher, ./reeve.");
+            throw DaemonFailure.of("Reeve must be started through its launcher, ./reeve.");
         }
         return new BuildDirectory(Path.of(directory));
     }

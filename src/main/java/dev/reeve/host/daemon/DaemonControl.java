@@ -2,7 +2,6 @@ package dev.reeve.host.daemon;
 
 import static java.nio.charset.StandardCharsets.ISO_8859_1;
 
-import dev.reeve.base.error.ErrorCode;
 import dev.reeve.base.error.RefusedException;
 import dev.reeve.base.linux.CurrentProcess;
 import dev.reeve.base.linux.Errno;
@@ -26,8 +25,10 @@ import java.util.function.Predicate;
 /**
  * Starts, stops and checks a daemon from another process, through systemd if its unit is installed. A file lock
  * serialises starts and stops.
+ *
+ * @param unit empty if no systemd unit is installed
  */
-public final class DaemonControl {
+public record DaemonControl(DaemonFiles files, Path shim, HealthProbe probe, Optional<DaemonUnit> unit) {
     static final Duration START_TIMEOUT = Duration.ofMinutes(1);
     static final Duration STOP_GRACE = Duration.ofSeconds(5);
 
@@ -50,19 +51,10 @@ public final class DaemonControl {
     }
 
     /** {@code replaced} is the PID of the daemon that was stopped, if any. */
-    public record Started(DaemonStatus.Healthy daemon, boolean alreadyRunning, OptionalInt replaced) {}
-
-    private final DaemonFiles files;
-    private final Path shim;
-    private final HealthProbe probe;
-    private final Optional<DaemonUnit> unit;
-
-    /** {@code unit} is empty if no systemd unit is installed. */
-    public DaemonControl(DaemonFiles files, Path shim, HealthProbe probe, Optional<DaemonUnit> unit) {
-        this.unit = unit;
-        this.files = files;
-        this.shim = shim;
-        this.probe = probe;
+    public record Started(DaemonStatus.Healthy daemon, boolean alreadyRunning, OptionalInt replaced) {
+        public String state() {
+            return alreadyRunning ? "already running" : "started";
+        }
     }
 
     public DaemonStatus status() throws IOException, InterruptedException {
@@ -133,14 +125,10 @@ public final class DaemonControl {
             return switch (firstStatus()) {
                 case DaemonStatus.Healthy healthy -> new Started(healthy, false, replaced);
                 case DaemonStatus.Unhealthy unhealthy ->
-                    throw new RefusedException(
-                            ErrorCode.DAEMON_FAILED,
-                            "The " + files.name() + " started but is not healthy: " + unhealthy.reason() + ". See "
-                                    + log + ".");
+                    throw DaemonFailure.of("The " + files.name() + " started but is not healthy: " + unhealthy.reason()
+                            + ". See " + log + ".");
                 case DaemonStatus.NotRunning _ ->
-                    throw new RefusedException(
-                            ErrorCode.DAEMON_FAILED,
-                            "The " + files.name() + " exited just after it started. See " + log + ".");
+                    throw DaemonFailure.of("The " + files.name() + " exited just after it started. See " + log + ".");
             };
         }
     }
@@ -160,7 +148,7 @@ public final class DaemonControl {
     private OptionalInt launch(List<String> command, Map<String, String> environment)
             throws IOException, InterruptedException {
         OptionalInt replaced = terminate();
-        DaemonLauncher.launch(files, shim, command, environment, START_TIMEOUT);
+        DaemonLauncher.launch(files, shim, command, environment);
         return replaced;
     }
 
@@ -245,8 +233,7 @@ public final class DaemonControl {
             throws IOException, InterruptedException {
         OptionalInt holder = FileLocks.holder(lock);
         if (holder.isPresent() && holder.getAsInt() <= 0) {
-            throw new RefusedException(
-                    ErrorCode.DAEMON_FAILED,
+            throw DaemonFailure.of(
                     "The " + name + " that holds " + lock + " runs in another PID namespace. Stop it from there.");
         }
         Optional<ProcessId> process = holder.stream().boxed().findFirst().flatMap(ProcessId::of);
@@ -254,10 +241,8 @@ public final class DaemonControl {
         if (process.isPresent() && FileLocks.holder(lock).equals(holder)) {
             if (!signalAndAwait(process.get(), Signal.TERM, grace)
                     && !signalAndAwait(process.get(), Signal.KILL, KILL_TIMEOUT)) {
-                throw new RefusedException(
-                        ErrorCode.DAEMON_FAILED,
-                        "The " + name + " (PID " + process.get().pid()
-                                + ") outlived SIGKILL. It may be waiting for a disk.");
+                throw DaemonFailure.of("The " + name + " (PID " + process.get().pid()
+                        + ") survived SIGKILL. It may be waiting for a disk.");
             }
         }
         return holder;
@@ -280,8 +265,7 @@ public final class DaemonControl {
         while (channel.tryLock() == null) {
             if (CurrentProcess.monotonicMillis() >= deadline) {
                 channel.close();
-                throw new RefusedException(
-                        ErrorCode.DAEMON_FAILED,
+                throw DaemonFailure.of(
                         "Another command (PID " + FileLocks.holder(file).orElse(0)
                                 + ") is still starting or stopping the " + files.name() + ".");
             }

@@ -2,8 +2,6 @@ package dev.reeve.host.daemon;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
 
-import dev.reeve.base.error.ErrorCode;
-import dev.reeve.base.error.RefusedException;
 import dev.reeve.base.linux.HostProgram;
 import dev.reeve.base.linux.ProcessId;
 import dev.reeve.base.value.Durations;
@@ -12,7 +10,6 @@ import java.io.IOException;
 import java.io.InputStream;
 import java.nio.file.Files;
 import java.nio.file.Path;
-import java.time.Duration;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
@@ -26,46 +23,39 @@ final class DaemonLauncher {
     private DaemonLauncher() {}
 
     /** Returns when the daemon is ready. Otherwise throws, and leaves no daemon behind. */
-    static void launch(
-            DaemonFiles files, Path shim, List<String> command, Map<String, String> environment, Duration timeout)
+    static void launch(DaemonFiles files, Path shim, List<String> command, Map<String, String> environment)
             throws IOException, InterruptedException {
         long logStart = Files.exists(files.log()) ? Files.size(files.log()) : 0;
-        List<String> arguments = new ArrayList<>(
-                List.of(shim.toString(), "daemon", files.log().toString(), Long.toString(timeout.toMillis())));
+        String timeout = Long.toString(DaemonControl.START_TIMEOUT.toMillis());
+        List<String> arguments =
+                new ArrayList<>(List.of(shim.toString(), "daemon", files.log().toString(), timeout));
         arguments.addAll(command);
         Process parent = HostProgram.start(arguments, environment);
         parent.getOutputStream().close();
-        List<String> lines = new String(parent.getInputStream().readAllBytes(), UTF_8)
-                .lines()
-                .toList();
-        String failure = "The " + files.name() + " did not start: ";
+        List<String> lines = parent.inputReader(UTF_8).readAllLines();
+        String outcome;
         if (lines.isEmpty()) {
-            throw new RefusedException(
-                    ErrorCode.DAEMON_FAILED,
-                    failure
-                            + new String(parent.getErrorStream().readAllBytes(), UTF_8)
-                                    .strip()
-                                    .replaceFirst("^error: ", ""));
-        }
-        if (lines.size() > 1) {
-            if (lines.get(1).equals(DaemonProcess.READY)) {
-                return;
-            }
-            throw new RefusedException(ErrorCode.DAEMON_FAILED, failure + lines.get(1));
-        }
-        if (parent.waitFor() == TIMED_OUT) {
+            outcome = parent.errorReader(UTF_8).readAllAsString().strip().replaceFirst("^error: ", "");
+        } else if (lines.size() > 1) {
+            outcome = lines.get(1);
+        } else if (parent.waitFor() == TIMED_OUT) {
             // The pipe was still open a moment ago, and only the daemon holds it, so the PID is still the daemon's.
             Optional<ProcessId> daemon =
                     ProcessId.of(Integer.parseInt(lines.getFirst().substring("pid ".length())));
             if (daemon.isPresent()) {
                 daemon.get().signal(Signal.KILL.number());
             }
-            throw new RefusedException(
-                    ErrorCode.DAEMON_FAILED,
-                    failure + "it was not ready within " + Durations.format(timeout) + "."
-                            + excerpt(files.log(), logStart));
+            outcome = timedOut(files.log(), logStart);
+        } else {
+            outcome = "it exited." + excerpt(files.log(), logStart);
         }
-        throw new RefusedException(ErrorCode.DAEMON_FAILED, failure + "it exited." + excerpt(files.log(), logStart));
+        if (!outcome.equals(DaemonProcess.READY)) {
+            throw DaemonFailure.of("The " + files.name() + " did not start: " + outcome);
+        }
+    }
+
+    static String timedOut(Path log, long start) throws IOException {
+        return "it was not ready within " + Durations.format(DaemonControl.START_TIMEOUT) + "." + excerpt(log, start);
     }
 
     static String excerpt(Path log, long start) throws IOException {

@@ -4,7 +4,6 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 import static java.util.Objects.requireNonNull;
 
 import dev.reeve.base.concurrent.BackgroundTasks;
-import dev.reeve.base.error.ErrorCode;
 import dev.reeve.base.error.RefusedException;
 import dev.reeve.base.linux.CurrentProcess;
 import dev.reeve.base.linux.Descriptor;
@@ -23,7 +22,6 @@ import java.nio.file.Path;
 import java.nio.file.StandardCopyOption;
 import java.nio.file.StandardOpenOption;
 import java.nio.file.attribute.BasicFileAttributes;
-import java.util.Optional;
 import java.util.function.Consumer;
 import org.slf4j.LoggerFactory;
 
@@ -51,10 +49,8 @@ public final class DaemonProcess implements Closeable {
         FileChannel lock = FileChannel.open(files.lock(), StandardOpenOption.CREATE, StandardOpenOption.WRITE);
         if (lock.tryLock() == null) {
             lock.close();
-            throw new RefusedException(
-                    ErrorCode.DAEMON_FAILED,
-                    "The " + files.name() + " is already running (PID "
-                            + FileLocks.holder(files.lock()).orElse(0) + ").");
+            throw DaemonFailure.of("The " + files.name() + " is already running (PID "
+                    + FileLocks.holder(files.lock()).orElse(0) + ").");
         }
         Files.deleteIfExists(files.pid());
         return new DaemonProcess(files, lock);
@@ -66,7 +62,6 @@ public final class DaemonProcess implements Closeable {
             Directories.replaceUnsynced(files.pid(), ProcessHandle.current().pid() + "\n");
         } catch (IOException failure) {
             // A full disk must not prevent supervision.
-
             String state = files.leaveEmptyPidFile() ? "empty" : "missing";
             LoggerFactory.getLogger(DaemonProcess.class).warn("the PID file is {}: {}", state, Errno.explain(failure));
         }
@@ -100,10 +95,10 @@ public final class DaemonProcess implements Closeable {
             String reason =
                     failure instanceof IOException io ? Errno.explain(io) + "." : requireNonNull(failure.getMessage());
             if (detached) {
-                notifyParent(Optional.of(reason));
+                notifyParent(reason);
             }
             SystemdNotifier.failed(reason);
-            throw new RefusedException(ErrorCode.DAEMON_FAILED, "The " + name + " did not start: " + reason, failure);
+            throw DaemonFailure.of("The " + name + " did not start: " + reason, failure);
         }
         Runtime.getRuntime().addShutdownHook(new Thread(() -> {
             SystemdNotifier.stopping();
@@ -111,16 +106,16 @@ public final class DaemonProcess implements Closeable {
             Runtime.getRuntime().halt(0);
         }));
         if (detached) {
-            notifyParent(Optional.empty());
+            notifyParent(READY);
         }
         SystemdNotifier.ready();
         return daemon;
     }
 
     /** Reports readiness, or the reason for the failure, to the parent. */
-    private static void notifyParent(Optional<String> failure) {
+    private static void notifyParent(String message) {
         try (READY_PIPE) {
-            READY_PIPE.write(failure.orElse(READY).replace('\n', ' ') + "\n");
+            READY_PIPE.write(message.replace('\n', ' ') + "\n");
         } catch (IOException parentGone) {
             // The daemon does not depend on the process that started it.
         }

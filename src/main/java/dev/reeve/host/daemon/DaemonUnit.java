@@ -1,6 +1,5 @@
 package dev.reeve.host.daemon;
 
-import dev.reeve.base.error.ErrorCode;
 import dev.reeve.base.error.RefusedException;
 import dev.reeve.base.linux.CurrentProcess;
 import dev.reeve.base.linux.Errno;
@@ -12,18 +11,10 @@ import java.util.Optional;
 import java.util.stream.Stream;
 
 /** A daemon's installed systemd units. systemd starts the daemon at boot, and commands control it through systemd. */
-public final class DaemonUnit {
+public record DaemonUnit(UnitSet set, UnitDirectory directory) {
     /** Renders the units. It is called only if they are installed, because some paths cannot appear in a unit. */
     public interface Renderer {
         UnitSet render() throws IOException;
-    }
-
-    private final UnitSet set;
-    private final UnitDirectory directory;
-
-    private DaemonUnit(UnitSet set, UnitDirectory directory) {
-        this.set = set;
-        this.directory = directory;
     }
 
     /** Returns empty unless systemd is running and the service is enabled, by Reeve or by hand. */
@@ -43,10 +34,8 @@ public final class DaemonUnit {
         UnitDirectory directory = UnitDirectory.ofManager(units);
         for (String name : set.files().keySet()) {
             if (directory.isForeign(name)) {
-                throw new RefusedException(
-                        ErrorCode.DAEMON_FAILED,
-                        directory.path().resolve(name)
-                                + " is masked, or is not Reeve's. Move it away, and run this again.");
+                throw DaemonFailure.of(directory.path().resolve(name)
+                        + " is masked, or is not Reeve's. Move it away, and run this again.");
             }
         }
         // Write the drop-ins first, so that a socket never listens on more addresses than requested.
@@ -60,9 +49,8 @@ public final class DaemonUnit {
         try {
             Systemctl.enableLingering();
         } catch (IOException refused) {
-            throw new RefusedException(
-                    ErrorCode.DAEMON_FAILED,
-                    "Your systemd would not run from boot, because lingering cannot be switched on: "
+            throw DaemonFailure.of(
+                    "Your user's systemd would not start at boot, because lingering cannot be enabled: "
                             + Errno.reason(refused) + ". Have root run `loginctl enable-linger " + CurrentProcess.uid()
                             + "`, and run this again.",
                     refused);
@@ -94,7 +82,7 @@ public final class DaemonUnit {
         return set.service();
     }
 
-    public Path directory() {
+    public Path path() {
         return directory.path();
     }
 
@@ -134,10 +122,11 @@ public final class DaemonUnit {
     }
 
     private RefusedException systemdUnavailable(IOException failure) {
-        return new RefusedException(
-                ErrorCode.DAEMON_FAILED,
+        return DaemonFailure.of(
                 set.service() + " is enabled, but systemd is not responding: " + Errno.reason(failure) + ". "
-                        + (SystemdScopes.scopesOutliveLogout() ? "" : "`loginctl enable-linger` keeps yours running. ")
+                        + (SystemdScopes.scopesOutliveLogout()
+                                ? ""
+                                : "`loginctl enable-linger` keeps your user's systemd running. ")
                         + "Set " + UnitTemplates.SWITCH + "=no to bypass systemd.",
                 failure);
     }
@@ -148,8 +137,7 @@ public final class DaemonUnit {
             Systemctl.run(restart ? "restart" : "start", set.service());
         } catch (IOException failure) {
             String statusText = Systemctl.property(set.service(), "StatusText");
-            throw new RefusedException(
-                    ErrorCode.DAEMON_FAILED,
+            throw DaemonFailure.of(
                     "The " + name + " did not start: " + (statusText.isEmpty() ? Errno.reason(failure) : statusText)
                             + " See " + journal() + ".",
                     failure);

@@ -1,9 +1,6 @@
 package dev.reeve.host.daemon;
 
-import dev.reeve.base.error.ErrorCode;
-import dev.reeve.base.error.RefusedException;
 import dev.reeve.base.linux.FileLocks;
-import dev.reeve.base.value.Durations;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.time.Duration;
@@ -65,13 +62,11 @@ public record Keeper(DaemonFiles files, BuildDirectory build, Map<String, String
         }
         String reason = switch (answer) {
             case "exited" -> "it exited." + DaemonLauncher.excerpt(files.log(), logStart);
-            case "timeout" ->
-                "it was not ready within " + Durations.format(DaemonControl.START_TIMEOUT) + "."
-                        + DaemonLauncher.excerpt(files.log(), logStart);
+            case "timeout" -> DaemonLauncher.timedOut(files.log(), logStart);
             case "" -> "its keeper exited." + DaemonLauncher.excerpt(files.log(), logStart);
             default -> answer.replaceFirst("^(" + AGENT_REPLY_PREFIX + "|error: )", "");
         };
-        throw new RefusedException(ErrorCode.DAEMON_FAILED, "The " + files.name() + " did not start: " + reason);
+        throw DaemonFailure.of("The " + files.name() + " did not start: " + reason);
     }
 
     /** Starts a keeper for this agent after its keeper has died. */

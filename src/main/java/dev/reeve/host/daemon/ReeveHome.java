@@ -2,8 +2,6 @@ package dev.reeve.host.daemon;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
 
-import dev.reeve.base.error.ErrorCode;
-import dev.reeve.base.error.RefusedException;
 import dev.reeve.base.linux.CurrentProcess;
 import dev.reeve.base.linux.Directories;
 import java.io.IOException;
@@ -47,23 +45,17 @@ public record ReeveHome(
                     Path.of("/var/cache/reeve"),
                     Map.of());
         }
-        Path states = absolute(environment, "XDG_STATE_HOME")
-                .or(() -> absolute(environment, "HOME").map(home -> home.resolve(".local/state")))
-                .orElseThrow(() -> new RefusedException(
-                        ErrorCode.DAEMON_FAILED,
+        Path states = xdg(environment, "XDG_STATE_HOME", ".local/state")
+                .orElseThrow(() -> DaemonFailure.of(
                         "Neither HOME nor REEVE_HOME is set, so Reeve has no directory for its files."));
         Map<String, String> settings = new HashMap<>(Map.of("XDG_STATE_HOME", states.toString()));
         // After su, the variable may still name another user's directory.
         Optional<Path> runtime = absolute(environment, "XDG_RUNTIME_DIR").filter(Files::isWritable);
         runtime.ifPresent(path -> settings.put("XDG_RUNTIME_DIR", path.toString()));
         Path state = states.resolve("reeve");
-        Path configs = absolute(environment, "XDG_CONFIG_HOME")
-                .or(() -> absolute(environment, "HOME").map(home -> home.resolve(".config")))
-                .orElse(states);
+        Path configs = xdg(environment, "XDG_CONFIG_HOME", ".config").orElse(states);
         settings.put("XDG_CONFIG_HOME", configs.toString());
-        Path caches = absolute(environment, "XDG_CACHE_HOME")
-                .or(() -> absolute(environment, "HOME").map(home -> home.resolve(".cache")))
-                .orElse(states);
+        Path caches = xdg(environment, "XDG_CACHE_HOME", ".cache").orElse(states);
         settings.put("XDG_CACHE_HOME", caches.toString());
         return new ReeveHome(
                 configs.resolve("reeve"),
@@ -103,8 +95,7 @@ public record ReeveHome(
     /** Refuses another user's home. Root would otherwise create files that the owner's agent cannot open. */
     public void expectOwn() throws IOException {
         if (Files.exists(state) && (Integer) Files.getAttribute(state, "unix:uid") != CurrentProcess.uid()) {
-            throw new RefusedException(
-                    ErrorCode.DAEMON_FAILED,
+            throw DaemonFailure.of(
                     state + " belongs to " + Files.getOwner(state).getName()
                             + ". Run reeve as that user, or set REEVE_HOME to a directory of your own.");
         }
@@ -133,6 +124,11 @@ public record ReeveHome(
 
     public Path agentSocket() {
         return sockets.resolve("agent.sock");
+    }
+
+    private static Optional<Path> xdg(Map<String, String> environment, String name, String belowHome) {
+        return absolute(environment, name)
+                .or(() -> absolute(environment, "HOME").map(home -> home.resolve(belowHome)));
     }
 
     /** Reads a variable that names a path. A relative path is ignored, as the XDG specification requires. */

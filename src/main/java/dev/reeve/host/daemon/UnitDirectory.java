@@ -3,8 +3,6 @@ package dev.reeve.host.daemon;
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static java.util.Objects.requireNonNull;
 
-import dev.reeve.base.error.ErrorCode;
-import dev.reeve.base.error.RefusedException;
 import dev.reeve.base.linux.Directories;
 import dev.reeve.base.linux.Systemctl;
 import java.io.IOException;
@@ -40,21 +38,18 @@ record UnitDirectory(Path path) {
                 .filter(directory -> searched.contains(directory.toString()))
                 .findFirst()
                 .or(() -> candidates.reversed().stream().findFirst())
-                .orElseThrow(() -> new RefusedException(
-                        ErrorCode.DAEMON_FAILED, "HOME is not set, so there is no directory for your units.")));
+                .orElseThrow(() -> DaemonFailure.of("HOME is not set, so there is no directory for your units.")));
     }
 
     private static List<Path> candidates(UnitTemplates units) {
-        Map<String, String> environment = units.environment();
-        return units.system()
-                ? List.of(SYSTEM)
-                : Stream.concat(
-                                Stream.ofNullable(environment.get("XDG_CONFIG_HOME"))
-                                        .map(Path::of),
-                                Stream.ofNullable(environment.get("HOME")).map(home -> Path.of(home, ".config")))
-                        .filter(Path::isAbsolute)
-                        .map(configs -> configs.resolve("systemd/user"))
-                        .toList();
+        if (units.system()) {
+            return List.of(SYSTEM);
+        }
+        Optional<Path> configured = ReeveHome.absolute(units.environment(), "XDG_CONFIG_HOME");
+        Optional<Path> usual = ReeveHome.absolute(units.environment(), "HOME").map(home -> home.resolve(".config"));
+        return Stream.concat(configured.stream(), usual.stream())
+                .map(configs -> configs.resolve("systemd/user"))
+                .toList();
     }
 
     /** Returns true if anything changed. If a package provides an identical file, that file is used instead. */

@@ -4,9 +4,7 @@ import static java.util.Objects.requireNonNull;
 import static java.util.stream.Collectors.joining;
 
 import dev.reeve.base.archive.BundledFiles;
-import dev.reeve.base.error.ErrorCode;
 import dev.reeve.base.error.InvalidValueException;
-import dev.reeve.base.error.RefusedException;
 import dev.reeve.base.linux.CurrentProcess;
 import dev.reeve.base.linux.Directories;
 import dev.reeve.base.linux.SystemdScopes;
@@ -121,10 +119,8 @@ public record UnitTemplates(ReeveHome home, Path client, Map<String, String> env
 
     private Map<String, String> placeholders() throws IOException {
         if (client.toString().matches("(?s).*[\"'\\\\].*")) {
-            throw new RefusedException(
-                    ErrorCode.DAEMON_FAILED,
-                    "systemd cannot run " + client
-                            + ", because its path contains a quote or a backslash. Move Reeve to another directory.");
+            throw DaemonFailure.of("systemd cannot run " + client
+                    + ", because its path contains a quote or a backslash. Move Reeve to another directory.");
         }
         Map<String, String> settings = new TreeMap<>(home.settings());
         settings.remove("XDG_RUNTIME_DIR"); // the manager sets this itself
@@ -160,9 +156,7 @@ public record UnitTemplates(ReeveHome home, Path client, Map<String, String> env
     private static String literal(Object value) {
         String text = value.toString();
         if (text.chars().anyMatch(Character::isISOControl)) {
-            throw new RefusedException(
-                    ErrorCode.DAEMON_FAILED,
-                    "A unit cannot hold " + Values.quote(text) + ", which has a control character.");
+            throw DaemonFailure.of("A unit cannot hold " + Values.quote(text) + ", which has a control character.");
         }
         return text.replace("%", "%%");
     }

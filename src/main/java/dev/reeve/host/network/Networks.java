@@ -243,11 +243,13 @@ public final class Networks {
         return new LayoutQueries(editor.current()).list();
     }
 
-    /** Creates a network that stays without members, and that projects can join as external. */
-    public void create(NetworkSpec spec) throws IOException, InterruptedException {
+    /** Creates a network that stays without members, and that projects can join as external. Returns false if it existed. */
+    public boolean create(NetworkSpec spec) throws IOException, InterruptedException {
         requireRecords();
+        boolean isNew = list().stream().noneMatch(network -> network.name().equals(spec.name()));
         editor.edit(allocator -> allocator.createNetwork(spec));
         applier.apply(false);
+        return isNew;
     }
 
     public void remove(String name) throws IOException, InterruptedException {
