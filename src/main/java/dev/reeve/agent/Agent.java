@@ -5,7 +5,6 @@ import dev.reeve.agent.http.CommandRunner;
 import dev.reeve.agent.http.MetricsServer;
 import dev.reeve.agent.loop.EventLoop;
 import dev.reeve.agent.loop.Housekeeping;
-import dev.reeve.agent.loop.Watchdog;
 import dev.reeve.agent.recovery.StateCheck;
 import dev.reeve.api.AgentInfo;
 import dev.reeve.api.request.Caller;
@@ -78,7 +77,7 @@ public final class Agent implements AutoCloseable {
         StartupSettings start = StartupSettings.read(home, files, options.restarted());
         new StateCheck(home).beforeStart();
         AgentHost host = AgentHost.of(options, start.settings(), began);
-        engine = new AgentEngine(host, Agent::runtime, daemon::holdsLock, Watchdog.beside(new Housekeeping(daemon)));
+        engine = new AgentEngine(host, Agent::runtime, daemon::holdsLock, new Housekeeping(daemon));
         start.alert().ifPresent(engine::alert);
 
         keeper = linkKeeper(options);
@@ -147,8 +146,8 @@ public final class Agent implements AutoCloseable {
             }
             LOG.info("agent stopped; services keep running");
         } catch (IOException failure) {
-            LOG.warn("agent stopped untidily: {}", Errno.explain(failure));
-        } catch (InterruptedException impatient) {
+            LOG.warn("the agent stopped with an error: {}", Errno.explain(failure));
+        } catch (InterruptedException interrupted) {
             Thread.currentThread().interrupt();
         }
     }

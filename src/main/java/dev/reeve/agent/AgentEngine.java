@@ -5,16 +5,13 @@ import dev.reeve.agent.handler.NodeRequestHandler;
 import dev.reeve.agent.handler.ResourceUsers;
 import dev.reeve.agent.loop.AgentState;
 import dev.reeve.agent.loop.AgentVault;
-import dev.reeve.agent.loop.DiskSpaceMonitor;
 import dev.reeve.agent.loop.EffectExecutor;
 import dev.reeve.agent.loop.EventLoop;
-import dev.reeve.agent.loop.LaunchAdmission;
-import dev.reeve.agent.preflight.Reservations;
 import dev.reeve.agent.routing.Router;
 import dev.reeve.agent.store.AgentStore;
 import dev.reeve.api.Event;
 import dev.reeve.api.Finding;
-import dev.reeve.base.linux.CurrentProcess;
+import dev.reeve.base.concurrent.Threads;
 import dev.reeve.core.lifecycle.Effect;
 import dev.reeve.core.lifecycle.FoundRun;
 import dev.reeve.core.lifecycle.Goal;
@@ -24,6 +21,7 @@ import dev.reeve.driver.common.ContainerResources;
 import dev.reeve.host.secret.SecretCipher;
 import dev.reeve.host.volume.VolumeAccess;
 import dev.reeve.manifest.settings.AgentSettings;
+import dev.reeve.manifest.spec.FleetPrivileges;
 import java.io.IOException;
 import java.util.List;
 import java.util.function.BooleanSupplier;
@@ -50,7 +48,7 @@ public final class AgentEngine {
     private final boolean hasFleetWork;
     private final AgentWiring wiring;
 
-    AgentEngine(AgentHost host, RuntimeFactory runtimes, BooleanSupplier holdsLock, EventLoop.PeriodicWork chores)
+    AgentEngine(AgentHost host, RuntimeFactory runtimes, BooleanSupplier holdsLock, EventLoop.PeriodicWork periodicWork)
             throws IOException, InterruptedException {
         this.host = host;
         store = AgentStore.open(host.home().store());
@@ -58,12 +56,9 @@ public final class AgentEngine {
         store.protect(holdsLock, () -> loop.submit((state, _) -> state.checkStore()));
 
         ResourceUsers users = new ResourceUsers(loop.ref(AgentState::supervisor), host.containers());
-        ContainerResources containers = new ContainerResources(
-                host.images(),
-                host.volumes(),
-                new VolumeAccess(host.volumes(), users::ofVolumes),
-                host.networks(),
-                host.containers());
+        VolumeAccess access = new VolumeAccess(host.volumes(), users::ofVolumes);
+        ContainerResources containers =
+                new ContainerResources(host.images(), host.volumes(), access, host.networks(), host.containers());
         ServiceRuntime runtime = runtimes.create(host, containers, loop::post);
         Router router = new Router(
                 host.userNamespace(),
@@ -78,9 +73,9 @@ public final class AgentEngine {
         found = runtime.recover();
 
         AgentState state = restoreState(stored, runtime, router, vault);
-        hasFleetWork = state.goals().anyMatch(goal -> goal.allocated() != null)
+        hasFleetWork = state.fleetGoals().findAny().isPresent()
                 || state.assignments().config().isPresent();
-        loop.start(state, chores);
+        loop.start(state, periodicWork);
         wiring = new AgentWiring(host, loop, runtime, router, users, state.statusQueue());
     }
 
@@ -100,21 +95,11 @@ public final class AgentEngine {
     private AgentState restoreState(AgentStore.Contents stored, ServiceRuntime runtime, Router router, AgentVault vault)
             throws IOException, InterruptedException {
         AgentSettings settings = host.settings();
-        Reservations reservations =
-                new Reservations(stored.reservations(), CurrentProcess.totalMemoryBytes(), settings.memory());
+        FleetPrivileges privileges = settings.node().privileges();
+        EffectExecutor effects = new EffectExecutor(runtime, host.volumes(), host.networks(), router, loop, privileges);
         AgentState state = new AgentState(
-                store,
-                stored,
-                found,
-                host.bootId(),
-                new EffectExecutor(runtime, host.volumes(), host.networks(), router, loop, settings),
-                unsaved -> new LaunchAdmission(reservations, host.checks(), unsaved),
-                vault,
-                new DiskSpaceMonitor(host.home(), settings.lowDisk()),
-                EventLoop.now());
-        state.supervisor()
-                .projects()
-                .forEach(project -> state.supervisor().views(project).forEach(router::observe));
+                store, stored, found, host.bootId(), effects, host.checks(), vault, settings, EventLoop.now());
+        state.views().forEach(router::observe);
         router.recover(store.routes());
         host.networks().startReconciling();
         if (!host.options().held()) {
@@ -144,24 +129,20 @@ public final class AgentEngine {
         }
         wiring.images.cleanUpDrafts();
         if (!found.isEmpty()) {
-            Thread.startVirtualThread(this::restoreWarnings);
+            Thread.startVirtualThread(Threads.untilInterrupted(this::restoreWarnings));
         }
     }
 
     /** Pre-flight warnings are not stored, so the checks run again for each adopted run. */
-    private void restoreWarnings() {
-        try {
-            List<Effect.Launch> runs = loop.call((state, _) -> found.stream()
-                    .flatMap(run -> state.supervisor().running(run.id()).stream())
-                    .toList());
-            for (Effect.Launch run : runs) {
-                List<Finding> findings = host.checks().runWithoutPorts(run.spec());
-                if (!findings.isEmpty()) {
-                    loop.submit((state, _) -> state.admission().restoreWarnings(run.id(), findings));
-                }
+    private void restoreWarnings() throws InterruptedException {
+        List<Effect.Launch> runs = loop.call((state, _) -> found.stream()
+                .flatMap(run -> state.supervisor().running(run.id()).stream())
+                .toList());
+        for (Effect.Launch run : runs) {
+            List<Finding> findings = host.checks().runWithoutPorts(run.spec());
+            if (!findings.isEmpty()) {
+                loop.submit((state, _) -> state.admission().restoreWarnings(run.id(), findings));
             }
-        } catch (InterruptedException shutdown) {
-            Thread.currentThread().interrupt();
         }
     }
 
@@ -172,7 +153,7 @@ public final class AgentEngine {
 
     /** Returns after a turn of the loop. */
     void ping() throws InterruptedException {
-        loop.call((_, _) -> true);
+        loop.execute((_, _) -> {});
     }
 
     /** Services keep running. */

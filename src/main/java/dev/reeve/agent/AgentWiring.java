@@ -7,14 +7,13 @@ import dev.reeve.agent.assignment.NodeCapabilities;
 import dev.reeve.agent.fetch.ImageResolver;
 import dev.reeve.agent.fetch.ProjectInstaller;
 import dev.reeve.agent.handler.AgentHandler;
+import dev.reeve.agent.handler.AgentMetrics;
 import dev.reeve.agent.handler.AgentOperations;
 import dev.reeve.agent.handler.AuditLog;
 import dev.reeve.agent.handler.ChangeExecutor;
 import dev.reeve.agent.handler.DataDeleter;
 import dev.reeve.agent.handler.DownOperation;
 import dev.reeve.agent.handler.ImageOperations;
-import dev.reeve.agent.handler.KillOperation;
-import dev.reeve.agent.handler.MetricsReader;
 import dev.reeve.agent.handler.NetworkOperations;
 import dev.reeve.agent.handler.NodeOwnership;
 import dev.reeve.agent.handler.NodeRequestHandler;
@@ -22,10 +21,8 @@ import dev.reeve.agent.handler.OneOffPreparer;
 import dev.reeve.agent.handler.OwnershipCheck;
 import dev.reeve.agent.handler.PendingUps;
 import dev.reeve.agent.handler.PlanValidator;
-import dev.reeve.agent.handler.PreflightOperation;
 import dev.reeve.agent.handler.ProjectOperations;
 import dev.reeve.agent.handler.ResourceUsers;
-import dev.reeve.agent.handler.RestartCheck;
 import dev.reeve.agent.handler.RouteOperations;
 import dev.reeve.agent.handler.SecretOperations;
 import dev.reeve.agent.handler.SessionOperations;
@@ -47,17 +44,18 @@ import dev.reeve.agent.routing.Router;
 import dev.reeve.agent.routing.RoutingRequirements;
 import dev.reeve.api.ImageOptions;
 import dev.reeve.base.download.DownloadEnvironment;
+import dev.reeve.base.value.ByteSize;
 import dev.reeve.core.lifecycle.Supervisor;
 import dev.reeve.driver.ServiceRuntime;
 import dev.reeve.host.daemon.ReeveHome;
 import dev.reeve.host.image.ImageIndex;
 import dev.reeve.host.install.Installer;
 import dev.reeve.host.network.Networks;
+import dev.reeve.host.network.WireguardKeys;
 import dev.reeve.manifest.settings.AgentSettings;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
-import java.util.function.Supplier;
 
 /** Creates the agent's operations once its loop runs, and gives each the collaborators that it uses. */
 final class AgentWiring {
@@ -90,13 +88,9 @@ final class AgentWiring {
         ImageResolver resolver =
                 new ImageResolver(host.images(), host.volumes(), host.microvms(), supervisor, counters);
         Installer installer = new Installer(host.capabilities().programs(), home.cache());
-        ProjectInstaller installs = new ProjectInstaller(
-                supervisor,
-                vault,
-                counters,
-                installer,
-                DownloadEnvironment.ofAgent(settings.proxy()),
-                router::programs);
+        DownloadEnvironment downloads = DownloadEnvironment.ofAgent(settings.proxy());
+        ProjectInstaller installs =
+                new ProjectInstaller(supervisor, vault, counters, installer, downloads, router::programs);
         VolumeOperations volumes = new VolumeOperations(host.volumes(), users);
         DataDeleter deletions = new DataDeleter(loop, home, volumes);
         deletions.resume();
@@ -106,67 +100,42 @@ final class AgentWiring {
         preparer =
                 new AssignmentPreparer(loop, validator, networks, installs, resolver, images, nodeImageOptions(host));
         AgentWorkload workload = new AgentWorkload(loop, networks, capabilities, preparer, reports);
-        OverlayReconciler overlay = new OverlayReconciler(host.userNamespace(), settings.node(), networks, workload);
+        OverlayReconciler overlay = new OverlayReconciler(
+                WireguardKeys.of(home), settings.node(), networks::setOverlay, networks::isInOverlay, workload);
         preparer.useOverlay(overlay::update);
         membership = new FleetMembership(home, workload, overlay);
 
-        NodeOwnership nodeOwnership = new NodeOwnership(loop, volumes, deletions.volumeCreators());
+        NodeOwnership nodeOwnership =
+                new NodeOwnership(loop.ref(AgentState::assignments), volumes, deletions.volumeCreators());
         OwnershipCheck.Factory owners = new OwnershipCheck.Factory(loop, deletions);
         RouteOperations routes = new RouteOperations(router, new RoutingRequirements(host.userNamespace()));
-        StatusReader statuses = new StatusReader(runtime, networks, host.containers());
+        StatusReader statuses = new StatusReader(loop, runtime, networks, host.containers());
         ChangeExecutor changes = new ChangeExecutor(loop, routes, networks, statuses, host.logs());
         PendingUps ups = new PendingUps();
         sessions = new SessionOperations(
                 loop, runtime, new OneOffPreparer(owners, installs, resolver, vault, checks), audit, settings);
-        UpOperation up = new UpOperation(
-                owners,
-                installs,
-                resolver,
-                images,
-                routes,
-                networks,
-                new PlanValidator(loop, checks),
-                changes,
-                ups,
-                audit);
+        PlanValidator plans = new PlanValidator(loop.ref(AgentState::admission), changes, checks);
+        UpOperation up =
+                new UpOperation(owners, installs, resolver, images, routes, networks, plans, changes, ups, audit);
         DownOperation down = new DownOperation(owners, deletions, sessions, images, routes, changes, ups);
-        MetricsReader metrics = new MetricsReader(
-                loop,
-                sessions,
-                membership,
-                router,
-                host.images(),
-                settings.images().maxSize());
+        ByteSize imageLimit = settings.images().maxSize();
+        AgentMetrics metrics = new AgentMetrics(
+                counters, loop.ref(AgentState::disks), sessions, membership, router, host.images(), imageLimit);
         StatusOperations status =
-                new StatusOperations(loop, statuses, metrics, host::agentInfo, () -> alerts(host, router));
+                new StatusOperations(supervisor, statuses, metrics, host::agentInfo, () -> alerts(host, router));
 
         AgentHandler.Topics topics = new AgentHandler.Topics(
                 status,
-                new ProjectOperations(
-                        up,
-                        down,
-                        changes,
-                        new RestartCheck(changes, checks),
-                        new KillOperation(loop, runtime, statuses),
-                        ups,
-                        nodeOwnership),
-                new StreamOperations(supervisor, loop, host.logs()),
+                new ProjectOperations(up, down, changes, plans, runtime, statuses, ups, nodeOwnership),
+                new StreamOperations(
+                        supervisor, loop.ref(AgentState::events), loop.ref(AgentState::writer), host.logs()),
                 sessions,
                 new SecretOperations(changes),
                 volumes,
                 images,
                 new NetworkOperations(networks),
                 routes,
-                new AgentOperations(
-                        loop,
-                        status,
-                        checks,
-                        new PreflightOperation(changes, checks, installer),
-                        changes,
-                        sessions,
-                        router,
-                        networks,
-                        membership));
+                new AgentOperations(loop, status, checks, installer, changes, sessions, router, networks, membership));
         handler = new AgentHandler(topics, nodeOwnership, audit);
         nodeHandler = new NodeRequestHandler(handler, nodeOwnership);
     }
@@ -177,16 +146,14 @@ final class AgentWiring {
         host.networks().alert().ifPresent(alerts::add);
         ImageIndex.alert(host.home()).ifPresent(alerts::add);
         alerts.addAll(router.alerts());
-        membership.status().ifPresent(contact -> alerts.addAll(contact.alerts()));
+        membership.status().ifPresent(connection -> alerts.addAll(connection.alerts()));
         return alerts;
     }
 
     /** A node's registry logins are stored beside its settings. */
-    private static Supplier<ImageOptions> nodeImageOptions(AgentHost host) {
-        return () -> ImageOptions.defaults(Map.of(
-                "DOCKER_CONFIG",
-                host.home().etc().toString(),
-                "PATH",
-                host.userNamespace().tools().searchPath()));
+    private static ImageOptions nodeImageOptions(AgentHost host) {
+        String logins = host.home().etc().toString();
+        String searchPath = host.userNamespace().tools().searchPath();
+        return ImageOptions.defaults(Map.of("DOCKER_CONFIG", logins, "PATH", searchPath));
     }
 }

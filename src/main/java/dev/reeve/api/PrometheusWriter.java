@@ -6,12 +6,13 @@ import dev.reeve.base.value.Values;
 import dev.reeve.core.lifecycle.InstanceState;
 import dev.reeve.core.lifecycle.ServiceId;
 import io.prometheus.metrics.expositionformats.PrometheusTextFormatWriter;
+import io.prometheus.metrics.model.snapshots.ClassicHistogramBuckets;
 import io.prometheus.metrics.model.snapshots.CounterSnapshot;
 import io.prometheus.metrics.model.snapshots.CounterSnapshot.CounterDataPointSnapshot;
 import io.prometheus.metrics.model.snapshots.GaugeSnapshot;
 import io.prometheus.metrics.model.snapshots.GaugeSnapshot.GaugeDataPointSnapshot;
+import io.prometheus.metrics.model.snapshots.HistogramSnapshot;
 import io.prometheus.metrics.model.snapshots.Labels;
-import io.prometheus.metrics.model.snapshots.MetricSnapshot;
 import io.prometheus.metrics.model.snapshots.MetricSnapshots;
 import java.io.ByteArrayOutputStream;
 import java.io.IOException;
@@ -40,12 +41,16 @@ public final class PrometheusWriter {
         gauge("instances", "Instances in each state.", byState);
     }
 
+    public void gauge(String name, String help, Number value) {
+        gauge(name, help, Map.of(Labels.EMPTY, value));
+    }
+
     public void gauge(String name, String help, Map<Labels, ? extends Number> values) {
         GaugeSnapshot.Builder gauge =
                 GaugeSnapshot.builder().name("reeve_" + name).help(help);
         values.forEach(
                 (labels, value) -> gauge.dataPoint(new GaugeDataPointSnapshot(value.doubleValue(), labels, null)));
-        add(gauge.build());
+        all.metricSnapshot(gauge.build());
     }
 
     public void counter(String name, String help, Map<Labels, ? extends Number> values) {
@@ -53,11 +58,19 @@ public final class PrometheusWriter {
                 CounterSnapshot.builder().name("reeve_" + name).help(help);
         values.forEach((labels, value) ->
                 counter.dataPoint(new CounterDataPointSnapshot(value.doubleValue(), labels, null, 0)));
-        add(counter.build());
+        all.metricSnapshot(counter.build());
     }
 
-    public void add(MetricSnapshot metric) {
-        all.metricSnapshot(metric);
+    /** {@code counts} has the number of observations in each bucket, and {@code bounds} the buckets' upper bounds. */
+    public void histogram(String name, String help, List<Double> bounds, List<Long> counts, double sum) {
+        all.metricSnapshot(HistogramSnapshot.builder()
+                .name("reeve_" + name)
+                .help(help)
+                .dataPoint(HistogramSnapshot.HistogramDataPointSnapshot.builder()
+                        .classicHistogramBuckets(ClassicHistogramBuckets.of(bounds, counts))
+                        .sum(sum)
+                        .build())
+                .build());
     }
 
     public String text() throws IOException {

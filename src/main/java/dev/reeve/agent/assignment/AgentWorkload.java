@@ -1,5 +1,6 @@
 package dev.reeve.agent.assignment;
 
+import dev.reeve.agent.loop.AgentState;
 import dev.reeve.agent.loop.AllocationStatusQueue;
 import dev.reeve.agent.loop.Assignments;
 import dev.reeve.agent.loop.EventLoop;
@@ -9,6 +10,7 @@ import dev.reeve.agent.store.EventTable;
 import dev.reeve.agent.store.WriteBatch;
 import dev.reeve.api.Event;
 import dev.reeve.api.EventQuery;
+import dev.reeve.api.wire.AllocationStatus;
 import dev.reeve.api.wire.LinkMessage;
 import dev.reeve.core.lifecycle.Goal;
 import dev.reeve.core.placement.NodeOffer;
@@ -21,7 +23,6 @@ import java.time.Instant;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
-import java.util.Optional;
 
 /** Gives the node's fleet connection access to this agent. */
 public record AgentWorkload(
@@ -36,15 +37,12 @@ public record AgentWorkload(
 
     @Override
     public void observe(Connectivity connectivity) throws InterruptedException {
-        loop.call((state, now) -> {
+        loop.execute((state, now) -> {
             state.assignments().observe(connectivity);
-            List<String> projects = state.goals()
-                    .filter(goal -> goal.allocated() != null)
-                    .map(Goal::project)
-                    .distinct()
-                    .toList();
-            projects.forEach(project -> new AssignmentGoals(state, project).followConnectivity(now));
-            return true;
+            for (String project :
+                    state.fleetGoals().map(Goal::project).distinct().toList()) {
+                new AssignmentGoals(state, project).followConnectivity(now);
+            }
         });
     }
 
@@ -63,15 +61,11 @@ public record AgentWorkload(
         boolean complete = loop.call((state, _) -> {
             WriteBatch intent = new WriteBatch();
             for (Map.Entry<LinkMessage.Secret, SecretValue> secret : secrets.entrySet()) {
-                state.vault()
-                        .putVersion(
-                                Assignments.SECRETS + secret.getKey().name(),
-                                secret.getKey().stamp(),
-                                secret.getValue(),
-                                intent);
+                String name = Assignments.SECRETS + secret.getKey().name();
+                state.vault().putVersion(name, secret.getKey().stamp(), secret.getValue(), intent);
             }
-            state.store(state.assignments().changesFor(delivery, assignments), intent);
-            // A server that sends one again has not received its status.
+            state.assignments().accept(delivery, assignments, intent);
+            // A server that repeats an assignment has not received its status.
             assignments.forEach(
                     stored -> statusQueue.changed(stored.assignment().id()));
             return state.assignments().digest() == delivery.digest();
@@ -83,15 +77,12 @@ public record AgentWorkload(
 
     @Override
     public void reportAll() throws InterruptedException {
-        loop.call((state, _) -> {
-            state.assignments().all().forEach(pending -> statusQueue.changed(pending.id()));
-            return true;
-        });
+        loop.execute((state, _) -> state.assignments().all().forEach(pending -> statusQueue.changed(pending.id())));
     }
 
     @Override
     public LinkMessage.Reports takeReports(long eventCursor, Instant since) throws InterruptedException {
-        LinkMessage.Reports news = loop.call((state, now) -> {
+        LinkMessage.Reports reports = loop.call((state, now) -> {
             // A cursor past the newest belongs to a store that this machine no longer has.
             EventTable.Page page =
                     state.events().after(eventCursor > state.events().start(ALL_EVENTS) ? 0 : eventCursor, ALL_EVENTS);
@@ -104,19 +95,18 @@ public record AgentWorkload(
                                     || (event.service() != null
                                             && state.assignments().ownsProject(event.project()))))
                     .toList();
-            return new LinkMessage.Reports(now, statusQueue.take(state.supervisor()), events, page.upTo());
+            return new LinkMessage.Reports(now, statusQueue.take(), events, page.upTo());
         });
-        Map<String, Networks.Endpoints> places = news.standings().isEmpty() ? Map.of() : networks.endpoints();
-        return new LinkMessage.Reports(
-                EventLoop.now(),
-                news.standings().stream()
-                        .map(status -> Optional.ofNullable(places.get(LaunchRecord.nameOf(status.id())))
-                                .filter(_ -> status.refusal().isEmpty() || !status.gone())
-                                .map(place -> status.at(place.addresses()))
-                                .orElse(status))
-                        .toList(),
-                news.events(),
-                news.eventCursor());
+        Map<String, Networks.Endpoints> endpoints = reports.standings().isEmpty() ? Map.of() : networks.endpoints();
+        List<AllocationStatus> statuses = reports.standings().stream()
+                .map(status -> withAddresses(status, endpoints))
+                .toList();
+        return new LinkMessage.Reports(EventLoop.now(), statuses, reports.events(), reports.eventCursor());
+    }
+
+    private static AllocationStatus withAddresses(AllocationStatus status, Map<String, Networks.Endpoints> endpoints) {
+        Networks.Endpoints found = endpoints.get(LaunchRecord.nameOf(status.id()));
+        return found == null || (status.gone() && !status.refusal().isEmpty()) ? status : status.at(found.addresses());
     }
 
     @Override
@@ -141,20 +131,14 @@ public record AgentWorkload(
 
     @Override
     public void abandon() throws InterruptedException {
-        loop.call((state, now) -> {
-            state.abandonAssignments(now);
-            return true;
-        });
+        loop.execute(AgentState::abandonAssignments);
     }
 
     @Override
     public void removeAll() throws InterruptedException {
-        loop.call((state, _) -> {
-            state.store(state.assignments().changesForLeaving(), new WriteBatch());
-            return true;
-        });
+        loop.execute((state, _) -> state.assignments().leaveFleet());
         preparer.wake();
-        while (loop.call((state, _) -> state.goals().anyMatch(goal -> goal.allocated() != null))) {
+        while (loop.call((state, _) -> state.fleetGoals().findAny().isPresent())) {
             Thread.sleep(PAUSE);
         }
     }

@@ -1,6 +1,7 @@
 package dev.reeve.agent.assignment;
 
 import static java.util.Objects.requireNonNull;
+import static java.util.stream.Collectors.toMap;
 
 import dev.reeve.agent.loop.AgentState;
 import dev.reeve.agent.loop.Assignments;
@@ -16,7 +17,6 @@ import dev.reeve.manifest.spec.ServiceSpec;
 import java.util.ArrayList;
 import java.util.Collections;
 import java.util.Comparator;
-import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.NavigableMap;
@@ -31,9 +31,10 @@ record AssignmentGoals(AgentState state, String project) {
     Map<InstanceId, ReplicaGoal> current() {
         Map<InstanceId, ReplicaGoal> replicas = new TreeMap<>();
         for (Goal goal : state.supervisor().goals(project)) {
-            Optional.ofNullable(goal.allocated())
-                    .ifPresent(all ->
-                            all.forEach((replica, own) -> replicas.put(goal.id().replica(replica), own)));
+            if (goal.allocated() != null) {
+                goal.allocated()
+                        .forEach((number, replica) -> replicas.put(goal.id().replica(number), replica));
+            }
         }
         return replicas;
     }
@@ -48,20 +49,16 @@ record AssignmentGoals(AgentState state, String project) {
     }
 
     static ReplicaGoal allocated(PendingAllocation pending, ServiceSpec pinned) {
+        Assignment given = pending.assignment();
         return new ReplicaGoal(
-                pinned,
-                pending.assignment().order(),
-                pending.revision(),
-                pending.assignment().attempt(),
-                pending.assignment().dependencyUnready(),
-                0);
+                pinned, given.order(), pending.revision(), given.attempt(), given.dependencyUnready(), 0);
     }
 
     /** Call it when the links to other nodes, or the heartbeat, have changed. */
     void followConnectivity(MonotonicTime now) {
         if (current().keySet().stream()
                 .allMatch(id -> state.assignments().find(id).isPresent())) {
-            apply(Map.of(), now); // otherwise the preparer is about to
+            apply(Map.of(), now); // otherwise the preparer is about to apply the goals
         }
     }
 
@@ -88,29 +85,19 @@ record AssignmentGoals(AgentState state, String project) {
     void apply(Map<InstanceId, ReplicaGoal> ready, MonotonicTime now) {
         Map<InstanceId, ReplicaGoal> replicas = current();
         replicas.putAll(ready);
-        Map<String, NavigableMap<Integer, ReplicaGoal>> services = new TreeMap<>();
-        Map<String, Goal> before = new HashMap<>();
-        state.supervisor().goals(project).stream()
+        Map<String, Goal> before = state.supervisor().goals(project).stream()
                 .filter(goal -> goal.allocated() != null)
-                .forEach(goal -> {
-                    before.put(goal.spec().name(), goal);
-                    services.put(goal.spec().name(), new TreeMap<>());
-                });
-        replicas.forEach((id, own) -> {
-            Assignment given = state.assignments()
-                    .find(id)
-                    .map(PendingAllocation::assignment)
-                    .orElse(null);
-            if (given != null && given.order() != DesiredState.REMOVE) {
-                services.computeIfAbsent(id.name(), _ -> new TreeMap<>())
+                .collect(toMap(goal -> goal.spec().name(), goal -> goal));
+        Map<String, NavigableMap<Integer, ReplicaGoal>> services = new TreeMap<>();
+        before.keySet().forEach(name -> services.put(name, new TreeMap<>()));
+        replicas.forEach((id, own) -> state.assignments()
+                .find(id)
+                .map(PendingAllocation::assignment)
+                .filter(given -> given.order() != DesiredState.REMOVE)
+                .ifPresent(given -> services.computeIfAbsent(id.name(), _ -> new TreeMap<>())
                         .put(
                                 id.replica(),
-                                given.order() == DesiredState.STOP
-                                        ? new ReplicaGoal(
-                                                own.spec(), DesiredState.STOP, own.revision(), own.attempt(), false, 0)
-                                        : withRestartGuard(own, given));
-            }
-        });
+                                given.order() == DesiredState.STOP ? stopped(own) : withRestartGuard(own, given))));
         Predicate<String> runsHere =
                 name -> services.getOrDefault(name, Collections.emptyNavigableMap()).values().stream()
                         .anyMatch(own -> own.order().wantsRun());
@@ -126,7 +113,7 @@ record AssignmentGoals(AgentState state, String project) {
             }
         });
         if (!changed.isEmpty()) {
-            state.follow(project, changed, now);
+            state.commitFleetGoals(project, changed, now);
         }
         if (state.assignments().ownsProject(project)
                 && !state.supervisor().unmanaged(project).isEmpty()) {
@@ -135,10 +122,14 @@ record AssignmentGoals(AgentState state, String project) {
         }
     }
 
+    private static ReplicaGoal stopped(ReplicaGoal own) {
+        return new ReplicaGoal(own.spec(), DesiredState.STOP, own.revision(), own.attempt(), false, 0);
+    }
+
     private List<InstanceId> instancesWithOrder(DesiredState order) {
-        return state.assignments().all().stream()
-                .filter(pending -> pending.id().project().equals(project)
-                        && pending.assignment().order() == order)
+        return state.assignments()
+                .of(project)
+                .filter(pending -> pending.assignment().order() == order)
                 .map(PendingAllocation::id)
                 .toList();
     }

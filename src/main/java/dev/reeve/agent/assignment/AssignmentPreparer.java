@@ -13,6 +13,7 @@ import dev.reeve.agent.loop.PendingAllocation;
 import dev.reeve.api.ImageOptions;
 import dev.reeve.api.Progress;
 import dev.reeve.base.concurrent.BackgroundTasks;
+import dev.reeve.base.concurrent.Threads;
 import dev.reeve.base.error.InvalidValueException;
 import dev.reeve.base.error.RefusedException;
 import dev.reeve.base.linux.Errno;
@@ -41,7 +42,6 @@ import java.util.concurrent.FutureTask;
 import java.util.concurrent.Semaphore;
 import java.util.concurrent.TimeUnit;
 import java.util.concurrent.atomic.AtomicBoolean;
-import java.util.function.Supplier;
 import java.util.function.UnaryOperator;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
@@ -63,7 +63,7 @@ public final class AssignmentPreparer {
     private final ProjectInstaller installs;
     private final ImageResolver resolver;
     private final ImageOperations images;
-    private final Supplier<ImageOptions> imageOptions;
+    private final ImageOptions imageOptions;
 
     private final Semaphore wakeUps = new Semaphore(0);
     private final AtomicBoolean started = new AtomicBoolean();
@@ -80,7 +80,7 @@ public final class AssignmentPreparer {
             ProjectInstaller installs,
             ImageResolver resolver,
             ImageOperations images,
-            Supplier<ImageOptions> imageOptions) {
+            ImageOptions imageOptions) {
         this.loop = loop;
         this.validator = validator;
         this.networks = networks;
@@ -98,31 +98,26 @@ public final class AssignmentPreparer {
     public void wake() {
         wakeUps.release();
         if (!started.getAndSet(true)) {
-            Thread.ofVirtual().name("assignments").start(this::run);
+            Thread.ofVirtual().name("assignments").start(Threads.untilInterrupted(this::run));
         }
     }
 
-    private void run() {
-        try {
-            while (true) {
-                MonotonicTime next;
-                wakeUps.drainPermits();
-                try {
-                    DueWork agenda = loop.call(AssignmentPreparer::dueWork);
-                    overlay.run();
-                    for (Map.Entry<String, List<PendingAllocation>> project :
-                            agenda.due().entrySet()) {
-                        prepare(project.getKey(), project.getValue());
-                    }
-                    next = agenda.due().isEmpty() ? agenda.next() : EventLoop.now();
-                } catch (IOException | RefusedException failure) {
-                    LOG.warn("cannot take on what the fleet has assigned yet: {}", failure.getMessage());
-                    next = EventLoop.now().plus(RETRY_PAUSE);
+    private void run() throws InterruptedException {
+        while (true) {
+            MonotonicTime next;
+            wakeUps.drainPermits();
+            try {
+                DueWork work = loop.call(AssignmentPreparer::dueWork);
+                overlay.run();
+                for (String project : work.due().keySet()) {
+                    prepare(project, work.due().get(project));
                 }
-                boolean _ = wakeUps.tryAcquire(next.since(EventLoop.now()).toMillis(), TimeUnit.MILLISECONDS);
+                next = work.due().isEmpty() ? work.next() : EventLoop.now();
+            } catch (IOException | RefusedException failure) {
+                LOG.warn("cannot prepare the fleet's assignments yet: {}", failure.getMessage());
+                next = EventLoop.now().plus(RETRY_PAUSE);
             }
-        } catch (InterruptedException shutdown) {
-            Thread.currentThread().interrupt();
+            boolean _ = wakeUps.tryAcquire(next.since(EventLoop.now()).toMillis(), TimeUnit.MILLISECONDS);
         }
     }
 
@@ -136,12 +131,11 @@ public final class AssignmentPreparer {
             }
             next = next.orEarlier(pending.retryAt());
         }
-        state.goals()
-                .filter(goal -> goal.allocated() != null
-                        && goal.replicas()
-                                .anyMatch(replica -> state.assignments()
-                                        .find(goal.id().replica(replica))
-                                        .isEmpty()))
+        // A project is also due if the assignment of one of its replicas was withdrawn.
+        state.fleetGoals()
+                .filter(goal -> goal.replicas()
+                        .mapToObj(goal.id()::replica)
+                        .anyMatch(id -> state.assignments().find(id).isEmpty()))
                 .forEach(goal -> due.putIfAbsent(goal.project(), new ArrayList<>()));
         return new DueWork(due, next);
     }
@@ -150,39 +144,37 @@ public final class AssignmentPreparer {
         Map<InstanceId, String> refusals = validator.refusals(project, due);
         overlay.run();
         reserve(project, due, refusals);
-        List<PendingAllocation> toFetch = loop.call((state, now) -> {
+        List<PendingAllocation> toFetch = new ArrayList<>();
+        loop.execute((state, now) -> {
             AssignmentGoals goals = new AssignmentGoals(state, project);
             Map<InstanceId, ReplicaGoal> current = goals.current();
             Map<InstanceId, ReplicaGoal> ready = new HashMap<>();
             Map<InstanceId, UnaryOperator<PendingAllocation>> steps = new HashMap<>();
-            List<PendingAllocation> unfetched = new ArrayList<>();
             for (PendingAllocation pending : due) {
-                String refusal = refusals.get(pending.id());
-                Optional<ReplicaGoal> own = AssignmentGoals.withoutFetching(pending, current.get(pending.id()));
+                InstanceId id = pending.id();
+                String refusal = refusals.get(id);
+                Optional<ReplicaGoal> goal = AssignmentGoals.withoutFetching(pending, current.get(id));
                 if (refusal != null) {
-                    steps.put(pending.id(), known -> known.refused(refusal, now));
-                } else if (pending.assignment().order().wantsRun() && own.isEmpty()) {
-                    steps.put(
-                            pending.id(),
-                            known -> known.fetching("fetching its "
-                                    + (pending.assignment().spec().usesImage() ? "image" : "program")));
-                    unfetched.add(pending);
+                    steps.put(id, known -> known.refused(refusal, now));
+                } else if (pending.wantsRun() && goal.isEmpty()) {
+                    steps.put(id, PendingAllocation::fetching);
+                    toFetch.add(pending);
                 } else {
-                    own.filter(_ -> pending.assignment().order().wantsRun()
-                                    && state.assignments().advance(pending, same -> same))
-                            .ifPresent(allocated -> ready.put(pending.id(), allocated));
-                    steps.put(pending.id(), PendingAllocation::applied);
+                    if (pending.wantsRun() && state.assignments().isCurrent(pending.stored())) {
+                        ready.put(id, goal.orElseThrow());
+                    }
+                    steps.put(id, PendingAllocation::applied);
                 }
             }
             goals.apply(ready, now);
             due.forEach(pending -> advance(state, pending, requireNonNull(steps.get(pending.id()))));
-            return unfetched;
         });
-        toFetch.forEach(pending -> Thread.startVirtualThread(() -> fetch(pending)));
+        toFetch.forEach(pending -> Thread.startVirtualThread(Threads.untilInterrupted(() -> fetch(pending))));
     }
 
     private static void advance(AgentState state, PendingAllocation pending, UnaryOperator<PendingAllocation> step) {
-        if (state.assignments().advance(pending, step)) {
+        if (state.assignments().isCurrent(pending.stored())) {
+            state.assignments().advance(pending.id(), step);
             state.statusQueue().changed(pending.id());
         }
     }
@@ -196,15 +188,14 @@ public final class AssignmentPreparer {
         boolean owned = loop.call((state, _) -> {
             present.putAll(Goal.instancesToKeep(state.supervisor().goals(project)));
             wanted.putAll(present);
-            state.assignments().all().stream()
-                    .filter(pending -> pending.id().project().equals(project)
-                            && pending.assignment().order().wantsRun())
+            state.assignments()
+                    .of(project)
+                    .filter(PendingAllocation::wantsRun)
                     .filter(pending -> fresh.contains(pending.id())
                             ? !refusals.containsKey(pending.id())
                             : pending.stage() != PendingAllocation.Stage.NEW
                                     && pending.stage() != PendingAllocation.Stage.REFUSED)
-                    .forEach(pending ->
-                            wanted.put(pending.id(), pending.assignment().spec()));
+                    .forEach(pending -> wanted.put(pending.id(), pending.spec()));
             return state.assignments().ownsProject(project);
         });
 
@@ -214,18 +205,18 @@ public final class AssignmentPreparer {
                 networks.reserve(project, wanted);
             }
         } catch (IOException failure) {
-            due.stream()
-                    .filter(pending -> pending.assignment().order().wantsRun()
-                            && pending.assignment().spec().inNetworks()
-                            && !present.containsKey(pending.id()))
-                    .forEach(pending -> refusals.putIfAbsent(pending.id(), Errno.explain(failure)));
+            for (PendingAllocation pending : due) {
+                if (pending.wantsRun() && pending.spec().inNetworks() && !present.containsKey(pending.id())) {
+                    refusals.putIfAbsent(pending.id(), Errno.explain(failure));
+                }
+            }
         }
     }
 
-    private void fetch(PendingAllocation pending) {
+    private void fetch(PendingAllocation pending) throws InterruptedException {
         String project = pending.id().project();
-        ServiceSpec spec = pending.assignment().spec();
-        try (ImageSession session = resolver.begin(imageOptions.get())) {
+        ServiceSpec spec = pending.spec();
+        try (ImageSession session = resolver.begin(imageOptions)) {
             FutureTask<ServiceSpec> own = new FutureTask<>(() -> pinned(project, spec, session));
             Future<ServiceSpec> shared = fetches.putIfAbsent(spec, own);
             if (shared == null) {
@@ -233,25 +224,19 @@ public final class AssignmentPreparer {
                 fetches.remove(spec);
             }
             ServiceSpec pinned = BackgroundTasks.resultOf(shared == null ? own : shared);
-            loop.call((state, now) -> {
-                if (state.assignments().advance(pending, same -> same)) {
+            loop.execute((state, now) -> {
+                if (state.assignments().isCurrent(pending.stored())) {
                     new AssignmentGoals(state, project)
                             .apply(Map.of(pending.id(), AssignmentGoals.allocated(pending, pinned)), now);
                     advance(state, pending, PendingAllocation::applied);
                 }
-                return true;
             });
             images.cleanUp(Set.of(), Progress.NONE);
         } catch (IOException | RefusedException | InvalidValueException failure) {
-            String why = "could not start: "
-                    + Sentences.asClause(
-                            failure instanceof RefusedException refused
-                                    ? refused.reason()
-                                    : String.valueOf(failure.getMessage()));
+            String reason = failure instanceof RefusedException refused ? refused.reason() : failure.getMessage();
+            String why = "could not start: " + Sentences.asClause(String.valueOf(reason));
             loop.submit((state, now) -> advance(state, pending, known -> known.fetchFailed(why, now)));
             wake();
-        } catch (InterruptedException shutdown) {
-            Thread.currentThread().interrupt();
         }
     }
 

@@ -1,9 +1,6 @@
 package dev.reeve.agent.assignment;
 
-import static java.util.stream.Collectors.toSet;
-
 import dev.reeve.agent.handler.DataDeleter;
-import dev.reeve.agent.loop.AgentState;
 import dev.reeve.agent.loop.Assignments;
 import dev.reeve.agent.loop.EventLoop;
 import dev.reeve.agent.loop.PendingAllocation;
@@ -17,9 +14,9 @@ import dev.reeve.core.placement.NodeOffer;
 import dev.reeve.host.volume.Volumes;
 import dev.reeve.manifest.spec.FleetSpecs;
 import dev.reeve.manifest.spec.Mount;
-import dev.reeve.manifest.spec.ServiceSpec;
 import java.io.IOException;
 import java.util.HashMap;
+import java.util.HashSet;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
@@ -32,73 +29,73 @@ import java.util.stream.Stream;
  */
 public record AssignmentValidator(
         EventLoop loop, DataDeleter deletions, NodeCapabilities capabilities, Volumes volumes) {
-    private record LoopSnapshot(boolean owned, boolean runsLocally, Set<String> volumes, Set<InstanceId> running) {}
-
     /** Returns why assignments are refused. The project and volumes of those that are accepted become the fleet's. */
     Map<InstanceId, String> refusals(String project, List<PendingAllocation> due)
             throws IOException, InterruptedException {
-        List<PendingAllocation> wanted = due.stream()
-                .filter(pending -> pending.assignment().order().wantsRun())
-                .toList();
+        List<PendingAllocation> wanted =
+                due.stream().filter(PendingAllocation::wantsRun).toList();
         Map<InstanceId, String> refusals = new HashMap<>();
         if (wanted.isEmpty()) {
             return refusals;
         }
-        // The caller tries again. No deletion begins while an assignment wants to run.
-        loop.call((_, _) -> {
+        LoopSnapshot known = loop.call((state, _) -> {
+            // The caller tries again. No deletion begins while an assignment wants to run.
             deletions.refuseIfInProgress(project);
-            return true;
+            return snapshot(state.supervisor(), state.assignments(), project, wanted);
         });
-        LoopSnapshot sight = loop.call((state, _) -> new LoopSnapshot(
-                state.assignments().ownsProject(project),
-                runsLocally(state.supervisor(), project),
-                wanted.stream()
-                        .flatMap(AssignmentValidator::volumesOf)
-                        .filter(state.assignments()::ownsVolume)
-                        .collect(toSet()),
-                wanted.stream()
-                        .filter(pending -> runsAsAssigned(state, pending))
-                        .map(PendingAllocation::id)
-                        .collect(toSet())));
-        boolean taken = sight.runsLocally() || (!sight.owned() && hasLocalData(project));
+        boolean isLocal = known.runsLocally() || (!known.owned() && hasLocalData(project));
         NodeOffer offer = capabilities.offer();
         Set<String> claimed = new TreeSet<>();
         for (PendingAllocation pending : wanted) {
-            ServiceSpec spec = pending.assignment().spec();
-            Optional.of(pending.stored().objection())
-                    .filter(objection -> !objection.isEmpty())
-                    .or(() -> Optional.of("it has a project " + project + " of its own, or that one's data")
-                            .filter(_ -> taken))
-                    .or(() -> sight.running().contains(pending.id())
-                            ? offer.objectionToKeeping(spec)
-                            : offer.objectionTo(spec))
-                    .or(() -> volumesOf(pending)
-                            .filter(name -> !sight.volumes().contains(name) && volumes.exists(name))
-                            .findFirst()
-                            .map(name -> "it has a volume " + name + " of its own"))
+            objectionTo(pending, known, isLocal, offer)
                     .ifPresentOrElse(
                             why -> refusals.put(pending.id(), why),
                             () -> volumesOf(pending).forEach(claimed::add));
         }
         if (refusals.size() < wanted.size()
-                && !(sight.owned() && sight.volumes().containsAll(claimed))) {
-            loop.call((state, _) -> {
+                && !(known.owned() && known.volumes().containsAll(claimed))) {
+            loop.execute((state, _) -> {
                 if (runsLocally(state.supervisor(), project)) {
                     throw new RefusedException(
                             ErrorCode.CONFLICT, "A project " + project + " has just been brought up here.");
                 }
-                state.store(Assignments.ownershipChanges(List.of(project), claimed, true), new WriteBatch());
-                return true;
+                state.assignments().setOwned(List.of(project), claimed, true, new WriteBatch());
             });
         }
         return refusals;
     }
 
-    private static boolean runsAsAssigned(AgentState state, PendingAllocation pending) {
-        return state.supervisor()
-                .running(pending.id())
-                .filter(run -> run.revision() == pending.revision())
-                .isPresent();
+    private record LoopSnapshot(boolean owned, boolean runsLocally, Set<String> volumes, Set<InstanceId> running) {}
+
+    private static LoopSnapshot snapshot(
+            Supervisor supervisor, Assignments assignments, String project, List<PendingAllocation> wanted) {
+        Set<String> owned = new HashSet<>();
+        Set<InstanceId> running = new HashSet<>();
+        for (PendingAllocation pending : wanted) {
+            volumesOf(pending).filter(assignments::ownsVolume).forEach(owned::add);
+            supervisor
+                    .running(pending.id())
+                    .filter(run -> run.revision() == pending.revision())
+                    .ifPresent(run -> running.add(run.id()));
+        }
+        return new LoopSnapshot(assignments.ownsProject(project), runsLocally(supervisor, project), owned, running);
+    }
+
+    private Optional<String> objectionTo(
+            PendingAllocation pending, LoopSnapshot known, boolean isLocal, NodeOffer offer) {
+        if (!pending.stored().objection().isEmpty()) {
+            return Optional.of(pending.stored().objection());
+        }
+        if (isLocal) {
+            return Optional.of("it has a project " + pending.id().project() + " of its own, or the data of one");
+        }
+        Optional<String> unfit = known.running().contains(pending.id())
+                ? offer.objectionToKeeping(pending.spec())
+                : offer.objectionTo(pending.spec());
+        return unfit.or(() -> volumesOf(pending)
+                .filter(name -> !known.volumes().contains(name) && volumes.exists(name))
+                .findFirst()
+                .map(name -> "it has a volume " + name + " of its own"));
     }
 
     private static boolean runsLocally(Supervisor supervisor, String project) {
@@ -111,6 +108,6 @@ public record AssignmentValidator(
     }
 
     private static Stream<String> volumesOf(PendingAllocation pending) {
-        return FleetSpecs.volumes(pending.assignment().spec()).stream().map(Mount.Named::name);
+        return FleetSpecs.volumes(pending.spec()).stream().map(Mount.Named::name);
     }
 }

@@ -18,6 +18,7 @@ import dev.reeve.base.value.Sentences;
 import dev.reeve.core.lifecycle.InstanceId;
 import dev.reeve.core.lifecycle.Supervisor;
 import dev.reeve.host.image.ImageSession;
+import dev.reeve.host.image.ImageSession.ResolvedImage;
 import dev.reeve.host.image.LocalImages;
 import dev.reeve.host.vm.EmulationRefusedException;
 import dev.reeve.host.vm.MicrovmHost;
@@ -30,10 +31,10 @@ import dev.reeve.manifest.spec.ImageSource;
 import dev.reeve.manifest.spec.Mount;
 import dev.reeve.manifest.spec.ServiceSpec;
 import java.io.IOException;
+import java.util.ArrayList;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
-import java.util.Optional;
 import java.util.Set;
 import java.util.concurrent.ConcurrentHashMap;
 
@@ -53,61 +54,54 @@ public record ImageResolver(
     /**
      * Returns the project with each image pinned. With {@code onlyLookUp}, an image that is not present stays unpinned.
      */
-    public Project pin(Project project, ImageSession work, boolean onlyLookUp, Progress progress)
+    public Project pin(Project project, ImageSession session, boolean onlyLookUp, Progress progress)
             throws InterruptedException {
         Map<ImageSource, String> users = new LinkedHashMap<>();
         for (ServiceSpec spec : project.services()) {
             if (spec.usesImage()) {
                 users.putIfAbsent(spec.requireContainer().image(), spec.name());
-                expectVolumes(spec.name(), spec.requireContainer());
+                requireExternalVolumes(spec.name(), spec.requireContainer());
             }
+        }
+        if (users.isEmpty()) {
+            return project;
         }
         users.forEach((source, service) -> {
             if (onlyLookUp && source.build() != null) {
                 progress.note(service, "a dry run builds nothing, so it cannot tell whether the image would change");
             }
         });
-        if (users.isEmpty()) {
-            return project;
-        }
-        Map<ImageSource, ImageSession.ResolvedImage> ready = new ConcurrentHashMap<>();
+        Map<ImageSource, ResolvedImage> ready = new ConcurrentHashMap<>();
         ProgressRelay relay = new ProgressRelay(progress);
         BackgroundTasks.Task<ImageSource> obtain = source -> {
             String service = requireNonNull(users.get(source));
             String builtFor = ProjectBuilds.builtFor(project.name(), service, source);
             try {
-                Optional<ImageSession.ResolvedImage> image;
                 if (!onlyLookUp) {
-                    image = Optional.of(work.obtain(source, builtFor, Map.of(), relay.listener(service)));
-                } else if (users.keySet().stream()
-                        .anyMatch(other ->
-                                other.build() != null && other.reference().equals(source.reference()))) {
-                    image = work.lookUp(source, builtFor);
+                    ready.put(source, session.obtain(source, builtFor, Map.of(), relay.listener(service)));
+                } else if (isBuilt(source, users.keySet())) {
+                    session.lookUp(source, builtFor).ifPresent(image -> ready.put(source, image));
                 } else {
-                    image = work.preview(source, relay.listener(service));
+                    session.preview(source, relay.listener(service)).ifPresent(image -> ready.put(source, image));
                 }
-                image.ifPresent(found -> ready.put(source, found));
             } catch (IOException | InvalidValueException failure) {
                 throw refusal(service, source, failure);
             }
         };
         try {
             relay.run(() -> {
-                // Builds come first, since another service may name what one makes.
-                ProjectBuilds builds = new ProjectBuilds(project, work, relay);
+                // Builds come first, because another service may use a built image by its name.
+                ProjectBuilds builds = new ProjectBuilds(project, session, relay);
                 if (!onlyLookUp) {
                     ready.putAll(builds.run());
                 }
-                BackgroundTasks.forEachParallel(
-                        users.keySet().stream()
-                                .filter(source -> !ready.containsKey(source))
-                                .toList(),
-                        IMAGES_AT_ONCE,
-                        obtain);
+                List<ImageSource> remaining = new ArrayList<>(users.keySet());
+                remaining.removeIf(ready::containsKey);
+                BackgroundTasks.forEachParallel(remaining, IMAGES_AT_ONCE, obtain);
                 return true;
             });
             if (!onlyLookUp) {
-                prepareMicrovms(project, work, ready, relay, progress);
+                prepareMicrovms(project, session, ready, relay, progress);
                 counters.submit(counts -> ready.values()
                         .forEach(image ->
                                 counts.count(image.cached() ? AgentCounters.Lookup.HIT : AgentCounters.Lookup.MISS)));
@@ -117,28 +111,33 @@ public record ImageResolver(
         }
         List<ServiceSpec> pinned =
                 project.services().stream().map(spec -> pinned(spec, ready)).toList();
-        expectHealthChecks(pinned);
+        requireHealthChecks(pinned);
         return project.with(pinned);
+    }
+
+    private static boolean isBuilt(ImageSource source, Set<ImageSource> all) {
+        return all.stream()
+                .anyMatch(other -> other.build() != null && other.reference().equals(source.reference()));
     }
 
     private void prepareMicrovms(
             Project project,
-            ImageSession work,
-            Map<ImageSource, ImageSession.ResolvedImage> ready,
+            ImageSession session,
+            Map<ImageSource, ResolvedImage> ready,
             ProgressRelay relay,
             Progress progress)
             throws InterruptedException {
-        boolean refresh = work.pullsAlways();
+        boolean refresh = session.pullsAlways();
         for (ServiceSpec spec :
                 project.services().stream().filter(ServiceSpec::isMicrovm).toList()) {
             DownloadListener listener = relay.listener(spec.name());
             ImagePin pin =
                     requireNonNull(ready.get(spec.requireContainer().image())).pin();
-            boolean anew = refresh;
+            boolean refreshNow = refresh;
             refresh = false;
             try {
                 relay.run(() -> {
-                    microvms.ready(anew, work.environment(), listener);
+                    microvms.ready(refreshNow, session.environment(), listener);
                     return images.disk(pin, listener);
                 });
             } catch (IOException failure) {
@@ -158,8 +157,8 @@ public record ImageResolver(
                 .isPresent());
     }
 
-    private static ServiceSpec pinned(ServiceSpec spec, Map<ImageSource, ImageSession.ResolvedImage> ready) {
-        ImageSession.ResolvedImage image =
+    private static ServiceSpec pinned(ServiceSpec spec, Map<ImageSource, ResolvedImage> ready) {
+        ResolvedImage image =
                 spec.usesImage() ? ready.get(spec.requireContainer().image()) : null;
         try {
             return image == null ? spec : spec.pinned(image.pin(), image.defaults());
@@ -168,7 +167,7 @@ public record ImageResolver(
         }
     }
 
-    private void expectVolumes(String service, ContainerSpec container) {
+    private void requireExternalVolumes(String service, ContainerSpec container) {
         for (Mount mount : container.mounts()) {
             if (mount instanceof Mount.Volume volume
                     && volume.source() != null
@@ -181,7 +180,7 @@ public record ImageResolver(
     }
 
     /** This cannot be checked in the manifest alone, because an image may define a health check. */
-    private static void expectHealthChecks(List<ServiceSpec> specs) {
+    private static void requireHealthChecks(List<ServiceSpec> specs) {
         Set<String> unchecked = specs.stream()
                 .filter(spec -> spec.usesImage() && spec.requireContainer().pin() != null && spec.healthCheck() == null)
                 .map(ServiceSpec::name)

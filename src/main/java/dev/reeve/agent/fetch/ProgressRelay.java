@@ -62,18 +62,18 @@ public final class ProgressRelay {
         }
     }
 
-    private synchronized void put(Object key, Runnable news) {
+    private synchronized void put(Object key, Runnable update) {
         if (waiting.size() < MAX_NOTES) {
-            waiting.put(key, news);
+            waiting.put(key, update);
         }
     }
 
     private void flush() {
-        List<Runnable> news;
+        List<Runnable> updates;
         synchronized (this) {
-            news = List.copyOf(waiting.values());
+            updates = List.copyOf(waiting.values());
             waiting.clear();
         }
-        news.forEach(Runnable::run);
+        updates.forEach(Runnable::run);
     }
 }

@@ -20,7 +20,7 @@ import org.jspecify.annotations.Nullable;
 /** The builds of one {@code up}, each after the images that it is built from. */
 final class ProjectBuilds {
     private final Project project;
-    private final ImageSession work;
+    private final ImageSession session;
     private final ProgressRelay relay;
     private final Map<String, List<String>> selected = new LinkedHashMap<>();
     private final Map<String, ImageSource> sources = new LinkedHashMap<>();
@@ -29,9 +29,9 @@ final class ProjectBuilds {
     private final List<String> order;
 
     /** Refuses a cycle. */
-    ProjectBuilds(Project project, ImageSession work, ProgressRelay relay) {
+    ProjectBuilds(Project project, ImageSession session, ProgressRelay relay) {
         this.project = project;
-        this.work = work;
+        this.session = session;
         this.relay = relay;
         for (ServiceSpec spec : project.services()) {
             selected.put(spec.name(), spec.dependencyNames());
@@ -69,15 +69,15 @@ final class ProjectBuilds {
         String builtFor = builtFor(project.name(), service, source);
         try {
             if (ready.containsKey(source)
-                    || (!isNeeded && work.lookUp(source, builtFor).isEmpty())) {
+                    || (!isNeeded && session.lookUp(source, builtFor).isEmpty())) {
                 return;
             }
-            if (work.wouldBuild(source, builtFor, basesOf(service))) {
+            if (session.wouldBuild(source, builtFor, basesOf(service))) {
                 for (String base : graph.basesOf(service).values()) {
                     obtain(base, true);
                 }
             }
-            ready.put(source, work.obtain(source, builtFor, basesOf(service), relay.listener(service)));
+            ready.put(source, session.obtain(source, builtFor, basesOf(service), relay.listener(service)));
         } catch (IOException | InvalidValueException failure) {
             throw ImageResolver.refusal(service, source, failure);
         }

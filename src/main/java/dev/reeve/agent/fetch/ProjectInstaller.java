@@ -9,7 +9,6 @@ import dev.reeve.agent.loop.AgentVault;
 import dev.reeve.agent.loop.LoopRef;
 import dev.reeve.api.Progress;
 import dev.reeve.base.download.DownloadEnvironment;
-import dev.reeve.base.download.DownloadListener;
 import dev.reeve.base.error.ErrorCode;
 import dev.reeve.base.error.RefusedException;
 import dev.reeve.base.linux.Errno;
@@ -72,18 +71,9 @@ public record ProjectInstaller(
         SecretSource source = install.token() == null ? null : project.secrets().get(install.token());
         Optional<SecretValue> token =
                 source == null ? Optional.empty() : Optional.of(vault.call(secrets -> secrets.valueOf(source)));
+        ProgressRelay relay = new ProgressRelay(progress);
         try {
-            return installer.install(install, token, environment, onlyLookUp, new DownloadListener() {
-                @Override
-                public void received(String file, long bytes, long total) {
-                    progress.received(service, file, bytes, total);
-                }
-
-                @Override
-                public void note(String message) {
-                    progress.note(service, message);
-                }
-            });
+            return relay.run(() -> installer.install(install, token, environment, onlyLookUp, relay.listener(service)));
         } catch (IOException failure) {
             counters.submit(counts -> counts.count(AgentCounters.ErrorKind.INSTALL));
             throw RefusedException.beforeAnyChange(

@@ -61,7 +61,7 @@ public final class AgentHandler extends GuardedHandler<AuditEntry> {
             case LogRequest log -> topics.streams().answer(log, call);
             case SessionRequest<?> session -> topics.sessions().answer(session, call);
             case SecretRequest<?> secret -> topics.secrets().answer(secret, call, audit);
-            case VolumeRequest<?> volume -> topics.volumes().answer(volume, call);
+            case VolumeRequest<?> volume -> topics.volumes().answer(volume, call.streams());
             case ImageRequest<?> image -> topics.images().answer(image, call);
             case NetworkRequest<?> network -> topics.networks().answer(network);
             case RouteRequest<?> route -> topics.routes().answer(route);
@@ -78,10 +78,8 @@ public final class AgentHandler extends GuardedHandler<AuditEntry> {
 
     @Override
     protected void auditDenial(Request<?> request, Caller caller) {
-        auditLog.write(
-                AuditLog.Action.of(caller, request.auditAction(), null),
-                AuditLog.Stage.REFUSED,
-                "it has no right to that");
+        AuditLog.Action action = AuditLog.Action.of(caller, request.auditAction(), null);
+        auditLog.write(action, AuditLog.Stage.REFUSED, "it has no right to that");
     }
 
     /** An agent audits secrets and sessions. A session spans two requests, so {@link SessionOperations} writes its lines. */

@@ -25,8 +25,7 @@ import java.nio.file.StandardCopyOption;
 import java.time.Instant;
 import java.time.temporal.ChronoUnit;
 import java.util.List;
-import java.util.concurrent.locks.ReentrantLock;
-import java.util.function.Function;
+import java.util.function.BiConsumer;
 import java.util.function.UnaryOperator;
 import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
@@ -93,17 +92,13 @@ public final class AuditLog {
     @JsonInclude(JsonInclude.Include.NON_NULL)
     private record Line(
             Instant time,
-            @JsonUnwrapped Action act,
+            @JsonUnwrapped Action subject,
             Stage outcome,
             @Nullable Integer exitCode,
             @Nullable String detail) {}
 
-    /** The details of an action's outcome. */
-    record Result(@Nullable Integer exitCode, String detail) {}
-
     private final Path file;
     private final Path markerDirectory;
-    private final ReentrantLock writing = new ReentrantLock();
 
     public AuditLog(ReeveHome home) {
         file = home.log().resolve("audit.log");
@@ -115,11 +110,9 @@ public final class AuditLog {
         try {
             for (Path marker : Directories.list(markerDirectory)) {
                 try {
-                    append(
-                            Json.read(Files.readString(marker), Action.class),
-                            Stage.INTERRUPTED,
-                            new Result(null, "the agent went away"));
-                } catch (JacksonException cutShort) {
+                    Action action = Json.read(Files.readString(marker), Action.class);
+                    append(action, Stage.INTERRUPTED, null, "the agent went away");
+                } catch (JacksonException truncated) {
                     // The marker is incomplete, so the action never began.
                 }
                 Files.delete(marker);
@@ -129,34 +122,34 @@ public final class AuditLog {
         }
     }
 
-    void write(Action act, Stage stage, String detail) {
+    void write(Action action, Stage stage, String detail) {
         try {
-            append(act, stage, new Result(null, detail));
+            append(action, stage, null, detail);
         } catch (IOException failure) {
             throw unwritable(failure);
         }
     }
 
-    /** Writes that the act has started. The caller must then complete the entry. */
-    Entry begin(Action act) throws IOException {
+    /** Writes that the action has started. The caller must then complete the entry. */
+    Entry begin(Action action) throws IOException {
         try {
             Directories.createPrivate(markerDirectory);
-            Files.writeString(markerDirectory.resolve(act.id()), Json.write(act));
-            append(act, Stage.STARTED, new Result(null, ""));
-            return new Entry(act);
+            Files.writeString(markerDirectory.resolve(action.id()), Json.write(action));
+            append(action, Stage.STARTED, null, "");
+            return new Entry(action);
         } catch (IOException failure) {
-            Files.deleteIfExists(markerDirectory.resolve(act.id()));
+            Files.deleteIfExists(markerDirectory.resolve(action.id()));
             throw unwritable(failure);
         }
     }
 
-    /** Runs the work between a line that it has started and a line with its outcome. */
-    <T> T record(Action act, BackgroundTasks.Work<T> work, Function<T, Result> result)
+    /** Logs the start of the work, runs it, and logs its failure. After a success, {@code done} completes the entry. */
+    <T> T record(Action action, BackgroundTasks.Work<T> work, BiConsumer<Entry, T> done)
             throws IOException, InterruptedException {
-        Entry entry = begin(act);
+        Entry entry = begin(action);
         try {
             T value = work.run();
-            entry.complete(Stage.DONE, result.apply(value));
+            done.accept(entry, value);
             return value;
         } catch (IOException | InterruptedException | RuntimeException failure) {
             entry.failed(failure);
@@ -164,61 +157,57 @@ public final class AuditLog {
         }
     }
 
+    /** Logs a refusal, and returns it. */
+    RefusedException refusal(Action action, ErrorCode code, String message) {
+        write(action, Stage.REFUSED, message);
+        return new RefusedException(code, message);
+    }
+
     final class Entry implements AuditEntry {
-        private final Action act;
+        private final Action action;
         private boolean completed;
 
-        private Entry(Action act) {
-            this.act = act;
+        private Entry(Action action) {
+            this.action = action;
         }
 
         @Override
         public void done(String detail) {
-            complete(Stage.DONE, new Result(null, detail));
+            complete(Stage.DONE, null, detail);
         }
 
         @Override
         public void failed(Exception failure) {
             String why = failure instanceof InterruptedException ? "its caller hung up" : "" + failure.getMessage();
-            complete(failure instanceof RefusedException ? Stage.REFUSED : Stage.FAILED, new Result(null, why));
+            complete(failure instanceof RefusedException ? Stage.REFUSED : Stage.FAILED, null, why);
         }
 
-        private void complete(Stage stage, Result result) {
-            if (!completed) {
-                completed = true;
-                end(act, stage, result);
+        void complete(Stage stage, @Nullable Integer exitCode, String detail) {
+            if (completed) {
+                return;
             }
-        }
-    }
-
-    private void end(Action act, Stage stage, Result result) {
-        try {
-            append(act, stage, result);
-            Files.delete(markerDirectory.resolve(act.id()));
-        } catch (IOException failure) {
-            LOG.error("cannot write to the audit log that {} is {}: {}", act.id(), stage, Errno.explain(failure));
+            completed = true;
+            try {
+                append(action, stage, exitCode, detail);
+                Files.delete(markerDirectory.resolve(action.id()));
+            } catch (IOException failure) {
+                LOG.error(
+                        "cannot write to the audit log that {} is {}: {}", action.id(), stage, Errno.explain(failure));
+            }
         }
     }
 
     /** Uses a plain file, because an interrupt would close a channel. */
-    private void append(Action act, Stage stage, Result result) throws IOException {
-        writing.lock();
-        try {
-            Directories.createPrivate(requireNonNull(file.getParent()));
-            rotate();
-            Line line = new Line(
-                    Instant.now().truncatedTo(ChronoUnit.MILLIS),
-                    act,
-                    stage,
-                    result.exitCode(),
-                    result.detail().isEmpty() ? null : result.detail());
-            try (RandomAccessFile log = new RandomAccessFile(file.toFile(), "rwd")) {
-                log.seek(Math.max(0, log.length() - 1));
-                boolean cutShort = log.length() > 0 && log.read() != '\n';
-                log.write(((cutShort ? "\n" : "") + Json.write(line) + "\n").getBytes(UTF_8));
-            }
-        } finally {
-            writing.unlock();
+    private synchronized void append(Action action, Stage stage, @Nullable Integer exitCode, String detail)
+            throws IOException {
+        Directories.createPrivate(requireNonNull(file.getParent()));
+        rotate();
+        Instant now = Instant.now().truncatedTo(ChronoUnit.MILLIS);
+        Line line = new Line(now, action, stage, exitCode, detail.isEmpty() ? null : detail);
+        try (RandomAccessFile log = new RandomAccessFile(file.toFile(), "rwd")) {
+            log.seek(Math.max(0, log.length() - 1));
+            boolean truncated = log.length() > 0 && log.read() != '\n';
+            log.write(((truncated ? "\n" : "") + Json.write(line) + "\n").getBytes(UTF_8));
         }
     }
 

@@ -31,27 +31,14 @@ import java.util.function.UnaryOperator;
 import java.util.stream.Stream;
 
 /** Plans and stores changes on the loop. The caller's thread then waits for them. */
-public final class ChangeExecutor implements ChangeStore<AgentTransaction> {
+public record ChangeExecutor(
+        EventLoop loop, RouteOperations routes, Networks networks, StatusReader statuses, LogDirectories logs)
+        implements ChangeStore<AgentTransaction> {
     private static final Duration PROGRESS_INTERVAL = Duration.ofMillis(100);
-
-    private final EventLoop loop;
-    private final RouteOperations routes;
-    private final Networks networks;
-    private final StatusReader statuses;
-    private final LogDirectories logs;
-
-    public ChangeExecutor(
-            EventLoop loop, RouteOperations routes, Networks networks, StatusReader statuses, LogDirectories logs) {
-        this.loop = loop;
-        this.routes = routes;
-        this.networks = networks;
-        this.statuses = statuses;
-        this.logs = logs;
-    }
 
     @Override
     public <V> V dryRun(Planning<AgentTransaction, V> planning) throws InterruptedException {
-        return loop.call((state, _) -> planning.plan(AgentTransaction.rehearsal(state)));
+        return loop.call((state, _) -> planning.plan(AgentTransaction.dryRun(state)));
     }
 
     @Override
@@ -123,8 +110,7 @@ public final class ChangeExecutor implements ChangeStore<AgentTransaction> {
 
         @Override
         protected List<ServiceStatus> describe(List<InstanceView> views, boolean waited) throws InterruptedException {
-            return statuses.measure(
-                    loop.call((state, _) -> StatusReader.snapshot(state.supervisor(), state.admission(), views)));
+            return statuses.read((_, _) -> views);
         }
 
         @Override

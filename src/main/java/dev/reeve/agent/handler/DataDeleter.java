@@ -3,8 +3,8 @@ package dev.reeve.agent.handler;
 import static java.util.stream.Collectors.toSet;
 
 import dev.reeve.agent.loop.AgentState;
-import dev.reeve.agent.loop.Assignments;
 import dev.reeve.agent.loop.EventLoop;
+import dev.reeve.agent.loop.PendingAllocation;
 import dev.reeve.agent.store.WriteBatch;
 import dev.reeve.api.DataItem;
 import dev.reeve.api.Progress;
@@ -15,7 +15,9 @@ import dev.reeve.base.error.ErrorCode;
 import dev.reeve.base.error.RefusedException;
 import dev.reeve.base.linux.Errno;
 import dev.reeve.core.ownership.Ownership;
+import dev.reeve.driver.process.DataDirectories;
 import dev.reeve.host.daemon.ReeveHome;
+import dev.reeve.host.logs.LogDirectories;
 import dev.reeve.host.volume.VolumeCreators;
 import dev.reeve.manifest.ProjectName;
 import java.io.IOException;
@@ -50,23 +52,25 @@ public final class DataDeleter {
 
     private final EventLoop loop;
     private final ReeveHome home;
-    private final VolumeOperations volumeOperations;
+    private final VolumeOperations volumes;
 
     /** Only the loop's thread touches it, so it always agrees with the stored intents. */
     private final Map<String, Future<DataDeletion>> inProgress = new HashMap<>();
 
-    public DataDeleter(EventLoop loop, ReeveHome home, VolumeOperations volumeOperations) {
+    public DataDeleter(EventLoop loop, ReeveHome home, VolumeOperations volumes) {
         this.loop = loop;
         this.home = home;
-        this.volumeOperations = volumeOperations;
+        this.volumes = volumes;
     }
 
     public VolumeCreators volumeCreators() {
-        return new VolumeCreators(volumeOperations.store(), home);
+        return new VolumeCreators(volumes.store(), home);
     }
 
     public ProjectData dataOf(String project) {
-        return new ProjectData(home, volumeOperations, loop.ref(AgentState::owners), project);
+        LogDirectories logs = new LogDirectories(home.log());
+        DataDirectories directories = new DataDirectories(home, project);
+        return new ProjectData(project, logs, directories, volumes, volumeCreators(), loop.ref(AgentState::owners));
     }
 
     /** Resumes the deletions that the last agent left unfinished. Call it before the agent accepts requests. */
@@ -82,7 +86,7 @@ public final class DataDeleter {
         });
     }
 
-    /** On the loop. The caller stores {@code intent} before its turn ends. A second request joins the first. */
+    /** Call on the loop. The caller stores {@code intent} before its turn ends. A second request joins the first. */
     Future<DataDeletion> request(String project, WriteBatch intent) {
         intent.deleteData(ProjectName.check(project), true);
         return start(project);
@@ -94,27 +98,25 @@ public final class DataDeleter {
             if (!state.assignments().ownsProject(project)) {
                 return Optional.empty();
             }
-            boolean wanted = state.assignments().all().stream()
-                    .anyMatch(pending -> pending.id().project().equals(project)
-                            && pending.assignment().order().wantsRun());
+            boolean wanted = state.assignments().of(project).anyMatch(PendingAllocation::wantsRun);
             if (wanted || !state.supervisor().goals(project).isEmpty()) {
                 throw new RefusedException(ErrorCode.CONFLICT, "Some of it still runs on a node.");
             }
             WriteBatch intent = new WriteBatch();
             Future<DataDeletion> deletion = request(project, intent);
-            state.store(Map.of(), intent);
+            state.save(intent);
             return Optional.of(deletion);
         });
     }
 
-    /** On the loop. */
+    /** Call on the loop. */
     public void refuseIfInProgress(String project) {
         if (inProgress.containsKey(project)) {
             throw Ownership.beingDeleted(project);
         }
     }
 
-    /** Returns once no deletion of the project's data is under way. */
+    /** Returns once no deletion of the project's data is in progress. */
     void await(String project, Progress progress) throws IOException, InterruptedException {
         Optional<Future<DataDeletion>> deletion = loop.call((_, _) -> Optional.ofNullable(inProgress.get(project)));
         if (deletion.isPresent()) {
@@ -140,7 +142,6 @@ public final class DataDeleter {
     private DataDeletion run(String project) throws InterruptedException {
         List<DataItem> items = new ArrayList<>();
         String failure = null;
-        boolean keepsVolumes = true;
         try {
             Stage stage = awaitStop(project);
             if (stage == Stage.NOT_STORED) {
@@ -150,14 +151,13 @@ public final class DataDeleter {
                 throw new IOException("some of it still runs");
             }
             dataOf(project).delete(items::add);
-            keepsVolumes = items.stream().anyMatch(DataItem::wasKept);
-        } catch (IOException trouble) {
-            failure = "Cannot go on: " + Errno.explain(trouble) + ".";
+        } catch (IOException cause) {
+            failure = "Cannot delete the data: " + Errno.explain(cause) + ".";
         } catch (RefusedException refused) {
             failure = refused.getMessage();
         }
         DataDeletion result = new DataDeletion(project, List.copyOf(items), failure);
-        boolean dataRemains = keepsVolumes;
+        boolean dataRemains = failure != null || items.stream().anyMatch(DataItem::wasKept);
         while (true) {
             try {
                 return loop.call((state, _) -> finish(state, project, result, dataRemains));
@@ -169,7 +169,8 @@ public final class DataDeleter {
 
     private Stage awaitStop(String project) throws InterruptedException {
         while (true) {
-            Poll poll = loop.call((state, _) -> new Poll(stageOf(state, project), state.nextSave()));
+            Poll poll = loop.call((state, _) ->
+                    new Poll(stageOf(state, project), state.writer().nextSave()));
             if (poll.stage() != Stage.STOPPING) {
                 return poll.stage();
             }
@@ -201,19 +202,16 @@ public final class DataDeleter {
         WriteBatch intent = new WriteBatch();
         intent.deleteData(project, false);
         if (!dataRemains) {
-            intent.forgetOwner(project);
+            intent.putOwner(project, null);
         }
         result.events(Instant.now()).forEach(intent::add);
-        boolean assigned = state.assignments().all().stream()
-                .anyMatch(pending -> pending.id().project().equals(project));
-        List<String> volumes = result.deleted().stream()
+        boolean assigned = state.assignments().of(project).findAny().isPresent();
+        List<String> deleted = result.deleted().stream()
                 .filter(item -> item.kind() == DataItem.Kind.VOLUME)
                 .map(DataItem::name)
                 .toList();
-        state.store(
-                Assignments.ownershipChanges(
-                        assigned || dataRemains ? List.of() : List.of(project), assigned ? List.of() : volumes, false),
-                intent);
+        List<String> projects = assigned || dataRemains ? List.of() : List.of(project);
+        state.assignments().setOwned(projects, assigned ? List.of() : deleted, false, intent);
         inProgress.remove(project);
         return result;
     }

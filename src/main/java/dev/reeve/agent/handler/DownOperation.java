@@ -33,7 +33,7 @@ public record DownOperation(
         String project = request.project();
         Requester requester = request.deletion().orElse(null);
         OwnershipCheck ownership = requester == null ? null : owners.permitDeletion(project, requester);
-        ups.overtakeAll(project);
+        ups.supersedeAll(project);
         sessions.endOneOffs(project);
 
         RoutingSpec removedRoutes = routes.router().declared(project);

@@ -9,6 +9,7 @@ import dev.reeve.api.Progress;
 import dev.reeve.api.request.CallContext;
 import dev.reeve.api.request.ImageRequest;
 import dev.reeve.api.request.Reply;
+import dev.reeve.base.concurrent.Threads;
 import dev.reeve.base.error.ErrorCode;
 import dev.reeve.base.error.RefusedException;
 import dev.reeve.base.linux.Errno;
@@ -91,13 +92,7 @@ public record ImageOperations(LocalImages store, ResourceUsers users, Consumer<L
     /** An agent that died while it unpacked or built an image may have left a whole root file system. */
     public void cleanUpDrafts() {
         if (store.hasTempDirectories()) {
-            Thread.startVirtualThread(() -> {
-                try {
-                    cleanUp(Set.of(), Progress.NONE);
-                } catch (InterruptedException shutdown) {
-                    Thread.currentThread().interrupt();
-                }
-            });
+            Thread.startVirtualThread(Threads.untilInterrupted(() -> cleanUp(Set.of(), Progress.NONE)));
         }
     }
 }

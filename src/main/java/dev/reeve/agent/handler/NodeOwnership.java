@@ -3,7 +3,7 @@ package dev.reeve.agent.handler;
 import static java.util.Objects.requireNonNull;
 
 import dev.reeve.agent.loop.Assignments;
-import dev.reeve.agent.loop.EventLoop;
+import dev.reeve.agent.loop.LoopRef;
 import dev.reeve.agent.store.WriteBatch;
 import dev.reeve.api.ServiceStatus;
 import dev.reeve.api.StatusReport;
@@ -21,12 +21,12 @@ import java.util.List;
 import java.util.Optional;
 
 /** Separates the projects and volumes of a node's fleet from those of the machine's own user. */
-public record NodeOwnership(EventLoop loop, VolumeOperations volumes, VolumeCreators creators) {
+public record NodeOwnership(LoopRef<Assignments> assignments, VolumeOperations volumes, VolumeCreators creators) {
     /** A local change to a fleet's project is refused later, in its transaction. See {@link Assignments#refuseIfOwned}. */
     void check(Request<?> request, Caller caller) throws IOException, InterruptedException {
         if (request instanceof VolumeRequest.OfVolume<?> volume) {
             if (caller.fromFleet()) {
-                admitServer(volume);
+                checkServerAccess(volume);
             } else if (volume instanceof VolumeRequest.RemoveVolume || volume instanceof VolumeRequest.RemoveSnapshot) {
                 refuseFleetVolume(volume.volume());
             }
@@ -39,8 +39,8 @@ public record NodeOwnership(EventLoop loop, VolumeOperations volumes, VolumeCrea
         }
     }
 
-    /** A volume that a server is about to create is marked as the fleet's first. */
-    private void admitServer(VolumeRequest.OfVolume<?> request) throws IOException, InterruptedException {
+    /** A volume that a server is about to create is first marked as the fleet's. */
+    private void checkServerAccess(VolumeRequest.OfVolume<?> request) throws IOException, InterruptedException {
         String name = request.volume();
         if (volumes.store().exists(name) && !fleetVolumes().contains(name)) {
             throw new RefusedException(ErrorCode.CONFLICT, "The node has a volume " + name + " of its own.");
@@ -52,8 +52,8 @@ public record NodeOwnership(EventLoop loop, VolumeOperations volumes, VolumeCrea
 
     private void refuseFleetVolume(String name) throws InterruptedException {
         Optional<String> creator = creators.of(name);
-        if (loop.call((state, _) -> state.assignments().isFleetVolume(name)
-                || creator.filter(state.assignments()::isFleetProject).isPresent())) {
+        if (assignments.call(fleet -> fleet.isFleetVolume(name)
+                || creator.filter(fleet::isFleetProject).isPresent())) {
             throw new RefusedException(
                     ErrorCode.CONFLICT,
                     "The volume " + name
@@ -62,14 +62,11 @@ public record NodeOwnership(EventLoop loop, VolumeOperations volumes, VolumeCrea
     }
 
     boolean isFleetProject(String project) throws InterruptedException {
-        return loop.call((state, _) -> state.assignments().ownsProject(project));
+        return assignments.call(fleet -> fleet.ownsProject(project));
     }
 
     void setFleetVolume(String name, boolean owned) throws InterruptedException {
-        loop.call((state, _) -> {
-            state.store(Assignments.ownershipChanges(List.of(), List.of(name), owned), new WriteBatch());
-            return true;
-        });
+        assignments.execute(fleet -> fleet.setOwned(List.of(), List.of(name), owned, new WriteBatch()));
     }
 
     List<String> fleetVolumes() throws IOException, InterruptedException {
@@ -77,18 +74,15 @@ public record NodeOwnership(EventLoop loop, VolumeOperations volumes, VolumeCrea
     }
 
     List<VolumeInfo> fleetPart(List<VolumeInfo> all) throws InterruptedException {
-        return loop.call((state, _) -> all.stream()
-                .filter(volume -> state.assignments().ownsVolume(volume.name())
-                        || (volume.anonymous()
-                                && volume.project() != null
-                                && state.assignments().ownsProject(volume.project())))
+        return assignments.call(fleet -> all.stream()
+                .filter(volume -> fleet.ownsVolume(volume.name())
+                        || (volume.anonymous() && volume.project() != null && fleet.ownsProject(volume.project())))
                 .toList());
     }
 
     StatusReport fleetPart(StatusReport all) throws InterruptedException {
-        List<ServiceStatus> assigned = loop.call((state, _) -> all.services().stream()
-                .filter(service -> state.assignments().find(service.id()).isPresent()
-                        && state.assignments().ownsProject(service.project()))
+        List<ServiceStatus> assigned = assignments.call(fleet -> all.services().stream()
+                .filter(service -> fleet.find(service.id()).isPresent() && fleet.ownsProject(service.project()))
                 .toList());
         return new StatusReport(all.agent(), assigned, all.alerts());
     }

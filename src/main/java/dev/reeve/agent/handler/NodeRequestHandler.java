@@ -1,5 +1,6 @@
 package dev.reeve.agent.handler;
 
+import dev.reeve.api.Invocation;
 import dev.reeve.api.request.CallContext;
 import dev.reeve.api.request.Caller;
 import dev.reeve.api.request.LogRequest;
@@ -14,6 +15,7 @@ import dev.reeve.api.wire.ServerCall;
 import dev.reeve.base.concurrent.Threads;
 import dev.reeve.base.error.ErrorCode;
 import dev.reeve.base.error.RefusedException;
+import dev.reeve.core.lifecycle.InstanceId;
 import java.io.IOException;
 
 /** Passes a server's requests to the agent's handler. The server sees and changes only what belongs to its fleet. */
@@ -31,11 +33,8 @@ public record NodeRequestHandler(AgentHandler handler, NodeOwnership ownership) 
                 logs.reply(!ownership.isFleetProject(logs.project()) || agent.handle(logs, call));
             case ProjectRequest.Down down
             when down.deleteData() -> agent.answer(new ProjectRequest.DeleteData(down.project()), call);
-            case SessionRequest.GrantExec grant ->
-                agent.answer(
-                        new SessionRequest.GrantExec(
-                                grant.id(), grant.invocation().checked()),
-                        call);
+            case SessionRequest.GrantExec(InstanceId id, Invocation invocation) ->
+                agent.answer(new SessionRequest.GrantExec(id, invocation.checked()), call);
             case VolumeRequest.ListVolumes list -> list.reply(ownership.fleetPart(agent.handle(list, call)));
             case VolumeRequest.RemoveVolume remove -> remove.reply(removeVolume(agent, remove));
             case ProjectRequest.Kill _, SessionRequest.Attach _, VolumeRequest.OfVolume<?> _ ->

@@ -1,7 +1,6 @@
 package dev.reeve.agent.handler;
 
 import dev.reeve.agent.loop.AgentTransaction;
-import dev.reeve.agent.loop.Assignments;
 import dev.reeve.agent.loop.EventLoop;
 import dev.reeve.api.Progress;
 import dev.reeve.api.ProjectInfo;
@@ -48,18 +47,14 @@ public record OwnershipCheck(
 
         private OwnershipCheck read(String project, @Nullable ProjectOutline manifest)
                 throws IOException, InterruptedException {
-            Ownership seen = loop.call((state, _) -> stored(AgentTransaction.rehearsal(state), project));
-            if (manifest != null && !seen.isOwnedBy(manifest)) {
-                ProjectOutline owner = seen.owner();
+            Ownership stored = loop.call((state, _) -> stored(AgentTransaction.dryRun(state), project));
+            if (manifest != null && !stored.isOwnedBy(manifest)) {
+                ProjectOutline owner = stored.owner();
                 boolean exists = owner != null && mayExist(Path.of(owner.manifest()));
-                seen = new Ownership(
-                        project,
-                        owner,
-                        exists,
-                        seen.isUp(),
-                        deletions.dataOf(project).survey());
+                Ownership.Data data = deletions.dataOf(project).survey();
+                stored = new Ownership(project, owner, exists, stored.isUp(), data);
             }
-            return new OwnershipCheck(loop, deletions, seen, manifest);
+            return new OwnershipCheck(loop, deletions, stored, manifest);
         }
     }
 
@@ -94,15 +89,14 @@ public record OwnershipCheck(
     void claimForOneOff(Project pinned) throws IOException, InterruptedException {
         String project = pinned.name();
         ResourceNameConflicts conflicts = conflictsOf(pinned);
-        loop.call((state, _) -> {
+        loop.execute((state, _) -> {
             AgentTransaction transaction = AgentTransaction.begin(state);
             confirmUse(transaction, conflicts);
             if (transaction.goals(project).isEmpty()) {
                 transaction.recordOwner(project, pinned.outline());
                 List<String> released = state.assignments().ownsProject(project) ? List.of(project) : List.of();
-                state.store(Assignments.ownershipChanges(released, List.of(), false), transaction.writes());
+                state.assignments().setOwned(released, List.of(), false, transaction.writes());
             }
-            return true;
         });
     }
 
@@ -116,8 +110,6 @@ public record OwnershipCheck(
         confirm(transaction);
         deletions.refuseIfInProgress(ownership.project());
         conflicts.refuse(
-                transaction.state().supervisor().projects(),
-                transaction::goals,
-                transaction.state().assignments()::isFleetVolume);
+                transaction.projects(), transaction::goals, transaction.state().assignments()::isFleetVolume);
     }
 }

@@ -2,30 +2,25 @@ package dev.reeve.agent.handler;
 
 import java.util.List;
 import java.util.concurrent.CopyOnWriteArrayList;
+import java.util.stream.Stream;
 
 /** Tracks each {@code up} between reading its manifest and storing it. A download can make that take a long time. */
 public final class PendingUps {
     final class Ticket implements AutoCloseable {
         private final String project;
-        private volatile boolean overtaken;
+        private volatile boolean superseded;
 
         private Ticket(String project) {
             this.project = project;
         }
 
         /** Whether a later command has already changed the project. */
-        boolean isOvertaken() {
-            return overtaken;
+        boolean isSuperseded() {
+            return superseded;
         }
 
-        void overtakeEarlier() {
-            pending.stream().takeWhile(other -> !other.equals(this)).forEach(other -> other.overtakeIn(project));
-        }
-
-        private void overtakeIn(String name) {
-            if (project.equals(name)) {
-                overtaken = true;
-            }
+        void supersedeEarlier() {
+            supersede(pending.stream().takeWhile(other -> !other.equals(this)), project);
         }
 
         @Override
@@ -42,7 +37,11 @@ public final class PendingUps {
         return ticket;
     }
 
-    void overtakeAll(String project) {
-        pending.forEach(ticket -> ticket.overtakeIn(project));
+    void supersedeAll(String project) {
+        supersede(pending.stream(), project);
+    }
+
+    private static void supersede(Stream<Ticket> tickets, String project) {
+        tickets.filter(ticket -> ticket.project.equals(project)).forEach(ticket -> ticket.superseded = true);
     }
 }

@@ -11,7 +11,6 @@ import dev.reeve.base.value.Values;
 import dev.reeve.core.lifecycle.InstanceId;
 import dev.reeve.core.ownership.Ownership;
 import dev.reeve.driver.process.DataDirectories;
-import dev.reeve.host.daemon.ReeveHome;
 import dev.reeve.host.logs.LogDirectories;
 import dev.reeve.host.volume.VolumeCreators;
 import java.io.IOException;
@@ -26,21 +25,26 @@ import java.util.stream.Stream;
  * A project's data on this machine, which survives {@code down}: volumes, data directories and logs. Call it off the
  * loop.
  */
-public record ProjectData(ReeveHome home, VolumeOperations volumes, LoopRef<OwnerTable> owners, String project) {
+public record ProjectData(
+        String project,
+        LogDirectories logs,
+        DataDirectories directories,
+        VolumeOperations volumes,
+        VolumeCreators creators,
+        LoopRef<OwnerTable> owners) {
     public Ownership.Data survey() throws IOException {
-        Map<String, Boolean> created = new VolumeCreators(volumes.store(), home).createdBy(project);
+        Map<String, Boolean> created = creators.createdBy(project);
         Set<String> named = new TreeSet<>(created.keySet());
         named.removeIf(created::get);
-        Set<String> services = Stream.concat(logs().instances(project).stream(), directories().instances().stream())
+        Set<String> services = Stream.concat(logs.instances(project).stream(), directories.instances().stream())
                 .map(InstanceId::name)
                 .collect(toSet());
-        return new Ownership.Data(
-                services, named, !created.isEmpty() || directories().holdAnything(), hasOutput());
+        return new Ownership.Data(services, named, !created.isEmpty() || directories.holdAnything(), hasOutput());
     }
 
     private boolean hasOutput() throws IOException {
-        for (InstanceId id : logs().instances(project)) {
-            if (Directories.list(logs().of(id)).stream()
+        for (InstanceId id : logs.instances(project)) {
+            if (Directories.list(logs.of(id)).stream()
                     .anyMatch(file ->
                             file.toString().endsWith(".log") && file.toFile().length() > 0)) {
                 return true;
@@ -51,12 +55,12 @@ public record ProjectData(ReeveHome home, VolumeOperations volumes, LoopRef<Owne
 
     /** Passes {@code listener} each item that is deleted, and each volume that is kept for another project. */
     void delete(Consumer<DataItem> listener) throws IOException, InterruptedException {
-        for (InstanceId id : logs().instances(project)) {
-            Directories.removeFlat(logs().of(id));
+        for (InstanceId id : logs.instances(project)) {
+            Directories.removeFlat(logs.of(id));
             listener.accept(item(DataItem.Kind.LOGS, id));
         }
-        logs().delete(project);
-        directories().delete(id -> listener.accept(item(DataItem.Kind.DATA_FOLDER, id)));
+        logs.delete(project);
+        directories.delete(id -> listener.accept(item(DataItem.Kind.DATA_FOLDER, id)));
         for (VolumeInfo volume : volumes.list()) {
             if (project.equals(volume.project())) {
                 deleteUnlessShared(volume).forEach(listener);
@@ -80,13 +84,5 @@ public record ProjectData(ReeveHome home, VolumeOperations volumes, LoopRef<Owne
 
     private static DataItem item(DataItem.Kind kind, InstanceId id) {
         return new DataItem(kind, id.name() + "." + id.replica());
-    }
-
-    private LogDirectories logs() {
-        return new LogDirectories(home.log());
-    }
-
-    private DataDirectories directories() {
-        return new DataDirectories(home, project);
     }
 }

@@ -35,12 +35,11 @@ public record ResourceUsers(LoopRef<Supervisor> supervisor, ContainerStore conta
         forEachContainer((id, spec) -> VolumeNames.matching(id, spec.requireContainer(), _ -> true)
                 .forEach(volume ->
                         uses.add(new Volumes.Use(id.project() + "/" + id.name(), volume, spec.isMicrovm(), false))));
-        containers
-                .all()
-                .forEach(container -> container
-                        .volumes()
-                        .forEach(volume -> uses.add(
-                                new Volumes.Use(container.user(), volume, container.microvm(), container.running()))));
+        for (ContainerStore.Entry container : containers.all()) {
+            for (String volume : container.volumes()) {
+                uses.add(new Volumes.Use(container.user(), volume, container.microvm(), container.running()));
+            }
+        }
         return uses;
     }
 
@@ -48,10 +47,8 @@ public record ResourceUsers(LoopRef<Supervisor> supervisor, ContainerStore conta
     private void forEachContainer(BiConsumer<InstanceId, ServiceSpec> action) throws InterruptedException {
         for (Goal goal : supervisor.call(all -> AgentState.goalsOf(all).toList())) {
             for (ServiceSpec spec : goal.specs().filter(ServiceSpec::usesImage).toList()) {
-                IntStream replicas = goal.allocated() != null
-                        ? goal.replicas()
-                        : IntStream.rangeClosed(
-                                1, Math.max(1, goal.spec().policy().replicas()));
+                int count = Math.max(1, goal.spec().policy().replicas());
+                IntStream replicas = goal.allocated() != null ? goal.replicas() : IntStream.rangeClosed(1, count);
                 replicas.forEach(replica -> action.accept(goal.id().replica(replica), spec));
             }
         }

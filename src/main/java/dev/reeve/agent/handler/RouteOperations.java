@@ -26,9 +26,8 @@ import java.util.Map;
 import java.util.Set;
 import java.util.TreeMap;
 
-/** Answers requests about routes, and takes care of the routes in other changes. */
+/** Answers requests about routes, and prepares and reports the routes of {@code up} and {@code down}. */
 public record RouteOperations(Router router, RoutingRequirements requirements) {
-
     Reply answer(RouteRequest<?> request) throws IOException, InterruptedException {
         return switch (request) {
             case RouteRequest.ListRoutes list -> list.reply(router.list());
@@ -44,32 +43,25 @@ public record RouteOperations(Router router, RoutingRequirements requirements) {
         for (GatewaySpec declared : project.routing().gateways()) {
             GatewaySpec gateway = requirements.withHelper(declared);
             requirements.check(gateway).ifPresent(objection -> {
-                throw new RefusedException(
-                        ErrorCode.UNAVAILABLE,
-                        gateway.service() + " cannot be a gateway: " + objection + ". Nothing was changed.");
+                throw RefusedException.beforeAnyChange(
+                        ErrorCode.UNAVAILABLE, declared.service() + " cannot be a gateway: " + objection);
             });
             InstallSpec install = gateway.install();
-            gateways.add(
-                    install == null
-                            ? gateway
-                            : gateway.with(
-                                    requireNonNull(gateway.helper()),
-                                    install.withPin(installs.install(
-                                            project, gateway.service(), install, onlyLookUp, progress))));
+            if (install != null) {
+                InstallSpec.Pin pin = installs.install(project, gateway.service(), install, onlyLookUp, progress);
+                gateway = gateway.with(requireNonNull(gateway.helper()), install.withPin(pin));
+            }
+            gateways.add(gateway);
         }
         RoutingSpec routing = new RoutingSpec(gateways, project.routing().routes());
         if (!gateways.isEmpty()) {
             router.validate(project.name(), routing);
-            requirements.warnings().forEach(caution -> progress.note("", "warning: " + caution));
+            requirements.warnings().forEach(warning -> progress.note("", "warning: " + warning));
         }
         return routing;
     }
 
-    /** Reports how {@code routing} changes the project's routes. */
-    void reportPlannedChanges(String project, RoutingSpec routing, Progress progress) {
-        reportChanges(router.declared(project), routing, progress);
-    }
-
+    /** Reports how {@code routing} differs from the project's earlier routes. */
     static void reportChanges(RoutingSpec earlier, RoutingSpec routing, Progress progress) {
         Map<String, RouteSpec> before = new TreeMap<>();
         earlier.routes().forEach(route -> before.put(route.name(), route));
@@ -82,12 +74,10 @@ public record RouteOperations(Router router, RoutingRequirements requirements) {
         Set<Device> named = routing.routes().stream()
                 .flatMap(route -> route.devices().stream())
                 .collect(toSet());
-        before.forEach((name, route) -> progress.note(
-                "",
-                "route " + name + ": removed"
-                        + (route.devices().stream().anyMatch(named::contains)
-                                ? ""
-                                : ", so its devices use the uplink")));
+        before.forEach((name, route) -> {
+            boolean stillRouted = route.devices().stream().anyMatch(named::contains);
+            progress.note("", "route " + name + ": removed" + (stillRouted ? "" : ", so its devices use the uplink"));
+        });
     }
 
     /** Waits for the routes to follow a change, and reports them. A gateway that cannot start makes the change fail. */

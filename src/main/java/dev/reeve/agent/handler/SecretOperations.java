@@ -28,10 +28,8 @@ public record SecretOperations(ChangeExecutor changes) {
         Map<String, SecretInfo> latest = new TreeMap<>();
         for (SecretTable.Entry entry : transaction.state().vault().table().entries()) {
             String name = entry.version().name();
-            latest.put(
-                    name,
-                    new SecretInfo(
-                            name, entry.version().number(), entry.created(), users.getOrDefault(name, List.of())));
+            long number = entry.version().number();
+            latest.put(name, new SecretInfo(name, number, entry.created(), users.getOrDefault(name, List.of())));
         }
         return List.copyOf(latest.values());
     }

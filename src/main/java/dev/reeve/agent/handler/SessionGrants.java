@@ -15,27 +15,27 @@ final class SessionGrants<T> {
     static final int MAX_OUTSTANDING = 256;
     private static final int TOKEN_BYTES = 32;
 
-    private record Issued<T>(T right, String user, MonotonicTime expires) {}
+    private record Issued<T>(T grant, String user, MonotonicTime expires) {}
 
-    private final Map<String, Issued<T>> given = new HashMap<>();
+    private final Map<String, Issued<T>> issued = new HashMap<>();
 
     /** Returns the token. */
-    synchronized String issue(T right, String user, MonotonicTime now) {
-        given.values().removeIf(old -> old.expires().hasCome(now));
-        if (given.size() >= MAX_OUTSTANDING) {
+    synchronized String issue(T grant, String user, MonotonicTime now) {
+        issued.values().removeIf(old -> old.expires().hasCome(now));
+        if (issued.size() >= MAX_OUTSTANDING) {
             throw new RefusedException(
                     ErrorCode.UNAVAILABLE,
                     "There are " + MAX_OUTSTANDING + " grants that nobody has used. Try again in a minute.");
         }
         String token = RandomHex.secret(TOKEN_BYTES);
-        given.put(token, new Issued<>(right, user, now.plus(LIFETIME)));
+        issued.put(token, new Issued<>(grant, user, now.plus(LIFETIME)));
         return token;
     }
 
     /** Any attempt uses up the grant, even one that fails. */
     synchronized Optional<T> redeem(String token, String user, MonotonicTime now) {
-        return Optional.ofNullable(given.remove(token))
-                .filter(grant -> grant.user().equals(user) && !grant.expires().hasCome(now))
-                .map(Issued::right);
+        return Optional.ofNullable(issued.remove(token))
+                .filter(found -> found.user().equals(user) && !found.expires().hasCome(now))
+                .map(Issued::grant);
     }
 }

@@ -35,23 +35,19 @@ import java.time.Duration;
 import java.time.Instant;
 import java.time.temporal.ChronoUnit;
 import java.util.List;
-import java.util.Optional;
 import java.util.Set;
-import java.util.concurrent.Future;
+import java.util.function.Predicate;
 import java.util.function.UnaryOperator;
-import org.slf4j.Logger;
-import org.slf4j.LoggerFactory;
 
 /** Answers {@code exec} and {@code run}, and limits who may attach, how many sessions run at once, and for how long. */
 public final class SessionOperations {
-    private interface Start {
-        SessionResult with(SessionClient peer) throws IOException, InterruptedException;
+    private interface Runner {
+        SessionResult run(SessionClient client) throws IOException, InterruptedException;
     }
 
-    private record Granted(AuditLog.Action act, Start start) {}
+    private record Granted(AuditLog.Action action, Runner runner) {}
 
-    private static final Logger LOG = LoggerFactory.getLogger(SessionOperations.class);
-    private static final Duration LAST_WAIT = Duration.ofSeconds(3);
+    private static final Duration SHUTDOWN_WAIT = Duration.ofSeconds(3);
     private static final Duration LAUNCH_WAIT = Duration.ofSeconds(20);
     private static final Duration LAUNCH_POLL = Duration.ofMillis(20);
 
@@ -81,29 +77,21 @@ public final class SessionOperations {
      * Waits briefly for the sessions to be cleaned up and audited. The next agent does that for any that take longer.
      */
     public void endAll() throws InterruptedException {
-        await(open.end(_ -> true, "the agent is stopping"), LAST_WAIT);
+        open.end(_ -> true, "the agent is stopping", SHUTDOWN_WAIT);
     }
 
     /** Sessions of {@code exec} are not included, because they end with their services. */
     void endOneOffs(String project) throws InterruptedException {
-        await(
-                open.end(
-                        act -> act.action().equals("run") && project.equals(act.project()),
-                        "its project is going down"),
-                settings.maxSessionTime());
-    }
-
-    private static void await(Future<?> ending, Duration limit) throws InterruptedException {
-        if (!BackgroundTasks.awaitDone(ending, limit)) {
-            LOG.warn("some sessions have not ended within {}", Durations.format(limit));
-        }
+        Predicate<AuditLog.Action> isOneOff =
+                action -> action.action().equals("run") && project.equals(action.project());
+        open.end(isOneOff, "its project is going down", settings.maxSessionTime());
     }
 
     Reply answer(SessionRequest<?> request, CallContext call) throws IOException, InterruptedException {
         return switch (request) {
             case SessionRequest.GrantExec exec -> exec.reply(grantExec(exec, call.caller()));
             case SessionRequest.GrantRun run -> run.reply(grantRun(run, call));
-            case SessionRequest.Attach attach -> attach.reply(use(call.caller(), attach.grant(), call.streams()));
+            case SessionRequest.Attach attach -> attach.reply(attach(call.caller(), attach.grant(), call.streams()));
         };
     }
 
@@ -112,10 +100,9 @@ public final class SessionOperations {
         List<ServiceSpec> specs = loop.call(
                 (state, _) -> state.supervisor().wanted(request.id()).stream().toList());
         SpecRedactor redactor = new SpecRedactor(loop.ref(AgentState::vault), specs);
-        return grant(
-                AuditLog.Action.session(
-                        who, request.auditAction(), request.id(), request.invocation(), redactor::apply),
-                () -> exec(request.id(), request.invocation(), who));
+        AuditLog.Action action = AuditLog.Action.session(
+                who, request.auditAction(), request.id(), request.invocation(), redactor::apply);
+        return grant(action, () -> exec(request.id(), request.invocation(), who));
     }
 
     private SessionGrant grantRun(SessionRequest.GrantRun request, CallContext call)
@@ -123,38 +110,39 @@ public final class SessionOperations {
         OneOffRun copy = oneOffs.prepare(request, call.progress());
         UnaryOperator<String> redaction =
                 word -> SecretRedactor.apply(word, copy.secrets().values());
+        Invocation invocation = request.invocation();
         return grant(
-                AuditLog.Action.session(
-                        call.caller(), request.auditAction(), copy.id(), request.invocation(), redaction),
-                () -> {
-                    oneOffs.check(copy, request.invocation(), call.progress());
-                    return peer -> runtime.runOnce(copy, request.invocation(), peer, settings.maxSessionTime());
+                AuditLog.Action.session(call.caller(), request.auditAction(), copy.id(), invocation, redaction), () -> {
+                    oneOffs.check(copy, invocation, call.progress());
+                    return client -> runtime.runOnce(copy, invocation, client, settings.maxSessionTime());
                 });
     }
 
-    private SessionGrant grant(AuditLog.Action act, BackgroundTasks.Work<Start> preparation)
+    private SessionGrant grant(AuditLog.Action action, BackgroundTasks.Work<Runner> preparation)
             throws IOException, InterruptedException {
         try {
-            String token = grants.issue(new Granted(act, preparation.run()), act.user(), EventLoop.now());
-            audit.write(act, AuditLog.Stage.GRANTED, "");
+            String token = grants.issue(new Granted(action, preparation.run()), action.user(), EventLoop.now());
+            audit.write(action, AuditLog.Stage.GRANTED, "");
             return new SessionGrant(
-                    token, act.id(), Instant.now().plus(SessionGrants.LIFETIME).truncatedTo(ChronoUnit.MILLIS));
+                    token,
+                    action.id(),
+                    Instant.now().plus(SessionGrants.LIFETIME).truncatedTo(ChronoUnit.MILLIS));
         } catch (RefusedException refused) {
-            audit.write(act, AuditLog.Stage.REFUSED, requireNonNull(refused.getMessage()));
+            audit.write(action, AuditLog.Stage.REFUSED, requireNonNull(refused.getMessage()));
             throw refused;
         }
     }
 
-    private Start exec(InstanceId id, Invocation invocation, Caller who) throws InterruptedException {
+    private Runner exec(InstanceId id, Invocation invocation, Caller who) throws InterruptedException {
         awaitLaunch(id);
         Effect.Launch granted = running(id);
-        return peer -> {
+        return client -> {
             if (running(id).run() != granted.run()) {
                 throw new RefusedException(ErrorCode.CONFLICT, LogRecord.label(id) + " has restarted since the grant.");
             }
             loop.submit((state, _) -> state.addSessionEvent(id, "exec begun by " + who.user()));
             try {
-                return runtime.exec(granted, invocation, peer, settings.maxSessionTime());
+                return runtime.exec(granted, invocation, client, settings.maxSessionTime());
             } finally {
                 loop.submit((state, _) -> state.addSessionEvent(id, "exec of " + who.user() + " ended"));
             }
@@ -180,7 +168,7 @@ public final class SessionOperations {
     private Effect.Launch running(InstanceId id) throws InterruptedException {
         return loop.call((state, _) -> state.supervisor().running(id).orElseThrow(() -> {
             Set<String> _ =
-                    AgentTransaction.rehearsal(state).existing(id.project()).chosen(List.of(id.name()));
+                    AgentTransaction.dryRun(state).existing(id.project()).chosen(List.of(id.name()));
             String condition = state.supervisor().views(id.project()).stream()
                     .filter(view -> view.id().equals(id))
                     .map(view -> "is "
@@ -194,22 +182,18 @@ public final class SessionOperations {
         }));
     }
 
-    private SessionResult use(Caller who, String token, SessionClient peer) throws IOException, InterruptedException {
-        Optional<Granted> granted = grants.redeem(token, who.user(), EventLoop.now());
-        if (granted.isEmpty()) {
+    private SessionResult attach(Caller who, String token, SessionClient client)
+            throws IOException, InterruptedException {
+        Granted granted = grants.redeem(token, who.user(), EventLoop.now()).orElse(null);
+        if (granted == null) {
             String why = "The grant is unknown, used, another user's or over "
                     + Durations.format(SessionGrants.LIFETIME) + " old.";
-            audit.write(AuditLog.Action.of(who, "exec", null), AuditLog.Stage.REFUSED, why);
-            throw new RefusedException(ErrorCode.FORBIDDEN, why);
+            throw audit.refusal(AuditLog.Action.of(who, "exec", null), ErrorCode.FORBIDDEN, why);
         }
-        AuditLog.Action act = granted.get().act();
-        int limit = settings.maxSessions();
-        return open.run(audit, act, limit, () -> granted.get().start().with(peer))
-                .orElseThrow(() -> {
-                    String why = "The limit of " + limit
-                            + " sessions at once is reached. End one, or raise exec.max_sessions in agent.yaml.";
-                    audit.write(act, AuditLog.Stage.REFUSED, why);
-                    return new RefusedException(ErrorCode.UNAVAILABLE, why);
-                });
+        return open.run(
+                audit,
+                granted.action(),
+                settings.maxSessions(),
+                () -> granted.runner().run(client));
     }
 }

@@ -1,10 +1,12 @@
 package dev.reeve.agent.handler;
 
-import dev.reeve.agent.loop.EventLoop;
+import dev.reeve.agent.loop.AgentState;
+import dev.reeve.agent.loop.LoopRef;
 import dev.reeve.api.AgentInfo;
 import dev.reeve.api.CallerScope;
 import dev.reeve.api.ProjectInfo;
 import dev.reeve.api.ServiceDependencies;
+import dev.reeve.api.ServiceStatus;
 import dev.reeve.api.StatusReport;
 import dev.reeve.api.request.CallContext;
 import dev.reeve.api.request.Reply;
@@ -19,16 +21,16 @@ import org.jspecify.annotations.Nullable;
 
 /** Answers queries about this machine's projects. {@code hostAlerts} are those that the loop does not know. */
 public record StatusOperations(
-        EventLoop loop,
+        LoopRef<Supervisor> supervisor,
         StatusReader reader,
-        MetricsReader metrics,
+        AgentMetrics metrics,
         Supplier<AgentInfo> info,
         Supplier<List<String>> hostAlerts) {
     Reply answer(StatusRequest<?> request, CallContext call) throws IOException, InterruptedException {
         return switch (request) {
             case StatusRequest.Scope scope ->
                 scope.reply(new CallerScope(false, !call.caller().has(Right.ADMINISTER)));
-            case StatusRequest.ListProjects list -> list.reply(loop.call((state, _) -> projects(state.supervisor())));
+            case StatusRequest.ListProjects list -> list.reply(supervisor.call(StatusOperations::projects));
             case StatusRequest.Status status -> status.reply(status(status.project()));
             case StatusRequest.Dependencies graph -> graph.reply(dependencies(graph.project()));
             case StatusRequest.Metrics scrape -> scrape.reply(metrics.scrape(status(null)));
@@ -44,23 +46,16 @@ public record StatusOperations(
 
     StatusReport status(@Nullable String project) throws InterruptedException {
         List<String> alerts = new ArrayList<>();
-        StatusReader.Snapshot snapshot = loop.call((state, _) -> {
-            Supervisor supervisor = state.supervisor();
-            List<String> projects = project == null ? supervisor.projects() : List.of(project);
+        List<ServiceStatus> services = reader.read((state, _) -> {
             alerts.addAll(state.alerts());
-            return StatusReader.snapshot(
-                    supervisor,
-                    state.admission(),
-                    projects.stream()
-                            .flatMap(name -> supervisor.views(name).stream())
-                            .toList());
+            return project == null ? state.views() : state.supervisor().views(project);
         });
         alerts.addAll(hostAlerts.get());
-        return new StatusReport(info.get(), reader.measure(snapshot), alerts);
+        return new StatusReport(info.get(), services, alerts);
     }
 
     private List<ServiceDependencies> dependencies(@Nullable String project) throws InterruptedException {
-        return loop.call((state, _) -> ServiceDependencies.of(
-                state.goals().filter(goal -> project == null || goal.project().equals(project))));
+        return supervisor.call(all -> ServiceDependencies.of(AgentState.goalsOf(all)
+                .filter(goal -> project == null || goal.project().equals(project))));
     }
 }

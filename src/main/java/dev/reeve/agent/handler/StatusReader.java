@@ -7,7 +7,6 @@ import dev.reeve.agent.loop.LaunchAdmission;
 import dev.reeve.api.ContainerStatus;
 import dev.reeve.api.MicrovmStatus;
 import dev.reeve.api.ServiceStatus;
-import dev.reeve.core.lifecycle.InstanceId;
 import dev.reeve.core.lifecycle.InstanceView;
 import dev.reeve.core.lifecycle.MonotonicTime;
 import dev.reeve.core.lifecycle.Supervisor;
@@ -26,62 +25,57 @@ import dev.reeve.manifest.spec.ServiceSpec;
 import java.io.IOException;
 import java.nio.file.Path;
 import java.util.ArrayList;
-import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import org.jspecify.annotations.Nullable;
 
 /** Builds instances' statuses from a snapshot that is taken on the loop, and from measurements that are taken off it. */
-public record StatusReader(ServiceRuntime runtime, Networks networks, ContainerStore containers) {
-    /** {@code warnings} are from the pre-flight checks. {@code imageRuntimes} has no entry for a process. */
-    record Snapshot(
-            List<InstanceView> views,
-            Map<InstanceId, List<String>> warnings,
-            Map<InstanceId, RuntimeSpec.FromImage> imageRuntimes) {}
+public record StatusReader(EventLoop loop, ServiceRuntime runtime, Networks networks, ContainerStore containers) {
+    /** {@code warnings} are from the pre-flight checks. {@code image} is null for a process. */
+    private record Snapshot(InstanceView view, List<String> warnings, RuntimeSpec.@Nullable FromImage image) {}
 
-    /** Call on the loop. */
-    static Snapshot snapshot(Supervisor supervisor, LaunchAdmission admission, List<InstanceView> views) {
-        Map<InstanceId, RuntimeSpec.FromImage> runtimes = new HashMap<>();
-        for (InstanceView view : views) {
-            supervisor.specOf(view.id()).ifPresent(spec -> {
-                if (spec.runtime() instanceof RuntimeSpec.FromImage fromImage) {
-                    runtimes.put(view.id(), fromImage);
-                }
-            });
-        }
-        return new Snapshot(views, admission.warnings(), runtimes);
+    /** Returns the statuses of the instances that {@code selection} chooses on the loop. */
+    List<ServiceStatus> read(EventLoop.Query<List<InstanceView>> selection) throws InterruptedException {
+        return measure(loop.call((state, now) -> selection.run(state, now).stream()
+                .map(view -> snapshot(state.supervisor(), state.admission(), view))
+                .toList()));
     }
 
-    List<ServiceStatus> measure(Snapshot snapshot) {
+    private static Snapshot snapshot(Supervisor supervisor, LaunchAdmission admission, InstanceView view) {
+        RuntimeSpec spec =
+                supervisor.specOf(view.id()).map(ServiceSpec::runtime).orElse(null);
+        return new Snapshot(
+                view, admission.warnings(view.id()), spec instanceof RuntimeSpec.FromImage image ? image : null);
+    }
+
+    private List<ServiceStatus> measure(List<Snapshot> snapshots) {
         MonotonicTime now = EventLoop.now();
-        boolean hasImages = !snapshot.imageRuntimes().isEmpty();
-        Map<String, Networks.Endpoints> places = hasImages ? networks.endpoints() : Map.of();
+        boolean hasImages = snapshots.stream().anyMatch(snapshot -> snapshot.image() != null);
+        Map<String, Networks.Endpoints> endpoints = hasImages ? networks.endpoints() : Map.of();
         Map<String, List<String>> blocked = hasImages ? networks.firewallWarnings() : Map.of();
         List<ServiceStatus> statuses = new ArrayList<>();
-        for (InstanceView view : snapshot.views()) {
+        for (Snapshot snapshot : snapshots) {
+            InstanceView view = snapshot.view();
+            RuntimeSpec.FromImage image = snapshot.image();
             String run = LaunchRecord.nameOf(view.id());
-            RuntimeSpec.FromImage image = snapshot.imageRuntimes().get(view.id());
-            List<String> warnings = new ArrayList<>(snapshot.warnings().getOrDefault(view.id(), List.of()));
+            List<String> warnings = new ArrayList<>(snapshot.warnings());
             warnings.addAll(blocked.getOrDefault(run, List.of()));
             MicrovmStatus microvm = image instanceof RuntimeSpec.Microvm ? microvm(view, warnings) : null;
-            ContainerStatus container = image == null
-                    ? null
-                    : container(
-                            image.container(), places.getOrDefault(run, new Networks.Endpoints(Map.of(), List.of())));
+            ContainerStatus container = image == null ? null : container(image.container(), endpoints.get(run));
             String kind = image == null ? ServiceSpec.PROCESS : image.name();
             statuses.add(ServiceStatus.of(view, now, runtime.usage(view.id()), warnings, kind, container, microvm));
         }
         return statuses;
     }
 
-    private static ContainerStatus container(ContainerSpec spec, Networks.Endpoints place) {
+    private static ContainerStatus container(ContainerSpec spec, Networks.@Nullable Endpoints endpoints) {
         ImagePin pin = requireNonNull(spec.pin());
         return new ContainerStatus(
                 spec.image().reference().toString(),
                 pin.id(),
                 pin.digest(),
-                place.addresses(),
-                place.ports(),
+                endpoints == null ? Map.of() : endpoints.addresses(),
+                endpoints == null ? List.of() : endpoints.ports(),
                 spec.labels());
     }
 
@@ -107,7 +101,7 @@ public record StatusReader(ServiceRuntime runtime, Networks networks, ContainerS
                     timings.phasesSince(microvm.began()),
                     running ? microvm.volumes() : List.of(),
                     Hypervisor.console(directory).toString());
-        } catch (IOException goneOrCutShort) {
+        } catch (IOException deletedOrTruncated) {
             return null;
         }
     }

@@ -1,7 +1,7 @@
 package dev.reeve.agent.handler;
 
-import dev.reeve.agent.loop.EventLoop;
 import dev.reeve.agent.loop.LoopRef;
+import dev.reeve.agent.loop.StateWriter;
 import dev.reeve.agent.store.EventTable;
 import dev.reeve.api.Event;
 import dev.reeve.api.EventQuery;
@@ -30,7 +30,11 @@ import java.util.stream.Collectors;
 import java.util.stream.Stream;
 
 /** Sends logs and events to a reader, on the reader's thread. */
-public record StreamOperations(LoopRef<Supervisor> supervisor, EventLoop loop, LogDirectories directories) {
+public record StreamOperations(
+        LoopRef<Supervisor> supervisor,
+        LoopRef<EventTable> events,
+        LoopRef<StateWriter> writer,
+        LogDirectories directories) {
     private static final Duration IDLE_FOLLOW_PAUSE = Duration.ofSeconds(1);
 
     Reply answer(LogRequest request, CallContext call) throws IOException, InterruptedException {
@@ -40,18 +44,14 @@ public record StreamOperations(LoopRef<Supervisor> supervisor, EventLoop loop, L
                 if (!call.caller().fromFleet()) {
                     requireKnown(logs.project(), logs.services());
                 }
-                MergedLog.read(
-                        directories,
-                        () -> logSources(logs.project(), logs.services()),
-                        logs.query(),
-                        call.itemsOf(logs));
+                MergedLog.read(directories, () -> logSources(logs), logs.query(), call.itemsOf(logs));
                 yield logs.reply(true);
             }
             case LogRequest.ParsedLogs parsed ->
                 parsed.answerFrom((logs, context) -> answer((LogRequest) logs, context), call);
-            case LogRequest.Events events -> {
-                events(events.query(), call.itemsOf(events));
-                yield events.reply(true);
+            case LogRequest.Events read -> {
+                sendEvents(read.query(), call.itemsOf(read));
+                yield read.reply(true);
             }
             case LogRequest.Audit _ -> throw AgentHandler.onlyInFleet();
         };
@@ -75,12 +75,13 @@ public record StreamOperations(LoopRef<Supervisor> supervisor, EventLoop loop, L
     }
 
     /** The logs of removed instances are included if their service is named, or if the whole project is down. */
-    private Set<InstanceId> logSources(String project, List<String> services) throws IOException, InterruptedException {
-        Set<InstanceId> sources = new TreeSet<>(instances(project));
-        if (sources.isEmpty() || !services.isEmpty()) {
-            sources.addAll(directories.instances(project));
+    private Set<InstanceId> logSources(LogRequest.Logs request) throws IOException, InterruptedException {
+        Set<InstanceId> sources = new TreeSet<>(instances(request.project()));
+        if (sources.isEmpty() || !request.services().isEmpty()) {
+            sources.addAll(directories.instances(request.project()));
         }
-        sources.removeIf(id -> !services.isEmpty() && !services.contains(id.name()));
+        sources.removeIf(
+                id -> !request.services().isEmpty() && !request.services().contains(id.name()));
         return sources;
     }
 
@@ -89,12 +90,12 @@ public record StreamOperations(LoopRef<Supervisor> supervisor, EventLoop loop, L
                 all -> all.views(project).stream().map(InstanceView::id).toList());
     }
 
-    private void events(EventQuery query, StreamSink<Event> sink) throws IOException, InterruptedException {
-        long cursor = loop.call((state, _) -> state.events().start(query));
+    private void sendEvents(EventQuery query, StreamSink<Event> sink) throws IOException, InterruptedException {
+        long cursor = events.call(table -> table.start(query));
         while (true) {
             long after = cursor;
-            Future<Boolean> nextSave = loop.call((state, _) -> state.nextSave());
-            EventTable.Page page = loop.call((state, _) -> state.events().after(after, query));
+            Future<Boolean> nextSave = writer.call(StateWriter::nextSave);
+            EventTable.Page page = events.call(table -> table.after(after, query));
             for (Event event : page.events()) {
                 sink.accept(event);
             }

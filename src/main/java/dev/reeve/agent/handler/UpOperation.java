@@ -80,20 +80,20 @@ public record UpOperation(
             ownership.confirmUse(transaction, conflicts);
             List<ServiceSpec> specs = transaction.bindSecrets(project.services(), request.secretValues());
             PlannedChange change = transaction.up(name, project.outline(), scope(request), specs, prepared.routing());
-            refuseIfOvertaken(ticket, project, change);
+            refuseIfSuperseded(ticket, project, change);
             return change;
         };
 
-        Optional<PlannedChange> rehearsed =
+        Optional<PlannedChange> planned =
                 changes.dryRun(transaction -> dryRun || !transaction.goals(name).isEmpty()
                         ? Optional.of(planning.plan(transaction))
                         : Optional.empty());
-        if (rehearsed.isPresent()) {
-            validator.check(project, rehearsed.get().plan(), !dryRun, progress);
+        if (planned.isPresent()) {
+            validator.checkUp(project, planned.get().plan(), !dryRun, progress);
         }
-        routes.reportPlannedChanges(name, prepared.routing(), progress);
+        RouteOperations.reportChanges(routes.router().declared(name), prepared.routing(), progress);
         if (dryRun) {
-            return rehearsed.orElseThrow().dryRunResult();
+            return planned.orElseThrow().dryRunResult();
         }
 
         BackgroundTasks.Work<ChangeWaiter> commit = () -> changes.commit(name, prepared.routing(), planning);
@@ -101,7 +101,7 @@ public record UpOperation(
             commit = audited(call.caller(), secret, commit);
         }
         ChangeWaiter waiter = withAddresses(prepared, commit);
-        ticket.overtakeEarlier();
+        ticket.supersedeEarlier();
         routes.router().awaitDeclared();
         return waiter.await(request.mode(), progress);
     }
@@ -139,8 +139,8 @@ public record UpOperation(
         });
     }
 
-    private static void refuseIfOvertaken(PendingUps.Ticket ticket, Project project, PlannedChange change) {
-        if (ticket.isOvertaken()
+    private static void refuseIfSuperseded(PendingUps.Ticket ticket, Project project, PlannedChange change) {
+        if (ticket.isSuperseded()
                 && !change.plan().goals().isEmpty()
                 && project.services().stream().anyMatch(ServiceSpec::needsFetching)) {
             throw new RefusedException(
@@ -152,10 +152,8 @@ public record UpOperation(
 
     private BackgroundTasks.Work<ChangeWaiter> audited(
             Caller caller, ChangeTransaction.SecretVersion secret, BackgroundTasks.Work<ChangeWaiter> commit) {
-        return () -> audit.record(
-                AuditLog.Action.of(caller, "secret_set", secret.name()),
-                commit,
-                _ -> new AuditLog.Result(null, secret.describe() + ", by up"));
+        AuditLog.Action action = AuditLog.Action.of(caller, "secret_set", secret.name());
+        return () -> audit.record(action, commit, (entry, _) -> entry.done(secret.describe() + ", by up"));
     }
 
     /** Reserves addresses first, so that a shortage refuses the change. Releases them if the change is not stored. */

@@ -1,7 +1,7 @@
 package dev.reeve.agent.handler;
 
+import dev.reeve.api.SessionClient;
 import dev.reeve.api.VolumeInfo;
-import dev.reeve.api.request.CallContext;
 import dev.reeve.api.request.Reply;
 import dev.reeve.api.request.VolumeRequest;
 import dev.reeve.host.volume.VolumeCopies;
@@ -11,7 +11,7 @@ import java.util.List;
 
 /** Answers requests about this machine's volumes. */
 public record VolumeOperations(Volumes store, ResourceUsers users) {
-    Reply answer(VolumeRequest<?> request, CallContext call) throws IOException, InterruptedException {
+    Reply answer(VolumeRequest<?> request, SessionClient streams) throws IOException, InterruptedException {
         VolumeCopies copies = new VolumeCopies(store, users::ofVolumes);
         return switch (request) {
             case VolumeRequest.ListVolumes list -> list.reply(list());
@@ -27,16 +27,11 @@ public record VolumeOperations(Volumes store, ResourceUsers users) {
                 yield remove.reply(true);
             }
             case VolumeRequest.Backup backup ->
-                backup.reply(copies.backUp(
-                        backup.volume(),
-                        backup.snapshot(),
-                        backup.live(),
-                        call.streams().out()));
+                backup.reply(copies.backUp(backup.volume(), backup.snapshot(), backup.live(), streams.out()));
             case VolumeRequest.Restore restore ->
                 restore.reply(
                         restore.snapshot() == null
-                                ? copies.restore(
-                                        restore.volume(), call.streams().in())
+                                ? copies.restore(restore.volume(), streams.in())
                                 : copies.restore(restore.volume(), restore.snapshot()));
         };
     }

@@ -8,13 +8,11 @@ import java.io.IOException;
 import java.net.Socket;
 import java.nio.file.Path;
 import java.security.GeneralSecurityException;
-import java.security.cert.X509Certificate;
 import javax.net.ssl.SSLContext;
-import javax.net.ssl.SSLEngine;
 import javax.net.ssl.SSLParameters;
 import javax.net.ssl.SSLSocket;
 import javax.net.ssl.TrustManager;
-import javax.net.ssl.X509ExtendedTrustManager;
+import org.eclipse.jetty.util.ssl.SslContextFactory;
 
 /** Sets up TLS for an HTTPS probe, with the certificates that the probe should accept. */
 final class ProbeTrust {
@@ -41,41 +39,11 @@ final class ProbeTrust {
             return SSLContext.getDefault();
         }
         SSLContext context = SSLContext.getInstance("TLS");
-        context.init(
-                null,
-                trust.insecure()
-                        ? new TrustManager[] {new TrustAll()}
-                        : TrustedCertificates.trustManagersFor(Path.of(requireNonNull(trust.caFile()))),
-                null);
+        // Jetty's is an extended trust manager, which is responsible for the host name check, and so skips that too.
+        TrustManager[] trusted = trust.insecure()
+                ? SslContextFactory.TRUST_ALL_CERTS
+                : TrustedCertificates.trustManagersFor(Path.of(requireNonNull(trust.caFile())));
+        context.init(null, trusted, null);
         return context;
-    }
-
-    /**
-     * Implements {@code insecure: true}. An extended trust manager is responsible for the host name check, so that is
-     * skipped too.
-     */
-    private static final class TrustAll extends X509ExtendedTrustManager {
-        @Override
-        public void checkServerTrusted(X509Certificate[] chain, String type) {}
-
-        @Override
-        public void checkServerTrusted(X509Certificate[] chain, String type, Socket socket) {}
-
-        @Override
-        public void checkServerTrusted(X509Certificate[] chain, String type, SSLEngine engine) {}
-
-        @Override
-        public void checkClientTrusted(X509Certificate[] chain, String type) {}
-
-        @Override
-        public void checkClientTrusted(X509Certificate[] chain, String type, Socket socket) {}
-
-        @Override
-        public void checkClientTrusted(X509Certificate[] chain, String type, SSLEngine engine) {}
-
-        @Override
-        public X509Certificate[] getAcceptedIssuers() {
-            return new X509Certificate[0];
-        }
     }
 }

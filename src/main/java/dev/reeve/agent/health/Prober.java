@@ -17,6 +17,7 @@ import java.net.Socket;
 import java.net.URI;
 import java.net.UnknownHostException;
 import java.util.Optional;
+import java.util.concurrent.Callable;
 import java.util.concurrent.ExecutionException;
 import java.util.concurrent.FutureTask;
 import java.util.concurrent.TimeUnit;
@@ -24,26 +25,27 @@ import java.util.concurrent.TimeoutException;
 import java.util.function.UnaryOperator;
 
 /** Runs a health probe within its timeout. */
-public final class Prober {
+public record Prober(ServiceRuntime runtime) {
     private static final int MAX_DETAIL_LENGTH = 200;
-
-    private final ServiceRuntime runtime;
-
-    public Prober(ServiceRuntime runtime) {
-        this.runtime = runtime;
-    }
 
     /** Runs one probe. {@code redaction} is applied to the message of any failure. */
     public RunEvent.Probed probe(Effect.Check request, UnaryOperator<String> redaction) throws InterruptedException {
         try {
             Optional<ExpectedPorts> unserved = unservedPorts(request);
-            Optional<String> failure = withinTimeout(request);
+            Optional<String> failure = run(request);
+            Result pass = Result.PASSED;
+            if (failure.isEmpty() && unserved.isPresent()) {
+                pass = sockets(request).map(unserved.get()::passWith).orElse(Result.PASSED_DURING_SETUP);
+                // A temporary server may have answered and then exited, so the probe must pass again.
+                failure = pass == Result.PASSED_DURING_SETUP ? failure : run(request);
+            }
             if (failure.isPresent()) {
                 return report(request, Result.FAILED, redaction.apply(failure.get()));
             }
-            return unserved.isPresent()
-                    ? classifyEarlyPass(request, unserved.get(), redaction)
-                    : report(request, Result.PASSED, "");
+            return report(
+                    request,
+                    pass,
+                    pass == Result.PASSED ? "" : unserved.orElseThrow().describeWait());
         } catch (ProbeUnavailableException unavailable) {
             return report(request, Result.SKIPPED, redaction.apply(String.valueOf(unavailable.getMessage())));
         }
@@ -59,50 +61,37 @@ public final class Prober {
         return served ? Optional.empty() : expected;
     }
 
-    /**
-     * Classifies a pass from a run that was not listening. Unless a temporary server is still running, the probe must
-     * pass again, because one may have answered and then exited.
-     */
-    private RunEvent.Probed classifyEarlyPass(
-            Effect.Check request, ExpectedPorts ports, UnaryOperator<String> redaction)
-            throws ProbeUnavailableException, InterruptedException {
-        Result pass = sockets(request).map(ports::passWith).orElse(Result.PASSED_DURING_SETUP);
-        Optional<String> failure = pass == Result.PASSED_DURING_SETUP ? Optional.empty() : withinTimeout(request);
-        if (failure.isPresent()) {
-            return report(request, Result.FAILED, redaction.apply(failure.get()));
-        }
-        return report(request, pass, pass == Result.PASSED ? "" : ports.describeWait());
-    }
-
     /** Returns the run's sockets, or empty if they could not be read in time. */
     private Optional<RunSockets> sockets(Effect.Check request) throws InterruptedException {
-        FutureTask<RunSockets> sockets = new FutureTask<>(() -> runtime.sockets(request.id(), request.spec()));
-        Thread.startVirtualThread(sockets);
         try {
-            return Optional.of(sockets.get(request.check().timeout().toMillis(), TimeUnit.MILLISECONDS));
+            return Optional.of(withinTimeout(request, () -> runtime.sockets(request.id(), request.spec())));
         } catch (TimeoutException | ExecutionException unknown) {
             return Optional.empty();
+        }
+    }
+
+    private static <T> T withinTimeout(Effect.Check request, Callable<T> work)
+            throws TimeoutException, ExecutionException, InterruptedException {
+        FutureTask<T> task = new FutureTask<>(work);
+        Thread.startVirtualThread(task);
+        try {
+            return task.get(request.check().timeout().toMillis(), TimeUnit.MILLISECONDS);
         } finally {
-            sockets.cancel(true);
+            task.cancel(true); // interrupting a virtual thread closes the socket that it waits on
         }
     }
 
     private static RunEvent.Probed report(Effect.Check request, Result result, String detail) {
-        return new RunEvent.Probed(request.id(), request.run(), request.probe(), result, tidy(detail));
+        return new RunEvent.Probed(request.id(), request.run(), request.probe(), result, toOneLine(detail));
     }
 
     /** Runs the probe, and returns its failure message if it fails. */
-    private Optional<String> withinTimeout(Effect.Check request)
-            throws ProbeUnavailableException, InterruptedException {
-        FutureTask<Void> attempt = new FutureTask<>(() -> {
-            attempt(request);
-            return null;
-        });
-        // Interrupting a virtual thread closes the socket that it waits on.
-        Thread.startVirtualThread(attempt);
+    private Optional<String> run(Effect.Check request) throws ProbeUnavailableException, InterruptedException {
         try {
-            attempt.get(request.check().timeout().toMillis(), TimeUnit.MILLISECONDS);
-            return Optional.empty();
+            return withinTimeout(request, () -> {
+                attempt(request);
+                return Optional.empty();
+            });
         } catch (TimeoutException late) {
             return Optional.of(subject(request.check().probe()) + " gave no answer within "
                     + Durations.format(request.check().timeout()));
@@ -115,8 +104,6 @@ public final class Prober {
                 case null, default -> String.valueOf(failed.getCause());
             };
             return Optional.of(subject(request.check().probe()) + ": " + cause);
-        } finally {
-            attempt.cancel(true);
         }
     }
 
@@ -158,7 +145,7 @@ public final class Prober {
                 + url.getRawPath();
     }
 
-    private static String tidy(String detail) {
+    private static String toOneLine(String detail) {
         String line = detail.replaceAll("[\\s\\p{Cc}]+", " ").strip();
         return line.length() > MAX_DETAIL_LENGTH ? line.substring(0, MAX_DETAIL_LENGTH) + "…" : line;
     }

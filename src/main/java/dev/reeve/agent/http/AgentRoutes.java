@@ -22,6 +22,7 @@ import dev.reeve.api.rest.RestRoute.Content;
 import dev.reeve.api.rest.RestRoute.Response;
 import dev.reeve.api.rest.RestRoutes;
 import dev.reeve.api.web.HttpExchange;
+import dev.reeve.base.concurrent.BackgroundTasks;
 import dev.reeve.base.error.InvalidValueException;
 import dev.reeve.host.loader.LocalHost;
 import dev.reeve.host.loader.ManifestLoader;
@@ -67,27 +68,25 @@ final class AgentRoutes {
     private final Runnable exit;
     private final List<RestRoute> table = new ArrayList<>(RestRoutes.common());
 
-    AgentRoutes(LocalHost host, CommandChannel.Setting commands, Runnable exit) {
+    AgentRoutes(LocalHost host, BackgroundTasks.Task<HttpExchange> commands, Runnable exit) {
         this.host = host;
         this.exit = exit;
         table.addAll(RestRoutes.agentOnly());
-        table.addAll(List.of(
-                route("POST /v1/up", "up", "Read a manifest from the agent's machine, and apply what changed.")
-                        .with(SERVICES, WAIT, DRY_RUN, TAKE_OVER, REMOVE_ORPHANS, PULL, BUILD)
-                        .taking(Content.json(UpRequest.class))
-                        .changes(this::up),
-                route(
-                                "POST /v1/halt",
-                                "halt",
-                                "Stop all services and exit. The next agent boots them, as after a reboot.")
-                        .runs(this::halt, Response.ok("Done.", Content.json(StatusReport.class))),
-                route("GET /v1/openapi.yaml", "describe", "This document.")
-                        .runs(this::describe, Response.ok("Done.", Content.text("application/yaml"))),
-                route("POST /v1/cli", "cli", "The thin client's route, which is internal and may change.")
-                        .taking(Content.BYTES)
-                        .runs(
-                                call -> new CommandChannel(commands, call.exchange()).run(),
-                                Response.ok("Frames, as described in docs/internals/formats.md.", Content.BYTES))));
+
+        table.add(route("POST /v1/up", "up", "Read a manifest from the agent's machine, and apply what changed.")
+                .with(SERVICES, WAIT, DRY_RUN, TAKE_OVER, REMOVE_ORPHANS, PULL, BUILD)
+                .taking(Content.json(UpRequest.class))
+                .changes(this::up));
+        String halt = "Stop all services and exit. The next agent boots them, as after a reboot.";
+        table.add(route("POST /v1/halt", "halt", halt)
+                .runs(this::halt, Response.ok("Done.", Content.json(StatusReport.class))));
+        table.add(route("GET /v1/openapi.yaml", "describe", "This document.")
+                .runs(this::describe, Response.ok("Done.", Content.text("application/yaml"))));
+        table.add(route("POST /v1/cli", "cli", "The thin client's route, which is internal and may change.")
+                .taking(Content.BYTES)
+                .runs(
+                        call -> commands.run(call.exchange()),
+                        Response.ok("Frames, as described in docs/internals/formats.md.", Content.BYTES)));
     }
 
     List<RestRoute> table() {

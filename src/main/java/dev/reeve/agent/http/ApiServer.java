@@ -64,7 +64,8 @@ public final class ApiServer implements Closeable {
         Directories.createPrivate(requireNonNull(socket.getParent()));
         Files.deleteIfExists(socket);
         RouteDispatcher routes = new RouteDispatcher(
-                new AgentRoutes(host, new CommandChannel.Setting(agent, commands, build), exit).table());
+                new AgentRoutes(host, exchange -> new CommandChannel(exchange).run(agent, commands, build), exit)
+                        .table());
         List<UserPrincipal> allowed = List.of(Files.getOwner(Path.of("/proc/self")), Files.getOwner(Path.of("/proc")));
         server.setHandler(new ExchangeHandler(
                 request -> Threads.platform("request").start(request), exchange -> {

@@ -25,38 +25,35 @@ final class CommandChannel {
     private static final int MAX_FRAME_BYTES = 1 << 20;
     private static final int MAX_REQUEST_BYTES = 8 << 20;
 
-    record Setting(GuardedHandler<?> agent, CommandRunner commands, String build) {}
-
-    private final Setting setting;
     private final String user;
     private final FrameStream frames;
     private final List<String> arguments = new ArrayList<>();
     private final Map<String, String> environment = new HashMap<>();
     private final Map<Character, String> clientFields = new HashMap<>();
 
-    CommandChannel(Setting setting, HttpExchange exchange) throws IOException {
-        this.setting = setting;
+    CommandChannel(HttpExchange exchange) throws IOException {
         this.user = exchange.user();
         this.frames = new FrameStream(exchange.input(), exchange.output("application/octet-stream"), MAX_FRAME_BYTES);
         frames.flush(); // the head of the response
     }
 
-    void run() throws IOException, InterruptedException {
+    /** {@code build} identifies the agent's build, which the client's may differ from. */
+    void run(GuardedHandler<?> handler, CommandRunner commands, String build) throws IOException, InterruptedException {
         receiveRequest();
-        ClientInput keyboard = new ClientInput(frames, "1".equals(clientFields.get('S')));
+        ClientInput input = new ClientInput(frames, "1".equals(clientFields.get('S')));
         CommandContext caller = new CommandContext(
                 arguments,
                 Path.of(clientFields.getOrDefault('D', "/")),
                 environment,
-                keyboard,
+                input,
                 frames.stream('O'),
                 frames.stream('E'),
                 terminal(clientFields.getOrDefault('T', "")),
-                keyboard::catchInterrupt);
-        RequestHandler agent = setting.agent().forCaller(Caller.local(user, environment.get("SUDO_USER")));
-        FutureTask<OptionalInt> command = new FutureTask<>(
-                () -> setting.commands().run(caller, agent, setting.build().equals(clientFields.get('B'))));
-        Thread listener = Thread.startVirtualThread(() -> listen(command, keyboard));
+                input::catchInterrupt);
+        RequestHandler agent = handler.forCaller(Caller.local(user, environment.get("SUDO_USER")));
+        FutureTask<OptionalInt> command =
+                new FutureTask<>(() -> commands.run(caller, agent, build.equals(clientFields.get('B'))));
+        Thread listener = Thread.startVirtualThread(() -> listen(command, input));
         command.run();
         finish(command);
         listener.join(); // the request must not be completed while it is being read
@@ -82,10 +79,10 @@ final class CommandChannel {
     }
 
     /** Ends the command when the client hangs up. */
-    private void listen(Future<OptionalInt> command, ClientInput keyboard) {
+    private void listen(Future<OptionalInt> command, ClientInput input) {
         try {
             while (true) {
-                keyboard.accept(frames.receive());
+                input.accept(frames.receive());
             }
         } catch (IOException | RuntimeException hungUp) {
             command.cancel(true);

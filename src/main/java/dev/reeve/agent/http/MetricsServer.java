@@ -12,7 +12,6 @@ import java.io.IOException;
  * Serves {@code /metrics} on the network. It is a separate server, so that no other route can be exposed by mistake.
  */
 public final class MetricsServer {
-
     private MetricsServer() {}
 
     /** The server runs until the process ends. */

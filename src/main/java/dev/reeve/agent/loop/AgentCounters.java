@@ -85,19 +85,19 @@ public final class AgentCounters {
         turns++;
     }
 
-    void observe(RunEvent report) {
-        if (report instanceof RunEvent.Probed probed && probed.result() != RunEvent.Probed.Result.SKIPPED) {
+    void observe(RunEvent event) {
+        if (event instanceof RunEvent.Probed probed && probed.result() != RunEvent.Probed.Result.SKIPPED) {
             probes.merge(
                     probed.id().service(),
                     probed.passed() ? new Probes(1, 0) : new Probes(0, 1),
                     (old, one) -> new Probes(old.passed() + one.passed(), old.failed() + one.failed()));
-        } else if (report instanceof RunEvent.Ended ended) {
+        } else if (event instanceof RunEvent.Ended ended) {
             observe(ended.outcome());
         }
     }
 
-    private void observe(RunOutcome ending) {
-        switch (ending) {
+    private void observe(RunOutcome outcome) {
+        switch (outcome) {
             case RunOutcome.Exit exit
             when exit.killer() == RunOutcome.Killer.MEMORY_LIMIT -> count(Outcome.OUT_OF_MEMORY);
             case RunOutcome.Exit exit when exit.signal() != null -> count(Outcome.SIGNALLED);
@@ -114,12 +114,12 @@ public final class AgentCounters {
         changes.effects().forEach(effect -> observe(effect, now));
         changes.views().forEach(view -> observe(view, now));
         changes.forgotten().forEach(probes::remove);
-        for (LifecycleEvent notice : changes.events()) {
-            if (notice instanceof LifecycleEvent.UpdateComplete) {
+        for (LifecycleEvent event : changes.events()) {
+            if (event instanceof LifecycleEvent.UpdateComplete) {
                 count(Update.COMPLETE);
-            } else if (notice instanceof LifecycleEvent.UpdateFailed) {
+            } else if (event instanceof LifecycleEvent.UpdateFailed) {
                 count(Update.FAILED);
-            } else if (notice instanceof LifecycleEvent.RolledBack) {
+            } else if (event instanceof LifecycleEvent.RolledBack) {
                 count(Update.ROLLED_BACK);
             }
         }

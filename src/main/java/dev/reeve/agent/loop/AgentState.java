@@ -1,5 +1,7 @@
 package dev.reeve.agent.loop;
 
+import dev.reeve.agent.preflight.HostChecks;
+import dev.reeve.agent.preflight.Reservations;
 import dev.reeve.agent.store.AgentStore;
 import dev.reeve.agent.store.EventTable;
 import dev.reeve.agent.store.OwnerTable;
@@ -11,6 +13,8 @@ import dev.reeve.api.change.PendingChange;
 import dev.reeve.api.change.PlannedChange;
 import dev.reeve.base.error.ErrorCode;
 import dev.reeve.base.error.RefusedException;
+import dev.reeve.base.linux.CurrentProcess;
+import dev.reeve.base.value.Values;
 import dev.reeve.core.lifecycle.FoundRun;
 import dev.reeve.core.lifecycle.Goal;
 import dev.reeve.core.lifecycle.InstanceId;
@@ -23,6 +27,8 @@ import dev.reeve.core.lifecycle.ServiceId;
 import dev.reeve.core.lifecycle.Supervisor;
 import dev.reeve.core.lifecycle.SupervisorOutput;
 import dev.reeve.core.planning.Planner;
+import dev.reeve.manifest.settings.AgentSettings;
+import java.io.IOException;
 import java.time.Instant;
 import java.util.ArrayList;
 import java.util.HashSet;
@@ -30,9 +36,6 @@ import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 import java.util.Set;
-import java.util.TreeMap;
-import java.util.concurrent.Future;
-import java.util.function.Function;
 import java.util.stream.Collectors;
 import java.util.stream.Stream;
 
@@ -45,7 +48,7 @@ public final class AgentState {
     private final String bootId;
     private final Supervisor supervisor;
     private final StateWriter stateWriter;
-    private final WriteBatch unsaved;
+    private final WriteBatch unsaved = new WriteBatch();
     private final LaunchAdmission admission;
     private final AgentVault vault;
     private final DiskSpaceMonitor disks;
@@ -67,20 +70,18 @@ public final class AgentState {
             List<FoundRun> found,
             String bootId,
             EffectExecutor effects,
-            Function<WriteBatch, LaunchAdmission> admissionSavingTo,
+            HostChecks checks,
             AgentVault vault,
-            DiskSpaceMonitor disks,
-            MonotonicTime now) {
-        this.disks = disks;
-        this.assignments = new Assignments(stored.fleet());
-        this.statusQueue = new AllocationStatusQueue(assignments);
-        this.vault = vault;
+            AgentSettings settings,
+            MonotonicTime now)
+            throws IOException {
         this.store = store;
-        this.stateWriter = new StateWriter(store, counters);
-        this.unsaved = stateWriter.unsaved();
-        this.admission = admissionSavingTo.apply(unsaved);
-        this.effects = effects;
         this.bootId = bootId;
+        this.effects = effects;
+        this.vault = vault;
+        stateWriter = new StateWriter(store, unsaved, counters);
+        assignments = new Assignments(stored.fleet(), this::save);
+        disks = new DiskSpaceMonitor(checks.capabilities().home(), settings.lowDisk(), this::addEvent);
         boolean rebooted = !stored.bootId().equals(bootId);
         Map<ServiceId, Goal> goals = stored.goals().stream().collect(Collectors.toMap(Goal::id, goal -> goal));
         for (Goal goal : rebooted ? Planner.afterReboot(stored.goals()) : List.<Goal>of()) {
@@ -91,6 +92,10 @@ public final class AgentState {
         String started = "agent started (PID " + ProcessHandle.current().pid() + "), adopting " + adopted + " running";
         addEvent(Event.Type.AGENT_STARTED, started);
         supervisor = new Supervisor(goals.values(), stored.instances(), found, rebooted, now);
+        Reservations reservations =
+                new Reservations(stored.reservations(), CurrentProcess.totalMemoryBytes(), settings.memory());
+        admission = new LaunchAdmission(supervisor, reservations, checks, unsaved);
+        statusQueue = new AllocationStatusQueue(supervisor, assignments);
         boots = new BootTracker(supervisor, unsaved, stored, bootId);
         collectOutput(now);
         boots.resume(stored.boots(), now);
@@ -130,11 +135,9 @@ public final class AgentState {
         return statusQueue;
     }
 
-    /** Stores updates from this node's fleet, together with the rest of {@code intent}. */
-    public void store(Map<String, Optional<String>> changes, WriteBatch intent) {
-        intent.putAll(changes);
+    /** Returns once {@code intent} is on disk, or refuses. */
+    public void save(WriteBatch intent) {
         stateWriter.saveIntent(intent);
-        assignments.stored(changes);
         goalsChanged = true;
     }
 
@@ -154,6 +157,17 @@ public final class AgentState {
         return goalsOf(supervisor);
     }
 
+    /** The goals that come from the fleet's assignments. */
+    public Stream<Goal> fleetGoals() {
+        return goals().filter(goal -> goal.allocated() != null);
+    }
+
+    public List<InstanceView> views() {
+        return supervisor.projects().stream()
+                .flatMap(project -> supervisor.views(project).stream())
+                .toList();
+    }
+
     public static Stream<Goal> goalsOf(Supervisor supervisor) {
         return supervisor.projects().stream().flatMap(project -> supervisor.goals(project).stream());
     }
@@ -164,7 +178,7 @@ public final class AgentState {
     }
 
     /** Records an event about the agent itself. */
-    void addEvent(Event.Type type, String message) {
+    private void addEvent(Event.Type type, String message) {
         unsaved.add(Event.about(null, 0, Instant.now(), type, message));
     }
 
@@ -174,11 +188,11 @@ public final class AgentState {
 
     public void imagesCleanedUp(List<String> evictions) {
         evictions.forEach(eviction -> addEvent(Event.Type.IMAGE_EVICTED, eviction));
-        checkDisks();
+        disks.read();
     }
 
-    public List<DiskSpaceMonitor.Reading> checkDisks() {
-        return disks.read(this::addEvent);
+    public DiskSpaceMonitor disks() {
+        return disks;
     }
 
     /** Writes the store again if its files were deleted or replaced. */
@@ -194,9 +208,8 @@ public final class AgentState {
         return store.events();
     }
 
-    /** Completes after the next write to the store. */
-    public Future<Boolean> nextSave() {
-        return stateWriter.next();
+    public StateWriter writer() {
+        return stateWriter;
     }
 
     public List<String> alerts() {
@@ -204,8 +217,8 @@ public final class AgentState {
         checkStore();
         store.guard().flatMap(StoreGuard::alert).ifPresent(alerts::add);
         stateWriter.alert().ifPresent(alerts::add);
-        alerts.addAll(UnmanagedAlerts.of(supervisor, assignments));
-        checkDisks().stream()
+        supervisor.projects().forEach(project -> unmanagedAlert(project).ifPresent(alerts::add));
+        disks.read().stream()
                 .filter(DiskSpaceMonitor.Reading::low)
                 .map(DiskSpaceMonitor.Reading::alert)
                 .forEach(alerts::add);
@@ -213,27 +226,41 @@ public final class AgentState {
         return alerts;
     }
 
-    void on(RunEvent report, MonotonicTime now) {
-        counters.observe(report);
-        supervisor.on(report, now);
+    private Optional<String> unmanagedAlert(String project) {
+        List<String> names = supervisor.unmanaged(project).stream()
+                .map(service -> service.id().name())
+                .toList();
+        if (names.isEmpty()) {
+            return Optional.empty();
+        }
+        String remedy = assignments.ownsProject(project)
+                ? "The fleet adopts those that it assigns to this node"
+                : "`reeve up` with their manifest adopts them";
+        return Optional.of("In " + project + ", the agent's store does not know " + Values.listAbbreviated(names)
+                + ". Such services are left alone, and are neither probed nor restarted. " + remedy
+                + ", and `reeve down -p " + project + "` removes them.");
+    }
+
+    void on(RunEvent event, MonotonicTime now) {
+        counters.observe(event);
+        supervisor.on(event, now);
         collectOutput(now);
     }
 
     /** Stores a request's goals together with the rest of {@code intent}, and only then acts on them. */
     public void commit(List<PlannedChange> changes, WriteBatch intent, MonotonicTime now) {
-        Map<String, Plan> plans = new TreeMap<>();
-        changes.forEach(change -> plans.put(change.project(), change.plan()));
-        List<String> taken = changes.stream()
+        List<String> takenFromFleet = changes.stream()
                 .filter(change -> !change.plan().goals().isEmpty() && assignments.ownsProject(change.project()))
                 .map(PlannedChange::project)
                 .toList();
-        taken.forEach(assignments::refuseIfOwned);
-        storeAndApply(plans, Assignments.ownershipChanges(taken, List.of(), false), intent, now);
+        takenFromFleet.forEach(assignments::refuseIfOwned);
+        storeAndApply(changes, takenFromFleet, intent, now);
     }
 
     /** Stores and applies goals that come from a fleet. No local request waits for them. */
-    public void follow(String project, List<Goal> goals, MonotonicTime now) {
-        storeAndApply(Map.of(project, new Plan(goals, List.of())), Map.of(), new WriteBatch(), now);
+    public void commitFleetGoals(String project, List<Goal> goals, MonotonicTime now) {
+        storeAndApply(
+                List.of(new PlannedChange(project, new Plan(goals, List.of()))), List.of(), new WriteBatch(), now);
     }
 
     /** Applies a fleet's orders to instances that have no goal here. */
@@ -244,27 +271,26 @@ public final class AgentState {
 
     /** Forgets the fleet's assignments and their goals, and leaves their instances unmanaged. */
     public void abandonAssignments(MonotonicTime now) {
-        List<ServiceId> services =
-                goals().filter(goal -> goal.allocated() != null).map(Goal::id).toList();
+        List<ServiceId> services = fleetGoals().map(Goal::id).toList();
         WriteBatch intent = new WriteBatch();
         services.forEach(intent::forget);
-        store(assignments.changesForStartingOver(), intent);
+        assignments.dropAll(intent);
         supervisor.abandon(services, now);
         collectOutput(now);
     }
 
     private void storeAndApply(
-            Map<String, Plan> plans, Map<String, Optional<String>> ownership, WriteBatch intent, MonotonicTime now) {
+            List<PlannedChange> changes, List<String> takenFromFleet, WriteBatch intent, MonotonicTime now) {
         if (halted) {
             throw new RefusedException(
                     ErrorCode.UNAVAILABLE, "The agent is stopping all services. Try again once it has exited.");
         }
-        plans.values().forEach(plan -> plan.goals().forEach(intent::put));
+        changes.forEach(change -> change.plan().goals().forEach(intent::put));
         if (boots.isPending()) {
             intent.bootedIn(bootId);
         }
-        store(ownership, intent);
-        plans.forEach((project, plan) -> apply(project, plan, now));
+        assignments.setOwned(takenFromFleet, List.of(), false, intent);
+        changes.forEach(change -> apply(change.project(), change.plan(), now));
         boot(now);
     }
 
@@ -272,14 +298,14 @@ public final class AgentState {
         boolean wasWanted = boots.isWanted(project);
         supervisor.apply(project, plan, now);
         if (!plan.goals().isEmpty()) {
-            admission.resize(project, supervisor);
+            admission.resize(project);
         }
-        boolean rises = !wasWanted && boots.isWanted(project);
-        if (rises) {
+        boolean starts = !wasWanted && boots.isWanted(project);
+        if (starts) {
             boots.recordStart(project, "on request");
         }
         collectOutput(now);
-        if (rises) {
+        if (starts) {
             boots.track(project, 0, now);
         }
     }
@@ -291,15 +317,11 @@ public final class AgentState {
         halted = true;
         supervisor.halt(now);
         collectOutput(now);
-        return follow(
-                supervisor.projects().stream()
-                        .flatMap(project -> supervisor.views(project).stream())
-                        .toList(),
-                now);
+        return follow(views(), now);
     }
 
-    public void unfollow(PendingChange operation) {
-        pendingChanges.remove(operation);
+    public void unfollow(PendingChange change) {
+        pendingChanges.remove(change);
     }
 
     MonotonicTime nextAlarm() {
@@ -319,7 +341,7 @@ public final class AgentState {
     }
 
     void recheck(MonotonicTime now) {
-        checkDisks();
+        disks.read();
         supervisor.recheck(now);
         collectOutput(now);
     }
@@ -332,7 +354,7 @@ public final class AgentState {
         if (goalsChanged && unsaved.isEmpty() && pendingChanges.isEmpty()) {
             goalsChanged = false;
             if (supervisor.unmanaged().isEmpty()) { // the versions that unmanaged runs use are unknown
-                vault.dropUnused(() -> Stream.concat(goals().flatMap(Goal::specs), assignments.specs()), store);
+                vault.dropUnused(Stream.concat(goals().flatMap(Goal::specs), assignments.specs()), store);
             }
         }
     }
@@ -350,23 +372,23 @@ public final class AgentState {
         changes.events().forEach(this::recordEvent);
         for (InstanceView view : changes.views()) {
             effects.observe(view);
-            statusQueue.observe(view, supervisor);
-            pendingChanges.forEach(operation -> operation.observe(view, now));
+            statusQueue.observe(view);
+            pendingChanges.forEach(change -> change.observe(view, now));
             boots.observe(view, now);
         }
     }
 
-    private void recordEvent(LifecycleEvent notice) {
-        unsaved.add(LifecycleEventFormatter.event(notice, Instant.now()));
-        if (notice instanceof LifecycleEvent.Removed(InstanceId id)) {
+    private void recordEvent(LifecycleEvent event) {
+        unsaved.add(LifecycleEventFormatter.event(event, Instant.now()));
+        if (event instanceof LifecycleEvent.Removed(InstanceId id)) {
             unsaved.forget(id);
         }
     }
 
     /** The loop updates the result until {@link #unfollow} is called. */
     public PendingChange follow(List<InstanceView> views, MonotonicTime now) {
-        PendingChange operation = new PendingChange(views, now);
-        pendingChanges.add(operation);
-        return operation;
+        PendingChange change = new PendingChange(views, now);
+        pendingChanges.add(change);
+        return change;
     }
 }

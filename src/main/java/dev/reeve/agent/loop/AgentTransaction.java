@@ -1,6 +1,5 @@
 package dev.reeve.agent.loop;
 
-import dev.reeve.agent.store.SecretTable;
 import dev.reeve.agent.store.WriteBatch;
 import dev.reeve.api.change.ChangeTransaction;
 import dev.reeve.core.lifecycle.Goal;
@@ -17,12 +16,12 @@ import java.util.stream.Stream;
 /** A change to the agent's store. It exists only within one task of the loop. */
 public final class AgentTransaction extends ChangeTransaction {
     private final AgentState state;
-    private final boolean rehearsal;
+    private final boolean dryRun;
     private final WriteBatch writes = new WriteBatch();
 
-    private AgentTransaction(AgentState state, boolean rehearsal) {
+    private AgentTransaction(AgentState state, boolean dryRun) {
         this.state = state;
-        this.rehearsal = rehearsal;
+        this.dryRun = dryRun;
     }
 
     public static AgentTransaction begin(AgentState state) {
@@ -30,7 +29,7 @@ public final class AgentTransaction extends ChangeTransaction {
     }
 
     /** A transaction that will be discarded. It encrypts nothing, and so creates no key. */
-    public static AgentTransaction rehearsal(AgentState state) {
+    public static AgentTransaction dryRun(AgentState state) {
         return new AgentTransaction(state, true);
     }
 
@@ -92,14 +91,13 @@ public final class AgentTransaction extends ChangeTransaction {
     @Override
     public SecretVersion putSecret(String name, SecretValue value) throws IOException {
         AgentVault vault = state.vault();
-        long version = rehearsal ? vault.versionFor(name, value) : vault.put(name, value, writes);
+        long version = dryRun ? vault.versionFor(name, value) : vault.put(name, value, writes);
         return new SecretVersion(name, version, version > vault.table().latest(name));
     }
 
     @Override
     public void deleteSecret(String name) throws IOException {
-        state.vault().table().entries().stream()
-                .map(SecretTable.Entry::version)
+        state.vault().table().versions().stream()
                 .filter(version -> version.name().equals(name))
                 .forEach(writes::forget);
     }

@@ -13,12 +13,11 @@ import dev.reeve.manifest.spec.SecretUse;
 import dev.reeve.manifest.spec.SecretValue;
 import dev.reeve.manifest.spec.ServiceSpec;
 import java.io.IOException;
+import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
-import java.util.Set;
-import java.util.function.Supplier;
 import java.util.stream.Stream;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
@@ -51,7 +50,7 @@ public record AgentVault(SecretTable table, SecretCipher cipher) {
     /** Stores a version whose number a fleet has chosen. */
     public void putVersion(String name, long version, SecretValue value, WriteBatch intent) throws IOException {
         SecretTable.Version key = new SecretTable.Version(name, version);
-        if (table.entries().stream().noneMatch(entry -> entry.version().equals(key))) {
+        if (!table.versions().contains(key)) {
             verifyKey();
             intent.put(key, cipher.encrypt(name, version, value));
         }
@@ -60,17 +59,17 @@ public record AgentVault(SecretTable table, SecretCipher cipher) {
     /** The version that {@link #put} would give. */
     long versionFor(String name, SecretValue value) throws IOException {
         long latest = table.latest(name);
-        return latest > 0 && open(name, latest).sameAs(value) ? latest : latest + 1;
+        return latest > 0 && decrypt(name, latest).sameAs(value) ? latest : latest + 1;
     }
 
     /** All secrets share one key, so none may be added under another. */
     private void verifyKey() throws IOException {
-        List<SecretTable.Entry> entries = table.entries();
-        if (entries.isEmpty()) {
+        List<SecretTable.Version> versions = table.versions();
+        if (versions.isEmpty()) {
             cipher.createKeyIfAbsent();
         } else {
-            SecretTable.Version any = entries.getFirst().version();
-            SecretValue _ = open(any.name(), any.number());
+            SecretValue _ =
+                    decrypt(versions.getFirst().name(), versions.getFirst().number());
         }
     }
 
@@ -78,11 +77,7 @@ public record AgentVault(SecretTable table, SecretCipher cipher) {
     long latest(String name) throws IOException {
         long latest = table.latest(name);
         if (latest == 0) {
-            throw SecretInfo.unset(
-                    name,
-                    table.entries().stream()
-                            .map(entry -> entry.version().name())
-                            .toList());
+            throw SecretInfo.unset(name, table.names());
         }
         return latest;
     }
@@ -92,7 +87,7 @@ public record AgentVault(SecretTable table, SecretCipher cipher) {
         try {
             long latest = table.latest(source.stored());
             if (latest > 0) {
-                SecretValue _ = open(source.stored(), latest);
+                SecretValue _ = decrypt(source.stored(), latest);
             }
             return latest > 0 || source.value() != null
                     ? Optional.empty()
@@ -105,22 +100,34 @@ public record AgentVault(SecretTable table, SecretCipher cipher) {
 
     /** Returns the current value of a manifest's secret. */
     public SecretValue valueOf(SecretSource source) throws IOException {
-        return source.value() != null ? source.value() : open(source.stored(), latest(source.stored()));
+        return source.value() != null ? source.value() : decrypt(source.stored(), latest(source.stored()));
     }
 
     /** The versions that the spec is bound to, by their stored names. */
     Map<String, SecretValue> valuesOf(ServiceSpec spec) throws IOException {
         Map<String, SecretValue> values = new HashMap<>();
         for (SecretUse use : spec.provisions().secrets()) {
-            values.put(use.source(), open(use.source(), use.version()));
+            values.put(use.source(), decrypt(use.source(), use.version()));
         }
         return values;
     }
 
     /** Deletes every version that no spec uses, except the latest of each secret that was set by hand. */
-    void dropUnused(Supplier<Stream<ServiceSpec>> specs, AgentStore store) {
+    void dropUnused(Stream<ServiceSpec> specs, AgentStore store) {
         try {
-            WriteBatch deletions = unused(specs);
+            List<SecretTable.Version> unused = new ArrayList<>(table.versions());
+            if (unused.isEmpty()) {
+                return;
+            }
+            Map<String, SecretTable.Version> latest = new HashMap<>();
+            unused.forEach(version -> latest.put(version.name(), version));
+            unused.removeIf(
+                    version -> SecretSource.isExternal(version.name()) && version.equals(latest.get(version.name())));
+            unused.removeAll(specs.flatMap(spec -> spec.provisions().secrets().stream())
+                    .map(use -> new SecretTable.Version(use.source(), use.version()))
+                    .collect(toSet()));
+            WriteBatch deletions = new WriteBatch();
+            unused.forEach(deletions::forget);
             if (!deletions.isEmpty()) {
                 store.save(deletions);
             }
@@ -129,28 +136,7 @@ public record AgentVault(SecretTable table, SecretCipher cipher) {
         }
     }
 
-    private WriteBatch unused(Supplier<Stream<ServiceSpec>> specs) throws IOException {
-        WriteBatch deletions = new WriteBatch();
-        List<SecretTable.Entry> entries = table.entries();
-        if (entries.isEmpty()) {
-            return deletions;
-        }
-        Set<SecretTable.Version> used = specs.get()
-                .flatMap(spec -> spec.provisions().secrets().stream())
-                .map(use -> new SecretTable.Version(use.source(), use.version()))
-                .collect(toSet());
-        for (int i = 0; i < entries.size(); i++) {
-            SecretTable.Version version = entries.get(i).version();
-            boolean latest = i + 1 == entries.size()
-                    || !entries.get(i + 1).version().name().equals(version.name());
-            if (!used.contains(version) && !(latest && SecretSource.isExternal(version.name()))) {
-                deletions.forget(version);
-            }
-        }
-        return deletions;
-    }
-
-    private SecretValue open(String name, long version) throws IOException {
+    private SecretValue decrypt(String name, long version) throws IOException {
         return cipher.decrypt(name, version, table.sealed(new SecretTable.Version(name, version)));
     }
 }

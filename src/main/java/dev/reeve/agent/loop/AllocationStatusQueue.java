@@ -10,7 +10,6 @@ import dev.reeve.core.lifecycle.Supervisor;
 import dev.reeve.core.lifecycle.VolumeNames;
 import dev.reeve.manifest.spec.ServiceSpec;
 import java.time.Duration;
-import java.util.ArrayList;
 import java.util.LinkedHashMap;
 import java.util.LinkedHashSet;
 import java.util.List;
@@ -25,13 +24,15 @@ import java.util.concurrent.TimeUnit;
  * last report, so it stays bounded while the node is cut off. Only the loop's thread calls it, except to wait.
  */
 public final class AllocationStatusQueue {
+    private final Supervisor supervisor;
     private final Assignments assignments;
     private final Set<InstanceId> changed = new LinkedHashSet<>();
     private final Map<InstanceId, AllocationStatus> crashes = new LinkedHashMap<>();
     private final Semaphore wakeUps = new Semaphore(0);
     private boolean hasChanges;
 
-    AllocationStatusQueue(Assignments assignments) {
+    AllocationStatusQueue(Supervisor supervisor, Assignments assignments) {
+        this.supervisor = supervisor;
         this.assignments = assignments;
     }
 
@@ -42,24 +43,25 @@ public final class AllocationStatusQueue {
         hasChanges = true;
     }
 
-    /** A restart could otherwise hide a crash from a rollout. */
-    void observe(InstanceView view, Supervisor supervisor) {
+    /** Keeps the status at a crash, because a restart could otherwise hide a crash from a rollout. */
+    void observe(InstanceView view) {
         assignments.find(view.id()).ifPresent(pending -> {
             changed(view.id());
             if (view.state() == InstanceState.BACKING_OFF && pending.stage() == PendingAllocation.Stage.APPLIED) {
-                AllocationStatus now = of(pending, supervisor);
-                InstanceReport seen = now.sighting();
+                AllocationStatus current = statusOf(pending);
+                InstanceReport report = current.sighting();
                 crashes.putIfAbsent(
                         view.id(),
                         new AllocationStatus(
-                                now.id(),
-                                now.generation(),
-                                seen.backingOff(seen.revision(), seen.attempt(), view.reason(), 0, view.retryAt()),
+                                current.id(),
+                                current.generation(),
+                                report.backingOff(
+                                        report.revision(), report.attempt(), view.reason(), 0, view.retryAt()),
                                 false,
                                 "",
                                 false,
                                 Map.of(),
-                                now.volumes()));
+                                current.volumes()));
             }
         });
     }
@@ -81,43 +83,45 @@ public final class AllocationStatusQueue {
     }
 
     /** The statuses have no addresses yet. Crashes are returned first, in a separate batch. */
-    public List<AllocationStatus> take(Supervisor supervisor) {
-        List<AllocationStatus> taken = new ArrayList<>(crashes.values());
-        crashes.clear();
-        if (!taken.isEmpty()) {
+    public List<AllocationStatus> take() {
+        if (!crashes.isEmpty()) {
+            List<AllocationStatus> crashed = List.copyOf(crashes.values());
+            crashes.clear();
             hasChanges = true;
-            return taken;
+            return crashed;
         }
-        changed.stream()
+        List<AllocationStatus> statuses = changed.stream()
                 .flatMap(id -> assignments.find(id).stream())
                 .filter(pending -> pending.stage() != PendingAllocation.Stage.NEW)
-                .forEach(pending -> taken.add(of(pending, supervisor)));
+                .map(this::statusOf)
+                .toList();
         changed.clear();
-        return taken;
+        return statuses;
     }
 
-    private static AllocationStatus of(PendingAllocation pending, Supervisor supervisor) {
-        Assignment given = pending.assignment();
-        Optional<InstanceReport> own =
-                supervisor.report(pending.id()).map(seen -> seen.translated(pending::toFleetRevision, Duration.ZERO));
-        InstanceReport seen = own.orElse(InstanceReport.NOTHING);
+    private AllocationStatus statusOf(PendingAllocation pending) {
+        Assignment assigned = pending.assignment();
+        Optional<InstanceReport> local = supervisor
+                .report(pending.id())
+                .map(report -> report.translated(pending::toFleetRevision, Duration.ZERO));
+        InstanceReport report = local.orElse(InstanceReport.NOTHING);
         return new AllocationStatus(
                 pending.id(),
-                given.generation(),
+                assigned.generation(),
                 switch (pending.stage()) {
                     case FETCH_FAILED ->
-                        seen.backingOff(
-                                given.revision(),
-                                given.attempt(),
+                        report.backingOff(
+                                assigned.revision(),
+                                assigned.attempt(),
                                 pending.detail(),
                                 pending.tries(),
                                 pending.retryAt());
-                    case FETCHING -> own.orElse(seen.withDetail(pending.detail()));
-                    case NEW, REFUSED, APPLIED -> seen;
+                    case FETCHING -> local.orElse(report.withDetail(pending.detail()));
+                    case NEW, REFUSED, APPLIED -> report;
                 },
-                own.isEmpty(),
+                local.isEmpty(),
                 pending.stage() == PendingAllocation.Stage.REFUSED ? pending.detail() : "",
-                seen.state() == InstanceState.RUNNING,
+                report.state() == InstanceState.RUNNING,
                 Map.of(),
                 supervisor
                         .specOf(pending.id())

@@ -3,6 +3,7 @@ package dev.reeve.agent.loop;
 import static java.util.stream.Collectors.toSet;
 
 import dev.reeve.agent.node.NodeWorkload;
+import dev.reeve.agent.store.WriteBatch;
 import dev.reeve.api.wire.LinkMessage;
 import dev.reeve.api.wire.NodeConfig;
 import dev.reeve.api.wire.PeerList;
@@ -23,6 +24,7 @@ import java.util.Optional;
 import java.util.Set;
 import java.util.TreeMap;
 import java.util.TreeSet;
+import java.util.function.Consumer;
 import java.util.function.UnaryOperator;
 import java.util.stream.Collectors;
 import java.util.stream.Stream;
@@ -36,9 +38,9 @@ public final class Assignments {
     public static final String SECRETS = "@fleet/";
 
     private static final String CURSOR = "cursor";
-    private static final String TERMS = "terms";
+    private static final String CONFIG = "terms";
     private static final String ASSIGNMENT = "assignment/";
-    private static final String ROSTER = "roster/";
+    private static final String PEER_LIST = "roster/";
     private static final String PROJECT = "project/";
     private static final String VOLUME = "volume/";
 
@@ -48,33 +50,36 @@ public final class Assignments {
     /** The projects and volumes here that belong to the fleet. Like their data, this outlives their assignments. */
     private final Set<String> owned = new HashSet<>();
 
+    private final Consumer<WriteBatch> save;
     private LinkMessage.Cursor cursor = LinkMessage.Cursor.NONE;
     private @Nullable NodeConfig config;
     private NodeWorkload.Connectivity connectivity = NodeWorkload.Connectivity.UNKNOWN;
 
-    public Assignments(Map<String, String> stored) {
+    /** {@code save} stores a batch, or refuses. Each change adds its records to the caller's batch, and saves that. */
+    public Assignments(Map<String, String> stored, Consumer<WriteBatch> save) {
+        this.save = save;
         stored.forEach((key, value) -> load(key, Optional.of(value)));
     }
 
-    /** Applies changes that have just been stored. */
-    void stored(Map<String, Optional<String>> changes) {
+    /** An empty value deletes its key. */
+    private void store(Map<String, Optional<String>> changes, WriteBatch intent) {
+        changes.forEach(intent::putFleetRecord);
+        save.accept(intent);
         changes.forEach(this::load);
     }
 
     private void load(String key, Optional<String> json) {
         if (key.equals(CURSOR)) {
             cursor = json.map(text -> Json.read(text, LinkMessage.Cursor.class)).orElse(LinkMessage.Cursor.NONE);
-        } else if (key.equals(TERMS)) {
+        } else if (key.equals(CONFIG)) {
             config = json.map(text -> Json.read(text, NodeConfig.class)).orElse(null);
         } else if (key.startsWith(ASSIGNMENT)) {
-            allocations.compute(
-                    InstanceId.parse(key.substring(ASSIGNMENT.length())).orElseThrow(),
-                    (_, before) -> json.map(text ->
-                                    PendingAllocation.of(Json.read(text, PendingAllocation.Stored.class), before))
-                            .orElse(null));
-        } else if (key.startsWith(ROSTER)) {
+            InstanceId id = InstanceId.parse(key.substring(ASSIGNMENT.length())).orElseThrow();
+            json.map(text -> PendingAllocation.of(Json.read(text, PendingAllocation.Stored.class), allocations.get(id)))
+                    .ifPresentOrElse(pending -> allocations.put(id, pending), () -> allocations.remove(id));
+        } else if (key.startsWith(PEER_LIST)) {
             peerLists.compute(
-                    key.substring(ROSTER.length()),
+                    key.substring(PEER_LIST.length()),
                     (_, _) -> json.map(text -> Json.read(text, PeerList.class)).orElse(null));
         } else if (json.isPresent()) {
             owned.add(key);
@@ -83,55 +88,59 @@ public final class Assignments {
         }
     }
 
-    /** Returns the changes to store for a delivery. A repeated delivery changes only the cursor. */
-    public Map<String, Optional<String>> changesFor(
-            LinkMessage.Delivery delivery, List<PendingAllocation.Stored> assignments) {
+    /** Stores a delivery. A repeated delivery changes only the cursor. */
+    public void accept(LinkMessage.Delivery delivery, List<PendingAllocation.Stored> assignments, WriteBatch intent) {
         Map<String, Optional<String>> changes = new HashMap<>();
-        Set<InstanceId> left = new HashSet<>(delivery.whole() ? Set.of() : allocations.keySet());
-        delivery.withdrawn().forEach(left::remove);
+        Set<InstanceId> remaining = new HashSet<>(delivery.whole() ? Set.of() : allocations.keySet());
+        delivery.withdrawn().forEach(remaining::remove);
         for (PendingAllocation.Stored stored : assignments) {
             InstanceId id = stored.assignment().id();
-            left.add(id);
-            if (find(id).filter(known -> known.stored().equals(stored)).isEmpty()) {
+            remaining.add(id);
+            if (!isCurrent(stored)) {
                 changes.put(ASSIGNMENT + id, Optional.of(Json.write(stored)));
             }
         }
         allocations.keySet().stream()
-                .filter(id -> !left.contains(id))
+                .filter(id -> !remaining.contains(id))
                 .forEach(id -> changes.put(ASSIGNMENT + id, Optional.empty()));
         delivery.rosters()
-                .forEach(peerList -> changes.put(ROSTER + peerList.project(), Optional.of(Json.write(peerList))));
-        Set<String> projects = left.stream().map(InstanceId::project).collect(toSet());
+                .forEach(peerList -> changes.put(PEER_LIST + peerList.project(), Optional.of(Json.write(peerList))));
+        Set<String> projects = remaining.stream().map(InstanceId::project).collect(toSet());
         peerLists.keySet().stream()
                 .filter(project -> !projects.contains(project))
-                .forEach(project -> changes.put(ROSTER + project, Optional.empty()));
-        Optional.ofNullable(delivery.terms()).ifPresent(given -> changes.put(TERMS, Optional.of(Json.write(given))));
+                .forEach(project -> changes.put(PEER_LIST + project, Optional.empty()));
+        Optional.ofNullable(delivery.terms()).ifPresent(given -> changes.put(CONFIG, Optional.of(Json.write(given))));
         changes.put(CURSOR, Optional.of(Json.write(delivery.cursor())));
+        store(changes, intent);
+    }
+
+    /** Drops all assignments and the fleet's settings. */
+    public void leaveFleet() {
+        Map<String, Optional<String>> changes = removalOfAll();
+        changes.put(CONFIG, Optional.empty());
+        store(changes, new WriteBatch());
+    }
+
+    /** Drops all assignments, so that the server sends them again. */
+    public void dropAll(WriteBatch intent) {
+        store(removalOfAll(), intent);
+    }
+
+    private Map<String, Optional<String>> removalOfAll() {
+        Map<String, Optional<String>> changes = new HashMap<>();
+        allocations.keySet().forEach(id -> changes.put(ASSIGNMENT + id, Optional.empty()));
+        peerLists.keySet().forEach(project -> changes.put(PEER_LIST + project, Optional.empty()));
+        changes.put(CURSOR, Optional.of(Json.write(LinkMessage.Cursor.NONE)));
         return changes;
     }
 
-    /** Returns the changes to store when the node leaves. */
-    public Map<String, Optional<String>> changesForLeaving() {
-        Map<String, Optional<String>> changes = changesForStartingOver();
-        changes.put(TERMS, Optional.empty());
-        return changes;
-    }
-
-    /** Returns the changes that drop all assignments, so that the server sends them again. */
-    public Map<String, Optional<String>> changesForStartingOver() {
-        return changesFor(
-                new LinkMessage.Delivery(
-                        LinkMessage.Cursor.NONE, true, null, List.of(), List.of(), List.of(), List.of(), 0),
-                List.of());
-    }
-
-    public static Map<String, Optional<String>> ownershipChanges(
-            Collection<String> projects, Collection<String> volumes, boolean own) {
-        return Stream.concat(
-                        projects.stream().map(name -> PROJECT + name),
-                        volumes.stream().map(name -> VOLUME + name))
-                .distinct()
-                .collect(Collectors.toMap(key -> key, _ -> own ? Optional.of("true") : Optional.<String>empty()));
+    /** Records whether these projects and volumes belong to the fleet. */
+    public void setOwned(Collection<String> projects, Collection<String> volumes, boolean isOwned, WriteBatch intent) {
+        Optional<String> value = isOwned ? Optional.of("true") : Optional.empty();
+        Map<String, Optional<String>> changes = new HashMap<>();
+        projects.forEach(name -> changes.put(PROJECT + name, value));
+        volumes.forEach(name -> changes.put(VOLUME + name, value));
+        store(changes, intent);
     }
 
     public boolean ownsProject(String name) {
@@ -202,24 +211,28 @@ public final class Assignments {
         return allocations.values();
     }
 
+    public Stream<PendingAllocation> of(String project) {
+        return all().stream().filter(pending -> pending.id().project().equals(project));
+    }
+
     public Optional<PendingAllocation> find(InstanceId id) {
         return Optional.ofNullable(allocations.get(id));
     }
 
-    /** Returns false if the assignment has changed meanwhile. */
-    public boolean advance(PendingAllocation known, UnaryOperator<PendingAllocation> step) {
-        PendingAllocation now = allocations.get(known.id());
-        if (now == null || !now.stored().equals(known.stored())) {
-            return false;
-        }
-        allocations.put(known.id(), step.apply(now));
-        return true;
+    /** Returns false if the assignment has been replaced or withdrawn. */
+    public boolean isCurrent(PendingAllocation.Stored stored) {
+        PendingAllocation current = allocations.get(stored.assignment().id());
+        return current != null && current.stored().equals(stored);
+    }
+
+    public void advance(InstanceId id, UnaryOperator<PendingAllocation> step) {
+        allocations.computeIfPresent(id, (_, pending) -> step.apply(pending));
     }
 
     Stream<ServiceSpec> specs() {
         return allocations.values().stream()
                 .filter(each -> each.assignment().order() != DesiredState.REMOVE)
-                .map(each -> each.assignment().spec());
+                .map(PendingAllocation::spec);
     }
 
     public long digest() {

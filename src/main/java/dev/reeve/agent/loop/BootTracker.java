@@ -5,6 +5,7 @@ import static java.util.Objects.requireNonNull;
 import dev.reeve.agent.store.AgentStore;
 import dev.reeve.agent.store.WriteBatch;
 import dev.reeve.api.LifecycleEventFormatter;
+import dev.reeve.core.lifecycle.Goal;
 import dev.reeve.core.lifecycle.InstanceView;
 import dev.reeve.core.lifecycle.LifecycleEvent;
 import dev.reeve.core.lifecycle.MonotonicTime;
@@ -12,9 +13,9 @@ import dev.reeve.core.lifecycle.Supervisor;
 import dev.reeve.core.progress.BootProgress;
 import java.time.Instant;
 import java.util.HashMap;
+import java.util.List;
 import java.util.Map;
 import java.util.Optional;
-import java.util.OptionalInt;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -84,16 +85,10 @@ final class BootTracker {
     }
 
     void track(String project, int layersComplete, MonotonicTime now) {
-        unsaved.boot(project, OptionalInt.of(layersComplete));
-        inProgress.put(
-                project,
-                new BootProgress(
-                        project,
-                        supervisor.goals(project),
-                        supervisor.views(project),
-                        layersComplete,
-                        this::recordEvent,
-                        now));
+        unsaved.putBoot(project, layersComplete);
+        List<Goal> goals = supervisor.goals(project);
+        List<InstanceView> views = supervisor.views(project);
+        inProgress.put(project, new BootProgress(project, goals, views, layersComplete, this::recordEvent, now));
     }
 
     void observe(InstanceView view, MonotonicTime now) {
@@ -116,13 +111,13 @@ final class BootTracker {
 
     private void forget(String project) {
         inProgress.remove(project);
-        unsaved.boot(project, OptionalInt.empty());
+        unsaved.putBoot(project, null);
     }
 
-    private void recordEvent(LifecycleEvent notice) {
-        unsaved.add(LifecycleEventFormatter.event(notice, Instant.now()));
-        if (notice instanceof LifecycleEvent.LayerComplete layer) {
-            unsaved.boot(layer.project(), OptionalInt.of(layer.layer()));
+    private void recordEvent(LifecycleEvent event) {
+        unsaved.add(LifecycleEventFormatter.event(event, Instant.now()));
+        if (event instanceof LifecycleEvent.LayerComplete layer) {
+            unsaved.putBoot(layer.project(), layer.layer());
         }
     }
 }

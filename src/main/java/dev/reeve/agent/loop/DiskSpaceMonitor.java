@@ -28,34 +28,32 @@ public final class DiskSpaceMonitor {
 
     private final List<Path> directories;
     private final @Nullable ByteSize margin;
+    private final BiConsumer<Event.Type, String> events;
     private final Set<Path> low = new HashSet<>();
 
-    public DiskSpaceMonitor(ReeveHome home, @Nullable ByteSize margin) {
-        this.directories = List.of(
-                home.state(),
-                home.log(),
-                home.cache(),
-                home.state().resolve("images"),
-                home.state().resolve("volumes"));
+    DiskSpaceMonitor(ReeveHome home, @Nullable ByteSize margin, BiConsumer<Event.Type, String> events) {
+        Path state = home.state();
+        this.directories = List.of(state, home.log(), home.cache(), state.resolve("images"), state.resolve("volumes"));
         this.margin = margin;
+        this.events = events;
     }
 
-    /** Returns a reading for each disk. {@code news} is notified when a disk becomes low on space, or recovers. */
-    List<Reading> read(BiConsumer<Event.Type, String> news) {
+    /** Returns a reading for each disk. Records an event when a disk becomes low on space, or recovers. */
+    public List<Reading> read() {
         Map<Long, Reading> byDevice = new LinkedHashMap<>();
         for (Path directory : directories) {
             long total = directory.toFile().getTotalSpace();
             long free = directory.toFile().getUsableSpace();
-            long least = margin != null ? margin.bytes() : Math.min(DEFAULT_MARGIN, total / SHARE_OF_SMALL_DISK);
+            long minimum = margin != null ? margin.bytes() : Math.min(DEFAULT_MARGIN, total / SHARE_OF_SMALL_DISK);
             if (total > 0) {
-                byDevice.putIfAbsent(deviceOf(directory), new Reading(directory, free, free < least));
+                byDevice.putIfAbsent(deviceOf(directory), new Reading(directory, free, free < minimum));
             }
         }
         for (Reading disk : byDevice.values()) {
             if (disk.low() && low.add(disk.directory())) {
-                news.accept(Event.Type.DISK_LOW, disk.alert());
+                events.accept(Event.Type.DISK_LOW, disk.alert());
             } else if (!disk.low() && low.remove(disk.directory())) {
-                news.accept(Event.Type.DISK_RECOVERED, "There is room again for " + disk.directory() + ".");
+                events.accept(Event.Type.DISK_RECOVERED, "There is room again for " + disk.directory() + ".");
             }
         }
         return List.copyOf(byDevice.values());

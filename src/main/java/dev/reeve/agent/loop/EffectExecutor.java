@@ -3,6 +3,7 @@ package dev.reeve.agent.loop;
 import dev.reeve.agent.health.Prober;
 import dev.reeve.agent.routing.Router;
 import dev.reeve.api.Finding;
+import dev.reeve.base.concurrent.Threads;
 import dev.reeve.base.linux.CurrentProcess;
 import dev.reeve.base.linux.DescriptorLimit;
 import dev.reeve.base.linux.Errno;
@@ -15,9 +16,8 @@ import dev.reeve.core.lifecycle.RunOutcome;
 import dev.reeve.driver.ServiceRuntime;
 import dev.reeve.host.network.Networks;
 import dev.reeve.host.volume.Volumes;
-import dev.reeve.manifest.settings.AgentSettings;
+import dev.reeve.manifest.spec.FleetPrivileges;
 import dev.reeve.manifest.spec.SecretValue;
-import dev.reeve.manifest.spec.ServiceSpec;
 import java.io.IOException;
 import java.time.Duration;
 import java.util.List;
@@ -42,7 +42,7 @@ public final class EffectExecutor {
     private final Volumes volumes;
     private final Prober prober;
     private final EventLoop loop;
-    private final AgentSettings settings;
+    private final FleetPrivileges privileges;
     private final Map<InstanceId, Thread> probing = new ConcurrentHashMap<>();
 
     public EffectExecutor(
@@ -51,8 +51,8 @@ public final class EffectExecutor {
             Networks networks,
             Router router,
             EventLoop loop,
-            AgentSettings settings) {
-        this.settings = settings;
+            FleetPrivileges privileges) {
+        this.privileges = privileges;
         this.router = router;
         this.volumes = volumes;
         this.networks = networks;
@@ -67,44 +67,31 @@ public final class EffectExecutor {
      */
     Runnable prepare(Effect effect, AgentState state) {
         return switch (effect) {
-            case Effect.Launch launch
-            when state.assignments().ownsProject(launch.id().project())
-                    && fleetObjectionTo(launch.spec()).isPresent() -> {
-                // The settings may have been tightened since it was assigned.
-                RunOutcome.LaunchFailed refusal = new RunOutcome.LaunchFailed(
-                        fleetObjectionTo(launch.spec()).orElseThrow(), false);
-                yield () -> runtime.start(launch, Map.of(), () -> Optional.of(refusal));
-            }
-            case Effect.Launch launch -> {
-                LaunchAdmission.Verdict verdict = state.admission().admit(launch, state.supervisor());
-                yield prepare(launch, () -> awaitAdmission(launch, verdict), state.vault());
-            }
+            case Effect.Launch launch -> prepareLaunch(launch, state);
             case Effect.Stop stop -> () -> stop(stop);
-            case Effect.Check check ->
-                () -> {
-                    Thread thread = Thread.ofVirtual().unstarted(() -> probe(check));
-                    probing.put(check.id(), thread);
-                    thread.start();
-                };
+            case Effect.Check check -> () -> startProbe(check);
             case Effect.Destroy destroy -> () -> Thread.startVirtualThread(() -> destroy(destroy));
         };
     }
 
-    private Optional<String> fleetObjectionTo(ServiceSpec spec) {
-        return settings.node().privileges().missingPrivilege(spec, CurrentProcess.userName());
-    }
-
-    private Runnable prepare(Effect.Launch launch, Supplier<List<Finding>> checks, AgentVault vault) {
+    private Runnable prepareLaunch(Effect.Launch launch, AgentState state) {
+        InstanceId id = launch.id();
+        // The node's settings may have been tightened since the fleet assigned the instance.
+        Optional<String> forbidden = state.assignments().ownsProject(id.project())
+                ? privileges.missingPrivilege(launch.spec(), CurrentProcess.userName())
+                : Optional.empty();
+        if (forbidden.isPresent()) {
+            return () -> runtime.start(
+                    launch, Map.of(), () -> forbidden.map(why -> new RunOutcome.LaunchFailed(why, false)));
+        }
+        LaunchAdmission.Verdict verdict = state.admission().admit(launch);
         try {
-            Map<String, SecretValue> secrets = vault.valuesOf(launch.spec());
-            return () -> launch(launch, secrets, checks);
+            Map<String, SecretValue> secrets = state.vault().valuesOf(launch.spec());
+            return () -> launch(launch, secrets, () -> awaitAdmission(launch, verdict));
         } catch (IOException failure) {
-            Finding locked = new Finding(
-                    launch.id().name(),
-                    Finding.Check.SECRETS,
-                    Finding.Severity.ERROR_THAT_MAY_PASS,
-                    Errno.explain(failure));
-            return () -> launch(launch, Map.of(), () -> List.of(locked));
+            Finding unreadable = new Finding(
+                    id.name(), Finding.Check.SECRETS, Finding.Severity.ERROR_THAT_MAY_PASS, Errno.explain(failure));
+            return () -> launch(launch, Map.of(), () -> List.of(unreadable));
         }
     }
 
@@ -126,7 +113,7 @@ public final class EffectExecutor {
         try {
             while (verdict.worthWaiting() && !deadline.hasCome(EventLoop.now())) {
                 Thread.sleep(HANDOVER_PAUSE);
-                verdict = loop.call((state, _) -> state.admission().admit(launch, state.supervisor()));
+                verdict = loop.call((state, _) -> state.admission().admit(launch));
             }
         } catch (InterruptedException shutdown) {
             Thread.currentThread().interrupt();
@@ -166,46 +153,41 @@ public final class EffectExecutor {
         }
     }
 
-    private void probe(Effect.Check check) {
-        try {
-            RunEvent.Probed answer;
-            do {
-                answer = volumes.users()
-                        .outsideFreeze(
-                                check.id(),
-                                () -> prober.probe(
-                                        check,
-                                        text -> new SpecRedactor(loop.ref(AgentState::vault), List.of(check.spec()))
-                                                .apply(text)));
-            } while (!answer.passed() && pauseIfShortOfDescriptors());
-            if (probing.remove(check.id(), Thread.currentThread())) {
-                if (answer.result() == RunEvent.Probed.Result.PASSED) {
-                    networks.readiness().admit(check.id(), check.run());
-                }
-                loop.post(answer);
+    private void startProbe(Effect.Check check) {
+        Thread thread = Thread.ofVirtual().unstarted(Threads.untilInterrupted(() -> probe(check)));
+        probing.put(check.id(), thread);
+        thread.start();
+    }
+
+    private void probe(Effect.Check check) throws InterruptedException {
+        SpecRedactor redactor = new SpecRedactor(loop.ref(AgentState::vault), List.of(check.spec()));
+        RunEvent.Probed answer;
+        do {
+            answer = volumes.users().outsideFreeze(check.id(), () -> prober.probe(check, redactor::apply));
+        } while (!answer.passed() && pauseIfShortOfDescriptors());
+        if (probing.remove(check.id(), Thread.currentThread())) {
+            if (answer.result() == RunEvent.Probed.Result.PASSED) {
+                networks.readiness().admit(check.id(), check.run());
             }
-        } catch (InterruptedException cancelled) {
-            // Its run is over, and nobody waits for the answer.
+            loop.post(answer);
         }
     }
 
     /** A probe that fails because the agent is short of file descriptors does not count against the service. */
     private boolean pauseIfShortOfDescriptors() throws InterruptedException {
-        boolean excused = DescriptorLimit.isNearlyReached();
-        if (excused) {
+        boolean isShort = DescriptorLimit.isNearlyReached();
+        if (isShort) {
             Thread.sleep(SHORTAGE_PAUSE);
         }
-        return excused;
+        return isShort;
     }
 
     private void destroy(Effect.Destroy destroy) {
         try {
             runtime.destroy(destroy.id());
         } catch (IOException failure) {
-            LOG.warn(
-                    "cannot remove the files of {}; the next agent shows it as unmanaged: {}",
-                    destroy.id(),
-                    Errno.explain(failure));
+            String why = Errno.explain(failure);
+            LOG.warn("cannot remove the files of {}; the next agent shows it as unmanaged: {}", destroy.id(), why);
             loop.submit((state, _) -> state.counters().count(AgentCounters.ErrorKind.CLEAN_UP));
         } catch (InterruptedException shutdown) {
             return;

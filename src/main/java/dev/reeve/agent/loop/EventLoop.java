@@ -21,7 +21,7 @@ import java.util.function.BiConsumer;
 import java.util.function.Function;
 import org.jspecify.annotations.Nullable;
 
-/** The one thread that touches the {@link AgentState}. It sleeps until an event, a question or an alarm arrives. */
+/** The one thread that touches the {@link AgentState}. It sleeps until a task is queued or an alarm is due. */
 public final class EventLoop {
     private static final int MAX_QUEUED = 65_536;
     private static final int MAX_PER_TURN = 1024;
@@ -31,7 +31,12 @@ public final class EventLoop {
      * agent.
      */
     public interface Query<T> {
-        T ask(AgentState state, MonotonicTime now) throws IOException;
+        T run(AgentState state, MonotonicTime now) throws IOException;
+    }
+
+    /** A {@link Query} without a result. */
+    public interface Task {
+        void run(AgentState state, MonotonicTime now) throws IOException;
     }
 
     /** Periodic work on the loop that is not supervision. */
@@ -49,16 +54,16 @@ public final class EventLoop {
     }
 
     /** Events may be posted before this is called. */
-    public void start(AgentState state, PeriodicWork chores) {
-        thread = Thread.ofPlatform().name("loop").start(() -> run(state, chores));
+    public void start(AgentState state, PeriodicWork periodicWork) {
+        thread = Thread.ofPlatform().name("loop").start(() -> run(state, periodicWork));
     }
 
     public <T> LoopRef<T> ref(Function<AgentState, T> part) {
         return new LoopRef<>(this, part);
     }
 
-    public void post(RunEvent report) {
-        submit((state, now) -> state.on(report, now));
+    public void post(RunEvent event) {
+        submit((state, now) -> state.on(event, now));
     }
 
     /** Queues the task even if the calling thread is interrupted. */
@@ -78,11 +83,11 @@ public final class EventLoop {
     }
 
     /** Returns at the end of the turn, once all state that the answer reflects has been stored. */
-    public <T> T call(Query<T> question) throws InterruptedException {
+    public <T> T call(Query<T> query) throws InterruptedException {
         CompletableFuture<T> answer = new CompletableFuture<>();
         inbox.put((state, now) -> {
             try {
-                T value = question.ask(state, now);
+                T value = query.run(state, now);
                 answers.add(() -> answer.complete(value));
             } catch (RefusedException refused) {
                 answer.completeExceptionally(refused);
@@ -91,12 +96,20 @@ public final class EventLoop {
                         ErrorCode.UNAVAILABLE, "Nothing was changed, because " + Errno.explain(failure) + "."));
             }
         });
-        // Not interruptible, so that what the question set up reaches the caller, who can then take it down.
+        // Not interruptible: the caller must receive whatever the query has set up, in order to release it.
         try {
             return answer.join();
         } catch (CompletionException refused) {
             throw (RefusedException) requireNonNull(refused.getCause());
         }
+    }
+
+    /** Like {@link #call}, without a result. */
+    public void execute(Task task) throws InterruptedException {
+        call((state, now) -> {
+            task.run(state, now);
+            return true;
+        });
     }
 
     public void stop() throws InterruptedException {
@@ -106,7 +119,7 @@ public final class EventLoop {
         }
     }
 
-    private void run(AgentState state, PeriodicWork chores) {
+    private void run(AgentState state, PeriodicWork periodicWork) {
         List<BiConsumer<AgentState, MonotonicTime>> turn = new ArrayList<>();
         try {
             while (true) {
@@ -114,7 +127,7 @@ public final class EventLoop {
                 answers.forEach(Runnable::run);
                 answers.clear();
                 MonotonicTime wakeAt =
-                        chores.after(state, !turn.isEmpty(), now()).orEarlier(state.nextAlarm());
+                        periodicWork.after(state, !turn.isEmpty(), now()).orEarlier(state.nextAlarm());
                 turn.clear();
                 Optional.ofNullable(inbox.poll(wakeAt.since(now()).toMillis(), TimeUnit.MILLISECONDS))
                         .ifPresent(turn::add);
@@ -122,7 +135,7 @@ public final class EventLoop {
                 turn.forEach(task -> task.accept(state, now()));
             }
         } catch (InterruptedException stopped) {
-            // Only the wait above is interruptible, and all was stored before it.
+            // Only the wait above is interruptible, and everything was stored before it.
         }
     }
 }

@@ -2,20 +2,24 @@ package dev.reeve.agent.loop;
 
 import dev.reeve.base.linux.CurrentProcess;
 import dev.reeve.base.linux.Errno;
+import dev.reeve.base.linux.SystemdNotifier;
 import dev.reeve.core.lifecycle.MonotonicTime;
 import dev.reeve.host.daemon.DaemonProcess;
 import java.io.IOException;
 import java.time.Duration;
+import java.util.Optional;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
-/** Runs the periodic recheck, rotates the agent's log, and returns memory to the system after a burst of work. */
+/** Pings systemd's watchdog, rechecks all instances, rotates the agent's log, and returns unused memory. */
 public final class Housekeeping implements EventLoop.PeriodicWork {
     private static final Logger LOG = LoggerFactory.getLogger(Housekeeping.class);
     private static final Duration RECHECK_PAUSE = Duration.ofMinutes(1);
-    private static final Duration QUIET = Duration.ofSeconds(1);
+    private static final Duration IDLE_BEFORE_SHRINK = Duration.ofSeconds(1);
 
     private final DaemonProcess daemon;
+    private final Optional<Duration> pingInterval = SystemdNotifier.pingInterval();
+    private MonotonicTime pingAt = pingInterval.isPresent() ? EventLoop.now() : MonotonicTime.NEVER;
     private MonotonicTime recheckAt = EventLoop.now().plus(RECHECK_PAUSE);
     private MonotonicTime shrinkAt = MonotonicTime.NEVER;
     private long restingHeap;
@@ -26,8 +30,13 @@ public final class Housekeeping implements EventLoop.PeriodicWork {
 
     @Override
     public MonotonicTime after(AgentState state, boolean busy, MonotonicTime now) {
+        // The loop itself pings, so that systemd replaces an agent whose loop is stuck.
+        if (pingAt.hasCome(now)) {
+            pingAt = now.plus(pingInterval.orElseThrow());
+            SystemdNotifier.ping();
+        }
         if (busy && Runtime.getRuntime().totalMemory() > restingHeap) {
-            shrinkAt = now.plus(QUIET);
+            shrinkAt = now.plus(IDLE_BEFORE_SHRINK);
         }
         if (shrinkAt.hasCome(now)) {
             shrinkAt = MonotonicTime.NEVER;
@@ -38,7 +47,7 @@ public final class Housekeeping implements EventLoop.PeriodicWork {
             recheck(state, now);
             return now;
         }
-        return recheckAt.orEarlier(shrinkAt);
+        return recheckAt.orEarlier(shrinkAt).orEarlier(pingAt);
     }
 
     private void shrink() {

@@ -23,19 +23,23 @@ import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
+import java.util.SortedMap;
+import java.util.TreeMap;
 import java.util.function.Supplier;
 import java.util.function.UnaryOperator;
 import java.util.stream.Stream;
 
 /** Runs the pre-flight checks for each launch, and keeps the reservations stored. Only the loop's thread calls it. */
 public final class LaunchAdmission {
+    private final Supervisor supervisor;
     private final Reservations reservations;
     private final HostChecks checks;
     private final WriteBatch unsaved;
-    private final Map<ServiceId, Map<Integer, PortCheck>> launched = new HashMap<>();
+    private final SortedMap<InstanceId, PortCheck> launched = new TreeMap<>();
     private final Map<InstanceId, List<String>> warnings = new HashMap<>();
 
-    public LaunchAdmission(Reservations reservations, HostChecks checks, WriteBatch unsaved) {
+    LaunchAdmission(Supervisor supervisor, Reservations reservations, HostChecks checks, WriteBatch unsaved) {
+        this.supervisor = supervisor;
         this.checks = checks;
         this.reservations = reservations;
         this.unsaved = unsaved;
@@ -54,27 +58,27 @@ public final class LaunchAdmission {
     record Verdict(Supplier<List<Finding>> checks, boolean worthWaiting) {}
 
     /** Reserves what the launch needs. */
-    Verdict admit(Effect.Launch launch, Supervisor supervisor) {
+    Verdict admit(Effect.Launch launch) {
         InstanceId id = launch.id();
         Reservation claim = checks.reservationFor(id, launch.spec());
         release(id);
         warnings.remove(id);
         List<Finding> first = reservations.request(claim, launch.spec());
-        boolean leaving = !first.isEmpty() && releaseOutdated(id.project(), supervisor);
+        boolean beingReleased = !first.isEmpty() && releaseOutdated(id.project());
         List<Finding> refused = first.isEmpty() ? first : reservations.request(claim, launch.spec());
         boolean taken = refused.stream().anyMatch(finding -> finding.check() == Finding.Check.PORTS);
         PortCheck ports = taken ? PortCheck.passed(List.of()) : portCheck(id, launch.spec());
         if (refused.isEmpty()) {
-            launchedOf(id).put(id.replica(), ports);
+            launched.put(id, ports);
         }
-        if (reservations.holds(id)) {
+        if (reservations.find(id).isPresent()) {
             unsaved.put(claim);
         }
         return new Verdict(
                 () -> Stream.of(refused, ports.findings(), checks.runWithoutPorts(launch.spec()))
                         .flatMap(List::stream)
                         .toList(),
-                leaving && !refused.isEmpty());
+                beingReleased && !refused.isEmpty());
     }
 
     /**
@@ -85,10 +89,11 @@ public final class LaunchAdmission {
         if (spec.hostPorts().isEmpty()) {
             return PortCheck.passed(List.of());
         }
-        List<PortCheck> siblings = launched.getOrDefault(id.service(), Map.of()).entrySet().stream()
-                .filter(replica ->
-                        replica.getKey() != id.replica() && !replica.getValue().hasFailed())
+        List<PortCheck> siblings = launched.tailMap(id.service().replica(1)).entrySet().stream()
+                .takeWhile(replica -> replica.getKey().service().equals(id.service()))
+                .filter(replica -> !replica.getKey().equals(id))
                 .map(Map.Entry::getValue)
+                .filter(check -> !check.hasFailed())
                 .distinct()
                 .toList();
         List<Port> held =
@@ -99,28 +104,27 @@ public final class LaunchAdmission {
                 .orElseGet(() -> new PortCheck(spec.hostPorts(), () -> checks.ports(spec, held)));
     }
 
-    /** Lets a port or memory pass from one service to another in one change. Returns whether a live run still holds such a claim. */
-    private boolean releaseOutdated(String project, Supervisor supervisor) {
+    /** Lets a port or memory pass between services in one change. Returns true if a stopping run still holds some. */
+    private boolean releaseOutdated(String project) {
         boolean held = false;
         for (Reservation claim : reservations.of(project)) {
             InstanceId id = claim.id();
-            if (!supervisor
-                    .wanted(id)
-                    .map(spec -> checks.reservationFor(id, spec))
-                    .equals(Optional.of(claim))) {
-                if (launched.getOrDefault(id.service(), Map.of()).containsKey(id.replica())) {
-                    held |= supervisor.current(id).isEmpty();
-                } else {
-                    release(id);
-                }
+            Optional<Reservation> wanted = supervisor.wanted(id).map(spec -> checks.reservationFor(id, spec));
+            if (wanted.equals(Optional.of(claim))) {
+                continue;
+            }
+            if (launched.containsKey(id)) {
+                held |= supervisor.current(id).isEmpty();
+            } else {
+                release(id);
             }
         }
         return held;
     }
 
     /** Gives the runs that a change leaves running their new reservations. One that no longer fits keeps the old. */
-    void resize(String project, Supervisor supervisor) {
-        for (Resize resize : resizes(project, supervisor, UnaryOperator.identity())) {
+    void resize(String project) {
+        for (Resize resize : resizes(project, UnaryOperator.identity())) {
             InstanceId id = resize.claim().id();
             if (reservations.resize(resize.claim(), resize.spec()).isEmpty()) {
                 reservations.find(id).ifPresentOrElse(unsaved::put, () -> unsaved.release(id));
@@ -129,10 +133,10 @@ public final class LaunchAdmission {
     }
 
     /** Returns the findings that would prevent these services' runs from getting their new reservations. */
-    public List<Finding> rehearseResize(String project, List<ServiceSpec> specs, Supervisor supervisor) {
+    public List<Finding> tryResize(String project, List<ServiceSpec> specs) {
         Map<String, ServiceSpec> next = specs.stream().collect(toMap(ServiceSpec::name, spec -> spec));
         Reservations trial = reservations.copy();
-        return resizes(project, supervisor, spec -> next.getOrDefault(spec.name(), spec)).stream()
+        return resizes(project, spec -> next.getOrDefault(spec.name(), spec)).stream()
                 .flatMap(resize -> trial.resize(resize.claim(), resize.spec()).stream())
                 .filter(finding -> next.containsKey(finding.service()))
                 .toList();
@@ -141,15 +145,15 @@ public final class LaunchAdmission {
     private record Resize(Reservation claim, ServiceSpec spec, long growth) {}
 
     /** Those that shrink come first, to make room. */
-    private List<Resize> resizes(String project, Supervisor supervisor, UnaryOperator<ServiceSpec> change) {
+    private List<Resize> resizes(String project, UnaryOperator<ServiceSpec> change) {
         List<Resize> resizes = new ArrayList<>();
         for (InstanceView view : supervisor.views(project)) {
             supervisor.current(view.id()).map(change).ifPresent(spec -> {
-                long growth = spec.limits().reservedBytes()
-                        - reservations
-                                .find(view.id())
-                                .map(Reservation::memoryBytes)
-                                .orElse(0L);
+                long held = reservations
+                        .find(view.id())
+                        .map(Reservation::memoryBytes)
+                        .orElse(0L);
+                long growth = spec.limits().reservedBytes() - held;
                 if (growth != 0) {
                     resizes.add(new Resize(checks.reservationFor(view.id(), spec), spec, growth));
                 }
@@ -184,33 +188,24 @@ public final class LaunchAdmission {
         warnings.put(id, warningsAmong(findings));
     }
 
-    /** The warnings from each instance's latest launch. */
-    public Map<InstanceId, List<String>> warnings() {
-        return Map.copyOf(warnings);
+    /** The warnings from the instance's latest launch. */
+    public List<String> warnings(InstanceId id) {
+        return warnings.getOrDefault(id, List.of());
     }
 
     void observe(InstanceView view) {
         InstanceId id = view.id();
         if (view.run() == null) {
-            launched.computeIfPresent(
-                    id.service(),
-                    (_, replicas) -> replicas.remove(id.replica()) != null && replicas.isEmpty() ? null : replicas);
+            launched.remove(id);
+            if (!view.wanted() || view.state() == InstanceState.COMPLETED || view.state() == InstanceState.FAILED) {
+                release(id);
+            }
         } else if (view.run().pid() != 0) {
-            launchedOf(id).computeIfAbsent(id.replica(), _ -> PortCheck.passed(reservations.portsOf(id)));
+            launched.computeIfAbsent(id, _ -> PortCheck.passed(reservations.portsOf(id)));
         }
         if (view.progress() == InstanceView.Progress.GONE) {
             warnings.remove(id);
         }
-        if (view.run() == null
-                && (!view.wanted()
-                        || view.state() == InstanceState.COMPLETED
-                        || view.state() == InstanceState.FAILED)) {
-            release(id);
-        }
-    }
-
-    private Map<Integer, PortCheck> launchedOf(InstanceId id) {
-        return launched.computeIfAbsent(id.service(), _ -> new HashMap<>());
     }
 
     private void release(InstanceId id) {

@@ -5,22 +5,22 @@ import java.util.function.Consumer;
 import java.util.function.Function;
 
 /** Gives other threads access to one part of the {@link AgentState}, by running their code on the loop. */
-public final class LoopRef<T> {
+public record LoopRef<T>(EventLoop loop, Function<AgentState, T> part) {
     /** See {@link EventLoop.Query}. */
     public interface Query<T, V> {
-        V ask(T part) throws IOException;
+        V run(T part) throws IOException;
     }
 
-    private final EventLoop loop;
-    private final Function<AgentState, T> part;
-
-    LoopRef(EventLoop loop, Function<AgentState, T> part) {
-        this.loop = loop;
-        this.part = part;
+    public interface Task<T> {
+        void run(T part) throws IOException;
     }
 
     public <V> V call(Query<T, V> query) throws InterruptedException {
-        return loop.call((state, _) -> query.ask(part.apply(state)));
+        return loop.call((state, _) -> query.run(part.apply(state)));
+    }
+
+    public void execute(Task<T> task) throws InterruptedException {
+        loop.execute((state, _) -> task.run(part.apply(state)));
     }
 
     public void submit(Consumer<T> task) {

@@ -20,16 +20,15 @@ import java.util.zip.CRC32;
 import org.jspecify.annotations.Nullable;
 
 /**
- * An assignment that has yet to become a goal.
+ * An assignment, and how far it has got towards becoming a goal.
  *
- * @param words why it was refused or could not be fetched, or else what is being fetched
+ * @param detail why it was refused or could not be fetched, or else what is being fetched
  * @param tries how many fetches have failed in a row
  * @param retryAt when to process it again
  */
 public record PendingAllocation(Stored stored, Stage stage, String detail, int tries, MonotonicTime retryAt) {
     private static final int HASH_BITS = 32;
     private static final int MAX_TRIES = 1000;
-    private static final Backoff RETRIES = Backoff.DEFAULT;
 
     public enum Stage {
         NEW,
@@ -58,8 +57,8 @@ public record PendingAllocation(Stored stored, Stage stage, String detail, int t
                 if (given.spec().limits().memory() == null) {
                     objection = "it has no memory limit";
                 }
-            } catch (InvalidValueException unfit) {
-                objection = requireNonNull(unfit.getMessage());
+            } catch (InvalidValueException invalid) {
+                objection = requireNonNull(invalid.getMessage());
             }
             ServiceSpec bound = given.spec()
                     .withSecretVersions(use -> secrets.stream()
@@ -93,6 +92,14 @@ public record PendingAllocation(Stored stored, Stage stage, String detail, int t
         return assignment().id();
     }
 
+    public ServiceSpec spec() {
+        return assignment().spec();
+    }
+
+    public boolean wantsRun() {
+        return assignment().order().wantsRun();
+    }
+
     /**
      * The revision of the local goal. The upper half is the fleet's revision. The lower half is a hash, because the
      * same number can come with another spec after a restore, or after a {@code down} that this node missed.
@@ -120,15 +127,17 @@ public record PendingAllocation(Stored stored, Stage stage, String detail, int t
     }
 
     /** A retry keeps showing the last failure. */
-    public PendingAllocation fetching(String what) {
+    public PendingAllocation fetching() {
+        String what = "fetching its " + (spec().usesImage() ? "image" : "program");
         return stage == Stage.FETCH_FAILED
                 ? new PendingAllocation(stored, stage, detail, tries, MonotonicTime.NEVER)
                 : new PendingAllocation(stored, Stage.FETCHING, what, tries, MonotonicTime.NEVER);
     }
 
     public PendingAllocation fetchFailed(String why, MonotonicTime now) {
-        int more = Math.min(tries + 1, MAX_TRIES);
-        return new PendingAllocation(stored, Stage.FETCH_FAILED, why, more, now.plus(RETRIES.delay(more)));
+        int failures = Math.min(tries + 1, MAX_TRIES);
+        return new PendingAllocation(
+                stored, Stage.FETCH_FAILED, why, failures, now.plus(Backoff.DEFAULT.delay(failures)));
     }
 
     public PendingAllocation applied() {

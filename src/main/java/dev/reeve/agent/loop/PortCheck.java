@@ -9,12 +9,12 @@ import org.jspecify.annotations.Nullable;
 /** One check of whether some ports are free. The first launch that needs the result runs it, off the loop. */
 final class PortCheck {
     private final List<Port> ports;
-    private final Supplier<List<Finding>> look;
+    private final Supplier<List<Finding>> check;
     private volatile @Nullable List<Finding> findings;
 
-    PortCheck(List<Port> ports, Supplier<List<Finding>> look) {
+    PortCheck(List<Port> ports, Supplier<List<Finding>> check) {
         this.ports = ports;
-        this.look = look;
+        this.check = check;
     }
 
     static PortCheck passed(List<Port> ports) {
@@ -28,7 +28,7 @@ final class PortCheck {
     synchronized List<Finding> findings() {
         List<Finding> found = findings;
         if (found == null) {
-            found = look.get();
+            found = check.get();
             findings = found;
         }
         return found;

@@ -17,28 +17,25 @@ import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
 /** Writes the loop's decisions to the store, and retries while the disk refuses them. Only the loop calls it. */
-final class StateWriter {
+public final class StateWriter {
     private static final Logger LOG = LoggerFactory.getLogger(StateWriter.class);
     private static final Duration RETRY_PAUSE = Duration.ofSeconds(1);
 
     private final AgentStore store;
     private final AgentCounters counters;
-    private final WriteBatch unsaved = new WriteBatch();
+    private final WriteBatch unsaved;
     private CompletableFuture<Boolean> next = new CompletableFuture<>();
     private @Nullable String failureMessage;
     private MonotonicTime retryAt = MonotonicTime.NEVER;
 
-    StateWriter(AgentStore store, AgentCounters counters) {
+    StateWriter(AgentStore store, WriteBatch unsaved, AgentCounters counters) {
         this.store = store;
+        this.unsaved = unsaved;
         this.counters = counters;
     }
 
-    WriteBatch unsaved() {
-        return unsaved;
-    }
-
     /** Completes after the next write to the store. */
-    Future<Boolean> next() {
+    public Future<Boolean> nextSave() {
         return next;
     }
 
@@ -48,7 +45,7 @@ final class StateWriter {
 
     Optional<String> alert() {
         return Optional.ofNullable(failureMessage)
-                .filter(_ -> store.guard().flatMap(StoreGuard::fault).isEmpty()) // which has an alert of its own
+                .filter(_ -> store.guard().flatMap(StoreGuard::fault).isEmpty()) // a fault has its own alert
                 .map(why -> "The agent " + why + ". Services are still supervised, but changes are refused.");
     }
 
@@ -77,14 +74,13 @@ final class StateWriter {
                 store.saveDurably(unsaved, intent);
                 saved();
             }
-        } catch (UnusableStoreException unusable) {
-            throw new RefusedException(
-                    ErrorCode.UNAVAILABLE, "Nothing was changed, because the agent " + unusable.getMessage() + ".");
         } catch (IOException failure) {
+            String remedy = failure instanceof UnusableStoreException
+                    ? ""
+                    : " Make room on that disk or repair it, and try again. `reeve kill` works meanwhile.";
             throw new RefusedException(
                     ErrorCode.UNAVAILABLE,
-                    "Nothing was changed, because the agent " + failure.getMessage()
-                            + ". Make room on that disk or repair it, and try again. `reeve kill` works meanwhile.");
+                    "Nothing was changed, because the agent " + failure.getMessage() + "." + remedy);
         }
     }
 

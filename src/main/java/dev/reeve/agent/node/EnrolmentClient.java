@@ -60,7 +60,7 @@ record EnrolmentClient(ReeveHome home, NodeWorkload workload, AgentRequest.Join 
             Thread.sleep(PAUSE);
             try {
                 answer = requestCertificate(dialer, enrolment, file);
-            } catch (IOException serverIsAway) {
+            } catch (IOException unreachable) {
                 // The server has answered before, so keep trying.
             }
         }

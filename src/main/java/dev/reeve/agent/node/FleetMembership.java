@@ -15,6 +15,7 @@ import dev.reeve.base.value.Values;
 import dev.reeve.host.daemon.ReeveHome;
 import dev.reeve.manifest.ServerAddress;
 import java.io.IOException;
+import java.nio.file.Path;
 import java.time.Duration;
 import java.util.ArrayList;
 import java.util.List;
@@ -38,37 +39,41 @@ public final class FleetMembership {
 
     private final ReeveHome home;
     private final NodeWorkload workload;
-    private final OverlayReconciler overlayReconciler;
+    private final OverlayReconciler overlay;
     private final ReentrantLock changing = new ReentrantLock();
-    private ServerCall.@Nullable Handler answerer;
+    private ServerCall.@Nullable Handler handler;
     private volatile @Nullable ServerConnection connection;
     private volatile boolean revoked;
 
-    public FleetMembership(ReeveHome home, NodeWorkload workload, OverlayReconciler overlayReconciler) {
+    public FleetMembership(ReeveHome home, NodeWorkload workload, OverlayReconciler overlay) {
         this.home = home;
         this.workload = workload;
-        this.overlayReconciler = overlayReconciler;
+        this.overlay = overlay;
+    }
+
+    public static Path identityFile(ReeveHome home) {
+        return NodeIdentity.file(home);
+    }
+
+    /** Throws if the identity file is damaged or has a newer format. */
+    public static boolean isNode(ReeveHome home) throws IOException {
+        return NodeIdentity.read(home).isPresent();
     }
 
     /** Reconnects if this machine is a node. {@code calls} handles the requests that servers send to it. */
     public void resume(ServerCall.Handler calls) throws IOException {
-        answerer = calls;
+        handler = calls;
         NodeIdentity.read(home).ifPresent(this::connect);
     }
 
-    private ServerConnection connect(NodeIdentity identity) {
-        ServerConnection started = new ServerConnection(
-                home,
-                identity,
-                workload,
-                overlayReconciler,
-                requireNonNull(answerer),
-                () -> Thread.startVirtualThread(this::leaveAfterRevocation));
+    private void connect(NodeIdentity identity) {
+        Runnable onRevoked = () -> Thread.startVirtualThread(this::leaveAfterRevocation);
+        ServerConnection started =
+                new ServerConnection(home, identity, workload, overlay, requireNonNull(handler), onRevoked);
         connection = started;
         revoked = false;
-        overlayReconciler.begin(identity.name(), identity.mtu());
+        overlay.begin(identity.name(), identity.mtu());
         started.start();
-        return started;
     }
 
     private void disconnect() throws InterruptedException {
@@ -88,21 +93,17 @@ public final class FleetMembership {
             Optional<NodeIdentity> known = NodeIdentity.read(home);
             boolean isNew = known.isEmpty() || request.token() != null || request.authority() != null;
             try {
+                known.ifPresent(identity -> requireSameName(identity, request));
                 if (isNew) {
-                    known.ifPresent(identity -> requireSameName(identity, request));
+                    String defaultName = known.map(NodeIdentity::name).orElse(CurrentProcess.hostName());
                     new EnrolmentClient(home, workload, request, progress)
-                            .run(requireNonNullElse(
-                                    request.name(),
-                                    known.map(NodeIdentity::name).orElse(CurrentProcess.hostName())));
+                            .run(requireNonNullElse(request.name(), defaultName));
                 } else {
-                    requireSameName(known.get(), request);
-                    known.get()
-                            .withConnection(
-                                    request.servers().stream()
-                                            .map(ServerAddress::toString)
-                                            .toList(),
-                                    known.get().authorities(),
-                                    known.get().mtu())
+                    NodeIdentity stored = known.get();
+                    List<String> servers = request.servers().stream()
+                            .map(ServerAddress::toString)
+                            .toList();
+                    stored.withConnection(servers, stored.authorities(), stored.mtu())
                             .write(home);
                 }
             } finally {
@@ -135,16 +136,14 @@ public final class FleetMembership {
         try {
             disconnect();
             Optional<String> name = NodeIdentity.read(home).map(NodeIdentity::name);
-            // The identity goes last. If this is interrupted, the machine is still a node and gets its assignments
-            // again.
+            // Delete the identity last. After an interruption, the machine is then still a complete node.
             workload.removeAll();
-            overlayReconciler.end();
+            overlay.end();
             Directories.deleteAndSync(NodeIdentity.file(home));
             connection = null;
             return name;
         } finally {
-            ServerConnection stopped = connection;
-            if (stopped != null) {
+            if (connection != null) {
                 boolean _ = Thread.interrupted();
                 NodeIdentity.read(home).ifPresent(this::connect);
             }
@@ -166,18 +165,15 @@ public final class FleetMembership {
     public Optional<ConnectionStatus> status() {
         ServerConnection running = connection;
         if (running == null) {
-            return Optional.of(new ConnectionStatus(
-                            false,
-                            List.of("The fleet has revoked this node, and its services were removed."),
-                            Map.of()))
-                    .filter(_ -> revoked);
+            List<String> alerts = List.of("The fleet has revoked this node, and its services were removed.");
+            return revoked ? Optional.of(new ConnectionStatus(false, alerts, Map.of())) : Optional.empty();
         }
-        Map<String, Boolean> links = overlayReconciler.links();
+        Map<String, Boolean> links = overlay.links();
         List<String> alerts = new ArrayList<>();
         running.lastFailure()
-                .ifPresent(why ->
-                        alerts.add("This node is out of contact with its fleet, and goes on with what it has: " + why));
-        List<String> unreachable = overlayReconciler.unreachable();
+                .ifPresent(why -> alerts.add(
+                        "This node is out of contact with its fleet, and keeps running its services: " + why));
+        List<String> unreachable = overlay.unreachable();
         if (!unreachable.isEmpty()) {
             alerts.add("No answer over the overlay from " + Values.listAbbreviated(unreachable) + ".");
         }

@@ -3,6 +3,7 @@ package dev.reeve.agent.node;
 import dev.reeve.api.wire.LinkMessage;
 import dev.reeve.api.wire.NodeConfig;
 import dev.reeve.api.wire.PeerList;
+import dev.reeve.base.concurrent.Threads;
 import dev.reeve.base.error.InvalidValueException;
 import dev.reeve.base.error.Objection;
 import dev.reeve.base.error.RefusedException;
@@ -29,6 +30,7 @@ import java.util.Optional;
 import java.util.TreeMap;
 import java.util.concurrent.locks.ReentrantLock;
 import java.util.function.BooleanSupplier;
+import java.util.function.Consumer;
 import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
@@ -41,16 +43,11 @@ public final class OverlayReconciler {
     /** An arbitrary external address, used to find the source address of the default route. Nothing is sent to it. */
     private static final String EXTERNAL_ADDRESS = "192.0.2.1";
 
-    /** Configures the host for an overlay, or with null removes it. */
-    interface OverlaySink {
-        void apply(@Nullable Overlay overlay);
-    }
-
+    private final WireguardKeys keys;
     private final NodeSettings settings;
-    private final OverlaySink sink;
+    private final Consumer<@Nullable Overlay> sink;
     private final BooleanSupplier hasInterface;
     private final NodeWorkload workload;
-    private final WireguardKeys keys;
     private final PeerProber probes = new PeerProber();
     private final ReentrantLock updating = new ReentrantLock();
     private volatile String name = "";
@@ -60,34 +57,25 @@ public final class OverlayReconciler {
     private NodeWorkload.Connectivity reported = NodeWorkload.Connectivity.UNKNOWN;
     private @Nullable Thread prober;
 
+    /** {@code sink} configures the host for an overlay, or with null removes it. */
     public OverlayReconciler(
-            UserNamespace userNamespace, NodeSettings settings, Networks networks, NodeWorkload workload) {
-        this(
-                WireguardKeys.of(userNamespace.capabilities().home()),
-                settings,
-                networks::setOverlay,
-                networks::isInOverlay,
-                workload);
-    }
-
-    OverlayReconciler(
             WireguardKeys keys,
             NodeSettings settings,
-            OverlaySink sink,
+            Consumer<@Nullable Overlay> sink,
             BooleanSupplier hasInterface,
             NodeWorkload workload) {
+        this.keys = keys;
         this.settings = settings;
         this.sink = sink;
         this.hasInterface = hasInterface;
         this.workload = workload;
-        this.keys = keys;
     }
 
     synchronized void begin(String node, int mtu) {
         name = node;
         underlayMtu = Math.min(mtu, DEFAULT_MTU);
         if (prober == null) {
-            prober = Thread.ofVirtual().name("overlay").start(this::keepProbing);
+            prober = Thread.ofVirtual().name("overlay").start(Threads.untilInterrupted(this::keepProbing));
         }
     }
 
@@ -99,7 +87,7 @@ public final class OverlayReconciler {
         try {
             name = "";
             targets = Map.of();
-            sink.apply(null);
+            sink.accept(null);
             keys.delete();
         } finally {
             updating.unlock();
@@ -143,17 +131,15 @@ public final class OverlayReconciler {
         if (UserNamespace.isRootless()) {
             return Optional.of("its agent is not root");
         }
-        return new ContainerRequirements(userNamespace)
-                .objectionsToNetworks().stream()
-                        .findFirst()
-                        .or(() -> settings.device() == null
-                                ? userNamespace.tools().objectionTo("wg")
-                                : Optional.empty())
-                        .map(Objection::toString);
+        List<Objection> objections = new ContainerRequirements(userNamespace).objectionsToNetworks();
+        return objections.stream()
+                .findFirst()
+                .or(() -> settings.device() == null ? userNamespace.tools().objectionTo("wg") : Optional.empty())
+                .map(Objection::toString);
     }
 
     LinkMessage.Facts facts(NodeOffer offer, InetAddress local) throws IOException {
-        boolean own = settings.device() == null;
+        boolean wireguard = settings.device() == null;
         String address = local.isLoopbackAddress()
                 ? LocalAddresses.sourceAddressFor(EXTERNAL_ADDRESS).orElse(LocalAddresses.withoutZone(local))
                 : LocalAddresses.withoutZone(local);
@@ -165,8 +151,8 @@ public final class OverlayReconciler {
                     settings.address(),
                     address,
                     settings.port(),
-                    own ? keys.current().offered() : "",
-                    own ? keys.next().map(WireguardKeys.Pair::offered).orElse("") : "",
+                    wireguard ? keys.current().offered() : "",
+                    wireguard ? keys.next().map(WireguardKeys.Pair::offered).orElse("") : "",
                     unreachable());
         } finally {
             updating.unlock();
@@ -177,11 +163,11 @@ public final class OverlayReconciler {
     public void update() throws InterruptedException {
         updating.lockInterruptibly();
         try {
-            NodeWorkload.OverlayInputs around = workload.overlayInputs();
-            NodeConfig config = around.config();
+            NodeWorkload.OverlayInputs inputs = workload.overlayInputs();
+            NodeConfig config = inputs.config();
             if (config != null && !name.isEmpty()) {
                 rotate(config);
-                sink.apply(overlay(config, around));
+                sink.accept(overlay(config, inputs));
             }
         } catch (IOException | InvalidValueException failure) {
             LOG.warn("cannot apply the fleet's overlay settings: {}", failure.getMessage());
@@ -208,31 +194,27 @@ public final class OverlayReconciler {
         }
     }
 
-    private Overlay overlay(NodeConfig config, NodeWorkload.OverlayInputs around) throws IOException {
+    private Overlay overlay(NodeConfig config, NodeWorkload.OverlayInputs inputs) throws IOException {
         Map<String, PeerList.Peer> peers = new TreeMap<>();
         Map<String, String> serving = new HashMap<>();
-        List<Overlay.RemoteMember> distant = new ArrayList<>();
+        List<Overlay.RemoteMember> members = new ArrayList<>();
         Map<String, Boolean> links = links();
-        for (PeerList peerList : around.peerLists()) {
+        boolean wireguard = settings.device() == null;
+        for (PeerList peerList : inputs.peerLists()) {
             peerList.peers().stream()
                     .filter(peer -> !peer.node().equals(name))
                     .forEach(peer -> peers.put(peer.node(), peer));
-            for (PeerList.Endpoint place : peerList.places()) {
-                PeerList.Peer peer = peers.get(place.node());
-                if (peer != null) {
-                    distant.add(new Overlay.RemoteMember(
-                            place.network(),
-                            place.address(),
-                            place.names(),
-                            place.ready() && links.getOrDefault(place.node(), true),
-                            place.starting()));
+            for (PeerList.Endpoint endpoint : peerList.places()) {
+                PeerList.Peer peer = peers.get(endpoint.node());
+                if (peer == null) {
+                    continue;
                 }
-                if (peer != null && place.ready()) {
+                boolean usable = endpoint.ready() && links.getOrDefault(endpoint.node(), true);
+                members.add(new Overlay.RemoteMember(
+                        endpoint.network(), endpoint.address(), endpoint.names(), usable, endpoint.starting()));
+                if (endpoint.ready()) {
                     serving.put(
-                            peer.node(),
-                            settings.device() == null
-                                    ? Overlay.addressIn(peer.subnet())
-                                    : Port.address(peer.address()));
+                            peer.node(), wireguard ? Overlay.addressIn(peer.subnet()) : Port.address(peer.address()));
                 }
             }
         }
@@ -242,14 +224,14 @@ public final class OverlayReconciler {
                 config.pool(),
                 config.mtu() != 0 ? config.mtu() : ownMtu(),
                 settings.port(),
-                settings.device() == null ? keys.current().offered() : "",
+                wireguard ? keys.current().offered() : "",
                 settings.device(),
-                around.projects(),
+                inputs.projects(),
                 peers.values().stream()
                         .filter(peer -> !peer.key().isEmpty())
                         .map(peer -> new Overlay.Peer(peer.key(), peer.address(), peer.port(), peer.subnet()))
                         .toList(),
-                distant);
+                members);
     }
 
     private int ownMtu() throws IOException {
@@ -260,19 +242,15 @@ public final class OverlayReconciler {
     /**
      * Probes periodically. Only peers with a ready container are probed, because others may have no overlay interface.
      */
-    private void keepProbing() {
-        try {
-            do {
-                Thread.sleep(probePause);
-                if (probes.probe(hasInterface.getAsBoolean() ? targets : Map.of())) {
-                    update();
-                    workload.wake();
-                }
-                reportConnectivity();
-            } while (!stopProbingIfLeft());
-        } catch (InterruptedException shutdown) {
-            Thread.currentThread().interrupt();
-        }
+    private void keepProbing() throws InterruptedException {
+        do {
+            Thread.sleep(probePause);
+            if (probes.probe(hasInterface.getAsBoolean() ? targets : Map.of())) {
+                update();
+                workload.wake();
+            }
+            reportConnectivity();
+        } while (!stopProbingIfLeft());
     }
 
     private synchronized boolean stopProbingIfLeft() {

@@ -1,12 +1,17 @@
 package dev.reeve.agent.node;
 
+import dev.reeve.base.concurrent.Threads;
 import java.io.IOException;
 import java.net.InetAddress;
+import java.util.ArrayList;
+import java.util.List;
 import java.util.Map;
 import java.util.TreeMap;
+import java.util.concurrent.Callable;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.ExecutorService;
 import java.util.concurrent.Executors;
+import org.jspecify.annotations.Nullable;
 
 /**
  * Pings peers over the overlay. Their kernels answer, so a peer counts as reachable even if its agent is down. Only one
@@ -29,20 +34,17 @@ final class PeerProber {
     /** Pings each peer at its address in {@code targets}. Returns true if any link came up or went down. */
     boolean probe(Map<String, String> targets) throws InterruptedException {
         Map<String, Boolean> before = links();
-        Map<String, Integer> earlier = misses;
+
         Map<String, Integer> counted = new ConcurrentHashMap<>();
+        List<Callable<@Nullable Integer>> pings = new ArrayList<>();
+        targets.forEach((peer, address) -> {
+            int missed = Math.min(MISSES, misses.getOrDefault(peer, 0) + 1);
+            pings.add(() -> counted.put(peer, answers(address) ? 0 : missed));
+        });
         // The JDK's ping would block a virtual thread's carrier, so these are platform threads.
-        try (ExecutorService threads = Executors.newFixedThreadPool(
-                AT_ONCE, Thread.ofPlatform().daemon().factory())) {
-            threads.invokeAll(targets.entrySet().stream()
-                    .map(target -> Executors.callable(() -> {
-                        counted.put(
-                                target.getKey(),
-                                answers(target.getValue())
-                                        ? 0
-                                        : Math.min(MISSES, earlier.getOrDefault(target.getKey(), 0) + 1));
-                    }))
-                    .toList());
+        try (ExecutorService threads =
+                Executors.newFixedThreadPool(AT_ONCE, Threads.platform("ping").factory())) {
+            threads.invokeAll(pings);
         }
         misses = counted;
         return !links().equals(before);

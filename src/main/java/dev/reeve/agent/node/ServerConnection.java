@@ -34,9 +34,9 @@ final class ServerConnection {
 
     private final ReeveHome home;
     private final NodeWorkload workload;
-    private final OverlayReconciler overlayReconciler;
-    private final ServerCall.Handler answerer;
-    private final Runnable revoked;
+    private final OverlayReconciler overlay;
+    private final ServerCall.Handler handler;
+    private final Runnable onRevoked;
     private final Thread thread = Thread.ofVirtual().name("fleet").unstarted(this::run);
     private final CountDownLatch contacted = new CountDownLatch(1);
     private volatile NodeIdentity identity;
@@ -47,15 +47,15 @@ final class ServerConnection {
             ReeveHome home,
             NodeIdentity identity,
             NodeWorkload workload,
-            OverlayReconciler overlayReconciler,
-            ServerCall.Handler answerer,
-            Runnable revoked) {
+            OverlayReconciler overlay,
+            ServerCall.Handler handler,
+            Runnable onRevoked) {
         this.home = home;
         this.identity = identity;
         this.workload = workload;
-        this.overlayReconciler = overlayReconciler;
-        this.answerer = answerer;
-        this.revoked = revoked;
+        this.overlay = overlay;
+        this.handler = handler;
+        this.onRevoked = onRevoked;
     }
 
     void start() {
@@ -122,20 +122,20 @@ final class ServerConnection {
             ServerDialer.Connection connection = new ServerDialer(
                             new PinnedTrustManager(own.authorities()), own.key() + own.certificate(), null)
                     .open(server, ServerDialer.LINK);
-            try (NodeLink link = new NodeLink(connection.pipe(), pipe -> ServerCall.serve(pipe, answerer))) {
-                NetworkInterface way =
+            try (NodeLink link = new NodeLink(connection.pipe(), pipe -> ServerCall.serve(pipe, handler))) {
+                NetworkInterface device =
                         NetworkInterface.getByInetAddress(connection.socket().getLocalAddress());
-                if (way != null && !way.isLoopback()) {
-                    int mtu = way.getMTU();
+                if (device != null && !device.isLoopback()) {
+                    int mtu = device.getMTU();
                     update(known -> known.withConnection(known.servers(), known.authorities(), mtu));
-                    overlayReconciler.begin(own.name(), mtu);
+                    overlay.begin(own.name(), mtu);
                 }
-                new ServerSession(this, link, connection.socket(), workload, overlayReconciler).run();
+                new ServerSession(this, link, connection.socket(), workload, overlay).run();
             }
             return "it hung up";
         } catch (RefusedException denial) {
             if (denial.code() == ErrorCode.REVOKED) {
-                revoked.run();
+                onRevoked.run();
                 throw new InterruptedException();
             }
             if (!denial.code().deniesAccess()) {

@@ -23,7 +23,7 @@ final class ServerSession {
     private final NodeLink link;
     private final Socket socket;
     private final NodeWorkload workload;
-    private final OverlayReconciler overlayReconciler;
+    private final OverlayReconciler overlay;
     private final Queue<LinkMessage> replies = new ConcurrentLinkedQueue<>();
     private @Nullable NodeKeyPair offered;
 
@@ -32,12 +32,12 @@ final class ServerSession {
             NodeLink link,
             Socket socket,
             NodeWorkload workload,
-            OverlayReconciler overlayReconciler) {
+            OverlayReconciler overlay) {
         this.connection = connection;
         this.link = link;
         this.socket = socket;
         this.workload = workload;
-        this.overlayReconciler = overlayReconciler;
+        this.overlay = overlay;
     }
 
     /** Runs until the connection fails, and then throws. */
@@ -49,19 +49,19 @@ final class ServerSession {
         }
         socket.setSoTimeout(
                 (int) FleetSettings.silenceTimeout(welcome.heartbeat()).toMillis());
-        overlayReconciler.probeEvery(welcome.heartbeat());
+        overlay.probeEvery(welcome.heartbeat());
         // Handle the first delivery before reporting, because it may replace the assignments to report on.
         handle(link.receive());
         workload.reportAll();
-        Thread teller = Thread.startVirtualThread(() -> sendUpdates(welcome, facts));
+        Thread sender = Thread.startVirtualThread(() -> sendUpdates(welcome, facts));
         try {
             while (true) {
                 handle(link.receive());
             }
         } finally {
             link.close();
-            teller.interrupt();
-            teller.join();
+            sender.interrupt();
+            sender.join();
         }
     }
 
@@ -104,15 +104,15 @@ final class ServerSession {
     }
 
     private void sendUpdates(LinkMessage.Welcome welcome, LinkMessage.Facts first) {
-        LinkMessage.Facts told = first;
+        LinkMessage.Facts sent = first;
         long eventCursor = welcome.eventCursor();
         long beatAt = 0;
         try (link) {
             while (true) {
                 LinkMessage.Facts facts = facts();
-                if (!facts.equals(told)) {
+                if (!facts.equals(sent)) {
                     replies.add(new LinkMessage.Changed(facts));
-                    told = facts;
+                    sent = facts;
                 }
                 LinkMessage.Reports reports =
                         workload.takeReports(eventCursor, connection.identity().joined());
@@ -130,12 +130,12 @@ final class ServerSession {
                 }
                 workload.awaitReports(Duration.ofMillis(beatAt - CurrentProcess.monotonicMillis()));
             }
-        } catch (IOException | InterruptedException | RefusedException over) {
+        } catch (IOException | InterruptedException | RefusedException ended) {
             // The receiving thread finds the link closed, and ends the session.
         }
     }
 
     private LinkMessage.Facts facts() throws IOException, InterruptedException {
-        return overlayReconciler.facts(workload.offer(), socket.getLocalAddress());
+        return overlay.facts(workload.offer(), socket.getLocalAddress());
     }
 }

@@ -26,32 +26,27 @@ record ContainerDiagnostics(UserNamespace userNamespace) {
         Optional<Objection> objection = crun.objection();
         objection = objection.isPresent() ? objection : new ContainerRequirements(userNamespace).tryRoot(directory);
         objection = objection.isPresent() ? objection : new TrialContainer(userNamespace).run(directory);
-        return Diagnosis.of(
-                name,
-                objection,
-                objection.isPresent()
-                        ? ""
-                        : crun.describe() + " ran a trial container"
-                                + (UserNamespace.isRootless() ? ", without root" : ""));
+        if (objection.isPresent()) {
+            return Diagnosis.missing(name, objection.get());
+        }
+        String rootless = UserNamespace.isRootless() ? ", without root" : "";
+        return Diagnosis.ok(name, crun.describe() + " ran a trial container" + rootless);
     }
 
     Diagnosis apparmor(String name) throws IOException, InterruptedException {
         if (!AppArmorPolicy.isEnabled()) {
             return Diagnosis.ok(name, "this machine has no AppArmor");
         }
-        return Diagnosis.of(
-                name,
-                new AppArmor(userNamespace)
-                        .load()
-                        .map(why -> why.withCause("containers run without a profile, because " + why.cause())),
-                "containers run under the profile " + AppArmor.PROFILE);
+        Optional<Objection> objection = new AppArmor(userNamespace)
+                .load()
+                .map(why -> why.withCause("containers run without a profile, because " + why.cause()));
+        return Diagnosis.of(name, objection, "containers run under the profile " + AppArmor.PROFILE);
     }
 
     Diagnosis users(String name) {
-        return Diagnosis.of(
-                name,
-                Optional.of(ContainerRequirements.ONE_USER).filter(_ -> !userNamespace.hasManyUsers()),
-                "a container can have any user");
+        return userNamespace.hasManyUsers()
+                ? Diagnosis.ok(name, "a container can have any user")
+                : Diagnosis.missing(name, ContainerRequirements.ONE_USER);
     }
 
     Diagnosis init(String name) {
@@ -69,15 +64,13 @@ record ContainerDiagnostics(UserNamespace userNamespace) {
 
     Diagnosis networks(String name) {
         List<Objection> objections = new ContainerRequirements(userNamespace).objectionsToNetworks();
-        return Diagnosis.of(
-                name,
-                Optional.of(new Objection(
-                                objections.stream().map(Objection::cause).collect(joining(", ")),
-                                objections.stream().map(Objection::remedy).collect(joining(", "))))
-                        .filter(_ -> !objections.isEmpty()),
-                UserNamespace.isRootless()
-                        ? "bridges in a namespace of this user's, behind slirp4netns"
-                        : "bridges and nftables");
+        if (!objections.isEmpty()) {
+            String causes = objections.stream().map(Objection::cause).collect(joining(", "));
+            String remedies = objections.stream().map(Objection::remedy).collect(joining(", "));
+            return Diagnosis.missing(name, new Objection(causes, remedies));
+        }
+        String rootless = "bridges in a namespace of this user's, behind slirp4netns";
+        return Diagnosis.ok(name, UserNamespace.isRootless() ? rootless : "bridges and nftables");
     }
 
     Diagnosis forwarding(String name) throws IOException, InterruptedException {

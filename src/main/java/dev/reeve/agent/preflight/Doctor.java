@@ -71,7 +71,8 @@ public final class Doctor {
         ContainerDiagnostics trials = new ContainerDiagnostics(userNamespace);
         doctor.attempt(
                 "containers",
-                name -> trials.containers(name, nearest(capabilities.home().state())));
+                name -> trials.containers(
+                        name, nearestExisting(capabilities.home().state())));
         doctor.attempt("containers.apparmor", trials::apparmor);
         doctor.attempt("containers.users", trials::users);
         doctor.attempt("containers.init", trials::init);
@@ -98,10 +99,10 @@ public final class Doctor {
             return Diagnosis.of(name, microvmHost.knownObjection(), "a VMM is installed; no microVM was booted");
         }
         try {
-            MicrovmHost.Trial proof = microvmHost.runTrial();
-            String detail = proof.ready().hypervisor().kind().describe() + " booted Linux " + proof.kernelRelease()
-                    + " in " + Durations.formatRounded(proof.took());
-            String fallback = proof.ready().fallback();
+            MicrovmHost.Trial trial = microvmHost.runTrial();
+            String detail = trial.ready().hypervisor().kind().describe() + " booted Linux " + trial.kernelRelease()
+                    + " in " + Durations.formatRounded(trial.took());
+            String fallback = trial.ready().fallback();
             return ok(name, fallback == null ? detail : detail + ", as agent.yaml accepts, because " + fallback);
         } catch (ObjectionException failure) {
             return missing(name, failure.objection());
@@ -110,12 +111,15 @@ public final class Doctor {
         }
     }
 
-    private static Diagnosis routes(String name, RoutingRequirements needs) throws IOException, InterruptedException {
-        Optional<Objection> objection = needs.check();
+    private static Diagnosis routes(String name, RoutingRequirements requirements)
+            throws IOException, InterruptedException {
+        Optional<Objection> objection = requirements.check();
         return Diagnosis.of(
                 name,
-                objection.isPresent() ? objection : needs.warnings().stream().findFirst(),
-                "gateways use " + needs.defaultHelper().program());
+                objection.isPresent()
+                        ? objection
+                        : requirements.warnings().stream().findFirst(),
+                "gateways use " + requirements.defaultHelper().program());
     }
 
     private static Diagnosis kernel(String name) {
@@ -128,7 +132,7 @@ public final class Doctor {
     }
 
     private static Diagnosis directory(String name, Path directory) throws IOException {
-        Path existing = nearest(directory);
+        Path existing = nearestExisting(directory);
         if (!Files.isDirectory(existing) || !Files.isWritable(existing)) {
             return new Diagnosis(
                     name,
@@ -138,12 +142,9 @@ public final class Doctor {
         }
         long free = existing.toFile().getUsableSpace();
         String detail = directory + ", with " + new ByteSize(free).formatRounded() + " free";
+        Diagnosis.Verdict verdict = free == 0 ? Diagnosis.Verdict.BROKEN : Diagnosis.Verdict.MISSING;
         return free < LOW_DISK_BYTES
-                ? new Diagnosis(
-                        name,
-                        free == 0 ? Diagnosis.Verdict.BROKEN : Diagnosis.Verdict.MISSING,
-                        detail,
-                        "Make room on that disk.")
+                ? new Diagnosis(name, verdict, detail, "Make room on that disk.")
                 : ok(name, detail);
     }
 
@@ -171,17 +172,14 @@ public final class Doctor {
     }
 
     private Diagnosis sandbox(String name, Part part) throws IOException, InterruptedException {
-        return Diagnosis.of(
-                name,
-                Sandbox.trial(capabilities, SandboxSpec.of(part)),
-                CurrentProcess.uid() == 0 || part == Part.NO_NEW_PRIVILEGES
-                        ? "works"
-                        : "works, through a user namespace");
+        boolean isDirect = CurrentProcess.uid() == 0 || part == Part.NO_NEW_PRIVILEGES;
+        String detail = isDirect ? "works" : "works, through a user namespace";
+        return Diagnosis.of(name, Sandbox.trial(capabilities, SandboxSpec.of(part)), detail);
     }
 
     private Diagnosis secrets(String name) {
         Path key = capabilities.keyFile();
-        if (Files.exists(key) ? !Files.isReadable(key) : !Files.isWritable(nearest(key))) {
+        if (Files.exists(key) ? !Files.isReadable(key) : !Files.isWritable(nearestExisting(key))) {
             return missing(name, "the key cannot be kept in " + key, "Set secrets.key_file in agent.yaml.");
         }
         return capabilities
@@ -192,7 +190,7 @@ public final class Doctor {
 
     private Diagnosis installs(String name) {
         Path base = capabilities.programs().base();
-        return Files.isWritable(nearest(base)) && !MountTable.isNoExec(nearest(base))
+        return Files.isWritable(nearestExisting(base)) && !MountTable.isNoExec(nearestExisting(base))
                 ? ok(name, "programs go to " + base)
                 : missing(name, base + " is read-only, or mounted noexec", "Set install.base in agent.yaml.");
     }
@@ -203,7 +201,7 @@ public final class Doctor {
                 : missing(name, "/dev/ptmx cannot be opened", "Mount devpts at /dev/pts.");
     }
 
-    private static Path nearest(Path path) {
-        return Files.exists(path) ? path : nearest(requireNonNull(path.getParent()));
+    private static Path nearestExisting(Path path) {
+        return Files.exists(path) ? path : nearestExisting(requireNonNull(path.getParent()));
     }
 }

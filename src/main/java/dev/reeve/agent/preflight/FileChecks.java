@@ -17,12 +17,8 @@ import java.nio.file.Files;
 import java.nio.file.NoSuchFileException;
 import java.nio.file.Path;
 import java.nio.file.attribute.PosixFilePermission;
-import java.util.ArrayList;
-import java.util.Arrays;
-import java.util.Iterator;
 import java.util.List;
 import java.util.Optional;
-import java.util.stream.Stream;
 
 /**
  * Checks a process's working directory and program.
@@ -63,31 +59,30 @@ record FileChecks(ServiceSpec spec, HostCapabilities capabilities, FindingCollec
     }
 
     private void program(String name, Path directory, String searchPath) throws IOException {
-        Stream<Path> places = name.contains("/")
-                ? Stream.of(directory)
-                : Arrays.stream(searchPath.split(":", -1)).map(directory::resolve);
-        List<Path> found = new ArrayList<>();
-        Optional<Path> runnable = Optional.empty();
+        Path notExecutable = null;
         // Stop at the first match, as execvp does. A later directory in PATH may be on a hung mount.
-        for (Iterator<Path> rest = places.iterator(); runnable.isEmpty() && rest.hasNext(); ) {
-            Path file = MountGuard.check(rest.next().resolve(name));
-            if (Files.isRegularFile(file)) {
-                found.add(file);
-                runnable = Optional.of(file).filter(Files::isExecutable);
+        for (String entry : name.contains("/") ? List.of("") : List.of(searchPath.split(":", -1))) {
+            Path file = MountGuard.check(directory.resolve(entry).resolve(name));
+            if (Files.isRegularFile(file) && Files.isExecutable(file)) {
+                if (Files.getPosixFilePermissions(file).contains(PosixFilePermission.OTHERS_WRITE)) {
+                    findings.warning("any user can change " + file.normalize() + "; run chmod o-w on it");
+                }
+                return;
+            }
+            if (notExecutable == null && Files.isRegularFile(file)) {
+                notExecutable = file;
             }
         }
-        if (oneOff && runnable.isEmpty()) {
+        if (oneOff) {
             return;
         }
-        if (found.isEmpty()) {
+        if (notExecutable != null) {
+            findings.error(notExecutable.normalize() + " is not executable; run chmod +x on it");
+        } else {
             String where = name.contains("/")
                     ? "there is no file " + directory.resolve(name).normalize()
                     : Values.quote(name) + " is not in the service's PATH";
             findings.errorThatMayPass(where + "; install it, or correct the command");
-        } else if (runnable.isEmpty()) {
-            findings.error(found.getFirst().normalize() + " is not executable; run chmod +x on it");
-        } else if (Files.getPosixFilePermissions(runnable.get()).contains(PosixFilePermission.OTHERS_WRITE)) {
-            findings.warning("any user can change " + runnable.get().normalize() + "; run chmod o-w on it");
         }
     }
 
@@ -102,22 +97,22 @@ record FileChecks(ServiceSpec spec, HostCapabilities capabilities, FindingCollec
             return;
         }
         Path base = programs.base().toRealPath();
-        String afresh =
+        String reinstall =
                 "delete " + base.resolve(requireNonNull(install.pin()).folder()) + ", and `reeve up` fetches it again";
         if (!program.startsWith(base)) {
-            findings.error("its installed program leads to " + program + ", outside " + base + "; " + afresh);
+            findings.error("its installed program leads to " + program + ", outside " + base + "; " + reinstall);
             return;
         }
         if (!Files.isRegularFile(program) || !Files.isExecutable(program)) {
             findings.error(program + " is not executable, or is on a noexec mount; move install.base in agent.yaml, or "
-                    + afresh);
+                    + reinstall);
         }
-        for (Path step = program; step != null && step.startsWith(base); step = step.getParent()) {
-            int owner = (Integer) Files.getAttribute(step, "unix:uid");
-            if (((Integer) Files.getAttribute(step, "unix:mode") & OTHERS_WRITE) != 0
+        for (Path path = program; path != null && path.startsWith(base); path = path.getParent()) {
+            int owner = (Integer) Files.getAttribute(path, "unix:uid");
+            if (((Integer) Files.getAttribute(path, "unix:mode") & OTHERS_WRITE) != 0
                     || (owner != 0 && owner != CurrentProcess.uid())) {
-                findings.error("other users can change " + step + "; "
-                        + (step.equals(base) ? "give it to the agent's user, and run chmod go-w on it" : afresh));
+                findings.error("other users can change " + path + "; "
+                        + (path.equals(base) ? "give it to the agent's user, and run chmod go-w on it" : reinstall));
                 return;
             }
         }
@@ -131,17 +126,17 @@ record FileChecks(ServiceSpec spec, HostCapabilities capabilities, FindingCollec
         UserAccount account;
         try {
             account = UserAccount.resolve(user);
-        } catch (UserAccount.UnusableException toldAtLaunch) {
+        } catch (UserAccount.UnusableException reportedAtLaunch) {
             return;
         }
-        for (Path step = capabilities.home().state(); step != null && account.uid() != 0; step = step.getParent()) {
-            boolean isReplaced = spec.has(SandboxSpec.Part.READ_ONLY) && step.startsWith("/tmp");
-            if (!capabilities.home().owns(step)
+        for (Path path = capabilities.home().state(); path != null && account.uid() != 0; path = path.getParent()) {
+            boolean isReplaced = spec.has(SandboxSpec.Part.READ_ONLY) && path.startsWith("/tmp");
+            if (!capabilities.home().owns(path)
                     && !isReplaced
-                    && Files.exists(step)
-                    && (Integer) Files.getAttribute(step, "unix:uid") != account.uid()
-                    && !Files.getPosixFilePermissions(step).contains(PosixFilePermission.OTHERS_EXECUTE)) {
-                findings.warning(step + " may keep " + account.name()
+                    && Files.exists(path)
+                    && (Integer) Files.getAttribute(path, "unix:uid") != account.uid()
+                    && !Files.getPosixFilePermissions(path).contains(PosixFilePermission.OTHERS_EXECUTE)) {
+                findings.warning(path + " may keep " + account.name()
                         + " from its data directory; run chmod o+x on it, or move REEVE_HOME");
             }
         }

@@ -1,7 +1,5 @@
 package dev.reeve.agent.preflight;
 
-import static java.util.Objects.requireNonNull;
-
 import dev.reeve.base.linux.ListeningSocket;
 import dev.reeve.base.value.Port;
 import dev.reeve.base.value.Values;
@@ -13,23 +11,20 @@ import java.net.InetAddress;
 import java.net.NetworkInterface;
 import java.util.List;
 import java.util.Objects;
+import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /** Checks a service's addresses and ports, without binding any. */
 record NetworkChecks(ServiceSpec spec, FindingCollector findings) {
     void addresses() throws IOException {
-        String own = spec.bindIp();
-        if (own != null) {
-            boundTo(own);
+        String bindIp = spec.bindIp();
+        if (bindIp != null) {
+            boundTo(bindIp);
         }
-        configured(own);
-        for (String text : own != null
-                ? List.of(own)
-                : spec.hostPorts().stream()
-                        .map(Port::hostIp)
-                        .filter(Objects::nonNull)
-                        .distinct()
-                        .toList()) {
+        configured(bindIp);
+        Stream<String> published = spec.hostPorts().stream().map(Port::hostIp).filter(Objects::nonNull);
+        for (String text :
+                bindIp != null ? List.of(bindIp) : published.distinct().toList()) {
             InetAddress address = InetAddress.ofLiteral(text);
             if (!address.isAnyLocalAddress()
                     && !address.isLoopbackAddress()
@@ -40,11 +35,11 @@ record NetworkChecks(ServiceSpec spec, FindingCollector findings) {
         }
     }
 
-    private void boundTo(String own) {
+    private void boundTo(String bindIp) {
         for (Port port : spec.ports()) {
-            if (port.hostIp() == null || !isSame(port.hostIp(), own)) {
+            if (port.hostIp() == null || !isSame(port.hostIp(), bindIp)) {
                 findings.error("port " + port.describe() + " is not bound to its bind_ip; write it as "
-                        + new Port(own, port.onHost(), port.target(), port.protocol()));
+                        + new Port(bindIp, port.onHost(), port.target(), port.protocol()));
             }
         }
     }
@@ -53,16 +48,18 @@ record NetworkChecks(ServiceSpec spec, FindingCollector findings) {
      * Checks the listen addresses in a catalogue entry's configuration file. Without a bind_ip, they should be
      * loopback.
      */
-    private void configured(@Nullable String own) {
+    private void configured(@Nullable String bindIp) {
         ConfigFile config = spec.provisions().config();
-        for (ConfigFile.Listen listen : config == null ? List.<ConfigFile.Listen>of() : config.listens()) {
-            String fact = listen.key() + " in its " + requireNonNull(config).name()
-                    + (listen.address().isEmpty()
-                            ? " names no address"
-                            : " listens on " + Values.quote(listen.address()));
-            if (own != null && !isSame(listen.address(), own)) {
-                findings.error(fact + "; set it to its bind_ip, " + own);
-            } else if (own == null
+        if (config == null) {
+            return;
+        }
+        for (ConfigFile.Listen listen : config.listens()) {
+            String where =
+                    listen.address().isEmpty() ? "names no address" : "listens on " + Values.quote(listen.address());
+            String fact = listen.key() + " in its " + config.name() + " " + where;
+            if (bindIp != null && !isSame(listen.address(), bindIp)) {
+                findings.error(fact + "; set it to its bind_ip, " + bindIp);
+            } else if (bindIp == null
                     && !listen.address().matches("localhost|::1|127\\..*")
                     && !spec.has(SandboxSpec.Part.PRIVATE_NETWORK)) {
                 findings.warning(fact + ", so other machines may reach it; name 127.0.0.1 there, or set bind_ip");
@@ -70,9 +67,9 @@ record NetworkChecks(ServiceSpec spec, FindingCollector findings) {
         }
     }
 
-    private static boolean isSame(String text, String own) {
+    private static boolean isSame(String text, String bindIp) {
         try {
-            return InetAddress.ofLiteral(text).equals(InetAddress.ofLiteral(own));
+            return InetAddress.ofLiteral(text).equals(InetAddress.ofLiteral(bindIp));
         } catch (IllegalArgumentException noAddress) {
             return false;
         }

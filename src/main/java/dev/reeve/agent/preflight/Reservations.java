@@ -23,7 +23,6 @@ import java.util.stream.Collectors;
 /** Tracks reserved ports and memory across projects, first come first served. It does no I/O. */
 public final class Reservations {
     private static final int MAX_SUGGESTIONS = 3;
-    private static final String LIMIT = "mem_limit";
 
     private final SortedMap<InstanceId, Reservation> claims = new TreeMap<>();
     private final long totalBytes;
@@ -56,7 +55,7 @@ public final class Reservations {
     }
 
     public List<Port> portsOf(InstanceId id) {
-        return Optional.ofNullable(claims.get(id)).map(Reservation::ports).orElse(List.of());
+        return find(id).map(Reservation::ports).orElse(List.of());
     }
 
     /** Replaces the instance's earlier reservation. Returns an empty list if the request is granted. */
@@ -95,7 +94,7 @@ public final class Reservations {
     }
 
     private static String keyOf(ServiceSpec spec) {
-        return spec.limits().reservation() == null ? LIMIT : "mem_reservation";
+        return spec.limits().reservation() == null ? "mem_limit" : "mem_reservation";
     }
 
     public Optional<Reservation> find(InstanceId id) {
@@ -113,16 +112,12 @@ public final class Reservations {
                 .toList();
     }
 
-    /** Returns the bytes of memory that the matching projects have reserved. */
-    public long heldBy(Predicate<String> projects) {
+    /** Returns the bytes of memory that the matching instances have reserved. */
+    public long held(Predicate<InstanceId> instances) {
         return claims.values().stream()
-                .filter(claim -> projects.test(claim.id().project()))
+                .filter(claim -> instances.test(claim.id()))
                 .mapToLong(this::cost)
                 .sum();
-    }
-
-    public boolean holds(InstanceId id) {
-        return claims.containsKey(id);
     }
 
     /** Finds another service that has reserved the port. Replicas of one service share their ports. */
@@ -144,15 +139,11 @@ public final class Reservations {
             return Optional.empty();
         }
         long allocatable = Math.max(0, totalBytes - settings.reserve().bytes());
-        long free = allocatable - claims.values().stream().mapToLong(this::cost).sum();
+        long free = allocatable - held(_ -> true);
         if (cost(claim) <= free) {
             return Optional.empty();
         }
-        long forService = free
-                + claims.values().stream()
-                        .filter(other -> other.id().service().equals(claim.id().service()))
-                        .mapToLong(this::cost)
-                        .sum();
+        long forService = free + held(other -> other.service().equals(claim.id().service()));
         long room =
                 (forService / replicas - claim.vmmBytes() - settings.overhead().bytes()) >> 20 << 20;
         List<String> remedies = new ArrayList<>(room > 0 ? List.of("lower it to " + new ByteSize(room)) : List.of());
@@ -161,18 +152,17 @@ public final class Reservations {
         }
         suggestStopping(claim, cost(claim) - free).ifPresent(remedies::add);
         remedies.add("lower memory.reserve in agent.yaml");
+        String vmm = claim.vmmBytes() == 0 ? "" : ", with " + new ByteSize(claim.vmmBytes()) + " for its VMM,";
+        String total = new ByteSize(allocatable).formatRounded();
+        String left = free == allocatable
+                ? "only " + total + " can be allocated"
+                : new ByteSize(Math.max(0, free)).formatRounded() + " of the " + total
+                        + " that can be allocated is left";
         return Optional.of(new Finding(
                 claim.id().name(),
                 Finding.Check.CAPACITY,
                 cost(claim) > allocatable ? Finding.Severity.ERROR : Finding.Severity.ERROR_THAT_MAY_PASS,
-                "its " + key + " of " + new ByteSize(claim.memoryBytes())
-                        + (claim.vmmBytes() == 0 ? "" : ", with " + new ByteSize(claim.vmmBytes()) + " for its VMM,")
-                        + " does not fit: "
-                        + (free == allocatable
-                                ? "only " + new ByteSize(allocatable).formatRounded() + " can be allocated; "
-                                : new ByteSize(Math.max(0, free)).formatRounded() + " of the "
-                                        + new ByteSize(allocatable).formatRounded()
-                                        + " that can be allocated is left; ")
+                "its " + key + " of " + new ByteSize(claim.memoryBytes()) + vmm + " does not fit: " + left + "; "
                         + String.join(", or ", remedies)));
     }
 

@@ -1,6 +1,6 @@
 package dev.reeve.agent.recovery;
 
-import dev.reeve.agent.node.NodeIdentityFile;
+import dev.reeve.agent.node.FleetMembership;
 import dev.reeve.agent.routing.RoutingStore;
 import dev.reeve.agent.store.StoreFiles;
 import dev.reeve.agent.store.StoreGuard;
@@ -25,6 +25,12 @@ import java.util.Optional;
 public record StateCheck(ReeveHome home) {
     private static final String DIAGNOSIS = "store";
     private static final String REPAIR = "Run `reeve agent repair`; services keep running.";
+    private static final String ADDRESSES_LOST =
+            "the containers' addresses; those that run keep theirs, and no other joins a network until they have all been stopped";
+    private static final String ROUTES_LOST =
+            "which routes were paused; run `reeve up` in each project that has routes";
+    private static final String IDENTITY_LOST =
+            "this node's certificate; join again, with a token from `reeve node token --node NAME`";
 
     /**
      * A damaged file that prevents any agent from starting. {@code loss} says what the user must do once it is removed.
@@ -38,14 +44,14 @@ public record StateCheck(ReeveHome home) {
     /** For an agent that is starting, and will read the rest of its state itself. */
     public void beforeStart() throws IOException {
         inspection().check(false);
-        expectSoundFiles();
+        requireIntactFiles();
     }
 
     /** For a command that is about to stop a working agent, and start its own. */
     public void beforeReplacing() throws IOException {
         refuseNewerFiles();
         inspection().check(true);
-        expectSoundFiles();
+        requireIntactFiles();
     }
 
     /**
@@ -78,7 +84,7 @@ public record StateCheck(ReeveHome home) {
         ImageIndex.refuseNewer(home);
     }
 
-    private void expectSoundFiles() throws IOException {
+    private void requireIntactFiles() throws IOException {
         List<DamagedFile> damaged = damagedFiles();
         if (!damaged.isEmpty()) {
             throw new UnusableStoreException(damaged.getFirst().fault(), null);
@@ -89,32 +95,20 @@ public record StateCheck(ReeveHome home) {
     List<DamagedFile> damagedFiles() throws IOException {
         List<DamagedFile> damaged = new ArrayList<>();
         MirroredJson<?> layout = LayoutStore.file(home);
-        MirroredJson<?> book = RoutingStore.file(home);
-        damageIn(
-                        layout::peek,
-                        List.of(layout.file(), layout.copy()),
-                        "the containers' addresses; those that run keep theirs, and no other joins a network until they have all been stopped")
-                .ifPresent(damaged::add);
-        damageIn(
-                        book::peek,
-                        List.of(book.file(), book.copy()),
-                        "which routes were paused; run `reeve up` in each project that has routes")
-                .ifPresent(damaged::add);
-        damageIn(
-                        () -> NodeIdentityFile.isPresent(home),
-                        List.of(NodeIdentityFile.file(home)),
-                        "this node's certificate; join again, with a token from `reeve node token --node NAME`")
-                .ifPresent(damaged::add);
+        MirroredJson<?> routing = RoutingStore.file(home);
+        check(layout::peek, List.of(layout.file(), layout.copy()), ADDRESSES_LOST, damaged);
+        check(routing::peek, List.of(routing.file(), routing.copy()), ROUTES_LOST, damaged);
+        check(() -> FleetMembership.isNode(home), List.of(FleetMembership.identityFile(home)), IDENTITY_LOST, damaged);
         return damaged;
     }
 
-    private static Optional<DamagedFile> damageIn(Reading reading, List<Path> files, String loss) throws IOException {
+    private static void check(Reading reading, List<Path> files, String loss, List<DamagedFile> damaged)
+            throws IOException {
         try {
             reading.read();
-            return Optional.empty();
-        } catch (DamagedFileException damaged) {
-            String fault = Errno.explain(damaged).lines().findFirst().orElse("");
-            return Optional.of(new DamagedFile(files, fault, loss));
+        } catch (DamagedFileException failure) {
+            damaged.add(new DamagedFile(
+                    files, Errno.explain(failure).lines().findFirst().orElse(""), loss));
         }
     }
 
@@ -123,16 +117,12 @@ public record StateCheck(ReeveHome home) {
         try {
             beforeReplacing();
             return Files.exists(home.store())
-                    ? sound(files(), Optional.empty())
-                    : new Diagnosis(DIAGNOSIS, Diagnosis.Verdict.OK, "none yet; the first agent makes it", null);
+                    ? intact(files(), Optional.empty())
+                    : Diagnosis.ok(DIAGNOSIS, "none yet; the first agent makes it");
         } catch (UnusableStoreException unusable) {
-            return new Diagnosis(DIAGNOSIS, Diagnosis.Verdict.BROKEN, unusable.fault(), REPAIR);
+            return broken(unusable.fault(), REPAIR);
         } catch (IOException failure) {
-            return new Diagnosis(
-                    DIAGNOSIS,
-                    Diagnosis.Verdict.BROKEN,
-                    Errno.explain(failure),
-                    "No agent of this build starts until it can read that.");
+            return broken(Errno.explain(failure), "No agent of this build starts until it can read that.");
         }
     }
 
@@ -140,19 +130,22 @@ public record StateCheck(ReeveHome home) {
     public static Diagnosis diagnose(StoreGuard guard) {
         guard.check();
         return guard.fault()
-                .map(fault -> new Diagnosis(DIAGNOSIS, Diagnosis.Verdict.BROKEN, fault, REPAIR))
-                .orElseGet(() -> sound(guard.files(), guard.copyFailure()));
+                .map(fault -> broken(fault, REPAIR))
+                .orElseGet(() -> intact(guard.files(), guard.copyFailure()));
     }
 
-    private static Diagnosis sound(StoreFiles files, Optional<String> copyFailure) {
+    private static Diagnosis intact(StoreFiles files, Optional<String> copyFailure) {
         if (copyFailure.isPresent()) {
-            return new Diagnosis(
+            return Diagnosis.missing(
                     DIAGNOSIS,
-                    Diagnosis.Verdict.MISSING,
                     "its copy cannot be renewed: " + copyFailure.get(),
                     "Make room for " + files.copy() + ", which `reeve agent repair` restores from.");
         }
         String copy = Files.exists(files.copy()) ? ", and has a copy in " + files.copy() : "";
-        return new Diagnosis(DIAGNOSIS, Diagnosis.Verdict.OK, files.store() + " is sound" + copy, null);
+        return Diagnosis.ok(DIAGNOSIS, files.store() + " is sound" + copy);
+    }
+
+    private static Diagnosis broken(String detail, String fix) {
+        return new Diagnosis(DIAGNOSIS, Diagnosis.Verdict.BROKEN, detail, fix);
     }
 }

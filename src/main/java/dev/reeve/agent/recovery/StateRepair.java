@@ -2,6 +2,8 @@ package dev.reeve.agent.recovery;
 
 import static java.util.stream.Collectors.toSet;
 
+import dev.reeve.agent.loop.Assignments;
+import dev.reeve.agent.loop.PendingAllocation;
 import dev.reeve.agent.store.AgentStore;
 import dev.reeve.agent.store.OpenStoreFiles;
 import dev.reeve.agent.store.StoreRestoration;
@@ -13,12 +15,15 @@ import dev.reeve.core.lifecycle.InstanceId;
 import dev.reeve.core.lifecycle.ServiceId;
 import dev.reeve.core.lifecycle.StoredInstance;
 import dev.reeve.core.planning.OutdatedGoals;
+import dev.reeve.driver.common.ContainerStore;
 import dev.reeve.host.daemon.DaemonProcess;
 import dev.reeve.host.daemon.ReeveHome;
+import dev.reeve.host.shim.LaunchRecord;
 import dev.reeve.host.shim.run.StoredRuns;
 import java.io.IOException;
 import java.nio.file.Path;
 import java.util.ArrayList;
+import java.util.Collection;
 import java.util.List;
 import java.util.Optional;
 import java.util.Set;
@@ -100,16 +105,30 @@ public final class StateRepair {
                     batch.forget(id);
                     batch.release(id);
                 });
-        // The data that was to be deleted then may have been made anew since.
+        // Data that was due to be deleted may have been created again since.
         store.owners().deletions().forEach(project -> batch.deleteData(project, false));
         // Otherwise the next agent would treat this as a reboot, and stop what does not start by itself.
         if (runs.stream().anyMatch(run -> !run.hasEnded())) {
             batch.bootedIn(CurrentProcess.bootId());
         }
 
-        batch.putAll(new FleetRecovery(home).changesFor(stored.fleet(), runs));
+        resetAssignments(new Assignments(stored.fleet(), _ -> {}), runs, batch);
         store.saveDurably(batch, new WriteBatch());
         return goals.stopped();
+    }
+
+    /**
+     * Drops the assignments, which may be outdated, so that the fleet sends them again. The projects and volumes of the
+     * fleet's runs are marked as its own. Otherwise the node would treat them as local, and refuse their assignments.
+     */
+    private void resetAssignments(Assignments assignments, List<FoundRun> runs, WriteBatch batch) throws IOException {
+        assignments.dropAll(batch);
+        for (FoundRun run : runs) {
+            if (PendingAllocation.isFleetRevision(run.revision())) {
+                Collection<String> volumes = ContainerStore.volumesOf(home, LaunchRecord.nameOf(run.id()));
+                assignments.setOwned(List.of(run.id().project()), volumes, true, batch);
+            }
+        }
     }
 
     private static RepairReport.RestoredStore describe(
@@ -123,10 +142,7 @@ public final class StateRepair {
                 names(known.stream()),
                 names(stopped.stream().map(Goal::id)),
                 names(runs.stream().map(run -> run.id().service()).filter(service -> !known.contains(service))),
-                store.secrets().entries().stream()
-                        .map(entry -> entry.version().name())
-                        .distinct()
-                        .toList());
+                store.secrets().names());
     }
 
     private static List<String> names(Stream<ServiceId> services) {

@@ -1,23 +1,21 @@
 package dev.reeve.agent.store;
 
+import static java.util.stream.Collectors.toMap;
+
 import dev.reeve.agent.preflight.Reservation;
 import dev.reeve.base.json.Json;
 import dev.reeve.base.json.StoredJson;
 import dev.reeve.base.sql.Database;
 import dev.reeve.core.lifecycle.Goal;
-import dev.reeve.core.lifecycle.ServiceId;
 import dev.reeve.core.lifecycle.StoredInstance;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.sql.SQLException;
-import java.time.Instant;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 import java.util.function.BooleanSupplier;
-import java.util.function.Function;
-import java.util.stream.Collectors;
 import org.jspecify.annotations.Nullable;
 import tools.jackson.core.JacksonException;
 
@@ -27,11 +25,6 @@ public final class AgentStore implements AutoCloseable {
 
     /** The oldest format that was ever released. Its script creates a new store. */
     private static final int BASELINE = 5;
-
-    /** Begins a transaction that survives a power cut. Every transaction survives a crash of the process. */
-    static final String BEGIN_SYNCED = "PRAGMA synchronous = FULL; BEGIN IMMEDIATE";
-
-    private static final String BEGIN_UNSYNCED = "PRAGMA synchronous = NORMAL; BEGIN IMMEDIATE";
 
     /** The state that an agent starts from. {@code bootId} is empty if services were never booted, or were halted. */
     public record Contents(
@@ -105,6 +98,11 @@ public final class AgentStore implements AutoCloseable {
         Contents _ = new AgentStore(file, database).load();
     }
 
+    /** Every transaction survives a crash of the process. A durable one also survives a power cut. */
+    static String begin(boolean durable) {
+        return "PRAGMA synchronous = " + (durable ? "FULL" : "NORMAL") + "; BEGIN IMMEDIATE";
+    }
+
     static int version(Database database) throws SQLException {
         return database.query("PRAGMA user_version", row -> row.getInt(1)).getFirst();
     }
@@ -114,7 +112,7 @@ public final class AgentStore implements AutoCloseable {
         database.script("PRAGMA journal_mode = WAL; PRAGMA busy_timeout = 2000; PRAGMA temp_store = MEMORY");
         for (int next = Math.max(version(database) + 1, BASELINE); next <= VERSION; next++) {
             String migration = Database.migration(AgentStore.class, next) + "PRAGMA user_version = " + next;
-            database.transaction(BEGIN_SYNCED, () -> database.script(migration));
+            database.transaction(begin(true), () -> database.script(migration));
         }
     }
 
@@ -141,19 +139,22 @@ public final class AgentStore implements AutoCloseable {
     public Contents load() throws IOException {
         try {
             return new Contents(
-                    String.join(
-                            "", database.query("SELECT value FROM facts WHERE name = 'boot'", row -> row.getString(1))),
+                    pairs("facts", row -> row.getString(2)).getOrDefault("boot", ""),
                     goals(database),
                     database.query(
                             "SELECT memory FROM instances", row -> Json.read(row.getString(1), StoredInstance.class)),
                     claims(database),
-                    database.query("SELECT * FROM boots", row -> Map.entry(row.getString(1), row.getInt(2))).stream()
-                            .collect(Collectors.toMap(Map.Entry::getKey, Map.Entry::getValue)),
-                    database.query("SELECT * FROM fleet", row -> Map.entry(row.getString(1), row.getString(2))).stream()
-                            .collect(Collectors.toMap(Map.Entry::getKey, Map.Entry::getValue)));
+                    pairs("boots", row -> row.getInt(2)),
+                    pairs("fleet", row -> row.getString(2)));
         } catch (SQLException | JacksonException failure) {
             throw failed("read", file, failure);
         }
+    }
+
+    /** Reads a table whose first column is its key. */
+    private <T> Map<String, T> pairs(String table, Database.Row<T> value) throws SQLException {
+        return database.query("SELECT * FROM " + table, row -> Map.entry(row.getString(1), value.read(row))).stream()
+                .collect(toMap(Map.Entry::getKey, Map.Entry::getValue));
     }
 
     /** Returns each project's route declaration, as JSON. */
@@ -177,63 +178,22 @@ public final class AgentStore implements AutoCloseable {
 
     private void commit(boolean durable, List<WriteBatch> batches) throws IOException {
         try {
-            String begin = durable ? BEGIN_SYNCED : BEGIN_UNSYNCED;
+
             Database.Work work = () -> {
                 for (WriteBatch batch : batches) {
-                    write(batch);
+                    batch.writeRows(database);
+                    secrets().write(batch);
+                    events.append(batch);
                 }
             };
             if (guard == null) {
-                database.transaction(begin, work);
+                database.transaction(begin(durable), work);
             } else {
-                guard.commit(begin, durable, durable || batches.stream().anyMatch(WriteBatch::hasIntent), work);
+                guard.commit(durable, durable || batches.stream().anyMatch(WriteBatch::hasIntent), work);
             }
             batches.forEach(WriteBatch::clear);
         } catch (SQLException failure) {
             throw failed("write to", file, failure);
-        }
-    }
-
-    private void write(WriteBatch batch) throws SQLException {
-        for (Map.Entry<ServiceId, Optional<Goal>> goal : batch.goals.entrySet()) {
-            ServiceId id = goal.getKey();
-            if (goal.getValue().isPresent()) {
-                database.update(
-                        "REPLACE INTO goals VALUES (?, ?, ?)",
-                        id.project(),
-                        id.name(),
-                        Json.write(goal.getValue().get()));
-            } else {
-                database.update("DELETE FROM goals WHERE project = ? AND service = ?", id.project(), id.name());
-            }
-        }
-        writeRows("instances", "id", batch.memories, Json::write);
-        writeRows("claims", "id", batch.claims, Json::write);
-        writeRows("fleet", "key", batch.fleet, json -> json);
-        writeRows("owners", "project", batch.owners, Json::write);
-        writeRows("deletions", "project", batch.deletions, Instant::toString);
-        writeRows("routes", "project", batch.routes, json -> json);
-        writeRows("boots", "project", batch.boots, layers -> layers);
-        if (batch.bootId != null) {
-            database.update("REPLACE INTO facts VALUES ('boot', ?)", batch.bootId);
-        }
-        secrets().write(batch);
-        events.append(batch);
-    }
-
-    private <K, T> void writeRows(String table, String key, Map<K, Optional<T>> rows, Function<T, Object> toColumn)
-            throws SQLException {
-        for (Map.Entry<K, Optional<T>> row : rows.entrySet()) {
-            if (row.getValue().isPresent()) {
-                database.update(
-                        "REPLACE INTO " + table + " VALUES (?, ?)",
-                        row.getKey().toString(),
-                        toColumn.apply(row.getValue().get()));
-            } else {
-                database.update(
-                        "DELETE FROM " + table + " WHERE " + key + " = ?",
-                        row.getKey().toString());
-            }
         }
     }
 

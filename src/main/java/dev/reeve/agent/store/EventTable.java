@@ -65,26 +65,6 @@ public final class EventTable {
 
     /** Returns the cursor after which the query's events begin. */
     public long start(EventQuery query) {
-        try {
-            return findStart(query);
-        } catch (SQLException failure) {
-            throw unreadable(failure);
-        }
-    }
-
-    public Page after(long cursor, EventQuery query) {
-        try {
-            return readPage(cursor, query);
-        } catch (SQLException failure) {
-            throw unreadable(failure);
-        }
-    }
-
-    private static RefusedException unreadable(SQLException failure) {
-        return new RefusedException(ErrorCode.UNAVAILABLE, "Cannot read the events: " + failure.getMessage());
-    }
-
-    private long findStart(EventQuery query) throws SQLException {
         if (query.after() != null) {
             if (query.after() > newest()) {
                 throw new RefusedException(
@@ -93,43 +73,41 @@ public final class EventTable {
             }
             return query.after();
         }
-        List<Long> before = database.query(
-                "SELECT cursor FROM events WHERE " + MATCHES + " ORDER BY cursor DESC LIMIT 1 OFFSET ?3",
-                row -> row.getLong(1),
-                query.project(),
-                Json.write(query.services()),
-                query.tail());
+        String sql = "SELECT cursor FROM events WHERE " + MATCHES + " ORDER BY cursor DESC LIMIT 1 OFFSET ?3";
+        List<Long> before =
+                query(sql, row -> row.getLong(1), query.project(), Json.write(query.services()), query.tail());
         return before.isEmpty() ? oldest() - 1 : before.getFirst();
     }
 
-    private Page readPage(long cursor, EventQuery query) throws SQLException {
-        long oldest = oldest();
-        if (cursor < oldest - 1) {
-            return new Page(
-                    List.of(Event.missed(
-                            oldest - 1, (oldest - 1 - cursor) + " events were deleted before they were read")),
-                    oldest - 1,
-                    true);
+    public Page after(long cursor, EventQuery query) {
+        long lastDeleted = oldest() - 1;
+        if (cursor < lastDeleted) {
+            Event gap =
+                    Event.missed(lastDeleted, (lastDeleted - cursor) + " events were deleted before they were read");
+            return new Page(List.of(gap), lastDeleted, true);
         }
-        List<Event> events = database.query(
-                "SELECT * FROM events WHERE cursor > ?3 AND " + MATCHES + " ORDER BY cursor LIMIT ?4",
-                EventTable::read,
-                query.project(),
-                Json.write(query.services()),
-                cursor,
-                PAGE);
+        String sql = "SELECT * FROM events WHERE cursor > ?3 AND " + MATCHES + " ORDER BY cursor LIMIT ?4";
+        List<Event> events = query(sql, EventTable::read, query.project(), Json.write(query.services()), cursor, PAGE);
         return events.size() == PAGE
                 ? new Page(events, events.getLast().cursor(), true)
                 : new Page(events, newest(), false);
     }
 
-    private long oldest() throws SQLException {
-        return database.query("SELECT coalesce(min(cursor), 1) FROM events", row -> row.getLong(1))
+    private <T> List<T> query(String sql, Database.Row<T> reader, @Nullable Object... values) {
+        try {
+            return database.query(sql, reader, values);
+        } catch (SQLException failure) {
+            throw new RefusedException(ErrorCode.UNAVAILABLE, "Cannot read the events: " + failure.getMessage());
+        }
+    }
+
+    private long oldest() {
+        return query("SELECT coalesce(min(cursor), 1) FROM events", row -> row.getLong(1))
                 .getFirst();
     }
 
-    private long newest() throws SQLException {
-        return database.query("SELECT coalesce(max(cursor), 0) FROM events", row -> row.getLong(1))
+    private long newest() {
+        return query("SELECT coalesce(max(cursor), 0) FROM events", row -> row.getLong(1))
                 .getFirst();
     }
 

@@ -27,6 +27,14 @@ public final class SecretTable {
                 row -> new Entry(new Version(row.getString(1), row.getLong(2)), Instant.ofEpochMilli(row.getLong(3))));
     }
 
+    public List<Version> versions() throws IOException {
+        return entries().stream().map(Entry::version).toList();
+    }
+
+    public List<String> names() throws IOException {
+        return query("SELECT DISTINCT name FROM secrets ORDER BY name", row -> row.getString(1));
+    }
+
     /** Returns the latest version number, or 0 if the secret does not exist. */
     public long latest(String name) throws IOException {
         return query("SELECT coalesce(max(version), 0) FROM secrets WHERE name = ?", row -> row.getLong(1), name)
@@ -34,12 +42,8 @@ public final class SecretTable {
     }
 
     public byte[] sealed(Version version) throws IOException {
-        return query(
-                        "SELECT sealed FROM secrets WHERE name = ? AND version = ?",
-                        row -> row.getBytes(1),
-                        version.name(),
-                        version.number())
-                .stream()
+        String sql = "SELECT sealed FROM secrets WHERE name = ? AND version = ?";
+        return query(sql, row -> row.getBytes(1), version.name(), version.number()).stream()
                 .findFirst()
                 .orElseThrow(() -> new IOException(
                         "version " + version.number() + " of the secret " + version.name() + " is not in the store"));
@@ -47,16 +51,14 @@ public final class SecretTable {
 
     void write(WriteBatch batch) throws SQLException {
         for (Map.Entry<Version, Optional<byte[]>> secret : batch.secrets.entrySet()) {
-            Version version = secret.getKey();
+            String name = secret.getKey().name();
+            long number = secret.getKey().number();
             if (secret.getValue().isPresent()) {
+                byte[] sealed = secret.getValue().get();
                 database.update(
-                        "INSERT INTO secrets VALUES (?, ?, ?, ?)",
-                        version.name(),
-                        version.number(),
-                        System.currentTimeMillis(),
-                        secret.getValue().get());
+                        "INSERT INTO secrets VALUES (?, ?, ?, ?)", name, number, System.currentTimeMillis(), sealed);
             } else {
-                database.update("DELETE FROM secrets WHERE name = ? AND version = ?", version.name(), version.number());
+                database.update("DELETE FROM secrets WHERE name = ? AND version = ?", name, number);
             }
         }
     }

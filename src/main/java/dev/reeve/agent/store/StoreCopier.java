@@ -42,7 +42,7 @@ final class StoreCopier {
     private final Database reader;
     private final BooleanSupplier filesAreIntact;
     private final Runnable requestCheck;
-    private final Thread thread = Threads.platform("store copy").unstarted(this::run);
+    private final Thread thread = Threads.platform("store copy").unstarted(Threads.untilInterrupted(this::run));
     private final Semaphore requests = new Semaphore(0);
     private final AtomicLong dueAt = new AtomicLong(0);
     private volatile boolean stopping;
@@ -76,34 +76,30 @@ final class StoreCopier {
         return Optional.ofNullable(failure);
     }
 
-    private void run() {
+    private void run() throws InterruptedException {
         long expireAt = 0;
-        try {
-            while (!stopping) {
-                long began = CurrentProcess.monotonicMillis();
-                if (!filesAreIntact.getAsBoolean()) {
-                    requestCheck.run();
-                } else if (dueAt.get() <= began) {
-                    copy();
-                    long rest = PAUSE_FACTOR * (CurrentProcess.monotonicMillis() - began);
-                    rest(Math.clamp(rest, MIN_PAUSE.toMillis(), MAX_PAUSE.toMillis()));
-                    continue;
-                }
-                if (began >= expireAt) {
-                    expireAt = began + EXPIRY_PAUSE.toMillis();
-                    expire();
-                }
-                // A checkpoint briefly makes the files look changed, so a pending copy is retried soon.
-                Duration pause = dueAt.get() <= began ? MAX_PAUSE : CHECK_PAUSE;
-                boolean _ = requests.tryAcquire(stopping ? 0 : pause.toMillis(), TimeUnit.MILLISECONDS);
-                requests.drainPermits();
+        while (!stopping) {
+            long began = CurrentProcess.monotonicMillis();
+            if (!filesAreIntact.getAsBoolean()) {
+                requestCheck.run();
+            } else if (dueAt.get() <= began) {
+                copy();
+                long took = CurrentProcess.monotonicMillis() - began;
+                pause(Math.clamp(PAUSE_FACTOR * took, MIN_PAUSE.toMillis(), MAX_PAUSE.toMillis()));
+                continue;
             }
-        } catch (InterruptedException shutdown) {
-            Thread.currentThread().interrupt();
+            if (began >= expireAt) {
+                expireAt = began + EXPIRY_PAUSE.toMillis();
+                expire();
+            }
+            // A checkpoint briefly makes the files look changed, so a pending copy is retried soon.
+            Duration pause = dueAt.get() <= began ? MAX_PAUSE : CHECK_PAUSE;
+            boolean _ = requests.tryAcquire(stopping ? 0 : pause.toMillis(), TimeUnit.MILLISECONDS);
+            requests.drainPermits();
         }
     }
 
-    private void rest(long millis) throws InterruptedException {
+    private void pause(long millis) throws InterruptedException {
         long until = CurrentProcess.monotonicMillis() + millis;
         while (!stopping && CurrentProcess.monotonicMillis() < until) {
             boolean _ = requests.tryAcquire(until - CurrentProcess.monotonicMillis(), TimeUnit.MILLISECONDS);

@@ -13,7 +13,6 @@ import java.util.List;
  * even if the events table is damaged.
  */
 final class StoreExport {
-    private static final String EVENTS = "events";
 
     private StoreExport() {}
 
@@ -64,7 +63,7 @@ final class StoreExport {
 
     private static List<String> tables(Database source) throws SQLException {
         return source.query(
-                "SELECT name FROM main.sqlite_schema WHERE type = 'table' AND name NOT LIKE 'sqlite%' AND name != ?",
-                row -> row.getString(1), EVENTS);
+                "SELECT name FROM main.sqlite_schema WHERE type = 'table' AND name NOT LIKE 'sqlite%' AND name != 'events'",
+                row -> row.getString(1));
     }
 }

@@ -11,6 +11,7 @@ import java.nio.file.Path;
 import java.nio.file.StandardCopyOption;
 import java.time.Duration;
 import java.time.Instant;
+import java.time.LocalDateTime;
 import java.time.ZoneOffset;
 import java.time.format.DateTimeFormatter;
 import java.util.List;
@@ -79,10 +80,9 @@ public record StoreFiles(Path store) {
         if (present.isEmpty()) {
             return Optional.empty();
         }
-        Path directory = setAsideDirectory()
-                .resolve(DateTimeFormatter.ofPattern("uuuuMMdd-HHmmss.SSS", Locale.ROOT)
-                        .withZone(ZoneOffset.UTC)
-                        .format(Instant.now()));
+        DateTimeFormatter format = DateTimeFormatter.ofPattern("uuuuMMdd-HHmmss.SSS", Locale.ROOT);
+        Path directory =
+                setAsideDirectory().resolve(LocalDateTime.now(ZoneOffset.UTC).format(format));
         Directories.createPrivate(directory);
         for (Path file : present) {
             Files.move(file, directory.resolve(file.getFileName()), StandardCopyOption.ATOMIC_MOVE);

@@ -75,7 +75,7 @@ public final class StoreGuard {
     void start() {
         try {
             if (stamp.serial() == 0) {
-                commit(AgentStore.BEGIN_SYNCED, true, true, () -> {});
+                commit(true, true, () -> {});
             } else {
                 writeStampFile();
             }
@@ -85,17 +85,13 @@ public final class StoreGuard {
         copier.start();
     }
 
-    /**
-     * Runs a transaction.
-     *
-     * @param intent whether it changes data that exists only in the store
-     */
-    void commit(String begin, boolean durable, boolean intent, Database.Work work) throws SQLException, IOException {
+    /** Runs a transaction. {@code intent} says whether it changes data that exists only in the store. */
+    void commit(boolean durable, boolean intent, Database.Work work) throws SQLException, IOException {
         verify();
         StoreStamp next = intent ? stamp.next() : stamp;
         committing = true;
         try {
-            database.transaction(begin, () -> {
+            database.transaction(AgentStore.begin(durable), () -> {
                 work.run();
                 if (intent) {
                     next.writeTo(database);
@@ -203,10 +199,8 @@ public final class StoreGuard {
     private boolean hasExpectedContents() {
         try {
             database.script("PRAGMA shrink_memory"); // empties the page cache
-            if (!StoreInspection.damageIn(database).isEmpty()
-                    || !StoreStamp.in(database)
-                            .orElse(new StoreStamp(stamp.id(), 0))
-                            .equals(stamp)) {
+            StoreStamp found = StoreStamp.in(database).orElse(new StoreStamp(stamp.id(), 0));
+            if (!found.equals(stamp) || !StoreInspection.damageIn(database).isEmpty()) {
                 return false;
             }
             if (!copyIsCurrent()) {
@@ -245,8 +239,7 @@ public final class StoreGuard {
         } else {
             throw new IOException("its recovery copy is out of date");
         }
-        // SQLite deletes the write-ahead log by name on close, so close the old connections before the new store has
-        // one.
+        // On close, SQLite deletes the write-ahead log by name. So close the old connections first.
         boolean foreign = !fromConnection || !FileState.of(files.store()).isSameFile(expected.store);
         Optional<Path> aside = foreign ? files.setAside(List.of(files.store())) : Optional.empty();
         copier.stop();

@@ -93,15 +93,11 @@ public final class StoreRestoration implements Closeable {
 
     /** Returns the chosen source. If none was usable, returns empty and the new store is empty. */
     public Optional<Source> source() {
-        return best.map(candidate -> new Source(
-                candidate.source(),
-                candidate.written(),
-                latest.isPresent()
-                        && candidate
-                                .stamp()
-                                .filter(stamp -> stamp.covers(latest.get()))
-                                .isPresent(),
-                candidate.hasEvents()));
+        return best.map(candidate -> {
+            boolean current = latest.flatMap(last -> candidate.stamp().filter(own -> own.covers(last)))
+                    .isPresent();
+            return new Source(candidate.source(), candidate.written(), current, candidate.hasEvents());
+        });
     }
 
     /** Returns why the other sources were rejected. */
@@ -119,20 +115,17 @@ public final class StoreRestoration implements Closeable {
      * installed first, so an interrupted repair can be run again.
      */
     public Optional<Path> install() throws IOException {
-        StoreStamp stamp = latest.map(StoreStamp::id)
-                .map(this::after)
-                .orElseGet(() -> after(StoreStamp.first().id()));
+        StoreStamp stamp = after(latest.orElseGet(StoreStamp::first).id());
         Path copy = files.scratch().resolve("copy.db");
         try (Database database = Database.ofSqlite(draft)) {
-            database.transaction(AgentStore.BEGIN_SYNCED, () -> stamp.writeTo(database));
+            database.transaction(AgentStore.begin(true), () -> stamp.writeTo(database));
             boolean _ = StoreExport.write(database, copy, EventTable.KEPT);
         } catch (SQLException failure) {
             throw AgentStore.failed("write to", draft, failure);
         }
         List<Path> old = new ArrayList<>(StoreFiles.partsOf(files.store()));
         if (Files.exists(files.copy())) {
-            Path earlier = Files.copy(files.copy(), files.scratch().resolve("earlier-copy.db"));
-            old.add(earlier);
+            old.add(Files.copy(files.copy(), files.scratch().resolve("earlier-copy.db")));
         }
         Directories.rename(copy, files.copy());
         new StampFile(stamp, stamp.serial(), CurrentProcess.bootId()).write(files);

@@ -5,7 +5,6 @@ import org.jspecify.annotations.Nullable;
 
 /** The store, or another file that the agent needs to start, is missing, damaged or outdated. A repair fixes this. */
 public final class UnusableStoreException extends IOException {
-    private static final long serialVersionUID = 1;
 
     private final String fault;
 

@@ -2,51 +2,65 @@ package dev.reeve.agent.store;
 
 import dev.reeve.agent.preflight.Reservation;
 import dev.reeve.api.Event;
+import dev.reeve.base.json.Json;
+import dev.reeve.base.sql.Database;
 import dev.reeve.core.lifecycle.Goal;
 import dev.reeve.core.lifecycle.InstanceId;
 import dev.reeve.core.lifecycle.ServiceId;
 import dev.reeve.core.lifecycle.StoredInstance;
 import dev.reeve.manifest.ProjectOutline;
+import java.sql.SQLException;
 import java.time.Instant;
 import java.util.ArrayDeque;
+import java.util.ArrayList;
 import java.util.Deque;
 import java.util.HashMap;
 import java.util.LinkedHashMap;
+import java.util.List;
 import java.util.Map;
 import java.util.Optional;
-import java.util.OptionalInt;
 import org.jspecify.annotations.Nullable;
 
 /** Changes that are not stored yet. Later values replace earlier ones, which bounds it while the disk is full. */
 public final class WriteBatch {
     private static final int MAX_EVENTS = 100_000;
 
-    final Map<ServiceId, Optional<Goal>> goals = new LinkedHashMap<>();
-    final Map<InstanceId, Optional<StoredInstance>> memories = new LinkedHashMap<>();
-    final Map<InstanceId, Optional<Reservation>> claims = new HashMap<>();
-    final Map<String, Optional<Integer>> boots = new HashMap<>();
+    /** {@code isIntent} is true for data that exists only in the store. Everything else is also in the run records. */
+    private record Table(String name, String keyCondition, boolean isIntent) {}
+
+    private static final Table FACTS = new Table("facts", "name = ?", true);
+    private static final Table GOALS = new Table("goals", "project = ? AND service = ?", true);
+    private static final Table FLEET = new Table("fleet", "key = ?", true);
+    private static final Table ROUTES = new Table("routes", "project = ?", true);
+    private static final Table OWNERS = new Table("owners", "project = ?", true);
+    private static final Table DELETIONS = new Table("deletions", "project = ?", true);
+    private static final Table INSTANCES = new Table("instances", "id = ?", false);
+    private static final Table CLAIMS = new Table("claims", "id = ?", false);
+    private static final Table BOOTS = new Table("boots", "project = ?", false);
+
+    private record Row(Table table, List<String> key) {}
+
+    /** The value of the one column that follows each row's key. A null value deletes the row. */
+    private final Map<Row, @Nullable Object> rows = new LinkedHashMap<>();
+
     final Map<SecretTable.Version, Optional<byte[]>> secrets = new HashMap<>();
-    final Map<String, Optional<String>> fleet = new HashMap<>();
-    final Map<String, Optional<String>> routes = new HashMap<>();
-    final Map<String, Optional<ProjectOutline>> owners = new HashMap<>();
-    final Map<String, Optional<Instant>> deletions = new HashMap<>();
     final Deque<Event> events = new ArrayDeque<>();
-
-    @Nullable
-    String bootId;
-
     long eventsDropped;
 
+    private void set(Table table, String key, @Nullable Object value) {
+        rows.put(new Row(table, List.of(key)), value);
+    }
+
     public void put(Goal goal) {
-        goals.put(goal.id(), Optional.of(goal));
+        rows.put(new Row(GOALS, List.of(goal.project(), goal.id().name())), goal);
     }
 
     public void put(StoredInstance stored) {
-        memories.put(stored.id(), Optional.of(stored));
+        set(INSTANCES, stored.id().toString(), stored);
     }
 
     public void put(Reservation claim) {
-        claims.put(claim.id(), Optional.of(claim));
+        set(CLAIMS, claim.id().toString(), claim);
     }
 
     public void put(SecretTable.Version version, byte[] sealed) {
@@ -57,49 +71,46 @@ public final class WriteBatch {
         secrets.put(version, Optional.empty());
     }
 
-    /** Updates the records that this node received from its fleet. An empty value deletes the key. */
-    public void putAll(Map<String, Optional<String>> changes) {
-        fleet.putAll(changes);
+    public void forget(ServiceId service) {
+        rows.put(new Row(GOALS, List.of(service.project(), service.name())), null);
+    }
+
+    public void forget(InstanceId instance) {
+        set(INSTANCES, instance.toString(), null);
+    }
+
+    public void release(InstanceId claimant) {
+        set(CLAIMS, claimant.toString(), null);
+    }
+
+    /** Stores a record that this node received from its fleet. An empty value deletes the key. */
+    public void putFleetRecord(String key, Optional<String> json) {
+        set(FLEET, key, json.orElse(null));
     }
 
     /** Stores a project's routes and gateways, given as JSON. */
     public void putRoutes(String project, String declaration) {
-        routes.put(project, Optional.of(declaration));
+        set(ROUTES, project, declaration);
     }
 
-    public void putOwner(String project, ProjectOutline owner) {
-        owners.put(project, Optional.of(owner));
-    }
-
-    public void forgetOwner(String project) {
-        owners.put(project, Optional.empty());
+    /** A null owner removes the record. */
+    public void putOwner(String project, @Nullable ProjectOutline owner) {
+        set(OWNERS, project, owner);
     }
 
     /** Records or clears the intent to delete a project's data. */
     public void deleteData(String project, boolean wanted) {
-        deletions.put(project, wanted ? Optional.of(Instant.now()) : Optional.empty());
+        set(DELETIONS, project, wanted ? Instant.now().toString() : null);
     }
 
-    public void release(InstanceId claimant) {
-        claims.put(claimant, Optional.empty());
-    }
-
-    public void forget(ServiceId service) {
-        goals.put(service, Optional.empty());
-    }
-
-    public void forget(InstanceId instance) {
-        memories.put(instance, Optional.empty());
-    }
-
-    /** Records how many layers of a project's boot are complete. Pass empty when the boot is over. */
-    public void boot(String project, OptionalInt layersComplete) {
-        boots.put(project, layersComplete.stream().boxed().findFirst());
+    /** Records how many layers of a project's boot are complete. Pass null when the boot is over. */
+    public void putBoot(String project, @Nullable Integer layersComplete) {
+        set(BOOTS, project, layersComplete);
     }
 
     /** Records the kernel boot id in which services were booted. An empty id makes the next agent boot them again. */
     public void bootedIn(String id) {
-        bootId = id;
+        set(FACTS, "boot", id);
     }
 
     /** Adds an event. The store assigns its cursor. */
@@ -111,33 +122,34 @@ public final class WriteBatch {
         events.add(event);
     }
 
-    /** Whether the batch changes data that exists only in the store. Everything else is also in the run records. */
     boolean hasIntent() {
-        return !goals.isEmpty()
-                || !secrets.isEmpty()
-                || !fleet.isEmpty()
-                || !routes.isEmpty()
-                || !owners.isEmpty()
-                || !deletions.isEmpty()
-                || bootId != null;
+        return !secrets.isEmpty()
+                || rows.keySet().stream().anyMatch(row -> row.table().isIntent());
     }
 
     public boolean isEmpty() {
-        return !hasIntent() && memories.isEmpty() && claims.isEmpty() && boots.isEmpty() && events.isEmpty();
+        return rows.isEmpty() && secrets.isEmpty() && events.isEmpty();
+    }
+
+    /** Writes everything except the secrets and events. A value other than text or a number is written as JSON. */
+    void writeRows(Database database) throws SQLException {
+        for (Row row : rows.keySet()) {
+            Table table = row.table();
+            Object value = rows.get(row);
+            List<Object> columns = new ArrayList<>(row.key());
+            String sql = "DELETE FROM " + table.name() + " WHERE " + table.keyCondition();
+            if (value != null) {
+                sql = "REPLACE INTO " + table.name() + " VALUES (" + "?, ".repeat(columns.size()) + "?)";
+                columns.add(value instanceof String || value instanceof Integer ? value : Json.write(value));
+            }
+            database.update(sql, columns.toArray());
+        }
     }
 
     void clear() {
-        goals.clear();
-        memories.clear();
-        claims.clear();
-        boots.clear();
+        rows.clear();
         secrets.clear();
-        fleet.clear();
-        owners.clear();
-        deletions.clear();
-        routes.clear();
         events.clear();
-        bootId = null;
         eventsDropped = 0;
     }
 }

@@ -68,4 +68,19 @@ public final class Threads {
             Thread.currentThread().interrupt();
         }
     }
+
+    public interface Interruptible {
+        void run() throws InterruptedException;
+    }
+
+    /** Makes work into the body of a thread, which an interrupt ends quietly. */
+    public static Runnable untilInterrupted(Interruptible work) {
+        return () -> {
+            try {
+                work.run();
+            } catch (InterruptedException stopped) {
+                Thread.currentThread().interrupt();
+            }
+        };
+    }
 }

@@ -83,7 +83,7 @@ class EnrolmentClientTest {
     void aRetryOffersTheSameKeyAndSuccessLeavesOnlyTheIdentity() throws Exception {
         server.handler = _ -> new FakeFleetServer.Reply(503, Map.of("message", "starting"));
         assertThatThrownBy(this::join).hasMessageContaining("cannot join through " + server.address());
-        assertThat(NodeIdentityFile.isPresent(node.home)).isFalse();
+        assertThat(FleetMembership.isNode(node.home)).isFalse();
 
         server.handler = body -> certify(body, "0a");
         assertThat(join()).isEqualTo(node.storedIdentity());

@@ -26,7 +26,7 @@ class NodeIdentityTest {
 
     @Test
     void aMachineWithoutTheFileIsNotANode() throws IOException {
-        assertThat(NodeIdentityFile.isPresent(node.home)).isFalse();
+        assertThat(FleetMembership.isNode(node.home)).isFalse();
     }
 
     @Test
@@ -34,22 +34,22 @@ class NodeIdentityTest {
         IDENTITY.write(node.home);
 
         assertThat(node.storedIdentity()).isEqualTo(IDENTITY);
-        assertThat(Files.getPosixFilePermissions(NodeIdentityFile.file(node.home)))
+        assertThat(Files.getPosixFilePermissions(FleetMembership.identityFile(node.home)))
                 .isEqualTo(PosixFilePermissions.fromString("rw-------"));
         assertThat(IDENTITY.toString()).doesNotContain("private key");
     }
 
     @Test
     void aDamagedFileIsAnErrorAndNotAMissingIdentity() throws IOException {
-        Files.writeString(NodeIdentityFile.file(node.home), "{\"version\": 1, \"name\": \"alpha\"}");
+        Files.writeString(FleetMembership.identityFile(node.home), "{\"version\": 1, \"name\": \"alpha\"}");
 
-        assertThatThrownBy(() -> NodeIdentityFile.isPresent(node.home)).isInstanceOf(DamagedFileException.class);
+        assertThatThrownBy(() -> FleetMembership.isNode(node.home)).isInstanceOf(DamagedFileException.class);
     }
 
     @Test
     void aNewerFormatIsRefused() throws IOException {
-        Files.writeString(NodeIdentityFile.file(node.home), "{\"version\": 2}");
+        Files.writeString(FleetMembership.identityFile(node.home), "{\"version\": 2}");
 
-        assertThatThrownBy(() -> NodeIdentityFile.isPresent(node.home)).hasMessageContaining("format 2");
+        assertThatThrownBy(() -> FleetMembership.isNode(node.home)).hasMessageContaining("format 2");
     }
 }
