@@ -55,9 +55,9 @@ record ArchiveLoader(ImageImporter importer, ImageStore.Lease lease, DownloadLis
         }
         Map<String, StoredImage> loaded = new LinkedHashMap<>();
         for (ImageArchive.Image entry : all) {
-            List<StoredImage.Name> names = (name != null
-                            ? Stream.of(name)
-                            : entry.names().stream().flatMap(text -> named(text, stem)))
+            Stream<ImageReference> references =
+                    name != null ? Stream.of(name) : entry.names().stream().flatMap(text -> named(text, stem));
+            List<StoredImage.Name> names = references
                     .map(reference -> new StoredImage.Name(reference, null, Instant.now(), builtFor, null, bases))
                     .toList();
             if (names.isEmpty()) {

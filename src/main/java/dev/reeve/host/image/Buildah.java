@@ -108,7 +108,6 @@ record Buildah(
             throw advice.map(text -> new IOException(failure.getMessage() + ". " + text, failure))
                     .orElse(failure);
         }
-
         String imageId = Blob.hex(Files.readString(id).strip());
         // The path is relative because Buildah ends the file name at the first colon.
         run(List.of("push", "--quiet", imageId, "docker-archive:image.tar"), scratch, listener);

@@ -39,7 +39,6 @@ public final class ImageSession implements AutoCloseable {
     ImageSession(ImageImporter importer, AgentSettings settings, ImageOptions options) {
         this.store = importer.store();
         this.importer = importer;
-
         this.settings = settings;
         this.options = options;
         this.lease = store.newLease();

@@ -18,13 +18,15 @@ import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.Map;
 import java.util.Optional;
+import org.jspecify.annotations.Nullable;
 
 /** Resolves an {@link InstallSpec} to the file for this machine, and verifies its checksum and signature. */
 final class VerifiedDownload {
     private final InstallSpec install;
     private final Downloader downloader;
     private final DownloadCache cache;
-    private final ReleaseSource source;
+    private final @Nullable GitHubRelease release;
+    private final String tag;
     private final RemoteFile remote;
     private final String name;
     private final String sha256;
@@ -37,14 +39,15 @@ final class VerifiedDownload {
         this.cache = cache;
         String pattern = forThisMachine(install.files(), install.release() == null ? "url" : "asset");
         if (install.release() == null) {
-            String tag = requireNonNullElse(install.version(), "");
+            release = null;
+            tag = requireNonNullElse(install.version(), "");
             remote = new RemoteFile(URI.create(expand(pattern, tag)), authHeaders(token));
-            source = new ReleaseSource.Plain(tag, remote);
             name = remote.url().getRawPath().replaceFirst(".*/", "");
         } else {
-            source = ReleaseSource.GitHub.lookUp(install, authHeaders(token), downloader, cache);
-            name = expand(pattern, source.tag());
-            remote = source.locate(name);
+            release = GitHubRelease.lookUp(install, authHeaders(token), downloader, cache);
+            tag = release.tag();
+            name = expand(pattern, tag);
+            remote = release.locate(name);
         }
         sha256 = install.proof().checksums() != null
                 ? fromChecksums(install.proof().checksums())
@@ -90,7 +93,7 @@ final class VerifiedDownload {
 
     private String declaredSha256() throws IOException {
         String declared = forThisMachine(install.proof().sha256(), "sha256");
-        if (declared.equals(InstallSpec.LISTED) && source instanceof ReleaseSource.GitHub release) {
+        if (declared.equals(InstallSpec.LISTED) && release != null) {
             requireTrusted(release.api());
             return release.listedSha256(name);
         }
@@ -122,7 +125,8 @@ final class VerifiedDownload {
     }
 
     private RemoteFile locateSibling(String pattern) throws IOException {
-        return source.locate(expand(pattern, source.tag()).replace("{asset}", name));
+        String sibling = expand(pattern, tag).replace("{asset}", name);
+        return release == null ? remote.resolve(sibling) : release.locate(sibling);
     }
 
     private static String expand(String pattern, String tag) {

@@ -26,11 +26,9 @@ final class FilteredLog implements Closeable {
     /** A tail is found by counting in a first pass and skipping in the second, so no lines are held in memory. */
     static FilteredLog open(InstanceId source, Path directory, LogQuery query, int windowBytes) throws IOException {
         LogPosition end = LogPosition.end(directory);
-        LogPosition start = query.tail() == 0
-                ? end
-                : query.tail() == LogQuery.ALL || query.level() != null
-                        ? LogPosition.BEGINNING
-                        : end.back(directory, query.tail());
+        boolean readsAll = query.tail() == LogQuery.ALL || query.level() != null;
+        LogPosition start =
+                query.tail() == 0 ? end : readsAll ? LogPosition.BEGINNING : end.back(directory, query.tail());
         FilteredLog log =
                 new FilteredLog(new LogReader(source, directory, start, end, query.since(), windowBytes), query);
         if (query.tail() != LogQuery.ALL) {

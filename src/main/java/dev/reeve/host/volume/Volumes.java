@@ -55,7 +55,6 @@ public final class Volumes {
     private final KeyedLock locks = new KeyedLock();
 
     public Volumes(UserNamespace userNamespace, MicrovmHost microvmHost) {
-
         this.backend = new VolumeBackend(userNamespace, microvmHost);
         this.directory = userNamespace.capabilities().home().state().resolve("volumes");
     }
