@@ -5,6 +5,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 
 import dev.reeve.base.linux.ProcessEntry;
 import dev.reeve.base.linux.ProcessId;
+import dev.reeve.testing.TestFiles;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;

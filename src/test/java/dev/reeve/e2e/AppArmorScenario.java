@@ -5,6 +5,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 
 import dev.reeve.base.linux.ProcessId;
 import dev.reeve.driver.container.AppArmor;
+import dev.reeve.testing.TestFiles;
 import java.nio.file.Path;
 
 /** Checks containers on a host with AppArmor. It loads profiles into the kernel, so it runs only in the lab. */

@@ -1,5 +1,6 @@
 package dev.reeve.e2e;
 
+import dev.reeve.testing.TestFiles;
 import java.io.IOException;
 import java.io.UncheckedIOException;
 import java.nio.file.Files;

@@ -6,6 +6,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 
 import dev.reeve.base.linux.CurrentProcess;
 import dev.reeve.base.linux.ProcessId;
+import dev.reeve.testing.TestFiles;
 import java.io.IOException;
 import java.nio.file.Path;
 import java.sql.Connection;

@@ -3,6 +3,7 @@ package dev.reeve.e2e;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import dev.reeve.CondaTool;
+import dev.reeve.testing.TestFiles;
 import java.nio.file.Path;
 import java.util.List;
 import org.junit.jupiter.api.Test;

@@ -13,11 +13,9 @@ import com.microsoft.playwright.options.ColorScheme;
 import dev.reeve.base.linux.ProcessId;
 import java.net.URI;
 import java.nio.file.Path;
-import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
 import java.util.stream.IntStream;
-import java.util.stream.Stream;
 import org.junit.jupiter.api.Test;
 
 /** The dashboard in a real browser. */
@@ -155,50 +153,8 @@ class DashboardTest extends EndToEnd {
     }
 
     @Test
-    void itAcceptsOnlySameOriginRequestsWithAToken() {
+    void itListensOnLoopbackAndTheBrowserGetsTheLinkThroughAPrivateFile() {
         assertThat(box.startReeve("ui").exits(1).err()).contains("No agent is running");
-        box.up("web: {command: sleep 600}");
-        UiProcess ui = UiProcess.start(box, "");
-        String token = ui.logIn(box);
-        String port = ui.address().replaceFirst(".*:", "");
-        String bearer = "Authorization: Bearer " + token;
-
-        assertThat(status(ui, "GET /v1/status", bearer)).isEqualTo("200");
-        assertThat(status(ui, "GET /v1/status", bearer, "Host: localhost:9", "Origin: http://localhost:9"))
-                .as("through a forwarded port")
-                .isEqualTo("200");
-        assertThat(status(ui, "GET /v1/status")).isEqualTo("401");
-        assertThat(status(ui, "GET /v1/status", "Authorization: Bearer " + ui.code()))
-                .isEqualTo("401");
-        assertThat(status(ui, "POST /login", "Authorization: Bearer " + ui.code()))
-                .isEqualTo("401");
-        assertThat(status(ui, "POST /graphql")).isEqualTo("401");
-        assertThat(status(ui, "GET /", "Host: rebound.example:" + port)).isEqualTo("403");
-        assertThat(status(ui, "GET /v1/status", bearer, "Host: 127.0.0.1.rebound.example"))
-                .isEqualTo("403");
-        assertThat(status(ui, "POST /v1/projects/shop/stop", bearer, "Origin: http://127.0.0.1:9"))
-                .isEqualTo("403");
-        assertThat(status(ui, "POST /v1/projects/shop/stop", bearer, "Origin: null"))
-                .isEqualTo("403");
-        for (String route : List.of(
-                "POST /v1/cli",
-                "POST /v1/up",
-                "GET /v1/secrets",
-                "POST /v1/projects/shop/exec",
-                "POST /v1/halt",
-                "GET /ui/types.d.ts")) {
-            assertThat(status(ui, route, bearer)).as(route).isEqualTo("404");
-        }
-        assertThat(box.state("web")).isEqualTo("running");
-        assertThat(box.shell("ss -Hltn sport = :" + port).out())
-                .containsPattern("127.0.0.1]?:" + port)
-                .hasLineCount(1);
-        assertThat(box.startReeve("ui --port " + port).exits(1).err())
-                .contains("cannot listen on port " + port, "--port");
-    }
-
-    @Test
-    void theBrowserGetsTheLinkThroughAPrivateFile() {
         box.reeve("agent start");
         box.shell(
                 "printf '#!/bin/sh\\n{ echo \"$1\"; stat -c %%a \"${1#file://}\"; cat \"${1#file://}\"; } >opened\\n' >browser; chmod +x browser");
@@ -209,26 +165,17 @@ class DashboardTest extends EndToEnd {
         eventually(() -> assertThat(ui.out()).hasLineCount(2));
         List<String> links = ui.out().lines().distinct().toList();
         assertThat(links).hasSize(2);
+        int port = URI.create(links.getFirst()).getPort();
+        assertThat(box.shell("ss -Hltn sport = :" + port).out())
+                .containsPattern("127.0.0.1]?:" + port)
+                .hasLineCount(1);
+        assertThat(box.startReeve("ui --port " + port).exits(1).err())
+                .contains("cannot listen on port " + port, "--port");
         eventually(() -> assertThat(box.read("opened"))
                 .matches("(?s)file://[^#\n]*\n600\n.*")
                 .contains(links.getFirst()));
         Path page = Path.of(URI.create(box.read("opened").lines().findFirst().orElseThrow()));
         ProcessHandle.of(ui.id().pid()).orElseThrow().descendants().forEach(ProcessHandle::destroy);
         eventually(() -> assertThat(page).doesNotExist());
-    }
-
-    private String status(UiProcess ui, String request, String... headers) {
-        List<String> command = new ArrayList<>(List.of(
-                "curl",
-                "-sS",
-                "-o",
-                "/dev/null",
-                "-w",
-                "%{http_code}",
-                "-X",
-                request.split(" ", 2)[0],
-                ui.address() + request.split(" ", 2)[1]));
-        Stream.of(headers).forEach(header -> command.addAll(List.of("-H", header)));
-        return box.start(command.toArray(String[]::new)).exits(0).out();
     }
 }

@@ -130,35 +130,6 @@ class DataOwnersTest extends EndToEnd {
     }
 
     @Test
-    void aForgottenFileKeepsItsServices() {
-        box.manifest("web: {command: sleep 600}\nold: {command: sleep 600}\ndb: {command: sleep 600}");
-        int port = TestBox.freePort();
-        box.write("more.yaml", "services: {extra: {command: sleep 600, depends_on: [db], ports: [" + port + "]}}");
-        box.reeve("up -f reeve.yaml -f more.yaml");
-        ProcessId extra = box.process("extra");
-
-        assertThat(box.up("web: {command: sleep 600}").err())
-                .contains(
-                        "old: no longer",
-                        "db: not removed, because extra depends on it",
-                        "extra: not removed",
-                        "more.yaml",
-                        "--remove-orphans");
-        assertThat(box.reeve("up --dry-run --json").json().get("orphans").findValuesAsString("service"))
-                .containsExactly("db", "extra");
-        assertThat(box.process("extra")).isEqualTo(extra);
-        assertThat(box.services()).hasSize(3);
-
-        box.reeve("restart extra");
-        ProcessId restarted = box.process("extra");
-        box.manifest("web: {command: sleep 600, ports: [" + port + "]}");
-        assertThat(box.startReeve("check --host").exits(1).out()).contains("reserved by shop/extra");
-
-        box.reeve("up --remove-orphans");
-        assertThat(restarted.isAlive()).isFalse();
-    }
-
-    @Test
     void projectsShareAVolumeOnlyOnPurposeAndThenNeitherDeletesItUnderTheOther() {
         TestImages.isolateWithImage(box);
         manifest("a_b", "services: {c: {" + BOX + ", volumes: [c:/data, /anonymous]}}\nvolumes: {c: }");

@@ -5,7 +5,7 @@ import org.junit.jupiter.api.AfterEach;
 import org.junit.jupiter.api.BeforeEach;
 import org.junit.jupiter.api.Tag;
 
-/** The base class of tests that run {@code ./reeve}. Each test gets a separate {@link Sandbox}. */
+/** The base class of tests that run {@code ./reeve}. Each test gets a separate {@link TestBox}. */
 @Tag("e2e")
 public abstract class EndToEnd {
     /** The {@code @Order} of a class with long tests. It starts early, so that it does not run alone at the end. */

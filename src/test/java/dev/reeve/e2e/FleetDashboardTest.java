@@ -2,30 +2,27 @@ package dev.reeve.e2e;
 
 import static dev.reeve.e2e.Chromium.awaitText;
 import static dev.reeve.e2e.Chromium.byRole;
-import static dev.reeve.e2e.TestBox.eventually;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import com.microsoft.playwright.Page;
 import com.microsoft.playwright.options.AriaRole;
 import dev.reeve.api.Event;
 import dev.reeve.api.request.CredentialRequest;
-import dev.reeve.base.json.Json;
 import dev.reeve.base.linux.ProcessId;
 import dev.reeve.core.lifecycle.Health;
 import dev.reeve.core.lifecycle.InstanceState;
 import dev.reeve.manifest.ServerAddress;
 import dev.reeve.server.fleet.Administrator;
 import dev.reeve.server.fleet.SimulatedNode;
+import dev.reeve.testing.TestFiles;
 import java.io.IOException;
 import java.time.Instant;
 import java.util.List;
-import java.util.Map;
-import java.util.stream.Stream;
 import org.junit.jupiter.api.AfterEach;
 import org.junit.jupiter.api.BeforeEach;
 import org.junit.jupiter.api.Test;
 
-/** The dashboard and GraphQL on a real server, whose node is simulated. */
+/** The dashboard on a real server, whose node is simulated. */
 class FleetDashboardTest extends EndToEnd {
     private final int port = TestBox.freePort();
     private final String url = "https://127.0.0.1:" + port;
@@ -128,60 +125,5 @@ class FleetDashboardTest extends EndToEnd {
     private static void logIn(Page page, String credential) {
         page.getByLabel("Credential").fill(credential);
         page.keyboard().press("Enter");
-    }
-
-    @Test
-    void graphqlHasTheFleetsAuthorisation() throws IOException, InterruptedException {
-        String viewer = credential("viewer", true);
-        String operator = credential("operator", false);
-        String stop = "mutation {stopServiceInstance(project: \"shop\", service: \"%s\") {ok}}";
-
-        assertThat(post("none", "{routes {name}}").exits(0).out()).contains("unauthorized");
-        assertThat(post(viewer, "{instances(service: \"db\") {state node}}")
-                        .exits(0)
-                        .out())
-                .contains("{\"state\":\"RUNNING\",\"node\":\"attic\"}");
-        assertThat(post(viewer, stop.formatted("web")).exits(0).out()).contains("FORBIDDEN", "read-only");
-        assertThat(post(operator, stop.formatted("db")).exits(0).out())
-                .contains("ACTIVE_DEPENDENTS", "\"dependents\":[\"web\"]");
-        assertThat(node.running()).hasSize(2);
-
-        TestProcess follower = post(
-                viewer,
-                "subscription {stateChanged(after: 0) {service state}}",
-                "-N",
-                "-H",
-                "Accept: text/event-stream");
-        assertThat(post(operator, stop.formatted("web")).exits(0).out()).contains("\"ok\":true");
-        reportState("web", InstanceState.STOPPED);
-        eventually(() -> assertThat(follower.out()).contains("{\"service\":\"web\",\"state\":\"STOPPED\"}"));
-        admin.call(new CredentialRequest.RevokeCredential("viewer"));
-        eventually(() -> assertThat(follower.isAlive()).isFalse());
-    }
-
-    private TestProcess post(String credential, String query, String... options) {
-        return box.start(Stream.concat(
-                        Stream.of(
-                                "curl",
-                                "-sS",
-                                "--cacert",
-                                box.home().resolve("etc/server/ca.crt").toString(),
-                                "--oauth2-bearer",
-                                credential,
-                                "--json",
-                                Json.write(Map.of("query", query)),
-                                url + "/graphql"),
-                        Stream.of(options))
-                .toArray(String[]::new));
-    }
-
-    @Test
-    void aNodeWhoseLogsAreMissingIsNamed() throws InterruptedException {
-        node.close();
-
-        assertThat(post(credential("viewer", true), "{logs(project: \"shop\") {stream message}}")
-                        .exits(0)
-                        .out())
-                .contains("\"reeve\"", "the logs of attic are missing");
     }
 }

@@ -6,6 +6,7 @@ import static org.junit.jupiter.api.Assertions.assertAll;
 import dev.reeve.base.tls.BearerToken;
 import dev.reeve.cli.remote.FleetContexts;
 import dev.reeve.host.daemon.ReeveHome;
+import dev.reeve.testing.TestFiles;
 import java.io.IOException;
 import java.util.ArrayList;
 import java.util.List;

@@ -5,7 +5,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 import java.util.List;
 import org.junit.jupiter.api.Test;
 
-/** A fleet's project and its data are safe from other manifests, and from the users of its nodes. */
+/** A fleet's data is safe from other manifests, and from its nodes' users. {@code FleetCommandsTest} has more refusals. */
 class FleetOwnersTest extends EndToEnd {
     private static final String DB =
             "db: {image: box, pull_policy: never, command: sleep 600, stop_signal: SIGKILL, network_mode: none, volumes: [data:/data]}";
@@ -29,33 +29,15 @@ class FleetOwnersTest extends EndToEnd {
             box.write("copy/reeve.yaml", PROD);
             box.write("toy/reeve.yaml", "name: app\nservices: {toy: {command: sleep 600, user: nobody}}");
             box.reeve("up -f prod/reeve.yaml -f prod/more.yaml");
-
-            TestProcess again = box.reeve("up -f copy/reeve.yaml");
-            assertThat(again.out()).contains("nothing changed");
-            assertThat(again.err()).contains("extra: not removed");
-            box.reeve("status --file prod/reeve.yaml");
-            box.shell("mv copy gone");
-            assertThat(box.startReeve("up -f toy/reeve.yaml").exits(1).err())
-                    .contains("none of its services (db, extra)", "--take-over");
-            box.startReeve("down -f toy/reeve.yaml").exits(1);
-            assertThat(box.reeve("up -f prod/reeve.yaml --remove-orphans").err())
-                    .contains("extra: removed");
-            box.write("part/reeve.yaml", "name: app\nservices: {db: {command: sleep 600, user: nobody}}");
-            box.reeve("up -f part/reeve.yaml");
-            assertThat(box.startReeve("down -v -f part/reeve.yaml").exits(1).err())
-                    .contains("none of its volumes (app_data)");
             box.reeve("down -f prod/reeve.yaml");
 
-            box.startReeve("up -f toy/reeve.yaml").exits(1);
             box.startReeve("down -v -f toy/reeve.yaml").exits(1);
             for (String local : List.of("down -v -p app", "volume rm app_data")) {
                 assertThat(node.startReeve(local).exits(1).err()).contains("belongs to this node's fleet");
             }
-            assertThat(box.reeve("up -f toy/reeve.yaml --take-over --dry-run").out())
-                    .containsPattern("toy +create");
             assertThat(node.reeve("volume ls").out()).contains("app_data");
 
-            assertThat(box.reeve("down -v -f gone/reeve.yaml").out())
+            assertThat(box.reeve("down -v -f copy/reeve.yaml").out())
                     .contains("volume app_data on n1: deleted", "logs of extra.1 on n1: deleted");
             assertThat(node.reeve("volume ls").out()).doesNotContain("app_data");
             box.reeve("up -f toy/reeve.yaml");

@@ -30,8 +30,19 @@ class GraphqlTest extends EndToEnd {
     }
 
     @Test
-    void aStockClientIntrospectsQueriesAndMutates() {
+    void theAgentLoadsItOnFirstUseAndAStockClientIntrospectsQueriesAndMutates() {
         box.up(SERVICES);
+        String classes = Path.of(System.getProperty("java.home"), "bin/jcmd") + " "
+                + box.agent().pid() + " VM.class_hierarchy";
+        assertThat(box.shell(classes).out())
+                .contains("dev.reeve.api.rest.RouteDispatcher")
+                .doesNotContain("graphql.GraphQL", "websocket", "victools");
+
+        assertThat(error("mutation {stopServiceInstance(project: \"shop\", service: \"db\") {ok}}")
+                        .toString())
+                .contains("\"code\":\"ACTIVE_DEPENDENTS\"", "\"dependents\":[\"web\"]");
+        assertThat(box.shell(classes).out()).contains("graphql.GraphQL");
+
         UiProcess ui = UiProcess.start(box, "");
         box.environment.put("AUTHORIZATION", "Authorization: Bearer " + ui.logIn(box));
         box.environment.put("URL", ui.address() + "/graphql");
@@ -71,42 +82,6 @@ class GraphqlTest extends EndToEnd {
 
     private TestProcess gqlclient(String operation) {
         return box.start("sh", "-c", "printf %s \"$0\" | gqlclient -H \"$AUTHORIZATION\" -v p=shop $URL", operation);
-    }
-
-    @Test
-    void theAgentLoadsItOnFirstUseAndTypesItsErrors() {
-        box.up(SERVICES);
-        String classes = Path.of(System.getProperty("java.home"), "bin/jcmd") + " "
-                + box.agent().pid() + " VM.class_hierarchy";
-        assertThat(box.shell(classes).out())
-                .contains("dev.reeve.api.rest.RouteDispatcher")
-                .doesNotContain("graphql.GraphQL", "websocket", "victools");
-
-        assertThat(error("mutation {stopServiceInstance(project: \"shop\", service: \"db\") {ok}}")
-                        .toString())
-                .contains("\"code\":\"ACTIVE_DEPENDENTS\"", "\"dependents\":[\"web\"]");
-        assertThat(box.shell(classes).out()).contains("graphql.GraphQL");
-        Map.of(
-                        "mutation {startServiceInstance(project: \"shop\", service: \"wb\") {ok}}",
-                        "UNKNOWN_SERVICE",
-                        "{logs(project: \"blog\") {raw}}",
-                        "UNKNOWN_PROJECT",
-                        "{logs(project: \"../shop\") {raw}}",
-                        "INVALID_REQUEST",
-                        "{logs(project: \"shop\", tail: -1) {raw}}",
-                        "INVALID_REQUEST",
-                        "{instances {colour}}",
-                        "INVALID_REQUEST",
-                        "{instances",
-                        "INVALID_REQUEST",
-                        "subscription {stateChanged {state}}",
-                        "INVALID_REQUEST",
-                        "{routes {name}} #" + "x".repeat(70_000),
-                        "INVALID_REQUEST")
-                .forEach((operation, code) -> assertThat(
-                                error(operation).get("code").asString())
-                        .as(operation)
-                        .isEqualTo(code));
     }
 
     private JsonNode error(String operation) {

@@ -11,6 +11,7 @@ import dev.reeve.host.daemon.BuildDirectory;
 import dev.reeve.host.daemon.Keeper;
 import dev.reeve.host.daemon.ReeveHome;
 import dev.reeve.host.daemon.StartingKeeper;
+import dev.reeve.testing.TestFiles;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;

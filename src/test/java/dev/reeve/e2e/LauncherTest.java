@@ -3,6 +3,7 @@ package dev.reeve.e2e;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import dev.reeve.base.linux.ProcessId;
+import dev.reeve.testing.TestFiles;
 import java.nio.file.Path;
 import java.util.Map;
 import org.junit.jupiter.api.Order;

@@ -3,6 +3,7 @@ package dev.reeve.e2e;
 import static dev.reeve.e2e.TestBox.eventually;
 import static org.assertj.core.api.Assertions.assertThat;
 
+import dev.reeve.testing.TestFiles;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.HashMap;

@@ -4,6 +4,7 @@ import static dev.reeve.e2e.TestBox.eventually;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import dev.reeve.base.linux.ProcessId;
+import dev.reeve.testing.TestFiles;
 import java.time.Duration;
 import org.awaitility.Awaitility;
 import org.junit.jupiter.api.Tag;

@@ -4,13 +4,10 @@ import static dev.reeve.e2e.TestBox.eventually;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.junit.jupiter.api.Assumptions.assumeTrue;
 
-import dev.reeve.base.linux.CurrentProcess;
-import dev.reeve.base.linux.ProcessId;
 import java.io.IOException;
 import java.net.DatagramSocket;
 import java.net.InetAddress;
 import java.net.ServerSocket;
-import java.nio.file.Path;
 import java.util.List;
 import org.junit.jupiter.api.Test;
 
@@ -95,57 +92,6 @@ class PreflightTest extends EndToEnd {
     }
 
     @Test
-    void theHostsReserveIsASettingAndAMistakeInItIsNamed() throws IOException {
-        box.manifest(
-                "a: {command: sleep 600, mem_limit: 64m}\nb: {command: sleep 600, mem_limit: 64m, depends_on: [a]}");
-        box.shell("mkdir -p \"$REEVE_HOME/etc\"");
-        Path settings = box.home().resolve("etc/agent.yaml");
-        TestFiles.write(settings, "memory: {resreve: 1g}");
-        assertThat(box.startReeve("up").exits(2).err()).contains("agent.yaml:1:10", "Did you mean 'reserve'?");
-        TestFiles.write(
-                settings, "memory: {reserve: " + (CurrentProcess.totalMemoryBytes() - (100 << 20)) + ", overhead: 2m}");
-
-        String report =
-                "its mem_limit of 64m does not fit: 34M of the 100M that can be allocated is left; lower it to 32m, or stop shop/a (66M)";
-        assertThat(box.startReeve("check --host").exits(1).out()).contains("b: pre-flight error (capacity): " + report);
-        assertThat(box.startReeve("up").exits(1).err()).contains("b could not start: " + report);
-        assertThat(box.state("a")).isEqualTo("running");
-    }
-
-    @Test
-    void inAComposeFileOnlyReservationsCountAndTheyChangeWithoutARestart() throws IOException {
-        box.writeSettings("memory: {reserve: " + (CurrentProcess.totalMemoryBytes() - (100 << 20)) + "}");
-        String manifest = """
-                services:
-                  a: {runtime: process, command: sleep 600, mem_limit: 1g, mem_reservation: %s}
-                  b: {runtime: process, command: sleep 600, mem_limit: 1g, mem_reservation: %s}
-                """;
-        box.write("compose.yaml", manifest.formatted("", "64m"));
-        box.reeve("up");
-        ProcessId a = box.process("a");
-
-        box.write("compose.yaml", manifest.formatted("64m", "64m"));
-        assertThat(box.startReeve("up").exits(1).err())
-                .contains("its mem_reservation of 64m does not fit", "Nothing was changed");
-        box.write("compose.yaml", manifest.formatted("64m", ""));
-        box.reeve("up");
-        assertThat(box.process("a")).isEqualTo(a);
-        assertThat(box.startReeve("check --host -p other").exits(1).out()).contains("stop shop/a (65M)");
-    }
-
-    @Test
-    void aProgramThatAnyoneCanChangeRunsWithAWarning() {
-        box.shell("printf '#!/bin/sh\\nexec sleep 600' >open; chmod 777 open");
-        String warning = "any user can change " + box.directory.resolve("open");
-
-        assertThat(box.up("web: {command: ./open}").err()).contains("warning: web: " + warning);
-
-        assertThat(box.reeve("status").out()).contains("running", warning);
-        assertThat(box.reeve("check --host").out()).contains(warning, "can run it");
-        assertThat(box.events()).anyMatch(event -> event.contains("pre-flight warning (files): " + warning));
-    }
-
-    @Test
     void twoServicesCanSwapPortsInOneChangeAndAWarningOutlivesTheAgent() {
         box.shell("printf '#!/bin/sh\\ntrap \"sleep 0.5; exit\" TERM; sleep 600 & wait' >slow; chmod 777 slow");
         String services =
@@ -158,27 +104,5 @@ class PreflightTest extends EndToEnd {
         TestBox.kill(box.agent());
         TestBox.eventually(
                 () -> assertThat(box.service("a").get("warnings").toString()).contains("any user can change"));
-    }
-
-    @Test
-    void noReplicaMovesToABusyPortAndAChangeThatCannotStartStopsNothing() throws IOException {
-        try (ServerSocket stranger = new ServerSocket(0, 1, InetAddress.getLoopbackAddress())) {
-            String web = "web: {command: sleep 600, scale: 2, ports: [%d], mem_limit: %s}";
-            int port = TestBox.freePort();
-            box.up(web.formatted(port, "32m"));
-            ProcessId first = box.process("web");
-            box.manifest(web.formatted(port, "900t"));
-            assertThat(box.startReeve("up").exits(1).err()).contains("does not fit", "Nothing was changed");
-            assertThat(box.process("web")).isEqualTo(first);
-
-            box.manifest(web.formatted(stranger.getLocalPort(), "32m"));
-            assertThat(box.startReeve("check --host").exits(1).out()).contains("is in use by");
-            assertThat(box.startReeve("up").exits(1).err()).contains("is in use by", "rolled back");
-
-            box.stopAgent();
-            box.manifest(web.formatted(port, "32m").replace("web", "renamed"));
-            box.reeve("check --host");
-            assertThat(box.startReeve("check --host -p other").exits(1).out()).contains("reserved by shop/web");
-        }
     }
 }

@@ -3,6 +3,7 @@ package dev.reeve.e2e;
 import static dev.reeve.e2e.TestBox.eventually;
 import static org.assertj.core.api.Assertions.assertThat;
 
+import dev.reeve.testing.TestFiles;
 import java.io.IOException;
 import java.util.List;
 import org.junit.jupiter.api.AfterAll;

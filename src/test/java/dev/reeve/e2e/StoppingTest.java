@@ -77,27 +77,6 @@ class StoppingTest extends EndToEnd {
     }
 
     @Test
-    void aDiamondGoesDownDependentsFirstWithItsBranchesInParallel() {
-        // Each branch finishes stopping only once the other has begun to.
-        box.write("service", """
-                trap 'touch $1.stopping; until [ -e $2.stopping ]; do sleep 0.05; done; echo $1 >>order; exit' TERM
-                touch $1.up
-                while :; do sleep 0.05; done
-                """);
-        box.up("""
-                db: {command: sh service db db, healthcheck: {test: test -e db.up}}
-                left: {command: sh service left right, healthcheck: {test: test -e left.up}, depends_on: [db]}
-                right: {command: sh service right left, healthcheck: {test: test -e right.up}, depends_on: [db]}
-                web: {command: sh service web web, healthcheck: {test: test -e web.up}, depends_on: [left, right]}
-                """);
-
-        assertThat(box.startReeve("stop db").exits(1).err()).contains("left, right, web", "--force");
-        box.reeve("down");
-
-        assertThat(box.read("order")).matches("web\n(left\nright|right\nleft)\ndb\n");
-    }
-
-    @Test
     void downInTheMiddleOfABootCancelsTheWaits() {
         box.manifest("""
                 db: {command: sleep 600, healthcheck: {test: "echo $$$$ >probe; exec sleep 600", timeout: 10m}, start_timeout: 10m}

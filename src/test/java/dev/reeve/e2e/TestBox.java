@@ -1,5 +1,6 @@
 package dev.reeve.e2e;
 
+import static dev.reeve.testing.TestMachine.eventually;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.junit.jupiter.api.Assumptions.assumeTrue;
 
@@ -11,32 +12,26 @@ import dev.reeve.base.linux.FileLocks;
 import dev.reeve.base.linux.ProcessEntry;
 import dev.reeve.base.linux.ProcessId;
 import dev.reeve.base.value.Signal;
+import dev.reeve.testing.TestFiles;
+import dev.reeve.testing.TestMachine;
 import java.io.IOException;
 import java.io.UncheckedIOException;
-import java.net.InetAddress;
-import java.net.ServerSocket;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.time.Duration;
 import java.util.ArrayList;
-import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 import java.util.regex.Pattern;
 import java.util.stream.Stream;
-import org.awaitility.Awaitility;
-import org.awaitility.core.ThrowingRunnable;
 import tools.jackson.databind.JsonNode;
 
 /**
  * The machine as one test sees it: a project directory, a {@code REEVE_HOME}, a user and optional namespaces. Closing
  * it stops everything, and fails the test if anything is left behind.
  */
-public final class TestBox implements AutoCloseable {
-
-    public final Path directory;
-    final Map<String, String> environment = new HashMap<>();
+public final class TestBox extends TestMachine<TestProcess> implements AutoCloseable {
     final List<String> prefix = new ArrayList<>();
     Path launcher = Checkout.launcher();
 
@@ -46,22 +41,23 @@ public final class TestBox implements AutoCloseable {
     private Path home;
     private int namespacePid;
 
-    public TestBox(TestUser who) {
+    public TestBox(TestUser user) {
         assumeTrue(
-                who == TestUser.PLAIN_USER || TestUser.testsRunAsRoot(),
+                user == TestUser.PLAIN_USER || TestUser.testsRunAsRoot(),
                 "needs root; run the tests as root to include it");
-        this.user = who;
-        base = Checkout.scratchDirectory();
-        directory = base.resolve("shop");
+        Path base = Checkout.scratchDirectory();
+        super(base);
+        this.base = base;
+        this.user = user;
         TestFiles.write(base.resolve("output/.keep"), "");
         environment.putAll(
                 Map.of("PATH", "/usr/sbin:/usr/bin:/sbin:/bin", "HOME", directory.toString(), "LANG", "C.UTF-8"));
         environment.put("REEVE_SYSTEMD", "no"); // keeps the agent's cgroups below the tests' cgroup
         environment.put("REEVE_JAVA_HOME", System.getProperty("java.home"));
-        if (who == TestUser.ROOT) {
+        if (user == TestUser.ROOT) {
             environment.put("REEVE_SANITIZE", "1");
         }
-        String owner = who.prefix().isEmpty() ? "" : "-o " + TestUser.NOBODY;
+        String owner = user.prefix().isEmpty() ? "" : "-o " + TestUser.NOBODY;
         new TestProcess(
                         List.of("sh", "-c", "install -d -m 755 " + owner + " shop homes"),
                         base,
@@ -86,24 +82,9 @@ public final class TestBox implements AutoCloseable {
         return namespacePid;
     }
 
+    @Override
     public Path home() {
         return home;
-    }
-
-    public void manifest(String services) {
-        manifest(services, "");
-    }
-
-    void manifest(String services, String topLevel) {
-        write("reeve.yaml", "services:\n" + services.indent(2) + topLevel);
-    }
-
-    void write(String name, String text) {
-        TestFiles.write(directory.resolve(name), text);
-    }
-
-    String read(String name) {
-        return TestFiles.read(directory.resolve(name));
     }
 
     /** Starts a command as the test's user. */
@@ -120,16 +101,11 @@ public final class TestBox implements AutoCloseable {
         return job;
     }
 
-    /** Starts {@code ./reeve}. Spaces separate the arguments. */
+    @Override
     public TestProcess startReeve(String arguments) {
         return start(Stream.concat(
                         Stream.of(launcher.toString()), Pattern.compile(" ").splitAsStream(arguments))
                 .toArray(String[]::new));
-    }
-
-    /** Runs {@code ./reeve}, which must succeed. */
-    public TestProcess reeve(String arguments) {
-        return startReeve(arguments).exits(0);
     }
 
     /** Runs a script, which must succeed, with the launcher as {@code $0}. */
@@ -155,31 +131,6 @@ public final class TestBox implements AutoCloseable {
                 .lines()
                 .map(line -> Json.read(line, JsonNode.class))
                 .toList();
-    }
-
-    TestProcess up(String services, String topLevel) {
-        manifest(services, topLevel);
-        return reeve("up");
-    }
-
-    TestProcess up(String services) {
-        manifest(services);
-        return reeve("up");
-    }
-
-    List<JsonNode> services() {
-        return reeve("status --json").json().get("services").valueStream().toList();
-    }
-
-    JsonNode service(String name) {
-        return services().stream()
-                .filter(service -> service.get("name").asString().equals(name))
-                .findFirst()
-                .orElseThrow();
-    }
-
-    String state(String name) {
-        return service(name).get("state").asString();
     }
 
     ProcessId process(String name) {
@@ -240,20 +191,6 @@ public final class TestBox implements AutoCloseable {
         return Json.read(agentClient().health(Duration.ofSeconds(5)), AgentInfo.class);
     }
 
-    String logs(String service) {
-        return reeve("logs --raw --tail all " + service).out();
-    }
-
-    /** Returns the messages of the project's events, each prefixed with its service's name. */
-    List<String> events() {
-        return reeve("events --json --tail all").jsonLines().stream()
-                .map(event -> (event.get("service").isNull()
-                                ? ""
-                                : event.get("service").asString() + " ")
-                        + event.get("message").asString())
-                .toList();
-    }
-
     void inMountNamespace(String script) {
         inNamespaces(List.of("--mount"), script);
     }
@@ -271,18 +208,6 @@ public final class TestBox implements AutoCloseable {
         namespacePid = keeper.id().pid();
         prefix.addAll(List.of("nsenter", "--target", Integer.toString(namespacePid), "--wdns=" + directory));
         prefix.addAll(kinds);
-    }
-
-    /** Retries until the assertion passes. The interval grows, because many assertions start a command. */
-    public static void eventually(ThrowingRunnable assertion) {
-        long began = System.nanoTime();
-        Awaitility.await()
-                .pollInSameThread()
-                .pollDelay(Duration.ZERO)
-                .pollInterval(
-                        (_, _) -> Duration.ofMillis(Math.clamp((System.nanoTime() - began) / 4_000_000, 50, 2000)))
-                .atMost(Duration.ofSeconds(60))
-                .untilAsserted(assertion);
     }
 
     static void signal(ProcessId process, String signal) {
@@ -336,14 +261,6 @@ public final class TestBox implements AutoCloseable {
     /** Kills the commands that are still running, except the one that keeps the namespaces. */
     void killCommands() {
         jobs.stream().filter(job -> job.pid() != namespacePid).forEach(TestProcess::kill);
-    }
-
-    static int freePort() {
-        try (ServerSocket socket = new ServerSocket(0, 1, InetAddress.getLoopbackAddress())) {
-            return socket.getLocalPort();
-        } catch (IOException failure) {
-            throw new UncheckedIOException(failure);
-        }
     }
 
     @Override

@@ -1,10 +1,10 @@
 package dev.reeve.e2e;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
-import static org.assertj.core.api.Assertions.assertThat;
 
-import dev.reeve.base.json.Json;
 import dev.reeve.base.linux.ProcessId;
+import dev.reeve.testing.CommandRun;
+import dev.reeve.testing.TestFiles;
 import java.io.IOException;
 import java.io.UncheckedIOException;
 import java.nio.file.Files;
@@ -13,10 +13,9 @@ import java.time.Duration;
 import java.util.List;
 import java.util.Map;
 import java.util.concurrent.TimeUnit;
-import tools.jackson.databind.JsonNode;
 
 /** A command that a test started. Its output goes to files, so it never blocks on a pipe. */
-public final class TestProcess {
+public final class TestProcess implements CommandRun {
     private static final Duration TIMEOUT = Duration.ofMinutes(29);
 
     private final List<String> command;
@@ -42,6 +41,7 @@ public final class TestProcess {
         }
     }
 
+    @Override
     public int exitCode() {
         return process.onExit()
                 .orTimeout(TIMEOUT.toSeconds(), TimeUnit.SECONDS)
@@ -55,36 +55,25 @@ public final class TestProcess {
         return this;
     }
 
+    @Override
     public TestProcess exits(int expected) {
-        assertThat(exitCode())
-                .as(() -> command + " exit code\n" + err() + out())
-                .isEqualTo(expected);
+        CommandRun.super.exits(expected);
         return this;
     }
 
+    @Override
     public byte[] bytes() {
         return TestFiles.bytes(out);
     }
 
-    public String out() {
-        return new String(bytes(), UTF_8);
-    }
-
+    @Override
     public String err() {
         return new String(TestFiles.bytes(err), UTF_8);
     }
 
-    public JsonNode json() {
-        return Json.read(out(), JsonNode.class);
-    }
-
-    /** Parses the complete lines of output so far. */
-    public List<JsonNode> jsonLines() {
-        String text = out();
-        return text.substring(0, text.lastIndexOf('\n') + 1)
-                .lines()
-                .map(line -> Json.read(line, JsonNode.class))
-                .toList();
+    @Override
+    public String toString() {
+        return command.toString();
     }
 
     int pid() {

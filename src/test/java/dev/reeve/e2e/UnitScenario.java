@@ -4,6 +4,7 @@ import static dev.reeve.e2e.TestBox.eventually;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import dev.reeve.base.linux.ProcessId;
+import dev.reeve.testing.TestFiles;
 import java.nio.file.Path;
 import java.util.List;
 

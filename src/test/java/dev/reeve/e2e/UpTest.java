@@ -3,10 +3,7 @@ package dev.reeve.e2e;
 import static dev.reeve.e2e.TestBox.eventually;
 import static org.assertj.core.api.Assertions.assertThat;
 
-import dev.reeve.base.linux.ProcessId;
-import java.util.List;
 import java.util.Map;
-import java.util.stream.Stream;
 import org.junit.jupiter.api.Test;
 
 class UpTest extends EndToEnd {
@@ -28,26 +25,6 @@ class UpTest extends EndToEnd {
     }
 
     @Test
-    void aJobThatSucceedsIsSuccessAndOneThatFailsIsNamedWithItsCodeAndLastLines() {
-        String services = """
-                job: {command: "echo because; exit %d"}
-                web: {command: sleep 600, depends_on: {job: {condition: service_completed_successfully}}, environment: {V: %<d}}
-                other: {command: sleep 600}
-                """;
-        box.up(services.formatted(0));
-        assertThat(box.service("job").get("exit_code").asInt()).isZero();
-
-        box.manifest(services.formatted(3));
-        TestProcess failed = box.startReeve("up").exits(1);
-
-        assertThat(failed.err()).contains("error: job exited with code 3\n  | because\nStill waiting: web.");
-        assertThat(box.services())
-                .map(service -> service.get("state").asString())
-                .containsExactly("failed", "running", "waiting");
-        assertThat(box.service("web").get("reason").asString()).contains("job");
-    }
-
-    @Test
     void aServiceThatFailsAtOnceIsCaughtAndRetriedUntilItWorksWithItsOutputKept() {
         box.manifest("web: {command: 'cat late && exec sleep 600', backoff: {initial: 100ms, max: 100ms}}");
 
@@ -56,42 +33,6 @@ class UpTest extends EndToEnd {
         box.write("late", "at last\n");
 
         eventually(() -> assertThat(box.logs("web")).startsWith("cat: late").endsWith("at last\n"));
-    }
-
-    @Test
-    void aDependencyThatIsHealthyOnlyOnItsSecondLaunchIsWaitedFor() {
-        box.manifest("""
-                db:
-                  command: test -e first && touch second; touch first; exec sleep 600
-                  healthcheck: {test: "test -e second || { echo not yet; exit 1; }"}
-                  start_timeout: 2s
-                web: {command: test -e second && exec sleep 600, depends_on: [db], restart: no}
-                """);
-
-        assertThat(box.startReeve("up").exits(1).err()).contains("db was not ready within 2s");
-
-        eventually(() -> assertThat(box.state("web")).isEqualTo("running"));
-        assertThat(box.events())
-                .anyMatch(event -> event.startsWith("boot failed: db"))
-                .containsSubsequence("db healthy", "web starting");
-    }
-
-    @Test
-    void upAgainRestartsOnlyWhatChangedAndRemovesWhatIsGone() {
-        box.up("same: {command: sleep 600}\nchanged: {command: sleep 600}\ngone: {command: sleep 600}");
-        List<ProcessId> before =
-                Stream.of("same", "changed", "gone").map(box::process).toList();
-        box.manifest("same: {command: sleep 600, scale: 2}\nchanged: {command: sleep 600, environment: {A: 1}}");
-
-        assertThat(box.reeve("up --dry-run").out())
-                .containsPattern("changed +restart +changed: environment.A")
-                .containsPattern("gone +remove")
-                .containsPattern("same +update");
-        assertThat(before).allMatch(ProcessId::isAlive);
-        box.reeve("up");
-
-        assertThat(before).map(ProcessId::isAlive).containsExactly(true, false, false);
-        assertThat(box.reeve("up").out()).isEqualTo("shop: 3 running; nothing changed\n");
     }
 
     @AsBothUsers
@@ -121,42 +62,6 @@ class UpTest extends EndToEnd {
 
         assertThat(box.logs("web").lines().filter(line -> line.contains(" ")))
                 .containsExactlyInAnyOrder("gone none UTC 1", "gone none UTC 2", "gone none UTC 1", "gone none UTC 2");
-    }
-
-    @Test
-    void anInvalidManifestChangesNothingAndItsProjectCanStillBeTakenDown() {
-        box.up("web: {command: sleep 600}");
-        ProcessId web = box.process("web");
-
-        box.manifest("web: {command: touch ran, cap_add: [kill]}\nbad: {command: a, user: no-such-user}");
-        assertThat(box.startReeve("up").exits(2).err())
-                .contains("reeve.yaml:2:29: error:", "this key for a process", "no user 'no-such-user'");
-        box.write("reeve.yaml", "name: [");
-        box.startReeve("up").exits(2);
-
-        assertThat(box.process("web")).isEqualTo(web);
-        box.reeve("down");
-        assertThat(web.isAlive()).isFalse();
-        assertThat(box.directory.resolve("ran")).doesNotExist();
-    }
-
-    @Test
-    void aProjectBelongsToItsManifestUntilThatIsGone() {
-        box.up("web: {command: sleep 600, working_dir: /}");
-        ProcessId web = box.process("web");
-        box.write("other/shop/reeve.yaml", box.read("reeve.yaml"));
-
-        assertThat(box.startReeve("up -f other/shop/reeve.yaml").exits(1).err())
-                .contains("belongs to " + box.directory.resolve("reeve.yaml"));
-        box.startReeve("-f other/shop/reeve.yaml down").exits(1);
-        box.shell("rm reeve.yaml");
-        assertThat(box.process("web")).isEqualTo(web);
-        box.reeve("up -f other/shop/reeve.yaml");
-
-        assertThat(box.reeve("ls").out()).contains("other/shop/reeve.yaml");
-        box.write("reeve.yaml", box.read("other/shop/reeve.yaml"));
-        box.reeve("up --take-over");
-        assertThat(box.process("web")).isEqualTo(web);
     }
 
     @AsBothUsers

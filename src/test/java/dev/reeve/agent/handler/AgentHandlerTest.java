@@ -49,7 +49,7 @@ class AgentHandlerTest {
 
     @Test
     void upStartsDependenciesFirstAndDownStopsThemLast() throws IOException, InterruptedException {
-        ChangeResult up = agent.up(agent.manifest("a", SHOP), ChangeMode.WAIT);
+        ChangeResult up = agent.up(agent.loadManifest("a", SHOP), ChangeMode.WAIT);
         ChangeResult down = agent.handler.handle(new ProjectRequest.Down("shop", false));
 
         assertThat(up.stateCounts()).isEqualTo("shop: 2 running");
@@ -61,7 +61,7 @@ class AgentHandlerTest {
 
     @Test
     void aFailedServiceFailsItsUp() throws IOException, InterruptedException {
-        ChangeResult up = agent.up(agent.manifest("a", "{job: {command: echo fail, restart: no}}"), ChangeMode.WAIT);
+        ChangeResult up = agent.up(agent.loadManifest("a", "{job: {command: exit 1, restart: no}}"), ChangeMode.WAIT);
 
         assertThat(up.ok()).isFalse();
         assertThat(up.failures().getFirst().reason()).contains("exited with code 1");
@@ -69,8 +69,8 @@ class AgentHandlerTest {
 
     @Test
     void aDryRunStoresNeitherGoalsNorSecrets() throws IOException, InterruptedException {
-        Project manifest =
-                agent.manifest("a", "{web: {command: sleep 1, secrets: [key]}}\nsecrets: {key: {environment: PATH}}");
+        Project manifest = agent.loadManifest(
+                "a", "{web: {command: sleep 1, secrets: [key]}}\nsecrets: {key: {environment: PATH}}");
 
         assertThat(agent.up(manifest, ChangeMode.DRY_RUN).plan())
                 .map(Plan.Step::action)
@@ -85,8 +85,8 @@ class AgentHandlerTest {
 
     @Test
     void anotherManifestMayNeitherChangeNorDeleteAProject() throws IOException, InterruptedException {
-        agent.up(agent.manifest("a", SHOP), ChangeMode.NO_WAIT);
-        Project other = agent.manifest("b", SHOP);
+        agent.up(agent.loadManifest("a", SHOP), ChangeMode.NO_WAIT);
+        Project other = agent.loadManifest("b", SHOP);
 
         assertThatThrownBy(() -> agent.up(other, ChangeMode.NO_WAIT)).hasMessageContaining("--take-over");
         assertThatThrownBy(() -> agent.handler.handle(
@@ -97,7 +97,7 @@ class AgentHandlerTest {
 
     @Test
     void aCallerWhoMayOnlyReadChangesNothing() throws IOException, InterruptedException {
-        agent.up(agent.manifest("a", SHOP), ChangeMode.NO_WAIT);
+        agent.up(agent.loadManifest("a", SHOP), ChangeMode.NO_WAIT);
         RequestHandler reader = agent.engine.handler().forCaller(new Caller("eve", Right.READ));
 
         assertThat(catchThrowableOfType(
@@ -130,7 +130,7 @@ class AgentHandlerTest {
 
     @Test
     void aServerNeitherSeesNorChangesTheMachinesOwnProjectsAndVolumes() throws IOException, InterruptedException {
-        agent.up(agent.manifest("a", SHOP), ChangeMode.NO_WAIT);
+        agent.up(agent.loadManifest("a", SHOP), ChangeMode.NO_WAIT);
         agent.handler.handle(new VolumeRequest.CreateVolume("mine", null));
         RequestHandler server = (request, call) -> agent.engine.nodeHandler().answer(request, "bob", call);
         server.handle(new VolumeRequest.CreateVolume("theirs", null));

@@ -1,5 +1,6 @@
 package dev.reeve.server.fleet;
 
+import static java.util.stream.Collectors.joining;
 import static java.util.stream.Collectors.toSet;
 
 import dev.reeve.api.ChangeMode;
@@ -34,6 +35,7 @@ import java.time.Duration;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
+import java.util.stream.Stream;
 
 /** Calls a server with its host's certificate, without starting a JVM for each call. */
 public final class Administrator {
@@ -98,6 +100,13 @@ public final class Administrator {
                 ProjectOutline.of("/shop/reeve.yaml", specs, "/shop/reeve.yaml"),
                 false,
                 false);
+    }
+
+    /** Returns processes that are placed on the node, for {@link #up}. */
+    public static String servicesOn(String node, String... services) {
+        return Stream.of(services)
+                .map(name -> name + ": {command: a, user: nobody, placement: {node: " + node + "}}")
+                .collect(joining(", ", "{", "}"));
     }
 
     public ChangeResult up(String project, String rest) throws InterruptedException {

@@ -1,4 +1,4 @@
-package dev.reeve.e2e;
+package dev.reeve.testing;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
 
@@ -10,10 +10,10 @@ import java.nio.file.Path;
 import java.util.List;
 
 /** File operations without checked exceptions. */
-final class TestFiles {
+public final class TestFiles {
     private TestFiles() {}
 
-    static byte[] bytes(Path file) {
+    public static byte[] bytes(Path file) {
         try {
             return Files.readAllBytes(file);
         } catch (IOException failure) {
@@ -22,7 +22,7 @@ final class TestFiles {
     }
 
     /** Returns the file's text, or "" if the file is missing or belongs to a process that has exited. */
-    static String read(Path file) {
+    public static String read(Path file) {
         try {
             return new String(Files.readAllBytes(file), UTF_8);
         } catch (IOException absent) {
@@ -30,7 +30,7 @@ final class TestFiles {
         }
     }
 
-    static void write(Path file, String text) {
+    public static void write(Path file, String text) {
         try {
             Files.createDirectories(file.getParent());
             Files.writeString(file, text);
@@ -39,7 +39,7 @@ final class TestFiles {
         }
     }
 
-    static List<Path> list(Path directory) {
+    public static List<Path> list(Path directory) {
         try {
             return Directories.list(directory);
         } catch (IOException failure) {
