@@ -1,6 +1,6 @@
 package dev.reeve.api;
 
-/** How far a change is taken before its request returns. */
+/** How long a request waits for its change. */
 public enum ChangeMode {
     /** Until every instance is ready or has failed. */
     WAIT,

@@ -29,6 +29,14 @@ public record Event(
         return new Event(cursor, time, type, project, service, replica, state, health, exitCode, layer, message, node);
     }
 
+    Event withState(InstanceState state, Health health, @Nullable Integer exitCode) {
+        return new Event(cursor, time, type, project, service, replica, state, health, exitCode, layer, message, node);
+    }
+
+    Event withLayer(int layer) {
+        return new Event(cursor, time, type, project, service, replica, state, health, exitCode, layer, message, node);
+    }
+
     public enum Type {
         AGENT_STARTED,
         BOOT_STARTED,

@@ -19,7 +19,7 @@ public final class FleetRecords {
         REVOKED
     }
 
-    /** Facts that a node has not yet reported are null. Only a pending node has a {@code code}. */
+    /** Fields that a node has not yet reported are null. Only a pending node has a {@code code}. */
     public record NodeInfo(
             String name,
             NodeState state,

@@ -29,19 +29,8 @@ public final class LifecycleEventFormatter {
                 Event.about(project, 0, time, Event.Type.BOOT_STARTED, "boot started " + cause);
             case LifecycleEvent.LayerComplete(String project, int layer, List<String> services) -> {
                 String message = "layer " + layer + " complete: " + Values.listAbbreviated(services);
-                yield new Event(
-                        0,
-                        time,
-                        Event.Type.BOOT_LAYER_COMPLETE,
-                        project,
-                        null,
-                        null,
-                        null,
-                        null,
-                        null,
-                        layer,
-                        message,
-                        null);
+                yield Event.about(project, 0, time, Event.Type.BOOT_LAYER_COMPLETE, message)
+                        .withLayer(layer);
             }
             case LifecycleEvent.BootComplete(String project) ->
                 Event.about(project, 0, time, Event.Type.BOOT_COMPLETE, "boot complete");
@@ -51,20 +40,9 @@ public final class LifecycleEventFormatter {
     }
 
     private static Event about(InstanceView view, Instant time, Event.Type type, String headline) {
-        InstanceId id = view.id();
+
         String message = view.reason().isEmpty() ? headline : headline + ": " + view.reason();
-        return new Event(
-                0,
-                time,
-                type,
-                id.project(),
-                id.name(),
-                id.replica(),
-                view.state(),
-                view.health(),
-                view.history().exitCode(),
-                null,
-                message,
-                null);
+        return Event.about(view.id(), time, type, message)
+                .withState(view.state(), view.health(), view.history().exitCode());
     }
 }

@@ -6,7 +6,7 @@ import java.io.OutputStream;
 import java.util.function.Consumer;
 
 /**
- * The other end of a command's streams.
+ * The client's end of a command's streams.
  *
  * @param controls receives the command's controls once it runs
  */

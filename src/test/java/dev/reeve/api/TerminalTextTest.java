@@ -9,7 +9,7 @@ import org.junit.jupiter.api.Test;
 
 class TerminalTextTest {
     @Test
-    void everyKindOfCommandIsTakenOut() {
+    void everyKindOfControlSequenceIsRemoved() {
         for (String command : List.of(
                 "\033[2J",
                 "\033[?1049h",
@@ -81,7 +81,7 @@ class TerminalTextTest {
     }
 
     @Test
-    void whatIsLeftNeverJoinsIntoACommand() {
+    void theRemainingTextNeverFormsAControlSequence() {
         String alphabet = "\033\033\033[[]P\\;12m8J\007\b\r\n\u009b\u009c\u009d (";
         Random random = new Random(1);
         for (int round = 0; round < 20_000; round++) {

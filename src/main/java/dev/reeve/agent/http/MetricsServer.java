@@ -4,7 +4,7 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 
 import dev.reeve.api.request.RequestHandler;
 import dev.reeve.api.rest.RestRoutes;
-import dev.reeve.api.web.PlainHttpServer;
+import dev.reeve.api.web.JettyServers;
 import dev.reeve.manifest.spec.Endpoint;
 import java.io.IOException;
 
@@ -16,7 +16,7 @@ public final class MetricsServer {
 
     /** The server runs until the process ends. */
     public static void start(Endpoint endpoint, RequestHandler agent) throws IOException {
-        PlainHttpServer.start("metrics", endpoint.host(), endpoint.port(), exchange -> {
+        JettyServers.startPlain("metrics", endpoint.host(), endpoint.port(), exchange -> {
             if (exchange.method().matches("GET|HEAD") && "/metrics".equals(exchange.path())) {
                 RestRoutes.sendMetrics(exchange, agent);
             } else {

@@ -2,6 +2,7 @@ package dev.reeve.api.rest;
 
 import dev.reeve.api.AgentInfo;
 import dev.reeve.api.ErrorResponse;
+import dev.reeve.base.concurrent.Threads;
 import dev.reeve.base.error.ErrorCode;
 import dev.reeve.base.error.RefusedException;
 import dev.reeve.base.http.ClientConnection;
@@ -14,7 +15,7 @@ import java.io.IOException;
 import java.nio.file.Path;
 import java.time.Duration;
 import java.util.concurrent.ExecutionException;
-import java.util.concurrent.FutureTask;
+import java.util.concurrent.Future;
 import java.util.concurrent.TimeUnit;
 import java.util.concurrent.TimeoutException;
 
@@ -30,8 +31,7 @@ public final class AgentClient {
 
     /** An {@link AgentInfo}, as JSON. */
     public String health(Duration timeout) throws IOException, InterruptedException {
-        FutureTask<String> answer = new FutureTask<>(() -> send("GET", "/v1/health"));
-        Thread.ofPlatform().daemon().start(answer);
+        Future<String> answer = Threads.submit("health", () -> send("GET", "/v1/health"));
         try {
             return answer.get(timeout.toMillis(), TimeUnit.MILLISECONDS);
         } catch (TimeoutException late) {
@@ -48,7 +48,7 @@ public final class AgentClient {
         send("POST", "/v1/boot");
     }
 
-    /** Returns once every service has stopped, which their grace periods bound. The agent then exits. */
+    /** Returns once every service has stopped, within their grace periods. The agent then exits. */
     public void halt() throws IOException {
         send("POST", "/v1/halt");
     }
@@ -56,14 +56,14 @@ public final class AgentClient {
     private String send(String method, String path) throws IOException {
         try (ClientResponse response = ClientConnection.unix(socket).send(ClientRequest.of(method, path))) {
             String body = response.text(MAX_ANSWER_BYTES).strip();
-            return switch (response.status()) {
-                case 200 -> body;
-                case 409 ->
-                    throw new RefusedException(
-                            ErrorCode.CONFLICT,
-                            Json.read(body, ErrorResponse.class).message());
-                default -> throw new IOException("it answered " + body);
-            };
+            if (response.status() == 409) {
+                throw new RefusedException(
+                        ErrorCode.CONFLICT, Json.read(body, ErrorResponse.class).message());
+            }
+            if (response.status() != 200) {
+                throw new IOException("it answered " + body);
+            }
+            return body;
         }
     }
 }

@@ -5,7 +5,7 @@ import static java.util.Objects.requireNonNull;
 import dev.reeve.api.ErrorResponse;
 import dev.reeve.api.request.RequestHandler;
 import dev.reeve.api.web.HttpExchange;
-import dev.reeve.api.web.PlainHttpServer;
+import dev.reeve.api.web.JettyServers;
 import dev.reeve.api.web.StaticFiles;
 import dev.reeve.base.error.ErrorCode;
 import dev.reeve.base.error.RefusedException;
@@ -43,7 +43,7 @@ public record DashboardRoutes(Authenticator authenticator) {
 
     /** Starts a server for these routes on loopback. Returns the port, which the system chooses if it is 0. */
     public int listenOnLoopback(int port) throws IOException {
-        return PlainHttpServer.start("dashboard", LOOPBACK, port, exchange -> {
+        return JettyServers.startPlain("dashboard", LOOPBACK, port, exchange -> {
             if (!LOOPBACK_HOSTS.matcher(exchange.header("Host")).matches()) {
                 throw new RefusedException(
                         ErrorCode.FORBIDDEN, "This answers only to the names 127.0.0.1 and localhost.");

@@ -23,7 +23,7 @@ import java.util.Arrays;
 import java.util.Base64;
 import java.util.List;
 import java.util.Map;
-import java.util.concurrent.FutureTask;
+import java.util.concurrent.Future;
 import org.jspecify.annotations.Nullable;
 
 /** The two routes of {@code exec}: one issues a grant, and the other carries the streams. */
@@ -77,9 +77,9 @@ final class ExecRoutes {
         SessionClient peer =
                 new SessionClient(exchange.input(), stream("stdout", lines), stream("stderr", lines), _ -> {});
         CallContext context = CallContext.silent().with(peer);
-        FutureTask<SessionResult> session =
-                new FutureTask<>(() -> call.handler().handle(new SessionRequest.Attach(grant), context));
-        Threads.platform("exec").start(session);
+        SessionRequest.Attach request = new SessionRequest.Attach(grant);
+        Future<SessionResult> session =
+                Threads.submit("exec", () -> call.handler().handle(request, context));
         try {
             while (!BackgroundTasks.awaitDone(session, POLL_INTERVAL)) {
                 lines.caughtUp(); // only a write can detect that the client has disconnected

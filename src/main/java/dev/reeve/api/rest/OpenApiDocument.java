@@ -16,6 +16,7 @@ import java.util.Map;
 import java.util.TreeMap;
 import org.snakeyaml.engine.v2.api.Dump;
 import org.snakeyaml.engine.v2.api.DumpSettings;
+import org.snakeyaml.engine.v2.api.DumpSettingsBuilder;
 import org.snakeyaml.engine.v2.common.FlowStyle;
 import tools.jackson.databind.JavaType;
 import tools.jackson.databind.JsonNode;
@@ -40,11 +41,8 @@ public final class OpenApiDocument {
 
     public static String yaml(List<RestRoute> table) {
         Object plain = Json.read(new OpenApiDocument().describe(table).toString(), Map.class);
-        return new Dump(DumpSettings.builder()
-                        .setDefaultFlowStyle(FlowStyle.BLOCK)
-                        .setWidth(120)
-                        .build())
-                .dumpToString(plain);
+        DumpSettingsBuilder settings = DumpSettings.builder().setWidth(120);
+        return new Dump(settings.setDefaultFlowStyle(FlowStyle.BLOCK).build()).dumpToString(plain);
     }
 
     private ObjectNode describe(List<RestRoute> table) {
@@ -111,10 +109,8 @@ public final class OpenApiDocument {
     }
 
     private Type resolve(JavaType type) {
+        List<JavaType> arguments = type.getBindings().getTypeParameters();
         return types.resolve(
-                type.getRawClass(),
-                type.getBindings().getTypeParameters().stream()
-                        .map(this::resolve)
-                        .toArray(Type[]::new));
+                type.getRawClass(), arguments.stream().map(this::resolve).toArray(Type[]::new));
     }
 }

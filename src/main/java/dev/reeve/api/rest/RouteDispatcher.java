@@ -9,6 +9,7 @@ import java.io.IOException;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
+import java.util.stream.Stream;
 
 /** Passes an HTTP request to its route. */
 public record RouteDispatcher(List<RestRoute> routes) {
@@ -27,11 +28,9 @@ public record RouteDispatcher(List<RestRoute> routes) {
     }
 
     private static void run(RestRoute route, RestCall call) throws IOException, InterruptedException {
-        call.exchange()
-                .rejectParametersOtherThan(route.parameters().stream()
-                        .filter(parameter -> parameter.location() == RestParameter.Location.QUERY)
-                        .map(RestParameter::name)
-                        .toList());
+        Stream<RestParameter<?>> query =
+                route.parameters().stream().filter(parameter -> parameter.location() == RestParameter.Location.QUERY);
+        call.exchange().rejectParametersOtherThan(query.map(RestParameter::name).toList());
         if (route.body() == null && call.exchange().input().read() >= 0) {
             throw new InvalidValueException("This route takes no body. Put its parameters in the query.");
         }

@@ -96,6 +96,17 @@ public final class HttpExchange {
         return request.getMethod();
     }
 
+    /** HEAD counts as GET, and neither may have a body. */
+    public void expectMethod(String method) {
+        if (!method().replace("HEAD", "GET").equals(method)) {
+            setHeader("Allow", method);
+            throw new RefusedException(ErrorCode.WRONG_METHOD, "This route takes only " + method + ".");
+        }
+        if (method.equals("GET") && hasBody()) {
+            throw new RefusedException(ErrorCode.TOO_LARGE, "This route takes no body.");
+        }
+    }
+
     public String path() {
         return requireNonNullElse(request.getHttpURI().getDecodedPath(), "");
     }

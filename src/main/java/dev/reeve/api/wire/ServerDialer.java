@@ -27,8 +27,10 @@ import javax.net.ssl.SSLSocketFactory;
 import org.jspecify.annotations.Nullable;
 import tools.jackson.databind.JsonNode;
 
-/** Connects to servers, which it identifies by their pinned authority and not by name. It never uses a proxy. Reuse one
- * dialer for many connections, so that TLS can resume its sessions. */
+/**
+ * Connects to servers, which it identifies by their pinned authority and not by name. It never uses a proxy. Reuse one
+ * dialer for many connections, so that TLS can resume its sessions.
+ */
 public final class ServerDialer {
     public static final String LINK = "/fleet/link";
     public static final String CALL = "/fleet/call";

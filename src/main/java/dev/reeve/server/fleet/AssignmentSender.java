@@ -111,20 +111,13 @@ final class AssignmentSender {
         if (!whole && sameConfig && assignments.isEmpty() && withdrawn.isEmpty() && peerLists.isEmpty()) {
             return Optional.empty();
         }
-        return Optional.of(new SealedDelivery(
-                new LinkMessage.Delivery(
-                        cursor,
-                        whole,
-                        sameConfig ? null : config,
-                        assignments,
-                        withdrawn,
-                        List.of(),
-                        peerLists,
-                        digest),
-                assignments.stream()
-                        .filter(assignment -> assignment.order() != DesiredState.REMOVE)
-                        .flatMap(assignment -> FleetVault.usedBy(ledger, assignment.spec()))
-                        .collect(toSet())));
+        LinkMessage.Delivery delivery = new LinkMessage.Delivery(
+                cursor, whole, sameConfig ? null : config, assignments, withdrawn, List.of(), peerLists, digest);
+        Set<SealedSecret> secrets = assignments.stream()
+                .filter(assignment -> assignment.order() != DesiredState.REMOVE)
+                .flatMap(assignment -> FleetVault.usedBy(ledger, assignment.spec()))
+                .collect(toSet());
+        return Optional.of(new SealedDelivery(delivery, secrets));
     }
 
     private boolean canDeliverAll(Ledger ledger) {

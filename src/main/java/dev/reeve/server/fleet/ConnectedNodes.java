@@ -18,15 +18,13 @@ import java.util.concurrent.ConcurrentHashMap;
 final class ConnectedNodes implements LedgerLoop.Observer {
     private final LedgerLoop loop;
     private final FleetAuthority trust;
-    private final FleetVault vault;
     private final FleetSettings settings;
     private final String server = BearerToken.newId();
     private final Map<String, NodeSession> sessions = new ConcurrentHashMap<>();
 
-    ConnectedNodes(LedgerLoop loop, FleetAuthority trust, FleetVault vault, FleetSettings settings) {
+    ConnectedNodes(LedgerLoop loop, FleetAuthority trust, FleetSettings settings) {
         this.loop = loop;
         this.trust = trust;
-        this.vault = vault;
         this.settings = settings;
     }
 
@@ -37,15 +35,12 @@ final class ConnectedNodes implements LedgerLoop.Observer {
 
     void serve(CertificateAuthority.Subject node, DuplexStream pipe, String from, ServerAddress here)
             throws IOException, InterruptedException {
-        NodeSession session = new NodeSession(loop, trust, vault, settings, node, pipe);
+        NodeSession session = new NodeSession(loop, trust, settings, node, pipe);
         String via = requireNonNullElse(settings.address(), here).toString();
+        Runnable register =
+                () -> Optional.ofNullable(sessions.put(node.node(), session)).ifPresent(NodeSession::close);
         try {
-            session.run(
-                    server,
-                    via,
-                    from,
-                    () -> Optional.ofNullable(sessions.put(node.node(), session))
-                            .ifPresent(NodeSession::close));
+            session.run(server, via, from, register);
         } finally {
             sessions.remove(node.node(), session);
         }

@@ -61,10 +61,11 @@ public final class Fleet {
         ServerKeyStore keyStore = ServerKeyStore.of(home);
         loop = new LedgerLoop(address, settings.logLength());
         trust = new FleetAuthority(loop, keyStore, renewal);
-        FleetVault vault = new FleetVault(trust.cipher());
-        links = new ConnectedNodes(loop, trust, vault, settings);
+
+        links = new ConnectedNodes(loop, trust, settings);
         enrolments = new EnrolmentOperations(loop, trust, settings);
-        handler = new FleetHandler(loop, trust, vault, new NodeCaller(loop, trust, links, keyStore), settings);
+        NodeCaller nodes = new NodeCaller(loop, trust, links, keyStore);
+        handler = new FleetHandler(loop, trust, trust.vault(), nodes, settings);
         probe = new StoreProbe(loop, trust, links.server());
         loop.start(links);
         CommitListener.listen(address, loop::notifyCommit);
@@ -106,11 +107,10 @@ public final class Fleet {
             if (ledger.revokedIds.has(node.id())) {
                 throw new RefusedException(ErrorCode.REVOKED, "The fleet has revoked this node.");
             }
-            return ledger.nodes
-                    .find(node.node())
-                    .filter(known -> known.id().equals(node.id()))
-                    .orElseThrow(
-                            () -> new RefusedException(ErrorCode.UNKNOWN_NODE, "The fleet does not know this node."));
+            if (!ledger.nodes.matches(node.node(), known -> known.id().equals(node.id()))) {
+                throw new RefusedException(ErrorCode.UNKNOWN_NODE, "The fleet does not know this node.");
+            }
+            return true;
         });
         return pipe -> links.serve(node, pipe, from, here);
     }

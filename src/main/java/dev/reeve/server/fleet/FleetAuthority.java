@@ -52,8 +52,8 @@ final class FleetAuthority {
         this.renewal = renewal;
     }
 
-    SecretCipher cipher() {
-        return cipher;
+    FleetVault vault() {
+        return new FleetVault(cipher);
     }
 
     /** Throws if this server does not belong to the fleet in its store. */

@@ -144,10 +144,10 @@ record FleetOwnership(Ledger ledger, String project) {
         Pattern anonymous = Pattern.compile(Pattern.quote(project) + "_.+\\.\\d+_\\p{XDigit}{12}");
         Set<String> declared = owner().map(ProjectOutline::volumes).orElse(Set.of());
         return ledger.volumes.all().stream()
-                .filter(home -> home.project().equals(project)
-                        || (home.project().isEmpty()
-                                && declared.contains(home.name())
-                                && home.name().startsWith(project + "_")))
+                .filter(volume -> volume.project().equals(project)
+                        || (volume.project().isEmpty()
+                                && declared.contains(volume.name())
+                                && volume.name().startsWith(project + "_")))
                 .map(VolumeLocation::name)
                 .filter(anonymous.asMatchPredicate().negate())
                 .toList();

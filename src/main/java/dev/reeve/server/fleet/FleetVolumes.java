@@ -158,7 +158,7 @@ record FleetVolumes(LedgerLoop loop, NodeCaller nodeCaller, FleetAudit audit, Ca
             return true;
         });
         ProjectRequest.DeleteData request = new ProjectRequest.DeleteData(project);
-        List<String> left = nodeCaller.call(
+        List<String> remaining = nodeCaller.call(
                 node, request, call.caller(), CallContext.silent().with(request, listener));
         loop.change((ledger, _) -> {
             if (ledger.goals.keys(project + "/").isEmpty()) {
@@ -169,7 +169,7 @@ record FleetVolumes(LedgerLoop loop, NodeCaller nodeCaller, FleetAudit audit, Ca
                             && (volume.project().isEmpty() || volume.project().equals(project)))
                     .map(VolumeLocation::name)
                     .filter(name ->
-                            !left.contains(name) && usersOf(ledger, name).isEmpty())
+                            !remaining.contains(name) && usersOf(ledger, name).isEmpty())
                     .forEach(ledger.volumes::remove);
             return true;
         });

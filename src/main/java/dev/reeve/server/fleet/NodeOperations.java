@@ -44,8 +44,8 @@ import java.util.stream.Stream;
 
 /** Answers requests about a fleet's nodes. */
 record NodeOperations(LedgerLoop loop, EnrolmentOperations enrolments, FleetAudit audit) {
-    private static final int LEAST_MTU = 576;
-    private static final int MOST_MTU = 65_000;
+    private static final int MIN_MTU = 576;
+    private static final int MAX_MTU = 65_000;
 
     Reply answer(NodeRequest<?> request) throws IOException, InterruptedException {
         return switch (request) {
@@ -137,7 +137,7 @@ record NodeOperations(LedgerLoop loop, EnrolmentOperations enrolments, FleetAudi
 
     static List<String> volumesOn(Ledger ledger, String node) {
         return ledger.volumes.all().stream()
-                .filter(home -> home.node().equals(node))
+                .filter(volume -> volume.node().equals(node))
                 .map(VolumeLocation::name)
                 .toList();
     }
@@ -194,7 +194,7 @@ record NodeOperations(LedgerLoop loop, EnrolmentOperations enrolments, FleetAudi
                 .forEach((name, value) ->
                         Stream.of(name, value.isEmpty() ? name : value).forEach(Placement::label));
         if (request.mtu() != null && request.mtu() != 0) {
-            Values.integer(request.mtu().toString(), LEAST_MTU, MOST_MTU);
+            Values.integer(request.mtu().toString(), MIN_MTU, MAX_MTU);
         }
         return loop.change((ledger, now) -> {
             EnrolledNode node = require(ledger, request.node());

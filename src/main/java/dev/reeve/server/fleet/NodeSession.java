@@ -7,7 +7,7 @@ import dev.reeve.base.error.ConnectionLostException;
 import dev.reeve.base.error.InvalidValueException;
 import dev.reeve.base.error.RefusedException;
 import dev.reeve.base.tls.BearerToken;
-import dev.reeve.base.tls.CertificateAuthority;
+import dev.reeve.base.tls.CertificateAuthority.Subject;
 import dev.reeve.core.lifecycle.MonotonicTime;
 import dev.reeve.manifest.settings.FleetSettings;
 import dev.reeve.server.fleet.ledger.EnrolledNode;
@@ -31,28 +31,21 @@ final class NodeSession {
 
     private final LedgerLoop loop;
     private final FleetAuthority trust;
-    private final FleetVault vault;
     private final FleetSettings settings;
     private final NodeReportHandler reportHandler;
     private final NodeLink link;
     private final Semaphore wakeUps = new Semaphore(1);
     private final AtomicBoolean resync = new AtomicBoolean();
     private final AtomicBoolean renewing = new AtomicBoolean();
-    private volatile CertificateAuthority.Subject certificate;
+    private volatile Subject certificate;
 
     /** When the wait for the node's next message began. It is {@code NEVER} while a message is being stored. */
     private volatile MonotonicTime quietSince = MonotonicTime.NEVER;
 
-    NodeSession(
-            LedgerLoop loop,
-            FleetAuthority trust,
-            FleetVault vault,
-            FleetSettings settings,
-            CertificateAuthority.Subject certificate,
-            DuplexStream pipe) {
+    NodeSession(LedgerLoop loop, FleetAuthority trust, FleetSettings settings, Subject certificate, DuplexStream pipe) {
+
         this.loop = loop;
         this.trust = trust;
-        this.vault = vault;
         this.settings = settings;
         this.certificate = certificate;
         this.reportHandler = new NodeReportHandler(certificate.node(), certificate.id(), BearerToken.newId());
@@ -122,7 +115,7 @@ final class NodeSession {
         EnrolledNode node = loop.change((ledger, _) -> reportHandler.certified(ledger, expires));
         String signer = trust.pins(trust.current()).getLast();
         link.send(new LinkMessage.Certified(trust.certify(node, key, settings.certificateLifetime())));
-        certificate = new CertificateAuthority.Subject(node.name(), node.id(), Ledger.instant(expires), signer);
+        certificate = new Subject(node.name(), node.id(), Ledger.instant(expires), signer);
         renewing.set(false);
     }
 
@@ -137,7 +130,7 @@ final class NodeSession {
                     return sender.next(ledger, whole, now);
                 });
                 if (delivery.isPresent() || beatAt.hasCome(LedgerLoop.now())) {
-                    link.send(delivery.isPresent() ? delivery.get().unsealed(vault) : new LinkMessage.Beat());
+                    link.send(delivery.isPresent() ? delivery.get().unsealed(trust.vault()) : new LinkMessage.Beat());
                     beatAt = LedgerLoop.now().plus(settings.heartbeat());
                 }
                 if (isDueForRenewal(sender.signer()) && !renewing.getAndSet(true)) {

@@ -25,7 +25,7 @@ import dev.reeve.manifest.spec.ServiceSpec;
 import dev.reeve.server.fleet.ledger.Allocation;
 import dev.reeve.server.fleet.ledger.Ledger;
 import dev.reeve.server.fleet.ledger.ProjectSnapshot;
-import dev.reeve.server.fleet.scheduler.ProjectPurge;
+import dev.reeve.server.fleet.scheduler.Scheduler;
 import java.io.IOException;
 import java.time.Duration;
 import java.util.List;
@@ -130,8 +130,7 @@ record ProjectChanges(
         ChangeResult result = changes.apply(request.mode(), progress, transaction -> {
             Ledger ledger = transaction.ledger();
             // A faulty project's goals cannot be read, so they are purged first. A refusal undoes the purge.
-            Optional<Plan> purged =
-                    ProjectView.of(ledger, project).fault().map(_ -> ProjectPurge.apply(ledger, project));
+            Optional<Plan> purged = ProjectView.of(ledger, project).fault().map(_ -> Scheduler.purge(ledger, project));
             request.deletion().ifPresent(new FleetOwnership(ledger, project)::permitDeletion);
             PlannedChange change = transaction.down(project);
             return purged.map(plan -> new PlannedChange(project, plan)).orElse(change);

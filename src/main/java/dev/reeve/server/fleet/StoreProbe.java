@@ -1,11 +1,12 @@
 package dev.reeve.server.fleet;
 
+import dev.reeve.base.concurrent.Threads;
 import dev.reeve.base.error.ErrorCode;
 import dev.reeve.base.error.RefusedException;
 import java.io.IOException;
 import java.time.Duration;
 import java.util.concurrent.ExecutionException;
-import java.util.concurrent.FutureTask;
+import java.util.concurrent.Future;
 import java.util.concurrent.TimeUnit;
 import java.util.concurrent.TimeoutException;
 import org.jspecify.annotations.Nullable;
@@ -18,7 +19,7 @@ final class StoreProbe {
     private final LedgerLoop loop;
     private final FleetAuthority trust;
     private final String server;
-    private @Nullable FutureTask<Boolean> attempt;
+    private @Nullable Future<Boolean> attempt;
 
     StoreProbe(LedgerLoop loop, FleetAuthority trust, String server) {
         this.loop = loop;
@@ -36,10 +37,9 @@ final class StoreProbe {
         }
     }
 
-    private synchronized FutureTask<Boolean> attempt() {
+    private synchronized Future<Boolean> attempt() {
         if (attempt == null || attempt.isDone()) {
-            attempt = new FutureTask<>(this::useStore);
-            Thread.ofPlatform().daemon().name("store-probe").start(attempt);
+            attempt = Threads.submit("store-probe", this::useStore);
         }
         return attempt;
     }

@@ -72,7 +72,7 @@ final class FleetRoutes {
     }
 
     void serve(HttpExchange exchange) throws IOException, InterruptedException {
-        RequestChecks.expectMethod(exchange, "POST");
+        exchange.expectMethod("POST");
         try {
             if (exchange.path().equals(ServerDialer.JOIN)) {
                 EnrolmentRequest request = enrolment(exchange);

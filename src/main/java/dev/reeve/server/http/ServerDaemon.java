@@ -3,6 +3,7 @@ package dev.reeve.server.http;
 import static java.util.Objects.requireNonNullElse;
 
 import dev.reeve.base.concurrent.BackgroundTasks;
+import dev.reeve.base.concurrent.Threads;
 import dev.reeve.base.error.ErrorCode;
 import dev.reeve.base.error.RefusedException;
 import dev.reeve.base.json.Json;
@@ -27,7 +28,7 @@ import java.time.Duration;
 import java.util.Map;
 import java.util.Objects;
 import java.util.Optional;
-import java.util.concurrent.FutureTask;
+import java.util.concurrent.Future;
 import javax.net.ssl.SSLContext;
 import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
@@ -97,8 +98,7 @@ public final class ServerDaemon {
         this.options = options;
         ServerKeyStore.of(options.home()).require();
         // Loads the certificate in parallel with Jetty.
-        FutureTask<SSLContext> tls = new FutureTask<>(() -> HttpsServer.contextOf(identity()));
-        Thread.ofPlatform().daemon().start(tls);
+        Future<SSLContext> tls = Threads.submit("certificate", () -> HttpsServer.contextOf(identity()));
         daemon = DaemonProcess.claim(options.files());
         FleetRoutes fleet = new FleetRoutes(options, limiter, this::renew);
         https = new HttpsServer(options.bind(), options.port(), limiter, new ServerRoutes(options, limiter, fleet));

@@ -24,6 +24,7 @@ import java.io.OutputStream;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.time.Duration;
+import java.util.Base64;
 import java.util.Map;
 import java.util.concurrent.Semaphore;
 import java.util.concurrent.TimeUnit;
@@ -110,7 +111,7 @@ final class ServerRoutes {
         Matcher spec = SPEC.matcher(exchange.path());
         Matcher git = GIT.matcher(exchange.path());
         if (exchange.path().equals("/health")) {
-            RequestChecks.expectMethod(exchange, "GET");
+            exchange.expectMethod("GET");
             exchange.setHeader(ABOUT, options.build().id() + " " + options.detached());
             answerHealth(exchange);
         } else if (exchange.path().startsWith("/fleet/")) {
@@ -134,14 +135,31 @@ final class ServerRoutes {
     }
 
     private TokenClaims admit(HttpExchange exchange) throws IOException {
-        RequestChecks.expectMethod(exchange, "GET");
+        exchange.expectMethod("GET");
         TokenClaims token = verify(exchange);
         limiter.admit(exchange);
         return token;
     }
 
     private TokenClaims verify(HttpExchange exchange) throws IOException {
-        return ServerKeyStore.of(options.home()).keys().verify(RequestChecks.token(exchange));
+        return ServerKeyStore.of(options.home()).keys().verify(token(exchange));
+    }
+
+    /** Returns the bearer token, or the basic password, which is how git sends a token. */
+    private static String token(HttpExchange exchange) {
+        String[] parts = exchange.header("Authorization").split(" +", 2);
+        if (parts.length == 2 && Values.normalize(parts[0]).equals("bearer")) {
+            return parts[1].strip();
+        }
+        try {
+            if (parts.length == 2 && Values.normalize(parts[0]).equals("basic")) {
+                return new String(Base64.getDecoder().decode(parts[1].strip()), UTF_8).replaceFirst("^[^:]*:", "");
+            }
+        } catch (IllegalArgumentException malformed) {
+            return "";
+        }
+        throw new RefusedException(
+                ErrorCode.NO_TOKEN, "This needs a token from `reeve token`, as 'Authorization: Bearer TOKEN'.");
     }
 
     private void sendSpec(HttpExchange exchange, TokenClaims token, String node, boolean asBundle)
@@ -172,7 +190,7 @@ final class ServerRoutes {
     /** Git's smart protocol, in its stateless form. */
     private void serveGit(HttpExchange exchange, String name, String route) throws IOException, InterruptedException {
         boolean lists = route.equals("info/refs");
-        RequestChecks.expectMethod(exchange, lists ? "GET" : "POST");
+        exchange.expectMethod(lists ? "GET" : "POST");
         TokenClaims token = verify(exchange);
         require(
                 mayRead(token, name),

@@ -68,7 +68,7 @@ public record SpecBundles(ReeveHome home, Map<String, String> environment) {
         if (wanted == null) {
             return new Opened(header.spec(), text, null, "");
         }
-        GitRepository git = new ServedRepositories(home, environment).received(wanted.repository());
+        GitRepository git = received(wanted);
         try (FileMutex _ = FileMutex.on(git.directory())) {
             git.create();
             git.command("index-pack", "--stdin").run(input, OutputStream.nullOutputStream());
@@ -94,13 +94,11 @@ public record SpecBundles(ReeveHome home, Map<String, String> environment) {
     /** Returns the commit that this machine has for the spec with this text, or an empty string. */
     String commitOf(byte[] text) throws IOException, InterruptedException {
         RepositoryUse wanted = RepositoryUse.of("", text).orElse(null);
-        ServedRepositories repositories = new ServedRepositories(home, environment);
-        return wanted == null
-                ? ""
-                : repositories
-                        .received(wanted.repository())
-                        .commit(wanted.ref())
-                        .orElse("");
+        return wanted == null ? "" : received(wanted).commit(wanted.ref()).orElse("");
+    }
+
+    private GitRepository received(RepositoryUse use) {
+        return new ServedRepositories(home, environment).received(use.repository());
     }
 
     private static byte[] header(String spec, byte[] text, String commit) {

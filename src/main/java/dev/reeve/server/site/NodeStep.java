@@ -1,6 +1,7 @@
 package dev.reeve.server.site;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
+import static java.util.Objects.requireNonNullElse;
 import static java.util.stream.Collectors.joining;
 
 import dev.reeve.api.ChangeResult;
@@ -24,12 +25,15 @@ import java.io.ByteArrayInputStream;
 import java.io.ByteArrayOutputStream;
 import java.io.IOException;
 import java.io.InputStream;
+import java.io.OutputStream;
 import java.io.SequenceInputStream;
 import java.nio.channels.Channels;
 import java.nio.channels.Pipe;
 import java.nio.file.Files;
 import java.nio.file.Path;
+import java.util.HashMap;
 import java.util.List;
+import java.util.Map;
 import java.util.Optional;
 import java.util.concurrent.atomic.AtomicBoolean;
 import java.util.function.Consumer;
@@ -194,10 +198,32 @@ record NodeStep(
         }
     }
 
+    /** Runs the user's script that creates or destroys the machine. A background process may keep only its stderr open. */
     private void runUserCommand(String key, String script) throws IOException, InterruptedException {
         note("running its " + key + " command");
         ServerAddress server = addresses().getFirst();
-        new UserCommand(key, script).run(operator.here(), node, server, bootstrapData(server), this::note);
+        ParentServer.BootstrapData bootstrap = bootstrapData(server);
+        String token = bootstrap.token();
+        Path userData = Files.writeString(Files.createTempFile("reeve-user-data-", ""), bootstrap.userData());
+        Map<String, String> environment = new HashMap<>(operator.here().environment());
+        environment.put("REEVE_NODE", node.name());
+        environment.put("REEVE_ADDRESS", node.address());
+        environment.put("REEVE_SPEC", requireNonNullElse(node.spec(), ""));
+        environment.put("REEVE_SERVER", server.toString());
+        environment.put("REEVE_TOKEN", token);
+        environment.put("REEVE_USER_DATA", userData.toString());
+        OutputStream stderr =
+                new LineOutputStream(line -> note(token.isEmpty() ? line : line.replace(token, "[token]")));
+        try {
+            List<String> command = List.of("/bin/sh", "-c", "exec >&2\n" + script);
+            int code = new HostCommand(command, environment, operator.here().directory())
+                    .run(InputStream.nullInputStream(), OutputStream.nullOutputStream(), stderr);
+            if (code != 0) {
+                throw new IOException("its " + key + " command exited with code " + code);
+            }
+        } finally {
+            Files.deleteIfExists(userData);
+        }
     }
 
     private ParentServer.BootstrapData bootstrapData(ServerAddress server) throws IOException, InterruptedException {

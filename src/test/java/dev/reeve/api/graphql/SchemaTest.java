@@ -36,7 +36,7 @@ import java.util.stream.IntStream;
 import java.util.stream.Stream;
 import org.junit.jupiter.api.Test;
 
-/** Holds the schema to the records behind it, and operations to the limits. */
+/** Checks the schema against its records, and the limits on operations. */
 class SchemaTest {
     private static final TypeDefinitionRegistry SCHEMA =
             new SchemaParser().parse(GraphqlExecutor.class.getResourceAsStream("schema.graphql"));
@@ -90,7 +90,7 @@ class SchemaTest {
     }
 
     @Test
-    void whatIsTooDeepOrTooWideIsRefusedBeforeItRuns() {
+    void aQueryThatIsTooDeepOrTooWideIsRefusedBeforeItRuns() {
         String deep = "{routes {name} __type(name: \"Route\") " + "{ofType ".repeat(QueryLimits.MAX_DEPTH) + "{name}"
                 + "}".repeat(QueryLimits.MAX_DEPTH + 1);
         String wide = "{routes {...F}} fragment F on Route {" + aliases(QueryLimits.MAX_FIELDS, "name") + "}";

@@ -15,7 +15,7 @@ class DashboardLoginsTest {
     private final DashboardLogins logins = new DashboardLogins(handler, () -> now);
 
     @Test
-    void aCodeIsGoodOnceAndItsTokenForGood() {
+    void aCodeWorksOnceAndItsTokenDoesNotExpire() {
         String code = logins.newCode();
         now += DashboardLogins.CODE_LIFETIME.toMillis();
         String token = logins.redeem(code);

@@ -64,7 +64,7 @@ final class LedgerFixture {
     }
 
     static AllocationStatus answer(Ledger ledger, Allocation own, MonotonicTime now) {
-        return Obedience.answer(
+        return SimulatedReports.answer(
                 own.assignment(ledger.specOf(own)),
                 ledger.statuses.find(own.key()).orElse(null),
                 ledger.nodes.find(own.node()).orElseThrow().subnet(),

@@ -21,7 +21,7 @@ import dev.reeve.core.planning.Planner;
 import dev.reeve.manifest.spec.ServiceSpec;
 import dev.reeve.server.fleet.ledger.Allocation;
 import dev.reeve.server.fleet.ledger.Ledger;
-import dev.reeve.server.fleet.scheduler.ProjectPurge;
+import dev.reeve.server.fleet.scheduler.Scheduler;
 import dev.reeve.server.fleet.store.FleetStore;
 import dev.reeve.server.fleet.store.StoreAddress;
 import java.io.IOException;
@@ -38,7 +38,7 @@ import org.junit.jupiter.api.io.TempDir;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
 
-/** The real hub, scheduler and store, with two nodes that do as they are told. */
+/** The real ledger loop, scheduler and store, with two simulated nodes. */
 class LedgerLoopTest {
     private static final String SHOP = """
 
@@ -65,7 +65,7 @@ class LedgerLoopTest {
     }
 
     @Test
-    void noDependentStartsUntilALostDependencyIsBackAndHasSaidThatItIsReady() throws IOException, InterruptedException {
+    void noDependentStartsUntilALostDependencyReportsThatItIsReady() throws IOException, InterruptedException {
         loop.change((ledger, now) -> LedgerFixture.lose(ledger, "one", now));
         up("shop", SHOP.formatted("v2"));
         obey("two");
@@ -219,7 +219,7 @@ class LedgerLoopTest {
                         .revision())
                 .isEqualTo(1);
 
-        loop.change((ledger, _) -> ProjectPurge.apply(ledger, "shop"));
+        loop.change((ledger, _) -> Scheduler.purge(ledger, "shop"));
         assertThat(loop.<List<String>>read((ledger, _) -> ledger.projects())).containsExactly("blog");
         assertThat(view("shop").fault()).isEmpty();
         assertThat(loop.<List<String>>read((ledger, _) -> ledger.volumes.keys("")))
@@ -228,7 +228,7 @@ class LedgerLoopTest {
 
     @Test
     void aBugInSchedulingOneProjectFailsNoChangeThatTouchesIt() throws IOException, InterruptedException, SQLException {
-        // Placement takes a memory limit for granted.
+        // Placement assumes a memory limit.
         ServiceSpec unlimited = Administrator.ask("odd", "{web: {image: a}}", ChangeMode.WAIT)
                 .specs()
                 .getFirst();
@@ -253,7 +253,7 @@ class LedgerLoopTest {
     }
 
     @Test
-    void aProjectGoesOnOnceItsRecordIsRepaired() throws IOException, InterruptedException, SQLException {
+    void aProjectResumesOnceItsRecordIsRepaired() throws IOException, InterruptedException, SQLException {
         String good = loop.query(store -> store.follow(FleetStore.Head.NONE)).entries().stream()
                 .filter(entry -> entry.kind().equals("goal") && entry.key().equals("shop/db"))
                 .findFirst()
@@ -271,7 +271,7 @@ class LedgerLoopTest {
     }
 
     @Test
-    void aDamagedRecordThatCanBeMadeAgainIs() throws IOException, InterruptedException, SQLException {
+    void aDamagedDerivedRecordIsRebuilt() throws IOException, InterruptedException, SQLException {
         store("roster", "shop", "{");
         store("standing", "shop/db/1/one", "{");
         obey("one");
@@ -342,7 +342,7 @@ class LedgerLoopTest {
         loop.change((ledger, now) -> LedgerFixture.up(ledger, project, rest, now));
     }
 
-    /** Until all that follows from their answers has been answered too. */
+    /** Reports for several rounds, so that the changes caused by each report are reported too. */
     private void obey(String... nodes) throws IOException, InterruptedException {
         for (int round = 0; round < 6; round++) {
             for (String node : nodes) {
@@ -361,7 +361,7 @@ class LedgerLoopTest {
         return true;
     }
 
-    /** As another server would. */
+    /** Writes to the store as another server would. */
     private void store(String kind, String key, String value) throws SQLException {
         Administrator.overwrite(address, kind, key, value);
     }

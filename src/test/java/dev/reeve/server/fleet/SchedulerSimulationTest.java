@@ -36,7 +36,7 @@ import java.util.function.Function;
 import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 
-/** Seeded changes, drains and partitions against the real ledger and scheduler, with nodes that answer when they please. */
+/** Seeded changes, drains and partitions against the real ledger and scheduler, with nodes that report at random times. */
 class SchedulerSimulationTest {
     private static final int SEEDS = Integer.getInteger("simulation.seeds", 40);
     private static final long MEBIBYTE = 1 << 20;
@@ -70,7 +70,7 @@ class SchedulerSimulationTest {
         private final Random random;
         private final Ledger ledger = new Ledger();
         private final List<String> story = new ArrayList<>();
-        /** By node, what it really has. */
+        /** Each node's actual state. */
         private final Map<String, Map<InstanceId, AllocationStatus>> truth = new TreeMap<>();
 
         private final Map<String, Set<String>> writers = new TreeMap<>();
@@ -223,7 +223,7 @@ class SchedulerSimulationTest {
             unconfirmed.remove(node);
             Map<InstanceId, AllocationStatus> before = Map.copyOf(truth.get(node));
             List<AllocationStatus> answers = ledger.nodeUsage().on(node).stream()
-                    .map(own -> Obedience.answer(
+                    .map(own -> SimulatedReports.answer(
                             new Assignment(
                                     own.id(),
                                     own.serial(),

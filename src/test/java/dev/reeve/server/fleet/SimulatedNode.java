@@ -94,7 +94,8 @@ public final class SimulatedNode implements AutoCloseable {
         }
         MonotonicTime now = new MonotonicTime(CurrentProcess.monotonicMillis());
         List<AllocationStatus> answers = delivery.assignments().stream()
-                .map(given -> said.compute(given.id(), (_, before) -> Obedience.answer(given, before, subnet, now)))
+                .map(given ->
+                        said.compute(given.id(), (_, before) -> SimulatedReports.answer(given, before, subnet, now)))
                 .toList();
         if (!answers.isEmpty()) {
             link.send(new LinkMessage.Reports(now, answers, List.of(), 0));

@@ -100,18 +100,19 @@ final class FeasibilityChecker {
         if (!spec.usesImage()) {
             return required;
         }
-        List<VolumeLocation> homes = new ArrayList<>(
+        List<VolumeLocation> volumes = new ArrayList<>(
                 spec.policy().placement().onLost() == Placement.OnLost.REPLACE
                         ? List.of()
                         : ledger.volumes.under(VolumeNames.anonymousPrefix(id)));
         for (Mount.Named volume : FleetSpecs.volumes(spec)) {
-            ledger.volumes.find(volume.name()).ifPresentOrElse(homes::add, () -> {
+            ledger.volumes.find(volume.name()).ifPresentOrElse(volumes::add, () -> {
                 if (volume.external()) {
                     required.put("", Volumes.missingExternalMessage(volume.name()));
                 }
             });
         }
-        homes.forEach(home -> required.putIfAbsent(home.node(), "its volume " + home.name() + " is on " + home.node()));
+        volumes.forEach(located ->
+                required.putIfAbsent(located.node(), "its volume " + located.name() + " is on " + located.node()));
         String owner = spec.requireContainer().networking().sharedWith();
         if (owner != null) {
             String node = nodes.getOrDefault(new InstanceId(project, owner, 1), "");

@@ -8,6 +8,7 @@ import dev.reeve.base.error.RefusedException;
 import dev.reeve.core.lifecycle.InstanceView;
 import dev.reeve.core.lifecycle.LifecycleEvent;
 import dev.reeve.core.lifecycle.MonotonicTime;
+import dev.reeve.core.lifecycle.Plan;
 import dev.reeve.core.lifecycle.ProjectReconciler;
 import dev.reeve.core.progress.BootProgress;
 import dev.reeve.server.fleet.ledger.Allocation;
@@ -23,6 +24,7 @@ import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 import java.util.Set;
+import java.util.stream.Stream;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
@@ -91,6 +93,22 @@ public final class Scheduler {
                         ? refused.getMessage()
                         : "This is a bug in Reeve: " + failure.getClass().getSimpleName()
                                 + ". The server's log says more.");
+    }
+
+    /**
+     * Takes down a project that cannot be scheduled, by deleting its records without reading them. Its volumes stay. Nodes
+     * then remove the instances in no particular order.
+     */
+    public static Plan purge(Ledger ledger, String project) {
+        String prefix = project + "/";
+        List<Plan.Step> steps = ledger.goals.keys(prefix).stream()
+                .map(key -> new Plan.Step(key.substring(prefix.length()), Plan.Action.REMOVE, ""))
+                .toList();
+        Stream.of(ledger.goals, ledger.allocations, ledger.statuses, ledger.versions, ledger.secrets)
+                .forEach(table -> table.keys(prefix).forEach(table::remove));
+        Stream.of(ledger.peerLists, ledger.obstacles, ledger.timings, ledger.boots)
+                .forEach(table -> table.remove(project));
+        return new Plan(List.of(), steps);
     }
 
     /** Schedules the project. On failure, undoes its changes and returns the reason. */

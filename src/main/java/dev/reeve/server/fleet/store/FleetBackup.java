@@ -50,15 +50,11 @@ public record FleetBackup(
         try (FleetStore store = FleetStore.open(address)) {
             store.read(() -> {
                 FleetStore.Tail all = store.after(FleetStore.Head.NONE, store.head(""));
-                taken.add(new FleetBackup(
-                        VERSION,
-                        keys,
-                        all.head().seq(),
-                        all.entries().stream()
-                                .filter(entry -> entry.value() != null)
-                                .toList(),
-                        all(store.events()),
-                        all(store.audit())));
+                List<StoreEntry> records = all.entries().stream()
+                        .filter(entry -> entry.value() != null)
+                        .toList();
+                long seq = all.head().seq();
+                taken.add(new FleetBackup(VERSION, keys, seq, records, all(store.events()), all(store.audit())));
             });
             return taken.getFirst();
         } catch (SQLException failure) {

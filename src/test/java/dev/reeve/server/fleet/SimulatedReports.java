@@ -15,10 +15,10 @@ import java.util.Map;
 import java.util.TreeMap;
 
 /** Simulates a node that carries out assignments instantly. A command that contains {@code fail} never gets ready. */
-final class Obedience {
+final class SimulatedReports {
     private static final int PID = 1000;
 
-    private Obedience() {}
+    private SimulatedReports() {}
 
     /** Returns the status that the node reports. {@code before} is its previous report, or null. */
     static AllocationStatus answer(Assignment given, AllocationStatus before, Subnet subnet, MonotonicTime now) {
