@@ -78,6 +78,6 @@ record AgentHost(
                 home().state().toString(),
                 options.detached(),
                 EventLoop.now().since(began).toSeconds(),
-                capabilities.cgroupDirectory().map(Path::toString).orElse(null));
+                capabilities.spawners().cgroupDirectory().map(Path::toString).orElse(null));
     }
 }

@@ -53,4 +53,10 @@ public record Invocation(
         }
         return this;
     }
+
+    /** Returns the invocation with {@code prefix} before its command. */
+    public Invocation withPrefix(List<String> prefix) {
+        return new Invocation(
+                Stream.concat(prefix.stream(), command.stream()).toList(), environment, workingDir, terminal);
+    }
 }

@@ -15,7 +15,6 @@ import java.net.InetSocketAddress;
 import java.net.Proxy;
 import java.net.ServerSocket;
 import java.net.Socket;
-import java.util.List;
 
 /** Opens TCP connections to a service, on the host's network or in a private one. */
 final class ProbeSockets {
@@ -42,23 +41,10 @@ final class ProbeSockets {
     /** A JVM cannot enter a network namespace, so a shim relays. Only a {@link ConnectException} is the service's fault. */
     static Socket tunnelled(HostCapabilities capabilities, ShimRequest request, InetSocketAddress address)
             throws IOException {
-        try {
-            return connect(capabilities, request, address);
-        } catch (ConnectException refused) {
-            throw refused;
-        } catch (IOException failure) {
-            throw new ProbeUnavailableException(failure);
-        }
-    }
 
-    private static Socket connect(HostCapabilities capabilities, ShimRequest request, InetSocketAddress address)
-            throws IOException {
         try (ServerSocket listener = new ServerSocket(0, 0, InetAddress.ofLiteral("127.0.0.1"))) {
-            Process shim = capabilities.start(List.of(
-                    "tunnel",
-                    Integer.toString(listener.getLocalPort()),
-                    address.getAddress().getHostAddress(),
-                    Integer.toString(address.getPort())));
+            String host = address.getAddress().getHostAddress();
+            Process shim = capabilities.start("tunnel", listener.getLocalPort(), host, address.getPort());
             KeyValueText answer;
             try (OutputStream _ = shim.getOutputStream();
                     InputStream output = shim.getInputStream();
@@ -67,8 +53,8 @@ final class ProbeSockets {
                 answer = KeyValueText.parse(new String(output.readAllBytes(), UTF_8), "\n");
             }
             if (answer.number("port") == 0) {
-                String reason =
-                        answer.number("errno") == 0 ? "its shim exited" : Errno.describe((int) answer.number("errno"));
+                int errno = (int) answer.number("errno");
+                String reason = errno == 0 ? "its shim exited" : Errno.describe(errno);
                 throw answer.number("inside") == 1
                         ? new ConnectException(reason)
                         : new IOException("cannot enter its network: " + reason);
@@ -82,6 +68,10 @@ final class ProbeSockets {
                 }
                 accepted.close();
             }
+        } catch (ConnectException refused) {
+            throw refused;
+        } catch (IOException failure) {
+            throw new ProbeUnavailableException(failure);
         }
     }
 }

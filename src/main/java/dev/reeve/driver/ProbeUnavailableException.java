@@ -5,7 +5,6 @@ import java.io.IOException;
 
 /** Reeve could not run a probe, so the failure says nothing about the service's health. */
 public final class ProbeUnavailableException extends IOException {
-    private static final long serialVersionUID = 1;
 
     public ProbeUnavailableException(String reason) {
         super(reason);

@@ -26,11 +26,12 @@ public record RunSockets(List<Port> ports, boolean unixListener, List<String> pr
     /** Reads the sockets of a run on the host's kernel. */
     public static RunSockets of(ProcessId main) throws IOException {
         Map<String, List<String>> tables = new HashMap<>();
-        for (String table :
-                Stream.concat(ListeningSocket.TABLES.stream(), Stream.of(UNIX)).toList()) {
-            String text = KernelFile.read("/proc/" + main.pid() + "/net/" + table);
-            tables.put(table, text.lines().toList());
-        }
+        Stream.concat(ListeningSocket.TABLES.stream(), Stream.of(UNIX))
+                .forEach(table -> tables.put(
+                        table,
+                        KernelFile.read("/proc/" + main.pid() + "/net/" + table)
+                                .lines()
+                                .toList()));
         Stream<String> programs = Stream.concat(Stream.of(main.pid()), ProcessEntry.descendants(main.pid()).stream())
                 .map(pid -> KernelFile.read("/proc/" + pid + "/cmdline").split("\0", 2)[0]);
         tables.put(PROGRAMS, programs.toList());

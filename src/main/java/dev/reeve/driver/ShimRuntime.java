@@ -195,9 +195,8 @@ public final class ShimRuntime implements ServiceRuntime {
         ShimRequest request = driver(launch.spec()).prepareExec(run, live.main(), invocation);
         try {
             SessionResult result = attach(run, live.record().applyTo(request).stoppedByHangUp(), client, limit);
-            return result.code() > 128
-                            && result.note().isEmpty()
-                            && !live.main().isAlive()
+            boolean killed = result.code() > 128 && result.note().isEmpty();
+            return killed && !live.main().isAlive()
                     ? new SessionResult(result.code(), "was ended with its service")
                     : result;
         } finally {

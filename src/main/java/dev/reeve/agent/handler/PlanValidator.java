@@ -12,7 +12,6 @@ import dev.reeve.api.ChangeMode;
 import dev.reeve.api.Finding;
 import dev.reeve.api.Progress;
 import dev.reeve.api.request.ProjectRequest;
-import dev.reeve.base.download.DownloadListener;
 import dev.reeve.base.error.ErrorCode;
 import dev.reeve.base.error.Objection;
 import dev.reeve.base.error.RefusedException;
@@ -127,7 +126,7 @@ public record PlanValidator(LoopRef<LaunchAdmission> admission, ChangeExecutor c
         }
         try {
             if (forReal) {
-                checks.microvmHost().ready(false, DownloadListener.NONE);
+                checks.microvmHost().ready(false);
             }
             return checks.microvmHost().knownObjection().map(Objection::toString);
         } catch (IOException refused) {

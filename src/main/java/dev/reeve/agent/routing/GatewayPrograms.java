@@ -106,13 +106,14 @@ record GatewayPrograms(
     Helper dnsRelay(Endpoint proxy) {
         List<String> command = userNamespace
                 .capabilities()
-                .dnsRelayCommand(List.of(
+                .shimCommand(
+                        "names",
                         names.address(allocation),
-                        Integer.toString(RoutingNames.DNS_RELAY_PORT),
+                        RoutingNames.DNS_RELAY_PORT,
                         requireNonNull(proxy.host()),
-                        Integer.toString(proxy.port()),
+                        proxy.port(),
                         gateway.dns(),
-                        Integer.toString(USER)));
+                        USER);
         ShimRequest request = new ShimRequest()
                 .running(command, "/")
                 .withEnvironment(Map.of("REEVE_LOGIN", requireNonNullElse(proxy.login(), "")));

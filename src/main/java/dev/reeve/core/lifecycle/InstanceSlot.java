@@ -125,7 +125,6 @@ final class InstanceSlot {
         return instance.hasRevisionOf(goal) ? goal : null;
     }
 
-    /** See {@link Supervisor#specOf}. */
     Optional<ServiceSpec> spec() {
         Goal goal = service.goal();
         if (goal == null) {
@@ -136,7 +135,6 @@ final class InstanceSlot {
         return Optional.ofNullable(service.goalAt(replica(), revision)).map(Goal::spec);
     }
 
-    /** See {@link Supervisor#running}. */
     Optional<Effect.Launch> running() {
         Goal goal = currentGoal();
         return goal != null && instance.phase() instanceof Phase.Started(Run run, HealthState _)

@@ -113,7 +113,7 @@ public record InstanceView(
     private static Summary started(HealthState health, @Nullable Goal goal) {
         InstanceState state = health.ready() ? InstanceState.RUNNING : InstanceState.STARTING;
         if (goal == null) {
-            return new Summary(state, Progress.UNDER_WAY, "stops once its dependents have");
+            return new Summary(state, Progress.UNDER_WAY, "waiting for its dependents to stop");
         }
         String problem = health.problem(goal.spec());
         if (!problem.isEmpty()) {

@@ -108,7 +108,7 @@ final class RebootRules {
 
     /**
      * Restores the exit of a run from an earlier boot if its restart policy makes that exit final. Other runs count as
-     * vanished.
+     * aborted.
      */
     static RunEvent resolve(RunEvent event, InstanceSlot slot) {
         if (event instanceof RunEvent.Ended(InstanceId id, long run, RunOutcome.Aborted(RunOutcome.Exit exit))

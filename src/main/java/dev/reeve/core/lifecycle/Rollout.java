@@ -117,7 +117,7 @@ public record Rollout(
         }
         return failure.reason
                 + switch (stage) {
-                    case FORWARD -> ", so the update is paused; `reeve up` goes on with it";
+                    case FORWARD -> ", so the update is paused; `reeve up` resumes it";
                     case BACKWARD ->
                         paused
                                 ? ", and the rollback is paused because the previous version fails too"

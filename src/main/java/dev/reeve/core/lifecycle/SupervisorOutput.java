@@ -7,7 +7,7 @@ import java.util.List;
  * The decisions that a {@link Supervisor} has made since it was last asked. Store them before carrying out the effects.
  *
  * @param views the instances that have changed, in order; one may appear several times
- * @param memories the instances to store
+ * @param instances the instances to store
  * @param goals the goals that a rollout has changed, to store
  * @param forgotten the services whose goals are to be deleted
  */

@@ -175,7 +175,7 @@ final class Transitions {
             case RunOutcome.Exit exit -> "exited with code " + exit.code();
             case RunOutcome.LaunchFailed failed -> "could not start: " + failed.reason();
             case RunOutcome.ShimLost _ -> "lost its shim, so its processes were stopped";
-            case RunOutcome.Aborted _ -> "vanished";
+            case RunOutcome.Aborted _ -> "was aborted";
         };
     }
 }

@@ -95,7 +95,7 @@ record UpPlanner(PlanBuilder builder, String project, String owner) {
         if (service.running().isEmpty()) {
             builder.set(goal, Plan.Action.START, "was unmanaged");
         } else if (service.running().stream().allMatch(replica -> replica.revision() == revision)) {
-            builder.set(goal, Plan.Action.UPDATE, "was unmanaged; adopted as it runs");
+            builder.set(goal, Plan.Action.UPDATE, "was unmanaged; adopted without a restart");
         } else {
             String why = hasSecrets ? "its secrets may have changed" : "is not known to run this version";
             builder.set(

@@ -13,6 +13,7 @@ import dev.reeve.host.network.NetworkAttachment;
 import dev.reeve.host.shim.ShimRequest;
 import dev.reeve.manifest.spec.ContainerSpec;
 import dev.reeve.manifest.spec.Mount;
+import dev.reeve.manifest.spec.Privileges;
 import dev.reeve.manifest.spec.SecretUse;
 import dev.reeve.manifest.spec.SecretValue;
 import java.io.IOException;
@@ -45,6 +46,10 @@ public record ContainerContext(RunContext run, Path root, ImageUser user, HostId
 
     public ContainerSpec container() {
         return run.spec().requireContainer();
+    }
+
+    public Privileges privileges() {
+        return container().privileges();
     }
 
     public boolean hasMountAt(String target) {
@@ -111,10 +116,10 @@ public record ContainerContext(RunContext run, Path root, ImageUser user, HostId
                 "hostname", hostname() + "\n",
                 "hosts", HostsFile.text(container(), identity, attachment),
                 "resolv.conf", attachment.resolvConf()));
-        texts.keySet()
-                .removeIf(
-                        name -> container().mounts().stream().map(Mount::target).anyMatch(("/etc/" + name)::equals));
-        boolean readOnly = container().privileges().readOnly();
+        container()
+                .mounts()
+                .forEach(mount -> texts.keySet().removeIf(name -> mount.target().equals("/etc/" + name)));
+        boolean readOnly = privileges().readOnly();
         texts.forEach((name, text) -> files.add(new InjectedFile(
                 name, "/etc/" + name, text.getBytes(UTF_8), FileOwner.ROOT, WORLD_READABLE, readOnly)));
         for (ContainerSpec.Config config : container().configs()) {

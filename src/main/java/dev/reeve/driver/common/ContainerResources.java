@@ -20,8 +20,8 @@ import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.List;
-import java.util.Optional;
 import java.util.function.Predicate;
+import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
@@ -52,12 +52,10 @@ public record ContainerResources(
     }
 
     void adopt(LaunchRecord record) {
-        Optional<ContainerStore.Entry> stored = record.name().isEmpty() ? Optional.empty() : read(record.name());
+        ContainerStore.Entry stored = record.name().isEmpty() ? null : read(record.name());
         try {
-            if (stored.isPresent()) {
-                volumes.users()
-                        .adopt(new VolumeUsers.User(
-                                record, stored.get().user(), stored.get().volumes()));
+            if (stored != null) {
+                volumes.users().adopt(new VolumeUsers.User(record, stored.user(), stored.volumes()));
             }
         } catch (IOException failure) {
             LOG.warn("cannot make sure that {} is not frozen: {}", record.name(), Errno.explain(failure));
@@ -81,10 +79,10 @@ public record ContainerResources(
             return; // the record is truncated, so nothing was created
         }
         networks.detach(record);
-        Optional<ContainerStore.Entry> stored = read(record.name());
-        if (stored.isPresent()) {
-            access.detach(record.name(), stored.get().volumes());
-            touchImage(stored.get());
+        ContainerStore.Entry stored = read(record.name());
+        if (stored != null) {
+            access.detach(record.name(), stored.volumes());
+            touchImage(stored);
         }
         if (record.isOneOff()) {
             store.remove(record.name());
@@ -95,19 +93,16 @@ public record ContainerResources(
 
     public void destroy(InstanceId id) throws IOException, InterruptedException {
         networks.forget(id);
-        String name = LaunchRecord.nameOf(id);
-        if (store.exists(name)) {
-            store.remove(name);
-        }
+        store.remove(LaunchRecord.nameOf(id));
     }
 
     /** Logs a read error instead of throwing it, so that it cannot block a stop. */
-    private Optional<ContainerStore.Entry> read(String name) {
+    private ContainerStore.@Nullable Entry read(String name) {
         try {
-            return store.read(name);
+            return store.read(name).orElse(null);
         } catch (IOException failure) {
             LOG.warn("cannot read the metadata of {}: {}", name, Errno.explain(failure));
-            return Optional.empty();
+            return null;
         }
     }
 

@@ -77,10 +77,6 @@ public final class ContainerStore {
         Files.deleteIfExists(directory.resolve(name, "running"));
     }
 
-    boolean exists(String name) {
-        return Files.exists(directory.resolve(name));
-    }
-
     public Path directoryOf(String name) {
         return directory.resolve(name);
     }
@@ -112,6 +108,8 @@ public final class ContainerStore {
     }
 
     void remove(String name) throws IOException, InterruptedException {
-        userNamespace.remove(directory.resolve(name));
+        if (Files.exists(directoryOf(name))) {
+            userNamespace.remove(directoryOf(name));
+        }
     }
 }

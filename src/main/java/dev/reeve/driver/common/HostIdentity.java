@@ -15,10 +15,4 @@ public record HostIdentity(String hostname, @Nullable String domain) {
         return new HostIdentity(
                 asHost ? CurrentProcess.hostName() : InstanceNames.hostname(id, networking), networking.domain());
     }
-
-    /** Returns the full name followed by its first label. */
-    String namesInHosts() {
-        String full = domain == null ? hostname : hostname + "." + domain;
-        return full.contains(".") ? full + " " + full.substring(0, full.indexOf('.')) : full;
-    }
 }

@@ -40,12 +40,7 @@ final class HostsFile {
                 text.append(address).append('\t').append(parts[0]).append('\n');
             }
         }
-        for (NetworkAttachment.Link link : attachment.links()) {
-            text.append(link.address())
-                    .append('\t')
-                    .append(identity.namesInHosts())
-                    .append('\n');
-        }
+        attachment.links().forEach(link -> text.append(link.address() + "\t" + namesOf(identity) + "\n"));
         return text.toString();
     }
 
@@ -53,5 +48,11 @@ final class HostsFile {
         return CurrentProcess.hasIpv6()
                 && !"1".equals(container.privileges().sysctls().get("net.ipv6.conf.all.disable_ipv6"))
                 && !"1".equals(container.privileges().sysctls().get("net.ipv6.conf.lo.disable_ipv6"));
+    }
+
+    /** Returns the full name followed by its first label. */
+    private static String namesOf(HostIdentity identity) {
+        String full = identity.hostname() + (identity.domain() == null ? "" : "." + identity.domain());
+        return full.contains(".") ? full + " " + full.substring(0, full.indexOf('.')) : full;
     }
 }

@@ -18,7 +18,6 @@ import java.nio.file.Path;
 import java.util.List;
 import java.util.Map;
 import java.util.function.Predicate;
-import java.util.stream.Stream;
 
 /** What the drivers that run an image share. An instance keeps its addresses and volumes across them. */
 public interface ImageDriver extends RuntimeDriver {
@@ -45,12 +44,9 @@ public interface ImageDriver extends RuntimeDriver {
     default ShimRequest prepareOneOff(RunContext run, OneOffRun oneOff, Invocation invocation, Path scratch)
             throws IOException, InterruptedException {
         List<String> entrypoint = requireNonNull(run.spec().requireContainer().entrypoint());
-        List<String> command = invocation.command().isEmpty()
-                ? run.mainCommand().command()
-                : Stream.concat(entrypoint.stream(), invocation.command().stream())
-                        .toList();
-        Invocation resolved =
-                new Invocation(command, invocation.environment(), invocation.workingDir(), invocation.terminal());
+        Invocation resolved = invocation.command().isEmpty()
+                ? invocation.withDefaultCommand(run.mainCommand().command())
+                : invocation.withPrefix(entrypoint);
         Predicate<Mount.Volume> persistent = volume -> volume.source() != null || oneOff.sharesData();
         Start start = new Start(resolved, invocation.terminal() != null, oneOff.secrets(), persistent);
         return launch(run, start).onTerminal(invocation.terminal());

@@ -27,32 +27,27 @@ public record ImageUser(int uid, int gid, List<Integer> groups, String home) {
         String[] parts = requireNonNullElse(user, "").split(":", 2);
         String name = parts[0].isEmpty() ? "0" : parts[0];
         List<List<String>> groups = table(root, "/etc/group", GROUP_FIELDS);
+        boolean numeric = UserAccount.isNumber(name);
         Optional<List<String>> entry = table(root, "/etc/passwd", PASSWD_FIELDS).stream()
-                .filter(fields -> fields.get(UserAccount.isNumber(name) ? 2 : 0).equals(name)
-                        && UserAccount.isNumber(fields.get(3)))
+                .filter(fields -> fields.get(numeric ? 2 : 0).equals(name) && UserAccount.isNumber(fields.get(3)))
                 .findFirst();
-        if (entry.isEmpty() && !UserAccount.isNumber(name)) {
+        if (entry.isEmpty() && !numeric) {
             throw new IOException("its image has no user " + Values.quote(name));
         }
+        List<String> account = entry.orElse(List.of("", "", name, "0", "", ""));
         boolean hasGroup = parts.length == 2 && !parts[1].isEmpty();
-        int gid = hasGroup
-                ? group(groups, parts[1])
-                : entry.map(fields -> Integer.parseInt(fields.get(3))).orElse(0);
+        int gid = hasGroup ? group(groups, parts[1]) : Integer.parseInt(account.get(3));
         Set<Integer> all = new LinkedHashSet<>(List.of(gid));
-        entry.filter(_ -> !hasGroup)
-                .ifPresent(fields -> groups.stream()
-                        .filter(group -> List.of(group.get(3).split(",", -1)).contains(fields.getFirst()))
-                        .forEach(group -> all.add(Integer.parseInt(group.get(2)))));
+        if (entry.isPresent() && !hasGroup) {
+            groups.stream()
+                    .filter(group -> List.of(group.get(3).split(",", -1)).contains(account.getFirst()))
+                    .forEach(group -> all.add(Integer.parseInt(group.get(2))));
+        }
         for (String group : added) {
             all.add(group(groups, group));
         }
-        return new ImageUser(
-                Integer.parseInt(entry.map(fields -> fields.get(2)).orElse(name)),
-                gid,
-                List.copyOf(all),
-                entry.map(fields -> fields.get(5))
-                        .filter(home -> !home.isEmpty())
-                        .orElse("/"));
+        String home = account.get(5).isEmpty() ? "/" : account.get(5);
+        return new ImageUser(Integer.parseInt(account.get(2)), gid, List.copyOf(all), home);
     }
 
     private static int group(List<List<String>> groups, String name) throws IOException {

@@ -24,17 +24,17 @@ import dev.reeve.manifest.spec.AppArmorChoice;
 import dev.reeve.manifest.spec.ContainerSpec;
 import dev.reeve.manifest.spec.Mount;
 import dev.reeve.manifest.spec.Networking;
+import dev.reeve.manifest.spec.Privileges;
 import dev.reeve.manifest.spec.ServiceSpec;
 import java.io.IOException;
-import java.io.InterruptedIOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.ArrayList;
+import java.util.Collections;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 import java.util.Set;
-import java.util.stream.Stream;
 
 /**
  * Runs a service in a container. crun starts the container and exits, so its first process becomes a child of the shim.
@@ -42,6 +42,8 @@ import java.util.stream.Stream;
  */
 public record ContainerDriver(UserNamespace userNamespace, ContainerResources resources, Ulimit fileLimit)
         implements ImageDriver {
+    private static final String INIT = "/dev/init";
+
     @Override
     public String name() {
         return ServiceSpec.CONTAINER;
@@ -54,21 +56,21 @@ public record ContainerDriver(UserNamespace userNamespace, ContainerResources re
         Optional<NetworkOwner> owner = NetworkOwner.of(initial);
         ContainerContext context = owner.isPresent() ? owner.get().shareIdentity(initial) : initial;
         ContainerSpec container = context.container();
+        Privileges privileges = context.privileges();
         Path directory = run.directory();
         OciConfig config = config(context);
         WritableLayer layer =
                 WritableLayer.at(resources.store().layerOf(run, context.root()), context.root(), userNamespace);
         boolean ownDev = !context.hasMountAt("/dev");
-        OciMounts mounts =
-                new OciMounts(container.privileges(), TunAccess.of(container.privileges(), ownDev), directory);
+        OciMounts mounts = new OciMounts(privileges, TunAccess.of(privileges, ownDev), directory);
         mounts.addSystem(run.record().cgroups(), ownDev, userNamespace.hasManyUsers());
         if (UserNamespace.isRootless() && container.networking().mode() == Networking.Mode.HOST) {
             // Mounting sysfs requires owning the network namespace, and crun would fall back on a writable bind.
-            mounts.bindHostPath(Path.of("/sys"), "/sys", !container.privileges().privileged());
+            mounts.bindHostPath(Path.of("/sys"), "/sys", !privileges.privileged());
         }
         ShimRequest request = crun(run, directory, terminal, List.of("run", "--bundle", directory.toString()));
         String domain = context.identity().domain();
-        if (domain != null && !container.privileges().shared().contains("uts")) {
+        if (domain != null && !privileges.shared().contains("uts")) {
             request.withDomainName(domain); // the container inherits it; crun 1.8 ignores domainname
         }
         List<ContainerContext.InjectedFile> files = context.files(connect(context, owner, request), start.secrets());
@@ -83,10 +85,14 @@ public record ContainerDriver(UserNamespace userNamespace, ContainerResources re
         }
         for (ContainerContext.InjectedFile file : files) {
             boolean shared = owner.isPresent() && owner.get().share(context, file, directory);
-            mounts.bind(
-                    shared ? directory.resolve(file.name()) : write(file, directory), file.target(), file.readOnly());
+            Path source = shared ? directory.resolve(file.name()) : write(file, directory);
+            mounts.bind(source, file.target(), file.readOnly());
         }
-        Invocation first = container.init() ? withInit(start.invocation(), mounts) : start.invocation();
+        Invocation first = start.invocation();
+        if (container.init()) {
+            mounts.bind(new ContainerRequirements(userNamespace).init(), INIT, true);
+            first = first.withPrefix(List.of(INIT, "--"));
+        }
         String json = Json.write(config.document(first, terminal, layer.mountPoint(), mounts));
         Files.writeString(directory.resolve("config.json"), json);
         mounts.staging().forEach(request::mounting);
@@ -133,22 +139,15 @@ public record ContainerDriver(UserNamespace userNamespace, ContainerResources re
         FileOwner owner = injected.owner();
         (UserNamespace.isRootless() ? FileOwner.agent() : owner).assign(file, injected.mode());
         if (UserNamespace.isRootless() && !owner.equals(FileOwner.ROOT)) {
-            userNamespace
-                    .asRoot("chown", owner.uid() + ":" + owner.gid(), file.toString())
-                    .run();
+            String ids = owner.uid() + ":" + owner.gid();
+            userNamespace.asRoot("chown", ids, file.toString()).run();
         }
         return file;
     }
 
-    private Invocation withInit(Invocation invocation, OciMounts mounts) throws IOException {
-        mounts.bind(Path.of(ContainerRequirements.init(userNamespace.tools())).toRealPath(), OciConfig.INIT, true);
-        List<String> command = Stream.concat(Stream.of(OciConfig.INIT, "--"), invocation.command().stream())
-                .toList();
-        return new Invocation(command, invocation.environment(), invocation.workingDir(), invocation.terminal());
-    }
-
     @Override
-    public ShimRequest prepareExec(RunContext run, ProcessId main, Invocation invocation) throws IOException {
+    public ShimRequest prepareExec(RunContext run, ProcessId main, Invocation invocation)
+            throws IOException, InterruptedException {
         reloadProfile(run);
         boolean terminal = invocation.terminal() != null;
         String process = Json.write(
@@ -163,35 +162,29 @@ public record ContainerDriver(UserNamespace userNamespace, ContainerResources re
     }
 
     @Override
-    public ShimRequest prepareProbe(RunContext run, ProcessId main, Invocation invocation) throws IOException {
+    public ShimRequest prepareProbe(RunContext run, ProcessId main, Invocation invocation)
+            throws IOException, InterruptedException {
         return prepareExec(run, main, invocation).mounting(MountStep.NULL_INPUT);
     }
 
     /** crun runs an exec under the profile that the container started with, which may have been unloaded since. */
-    private void reloadProfile(RunContext run) throws IOException {
+    private void reloadProfile(RunContext run) throws InterruptedException {
         try {
             new AppArmor(userNamespace).profileFor(AppArmorChoice.of(run.spec()));
         } catch (IOException unloadable) {
             // A container that started without a profile needs none. For any other, crun reports the error.
-        } catch (InterruptedException interrupted) {
-            Thread.currentThread().interrupt();
-            throw new InterruptedIOException();
         }
     }
 
     /** The shim puts crun in the run's cgroups, so crun's cgroup management is turned off. */
     private ShimRequest crun(RunContext run, Path handover, boolean terminal, List<String> subcommand)
             throws IOException {
-        List<String> arguments = new ArrayList<>(List.of(
-                "--root=" + crunState(),
-                "--cgroup-manager=disabled",
-                "--log=file:" + handover.resolve(LaunchTarget.ERROR_LOG)));
+        List<String> arguments = new ArrayList<>(List.of("--root=" + crunState(), "--cgroup-manager=disabled"));
+        arguments.add("--log=file:" + handover.resolve(LaunchTarget.ERROR_LOG));
         arguments.addAll(subcommand);
-        arguments.addAll(
-                List.of("--detach", "--pid-file", handover.resolve("pid").toString()));
+        Collections.addAll(arguments, "--detach", "--pid-file", handover + "/pid");
         if (terminal) {
-            arguments.addAll(
-                    List.of("--console-socket", handover.resolve("console").toString()));
+            Collections.addAll(arguments, "--console-socket", handover + "/console");
         }
         arguments.add(run.record().token());
         return new ShimRequest()

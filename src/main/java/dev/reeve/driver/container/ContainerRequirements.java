@@ -6,7 +6,6 @@ import dev.reeve.host.shim.LaunchFailure;
 import dev.reeve.host.shim.LaunchRecord;
 import dev.reeve.host.shim.ShimRequest;
 import dev.reeve.host.tool.Crun;
-import dev.reeve.host.tool.ToolFinder;
 import dev.reeve.host.tool.UserNamespace;
 import dev.reeve.manifest.spec.ContainerSpec;
 import dev.reeve.manifest.spec.Networking;
@@ -17,7 +16,6 @@ import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Optional;
-import java.util.stream.Collectors;
 import java.util.stream.Stream;
 
 /** Checks that the host has what containers need. */
@@ -29,13 +27,13 @@ public record ContainerRequirements(UserNamespace userNamespace) {
     private static final Path TUN = Path.of("/dev/net/tun");
 
     /** Finds the program for {@code init: true}. It must be statically linked, because it runs inside the image. */
-    static String init(ToolFinder tools) throws IOException {
-        return tools.command(initName(tools)).getFirst();
+    Path init() throws IOException {
+        return userNamespace.tools().realPath(initName());
     }
 
-    private static String initName(ToolFinder tools) {
+    private String initName() {
         return Stream.of("catatonit", "tini-static", "docker-init")
-                .filter(name -> tools.find(name).isPresent())
+                .filter(name -> userNamespace.tools().find(name).isPresent())
                 .findFirst()
                 .orElse("catatonit");
     }
@@ -43,10 +41,7 @@ public record ContainerRequirements(UserNamespace userNamespace) {
     /** These checks are quick enough to run at every start. */
     public List<Objection> objectionsTo(RuntimeSpec.FromImage runtime) {
         ContainerSpec container = runtime.container();
-        boolean usesCrun = switch (runtime) {
-            case RuntimeSpec.Container _ -> true;
-            case RuntimeSpec.Microvm _ -> false;
-        };
+        boolean usesCrun = runtime instanceof RuntimeSpec.Container;
         List<Objection> problems = new ArrayList<>();
         if (usesCrun) {
             new Crun(userNamespace).objection().ifPresent(problems::add);
@@ -61,14 +56,13 @@ public record ContainerRequirements(UserNamespace userNamespace) {
     }
 
     public Optional<Objection> objectionToInit() {
-        return userNamespace.tools().objectionTo(initName(userNamespace.tools()));
+        return userNamespace.tools().objectionTo(initName());
     }
 
     public List<Objection> objectionsToNetworks() {
-        List<Objection> problems = Stream.concat(
-                        Stream.of("ip", "nft"), Stream.of("slirp4netns").filter(_ -> UserNamespace.isRootless()))
-                .flatMap(tool -> userNamespace.tools().objectionTo(tool).stream())
-                .collect(Collectors.toCollection(ArrayList::new));
+        List<Objection> problems = new ArrayList<>();
+        List<String> tools = UserNamespace.isRootless() ? List.of("ip", "nft", "slirp4netns") : List.of("ip", "nft");
+        tools.forEach(tool -> userNamespace.tools().objectionTo(tool).ifPresent(problems::add));
         if (UserNamespace.isRootless() && !(Files.isReadable(TUN) && Files.isWritable(TUN))) {
             problems.add(new Objection(
                     "slirp4netns cannot open " + TUN,
@@ -82,9 +76,9 @@ public record ContainerRequirements(UserNamespace userNamespace) {
         Path trial = directory.resolve(".reeve-trial-" + LaunchRecord.newToken());
         try {
             Directories.createPrivate(trial.resolve("image"));
-            WritableLayer.create(trial.resolve("layer"), trial.resolve("image"));
             ShimRequest request = userNamespace.asRoot(new ShimRequest()).inNew(ShimRequest.Namespace.NETWORK);
-            request.mounting(new WritableLayer(trial.resolve("layer", "root"), true).mount());
+            request.mounting(WritableLayer.create(trial.resolve("layer"), trial.resolve("image"))
+                    .mount());
             return userNamespace.capabilities().trial(request).map(failure -> explain(failure, directory));
         } finally {
             userNamespace.remove(trial);

@@ -59,34 +59,34 @@ record NetworkOwner(LiveRun run) {
 
     /** Hard-links the owner's file into {@code directory}, so that both see changes. Returns false if it is not shared. */
     boolean share(ContainerContext context, ContainerContext.InjectedFile file, Path directory) throws IOException {
-        boolean hasOwnName = context.container().networking().hostname() != null;
-        Optional<Path> inherited = run.record()
-                .files()
-                .filter(_ -> SHARED_FILES.contains(file.name())
-                        && !(hasOwnName && file.name().equals("hostname")))
-                .map(files -> files.resolve(file.name()))
-                .filter(Files::exists);
-        if (inherited.isEmpty()) {
+        boolean isOwn = file.name().equals("hostname")
+                && context.container().networking().hostname() != null;
+        Path inherited = fileOf(run.record(), file.name());
+        if (isOwn || !SHARED_FILES.contains(file.name()) || inherited == null) {
             return false;
         }
+        Path own = directory.resolve(file.name());
         try {
-            Files.createLink(directory.resolve(file.name()), inherited.get());
+            Files.createLink(own, inherited);
         } catch (IOException onAnotherFileSystem) {
-            Files.copy(inherited.get(), directory.resolve(file.name()));
-            Files.setPosixFilePermissions(
-                    directory.resolve(file.name()), Files.getPosixFilePermissions(inherited.get()));
+            Files.setPosixFilePermissions(Files.copy(inherited, own), Files.getPosixFilePermissions(inherited));
         }
         return true;
     }
 
     private static Optional<HostIdentity> identityOf(LaunchRecord record) throws IOException {
-        Optional<Path> config = record.files()
-                .map(directory -> directory.resolve("config.json"))
-                .filter(Files::exists);
-        if (config.isEmpty()) {
+        Path config = fileOf(record, "config.json");
+        if (config == null) {
             return Optional.empty();
         }
-        StoredNames names = Json.read(Files.readString(config.get()), StoredNames.class);
+        StoredNames names = Json.read(Files.readString(config), StoredNames.class);
         return Optional.ofNullable(names.hostname()).map(hostname -> new HostIdentity(hostname, names.domainname()));
+    }
+
+    private static @Nullable Path fileOf(LaunchRecord record, String name) {
+        return record.files()
+                .map(directory -> directory.resolve(name))
+                .filter(Files::exists)
+                .orElse(null);
     }
 }

@@ -31,12 +31,11 @@ import java.util.stream.Stream;
  * @param fileLimit the agent's limit on open files; as in Docker, a container may use all of it
  */
 record OciConfig(UserNamespace userNamespace, ContainerContext context, Ulimit fileLimit) {
-    static final String INIT = "/dev/init";
 
     /** Returns the contents of {@code config.json}. crun itself already runs in the container's network namespace. */
     Map<String, Object> document(Invocation invocation, boolean terminal, Path root, OciMounts mounts)
             throws IOException, InterruptedException {
-        Privileges privileges = context.container().privileges();
+        Privileges privileges = context.privileges();
         Networking networking = context.container().networking();
         List<Map<String, String>> namespaces = new ArrayList<>(namespaces(privileges));
         Map<String, String> sysctls = new LinkedHashMap<>();
@@ -86,7 +85,7 @@ record OciConfig(UserNamespace userNamespace, ContainerContext context, Ulimit f
         config.put("ociVersion", "1.0.2");
         config.put("root", Map.of("path", root.toString(), "readonly", privileges.readOnly()));
         if (!privileges.privileged()) {
-            List<String> hook = userNamespace.capabilities().nodevCommand(root);
+            List<String> hook = userNamespace.capabilities().shimCommand("nodev", root);
             config.put("hooks", Map.of("createContainer", List.of(Map.of("path", hook.getFirst(), "args", hook))));
         }
         return config;
@@ -109,7 +108,7 @@ record OciConfig(UserNamespace userNamespace, ContainerContext context, Ulimit f
     }
 
     Map<String, Object> process(Invocation invocation, boolean terminal) throws IOException {
-        Privileges privileges = context.container().privileges();
+        Privileges privileges = context.privileges();
         long bounding = UserNamespace.isRootless() ? -1 : CurrentProcess.capabilityBoundingSet();
         List<String> granted = privileges.capabilities().stream()
                 .filter(capability -> (bounding >> capability.number() & 1) == 1)

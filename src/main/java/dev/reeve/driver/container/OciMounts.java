@@ -27,6 +27,7 @@ final class OciMounts {
     private static final String RESTRICTED = "nosuid,noexec,nodev";
     private static final Path DEV = Path.of("/dev");
     private static final Set<Integer> DEVICE_TYPES = Set.of(0020000, 0060000);
+    private static final int DIRECTORY = 0040000;
     private static final int TTY_GROUP = 5;
     private static final int TYPE_BITS = 0170000;
     private static final int MAX_DEVICE_DEPTH = 4;
@@ -103,19 +104,20 @@ final class OciMounts {
 
     /** Adds a device, or all devices in a directory. Returns how many were added. */
     private int addDevices(Path source, Path target) throws IOException {
+        int type = (Integer) Files.getAttribute(source, "unix:mode", LinkOption.NOFOLLOW_LINKS) & TYPE_BITS;
+        if (DEVICE_TYPES.contains(type) && !target.toString().matches("/dev/(ptmx|console)")) {
+            device(source, target);
+            return 1;
+        }
         int count = 0;
-        if (Files.isDirectory(source, LinkOption.NOFOLLOW_LINKS)) {
-            boolean alreadyMounted = byTarget.containsKey(target) && !target.equals(DEV);
-            for (Path inner : alreadyMounted || source.getNameCount() > MAX_DEVICE_DEPTH || !Files.isReadable(source)
-                    ? List.<Path>of()
-                    : Directories.list(source)) {
+        boolean alreadyMounted = byTarget.containsKey(target) && !target.equals(DEV);
+        if (type == DIRECTORY
+                && !alreadyMounted
+                && source.getNameCount() <= MAX_DEVICE_DEPTH
+                && Files.isReadable(source)) {
+            for (Path inner : Directories.list(source)) {
                 count += addDevices(inner, target.resolve(inner.getFileName()));
             }
-        } else if (DEVICE_TYPES.contains(
-                        (Integer) Files.getAttribute(source, "unix:mode", LinkOption.NOFOLLOW_LINKS) & TYPE_BITS)
-                && !target.toString().matches("/dev/(ptmx|console)")) {
-            device(source, target);
-            count++;
         }
         return count;
     }
@@ -142,7 +144,8 @@ final class OciMounts {
             options.add("ro");
             recursive.add(MountStep.Kind.READ_ONLY);
         }
-        if (!privileges.privileged() && !isHarmless(source)) {
+        boolean harmless = SystemPaths.DEVICES.stream().map(DEV::resolve).anyMatch(source::equals);
+        if (!privileges.privileged() && !harmless) {
             options.add("nodev");
             recursive.add(MountStep.Kind.NODEV);
         }
@@ -163,10 +166,6 @@ final class OciMounts {
     /** Returns the mounts that the shim must make before it runs crun. */
     List<MountStep> staging() {
         return List.copyOf(staging);
-    }
-
-    private static boolean isHarmless(Path source) {
-        return SystemPaths.DEVICES.stream().map(DEV::resolve).anyMatch(source::equals);
     }
 
     void tmpfs(Mount.Tmpfs mount) {

@@ -53,10 +53,10 @@ record WritableLayer(Path mountPoint, boolean isNew) {
     }
 
     /** Creates the mount point last, so that its presence marks the layer as complete. */
-    static void create(Path layer, Path imageRoot) throws IOException {
+    static WritableLayer create(Path layer, Path imageRoot) throws IOException {
         Directories.createPrivate(layer.resolve("work"));
         Files.setAttribute(Files.createDirectory(layer.resolve("upper")), "unix:mode", 0755);
         Files.createSymbolicLink(layer.resolve("lower"), layer.toRealPath().relativize(imageRoot.toRealPath()));
-        Files.createDirectory(layer.resolve("root"));
+        return new WritableLayer(Files.createDirectory(layer.resolve("root")), true);
     }
 }

@@ -46,7 +46,7 @@ record GuestCommand(ContainerContext context) {
     }
 
     private ShimRequest common(Invocation invocation, boolean terminal) {
-        Privileges privileges = context.container().privileges();
+        Privileges privileges = context.privileges();
         ImageUser user = context.user();
         return new ShimRequest()
                 .running(invocation.command(), context.workingDir(invocation))

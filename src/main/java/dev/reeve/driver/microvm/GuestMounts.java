@@ -17,7 +17,6 @@ import dev.reeve.host.disk.Ext4;
 import dev.reeve.host.tool.UserNamespace;
 import dev.reeve.host.vm.GuestScript;
 import dev.reeve.host.vm.MicrovmHost;
-import dev.reeve.host.vm.MonitorSocket;
 import dev.reeve.host.vm.VmDevices;
 import dev.reeve.host.volume.VolumeAccess;
 import dev.reeve.manifest.spec.Mount;
@@ -46,25 +45,20 @@ final class GuestMounts {
     private final ContainerResources resources;
     private final ContainerContext context;
     private final VmDevices devices;
-    private final MonitorSocket monitor;
+
     private final Path layer;
     private final boolean isNew;
     private final SortedMap<Path, List<Object>> byTarget = new TreeMap<>();
     private final Map<String, String> devicesOfVolumes = new HashMap<>();
     private final List<VolumeAttachment> attachments = new ArrayList<>();
 
-    GuestMounts(
-            UserNamespace userNamespace,
-            ContainerResources resources,
-            ContainerContext context,
-            VmDevices devices,
-            MonitorSocket monitor)
+    GuestMounts(UserNamespace userNamespace, ContainerResources resources, ContainerContext context, VmDevices devices)
             throws IOException, InterruptedException {
         this.userNamespace = userNamespace;
         this.resources = resources;
         this.context = context;
         this.devices = devices;
-        this.monitor = monitor;
+
         this.layer = resources.store().layerOf(context.run(), context.root());
         this.isNew = Files.notExists(layer.resolve("scratch"));
     }
@@ -85,7 +79,7 @@ final class GuestMounts {
             put("link", "/etc/mtab", "/proc/mounts");
         }
         put("mount", "/dev/pts", "devpts", "nosuid,noexec,ptmxmode=666,mode=620,gid=5");
-        long shmBytes = context.container().privileges().shmSize().bytes();
+        long shmBytes = context.privileges().shmSize().bytes();
         put("mount", "/dev/shm", "tmpfs", RESTRICTED + ",mode=1777,size=" + shmBytes);
         put("mount", "/dev/mqueue", "mqueue", RESTRICTED);
         put("mount", "/sys/fs/cgroup", "cgroup2", RESTRICTED);
@@ -94,8 +88,13 @@ final class GuestMounts {
         }
     }
 
-    /** Adds the service's mounts. A volume that is not persistent is just the image's directory on the scratch disk. */
-    void addDeclared(Predicate<Mount.Volume> persistent) throws IOException, InterruptedException {
+    /**
+     * Adds the service's mounts and files, parents first, and returns the volumes that got a disk. A volume that is not
+     * persistent is just the image's directory on the scratch disk.
+     */
+    List<VolumeAttachment> addTo(
+            GuestScript setup, Predicate<Mount.Volume> persistent, List<ContainerContext.InjectedFile> files)
+            throws IOException, InterruptedException {
         for (Mount mount : context.container().allMounts()) {
             switch (mount) {
                 case Mount.Tmpfs tmpfs ->
@@ -105,20 +104,8 @@ final class GuestMounts {
                 case Mount.Volume volume -> put("keep", volume.target());
             }
         }
-    }
-
-    void addFiles(List<ContainerContext.InjectedFile> files) {
-        for (ContainerContext.InjectedFile file : files) {
-            putFile(file.target(), file.owner(), file.mode(), !file.readOnly(), file.contents());
-        }
-    }
-
-    /** Adds the mounts to the script, with parents before their children. */
-    void addTo(GuestScript setup) {
+        files.forEach(file -> putFile(file.target(), file.owner(), file.mode(), !file.readOnly(), file.contents()));
         byTarget.values().forEach(setup::addAll);
-    }
-
-    List<VolumeAttachment> attachments() {
         return attachments;
     }
 
@@ -136,7 +123,7 @@ final class GuestMounts {
                     run.record().name(),
                     (run.record().isOneOff() ? "a one-off copy of " : "") + run.serviceName(),
                     writable,
-                    monitor.directory().toString(),
+                    run.directory().toString(),
                     volume.target());
             VolumeAccess.Seed seed = resources.seed(context.container(), volume);
             Path disk = resources.access().attach(run.id(), volume, holder, isNew, seed);

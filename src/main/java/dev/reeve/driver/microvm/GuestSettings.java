@@ -39,10 +39,8 @@ final class GuestSettings {
             setup.add("address", link.device(), link.address(), mask, link.mtu());
         }
         if (attachment.resolver().isPresent()) {
-            setup.add(
-                    "route_loopback",
-                    RunResolver.ADDRESS,
-                    attachment.links().getFirst().device());
+            String device = attachment.links().getFirst().device();
+            setup.add("route_loopback", RunResolver.ADDRESS, device);
         }
         attachment.defaultGateway().ifPresent(router -> setup.add("route", router));
         sysctls(context).forEach((key, value) -> setup.add("write", "/proc/sys/" + key.replace('.', '/'), value));
@@ -50,15 +48,13 @@ final class GuestSettings {
                 .add("folder", GuestCommand.CGROUP);
         // The guest has less memory than this, so the value only shows programs their limit.
         ResourceLimits limits = context.run().spec().limits();
-        setup.add(
-                "write",
-                GuestCommand.CGROUP.resolve("memory.max"),
-                requireNonNull(limits.memory()).bytes());
+        long memory = requireNonNull(limits.memory()).bytes();
+        setup.add("write", GuestCommand.CGROUP.resolve("memory.max"), memory);
         if (limits.pids() != null) {
             setup.add("write", GuestCommand.CGROUP.resolve("pids.max"), limits.pids());
         }
         setup.add("folder", context.workingDir(invocation));
-        if (context.container().privileges().readOnly()) {
+        if (context.privileges().readOnly()) {
             setup.add("seal", "/");
         }
     }
@@ -66,7 +62,7 @@ final class GuestSettings {
     /** Call this before {@link #addTo}, because a module can add sysctls. */
     static void addTunnels(GuestScript setup, ContainerContext context, Map<String, byte[]> modules) {
         modules.forEach((name, bytes) -> setup.add("module", name, bytes));
-        if (!context.container().privileges().privileged()) {
+        if (!context.privileges().privileged()) {
             setup.add("only_node", Privileges.Device.TUN.target(), SystemPaths.TUN_MAJOR, SystemPaths.TUN_MINOR);
         }
     }
@@ -77,7 +73,7 @@ final class GuestSettings {
         sysctls.put("net.ipv4.ping_group_range", "0 " + Integer.MAX_VALUE);
         Optional.ofNullable(context.container().networking().domain())
                 .ifPresent(domain -> sysctls.put("kernel.domainname", domain));
-        sysctls.putAll(context.container().privileges().sysctls());
+        sysctls.putAll(context.privileges().sysctls());
         return sysctls;
     }
 }

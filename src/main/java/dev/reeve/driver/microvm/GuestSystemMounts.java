@@ -1,7 +1,5 @@
 package dev.reeve.driver.microvm;
 
-import static java.util.Objects.requireNonNull;
-
 import dev.reeve.driver.common.SystemPaths;
 import dev.reeve.host.shim.MountStep;
 import dev.reeve.host.shim.MountStep.Kind;
@@ -17,28 +15,22 @@ import java.util.stream.Stream;
 final class GuestSystemMounts {
     private static final Path DEV = Path.of("/dev");
 
-    private final ContainerSpec container;
     private final List<MountStep> steps = new ArrayList<>();
 
-    private GuestSystemMounts(ContainerSpec container) {
-        this.container = container;
-    }
+    private GuestSystemMounts() {}
 
     static List<MountStep> of(ContainerSpec container, boolean terminal) {
-        GuestSystemMounts mounts = new GuestSystemMounts(container);
+        GuestSystemMounts mounts = new GuestSystemMounts();
         boolean privileged = container.privileges().privileged();
         if (!privileged) {
             mounts.add(Kind.NODEV, "", "/");
-            mounts.addDev();
+            mounts.addDev(container);
         }
         if (terminal) {
             mounts.add(Kind.TERMINAL, "", "/dev/console");
         }
         mounts.add(Kind.PROC, "", "/proc");
-        mounts.add(
-                privileged ? Kind.BIND : Kind.BIND_READ_ONLY,
-                GuestCommand.CGROUP.toString(),
-                requireNonNull(GuestCommand.CGROUP.getParent()).toString());
+        mounts.add(privileged ? Kind.BIND : Kind.BIND_READ_ONLY, GuestCommand.CGROUP.toString(), "/sys/fs/cgroup");
         if (!privileged) {
             mounts.add(Kind.SEAL, "", "/sys");
             SystemPaths.READ_ONLY.forEach(
@@ -53,7 +45,7 @@ final class GuestSystemMounts {
         return privileges.has("NET_ADMIN") || !privileges.devices().isEmpty();
     }
 
-    private void addDev() {
+    private void addDev(ContainerSpec container) {
         Privileges privileges = container.privileges();
         add(usesTun(privileges) ? Kind.JAIL : Kind.TMPFS, "mode=755,size=65536k", "/dev");
         SystemPaths.DEVICES.forEach(name -> add(Kind.BIND_READ_ONLY, "/dev/" + name, "/dev/" + name));

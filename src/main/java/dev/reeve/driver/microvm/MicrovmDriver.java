@@ -1,9 +1,10 @@
 package dev.reeve.driver.microvm;
 
+import static java.nio.charset.StandardCharsets.ISO_8859_1;
 import static java.util.Objects.requireNonNull;
 
 import dev.reeve.api.Invocation;
-import dev.reeve.base.download.DownloadListener;
+import dev.reeve.api.VolumeAttachment;
 import dev.reeve.base.linux.ProcessId;
 import dev.reeve.base.value.ByteSize;
 import dev.reeve.base.value.Signal;
@@ -19,6 +20,7 @@ import dev.reeve.host.shim.LaunchRecord;
 import dev.reeve.host.shim.ShimRequest;
 import dev.reeve.host.shim.run.LiveRun;
 import dev.reeve.host.shim.run.RunSpec;
+import dev.reeve.host.tool.HostTool;
 import dev.reeve.host.tool.UserNamespace;
 import dev.reeve.host.vm.GuestScript;
 import dev.reeve.host.vm.Hypervisor;
@@ -30,10 +32,13 @@ import dev.reeve.host.vm.Vmm;
 import dev.reeve.manifest.spec.Networking;
 import dev.reeve.manifest.spec.ResourceLimits;
 import dev.reeve.manifest.spec.ServiceSpec;
+import java.io.ByteArrayOutputStream;
 import java.io.IOException;
+import java.io.InputStream;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.time.Duration;
+import java.util.List;
 
 /**
  * Runs a service in a microVM. The shim's child is a monitor, which starts the VMM and relays the streams and exit
@@ -44,6 +49,7 @@ public record MicrovmDriver(UserNamespace userNamespace, ContainerResources reso
     private static final int MAX_CPUS = 32;
     private static final int DEFAULT_CPUS = 2;
     private static final int DEFAULT_SHARES = 1024;
+    private static final int MAX_REPORT_BYTES = 1 << 20;
 
     /** VMMs ignore this signal, so it can be sent to every process of a run and the guest still flushes its disks. */
     private static final Signal STOP = Signal.parse("URG");
@@ -62,8 +68,7 @@ public record MicrovmDriver(UserNamespace userNamespace, ContainerResources reso
     @Override
     public RunSpec.Limits limits(ServiceSpec spec) throws IOException, InterruptedException {
         ResourceLimits declared = spec.limits();
-        Vmm.Kind vmm =
-                microvmHost.ready(false, DownloadListener.NONE).hypervisor().kind();
+        Vmm.Kind vmm = microvmHost.ready(false).hypervisor().kind();
         long overhead = vmm.overhead().bytes() + declared.pageTableBytes();
         Integer shares = declared.cpuShares() == null && !UserNamespace.isRootless()
                 ? Integer.valueOf(DEFAULT_SHARES)
@@ -76,11 +81,11 @@ public record MicrovmDriver(UserNamespace userNamespace, ContainerResources reso
 
     @Override
     public ShimRequest launch(RunContext run, Start start) throws IOException, InterruptedException {
-        MicrovmHost.Ready ready = microvmHost.ready(false, DownloadListener.NONE);
+        MicrovmHost.Ready ready = microvmHost.ready(false);
         boolean usesTun =
                 GuestSystemMounts.usesTun(run.spec().requireContainer().privileges());
-        if (usesTun && !ready.hypervisor().hasTunnelModules()) {
-            ready = microvmHost.ready(true, DownloadListener.NONE);
+        if (usesTun && !ready.hypervisor().kernel().hasTunnelModules()) {
+            ready = microvmHost.ready(true);
         }
         ContainerContext context = resources.begin(run, start.persistent());
         MonitorSocket monitor = monitor(run.record());
@@ -88,18 +93,17 @@ public record MicrovmDriver(UserNamespace userNamespace, ContainerResources reso
                 cpus(run.spec(), ready), requireNonNull(run.spec().limits().memory()));
         ShimRequest request = new ShimRequest();
         NetworkAttachment attachment = connect(context, monitor, devices, request);
-        GuestMounts mounts = new GuestMounts(userNamespace, resources, context, devices, monitor);
         GuestScript setup = new GuestScript();
+        GuestMounts mounts = new GuestMounts(userNamespace, resources, context, devices);
         mounts.addRoot(microvmHost, setup);
-        mounts.addDeclared(start.persistent());
-        mounts.addFiles(context.files(attachment, start.secrets()));
-        mounts.addTo(setup);
+        List<VolumeAttachment> volumes =
+                mounts.addTo(setup, start.persistent(), context.files(attachment, start.secrets()));
         if (usesTun) {
-            GuestSettings.addTunnels(setup, context, ready.hypervisor().tunnelModules());
+            GuestSettings.addTunnels(setup, context, ready.hypervisor().kernel().tunnelModules());
         }
         GuestSettings.addTo(setup, context, attachment, start.invocation());
         Path records = resources.store().directoryOf(run.record().name());
-        MicrovmRecord.of(run, ready, devices, mounts.attachments()).write(records);
+        MicrovmRecord.of(run, ready, devices, volumes).write(records);
         ShimRequest command = new GuestCommand(context).main(start.invocation(), start.terminal());
         Duration grace = run.spec().process().stopGracePeriod();
         return ready.hypervisor().start(new Hypervisor.Boot(devices, setup, command, grace, monitor, records), request);
@@ -129,10 +133,8 @@ public record MicrovmDriver(UserNamespace userNamespace, ContainerResources reso
         Path rules = Files.writeString(monitor.directory().resolve("rules"), taps.rules());
         request.withSetupCommand(
                 ShimRequest.SetupStage.INSIDE, userNamespace.tools().command("nft", "--file", rules.toString()));
-        attachment
-                .resolver()
-                .orElseThrow()
-                .addToGuest(request, TapDevices.of(attachment.links().getFirst()));
+        String firstTap = TapDevices.of(attachment.links().getFirst());
+        attachment.resolver().orElseThrow().addToGuest(request, firstTap);
         for (NetworkAttachment.Link link : attachment.links()) {
             devices.addInterface(TapDevices.of(link), link.mac());
         }
@@ -153,7 +155,22 @@ public record MicrovmDriver(UserNamespace userNamespace, ContainerResources reso
 
     @Override
     public RunSockets sockets(LiveRun live) throws IOException, InterruptedException {
-        return GuestSockets.read(userNamespace, microvmHost, monitor(live.record()));
+        ShimRequest tool = MicrovmHost.tool(List.of("sockets", GuestCommand.CGROUP.toString()));
+        ShimRequest request = microvmHost.enter(monitor(live.record()), tool);
+        // The guest is untrusted, so the size of its answer is capped.
+        ByteArrayOutputStream report = new ByteArrayOutputStream() {
+            @Override
+            public synchronized void write(byte[] bytes, int offset, int length) {
+                super.write(bytes, offset, Math.min(length, MAX_REPORT_BYTES - size()));
+            }
+        };
+        try {
+            new HostTool(userNamespace.capabilities(), List.of("the guest"), request)
+                    .run(InputStream.nullInputStream(), report);
+        } finally {
+            request.target().removeHandover();
+        }
+        return RunSockets.parse(report.toString(ISO_8859_1));
     }
 
     private static MonitorSocket monitor(LaunchRecord record) {

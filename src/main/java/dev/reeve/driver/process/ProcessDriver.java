@@ -54,8 +54,7 @@ public record ProcessDriver(
     public ShimRequest prepareOneOff(RunContext run, OneOffRun oneOff, Invocation invocation, Path scratch)
             throws IOException {
         RunDirectories shared = RunDirectories.of(capabilities, run);
-        RunDirectories directories =
-                oneOff.sharesData() ? shared : shared.with(new DataDirectory(scratch.resolve("data")));
+        RunDirectories directories = oneOff.sharesData() ? shared : shared.withData(scratch.resolve("data"));
         Invocation resolved = invocation.withDefaultCommand(run.mainCommand().command());
         return directories.prepare(request(directories, resolved), oneOff.secrets(), false);
     }

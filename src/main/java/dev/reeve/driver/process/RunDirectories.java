@@ -22,20 +22,21 @@ import java.util.Optional;
 import java.util.stream.Stream;
 
 /** The directories of one run of a host process, and the variables and mounts through which the process finds them. */
-record RunDirectories(
-        HostCapabilities capabilities, RunContext run, Optional<UserAccount> account, DataDirectory data) {
+record RunDirectories(HostCapabilities capabilities, RunContext run, Optional<UserAccount> account, Path data) {
+
     /** Uses the instance's data directory. */
     static RunDirectories of(HostCapabilities capabilities, RunContext run) throws IOException {
+        Path data = new DataDirectories(capabilities.home(), run.id().project()).of(run.id());
         String user = run.spec().process().user();
         try {
             Optional<UserAccount> account = user == null ? Optional.empty() : Optional.of(UserAccount.resolve(user));
-            return new RunDirectories(capabilities, run, account, DataDirectory.of(capabilities.home(), run.id()));
+            return new RunDirectories(capabilities, run, account, data);
         } catch (UserAccount.UnusableException unusable) {
             throw new IOException(unusable.getMessage(), unusable);
         }
     }
 
-    RunDirectories with(DataDirectory other) {
+    RunDirectories withData(Path other) {
         return new RunDirectories(capabilities, run, account, other);
     }
 
@@ -52,8 +53,7 @@ record RunDirectories(
                     "REEVE_INSTALL_DIR", capabilities.programs().files(install).toString());
         }
         if (spec.needsDataDirectory()) {
-            variables.put(
-                    "REEVE_DATA_DIR", Directories.resolveLinks(data.path()).toString());
+            variables.put("REEVE_DATA_DIR", Directories.resolveLinks(data).toString());
         }
         files().flatMap(RunFiles::config).ifPresent(file -> variables.put("REEVE_CONFIG_FILE", file.toString()));
         files().flatMap(RunFiles::secrets)
@@ -66,14 +66,14 @@ record RunDirectories(
     ShimRequest prepare(ShimRequest request, Map<String, SecretValue> secrets, boolean ownsData) throws IOException {
         ServiceSpec spec = run.spec();
         if (spec.needsDataDirectory()) {
-            data.create(FileOwner.of(account), ownsData);
-            capabilities.home().allowTraversal(requireNonNull(data.path().getParent()));
+            DataDirectories.create(data, FileOwner.of(account), ownsData);
+            capabilities.home().allowTraversal(requireNonNull(data.getParent()));
         }
         if (files().isPresent()) {
             files().get().write(FileOwner.of(account), secrets);
-            if (run.directory()
-                    .startsWith(Directories.resolveLinks(capabilities.home().run()))) {
-                capabilities.home().allowTraversal(capabilities.home().run());
+            Path shared = capabilities.home().run();
+            if (run.directory().startsWith(Directories.resolveLinks(shared))) {
+                capabilities.home().allowTraversal(shared);
             }
         }
         if (spec.has(SandboxSpec.Part.PRIVATE_MOUNT)) {
@@ -90,7 +90,7 @@ record RunDirectories(
         plan.keepVisible(directory);
         Optional<String> program = spec.process().command().program();
         program.filter(name -> name.contains("/")).map(directory::resolve).ifPresent(plan::keepVisible);
-        plan.bindWritable(data.path().toRealPath());
+        plan.bindWritable(data.toRealPath());
         Optional<Path> secrets = files().flatMap(RunFiles::secrets);
         if (secrets.isPresent()) {
             plan.addSecrets(secrets.get());

@@ -42,7 +42,7 @@ record RootlessNetwork(UserNamespace userNamespace, HelperProcesses helpers, Pat
 
     /** Returns the process that holds the namespace. Replacing it, even in an upgrade, cuts off its containers. */
     ProcessId start() throws IOException, InterruptedException {
-        List<String> hold = userNamespace.capabilities().holdCommand();
+        List<String> hold = userNamespace.capabilities().shimCommand("hold");
         ShimRequest holding =
                 userNamespace.asRoot(new ShimRequest().running(hold, "/")).inNew(ShimRequest.Namespace.NETWORK);
         ProcessId holder = helpers.ensureRunning(new HelperProcesses.Helper("realm", "", hold, holding, _ -> true));

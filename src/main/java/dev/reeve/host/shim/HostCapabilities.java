@@ -65,11 +65,6 @@ public final class HostCapabilities {
         return spawners;
     }
 
-    /** Returns the parent of new runs' cgroups. Empty before the first launch, or if cgroups are unavailable. */
-    public Optional<Path> cgroupDirectory() {
-        return spawners.cgroupDirectory();
-    }
-
     /** Returns a writable directory on an in-memory file system. */
     public Optional<Path> memoryDirectory() {
         return Stream.of(home.run(), SHARED_MEMORY)
@@ -110,39 +105,27 @@ public final class HostCapabilities {
                 .run(request.stoppedBy(Signal.TERM, TOOL_GRACE), limit);
     }
 
-    /** Returns a command that only waits, to keep its namespaces alive. */
-    public List<String> holdCommand() {
-        return command(List.of("hold"));
-    }
-
-    /** Returns a command that remounts a mount point with {@code nodev}. */
-    public List<String> nodevCommand(Path mountPoint) {
-        return command(List.of("nodev", mountPoint.toString()));
-    }
-
-    /** Returns a command that relays DNS queries through a SOCKS5 proxy. {@code modes.h} lists its arguments. */
-    public List<String> dnsRelayCommand(List<String> arguments) {
-        return command(Stream.concat(Stream.of("names"), arguments.stream()).toList());
+    /** Returns the command line of a shim. {@code modes.h} lists the modes and their arguments. */
+    public List<String> shimCommand(Object... arguments) {
+        return Stream.concat(Stream.of(shim), Stream.of(arguments))
+                .map(Object::toString)
+                .toList();
     }
 
     /** Starts a shim as a child of this process. */
-    public Process start(List<String> arguments) throws IOException {
-        return HostProgram.start(command(arguments), Map.of());
+    public Process start(Object... arguments) throws IOException {
+        return HostProgram.start(shimCommand(arguments), Map.of());
     }
 
-    /** Starts a shim whose command joins {@code cgroups}. A user can only move processes within their systemd manager. */
-    Process startFor(RunCgroups cgroups, List<String> arguments) throws IOException {
+    /** Starts a session in {@code cgroups}. A user can only move processes within their systemd manager. */
+    Process startSession(RunCgroups cgroups, String name) throws IOException {
         Optional<Path> members = cgroups.members().map(Cgroup::directory);
         if (!spawners.usesSystemd()
                 || members.filter(SystemdScopes::isOfUserManager).isEmpty()) {
-            return start(arguments);
+            return start("session", name);
         }
         List<String> scoped = new ArrayList<>(SystemdScopes.inDelegatedScope("reeve-session-" + RandomHex.id(16)));
-        scoped.addAll(command(arguments));
+        scoped.addAll(shimCommand("session", name));
         return HostProgram.start(scoped, SystemdScopes.environment());
-    }
-
-    private List<String> command(List<String> arguments) {
-        return Stream.concat(Stream.of(shim.toString()), arguments.stream()).toList();
     }
 }

@@ -35,7 +35,7 @@ public record ResolverRequest(
         if (upstream.resolvConf() != null) {
             field.accept("dns_servers_from", upstream.resolvConf());
         }
-        field.accept("dns_inside", upstream.inside() ? 1 : 0);
+        field.accept("dns_inside", upstream.inside());
         field.accept("dns_user", user);
     }
 }

@@ -22,6 +22,7 @@ import java.util.TreeMap;
 import java.util.function.Function;
 import java.util.function.Predicate;
 import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
 
 /**
  * The cgroups of one run. With cgroup v2 they are all the same.
@@ -62,21 +63,18 @@ public record RunCgroups(Optional<Cgroup> members, SortedMap<String, Cgroup> lim
         return new RunCgroups(tree.tracking().map(directory -> new Cgroup(directory.resolve(name))), limiting, why);
     }
 
+    /** Returns the keys that set a limit for the controller. */
     private static List<String> manifestKeys(String controller, ResourceLimits limits) {
-        List<String> keys = new ArrayList<>();
-        if (controller.equals("memory") && limits.memory() != null) {
-            keys.add("mem_limit");
-        }
-        if (controller.equals("cpu") && limits.cpus() != null) {
-            keys.add("cpus");
-        }
-        if (controller.equals("cpu") && limits.cpuShares() != null) {
-            keys.add("cpu_shares");
-        }
-        if (controller.equals("pids") && limits.pids() != null) {
-            keys.add("pids_limit");
-        }
-        return keys;
+        Stream<String> keys = switch (controller) {
+            case "memory" -> keyOf(limits.memory(), "mem_limit");
+            case "cpu" -> Stream.concat(keyOf(limits.cpus(), "cpus"), keyOf(limits.cpuShares(), "cpu_shares"));
+            default -> keyOf(limits.pids(), "pids_limit");
+        };
+        return keys.toList();
+    }
+
+    private static Stream<String> keyOf(@Nullable Object limit, String key) {
+        return limit == null ? Stream.empty() : Stream.of(key);
     }
 
     /** Ignores the paths that {@code isOwn} rejects, because every process in these cgroups is killed with the run. */
@@ -113,15 +111,16 @@ public record RunCgroups(Optional<Cgroup> members, SortedMap<String, Cgroup> lim
 
     /** Returns the file that counts the kernel's out-of-memory kills. */
     public Optional<Path> killCounter() {
-        return memory().map(cgroup ->
-                cgroup.directory().resolve(cgroup.isUnified() ? "memory.events" : "memory.oom_control"));
+        return memory().map(cgroup -> cgroup.directory().resolve(killCounterIn(cgroup)));
+    }
+
+    private static String killCounterIn(Cgroup cgroup) {
+        return cgroup.isUnified() ? "memory.events" : "memory.oom_control";
     }
 
     long memoryKills() {
-        return killCounter()
-                .map(file -> memory().orElseThrow()
-                        .statistic(file.getFileName().toString(), "oom_kill")
-                        .orElse(0))
+        return memory().map(cgroup ->
+                        cgroup.statistic(killCounterIn(cgroup), "oom_kill").orElse(0))
                 .orElse(0L);
     }
 

@@ -3,8 +3,8 @@ package dev.reeve.host.shim;
 import dev.reeve.base.value.Durations;
 import dev.reeve.base.value.Signal;
 import java.time.Duration;
-import java.util.HashSet;
 import java.util.Set;
+import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.CountDownLatch;
 import java.util.concurrent.TimeUnit;
 import java.util.function.Consumer;
@@ -23,7 +23,7 @@ public final class SessionSignals implements AutoCloseable {
     private final StopPolicy policy;
     private final Consumer<Signal> send;
     private final Runnable stop;
-    private final Set<Signal> received = new HashSet<>();
+    private final Set<Signal> received = ConcurrentHashMap.newKeySet();
     private final CountDownLatch ended = new CountDownLatch(1);
     private volatile String message = "";
 
@@ -36,15 +36,11 @@ public final class SessionSignals implements AutoCloseable {
 
     /** Only a second SIGQUIT kills. Tools such as timeout send SIGTERM twice and still expect a graceful stop. */
     void forward(Signal signal) {
-        boolean isFirst = markReceived(signal);
+        boolean isFirst = received.add(signal);
         send.accept(!isFirst && signal.equals(QUIT) ? Signal.KILL : signal);
         if (isFirst && TERMINATING.contains(signal)) {
             Thread.startVirtualThread(() -> enforceGracePeriod(signal));
         }
-    }
-
-    private synchronized boolean markReceived(Signal signal) {
-        return received.add(signal);
     }
 
     /** A command may treat another signal as a reload, so it always gets its stop signal before it is killed. */

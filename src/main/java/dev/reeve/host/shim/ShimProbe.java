@@ -5,7 +5,6 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 import java.io.IOException;
 import java.io.InputStream;
 import java.io.OutputStream;
-import java.util.List;
 import java.util.Optional;
 
 /**
@@ -21,7 +20,7 @@ public record ShimProbe(int code, boolean finished, String output, Optional<Laun
     public static ShimProbe run(HostCapabilities capabilities, String name, ShimRequest request)
             throws IOException, InterruptedException {
         try {
-            return run(capabilities.start(List.of("probe", name)), request);
+            return run(capabilities.start("probe", name), request);
         } finally {
             request.target().removeHandover();
         }

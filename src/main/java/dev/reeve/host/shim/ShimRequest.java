@@ -26,7 +26,7 @@ import org.jspecify.annotations.Nullable;
 /** Builds a shim's launch request. The later of two values for a key wins. See docs/internals/formats.md. */
 public final class ShimRequest {
     public static final String TOKEN_VARIABLE = "REEVE_RUN_ID";
-    /** In the arguments of an {@link SetupStage}, the shim replaces this with the PID of the process in the new namespaces. */
+    /** In the arguments of a setup command, the shim replaces this with the PID of the process in the new namespaces. */
     public static final String PID = "{pid}";
 
     public static final int PROTOCOL_VERSION = 1;
@@ -77,10 +77,8 @@ public final class ShimRequest {
 
     public ShimRequest withUlimits(List<Ulimit> limits) {
         for (Ulimit limit : limits) {
-            add(
-                    "limit",
-                    limit.resource().number() + ":" + Long.toUnsignedString(limit.soft()) + ":"
-                            + Long.toUnsignedString(limit.hard()));
+            String range = Long.toUnsignedString(limit.soft()) + ":" + Long.toUnsignedString(limit.hard());
+            add("limit", limit.resource().number() + ":" + range);
         }
         return this;
     }
@@ -146,9 +144,9 @@ public final class ShimRequest {
     /** Sets the capabilities to keep. Null keeps all of them. */
     public ShimRequest withCapabilities(@Nullable List<Capability> capabilities, boolean noNewPrivileges) {
         if (capabilities != null) {
-            add(
-                    "capabilities",
-                    capabilities.stream().mapToLong(kept -> 1L << kept.number()).sum());
+            long mask =
+                    capabilities.stream().mapToLong(kept -> 1L << kept.number()).sum();
+            add("capabilities", mask);
         }
         return add("no_new_privileges", noNewPrivileges);
     }
@@ -168,7 +166,7 @@ public final class ShimRequest {
         return this;
     }
 
-    /** Runs as root of a new user namespace. Root is its only user unless an {@link SetupStage} maps others. */
+    /** Runs as root of a new user namespace. Root is its only user unless a setup command maps others. */
     public ShimRequest asNewRoot() {
         return inNew(Namespace.USER).add("as_root", 1);
     }

@@ -14,14 +14,12 @@ import java.io.IOException;
 import java.io.InputStream;
 import java.time.Duration;
 import java.util.Arrays;
-import java.util.List;
 import java.util.OptionalInt;
 import java.util.concurrent.ExecutionException;
 import java.util.concurrent.FutureTask;
 import java.util.concurrent.Semaphore;
 import java.util.concurrent.TimeUnit;
 import java.util.concurrent.TimeoutException;
-import java.util.concurrent.locks.ReentrantLock;
 
 /** The agent's side of a command that a client is attached to. See docs/internals/formats.md. */
 public final class ShimSession implements SessionClient.Controls {
@@ -38,7 +36,7 @@ public final class ShimSession implements SessionClient.Controls {
     private final SessionClient client;
     private final SessionSignals signals;
     private final DataOutputStream toShim;
-    private final ReentrantLock sendLock = new ReentrantLock();
+
     private final ByteArrayOutputStream outputHead = new ByteArrayOutputStream();
     private final Semaphore inputTaken = new Semaphore(0);
 
@@ -50,10 +48,9 @@ public final class ShimSession implements SessionClient.Controls {
             SessionClient client,
             SessionSignals.StopPolicy stopPolicy)
             throws IOException {
-        this.signals = new SessionSignals(
-                stopPolicy, signal -> send('S', new byte[] {(byte) signal.number()}), () -> send('T', new byte[0]));
+        this.signals = new SessionSignals(stopPolicy, signal -> send('S', (byte) signal.number()), () -> send('T'));
         this.cgroups = cgroups;
-        this.shim = capabilities.startFor(cgroups, List.of("session", name));
+        this.shim = capabilities.startSession(cgroups, name);
         this.client = client;
         this.toShim = new DataOutputStream(shim.getOutputStream());
     }
@@ -139,9 +136,8 @@ public final class ShimSession implements SessionClient.Controls {
     private void relayInput() {
         byte[] chunk = new byte[CHUNK_BYTES];
         try {
-            for (int length = client.in().read(chunk);
-                    length >= 0;
-                    length = client.in().read(chunk)) {
+            InputStream input = client.in();
+            for (int length = input.read(chunk); length >= 0; length = input.read(chunk)) {
                 if (length > 0) {
                     send('N', Arrays.copyOf(chunk, length));
                     inputTaken.acquire();
@@ -150,12 +146,12 @@ public final class ShimSession implements SessionClient.Controls {
         } catch (IOException | InterruptedException closed) {
             // The command sees this as the end of its input.
         }
-        send('N', new byte[0]);
+        send('N');
     }
 
     @Override
     public void interrupt() {
-        send('I', new byte[0]);
+        send('I');
     }
 
     @Override
@@ -168,8 +164,7 @@ public final class ShimSession implements SessionClient.Controls {
         send('W', (size.columns() + " " + size.rows()).getBytes(UTF_8));
     }
 
-    private void send(char type, byte[] payload) {
-        sendLock.lock();
+    private synchronized void send(char type, byte... payload) {
         try {
             toShim.writeByte(type);
             toShim.writeInt(payload.length);
@@ -177,8 +172,6 @@ public final class ShimSession implements SessionClient.Controls {
             toShim.flush();
         } catch (IOException ended) {
             // The shim has exited, and relayOutput() reports how.
-        } finally {
-            sendLock.unlock();
         }
     }
 }

@@ -8,7 +8,6 @@ import java.io.IOException;
 import java.nio.file.Path;
 import java.time.Duration;
 import java.util.Optional;
-import java.util.concurrent.locks.ReentrantLock;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
@@ -19,7 +18,7 @@ public final class SpawnerSelector {
 
     private final Spawner plain;
     private final Optional<Spawner> scoped;
-    private final ReentrantLock lock = new ReentrantLock();
+
     private long retryAt = Long.MIN_VALUE;
 
     SpawnerSelector(Path shim, String treeName, boolean useSystemd) {
@@ -40,8 +39,7 @@ public final class SpawnerSelector {
         return scoped.isPresent();
     }
 
-    private boolean works(Spawner spawner) {
-        lock.lock();
+    private synchronized boolean works(Spawner spawner) {
         try {
             if (CurrentProcess.monotonicMillis() < retryAt) {
                 return false;
@@ -54,12 +52,11 @@ public final class SpawnerSelector {
                     Errno.explain(refused));
             retryAt = CurrentProcess.monotonicMillis() + RETRY_DELAY.toMillis();
             return false;
-        } finally {
-            lock.unlock();
         }
     }
 
-    Optional<Path> cgroupDirectory() {
+    /** Returns the parent of new runs' cgroups. Empty before the first launch, or if cgroups are unavailable. */
+    public Optional<Path> cgroupDirectory() {
         return scoped.flatMap(Spawner::cgroupDirectory).or(plain::cgroupDirectory);
     }
 }

@@ -4,6 +4,7 @@ import dev.reeve.base.error.Objection;
 import dev.reeve.host.shim.MountStep;
 import dev.reeve.host.shim.ShimRequest;
 import java.io.IOException;
+import java.lang.module.ModuleDescriptor.Version;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.Map;
@@ -18,26 +19,15 @@ public record Crun(UserNamespace userNamespace) {
      * Before 0.19, crun ignores a seccomp filter's default errno, so the C library cannot start a thread. Before 1.4.4,
      * {@code exec} grants inheritable capabilities. Before 1.5, crun does not create a missing working directory.
      */
-    private static final Version OLDEST = new Version(1, 5);
+    private static final Version OLDEST = Version.parse("1.5");
 
-    private static final Pattern VERSION = Pattern.compile("crun version (\\d{1,4})\\.(\\d{1,4})\\S*");
+    private static final Pattern VERSION = Pattern.compile("crun version (\\d{1,4}\\.\\d{1,4})\\S*");
 
     /** Cached by path, so that starting a container does not run an extra program. */
     private static final Map<String, CachedVersion> VERSIONS = new ConcurrentHashMap<>();
 
     /** {@code attributes} change when the file is replaced. */
     private record CachedVersion(Map<String, Object> attributes, String firstLine) {}
-
-    private record Version(int major, int minor) {
-        boolean isBefore(Version other) {
-            return major != other.major ? major < other.major : minor < other.minor;
-        }
-
-        @Override
-        public String toString() {
-            return major + "." + minor;
-        }
-    }
 
     /** Hides a cgroup v2 mount beside v1 mounts. crun refuses to run on such a host, even with cgroups disabled. */
     public static ShimRequest hideHybridCgroups(ShimRequest request) {
@@ -67,14 +57,13 @@ public record Crun(UserNamespace userNamespace) {
     }
 
     public boolean isBefore(int major, int minor) throws IOException, InterruptedException {
-        return nameIfBefore(new Version(major, minor)).isPresent();
+        return nameIfBefore(Version.parse(major + "." + minor)).isPresent();
     }
 
     /** A build without a version number, such as one from a source archive, is assumed to be recent. */
     private Optional<String> nameIfBefore(Version minimum) throws IOException, InterruptedException {
         Matcher found = VERSION.matcher(describe());
-        boolean older = found.lookingAt()
-                && new Version(Integer.parseInt(found.group(1)), Integer.parseInt(found.group(2))).isBefore(minimum);
+        boolean older = found.lookingAt() && Version.parse(found.group(1)).compareTo(minimum) < 0;
         return older ? Optional.of(found.group()) : Optional.empty();
     }
 

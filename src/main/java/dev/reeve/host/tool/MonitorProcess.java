@@ -21,11 +21,8 @@ public final class MonitorProcess {
                 Thread.sleep(delay);
                 while (true) {
                     try {
-                        tool.run()
-                                .run(
-                                        InputStream.nullInputStream(),
-                                        new LineOutputStream(listener),
-                                        OutputStream.nullOutputStream());
+                        OutputStream lines = new LineOutputStream(listener);
+                        tool.run().run(InputStream.nullInputStream(), lines, OutputStream.nullOutputStream());
                     } catch (IOException reportedElsewhere) {
                         // The caller's periodic reconciliation uses the same tool, and raises the alert.
                     }

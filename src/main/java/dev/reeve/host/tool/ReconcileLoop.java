@@ -4,13 +4,11 @@ import java.time.Duration;
 import java.util.concurrent.Semaphore;
 import java.util.concurrent.TimeUnit;
 import java.util.concurrent.atomic.AtomicBoolean;
+import java.util.function.Consumer;
 import java.util.function.Supplier;
 
 /** Reconciles on request and periodically. Requests that arrive together share one pass. */
 public final class ReconcileLoop {
-    public interface Pass {
-        void run(boolean requested);
-    }
 
     private final String name;
     private final Duration minInterval;
@@ -27,19 +25,19 @@ public final class ReconcileLoop {
         requests.release();
     }
 
-    /** Starts the loop, unless it is already running. {@code period} is the longest wait between passes. */
-    public void start(Supplier<Duration> period, Pass pass) {
+    /** Starts the loop once. {@code period} is the longest wait. {@code pass} gets true if it was requested. */
+    public void start(Supplier<Duration> period, Consumer<Boolean> pass) {
         if (!started.getAndSet(true)) {
             Thread.ofVirtual().name(name).start(() -> loop(period, pass));
         }
     }
 
-    private void loop(Supplier<Duration> period, Pass pass) {
+    private void loop(Supplier<Duration> period, Consumer<Boolean> pass) {
         try {
             while (true) {
                 boolean requested = requests.tryAcquire(period.get().toMillis(), TimeUnit.MILLISECONDS);
                 requests.drainPermits();
-                pass.run(requested);
+                pass.accept(requested);
                 Thread.sleep(minInterval);
             }
         } catch (InterruptedException shutdown) {

@@ -37,11 +37,11 @@ record SubordinateIds(Range users, Range groups) {
         List<String> names = List.of(CurrentProcess.userName(), Integer.toString(CurrentProcess.uid()));
         try {
             return Files.readAllLines(file, ISO_8859_1).stream()
-                    .map(line -> line.strip().split(":", 2))
-                    .filter(fields ->
-                            fields.length == 2 && names.contains(fields[0]) && fields[1].matches("\\d{1,10}:\\d{1,10}"))
-                    .map(fields -> fields[1].split(":", 2))
-                    .map(numbers -> new Range(Long.parseLong(numbers[0]), Long.parseLong(numbers[1])))
+                    .map(String::strip)
+                    .filter(line -> line.matches("[^:]*:\\d{1,10}:\\d{1,10}"))
+                    .map(line -> line.split(":", 3))
+                    .filter(fields -> names.contains(fields[0]))
+                    .map(fields -> new Range(Long.parseLong(fields[1]), Long.parseLong(fields[2])))
                     .findFirst();
         } catch (IOException none) {
             return Optional.empty();

@@ -81,4 +81,9 @@ public record ToolFinder(Map<String, Path> named, String searchPath) {
     public List<String> command(String name, String... arguments) throws IOException {
         return command(name, List.of(arguments));
     }
+
+    /** Returns the program's file, with links resolved. */
+    public Path realPath(String name) throws IOException {
+        return Path.of(command(name).getFirst()).toRealPath();
+    }
 }

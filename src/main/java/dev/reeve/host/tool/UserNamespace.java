@@ -60,11 +60,10 @@ public record UserNamespace(HostCapabilities capabilities, ToolFinder tools) {
 
     /** Runs a request as root in the network namespace of another of the agent's processes. */
     public static ShimRequest inNetworkOf(ProcessId other, ShimRequest request) {
-        return request.entering(
-                other,
-                isRootless()
-                        ? Set.of(ShimRequest.Namespace.USER, ShimRequest.Namespace.NETWORK)
-                        : Set.of(ShimRequest.Namespace.NETWORK));
+        Set<ShimRequest.Namespace> kinds = isRootless()
+                ? Set.of(ShimRequest.Namespace.USER, ShimRequest.Namespace.NETWORK)
+                : Set.of(ShimRequest.Namespace.NETWORK);
+        return request.entering(other, kinds);
     }
 
     /** Prepares a host tool that runs as the agent's user. */
@@ -82,11 +81,8 @@ public record UserNamespace(HostCapabilities capabilities, ToolFinder tools) {
     }
 
     public HostTool tool(List<String> command, ShimRequest request, Path directory) {
-        return new HostTool(
-                capabilities,
-                command,
-                request.running(command, directory.toString())
-                        .withEnvironment(Map.of("PATH", tools.pathForTools(), "LC_ALL", "C.UTF-8")));
+        request.withEnvironment(Map.of("PATH", tools.pathForTools(), "LC_ALL", "C.UTF-8"));
+        return new HostTool(capabilities, command, request.running(command, directory.toString()));
     }
 
     /** Removes a tree that a container may have modified, without crossing mounts or following links. */

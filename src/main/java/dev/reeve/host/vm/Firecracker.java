@@ -28,11 +28,6 @@ record Firecracker(Path program, Path jailer, @Nullable Path filter) implements 
     }
 
     @Override
-    public List<String> channelDrivers() {
-        return List.of(GuestKernel.VSOCK);
-    }
-
-    @Override
     public void configure(Launch launch, GuestScript plan, ShimRequest request) throws IOException {
         Path base = launch.directory().resolve("jail");
         Path jail = base.resolve(program.getFileName()).resolve(ID, "root");
@@ -52,16 +47,14 @@ record Firecracker(Path program, Path jailer, @Nullable Path filter) implements 
         VmDevices devices = launch.devices();
         call(plan, "/machine-config", Map.of("vcpu_count", devices.cpus(), "mem_size_mib", devices.megabytes()));
         String options = KERNEL_OPTIONS + " reboot=k i8042.noaux i8042.nomux i8042.dumbkbd -- vsock";
-        call(
-                plan,
-                "/boot-source",
-                Map.of("kernel_image_path", "/kernel", "initrd_path", "/initramfs", "boot_args", options));
+        Map<String, Object> boot =
+                Map.of("kernel_image_path", "/kernel", "initrd_path", "/initramfs", "boot_args", options);
+        call(plan, "/boot-source", boot);
         addDisks(launch, jail, plan, request);
         for (VmDevices.NetworkDevice nic : devices.interfaces()) {
-            call(
-                    plan,
-                    "/network-interfaces/" + nic.tap(),
-                    Map.of("iface_id", nic.tap(), "host_dev_name", nic.tap(), "guest_mac", nic.mac()));
+            Map<String, Object> body =
+                    Map.of("iface_id", nic.tap(), "host_dev_name", nic.tap(), "guest_mac", nic.mac());
+            call(plan, "/network-interfaces/" + nic.tap(), body);
         }
         call(plan, "/vsock", Map.of("guest_cid", GUEST_CID, "uds_path", "/channel"));
         call(plan, "/actions", Map.of("action_type", "InstanceStart"));

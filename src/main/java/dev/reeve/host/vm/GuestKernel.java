@@ -7,6 +7,7 @@ import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.nio.file.StandardCopyOption;
+import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
 import java.util.stream.Stream;
@@ -16,9 +17,11 @@ import org.apache.commons.compress.archivers.cpio.CpioConstants;
 import org.jspecify.annotations.Nullable;
 
 /** A directory with a bootable kernel, the few modules that a guest needs, and an initramfs for each VMM. */
-record GuestKernel(Path directory) {
-    static final String VSOCK = "vmw_vsock_virtio_transport";
-    static final String SERIAL = "virtio_console";
+public record GuestKernel(Path directory) {
+    /** A guest reaches its monitor through this driver under Firecracker, and through {@link #SERIAL} under QEMU. */
+    private static final String VSOCK = "vmw_vsock_virtio_transport";
+
+    private static final String SERIAL = "virtio_console";
 
     private static final List<String> DRIVERS =
             List.of("virtio_mmio", "virtio_blk", "virtio_net", "crc32c_generic", "ext4", "overlay");
@@ -51,11 +54,10 @@ record GuestKernel(Path directory) {
         Directories.createPrivate(kernel.modules());
         KernelImage.extract(image, kernel.image());
         Files.setAttribute(kernel.image(), "unix:mode", WORLD_READABLE);
-        Map<String, byte[]> found = modules == null
-                ? Map.of()
-                : new KernelModules(modules)
-                        .load(driversAnd(Stream.concat(Stream.of(VSOCK, SERIAL), TUNNEL_MODULES.stream())
-                                .toList()));
+        List<String> wanted = Stream.of(DRIVERS, List.of(VSOCK, SERIAL), TUNNEL_MODULES)
+                .flatMap(List::stream)
+                .toList();
+        Map<String, byte[]> found = modules == null ? Map.of() : new KernelModules(modules).load(wanted);
         for (Map.Entry<String, byte[]> module : found.entrySet()) {
             Files.write(kernel.modules().resolve(module.getKey() + ".ko"), module.getValue());
         }
@@ -63,12 +65,13 @@ record GuestKernel(Path directory) {
         Directories.syncFileSystem(directory);
     }
 
-    /** Returns true if they were searched for when the kernel was prepared. They may be built in or unavailable. */
-    boolean hasTunnelModules() {
+    /** Returns false for a kernel that an earlier release prepared. Even if true, they may be built in or unavailable. */
+    public boolean hasTunnelModules() {
         return Files.exists(directory.resolve(TUNNEL_MARKER));
     }
 
-    Map<String, byte[]> tunnelModules() throws IOException {
+    /** Returns the kernel modules that a VPN needs, by name and in load order. */
+    public Map<String, byte[]> tunnelModules() throws IOException {
         return new KernelModules(modules()).load(TUNNEL_MODULES);
     }
 
@@ -82,16 +85,15 @@ record GuestKernel(Path directory) {
         Path file = directory.resolve(prefix + vmm.kind().program());
         if (Files.notExists(file)) {
             for (Path old : Directories.list(directory)) {
-                if (old.getFileName().toString().startsWith("initramfs-")
-                        && !old.getFileName().toString().startsWith(prefix)) {
+                String name = old.getFileName().toString();
+                if (name.startsWith("initramfs-") && !name.startsWith(prefix)) {
                     Files.deleteIfExists(old);
                 }
             }
             Path draft = Files.createTempFile(directory, prefix, ".new");
-            pack(
-                    Files.readAllBytes(build.guestInit()),
-                    new KernelModules(modules()).load(driversAnd(vmm.channelDrivers())),
-                    draft);
+            List<String> drivers = new ArrayList<>(DRIVERS);
+            drivers.add(vmm.kind() == Vmm.Kind.FIRECRACKER ? VSOCK : SERIAL);
+            pack(Files.readAllBytes(build.guestInit()), new KernelModules(modules()).load(drivers), draft);
             Directories.sync(Files.setAttribute(draft, "unix:mode", WORLD_READABLE));
             Files.move(draft, file, StandardCopyOption.ATOMIC_MOVE);
         }
@@ -123,10 +125,6 @@ record GuestKernel(Path directory) {
         archive.putArchiveEntry(entry);
         archive.write(contents);
         archive.closeArchiveEntry();
-    }
-
-    private static List<String> driversAnd(List<String> extra) {
-        return Stream.concat(DRIVERS.stream(), extra.stream()).toList();
     }
 
     private Path modules() {

@@ -13,12 +13,17 @@ import java.nio.file.Files;
 import java.nio.file.Path;
 import java.time.Duration;
 import java.util.List;
-import java.util.Map;
 import java.util.OptionalInt;
 import org.jspecify.annotations.Nullable;
 
 /** A VMM together with the kernel that it boots. */
-public final class Hypervisor {
+public record Hypervisor(
+        UserNamespace userNamespace,
+        BuildDirectory build,
+        Vmm vmm,
+        GuestKernel kernel,
+        Path initramfs,
+        Duration bootTimeout) {
     /** Where {@link #runTool} mounts its disk in the guest. */
     static final String TOOL_DISK = "/disk";
 
@@ -41,23 +46,6 @@ public final class Hypervisor {
             Duration grace,
             MonitorSocket monitor,
             Path records) {}
-
-    private final UserNamespace userNamespace;
-    private final BuildDirectory build;
-    private final Vmm vmm;
-    private final GuestKernel kernel;
-    private final Path initramfs;
-    private final Duration bootTimeout;
-
-    Hypervisor(UserNamespace userNamespace, BuildDirectory build, Vmm vmm, GuestKernel kernel, Duration bootTimeout)
-            throws IOException {
-        this.userNamespace = userNamespace;
-        this.build = build;
-        this.vmm = vmm;
-        this.kernel = kernel;
-        this.initramfs = kernel.initramfs(build, vmm);
-        this.bootTimeout = bootTimeout;
-    }
 
     public Vmm.Kind kind() {
         return vmm.kind();
@@ -89,16 +77,6 @@ public final class Hypervisor {
     /** The user, or an agent of another build, may have removed the files. */
     boolean filesExist() {
         return Files.exists(initramfs);
-    }
-
-    /** Returns false for a kernel that an earlier release prepared. */
-    public boolean hasTunnelModules() {
-        return kernel.hasTunnelModules();
-    }
-
-    /** Returns the kernel modules that a VPN needs, by name and in load order. */
-    public Map<String, byte[]> tunnelModules() throws IOException {
-        return kernel.tunnelModules();
     }
 
     /** Runs a tool of the guest's init in a microVM that has no image and no network, and waits for it. */

@@ -71,10 +71,8 @@ record KernelProvider(
     private GuestKernel fromSettings(Path file, boolean refresh, Path temporary, DownloadListener listener)
             throws IOException, InterruptedException {
         Path modules = settings.modules();
-        String name = "own-"
-                + Sha256.of(file.toRealPath() + " " + Files.size(file) + " " + Files.getLastModifiedTime(file) + " "
-                                + modules)
-                        .substring(0, 16);
+        String identity = file.toRealPath() + " " + Files.size(file) + " " + Files.getLastModifiedTime(file);
+        String name = "own-" + Sha256.of(identity + " " + modules).substring(0, 16);
         if (refresh ? isCurrent(name) : Files.exists(directory.resolve(name))) {
             return new GuestKernel(directory.resolve(name));
         }
@@ -153,10 +151,8 @@ record KernelProvider(
                 .orElseThrow(() -> new ObjectionException(new Objection(
                         "there is no kernel for guests: " + error + ", and the host's own cannot be read",
                         "run `apt-get update`, or set microvm.kernel in agent.yaml")));
-        Path known = directory.resolve(DISTRIBUTION_PREFIX + release);
-        return isCurrent(DISTRIBUTION_PREFIX + release)
-                ? new GuestKernel(known)
-                : install(DISTRIBUTION_PREFIX + release, image, modules, temporary);
+        String name = DISTRIBUTION_PREFIX + release;
+        return isCurrent(name) ? new GuestKernel(directory.resolve(name)) : install(name, image, modules, temporary);
     }
 
     /** A kernel that an earlier release prepared still boots, but a refresh prepares it again. */

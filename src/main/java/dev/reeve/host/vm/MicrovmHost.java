@@ -130,8 +130,8 @@ public final class MicrovmHost {
         return accept(select(refresh, false, downloads().forCaller(callerEnvironment), listener));
     }
 
-    public Ready ready(boolean refresh, DownloadListener listener) throws IOException, InterruptedException {
-        return ready(refresh, Map.of(), listener);
+    public Ready ready(boolean refresh) throws IOException, InterruptedException {
+        return ready(refresh, Map.of(), DownloadListener.NONE);
     }
 
     /** Selects the VMM again and boots a guest. It leaves no files behind if Reeve has no state directory yet. */

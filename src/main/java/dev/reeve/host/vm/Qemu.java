@@ -18,6 +18,8 @@ import java.util.regex.Pattern;
 record Qemu(Path program, boolean emulated, int version, long clockKilohertz) implements Vmm {
     static final String PROGRAM = "qemu-system-x86_64";
 
+    private static final String MACHINE =
+            "microvm,acpi=on,pit=off,pic=off,rtc=off,usb=off,pcie=off,dump-guest-core=off";
     private static final Pattern VERSION = Pattern.compile("version (\\d{1,3})\\.(\\d{1,2})");
     private static final int RUN_WITH_CHROOT_SINCE = 801;
     private static final int RUN_WITH_USER_SINCE = 901;
@@ -37,34 +39,26 @@ record Qemu(Path program, boolean emulated, int version, long clockKilohertz) im
     }
 
     @Override
-    public List<String> channelDrivers() {
-        return List.of(GuestKernel.SERIAL);
-    }
-
-    @Override
     public void configure(Launch launch, GuestScript plan, ShimRequest request) {
-        Path jail = launch.directory().resolve("jail");
-        List<Object> command = new ArrayList<>(
-                List.of("vmm", program, "-nodefaults", "-no-user-config", "-display", "none", "-no-reboot"));
-        command.addAll(
-                List.of("-machine", "microvm,acpi=on,pit=off,pic=off,rtc=off,usb=off,pcie=off,dump-guest-core=off"));
+        VmDevices devices = launch.devices();
+        List<Object> command = new ArrayList<>(List.of("vmm", program, "-nodefaults", "-no-user-config"));
+        command.addAll(List.of("-display", "none", "-no-reboot", "-machine", MACHINE));
         // With one thread per emulated core, QEMU 7.2 runs stale code after another core rewrites it, as JITs do.
-        command.addAll(
-                emulated
-                        ? List.of("-accel", "tcg,tb-size=64,thread=single", "-cpu", "max,la57=off")
-                        : List.of("-accel", "kvm", "-cpu", "host"));
-        command.addAll(
-                List.of("-smp", launch.devices().cpus(), "-m", launch.devices().megabytes(), "-serial", "stdio"));
+        command.addAll(List.of("-accel", emulated ? "tcg,tb-size=64,thread=single" : "kvm"));
+        command.addAll(List.of("-cpu", emulated ? "max,la57=off" : "host"));
+        command.addAll(List.of("-smp", devices.cpus(), "-m", devices.megabytes(), "-serial", "stdio"));
         command.addAll(List.of("-kernel", launch.kernel(), "-initrd", launch.initramfs(), "-append", kernelOptions()));
-        addDevices(launch.devices(), command);
+        addDevices(devices, command);
         command.addAll(List.of("-sandbox", "on,obsolete=deny,spawn=deny,resourcecontrol=deny"));
         command.addAll(version < RUN_WITH_CHROOT_SINCE ? List.of("-chroot", ".") : List.of("-run-with", "chroot=."));
-        launch.user()
-                .ifPresent(user -> command.addAll(
-                        version < RUN_WITH_USER_SINCE
-                                ? List.of("-runas", user + ":" + user)
-                                : List.of("-run-with", "user=" + user + ":" + user)));
-        plan.add("jail", jail).add("channel", "channel").addAll(command);
+        launch.user().ifPresent(user -> {
+            String ids = user + ":" + user;
+            command.addAll(
+                    version < RUN_WITH_USER_SINCE ? List.of("-runas", ids) : List.of("-run-with", "user=" + ids));
+        });
+        plan.add("jail", launch.directory().resolve("jail"))
+                .add("channel", "channel")
+                .addAll(command);
     }
 
     /** An emulated guest has no timer to calibrate its clock against, and needs no speculation mitigations. */

@@ -7,7 +7,7 @@ import java.util.ArrayList;
 import java.util.List;
 
 /** The virtual hardware of one microVM. The guest sees disks and interfaces in the order in which they were added. */
-public final class VmDevices {
+public record VmDevices(int cpus, long megabytes, List<Disk> disks, List<NetworkDevice> interfaces) {
     /** Firecracker supports 17 devices, and the monitor's channel uses one. */
     private static final int MAX_DEVICES = 16;
 
@@ -16,14 +16,8 @@ public final class VmDevices {
 
     record NetworkDevice(String tap, String mac) {}
 
-    private final int cpus;
-    private final ByteSize memory;
-    private final List<Disk> disks = new ArrayList<>();
-    private final List<NetworkDevice> interfaces = new ArrayList<>();
-
     public VmDevices(int cpus, ByteSize memory) {
-        this.cpus = cpus;
-        this.memory = memory;
+        this(cpus, memory.bytes() >> 20, new ArrayList<>(), new ArrayList<>());
     }
 
     /** Returns the disk's device path in the guest. */
@@ -43,21 +37,5 @@ public final class VmDevices {
             throw new IOException("a microVM can have at most " + (MAX_DEVICES - 2)
                     + " networks, volumes and copied directories together");
         }
-    }
-
-    public int cpus() {
-        return cpus;
-    }
-
-    long megabytes() {
-        return memory.bytes() >> 20;
-    }
-
-    List<Disk> disks() {
-        return disks;
-    }
-
-    List<NetworkDevice> interfaces() {
-        return interfaces;
     }
 }

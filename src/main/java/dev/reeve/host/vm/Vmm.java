@@ -4,7 +4,6 @@ import dev.reeve.base.value.ByteSize;
 import dev.reeve.host.shim.ShimRequest;
 import java.io.IOException;
 import java.nio.file.Path;
-import java.util.List;
 import java.util.OptionalInt;
 
 /** A virtual machine monitor: Firecracker or QEMU. */
@@ -14,15 +13,17 @@ public sealed interface Vmm permits Firecracker, Qemu {
             "console=ttyS0 8250.nr_uarts=1 quiet loglevel=3 panic=-1 pci=off swiotlb=noforce cryptomgr.notests";
 
     enum Kind {
-        FIRECRACKER("firecracker", "32m"),
-        KVM("qemu", "96m"),
-        EMULATION("qemu", "192m");
+        FIRECRACKER("firecracker", "Firecracker", "32m"),
+        KVM("qemu", "QEMU with KVM", "96m"),
+        EMULATION("qemu", "QEMU's emulation", "192m");
 
         private final String program;
+        private final String description;
         private final long overheadBytes;
 
-        Kind(String program, String overhead) {
+        Kind(String program, String description, String overhead) {
             this.program = program;
+            this.description = description;
             this.overheadBytes = ByteSize.parse(overhead).bytes();
         }
 
@@ -36,11 +37,7 @@ public sealed interface Vmm permits Firecracker, Qemu {
         }
 
         public String describe() {
-            return switch (this) {
-                case FIRECRACKER -> "Firecracker";
-                case KVM -> "QEMU with KVM";
-                case EMULATION -> "QEMU's emulation";
-            };
+            return description;
         }
     }
 
@@ -48,9 +45,6 @@ public sealed interface Vmm permits Firecracker, Qemu {
     record Launch(VmDevices devices, Path kernel, Path initramfs, Path directory, OptionalInt user) {}
 
     Kind kind();
-
-    /** Returns the kernel modules through which a guest reaches its monitor. */
-    List<String> channelDrivers();
 
     /** Adds the VMM's command and API calls to the monitor's plan, and its mounts to the shim's request. */
     void configure(Launch launch, GuestScript plan, ShimRequest request) throws IOException;

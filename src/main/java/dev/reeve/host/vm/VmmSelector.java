@@ -11,6 +11,7 @@ import dev.reeve.host.install.InstalledPrograms;
 import dev.reeve.host.install.Installer;
 import dev.reeve.host.shim.HostCapabilities;
 import dev.reeve.host.shim.ShimRequest;
+import dev.reeve.host.tool.ToolFinder;
 import dev.reeve.host.tool.UserNamespace;
 import dev.reeve.manifest.settings.MicrovmSettings;
 import dev.reeve.manifest.spec.InstallSpec;
@@ -79,7 +80,7 @@ record VmmSelector(
             case FIRECRACKER -> firecracker();
             case KVM, EMULATION -> qemu(kind == Vmm.Kind.EMULATION);
         };
-        return new Hypervisor(userNamespace, build, vmm, kernel, bootTimeout);
+        return new Hypervisor(userNamespace, build, vmm, kernel, kernel.initramfs(build, vmm), bootTimeout);
     }
 
     private Qemu qemu(boolean emulated) throws IOException, InterruptedException {
@@ -88,14 +89,16 @@ record VmmSelector(
         List<String> clock = List.of(build.monitor().toString(), "clock");
         String kilohertz =
                 emulated ? userNamespace.tool(clock, new ShimRequest()).run() : "0";
-        return new Qemu(program(Qemu.PROGRAM), emulated, version, Long.parseLong(kilohertz.strip()));
+        return new Qemu(
+                userNamespace.tools().realPath(Qemu.PROGRAM), emulated, version, Long.parseLong(kilohertz.strip()));
     }
 
     /** Downloads Firecracker if the settings ask for that. */
     private Firecracker firecracker() throws IOException, InterruptedException {
         InstallSpec install = settings.firecracker();
         if (install == null) {
-            return new Firecracker(program("firecracker"), program("jailer"), settings.seccompFilter());
+            ToolFinder tools = userNamespace.tools();
+            return new Firecracker(tools.realPath("firecracker"), tools.realPath("jailer"), settings.seccompFilter());
         }
         // It is kept apart from the programs of services, which are deleted when no service uses them.
         HostCapabilities capabilities = userNamespace.capabilities();
@@ -106,9 +109,5 @@ record VmmSelector(
         Path program = programs.program(install.withPin(pin));
         Path jailer = program.resolveSibling(install.program().replace("firecracker", "jailer"));
         return new Firecracker(program, jailer, settings.seccompFilter());
-    }
-
-    private Path program(String name) throws IOException {
-        return Path.of(userNamespace.tools().command(name).getFirst()).toRealPath();
     }
 }

@@ -18,7 +18,7 @@ final class FakeMachine {
         final MonotonicTime began;
         boolean launched;
         boolean stopAsked;
-        RunOutcome ending;
+        RunOutcome outcome;
         boolean ended;
         boolean probePassed;
         boolean endTold;
@@ -30,7 +30,7 @@ final class FakeMachine {
         }
 
         boolean succeeded() {
-            return ended && ending instanceof RunOutcome.Exit exit && exit.code() == 0;
+            return ended && outcome instanceof RunOutcome.Exit exit && exit.code() == 0;
         }
 
         /** Returns every event in the run's record. A real shim repeats them all after each change. */
@@ -43,11 +43,11 @@ final class FakeMachine {
             if (stopAsked && launched && ofThisBoot) {
                 story.add(new RunEvent.StopBegan(id, launch.run()));
             }
-            if (ending != null) {
+            if (outcome != null) {
                 story.add(
                         ended
-                                ? new RunEvent.Ended(id, launch.run(), ending)
-                                : new RunEvent.Exited(id, launch.run(), ending));
+                                ? new RunEvent.Ended(id, launch.run(), outcome)
+                                : new RunEvent.Exited(id, launch.run(), outcome));
             }
             return story;
         }
@@ -67,7 +67,7 @@ final class FakeMachine {
             }
             case Effect.Stop stop -> {
                 FakeRun run = runs.get(stop.id());
-                if (run != null && run.launch.run() == stop.run() && run.ending == null) {
+                if (run != null && run.launch.run() == stop.run() && run.outcome == null) {
                     run.stopAsked = true;
                 }
             }
@@ -92,11 +92,11 @@ final class FakeMachine {
 
     /** Takes a working run to its next state, if it has one. */
     void advance(FakeRun run, MonotonicTime now) {
-        if (!run.launched && run.ending == null) {
+        if (!run.launched && run.outcome == null) {
             run.launched = true;
             outbox.addAll(run.story());
-        } else if (run.ending != null) {
-            end(run, run.ending, true);
+        } else if (run.outcome != null) {
+            end(run, run.outcome, true);
         } else if (run.stopAsked) {
             end(run, new RunOutcome.Exit(143, Signal.TERM, now, RunOutcome.Killer.NONE), true);
         } else if (run.launch.spec().policy().job()) {
@@ -106,15 +106,15 @@ final class FakeMachine {
 
     /** Cancels a launch that is still being prepared, or reports a process that survives SIGKILL. */
     void meetStop(FakeRun run) {
-        if (!run.launched && run.ending == null) {
+        if (!run.launched && run.outcome == null) {
             end(run, new RunOutcome.Aborted(), true);
         } else {
             outbox.add(new RunEvent.StopBlocked(run.launch.id(), run.launch.run(), "cannot be stopped"));
         }
     }
 
-    void end(FakeRun run, RunOutcome ending, boolean allGone) {
-        run.ending = ending;
+    void end(FakeRun run, RunOutcome outcome, boolean allGone) {
+        run.outcome = outcome;
         run.ended = allGone;
         outbox.addAll(run.story());
     }
@@ -137,11 +137,11 @@ final class FakeMachine {
         outbox.clear();
         probes.clear();
         for (FakeRun run : runs.values()) {
-            if (!run.launched && run.ending == null) {
-                run.ending = new RunOutcome.Aborted();
+            if (!run.launched && run.outcome == null) {
+                run.outcome = new RunOutcome.Aborted();
                 run.ended = true;
             }
-            run.endTold = run.ending != null;
+            run.endTold = run.outcome != null;
         }
         return runs.values().stream()
                 .map(run -> new FoundRun(
@@ -155,8 +155,8 @@ final class FakeMachine {
 
     void reboot() {
         for (FakeRun run : runs.values()) {
-            run.ending =
-                    run.ending == null || (run.stopAsked && !run.succeeded()) ? new RunOutcome.Aborted() : run.ending;
+            run.outcome =
+                    run.outcome == null || (run.stopAsked && !run.succeeded()) ? new RunOutcome.Aborted() : run.outcome;
             run.ended = true;
             run.ofThisBoot = false;
         }

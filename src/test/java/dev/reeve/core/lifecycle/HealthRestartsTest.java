@@ -58,7 +58,7 @@ class HealthRestartsTest {
     }
 
     @Test
-    void aRunThatHasNeverBeenHealthyIsLeftToFinishWhatItDoes() {
+    void aRunThatHasNeverBeenHealthyIsLeftRunning() {
         upWeb("healthcheck: {tcp: 1}");
         probeUntilStopped(Map.of("web", Result.FAILED), Duration.ofSeconds(89));
         assertThat(world.view("web").progress())
@@ -82,7 +82,7 @@ class HealthRestartsTest {
             healthcheck: {tcp: 1, restart: true}                     | 90
             start_timeout: 1m, healthcheck: {tcp: 1, restart: false} | 600
             """)
-    void itIsStoppedWhenItsUserSaidSo(String keys, int seconds) {
+    void aRunThatHasNeverBeenHealthyIsStoppedIfConfigured(String keys, int seconds) {
         upWeb(keys);
 
         assertThat(probeUntilStopped(Map.of("web", Result.FAILED), Duration.ofMinutes(10)))
@@ -114,7 +114,7 @@ class HealthRestartsTest {
 
     @ParameterizedTest
     @ValueSource(booleans = {true, false})
-    void aStoppedDependencyExcusesIllHealthOnlyIfItIsRequired(boolean required) {
+    void aStoppedDependencyExcusesFailedProbesOnlyIfItIsRequired(boolean required) {
         world.up("""
                 services:
                   db: {command: a}
@@ -158,7 +158,7 @@ class HealthRestartsTest {
     }
 
     private List<String> excusedByFleet(Set<String> outOfContact) {
-        Map<InstanceId, ProjectReconciler.Placed> posts = world.views().stream()
+        Map<InstanceId, ProjectReconciler.Placed> placed = world.views().stream()
                 .collect(toMap(
                         InstanceView::id,
                         view -> new ProjectReconciler.Placed(
@@ -169,10 +169,10 @@ class HealthRestartsTest {
                                 outOfContact.contains(view.id().name()),
                                 false,
                                 false)));
-        return new ProjectReconciler(World.PROJECT, List.copyOf(world.goals.values()), posts, Map.of())
+        return new ProjectReconciler(World.PROJECT, List.copyOf(world.goals.values()), placed, Map.of())
                 .orders().stream()
                         .filter(ProjectReconciler.Order::dependencyUnready)
-                        .map(wish -> wish.id().name())
+                        .map(order -> order.id().name())
                         .toList();
     }
 
@@ -185,7 +185,7 @@ class HealthRestartsTest {
             interval: 2s                    | PASSED_DURING_SETUP     | 30
             interval: 2s, start_period: 10m | PASSED_DURING_SETUP     | 303
             """)
-    void anEarlyPassCountsInTheEnd(String timing, Result answer, long seconds) {
+    void anEarlyPassEventuallyCounts(String timing, Result answer, long seconds) {
         upWeb("healthcheck: {tcp: 1, " + timing + "}");
 
         assertThat(probeUntilReady(answer).toSeconds()).isEqualTo(seconds);

@@ -94,7 +94,7 @@ class OrderingTest {
 
     /** Returns a fleet's order for a service, if a node reports this machine's database and job. */
     private DesiredState fleetOrderFor(String service) {
-        Map<InstanceId, ProjectReconciler.Placed> posts = Stream.of("db", "migrate")
+        Map<InstanceId, ProjectReconciler.Placed> placed = Stream.of("db", "migrate")
                 .map(name -> world.view(name).id())
                 .collect(toMap(
                         id -> id,
@@ -106,16 +106,16 @@ class OrderingTest {
                                 false,
                                 false,
                                 false)));
-        return new ProjectReconciler(World.PROJECT, List.copyOf(world.goals.values()), posts, Map.of())
+        return new ProjectReconciler(World.PROJECT, List.copyOf(world.goals.values()), placed, Map.of())
                 .orders().stream()
-                        .filter(wish -> wish.id().name().equals(service))
+                        .filter(order -> order.id().name().equals(service))
                         .findFirst()
                         .orElseThrow()
                         .order();
     }
 
     @Test
-    void whatHasYetToStartTakesTheLatestUpsEnvironmentAndWhatWorksKeepsItsOwn() {
+    void onlyServicesThatHaveNotStartedTakeTheLatestUpsEnvironment() {
         List<ServiceSpec> specs = FakeHost.withManifest(THROUGH_A_JOB + "  none: {command: a, scale: 0}")
                 .load()
                 .services();
@@ -143,7 +143,7 @@ class OrderingTest {
     }
 
     @Test
-    void anUpOfAJobAloneGivesItsEnvironmentToWhatWaitsForIt() {
+    void anUpOfAJobPassesItsEnvironmentToWaitingDependents() {
         world.up(THROUGH_A_JOB + "  proxy: {command: a, depends_on: [web]}");
         world.launch("db");
         world.exit("migrate", 127);
@@ -252,7 +252,7 @@ class OrderingTest {
     }
 
     @Test
-    void aRenamedServiceStartsOnlyOnceItsOldSelfIsGone() {
+    void aRenamedServiceStartsOnlyOnceTheOldOneIsRemoved() {
         world.up("services: {old: {command: a}}");
         world.heal();
 
@@ -276,7 +276,7 @@ class OrderingTest {
     }
 
     @Test
-    void aRebootStartsWhatIsToAutostartAndWhatThatNeeds() {
+    void aRebootStartsAutostartServicesAndTheirDependencies() {
         world.up("""
                 services:
                   a-needed: {command: a, autostart: false}
@@ -327,13 +327,13 @@ class OrderingTest {
     @Test
     void aBootThatFailsSaysSoOnceAndMayStillComplete() {
         world.up(THROUGH_A_JOB);
-        List<LifecycleEvent> notices = new ArrayList<>();
+        List<LifecycleEvent> events = new ArrayList<>();
         BootProgress boot = new BootProgress(
                 World.PROJECT,
                 world.supervisor.goals(World.PROJECT),
                 world.supervisor.views(World.PROJECT),
                 0,
-                notices::add,
+                events::add,
                 world.now);
         world.watcher = view -> boot.observe(view, world.now);
 
@@ -341,7 +341,7 @@ class OrderingTest {
         world.heal(10, Duration.ofSeconds(1));
 
         assertThat(boot.wake(world.now)).isTrue();
-        assertThat(notices)
+        assertThat(events)
                 .containsExactly(
                         new LifecycleEvent.BootFailed("shop", "db could not start: not mounted"),
                         new LifecycleEvent.LayerComplete("shop", 1, List.of("db")),

@@ -102,7 +102,7 @@ class RestartsTest {
     }
 
     @Test
-    void aJobIsTriedAgainOnlyIfItNeverRanAndTheCauseMayPass() {
+    void aJobIsRetriedOnlyAfterARetryableLaunchFailure() {
         world.up(
                 "services: {job: {command: a}, web: {command: a, depends_on: {job: {condition: service_completed_successfully}}}}");
         world.machine.end(world.run("job"), new RunOutcome.LaunchFailed("not mounted", true), true);
@@ -146,8 +146,8 @@ class RestartsTest {
 
         assertThat(world.state("web")).isEqualTo(InstanceState.BACKING_OFF);
         assertThat(world.view("web").reason()).isEqualTo("is unhealthy: refused");
-        assertThat(world.notices)
-                .anyMatch(notice -> notice instanceof LifecycleEvent.HealthChanged changed
+        assertThat(world.events)
+                .anyMatch(event -> event instanceof LifecycleEvent.HealthChanged changed
                         && changed.instance().health() == Health.UNHEALTHY);
     }
 

@@ -142,7 +142,7 @@ class RolloutTest {
     }
 
     @Test
-    void aPausedUpdateGoesOnAtTheNextUp() {
+    void theNextUpResumesAPausedUpdate() {
         begin(manifest("old", ""));
         String paused = manifest("bad", "deploy: {update_config: {failure_action: pause}}");
         world.up(paused);

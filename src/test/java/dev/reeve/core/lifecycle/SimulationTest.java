@@ -124,7 +124,7 @@ class SimulationTest {
             settle();
             assertThat(world.machine.runs).isEmpty();
             assertThat(world.goals).isEmpty();
-            assertThat(world.memories).isEmpty();
+            assertThat(world.storedInstances).isEmpty();
             assertThat(world.supervisor.projects()).isEmpty();
         }
 
@@ -211,7 +211,7 @@ class SimulationTest {
             } else if (roll < 180) {
                 pick(delivered).ifPresent(world::deliver);
             } else if (roll < 188) {
-                pick(machine.live()).filter(run -> run.ending == null).ifPresent(this::crash);
+                pick(machine.live()).filter(run -> run.outcome == null).ifPresent(this::crash);
             } else if (roll < 194) {
                 command();
             } else if (roll < 199) {
@@ -259,10 +259,10 @@ class SimulationTest {
             if (!run.launched) {
                 world.machine.end(run, new RunOutcome.LaunchFailed("no such file", random.nextBoolean()), true);
             } else {
-                RunOutcome ending = random.nextInt(5) == 0
+                RunOutcome outcome = random.nextInt(5) == 0
                         ? new RunOutcome.ShimLost()
                         : new RunOutcome.Exit(1 + random.nextInt(3), null, world.now, RunOutcome.Killer.NONE);
-                world.machine.end(run, ending, random.nextBoolean());
+                world.machine.end(run, outcome, random.nextBoolean());
             }
         }
 

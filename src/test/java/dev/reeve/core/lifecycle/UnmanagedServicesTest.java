@@ -89,7 +89,7 @@ class UnmanagedServicesTest {
     }
 
     @Test
-    void aRestartIsRefusedBecauseNothingSaysWhatToStart() {
+    void aRestartIsRefusedBecauseThereIsNoSpec() {
         loseTheStore();
 
         assertThatThrownBy(() -> world.command(planner -> planner.restart(List.of("web"))))

@@ -25,9 +25,9 @@ public final class World {
 
     final FakeMachine machine = new FakeMachine();
     final Map<ServiceId, Goal> goals = new LinkedHashMap<>();
-    final Map<InstanceId, StoredInstance> memories = new TreeMap<>();
+    final Map<InstanceId, StoredInstance> storedInstances = new TreeMap<>();
     public final List<Effect> effects = new ArrayList<>();
-    final List<LifecycleEvent> notices = new ArrayList<>();
+    final List<LifecycleEvent> events = new ArrayList<>();
     private final Set<InstanceId> resuming = new HashSet<>();
     MonotonicTime now = new MonotonicTime(0);
     Supervisor supervisor = new Supervisor(List.of(), List.of(), List.of(), false, now);
@@ -93,7 +93,7 @@ public final class World {
     void restore(List<Goal> outdated) {
         OutdatedGoals sorted = OutdatedGoals.compare(outdated, machine.recover());
         goals.clear();
-        memories.clear();
+        storedInstances.clear();
         sorted.kept().forEach(goal -> goals.put(goal.id(), goal));
         sorted.stopped().forEach(goal -> goals.put(goal.id(), goal));
         restartAgent();
@@ -151,7 +151,7 @@ public final class World {
 
     private void startAgent(boolean rebooted) {
         supervisor = new Supervisor(
-                List.copyOf(goals.values()), List.copyOf(memories.values()), machine.recover(), rebooted, now);
+                List.copyOf(goals.values()), List.copyOf(storedInstances.values()), machine.recover(), rebooted, now);
         flush();
     }
 
@@ -159,13 +159,13 @@ public final class World {
         SupervisorOutput changes = supervisor.takeChanges();
         int survives = effectsBeforeCrash.applyAsInt(changes);
         if (survives >= 0) {
-            changes.instances().forEach(stored -> memories.put(stored.id(), stored));
+            changes.instances().forEach(stored -> storedInstances.put(stored.id(), stored));
             changes.events().stream()
                     .filter(LifecycleEvent.Removed.class::isInstance)
-                    .forEach(removed -> memories.remove(((LifecycleEvent.Removed) removed).id()));
+                    .forEach(removed -> storedInstances.remove(((LifecycleEvent.Removed) removed).id()));
             changes.goals().forEach(goal -> goals.put(goal.id(), goal));
             changes.forgotten().forEach(goals::remove);
-            notices.addAll(changes.events());
+            events.addAll(changes.events());
             changes.views().forEach(watcher);
         }
         for (Effect effect : changes.effects()
@@ -196,7 +196,7 @@ public final class World {
         }
         if (effect instanceof Effect.Stop stop
                 && !isWanted(stop.id().service())
-                && machine.runs.get(stop.id()).ending == null
+                && machine.runs.get(stop.id()).outcome == null
                 && !machine.runs.get(stop.id()).stopAsked) {
             assertThat(machine.live())
                     .as("%s stops only after its dependents that are going too", stop.id())
@@ -212,7 +212,7 @@ public final class World {
     /** A replica that has crashed does not wait for a job that each {@code up} runs again. */
     private boolean restartsBesideJob(Effect.Launch launch, Dependency dependency) {
         Goal job = goals.get(new ServiceId(PROJECT, dependency.service()));
-        StoredInstance stored = memories.get(launch.id());
+        StoredInstance stored = storedInstances.get(launch.id());
         return job != null
                 && job.spec().policy().job()
                 && job.spec().policy().restart().rerunsAtUp()

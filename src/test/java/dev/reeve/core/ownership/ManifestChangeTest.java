@@ -51,7 +51,7 @@ class ManifestChangeTest {
     }
 
     @Test
-    void aServiceGoesOnlyIfTheFileThatFirstDefinedItIsRead() {
+    void aServiceIsRemovedOnlyIfItsSourceFileIsRead() {
         Project before = read(
                 "a.yaml",
                 "services: {web: {command: a}, old: {command: a}}",
@@ -104,7 +104,7 @@ class ManifestChangeTest {
     }
 
     @Test
-    void aRenamedManifestStandsForItsFormerSelf() {
+    void aRenamedManifestReplacesTheOldOne() {
         Project before = read("compose.yaml", "services: {web: {image: a}, old: {image: a}}");
 
         assertThat(left(before, read("reeve.yaml", WEB), new ManifestChange.Scope(true, false, true)))

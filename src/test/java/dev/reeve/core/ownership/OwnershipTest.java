@@ -71,7 +71,7 @@ class OwnershipTest {
     }
 
     @Test
-    void aProjectThatIsUpIsItsOwnersEvenWithoutData() {
+    void aRunningProjectBelongsToItsOwnerEvenWithoutData() {
         Ownership ownership = new Ownership("app", PROD, true, true, Ownership.Data.NONE);
 
         assertThat(allows(() -> ownership.admit(MANIFESTS.get("copy"), false))).isFalse();

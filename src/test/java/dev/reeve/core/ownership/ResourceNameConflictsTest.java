@@ -54,7 +54,7 @@ class ResourceNameConflictsTest {
     }
 
     @Test
-    void whatAProjectMadeOrAlreadyRunsWithStaysItsOwn() {
+    void aProjectKeepsTheNamesThatItCreatedOrAlreadyUses() {
         String rest = "{web: {image: x, volumes: [b_c:/d]}}\nvolumes: {b_c: }";
         List<Goal> other = goals("a_b", "{db: {image: x, volumes: [c:/d]}}\nvolumes: {c: }");
 

@@ -85,7 +85,7 @@ class PlacerTest {
     }
 
     @Test
-    void whatCannotBePlacedNamesTheNodesByReason() {
+    void aFailedPlacementListsTheNodesByReason() {
         ServiceSpec spec = spec(
                 "image: a, platform: linux/amd64, ports: ['80:80'], placement: {constraints: ['node.labels.zone != far']}");
 
@@ -151,7 +151,7 @@ class PlacerTest {
             image: a, security_opt: [apparmor=unconfined] | privileged, for another AppArmor
             image: a, security_opt: [apparmor=own]       | privileged, for another AppArmor
             """)
-    void aNodeGivesNothingOfItsHostUnlessItSaysSo(String keys, String missing) {
+    void aNodeGrantsHostAccessOnlyIfConfigured(String keys, String missing) {
         assertThat(place(keys, 1, node("a", 1000, 0, 0)).why()).contains("its agent.yaml lacks fleet.allow." + missing);
         assertThat(new FleetPrivileges(List.of(), List.of(), false, List.of(), true)
                         .missingPrivilege(spec(keys), "root"))

@@ -111,7 +111,7 @@ class RerunRulesTest {
     }
 
     @Test
-    void aBootSkipsWhatHasEndedAndKeepsTheOrderThroughIt() {
+    void aBootSkipsFinishedJobsButKeepsTheDependencyOrder() {
         up("up", "v1", "v1");
 
         world.reboot();
@@ -123,7 +123,7 @@ class RerunRulesTest {
     }
 
     @Test
-    void whatCrashesBesideAFailedJobIsRestartedButANewVersionWaits() {
+    void aFailedJobBlocksANewVersionButNotARestartAfterACrash() {
         String manifest = STACK.replace("restart: true}}, restart: no", "restart: true}}, restart: always");
         world.up(manifest.formatted("up", "v1", "v1"));
         launches();
@@ -142,7 +142,7 @@ class RerunRulesTest {
     }
 
     @Test
-    void whatRanBesideAFailedJobComesBackAndWhatWaitedForItGoesOnWaiting() {
+    void afterARebootAFailedJobBlocksOnlyDependentsThatWereWaiting() {
         up("up", "v1", "v1");
         world.up(STACK.formatted("up", "v1", "v1"));
         world.exit("migrate", 1);

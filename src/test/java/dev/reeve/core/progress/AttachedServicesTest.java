@@ -50,7 +50,7 @@ class AttachedServicesTest {
     }
 
     @Test
-    void aRecreatedDependencyEndsWithItUnlessItRanBefore() {
+    void aRecreatedDependencyIsStoppedUnlessItRanBefore() {
         List<Plan.Step> plan = List.of(
                 new Plan.Step("db", Plan.Action.RECREATE, "changed"),
                 new Plan.Step("queue", Plan.Action.RECREATE, "changed"),
@@ -62,7 +62,7 @@ class AttachedServicesTest {
     }
 
     @Test
-    void theDependenciesThatItStartedEndWithItAndThoseThatRanBeforeStay() {
+    void onlyTheDependenciesThatTheCommandStartedAreStopped() {
         up("db");
         world.heal();
 
@@ -70,7 +70,7 @@ class AttachedServicesTest {
     }
 
     @Test
-    void whatAnotherServiceHasComeToNeedStaysEvenWhileThatOnlyWaits() {
+    void aDependencyOfAnotherWaitingServiceKeepsRunning() {
         AttachedServices attached = up("worker");
         assertThat(toStop(attached)).containsExactlyInAnyOrder("worker", "queue", "db");
 
@@ -87,7 +87,7 @@ class AttachedServicesTest {
     }
 
     @Test
-    void evenANamedServiceStaysUnderItsDependents() {
+    void aNamedServiceKeepsRunningWhileItHasDependents() {
         up("web", "worker");
         world.heal();
 

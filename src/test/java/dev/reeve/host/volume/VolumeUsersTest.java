@@ -5,7 +5,7 @@ import static org.awaitility.Awaitility.await;
 
 import dev.reeve.core.lifecycle.InstanceId;
 import dev.reeve.host.shim.LaunchRecord;
-import dev.reeve.host.shim.RunNotes;
+import dev.reeve.host.shim.LaunchRecords;
 import java.util.List;
 import java.util.Set;
 import java.util.concurrent.Callable;
@@ -21,8 +21,8 @@ class VolumeUsersTest {
     }
 
     private VolumeUsers.User start(String name, String... volumes) {
-        VolumeUsers.User user =
-                new VolumeUsers.User(RunNotes.named(LaunchRecord.nameOf(id(name))), "shop/" + name, List.of(volumes));
+        VolumeUsers.User user = new VolumeUsers.User(
+                LaunchRecords.named(LaunchRecord.nameOf(id(name))), "shop/" + name, List.of(volumes));
         users.add(user);
         return user;
     }

@@ -14,15 +14,9 @@ import java.nio.file.StandardOpenOption;
  * The file that describes an instance's latest run: the shim's status, followed by a {@link LaunchRecord}. A shim locks
  * it for as long as it may write. Whoever else holds the lock knows that no run is in progress and that none can start.
  */
-final class RunRecord implements Closeable {
+record RunRecord(FileChannel file) implements Closeable {
     private static final int BLOCK_BYTES = 4096;
     private static final int MAX_BYTES = 1 << 20;
-
-    private final FileChannel file;
-
-    private RunRecord(FileChannel file) {
-        this.file = file;
-    }
 
     static Path file(Path instanceDirectory) {
         return instanceDirectory.resolve("record");

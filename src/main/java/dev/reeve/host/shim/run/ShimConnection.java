@@ -18,14 +18,10 @@ import java.nio.ByteBuffer;
 import java.nio.channels.SocketChannel;
 import java.nio.file.Files;
 import java.nio.file.Path;
-import java.time.Duration;
-import java.util.Collections;
-import java.util.List;
 import java.util.Optional;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.ExecutionException;
 import java.util.concurrent.Future;
-import java.util.concurrent.locks.ReentrantLock;
 import java.util.function.Consumer;
 import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
@@ -33,16 +29,17 @@ import org.slf4j.LoggerFactory;
 
 /** The agent's side of one run. It sends commands to the shim, and reports events until the run is cleaned up. */
 final class ShimConnection {
+    static final String NOT_RUNNING = "it is no longer running";
+
     private static final Logger LOG = LoggerFactory.getLogger(ShimConnection.class);
-    private static final Duration MIN_RETRY_DELAY = Duration.ofMillis(1);
-    private static final Duration MAX_RETRY_DELAY = Duration.ofSeconds(1);
+    private static final long MAX_RETRY_MILLIS = 1000;
 
     private final InstanceId id;
     private final Path directory;
     private final long run;
     private final RunStore store;
     private final Consumer<RunEvent> events;
-    private final ReentrantLock sendLock = new ReentrantLock();
+
     private volatile @Nullable SocketChannel socket;
     private volatile boolean stopRequested;
     private @Nullable Thread preparingThread;
@@ -65,11 +62,10 @@ final class ShimConnection {
 
     /** Empty until the shim has reported a status, and once the run has ended. */
     Optional<ResourceUsage> usage() {
-        LiveRun known = live.state() == Future.State.SUCCESS ? live.resultNow() : null;
         try {
-            return known == null
-                    ? Optional.empty()
-                    : Optional.of(UsageMeter.read(known.record().cgroups(), known.shim()));
+            return live.state() == Future.State.SUCCESS
+                    ? Optional.of(UsageMeter.read(live.resultNow()))
+                    : Optional.empty();
         } catch (IOException gone) {
             return Optional.empty();
         }
@@ -80,11 +76,8 @@ final class ShimConnection {
         try {
             return live.get();
         } catch (ExecutionException gone) {
-            throw new IOException(
-                    ended.join() instanceof RunOutcome.LaunchFailed refusal
-                            ? refusal.reason()
-                            : "it is no longer running",
-                    gone);
+            String reason = ended.join() instanceof RunOutcome.LaunchFailed failed ? failed.reason() : NOT_RUNNING;
+            throw new IOException(reason, gone);
         }
     }
 
@@ -139,9 +132,7 @@ final class ShimConnection {
     /** Returns the outcome once the shim, the processes and the cgroups are gone. Retries after I/O errors. */
     RunOutcome follow(LaunchRecord record) throws InterruptedException {
         ShimStatus received = null;
-        for (Duration delay = MIN_RETRY_DELAY;
-                ;
-                delay = Collections.min(List.of(delay.multipliedBy(2), MAX_RETRY_DELAY))) {
+        for (long delay = 1; ; delay = Math.min(2 * delay, MAX_RETRY_MILLIS)) {
             received = listen(record).orElse(received);
             try {
                 Optional<RunOutcome> outcome = tryFinish(record, received);
@@ -168,19 +159,7 @@ final class ShimConnection {
                 if (!line.hasRemaining()) {
                     last = ShimStatus.parse(line);
                     line.clear();
-                    if (last.main().isPresent() && !last.is("claimed")) {
-                        live.complete(
-                                new LiveRun(record, last.shim(), last.main().get()));
-                    }
-                    last.progress(id, record, store.hooks(record).exitClassifier())
-                            .forEach(events);
-                    if (last.isStopping() && !watchingStop) {
-                        watchingStop = true;
-                        Thread.startVirtualThread(new StopWatchdog(id, record, last.shim(), ended, events));
-                    }
-                    if (last.is("ended")) {
-                        send('C', 0);
-                    }
+                    onStatus(record, last);
                 }
             }
         } catch (IOException disconnected) {
@@ -188,6 +167,21 @@ final class ShimConnection {
         }
         socket = null;
         return Optional.ofNullable(last);
+    }
+
+    private void onStatus(LaunchRecord record, ShimStatus status) {
+        if (!status.is("claimed")) {
+            status.main().ifPresent(main -> live.complete(new LiveRun(record, status.shim(), main)));
+        }
+        status.progress(id, record, store.hooks(record).exitClassifier()).forEach(events);
+        if (status.isStopping() && !watchingStop) {
+            watchingStop = true;
+            Consumer<String> blocked = reason -> events.accept(new RunEvent.StopBlocked(id, record.run(), reason));
+            Thread.startVirtualThread(() -> UnkillableProcess.watch(status.shim(), ended, blocked));
+        }
+        if (status.is("ended")) {
+            send('C', 0);
+        }
     }
 
     private Optional<RunOutcome> tryFinish(LaunchRecord record, @Nullable ShimStatus received)
@@ -235,8 +229,9 @@ final class ShimConnection {
         }
     }
 
+    /** Needs no lock, because a channel lets only one thread write at a time. */
     private void send(char command, int argument) {
-        sendLock.lock();
+
         try {
             SocketChannel connected = socket;
             if (connected != null) {
@@ -244,8 +239,6 @@ final class ShimConnection {
             }
         } catch (IOException disconnected) {
             // listen() sees the same error, and repeats a stop when it reconnects.
-        } finally {
-            sendLock.unlock();
         }
     }
 }

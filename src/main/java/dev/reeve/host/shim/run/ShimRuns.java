@@ -57,16 +57,11 @@ public final class ShimRuns {
             return Optional.empty();
         }
         FailureClassifier classifier = store.hooks(record).exitClassifier();
-        List<RunEvent> past = new ArrayList<>();
         boolean thisBoot = record.bootId().equals(store.bootId());
-        if (thisBoot) {
-            past.addAll(status.progress(id, record, classifier));
-        }
+        List<RunEvent> past = new ArrayList<>(thisBoot ? status.progress(id, record, classifier) : List.of());
         boolean clean = status.is("ended") && !record.cgroups().exist();
-        if (shimGone
-                && (clean || !thisBoot)
-                && !record.hasFiles()
-                && !store.hooks(record).hasLeftovers(record)) {
+        boolean over = shimGone && (clean || !thisBoot);
+        if (over && !record.hasFiles() && !store.hooks(record).hasLeftovers(record)) {
             Optional<RunOutcome> outcome = thisBoot
                     ? status.outcome(record, classifier)
                     : status.ownExit(record, classifier).map(RunOutcome.class::cast);
@@ -133,7 +128,7 @@ public final class ShimRuns {
     /** Returns the instance's live run, after waiting for any launch that is in progress. */
     public LiveRun live(InstanceId id) throws IOException, InterruptedException {
         return Optional.ofNullable(connections.get(id))
-                .orElseThrow(() -> new IOException("it is no longer running"))
+                .orElseThrow(() -> new IOException(ShimConnection.NOT_RUNNING))
                 .live();
     }
 

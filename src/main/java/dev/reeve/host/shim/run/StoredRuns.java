@@ -1,7 +1,5 @@
 package dev.reeve.host.shim.run;
 
-import static java.nio.charset.StandardCharsets.UTF_8;
-
 import dev.reeve.base.linux.CurrentProcess;
 import dev.reeve.base.linux.Directories;
 import dev.reeve.base.linux.ProcessId;
@@ -12,8 +10,7 @@ import dev.reeve.core.lifecycle.RunOutcome;
 import dev.reeve.host.shim.FailureClassifier;
 import dev.reeve.host.shim.LaunchRecord;
 import java.io.IOException;
-import java.nio.ByteBuffer;
-import java.nio.file.Files;
+import java.nio.channels.FileChannel;
 import java.nio.file.NoSuchFileException;
 import java.nio.file.Path;
 import java.util.ArrayList;
@@ -43,19 +40,18 @@ public final class StoredRuns {
     }
 
     private static Optional<FoundRun> read(InstanceId id, Path file, String bootId) throws IOException {
-        byte[] bytes;
-        try {
-            bytes = Files.readAllBytes(file);
+        ShimStatus status;
+        LaunchRecord record;
+        try (RunRecord stored = new RunRecord(FileChannel.open(file))) {
+            if (stored.file().size() <= ShimStatus.BYTES) {
+                return Optional.empty();
+            }
+            status = stored.status();
+            record = stored.launchRecord();
         } catch (NoSuchFileException removed) {
             return Optional.empty();
         }
-        if (bytes.length <= ShimStatus.BYTES) {
-            return Optional.empty();
-        }
-        ShimStatus status = ShimStatus.parse(ByteBuffer.wrap(bytes).position(ShimStatus.BYTES));
         status.checkVersion(file);
-        LaunchRecord record =
-                LaunchRecord.parse(new String(bytes, ShimStatus.BYTES, bytes.length - ShimStatus.BYTES, UTF_8));
         boolean thisBoot = record.bootId().equals(bootId);
         List<RunEvent> events =
                 new ArrayList<>(thisBoot ? status.progress(id, record, FailureClassifier.DEFAULT) : List.of());

@@ -1,5 +1,6 @@
 package dev.reeve.host.shim.run;
 
+import dev.reeve.base.concurrent.BackgroundTasks;
 import dev.reeve.base.linux.Directories;
 import dev.reeve.base.linux.KernelFile;
 import dev.reeve.base.linux.MountTable;
@@ -8,16 +9,39 @@ import dev.reeve.base.value.Signal;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
+import java.time.Duration;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Optional;
 import java.util.Set;
+import java.util.concurrent.Future;
+import java.util.function.Consumer;
 
 /** A process that has received SIGKILL but is blocked in the kernel. */
 record UnkillableProcess(int pid) {
     private static final long KILL_BIT = 1L << (Signal.KILL.number() - 1);
 
-    static Optional<UnkillableProcess> below(int shim) {
+    /** Long enough for a large process to release its memory. */
+    private static final Duration CHECK_INTERVAL = Duration.ofSeconds(5);
+
+    /** Watches a stopping run until it ends, and reports a process that survives SIGKILL, so that commands stop waiting. */
+    static void watch(int shim, Future<?> ended, Consumer<String> report) {
+        try {
+            Optional<UnkillableProcess> previous = Optional.empty();
+            while (!BackgroundTasks.awaitDone(ended, CHECK_INTERVAL)) {
+                Optional<UnkillableProcess> found = below(shim);
+                if (found.isPresent() && found.equals(previous)) {
+                    report.accept(found.get().describe());
+                    return;
+                }
+                previous = found;
+            }
+        } catch (InterruptedException shutdown) {
+            Thread.currentThread().interrupt();
+        }
+    }
+
+    private static Optional<UnkillableProcess> below(int shim) {
         return ProcessEntry.descendants(shim).stream()
                 .map(UnkillableProcess::new)
                 .filter(UnkillableProcess::hasKillPending)
@@ -32,7 +56,7 @@ record UnkillableProcess(int pid) {
                 .anyMatch(mask -> (Long.parseUnsignedLong(mask, 16) & KILL_BIT) != 0);
     }
 
-    String describe() {
+    private String describe() {
         return "cannot be stopped: PID " + pid + " was killed, but waits for "
                 + remotePath().map(Path::toString).orElse("a file system or a device")
                 + ", which is not responding. The stop will continue when it responds or is unmounted by force";

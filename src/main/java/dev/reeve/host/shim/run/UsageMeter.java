@@ -6,6 +6,7 @@ import dev.reeve.base.linux.ProcessEntry;
 import dev.reeve.host.shim.RunCgroups;
 import java.io.IOException;
 import java.nio.file.Files;
+import java.nio.file.Path;
 import java.time.Duration;
 import java.time.temporal.ChronoUnit;
 import java.util.Optional;
@@ -15,11 +16,12 @@ import java.util.OptionalLong;
 final class UsageMeter {
     private UsageMeter() {}
 
-    static ResourceUsage read(RunCgroups cgroups, int shim) throws IOException {
+    static ResourceUsage read(LiveRun run) throws IOException {
+        RunCgroups cgroups = run.record().cgroups();
         Cgroup members = cgroups.members().orElse(null);
         Duration cpu = Duration.ZERO;
         long memory = 0;
-        for (int pid : members != null ? members.pids() : ProcessEntry.descendants(shim)) {
+        for (int pid : members != null ? members.pids() : ProcessEntry.descendants(run.shim())) {
             Optional<ProcessEntry> process = ProcessEntry.read(pid);
             if (process.isPresent()) {
                 cpu = cpu.plus(process.get().cpu());
@@ -37,13 +39,8 @@ final class UsageMeter {
     /** Returns the memory that counts against the limit, minus the file cache that the kernel would drop first. */
     private static long charged(Cgroup cgroup) throws IOException {
         boolean unified = cgroup.isUnified();
-        long total = Long.parseLong(
-                Files.readString(cgroup.directory().resolve(unified ? "memory.current" : "memory.usage_in_bytes"))
-                        .strip());
-        return Math.max(
-                0,
-                total
-                        - cgroup.statistic("memory.stat", unified ? "inactive_file" : "total_inactive_file")
-                                .orElse(0));
+        Path total = cgroup.directory().resolve(unified ? "memory.current" : "memory.usage_in_bytes");
+        OptionalLong cache = cgroup.statistic("memory.stat", unified ? "inactive_file" : "total_inactive_file");
+        return Math.max(0, Long.parseLong(Files.readString(total).strip()) - cache.orElse(0));
     }
 }

@@ -1,8 +1,8 @@
 package dev.reeve.host.shim;
 
-/** Notes for tests outside this package. */
-public final class RunNotes {
-    private RunNotes() {}
+/** Launch records for tests outside this package. */
+public final class LaunchRecords {
+    private LaunchRecords() {}
 
     public static LaunchRecord named(String name) {
         return LaunchRecord.parse("name=" + name);
