@@ -12,7 +12,7 @@ import dev.reeve.host.install.Installer;
 import dev.reeve.host.shim.HostCapabilities;
 import dev.reeve.manifest.InvalidManifestException;
 import dev.reeve.manifest.Project;
-import dev.reeve.manifest.keys.ResolvedForm;
+import dev.reeve.manifest.keys.TopLevelKeys;
 import dev.reeve.manifest.settings.AgentSettings;
 import dev.reeve.manifest.text.Problem;
 import java.io.IOException;
@@ -74,9 +74,9 @@ final class CheckCommand extends ReportingCommand {
             return reportOnHost(context, loaded);
         }
         if (json) {
-            console.json(toJson(true, loaded.warnings(), quiet ? Map.of() : ResolvedForm.of(loaded)));
+            console.json(toJson(true, loaded.warnings(), quiet ? Map.of() : TopLevelKeys.print(loaded)));
         } else if (!quiet) {
-            console.result(ManifestYaml.write(ResolvedForm.of(loaded)).stripTrailing());
+            console.result(ManifestYaml.write(TopLevelKeys.print(loaded)).stripTrailing());
         }
         return 0;
     }

@@ -14,7 +14,6 @@ import dev.reeve.manifest.importing.ImportContext;
 import dev.reeve.manifest.importing.ImportFormat;
 import dev.reeve.manifest.importing.ImportResult;
 import dev.reeve.manifest.importing.ImportWarning;
-import dev.reeve.manifest.importing.InvalidSourceException;
 import dev.reeve.manifest.sources.ManifestFinder;
 import java.io.IOException;
 import java.nio.file.Files;
@@ -83,13 +82,13 @@ final class ImportCommand extends ReportingCommand {
         ImportResult result;
         try {
             result = ImportResult.of(origin, source, format, target);
-        } catch (InvalidSourceException invalid) {
+        } catch (InvalidManifestException invalid) {
             console.problems(invalid.problems());
             if (json) {
                 List<ProblemRecord> problems = ProblemRecord.of(invalid.problems());
                 console.json(new Report(false, null, null, null, List.of(), List.of(), problems));
             }
-            return console.fail(ErrorReport.of(new InvalidManifestException(invalid.problems())));
+            return console.fail(ErrorReport.of(invalid));
         }
         if (!prints) {
             write(origin, source, host.files(), target, result.manifest());

@@ -15,12 +15,8 @@ public final class ProjectName {
 
     /** Returns the name, or throws {@link InvalidValueException}. */
     public static String check(String name) {
-        if (!SYNTAX.matcher(name).matches()) {
-            throw new InvalidValueException(
-                    Values.quote(name)
-                            + " cannot name a project. Use up to 63 lower-case letters, digits, '-' and '_', with a letter or digit first.");
-        }
-        return name;
+        String advice = "Use up to 63 lower-case letters, digits, '-' and '_', with a letter or digit first.";
+        return Values.require(SYNTAX.matcher(name).matches(), name, "cannot name a project. " + advice);
     }
 
     /** Removes the characters that a name cannot contain. The result may be empty. */

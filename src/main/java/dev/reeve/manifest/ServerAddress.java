@@ -20,10 +20,7 @@ public record ServerAddress(String host, int port) {
     /** Throws {@link InvalidValueException}. */
     public static ServerAddress parse(String text) {
         Matcher parts = SYNTAX.matcher(text.strip());
-        if (!parts.matches()) {
-            throw new InvalidValueException(
-                    Values.quote(text) + " is not a server's address. Write it like https://example.com:44443.");
-        }
+        Values.require(parts.matches(), text, "is not a server's address. Write it like https://example.com:44443.");
         return new ServerAddress(
                 requireNonNullElse(parts.group(1), parts.group(2)),
                 parts.group(3) == null ? DEFAULT_PORT : port(parts.group(3)));

@@ -6,6 +6,8 @@ import dev.reeve.manifest.text.YamlField;
 import dev.reeve.manifest.text.YamlFields;
 import dev.reeve.manifest.text.YamlNode;
 import dev.reeve.manifest.text.YamlReader;
+import java.io.IOException;
+import java.nio.file.Path;
 import java.util.List;
 import java.util.Optional;
 import java.util.function.Function;
@@ -28,5 +30,13 @@ public final class YamlDocument {
             throw new InvalidManifestException(problems);
         }
         return value;
+    }
+
+    /** Reads a file of settings, in which every key has a default. The file need not exist. */
+    public static <T> T readSettings(Path file, ManifestHost host, Function<YamlFields, T> reader) throws IOException {
+        Optional<T> written = host.exists(file)
+                ? read(file.toString(), host.read(file, SourceFile.MAX_BYTES + 1), reader)
+                : Optional.empty();
+        return written.orElseGet(() -> reader.apply(YamlFields.empty()));
     }
 }

@@ -8,7 +8,7 @@ import dev.reeve.base.json.Json;
 import dev.reeve.docs.Page;
 import dev.reeve.manifest.FakeHost;
 import dev.reeve.manifest.InvalidManifestException;
-import dev.reeve.manifest.keys.ResolvedForm;
+import dev.reeve.manifest.keys.TopLevelKeys;
 import java.util.ArrayList;
 import java.util.List;
 
@@ -30,7 +30,7 @@ record ManifestTarget(String file) implements Target {
     @Override
     public void check(byte[] input) {
         try {
-            Json.write(ResolvedForm.of(FakeHost.withManifest(MANIFEST)
+            Json.write(TopLevelKeys.print(FakeHost.withManifest(MANIFEST)
                     .file(".env", Target.bytes(ENV))
                     .file(file, input)
                     .load()));

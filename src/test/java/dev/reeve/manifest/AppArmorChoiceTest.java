@@ -3,7 +3,7 @@ package dev.reeve.manifest;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import dev.reeve.base.json.Json;
-import dev.reeve.manifest.keys.ResolvedForm;
+import dev.reeve.manifest.keys.TopLevelKeys;
 import dev.reeve.manifest.spec.AppArmorChoice;
 import dev.reeve.manifest.spec.ServiceSpec;
 import org.junit.jupiter.api.Test;
@@ -30,7 +30,7 @@ class AppArmorChoiceTest {
     void itIsDockersAndSurvivesBeingResolved(String keys, String expected) {
         Project project = load(keys);
         Project resolved =
-                FakeHost.withManifest(Json.write(ResolvedForm.of(project))).load();
+                FakeHost.withManifest(Json.write(TopLevelKeys.print(project))).load();
 
         assertThat(AppArmorChoice.of(project.services().getFirst()))
                 .hasToString(expected)

@@ -3,7 +3,7 @@ package dev.reeve.manifest;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import dev.reeve.base.json.Json;
-import dev.reeve.manifest.keys.ResolvedForm;
+import dev.reeve.manifest.keys.TopLevelKeys;
 import dev.reeve.manifest.spec.CommandLine;
 import dev.reeve.manifest.spec.ImageDefaults;
 import dev.reeve.manifest.spec.ImagePin;
@@ -207,7 +207,7 @@ class ContainerKeysTest {
         Project project = new FakeHost().file("reeve.yaml", manifest).load();
 
         Project again =
-                FakeHost.withManifest(Json.write(ResolvedForm.of(project))).load();
+                FakeHost.withManifest(Json.write(TopLevelKeys.print(project))).load();
 
         assertThat(again.services())
                 .map(ServiceSpec::runtime)

@@ -3,7 +3,7 @@ package dev.reeve.manifest;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import dev.reeve.base.value.Durations;
-import dev.reeve.manifest.keys.ResolvedForm;
+import dev.reeve.manifest.keys.TopLevelKeys;
 import java.time.Duration;
 import java.util.List;
 import java.util.Random;
@@ -70,7 +70,7 @@ class DamagedManifestPropertiesTest {
         Random random = new Random(seed);
         FakeHost host = FakeHost.withManifest(damage(MANIFEST, random)).file(".env", damage(ENV, random));
         try {
-            assertThat(ResolvedForm.of(host.load())).containsKey("services");
+            assertThat(TopLevelKeys.print(host.load())).containsKey("services");
         } catch (InvalidManifestException invalid) {
             assertThat(invalid.getMessage()).contains("error: ");
         }

@@ -5,7 +5,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 
 import dev.reeve.base.json.Json;
 import dev.reeve.base.value.ByteSize;
-import dev.reeve.manifest.keys.ResolvedForm;
+import dev.reeve.manifest.keys.TopLevelKeys;
 import dev.reeve.manifest.spec.FleetSpecs;
 import dev.reeve.manifest.spec.RestartPolicy;
 import dev.reeve.manifest.spec.ServiceSpec;
@@ -98,7 +98,7 @@ class DialectTest {
         for (String source : names) {
             Project project = file(source, PROJECT).load();
             for (String saved : names) {
-                assertThat(file(saved, Json.write(ResolvedForm.of(project)))
+                assertThat(file(saved, Json.write(TopLevelKeys.print(project)))
                                 .load()
                                 .services())
                         .as("%s saved as %s", source, saved)

@@ -4,8 +4,8 @@ import static org.assertj.core.api.Assertions.assertThat;
 
 import dev.reeve.base.json.Json;
 import dev.reeve.core.lifecycle.SpecFingerprint;
-import dev.reeve.manifest.keys.ResolvedForm;
 import dev.reeve.manifest.keys.ServiceKeys;
+import dev.reeve.manifest.keys.TopLevelKeys;
 import dev.reeve.manifest.spec.ServiceSpec;
 import java.io.IOException;
 import java.nio.file.Files;
@@ -40,7 +40,7 @@ class EveryKeyTest {
         Project project = load();
         List<String> lines = new ArrayList<>();
         project.services().forEach(spec -> lines.addAll(List.of(SpecFingerprint.of(spec), Json.write(spec))));
-        lines.add(Json.write(ResolvedForm.of(project)));
+        lines.add(Json.write(TopLevelKeys.print(project)));
         Path fixture = FIXTURES.resolve("every-key.txt");
         List<String> expected = Files.readAllLines(fixture);
         if (Boolean.getBoolean("fixtures.update")) {

@@ -11,7 +11,7 @@ import dev.reeve.manifest.schema.ReadContext;
 import dev.reeve.manifest.schema.Runtimes;
 import dev.reeve.manifest.schema.SchemaGenerator;
 import dev.reeve.manifest.schema.Section;
-import dev.reeve.manifest.schema.ValueTypes;
+import dev.reeve.manifest.schema.ValueType;
 import dev.reeve.manifest.sources.ManifestSources;
 import dev.reeve.manifest.text.Problems;
 import dev.reeve.manifest.text.SourceFile;
@@ -29,7 +29,8 @@ import tools.jackson.databind.JsonNode;
 class KeyDeclarationTest {
     private final Problems problems = new Problems();
     private final KeySet<Duration> keys = new KeySet<>("service");
-    private final Key<Duration> linger = keys.key("linger", ValueTypes.DURATION, "How long it lingers.")
+    private final Key<Duration> linger = keys.key("linger", ValueType.DURATION)
+            .doc("How long it lingers.")
             .onlyFor(Runtimes.PROCESS)
             .restarts()
             .prints(duration -> duration);
@@ -87,12 +88,11 @@ class KeyDeclarationTest {
     @Test
     void aKeyCannotRelyOnAParentThatRecordsNothing() {
         KeySet<Void> nested = new KeySet<>("nested");
-        nested.key("lost", ValueTypes.BOOLEAN, "Nothing records it.")
-                .partOfParent()
-                .notPrinted();
+        nested.unprintedField("lost", ValueType.BOOLEAN, "Nothing records it.");
 
         assertThatIllegalStateException()
-                .isThrownBy(() -> keys.key("parent", ValueTypes.section(nested), "A mapping.")
+                .isThrownBy(() -> keys.key("parent", ValueType.section(nested))
+                        .doc("A mapping.")
                         .nestedKeysDecide())
                 .withMessageContaining("lost must declare its own effect");
     }

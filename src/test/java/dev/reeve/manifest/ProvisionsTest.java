@@ -6,7 +6,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 import dev.reeve.base.json.Json;
 import dev.reeve.base.value.Port;
 import dev.reeve.manifest.catalog.Catalog;
-import dev.reeve.manifest.keys.ResolvedForm;
+import dev.reeve.manifest.keys.TopLevelKeys;
 import dev.reeve.manifest.spec.ConfigFile;
 import dev.reeve.manifest.spec.SandboxSpec.Part;
 import dev.reeve.manifest.spec.SecretUse;
@@ -96,7 +96,7 @@ class ProvisionsTest {
         assertThat(project.secrets().get("b").value().reveal()).asString(UTF_8).isEqualTo("hunter3");
         assertThat(host.web().provisions().secrets().getLast())
                 .isEqualTo(new SecretUse("b", "shop/b", "c", 7, null, 0440, 0));
-        assertThat(project + " " + ResolvedForm.of(project)).doesNotContain("hunter");
+        assertThat(project + " " + TopLevelKeys.print(project)).doesNotContain("hunter");
         assertThat(host.errors("later")).singleElement().asString().contains("Cannot read absent");
         assertThat(host.file(
                                 "reeve.yaml",
@@ -194,7 +194,7 @@ class ProvisionsTest {
             })
     void theResolvedFormReadsBackAsTheSameService(String keys) {
         ServiceSpec first = using(keys).web();
-        String resolved = Json.write(ResolvedForm.of(using(keys).load())).replace("$", "$$");
+        String resolved = Json.write(TopLevelKeys.print(using(keys).load())).replace("$", "$$");
         ServiceSpec second = FakeHost.withManifest(resolved).web();
         assertThat(second).usingRecursiveComparison().ignoringFields("declared").isEqualTo(first);
     }

@@ -42,7 +42,7 @@ class ServiceKeysTest {
                         true,
                         false,
                         null,
-                        Placement.ANYWHERE));
+                        new Placement(List.of(), 0, null)));
         assertThat(web.process().workingDir()).isEqualTo("/shop");
         assertThat(web.process().stopSignal()).isEqualTo(new Signal(15));
         assertThat(web.process().stopGracePeriod()).hasSeconds(10);

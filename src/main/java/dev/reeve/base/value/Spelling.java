@@ -17,6 +17,11 @@ public final class Spelling {
                 .orElse("");
     }
 
+    /** Returns the message for a name that is not defined, with a suggestion if there is one. */
+    public static String noSuch(String kind, String name, Collection<String> defined) {
+        return "There is no " + kind + " " + Values.quote(name) + "." + hint(name, defined);
+    }
+
     private static Optional<String> closest(String word, Collection<String> choices) {
         if (word.length() > MAX_WORD_LENGTH) {
             return Optional.empty();

@@ -45,6 +45,18 @@ public final class Values {
         return text.strip().toLowerCase(Locale.ROOT);
     }
 
+    /** Returns the text if it is valid. Otherwise the message is the quoted text, followed by the complaint. */
+    public static String require(boolean valid, String text, String complaint) {
+        if (!valid) {
+            throw new InvalidValueException(quote(text) + " " + complaint);
+        }
+        return text;
+    }
+
+    public static String matching(String text, String regex, String complaint) {
+        return require(text.matches(regex), text, complaint);
+    }
+
     public static boolean bool(String text) {
         return switch (normalize(text)) {
             case "true", "yes", "on", "y" -> true;

@@ -6,6 +6,7 @@ import dev.reeve.base.error.InvalidValueException;
 import dev.reeve.base.value.Values;
 import dev.reeve.manifest.merging.ManifestMerger;
 import dev.reeve.manifest.spec.ConfigFile;
+import dev.reeve.manifest.text.Problems;
 import dev.reeve.manifest.text.SourcePosition;
 import dev.reeve.manifest.text.YamlField;
 import dev.reeve.manifest.text.YamlFields;
@@ -42,7 +43,8 @@ final class CatalogConfigWriter {
 
     /** {@code extra} is the part of the file that the user adds. Empty after an error. */
     static Optional<ConfigFile> render(YamlFields file, @Nullable YamlNode extra) {
-        Optional<String> name = file.require("name", CatalogConfigWriter::fileName);
+        Optional<String> name = file.require(
+                "name", text -> Values.matching(text, "\\w[\\w.-]{0,99}", "is not a plain name for a file."));
         Optional<Format> format = file.require("format", text -> Values.keyword(text, Format.class));
         List<String> listenKeys = file.items("listen").stream()
                 .flatMap(item -> item.text().stream())
@@ -54,8 +56,9 @@ final class CatalogConfigWriter {
         if (name.isEmpty() || format.isEmpty() || content.isEmpty()) {
             return Optional.empty();
         }
-        Optional<YamlField> more = Optional.ofNullable(extra)
-                .map(node -> new YamlField("config.extra", node, content.get().problems()));
+        Problems problems = content.get().problems();
+        Optional<YamlField> more =
+                Optional.ofNullable(extra).map(node -> new YamlField("config.extra", node, problems));
         if (format.get() == Format.TEXT) {
             String text = Stream.concat(content.stream(), more.stream())
                     .flatMap(part -> part.text().stream())
@@ -70,17 +73,9 @@ final class CatalogConfigWriter {
         String text = switch (format.get()) {
             case JSON -> json(plain(tree), "\n") + "\n";
             case YAML -> yaml(plain(tree));
-            case LINES, TEXT ->
-                lines(new YamlFields("config.extra", tree, content.get().problems()));
+            case LINES, TEXT -> lines(new YamlFields("config.extra", tree, problems));
         };
         return Optional.of(new ConfigFile(name.get(), text, ListenAddresses.inTree(tree, base, listenKeys)));
-    }
-
-    private static String fileName(String text) {
-        if (!text.matches("\\w[\\w.-]{0,99}")) {
-            throw new InvalidValueException(Values.quote(text) + " is not a plain name for a file.");
-        }
-        return text;
     }
 
     static Map<String, @Nullable Object> plain(YamlNode.Mapping mapping) {
@@ -139,17 +134,14 @@ final class CatalogConfigWriter {
     /** A list repeats its key. */
     private static String lines(YamlFields tree) {
         StringBuilder text = new StringBuilder();
-        for (YamlNode.Entry entry : tree.entries()) {
-            if (!entry.key().matches("[\\w+/.-]+")) {
-                tree.keyOf(entry).error(Values.quote(entry.key()) + " cannot be the name of an option.");
+        for (YamlFields.Entry entry : tree.entries()) {
+            if (!entry.name().matches("[\\w+/.-]+")) {
+                entry.key().error(Values.quote(entry.name()) + " cannot be the name of an option.");
             }
-            if (!(entry.value() instanceof YamlNode.Empty)) {
-                tree.valueOf(entry).oneOrMore().stream()
-                        .flatMap(item -> item.as(CatalogConfigWriter::oneLine).stream())
-                        .forEach(value -> text.append(entry.key())
-                                .append(' ')
-                                .append(value)
-                                .append('\n'));
+            if (!entry.value().isEmpty()) {
+                entry.value()
+                        .each(CatalogConfigWriter::oneLine)
+                        .forEach(value -> text.append(entry.name() + " " + value + "\n"));
             }
         }
         return text.toString();

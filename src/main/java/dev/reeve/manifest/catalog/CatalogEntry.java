@@ -112,12 +112,10 @@ public final class CatalogEntry {
 
     private Map<String, YamlNode> values(YamlFields config, @Nullable YamlNode bindIp, SourcePosition position) {
         Map<String, YamlNode> values = new TreeMap<>();
-        for (YamlNode.Entry setting : settings.entries()) {
-            values.put(
-                    setting.key(),
-                    config.field(setting.key())
-                            .map(given -> withTypeOf(setting.value(), given))
-                            .orElse(setting.value()));
+        for (YamlFields.Entry setting : settings.entries()) {
+            YamlNode preset = setting.value().node();
+            Optional<YamlField> given = config.field(setting.name());
+            values.put(setting.name(), given.isPresent() ? withTypeOf(preset, given.get()) : preset);
         }
         String address =
                 bindIp instanceof YamlNode.Scalar given ? given.text().strip().replaceAll("[\\[\\]]", "") : "127.0.0.1";
@@ -149,14 +147,14 @@ public final class CatalogEntry {
 
     private YamlNode.Mapping withVariants(Map<String, YamlNode> values) {
         YamlNode.Mapping chosen = entry;
-        for (YamlNode.Entry variant : variants.entries()) {
-            YamlNode value = values.get(variant.key());
-            YamlFields overlay = variants.valueOf(variant).fields();
+        for (YamlFields.Entry variant : variants.entries()) {
+            YamlNode value = values.get(variant.name());
+            YamlFields overlay = variant.value().fields();
             overlay.field("service");
             overlay.field("file");
             overlay.rejectUnknown();
             if (value == null) {
-                variants.keyOf(variant).error("There is no setting " + Values.quote(variant.key()) + ".");
+                variant.key().error("There is no setting " + Values.quote(variant.name()) + ".");
             } else if (!(value instanceof YamlNode.Empty) && !Objects.equals(CatalogConfigWriter.plain(value), false)) {
                 chosen = ManifestMerger.replacingLists(chosen, overlay.mapping());
             }

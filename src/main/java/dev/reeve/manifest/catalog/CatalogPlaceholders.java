@@ -1,7 +1,5 @@
 package dev.reeve.manifest.catalog;
 
-import static java.util.Objects.requireNonNull;
-
 import dev.reeve.base.value.Spelling;
 import dev.reeve.base.value.Values;
 import dev.reeve.manifest.text.Problems;
@@ -12,7 +10,6 @@ import java.util.List;
 import java.util.Map;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
-import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /** Fills a catalogue entry's {@code {{settings}}} into its tree, so that no value can change the tree's structure. */
@@ -21,15 +18,18 @@ record CatalogPlaceholders(Map<String, YamlNode> values, YamlFields config, Prob
 
     YamlNode.Mapping fillService(YamlNode.Mapping service) {
         YamlNode test = service.at("healthcheck", "test");
-        boolean testIsScript = test instanceof YamlNode.Sequence list
-                && !list.items().isEmpty()
-                && list.items().getFirst() instanceof YamlNode.Scalar kind
-                && Values.normalize(kind.text()).equals("cmd-shell");
-        Stream.concat(
-                        Stream.of(service.get("command"), test),
-                        testIsScript ? ((YamlNode.Sequence) requireNonNull(test)).items().stream() : Stream.empty())
-                .forEach(this::refuseInScript);
+        refuseInScript(service.get("command"));
+        refuseInScript(test);
+        if (test instanceof YamlNode.Sequence list && isScript(list.items())) {
+            list.items().forEach(this::refuseInScript);
+        }
         return service.map(entry -> fill(entry.value()));
+    }
+
+    private static boolean isScript(List<YamlNode> test) {
+        return !test.isEmpty()
+                && test.getFirst() instanceof YamlNode.Scalar kind
+                && Values.normalize(kind.text()).equals("cmd-shell");
     }
 
     private void refuseInScript(@Nullable YamlNode node) {
@@ -42,16 +42,10 @@ record CatalogPlaceholders(Map<String, YamlNode> values, YamlFields config, Prob
     }
 
     YamlNode fill(YamlNode node) {
-        return switch (node) {
-            case YamlNode.Scalar scalar -> fill(scalar);
-            case YamlNode.Sequence(List<YamlNode> items, SourcePosition position) ->
-                new YamlNode.Sequence(items.stream().map(this::fill).toList(), position);
-            case YamlNode.Mapping mapping -> mapping.map(entry -> fill(entry.value()));
-            case YamlNode.Empty _, YamlNode.Broken _ -> node;
-        };
+        return node.mapScalars(this::fillScalar);
     }
 
-    private YamlNode fill(YamlNode.Scalar scalar) {
+    private YamlNode fillScalar(YamlNode.Scalar scalar) {
         Matcher found = SYNTAX.matcher(scalar.text());
         if (found.matches()) {
             return valueOf(found.group(1), scalar.position());
@@ -77,9 +71,7 @@ record CatalogPlaceholders(Map<String, YamlNode> values, YamlFields config, Prob
     private YamlNode valueOf(String setting, SourcePosition usedAt) {
         YamlNode value = values.get(setting);
         if (value == null) {
-            problems.error(
-                    usedAt,
-                    "There is no setting " + Values.quote(setting) + "." + Spelling.hint(setting, values.keySet()));
+            problems.error(usedAt, Spelling.noSuch("setting", setting, values.keySet()));
         } else if (value instanceof YamlNode.Empty) {
             config.error("'" + setting + "' is missing.");
         }

@@ -1,7 +1,5 @@
 package dev.reeve.manifest.catalog;
 
-import static java.util.Objects.requireNonNullElse;
-
 import dev.reeve.manifest.spec.ConfigFile;
 import dev.reeve.manifest.text.YamlNode;
 import java.util.ArrayList;
@@ -30,9 +28,8 @@ final class ListenAddresses {
         for (String key : keys) {
             String[] path = key.split("\\.", -1);
             collect(tree, List.of(path), key, false, found);
-            if (entryDefaults.at(path) != null
-                    && requireNonNullElse(tree.at(path), new YamlNode.Empty(tree.position()))
-                            instanceof YamlNode.Empty) {
+            YamlNode value = tree.at(path);
+            if (entryDefaults.at(path) != null && (value == null || value instanceof YamlNode.Empty)) {
                 found.add(new ConfigFile.Listen(key, ""));
             }
         }

@@ -3,6 +3,7 @@ package dev.reeve.manifest.importing;
 import static java.util.stream.Collectors.joining;
 
 import dev.reeve.base.value.Values;
+import dev.reeve.manifest.importing.ServiceDraft.ServiceKey;
 import java.util.EnumMap;
 import java.util.LinkedHashMap;
 import java.util.List;
@@ -30,11 +31,8 @@ final class DraftPrinter {
     private static final Set<String> ALWAYS_BLOCKS = Set.of("environment", "depends_on", "healthcheck", "logging");
 
     /** The keys that {@code extends} replaces, or merges by names that all copies share. */
-    private static final Set<ServiceDraft.Key> OVERRIDABLE = Set.of(
-            ServiceDraft.Key.COMMAND,
-            ServiceDraft.Key.WORKING_DIR,
-            ServiceDraft.Key.ENVIRONMENT,
-            ServiceDraft.Key.HEALTHCHECK);
+    private static final Set<ServiceKey> OVERRIDABLE =
+            Set.of(ServiceKey.COMMAND, ServiceKey.WORKING_DIR, ServiceKey.ENVIRONMENT, ServiceKey.HEALTHCHECK);
 
     private static final DumpSettings SETTINGS = DumpSettings.builder()
             .setSchema(new CoreSchema())
@@ -61,25 +59,25 @@ final class DraftPrinter {
     }
 
     /** Each later copy of a process extends the first, and lists only the differences. */
-    private static Map<ServiceDraft.Key, Object> shortened(ServiceDraft service) {
-        Map<ServiceDraft.Key, Object> own = service.keys();
-        Map<ServiceDraft.Key, Object> shared =
+    private static Map<ServiceKey, Object> shortened(ServiceDraft service) {
+        Map<ServiceKey, Object> own = service.keys();
+        Map<ServiceKey, Object> shared =
                 service.original().map(ServiceDraft::keys).orElse(Map.of());
-        Map<ServiceDraft.Key, Object> differing = new EnumMap<>(own);
+        Map<ServiceKey, Object> differing = new EnumMap<>(own);
         differing.entrySet().removeIf(key -> key.getValue().equals(shared.get(key.getKey())));
         if (!shared.keySet().equals(own.keySet()) || !OVERRIDABLE.containsAll(differing.keySet())) {
             return own;
         }
-        if (differing.get(ServiceDraft.Key.ENVIRONMENT) instanceof Map<?, ?> variables
-                && shared.get(ServiceDraft.Key.ENVIRONMENT) instanceof Map<?, ?> common) {
+        if (differing.get(ServiceKey.ENVIRONMENT) instanceof Map<?, ?> variables
+                && shared.get(ServiceKey.ENVIRONMENT) instanceof Map<?, ?> common) {
             if (!variables.keySet().equals(common.keySet())) {
                 return own;
             }
             Map<Object, Object> changed = new LinkedHashMap<>(variables);
             changed.entrySet().removeAll(common.entrySet());
-            differing.put(ServiceDraft.Key.ENVIRONMENT, changed);
+            differing.put(ServiceKey.ENVIRONMENT, changed);
         }
-        differing.put(ServiceDraft.Key.EXTENDS, service.original().orElseThrow().name());
+        differing.put(ServiceKey.EXTENDS, service.original().orElseThrow().name());
         return differing;
     }
 
@@ -109,19 +107,17 @@ final class DraftPrinter {
             case Map<?, ?> entries ->
                 new MappingNode(
                         Tag.MAP,
-                        entries.entrySet().stream()
-                                .map(entry -> new NodeTuple(
-                                        text(entry.getKey().toString()),
-                                        node(
-                                                entry.getValue(),
-                                                ALWAYS_BLOCKS.contains(
-                                                        entry.getKey().toString()))))
-                                .toList(),
+                        entries.entrySet().stream().map(DraftPrinter::entry).toList(),
                         style);
             case Integer _ -> new ScalarNode(Tag.INT, text, ScalarStyle.PLAIN);
             case Boolean _ -> new ScalarNode(Tag.BOOL, text, ScalarStyle.PLAIN);
             default -> text(text);
         };
+    }
+
+    private static NodeTuple entry(Map.Entry<?, ?> entry) {
+        String key = entry.getKey().toString();
+        return new NodeTuple(text(key), node(entry.getValue(), ALWAYS_BLOCKS.contains(key)));
     }
 
     private static Node text(String text) {

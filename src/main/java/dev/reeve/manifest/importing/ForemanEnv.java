@@ -40,7 +40,7 @@ final class ForemanEnv {
 
     void applyTo(ServiceDraft service) {
         if (!files.isEmpty()) {
-            service.set(ServiceDraft.Key.ENV_FILE, files);
+            service.set(ServiceDraft.ServiceKey.ENV_FILE, files);
         }
     }
 
@@ -87,11 +87,8 @@ final class ForemanEnv {
         List<String> differing = differing(expected, read);
         positions.forEach((name, position) -> {
             if (differing.contains(name)) {
-                draft.changed(
-                        position,
-                        name,
-                        "Reeve reads this value differently from foreman. "
-                                + (raw ? "Remove its quotes." : "Put it in single quotes."));
+                String advice = raw ? "Remove its quotes." : "Put it in single quotes.";
+                draft.changed(position, name, "Reeve reads this value differently from foreman. " + advice);
             } else if (!expected.containsKey(name) && read.containsKey(name)) {
                 draft.changed(position, name, "foreman skips this line, and Reeve sets the variable.");
             }

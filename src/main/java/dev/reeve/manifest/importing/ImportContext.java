@@ -1,6 +1,7 @@
 package dev.reeve.manifest.importing;
 
 import dev.reeve.manifest.ManifestHost;
+import dev.reeve.manifest.text.SourceFile;
 import java.io.IOException;
 import java.nio.file.Path;
 import java.util.List;
@@ -20,6 +21,6 @@ public record ImportContext(
 
     /** Returns a file's name for messages. */
     public String nameOf(Path file) {
-        return (file.startsWith(directory) && !file.equals(directory) ? directory.relativize(file) : file).toString();
+        return SourceFile.nameOf(file, directory);
     }
 }

@@ -9,19 +9,13 @@ import java.util.stream.Stream;
 
 /** The file formats that can be imported. */
 public enum ImportFormat {
-    PROCFILE("Procfile", "Procfile.dev"),
-    SUPERVISORD("supervisord.conf", "etc/supervisord.conf"),
-    PROCESS_COMPOSE("process-compose.yml", "process-compose.yaml", "compose.yml", "compose.yaml");
+    PROCFILE,
+    SUPERVISORD,
+    PROCESS_COMPOSE;
 
     private static final Pattern SECTION =
             Pattern.compile("(?m)^[ \\t]*+\\[(supervisord|include|(fcgi-)?program:.+|group:.+|eventlistener:.+)]");
     private static final Pattern PROCESSES = Pattern.compile("(?m)^ *+[\"']?processes[\"']? *+:");
-
-    private final String defaultNames;
-
-    ImportFormat(String... defaultNames) {
-        this.defaultNames = String.join(" ", defaultNames);
-    }
 
     /** Throws {@link InvalidValueException}. */
     public static ImportFormat parse(String text) {
@@ -31,7 +25,12 @@ public enum ImportFormat {
 
     /** Returns the relative paths that the format's tool searches. */
     List<String> defaultNames() {
-        return List.of(defaultNames.split(" ", -1));
+        return switch (this) {
+            case PROCFILE -> List.of("Procfile", "Procfile.dev");
+            case SUPERVISORD -> List.of("supervisord.conf", "etc/supervisord.conf");
+            case PROCESS_COMPOSE ->
+                List.of("process-compose.yml", "process-compose.yaml", "compose.yml", "compose.yaml");
+        };
     }
 
     /** Detects the format from the file's name, or else from its content. */

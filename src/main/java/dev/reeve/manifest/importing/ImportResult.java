@@ -7,6 +7,7 @@ import static java.util.Objects.requireNonNullElse;
 import dev.reeve.base.error.InvalidValueException;
 import dev.reeve.base.value.Values;
 import dev.reeve.manifest.Dialect;
+import dev.reeve.manifest.ForwardingHost;
 import dev.reeve.manifest.InvalidManifestException;
 import dev.reeve.manifest.ManifestHost;
 import dev.reeve.manifest.ManifestOptions;
@@ -46,11 +47,11 @@ public record ImportResult(
                         .limit(1))
                 .toList();
         if (found.isEmpty()) {
-            throw new InvalidValueException("There is no "
-                    + (wanted == null
-                            ? "Procfile, supervisord.conf or process-compose.yaml"
-                            : wanted.defaultNames().getFirst())
-                    + " in " + context.directory() + ". Name the file: reeve import FILE.");
+            String names = wanted == null
+                    ? "Procfile, supervisord.conf or process-compose.yaml"
+                    : wanted.defaultNames().getFirst();
+            throw new InvalidValueException(
+                    "There is no " + names + " in " + context.directory() + ". Name the file: reeve import FILE.");
         }
         if (found.size() > 1) {
             throw new InvalidValueException("There are several files to import: "
@@ -66,10 +67,10 @@ public record ImportResult(
                 .isPresent();
     }
 
-    /** Converts a file to a manifest that will be saved as {@code target}. Throws {@link InvalidSourceException}. */
+    /** Converts a file to a manifest that will be saved as {@code target}. Throws {@link InvalidManifestException}. */
     public static ImportResult of(ImportContext context, Path file, @Nullable ImportFormat given, Path target) {
         ManifestDraft draft = new ManifestDraft(context, requireNonNullElse(target.getParent(), target));
-        SourceFile source = draft.read(file, null).orElseThrow(() -> new InvalidSourceException(draft.problems()));
+        SourceFile source = draft.read(file, null).orElseThrow(() -> new InvalidManifestException(draft.problems()));
         ImportFormat format = Optional.ofNullable(given)
                 .or(() -> ImportFormat.of(file, source.text()))
                 .orElseThrow(() -> new InvalidValueException(
@@ -84,28 +85,23 @@ public record ImportResult(
             case PROCESS_COMPOSE -> new ProcessCompose(draft, file).read(source);
         }
         if (draft.services().isEmpty() && !draft.problems().hasErrors()) {
-            draft.problems()
-                    .error(source.name() + " has nothing that Reeve can run. "
-                            + switch (format) {
-                                case PROCFILE -> "A Procfile has lines like 'web: COMMAND'.";
-                                case SUPERVISORD ->
-                                    "Neither it nor a file that it includes has a [program:NAME] section.";
-                                case PROCESS_COMPOSE -> "There is no command under 'processes:'.";
-                            });
+            String advice = switch (format) {
+                case PROCFILE -> "A Procfile has lines like 'web: COMMAND'.";
+                case SUPERVISORD -> "Neither it nor a file that it includes has a [program:NAME] section.";
+                case PROCESS_COMPOSE -> "There is no command under 'processes:'.";
+            };
+            draft.problems().error(source.name() + " has nothing that Reeve can run. " + advice);
         }
         if (draft.problems().hasErrors()) {
-            throw new InvalidSourceException(draft.problems());
+            throw new InvalidManifestException(draft.problems());
         }
         if (Dialect.of(target) == Dialect.COMPOSE) {
             draft.services().forEach(ServiceDraft::setDefaultsExplicitly);
         }
         String manifest = DraftPrinter.of(draft, String.valueOf(file.getFileName()));
-        return new ImportResult(
-                format,
-                manifest,
-                draft.services().stream().map(ServiceDraft::name).toList(),
-                draft.warnings(),
-                check(draft, target, manifest));
+        List<String> services =
+                draft.services().stream().map(ServiceDraft::name).toList();
+        return new ImportResult(format, manifest, services, draft.warnings(), check(draft, target, manifest));
     }
 
     public boolean isValid() {
@@ -126,15 +122,10 @@ public record ImportResult(
     }
 
     /** A view of the host in which the manifest has already been written. */
-    private record HostWithManifest(ManifestHost host, Path target, String manifest) implements ManifestHost {
+    private record HostWithManifest(ManifestHost host, Path target, String manifest) implements ForwardingHost {
         @Override
         public byte[] read(Path file, int limit) throws IOException {
             return file.equals(target) ? manifest.getBytes(UTF_8) : host.read(file, limit);
-        }
-
-        @Override
-        public Optional<String> checkUser(String user) {
-            return host.checkUser(user);
         }
 
         @Override

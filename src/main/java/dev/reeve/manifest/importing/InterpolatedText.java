@@ -1,11 +1,10 @@
 package dev.reeve.manifest.importing;
 
-import dev.reeve.manifest.text.Interpolation;
-import dev.reeve.manifest.text.Problems;
-import dev.reeve.manifest.text.SourcePosition;
-import dev.reeve.manifest.text.YamlNode;
+import dev.reeve.base.error.InvalidValueException;
+import dev.reeve.manifest.text.Template;
 import java.util.List;
 import java.util.Map;
+import java.util.Optional;
 import java.util.regex.Pattern;
 import java.util.stream.Stream;
 
@@ -47,10 +46,11 @@ final class InterpolatedText {
     }
 
     /** Expands the text as {@code reeve up} would with these variables. */
-    static String resolve(String text, SourcePosition at, Map<String, String> variables) {
-        return new Interpolation(new Problems()).apply(new YamlNode.Scalar(text, at), variables)
-                        instanceof YamlNode.Scalar resolved
-                ? resolved.text()
-                : text;
+    static String resolve(String text, Map<String, String> variables) {
+        try {
+            return Template.expand(text, name -> Optional.ofNullable(variables.get(name)), _ -> {});
+        } catch (InvalidValueException reportedByCheck) {
+            return text;
+        }
     }
 }

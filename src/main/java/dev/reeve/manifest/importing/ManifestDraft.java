@@ -96,6 +96,15 @@ final class ManifestDraft {
         }
     }
 
+    Optional<SourceFile> readIfExists(Path file) {
+        return context.host().exists(file) ? read(file, null) : Optional.empty();
+    }
+
+    /** Expands {@link InterpolatedText} with the caller's variables. */
+    String resolve(String text) {
+        return InterpolatedText.resolve(text, context.environment());
+    }
+
     /** Returns a YAML file's first document, or empty if it has none or is invalid. */
     Optional<YamlNode.Mapping> mapping(SourceFile source, String advice) {
         List<YamlNode> documents = YamlReader.read(source, problems).orElse(List.of()).stream()
@@ -119,7 +128,7 @@ final class ManifestDraft {
         ServiceDraft first = copies.getFirst();
         boolean identical = copies.stream().allMatch(copy -> copy.keys().equals(first.keys()));
         if (identical && copies.size() > 1) {
-            first.set(ServiceDraft.Key.SCALE, copies.size());
+            first.set(ServiceDraft.ServiceKey.SCALE, copies.size());
         }
         List<ServiceDraft> added = identical ? List.of(first) : copies;
         for (ServiceDraft service : added) {
@@ -148,11 +157,8 @@ final class ManifestDraft {
             name = stem + "-" + number;
         }
         if (!name.equals(wanted)) {
-            changed(
-                    at,
-                    wanted,
-                    (stem.equals(wanted) ? "Another service has this name" : "A service cannot have this name")
-                            + ", so it is " + Values.quote(name) + ".");
+            String cause = stem.equals(wanted) ? "Another service has this name" : "A service cannot have this name";
+            changed(at, wanted, cause + ", so it is " + Values.quote(name) + ".");
         }
         return name;
     }

@@ -13,7 +13,6 @@ import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Set;
-import java.util.stream.IntStream;
 
 /** Reads a {@code process-compose.yaml}. */
 final class ProcessCompose {
@@ -48,10 +47,8 @@ final class ProcessCompose {
         Map<String, String> variables = new HashMap<>(draft.context().environment());
         variables.putAll(dotEnv);
         files.project(file, source)
-                .ifPresent(project -> read(
-                        new SourceSection("", project, draft, (_, value) -> value.text(), variables),
-                        files,
-                        dotEnv.keySet()));
+                .map(project -> SourceSection.of("", project, draft, (_, value) -> value.text(), variables))
+                .ifPresent(project -> read(project, files, dotEnv.keySet()));
         SourcePosition top = new SourcePosition(source, 1, 1);
         draft.changed(top, "environment", ImportResult.ENVIRONMENT);
         if (!dotEnv.isEmpty() && source.text().contains("${")) {
@@ -83,9 +80,9 @@ final class ProcessCompose {
                         .copies(name);
                 List<ServiceDraft> added = draft.add(name, all.position(name), copies);
                 List<String> replicas = ProcessComposeProcess.replicaNames(name, copies.size());
-                IntStream.range(0, replicas.size())
-                        .forEach(number ->
-                                services.putIfAbsent(replicas.get(number), List.of(added.get(number % added.size()))));
+                for (int number = 0; number < replicas.size(); number++) {
+                    services.putIfAbsent(replicas.get(number), List.of(added.get(number % added.size())));
+                }
                 services.put(name, added);
                 processes.put(name, process);
             } else {
@@ -113,22 +110,21 @@ final class ProcessCompose {
             options.reportUnread();
             List<ServiceDraft> needed = services.get(name);
             if (needed == null) {
-                all.error(
-                        name,
-                        "There is no process " + Values.quote(name) + "." + Spelling.hint(name, services.keySet()));
+                all.error(name, Spelling.noSuch("process", name, services.keySet()));
                 continue;
             }
             for (ServiceDraft dependency : needed) {
                 Dependency.Condition kept = condition(condition, dependency, options);
                 // process-compose does not wait for a disabled process, and process_completed is met by a failure too.
-                boolean required = !condition.equals("process_completed") && !dependency.has(ServiceDraft.Key.PROFILES);
+                boolean required =
+                        !condition.equals("process_completed") && !dependency.has(ServiceDraft.ServiceKey.PROFILES);
                 dependents.forEach(dependent -> dependent.dependOn(dependency, kept, required));
             }
         }
     }
 
     private static Dependency.Condition condition(String condition, ServiceDraft dependency, SourceSection options) {
-        boolean probed = dependency.has(ServiceDraft.Key.HEALTHCHECK);
+        boolean probed = dependency.has(ServiceDraft.ServiceKey.HEALTHCHECK);
         if (condition.equals("process_started")) {
             return Dependency.Condition.SERVICE_STARTED;
         }

@@ -3,7 +3,6 @@ package dev.reeve.manifest.importing;
 import static java.util.Objects.requireNonNull;
 
 import dev.reeve.base.value.Spelling;
-import dev.reeve.base.value.Values;
 import dev.reeve.manifest.text.SourceFile;
 import dev.reeve.manifest.text.YamlNode;
 import java.nio.file.Path;
@@ -52,18 +51,14 @@ final class ProcessComposeFiles {
         if (own.isEmpty() || !(own.get().get("extends") instanceof YamlNode.Scalar named)) {
             return own;
         }
-        Path base = file.resolveSibling(InterpolatedText.resolve(
-                        named.text(), named.position(), draft.context().environment()))
-                .normalize();
+        Path base = file.resolveSibling(draft.resolve(named.text())).normalize();
         if (base.equals(file) || trail.contains(base) || trail.size() >= MAX_DEPTH) {
             draft.problems().error(named.position(), "extends: This forms a cycle, or is more than 50 files deep.");
             return Optional.empty();
         }
+        List<Path> longer = Stream.concat(trail.stream(), Stream.of(file)).toList();
         return draft.read(base, named.position())
-                .flatMap(text -> withBases(
-                        base,
-                        text,
-                        Stream.concat(trail.stream(), Stream.of(file)).toList()))
+                .flatMap(text -> withBases(base, text, longer))
                 .map(under -> {
                     processes(under).forEach(name -> bases.putIfAbsent(name, requireNonNull(base.getParent())));
                     processes(own.get()).stream()
@@ -80,10 +75,11 @@ final class ProcessComposeFiles {
     }
 
     private YamlNode.Mapping withExtendedProcesses(YamlNode.Mapping project) {
-        return project.map(
-                section -> section.key().equals("processes") && section.value() instanceof YamlNode.Mapping all
+        return project.mapKey(
+                "processes",
+                node -> node instanceof YamlNode.Mapping all
                         ? all.map(process -> extended(all, process.key(), process.value(), 0))
-                        : section.value());
+                        : node);
     }
 
     private YamlNode extended(YamlNode.Mapping all, String name, YamlNode process, int depth) {
@@ -92,14 +88,10 @@ final class ProcessComposeFiles {
         }
         YamlNode base = all.get(named.text());
         if (base == null || depth > MAX_DEPTH) {
-            draft.problems()
-                    .error(
-                            named.position(),
-                            base == null
-                                    ? "extends: There is no process " + Values.quote(named.text()) + "."
-                                            + Spelling.hint(
-                                                    named.text(), all.entries().keySet())
-                                    : "extends: This forms a cycle, or is more than 50 processes deep.");
+            String reason = base == null
+                    ? Spelling.noSuch("process", named.text(), all.entries().keySet())
+                    : "This forms a cycle, or is more than 50 processes deep.";
+            draft.problems().error(named.position(), "extends: " + reason);
             return own.without("extends");
         }
         YamlNode under = extended(all, named.text(), base, depth + 1);

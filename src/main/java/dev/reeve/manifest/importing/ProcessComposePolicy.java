@@ -2,6 +2,7 @@ package dev.reeve.manifest.importing;
 
 import dev.reeve.base.value.Signal;
 import dev.reeve.base.value.Values;
+import dev.reeve.manifest.importing.ServiceDraft.ServiceKey;
 import java.util.List;
 import java.util.Map;
 import java.util.stream.Stream;
@@ -11,6 +12,7 @@ record ProcessComposePolicy(SourceSection process, ServiceDraft service) {
     static final int MAX_NUMBER = 1_000_000;
 
     private static final int LAST_SIGNAL = 31;
+    private static final List<String> POLICIES = List.of("no", "always", "on_failure", "exit_on_failure");
     private static final String ALONE = "The end of one service never stops the others.";
 
     /** Returns whether the service is ever restarted. */
@@ -23,19 +25,17 @@ record ProcessComposePolicy(SourceSection process, ServiceDraft service) {
     }
 
     private boolean availability(SourceSection keys) {
-        String policy = keys.value(
-                        "restart",
-                        text -> Values.keyword(text, List.of("no", "always", "on_failure", "exit_on_failure")))
-                .orElse("no");
+        String policy =
+                keys.value("restart", text -> Values.keyword(text, POLICIES)).orElse("no");
         int limit = keys.number("max_restarts", 0, MAX_NUMBER).orElse(0);
         String pause = ServiceDraft.seconds(
                 Math.max(1, keys.number("backoff_seconds", 0, MAX_NUMBER).orElse(1)));
         boolean restarts = policy.equals("always") || policy.equals("on_failure");
         service.set(
-                ServiceDraft.Key.RESTART,
+                ServiceKey.RESTART,
                 policy.equals("on_failure") ? "on-failure" + (limit > 0 ? ":" + limit : "") : restarts ? policy : "no");
         if (restarts) {
-            service.set(ServiceDraft.Key.BACKOFF, ServiceDraft.mapping("initial", pause, "max", pause));
+            service.set(ServiceKey.BACKOFF, ServiceDraft.mapping("initial", pause, "max", pause));
         }
         if (limit > 0 && policy.equals("always")) {
             keys.leftOut("max_restarts", "With 'restart: always', Reeve never gives up.");
@@ -45,9 +45,7 @@ record ProcessComposePolicy(SourceSection process, ServiceDraft service) {
         if (policy.equals("exit_on_failure")) {
             keys.changed("restart", "It is not restarted. " + ALONE);
         }
-        Stream.of("exit_on_end", "exit_on_skipped")
-                .filter(key -> keys.value(key, Values::bool).orElse(false))
-                .forEach(key -> keys.leftOut(key, ALONE));
+        Stream.of("exit_on_end", "exit_on_skipped").filter(keys::flag).forEach(key -> keys.leftOut(key, ALONE));
         keys.reportUnread();
         return restarts;
     }
@@ -55,15 +53,15 @@ record ProcessComposePolicy(SourceSection process, ServiceDraft service) {
     private void shutdown(SourceSection keys) {
         keys.number("signal", -MAX_NUMBER, MAX_NUMBER)
                 .filter(number -> number >= 1 && number <= LAST_SIGNAL && number != Signal.TERM.number())
-                .ifPresent(number -> service.set(ServiceDraft.Key.STOP_SIGNAL, new Signal(number).toString()));
+                .ifPresent(number -> service.set(ServiceKey.STOP_SIGNAL, new Signal(number).toString()));
         keys.number("timeout_seconds", 0, MAX_NUMBER)
                 .filter(seconds -> seconds > 0)
-                .ifPresent(seconds -> service.set(ServiceDraft.Key.STOP_GRACE_PERIOD, ServiceDraft.seconds(seconds)));
+                .ifPresent(service::stopWithin);
         keys.leftOut(Map.of("command send_keys", "Reeve stops a service only by its stop_signal."));
-        if (keys.value("parent_only", Values::bool).orElse(false)) {
+        if (keys.flag("parent_only")) {
             keys.changed("parent_only", "Processes that outlive the main process get the signal too.");
         } else {
-            service.set(ServiceDraft.Key.STOP_AS_GROUP, true);
+            service.set(ServiceKey.STOP_AS_GROUP, true);
         }
         keys.reportUnread();
     }

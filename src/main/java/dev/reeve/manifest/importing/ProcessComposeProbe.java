@@ -2,9 +2,9 @@ package dev.reeve.manifest.importing;
 
 import dev.reeve.base.value.ShellWords;
 import java.util.LinkedHashMap;
+import java.util.List;
 import java.util.Map;
 import java.util.Optional;
-import java.util.stream.Stream;
 
 /** Converts a process's readiness probe, or else its liveness probe, to a health check. */
 record ProcessComposeProbe(SourceSection process, ServiceDraft service, ProcessComposeProcess.Shared shared) {
@@ -43,17 +43,15 @@ record ProcessComposeProbe(SourceSection process, ServiceDraft service, ProcessC
         if (readiness && !restarts) {
             process.changed(READINESS, "When it fails, the service is shown as unhealthy, and is not stopped.");
         }
-        service.set(ServiceDraft.Key.HEALTHCHECK, check);
+        service.set(ServiceDraft.ServiceKey.HEALTHCHECK, check);
         probe.reportUnread();
     }
 
     private static void timing(SourceSection probe, Map<String, Object> check) {
-        check.put(
-                "interval",
-                ServiceDraft.seconds(positive(probe, "period_seconds").orElse(DEFAULT_PERIOD)));
-        check.put(
-                "timeout",
-                ServiceDraft.seconds(positive(probe, "timeout_seconds").orElse(1)));
+        int period = positive(probe, "period_seconds").orElse(DEFAULT_PERIOD);
+        int timeout = positive(probe, "timeout_seconds").orElse(1);
+        check.put("interval", ServiceDraft.seconds(period));
+        check.put("timeout", ServiceDraft.seconds(timeout));
         positive(probe, "failure_threshold")
                 .filter(count -> count != DEFAULT_FAILURES)
                 .ifPresent(count -> check.put("retries", count));
@@ -74,19 +72,12 @@ record ProcessComposeProbe(SourceSection process, ServiceDraft service, ProcessC
     private Map<String, Object> exec(SourceSection exec) {
         Map<String, Object> check = new LinkedHashMap<>();
         String prelude = exec.value("working_dir", shared.directory()::resolve)
-                .map(directory -> "cd "
-                        + ShellWords.quote(
-                                InterpolatedText.literal(directory.normalize().toString())) + " || exit; ")
+                .map(directory -> InterpolatedText.literal(directory.normalize().toString()))
+                .map(directory -> "cd " + ShellWords.quote(directory) + " || exit; ")
                 .orElse("");
         exec.text("command").filter(command -> !command.isBlank()).ifPresent(command -> {
             service.addScript(command);
-            check.put(
-                    "test",
-                    shared.shell()
-                            .argumentsFor(prelude + command)
-                            .<Object>map(words -> Stream.concat(Stream.of("CMD"), words.stream())
-                                    .toList())
-                            .orElse(prelude + command));
+            check.put("test", shared.shell().commandFor(prelude + command, List.of("CMD")));
         });
         exec.reportUnread();
         return check;

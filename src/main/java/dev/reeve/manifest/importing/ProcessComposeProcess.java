@@ -2,6 +2,7 @@ package dev.reeve.manifest.importing;
 
 import dev.reeve.base.error.InvalidValueException;
 import dev.reeve.base.value.Values;
+import dev.reeve.manifest.importing.ServiceDraft.ServiceKey;
 import dev.reeve.manifest.text.YamlNode;
 import java.nio.file.Path;
 import java.util.ArrayList;
@@ -77,17 +78,14 @@ record ProcessComposeProcess(ManifestDraft draft, SourceSection keys, Shared sha
     }
 
     static Map<String, String> variablesIn(ManifestDraft draft, Path envFile) {
-        return Optional.of(envFile)
-                .filter(draft.context().host()::exists)
-                .flatMap(file -> draft.read(file, null))
+        return draft.readIfExists(envFile)
                 .map(source -> ForemanEnv.asReeveReads(source, false))
                 .orElse(Map.of());
     }
 
     List<ServiceDraft> copies(String name) {
-        List<String> names = replicaNames(
-                name,
-                Math.max(1, keys.number("replicas", 0, ManifestDraft.MAX_COPIES).orElse(1)));
+        int count = keys.number("replicas", 0, ManifestDraft.MAX_COPIES).orElse(1);
+        List<String> names = replicaNames(name, Math.max(1, count));
         List<ServiceDraft> copies = IntStream.range(0, names.size())
                 .mapToObj(number -> copy(name, new ServiceDraft(names.get(number)), number))
                 .toList();
@@ -105,7 +103,7 @@ record ProcessComposeProcess(ManifestDraft draft, SourceSection keys, Shared sha
         vars.put(REPLICA, GoTemplate.Value.of(Integer.toString(number), true));
         SourceSection rendered = keys.expandedBy((key, value) -> render(key, value, vars));
         rendered.text("description").ifPresent(text -> service.describe(text.replace("$$", "$")));
-        command(service, flag("is_template_disabled") ? keys : rendered);
+        command(service, keys.flag("is_template_disabled") ? keys : rendered);
         String directory = rendered.text("working_dir").orElse(".");
         service.workIn(draft.path(base, directory));
         new ProcessComposeProbe(rendered, service, shared).read(new ProcessComposePolicy(keys, service).read());
@@ -126,10 +124,8 @@ record ProcessComposeProcess(ManifestDraft draft, SourceSection keys, Shared sha
             }
             return text;
         } catch (InvalidValueException unknown) {
-            draft.changed(
-                    value.position(),
-                    key,
-                    "Its template is left as it is: " + unknown.getMessage() + ". Write the result in its place.");
+            String reason = "Its template is left as it is: " + unknown.getMessage();
+            draft.changed(value.position(), key, reason + ". Write the result in its place.");
             return value.text();
         }
     }
@@ -137,42 +133,37 @@ record ProcessComposeProcess(ManifestDraft draft, SourceSection keys, Shared sha
     private void command(ServiceDraft service, SourceSection rendered) {
         Optional<String> script = rendered.text("command").filter(text -> !text.isEmpty());
         if (script.isPresent()) {
-            service.set(
-                    ServiceDraft.Key.COMMAND,
-                    shared.shell()
-                            .argumentsFor(script.get())
-                            .<Object>map(words -> words)
-                            .orElse(script.get()));
+            service.set(ServiceKey.COMMAND, shared.shell().commandFor(script.get(), List.of()));
             service.addScript(script.get());
             keys.leftOut("entrypoint", "As for process-compose, 'command' wins over it.");
             return;
         }
         List<String> words = keys.texts("entrypoint");
-        service.set(ServiceDraft.Key.COMMAND, words.isEmpty() ? "true" : words);
+        service.set(ServiceKey.COMMAND, words.isEmpty() ? "true" : words);
         words.forEach(service::addScript);
     }
 
     private void readModes(ServiceDraft service) {
-        if (flag("is_tty") || flag("is_interactive")) {
-            service.set(ServiceDraft.Key.TTY, true);
+        if (keys.flag("is_tty") || keys.flag("is_interactive")) {
+            service.set(ServiceKey.TTY, true);
         }
-        if (flag("is_interactive")) {
+        if (keys.flag("is_interactive")) {
             keys.changed("is_interactive", "It has a terminal, but nobody can type into it. See `reeve run`.");
         }
-        if (flag("is_elevated")) {
-            service.set(ServiceDraft.Key.USER, "root");
+        if (keys.flag("is_elevated")) {
+            service.set(ServiceKey.USER, "root");
             keys.changed("is_elevated", "It runs as root without sudo, which needs a root agent.");
         }
-        if (flag("is_daemon")) {
+        if (keys.flag("is_daemon")) {
             keys.changed(
                     "is_daemon", "Reeve stops what a command leaves behind. Have the program stay in the foreground.");
         }
-        boolean disabled = flag("disabled");
+        boolean disabled = keys.flag("disabled");
         if (keys.value("is_disabled", text -> text.equals("true") || (disabled && !text.equals("false")))
                 .orElse(disabled)) {
             manual(service, disabled ? "disabled" : "is_disabled", "");
         }
-        if (flag("is_foreground")) {
+        if (keys.flag("is_foreground")) {
             manual(service, "is_foreground", "Use `reeve run` for it. ");
         }
         if (keys.has("schedule")) {
@@ -192,7 +183,7 @@ record ProcessComposeProcess(ManifestDraft draft, SourceSection keys, Shared sha
     private Set<String> variables(ServiceDraft service, SourceSection rendered, String directory) {
         List<String> files = new ArrayList<>();
         Set<String> names = new HashSet<>();
-        if (!flag("is_dotenv_disabled") && !shared.dotEnv().isEmpty()) {
+        if (!keys.flag("is_dotenv_disabled") && !shared.dotEnv().isEmpty()) {
             files.add(draft.path(shared.directory(), ".env"));
             names.addAll(shared.dotEnv());
         }
@@ -203,25 +194,16 @@ record ProcessComposeProcess(ManifestDraft draft, SourceSection keys, Shared sha
                     ? name
                     : directory + "/" + name;
             files.add(draft.path(base, path));
-            Set<String> fileVariables = variablesIn(
-                            draft,
-                            base.resolve(InterpolatedText.resolve(
-                                    path,
-                                    keys.position("env_file"),
-                                    draft.context().environment())))
-                    .keySet();
+            Set<String> fileVariables =
+                    variablesIn(draft, base.resolve(draft.resolve(path))).keySet();
             // For process-compose the file wins over the project's variables, and for Reeve it would not.
             fileVariables.forEach(service::undefine);
             names.addAll(fileVariables);
         });
         if (!files.isEmpty()) {
-            service.set(ServiceDraft.Key.ENV_FILE, files);
+            service.set(ServiceKey.ENV_FILE, files);
         }
         environment(rendered).forEach(service::define);
         return names;
-    }
-
-    private boolean flag(String key) {
-        return keys.value(key, Values::bool).orElse(false);
     }
 }

@@ -2,8 +2,8 @@ package dev.reeve.manifest.importing;
 
 import java.util.List;
 import java.util.Map;
-import java.util.Optional;
 import java.util.regex.Pattern;
+import java.util.stream.Stream;
 
 /** The shell that process-compose runs commands and probes with, which is bash unless {@code shell} names another. */
 final class ProcessComposeShell {
@@ -25,13 +25,14 @@ final class ProcessComposeShell {
         keys.reportUnread();
     }
 
-    /** Returns the arguments that run a script, or empty if Reeve's {@code /bin/sh} would run it the same way. */
-    Optional<List<String>> argumentsFor(String script) {
-        boolean same = argument.equals("-c")
-                && (program.matches("(/bin/)?sh")
-                        || (program.matches("(/usr)?(/bin/)?bash")
-                                && PLAIN.matcher(script).matches()
-                                && !BASHISM.matcher(script).find()));
-        return same ? Optional.empty() : Optional.of(List.of(program, argument, script));
+    /** Returns the script if Reeve's {@code /bin/sh} would run it the same way, or else {@code prefix} and the arguments. */
+    Object commandFor(String script, List<String> prefix) {
+        boolean portable =
+                PLAIN.matcher(script).matches() && !BASHISM.matcher(script).find();
+        boolean same = program.matches("(/bin/)?sh") || (program.matches("(/usr)?(/bin/)?bash") && portable);
+        return same && argument.equals("-c")
+                ? script
+                : Stream.concat(prefix.stream(), Stream.of(program, argument, script))
+                        .toList();
     }
 }

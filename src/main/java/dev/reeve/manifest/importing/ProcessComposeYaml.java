@@ -4,11 +4,12 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 
 import dev.reeve.manifest.text.Problems;
 import dev.reeve.manifest.text.SourceFile;
+import dev.reeve.manifest.text.SourcePosition;
 import dev.reeve.manifest.text.YamlNode;
 import dev.reeve.manifest.text.YamlReader;
 import java.util.List;
 import java.util.Optional;
-import java.util.function.Function;
+import java.util.regex.Matcher;
 import java.util.regex.Pattern;
 
 /**
@@ -18,6 +19,8 @@ import java.util.regex.Pattern;
 record ProcessComposeYaml(ManifestDraft draft, SourceFile source) {
     private static final Pattern LITERAL = Pattern.compile("(?im)^ *+disable_env_expansion *+: *+(true|yes|on)\\b");
     private static final Pattern VARIABLE = Pattern.compile("\\$\\{([^{}\\n]*+)}");
+    private static final Pattern DOLLAR = Pattern.compile("\\$\\$|\\$\\{((?:[^{}]++|\\{[^{}]*+})*+)}|\\$");
+    private static final Pattern PORTABLE = Pattern.compile("(?s)([A-Za-z_]\\w*+)(?:(?::[-=?+]|=)(.*))?");
     private static final Pattern PATH_ESCAPE = Pattern.compile("\\\\([\\\\/])");
     private static final Pattern QUOTE_ESCAPE = Pattern.compile("(?<!\\\\)((?:\\\\\\\\)*+)\\\\'");
 
@@ -36,13 +39,29 @@ record ProcessComposeYaml(ManifestDraft draft, SourceFile source) {
         List<String> lines = List.of(text.split("\n", -1));
         return withText(parses ? text : masked(text))
                 .flatMap(file -> draft.mapping(file, "The processes belong under 'processes:'."))
-                .map(top -> (YamlNode.Mapping) mapScalars(top, value -> {
+                .map(top -> (YamlNode.Mapping) top.mapScalars(value -> {
                     String written = parses ? value.text() : unmasked(value, lines);
-                    return expands
-                            ? Envsubst.translate(
-                                    written, (variable, reason) -> draft.changed(value.position(), variable, reason))
-                            : InterpolatedText.literal(written);
+                    String translated =
+                            expands ? translate(written, value.position()) : InterpolatedText.literal(written);
+                    return new YamlNode.Scalar(translated, value.bare(), value.position());
                 }));
+    }
+
+    /** process-compose expands only the variables in braces, and treats all fallback operators alike. */
+    private String translate(String text, SourcePosition position) {
+        return DOLLAR.matcher(text).replaceAll(part -> {
+            if (part.group(1) == null) {
+                return Matcher.quoteReplacement("$$");
+            }
+            Matcher variable = PORTABLE.matcher(part.group(1));
+            if (!variable.matches()) {
+                draft.changed(
+                        position, part.group(), "Reeve has no such operator, so only a command's shell expands it.");
+                return Matcher.quoteReplacement(InterpolatedText.literal(part.group()));
+            }
+            String fallback = variable.group(2) == null ? "" : ":-" + translate(variable.group(2), position);
+            return Matcher.quoteReplacement(InterpolatedText.variable(variable.group(1) + fallback));
+        });
     }
 
     private static String masked(String text) {
@@ -59,19 +78,5 @@ record ProcessComposeYaml(ManifestDraft draft, SourceFile source) {
 
     private Optional<SourceFile> withText(String text) {
         return SourceFile.decode(source.name(), text.getBytes(UTF_8), draft.problems());
-    }
-
-    private static YamlNode mapScalars(YamlNode node, Function<YamlNode.Scalar, String> mapper) {
-        return switch (node) {
-            case YamlNode.Scalar value -> new YamlNode.Scalar(mapper.apply(value), value.bare(), value.position());
-            case YamlNode.Sequence list ->
-                new YamlNode.Sequence(
-                        list.items().stream()
-                                .map(item -> mapScalars(item, mapper))
-                                .toList(),
-                        list.position());
-            case YamlNode.Mapping mapping -> mapping.map(entry -> mapScalars(entry.value(), mapper));
-            case YamlNode.Empty _, YamlNode.Broken _ -> node;
-        };
     }
 }

@@ -1,7 +1,7 @@
 package dev.reeve.manifest.importing;
 
-import dev.reeve.base.error.InvalidValueException;
 import dev.reeve.base.value.Values;
+import dev.reeve.manifest.importing.ServiceDraft.ServiceKey;
 import dev.reeve.manifest.spec.Dependency;
 import dev.reeve.manifest.text.SourceFile;
 import dev.reeve.manifest.text.SourcePosition;
@@ -41,8 +41,7 @@ record Procfile(ManifestDraft draft, Path directory) {
             List<ServiceDraft> copies = new ArrayList<>();
             for (int copy = 0; copy < Math.max(count, 1); copy++) {
                 ServiceDraft service = service(line, copy, port + copy, env);
-                timeout.ifPresent(
-                        seconds -> service.set(ServiceDraft.Key.STOP_GRACE_PERIOD, ServiceDraft.seconds(seconds)));
+                timeout.ifPresent(service::stopWithin);
                 copies.add(service);
             }
             List<ServiceDraft> added = draft.add(line.name(), line.position(), copies);
@@ -51,7 +50,7 @@ record Procfile(ManifestDraft draft, Path directory) {
                 draft.changed(line.position(), line.name(), "Its count in the formation is 0. " + ServiceDraft.MANUAL);
             } else if (line.name().equals(RELEASE)) {
                 release.addAll(added);
-                added.forEach(job -> job.set(ServiceDraft.Key.RESTART, "no"));
+                added.forEach(job -> job.set(ServiceKey.RESTART, "no"));
                 draft.changed(line.position(), RELEASE, "As on Heroku, it is a job that the others wait for.");
             }
             port += PORT_STEP;
@@ -74,13 +73,11 @@ record Procfile(ManifestDraft draft, Path directory) {
         ServiceDraft service = new ServiceDraft(line.name() + "." + (copy + 1));
         Map<String, String> variables = new HashMap<>(env.values());
         variables.putAll(Map.of("PORT", Integer.toString(port), "PS", service.name()));
-        service.set(
-                ServiceDraft.Key.COMMAND, InterpolatedText.literal(ForemanCommand.script(line.command(), variables)));
+        service.set(ServiceKey.COMMAND, InterpolatedText.literal(ForemanCommand.script(line.command(), variables)));
         service.addScript(InterpolatedText.literal(line.command()));
         if (!line.name().equals(RELEASE)) {
-            service.set(
-                    ServiceDraft.Key.STDIN_OPEN,
-                    true); // foreman passes its terminal on, and watchers exit when input ends
+            // foreman passes its terminal on, and watchers exit when input ends.
+            service.set(ServiceKey.STDIN_OPEN, true);
         }
         service.workIn(draft.path(directory, "."));
         env.applyTo(service);
@@ -112,21 +109,17 @@ record Procfile(ManifestDraft draft, Path directory) {
     }
 
     private SourceSection options(SourcePosition top) {
-        YamlNode.Mapping options = Optional.of(directory.resolve(".foreman"))
-                .filter(draft.context().host()::exists)
-                .flatMap(file -> draft.read(file, null))
+        YamlNode.Mapping options = draft.readIfExists(directory.resolve(".foreman"))
                 .flatMap(source -> draft.mapping(source, "It must hold options, like 'port: 3000'."))
                 .orElse(YamlNode.Mapping.empty(top));
-        return new SourceSection("", options, draft, (_, value) -> InterpolatedText.literal(value.text()), Map.of());
+        return SourceSection.of("", options, draft, (_, value) -> InterpolatedText.literal(value.text()), Map.of());
     }
 
     private static Map<String, Integer> formation(String text) {
         Map<String, Integer> counts = new HashMap<>();
         for (String pair : text.split(",", -1)) {
             String[] parts = pair.split("=", 2);
-            if (parts.length < 2) {
-                throw new InvalidValueException(Values.quote(pair) + " is not NAME=COUNT.");
-            }
+            Values.require(parts.length == 2, pair, "is not NAME=COUNT.");
             counts.put(parts[0].strip(), Values.integer(parts[1], 0, ManifestDraft.MAX_COPIES));
         }
         return counts;

@@ -17,7 +17,7 @@ import org.jspecify.annotations.Nullable;
 /** One service of the manifest under construction. All of its text is {@link InterpolatedText}. */
 final class ServiceDraft {
     /** In the order in which they are written. */
-    enum Key {
+    enum ServiceKey {
         EXTENDS,
         RUNTIME,
         COMMAND,
@@ -49,7 +49,7 @@ final class ServiceDraft {
             Pattern.compile("PATH|HOME|USER|LOGNAME|LANG|TZ|(OLD)?PWD|PPID|E?UID|IFS|RANDOM"
                     + "|SECONDS|LINENO|HOSTNAME|OPT(ARG|IND)|REPLY|PIPESTATUS|BASH.*|REEVE_.*");
 
-    private final Map<Key, Object> keys = new EnumMap<>(Key.class);
+    private final Map<ServiceKey, Object> keys = new EnumMap<>(ServiceKey.class);
     private final Map<String, Optional<String>> environment = new LinkedHashMap<>();
     private final Map<String, Map<String, Object>> dependencies = new LinkedHashMap<>();
     private final List<String> scripts = new ArrayList<>();
@@ -104,35 +104,39 @@ final class ServiceDraft {
     }
 
     /** The value is text, a number, a boolean, or a list or a mapping of those. */
-    void set(Key key, Object value) {
+    void set(ServiceKey key, Object value) {
         keys.put(key, value);
     }
 
-    boolean has(Key key) {
+    boolean has(ServiceKey key) {
         return keys.containsKey(key);
     }
 
     boolean restartsAlways() {
-        return "always".equals(keys.get(Key.RESTART));
+        return "always".equals(keys.get(ServiceKey.RESTART));
     }
 
     /** Sets Reeve's defaults explicitly, for a file in which Compose's defaults would apply. */
     void setDefaultsExplicitly() {
-        set(Key.RUNTIME, "process");
-        keys.putIfAbsent(Key.RESTART, "on-failure");
+        set(ServiceKey.RUNTIME, "process");
+        keys.putIfAbsent(ServiceKey.RESTART, "on-failure");
         if (!restartsAlways()) {
-            set(Key.RERUN, "boot");
+            set(ServiceKey.RERUN, "boot");
         }
     }
 
     void workIn(String directory) {
         if (!directory.equals(".")) {
-            set(Key.WORKING_DIR, directory);
+            set(ServiceKey.WORKING_DIR, directory);
         }
     }
 
+    void stopWithin(int seconds) {
+        set(ServiceKey.STOP_GRACE_PERIOD, seconds(seconds));
+    }
+
     void startOnlyByName() {
-        set(Key.PROFILES, List.of("manual"));
+        set(ServiceKey.PROFILES, List.of("manual"));
     }
 
     void define(String variable, String value) {
@@ -182,13 +186,13 @@ final class ServiceDraft {
         dependencies.put(other.name, options);
     }
 
-    Map<Key, Object> keys() {
-        Map<Key, Object> all = new EnumMap<>(keys);
+    Map<ServiceKey, Object> keys() {
+        Map<ServiceKey, Object> all = new EnumMap<>(keys);
         if (!environment.isEmpty()) {
-            all.put(Key.ENVIRONMENT, environment);
+            all.put(ServiceKey.ENVIRONMENT, environment);
         }
         if (!dependencies.isEmpty()) {
-            all.put(Key.DEPENDS_ON, dependencies);
+            all.put(ServiceKey.DEPENDS_ON, dependencies);
         }
         return all;
     }

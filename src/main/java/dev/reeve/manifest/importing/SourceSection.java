@@ -33,13 +33,13 @@ record SourceSection(
         String apply(String key, YamlNode.Scalar value);
     }
 
-    SourceSection(
+    static SourceSection of(
             String path,
-            YamlNode.Mapping mapping,
+            YamlNode.Mapping keys,
             ManifestDraft draft,
             Expansion expansion,
             Map<String, String> variables) {
-        this(path, mapping, draft, expansion, variables, new LinkedHashSet<>());
+        return new SourceSection(path, keys, draft, expansion, variables, new LinkedHashSet<>());
     }
 
     /** Returns a view of the same keys with another expansion. */
@@ -80,15 +80,16 @@ record SourceSection(
                 List<String> unset = InterpolatedText.variables(text(key).orElse("")).stream()
                         .filter(name -> !variables.containsKey(name))
                         .toList();
-                error(
-                        key,
-                        unset.isEmpty()
-                                ? requireNonNull(invalid.getMessage())
-                                : "This value is needed during the import. Set " + Values.listAbbreviated(unset)
-                                        + ", and import again.");
+                String advice = "This value is needed during the import. Set " + Values.listAbbreviated(unset)
+                        + ", and import again.";
+                error(key, unset.isEmpty() ? requireNonNull(invalid.getMessage()) : advice);
                 return Optional.empty();
             }
         });
+    }
+
+    boolean flag(String key) {
+        return value(key, Values::bool).orElse(false);
     }
 
     Optional<Integer> number(String key, int least, int most) {
@@ -103,7 +104,7 @@ record SourceSection(
                     key,
                     "It uses the current value of " + Values.listAbbreviated(names) + ", not the value at each start.");
         }
-        return InterpolatedText.resolve(text, position(key), variables);
+        return InterpolatedText.resolve(text, variables);
     }
 
     List<String> texts(String key) {
@@ -126,7 +127,7 @@ record SourceSection(
             error(key, "Expected a mapping of keys to values.");
         }
         YamlNode.Mapping inner = node instanceof YamlNode.Mapping found ? found : YamlNode.Mapping.empty(position(key));
-        return new SourceSection(pathOf(key), inner, draft, expansion, variables);
+        return of(pathOf(key), inner, draft, expansion, variables);
     }
 
     /** Reports the key as left out, if it is present. */

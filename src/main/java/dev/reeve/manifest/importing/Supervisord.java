@@ -130,16 +130,13 @@ final class Supervisord {
         SupervisordExpansion names = global.with("program_name", InterpolatedText.literal(name))
                 .with("group_name", InterpolatedText.literal(group));
         SourceSection keys = files.keys(section, mapping, names);
-        List<ServiceDraft> services = draft.add(
-                name,
-                mapping.position(),
-                new SupervisordProgram(draft, keys, shared, more -> files.expansion(section, more)).copies(names));
+        SupervisordProgram program =
+                new SupervisordProgram(draft, keys, shared, more -> files.expansion(section, more));
+        List<ServiceDraft> services = draft.add(name, mapping.position(), program.copies(names));
         int priority = priority(keys);
-        if (!services.getFirst().has(ServiceDraft.Key.PROFILES)) {
-            byPriority
-                    .computeIfAbsent(
-                            new Priority(requireNonNullElse(groupPriority, priority), priority), _ -> new ArrayList<>())
-                    .addAll(services);
+        if (!services.getFirst().has(ServiceDraft.ServiceKey.PROFILES)) {
+            Priority rank = new Priority(requireNonNullElse(groupPriority, priority), priority);
+            byPriority.computeIfAbsent(rank, _ -> new ArrayList<>()).addAll(services);
         }
         reportUnread(section, keys);
         return services;

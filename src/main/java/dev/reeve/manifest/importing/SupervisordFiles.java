@@ -10,6 +10,7 @@ import java.nio.file.Path;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.Optional;
 
 /** A {@code supervisord.conf} and the files that it includes. In each value, {@code %(here)s} is its own file's directory. */
 final class SupervisordFiles {
@@ -35,12 +36,8 @@ final class SupervisordFiles {
     }
 
     SourceSection keys(String name, YamlNode.Mapping section, SupervisordExpansion names) {
-        return new SourceSection(
-                "[" + name + "]",
-                section,
-                draft,
-                expansion(name, names),
-                draft.context().environment());
+        Map<String, String> variables = draft.context().environment();
+        return SourceSection.of("[" + name + "]", section, draft, expansion(name, names), variables);
     }
 
     SourceSection.Expansion expansion(String section, SupervisordExpansion names) {
@@ -61,9 +58,9 @@ final class SupervisordFiles {
         if (!include.has("files")) {
             include.error("files", "This is missing. Name the files to include.");
         }
-        for (String pattern : include.value(
-                        "files", text -> List.of(text.strip().split("\\s+", -1)))
-                .orElse(List.of())) {
+        Optional<List<String>> patterns =
+                include.value("files", text -> List.of(text.strip().split("\\s+", -1)));
+        for (String pattern : patterns.orElse(List.of())) {
             try {
                 List<Path> found = Glob.files(file.resolveSibling(pattern), draft.context());
                 if (found.isEmpty()) {
@@ -76,15 +73,11 @@ final class SupervisordFiles {
             }
         }
         include.reportUnread();
-        ini.own("include")
-                .map(section -> section.entries().get("files"))
-                .filter(last -> !last.position()
-                        .file()
-                        .name()
-                        .equals(include.position("files").file().name()))
-                .ifPresent(nested -> draft.leftOut(
-                        nested.position(),
-                        "[include] files",
-                        "As for supervisord, an included file includes no others."));
+        String including = include.position("files").file().name();
+        YamlNode last = ini.own("include").orElseThrow().get("files");
+        if (last != null && !last.position().file().name().equals(including)) {
+            draft.leftOut(
+                    last.position(), "[include] files", "As for supervisord, an included file includes no others.");
+        }
     }
 }

@@ -4,8 +4,9 @@ import dev.reeve.base.error.InvalidValueException;
 import dev.reeve.base.value.ByteSize;
 import dev.reeve.base.value.Signal;
 import dev.reeve.base.value.Values;
+import dev.reeve.manifest.importing.ServiceDraft.ServiceKey;
 import java.util.ArrayList;
-import java.util.LinkedHashMap;
+import java.util.Collections;
 import java.util.List;
 import java.util.Map;
 import java.util.Set;
@@ -31,12 +32,8 @@ record SupervisordPolicy(SourceSection keys, ServiceDraft service) {
 
     /** supervisord gives up only on a program that keeps exiting within {@code startsecs}. */
     private void restarts() {
-        String policy = keys.value(
-                        "autorestart",
-                        text -> Values.normalize(text).equals("unexpected")
-                                ? "on-failure"
-                                : restartsAtAll(text) ? "always" : "no")
-                .orElse("on-failure");
+        String policy =
+                keys.value("autorestart", SupervisordPolicy::restartPolicy).orElse("on-failure");
         Set<Integer> expected =
                 keys.value("exitcodes", SupervisordPolicy::exitCodes).orElse(Set.of(0));
         int seconds = keys.number("startsecs", 0, MAX_SECONDS).orElse(1);
@@ -61,15 +58,17 @@ record SupervisordPolicy(SourceSection keys, ServiceDraft service) {
             keys.leftOut(
                     Map.of("startsecs startretries", "With 'restart: no', Reeve does not try a failed start again."));
         }
-        service.set(ServiceDraft.Key.RESTART, policy);
+        service.set(ServiceKey.RESTART, policy);
         if (!policy.equals("no")) {
-            service.set(ServiceDraft.Key.BACKOFF, Map.of("reset_after", ServiceDraft.seconds(seconds)));
+            service.set(ServiceKey.BACKOFF, Map.of("reset_after", ServiceDraft.seconds(seconds)));
         }
     }
 
-    private static boolean restartsAtAll(String text) {
+    private static String restartPolicy(String text) {
         try {
-            return SupervisordProgram.bool(text);
+            return Values.normalize(text).equals("unexpected")
+                    ? "on-failure"
+                    : SupervisordProgram.bool(text) ? "always" : "no";
         } catch (InvalidValueException neither) {
             throw new InvalidValueException(Values.quote(text) + " is not one of: true, false, unexpected.");
         }
@@ -85,12 +84,12 @@ record SupervisordPolicy(SourceSection keys, ServiceDraft service) {
     private void stopping() {
         keys.value("stopsignal", Signal::parse)
                 .filter(signal -> !signal.equals(Signal.TERM))
-                .ifPresent(signal -> service.set(ServiceDraft.Key.STOP_SIGNAL, signal.toString()));
+                .ifPresent(signal -> service.set(ServiceKey.STOP_SIGNAL, signal.toString()));
         keys.number("stopwaitsecs", 0, MAX_SECONDS)
                 .filter(seconds -> seconds != DEFAULT_WAIT)
-                .ifPresent(seconds -> service.set(ServiceDraft.Key.STOP_GRACE_PERIOD, ServiceDraft.seconds(seconds)));
+                .ifPresent(service::stopWithin);
         if (keys.value("stopasgroup", SupervisordProgram::bool).orElse(false)) {
-            service.set(ServiceDraft.Key.STOP_AS_GROUP, true);
+            service.set(ServiceKey.STOP_AS_GROUP, true);
         } else if (keys.has("stopasgroup")) {
             keys.changed("stopasgroup", "Processes that outlive the main process get the signal too.");
         }
@@ -101,7 +100,6 @@ record SupervisordPolicy(SourceSection keys, ServiceDraft service) {
 
     /** Both streams share one log, so the larger limit applies. */
     private void logs() {
-        Map<String, Object> options = new LinkedHashMap<>();
         List<Long> sizes = new ArrayList<>();
         List<Integer> backups = new ArrayList<>();
         for (String stream : List.of("stdout", "stderr")) {
@@ -124,10 +122,10 @@ record SupervisordPolicy(SourceSection keys, ServiceDraft service) {
             });
         }
         if (!sizes.isEmpty() || !backups.isEmpty()) {
-            options.put(
-                    "max-size", new ByteSize(sizes.stream().max(Long::compare).orElse(DEFAULT_LOG_BYTES)).toString());
-            options.put("max-file", backups.stream().max(Integer::compare).orElse(DEFAULT_BACKUPS) + 1);
-            service.set(ServiceDraft.Key.LOGGING, Map.of("options", options));
+            ByteSize size = new ByteSize(sizes.isEmpty() ? DEFAULT_LOG_BYTES : Collections.max(sizes));
+            int files = (backups.isEmpty() ? DEFAULT_BACKUPS : Collections.max(backups)) + 1;
+            Map<String, Object> options = ServiceDraft.mapping("max-size", size.toString(), "max-file", files);
+            service.set(ServiceKey.LOGGING, Map.of("options", options));
         }
         if (Set.copyOf(sizes).size() > 1 || Set.copyOf(backups).size() > 1) {
             keys.changed(

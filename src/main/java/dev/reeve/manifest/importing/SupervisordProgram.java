@@ -3,9 +3,9 @@ package dev.reeve.manifest.importing;
 import static java.util.Objects.requireNonNullElse;
 import static java.util.stream.Collectors.joining;
 
-import dev.reeve.base.error.InvalidValueException;
 import dev.reeve.base.value.ShellWords;
 import dev.reeve.base.value.Values;
+import dev.reeve.manifest.importing.ServiceDraft.ServiceKey;
 import java.nio.file.Path;
 import java.util.List;
 import java.util.Map;
@@ -49,13 +49,12 @@ record SupervisordProgram(
                         names.with("process_num", Integer.toString(number)).with("numprocs", Integer.toString(count))))
                 .toList();
         if (count == 0) {
-            copies.getFirst().set(ServiceDraft.Key.SCALE, 0);
+            copies.getFirst().set(ServiceKey.SCALE, 0);
         }
-        if (copies.stream()
-                .allMatch(copy -> copy.keys().equals(copies.getFirst().keys()))) {
-            if (count > 1 || !copies.getFirst().name().equals(names.expand("%(program_name)s"))) {
-                keys.leftOut("process_name", "The service has the program's name, and its replicas count from 1.");
-            }
+        Map<ServiceKey, Object> firstKeys = copies.getFirst().keys();
+        if (copies.stream().allMatch(copy -> copy.keys().equals(firstKeys))
+                && (count > 1 || !copies.getFirst().name().equals(names.expand("%(program_name)s")))) {
+            keys.leftOut("process_name", "The service has the program's name, and its replicas count from 1.");
         }
         keys.leftOut(LEFT_OUT);
         return copies;
@@ -74,14 +73,14 @@ record SupervisordProgram(
             copy.error("command", "This is missing. Every program needs one.");
         }
         copy.parsed("command", Shlex::checked).ifPresent(text -> command(service, text));
-        service.set(ServiceDraft.Key.STDIN_OPEN, true); // supervisord gives each program a pipe, and keeps it open
+        service.set(ServiceKey.STDIN_OPEN, true); // supervisord gives each program a pipe, and keeps it open
         service.workIn(draft.path(shared.directory(), copy.text("directory").orElse(".")));
         Optional.ofNullable(copy.text("user").orElse(shared.user())).ifPresent(user -> {
-            service.set(ServiceDraft.Key.USER, user);
+            service.set(ServiceKey.USER, user);
             copy.changed("user", "Reeve also sets HOME, USER and LOGNAME for it. Another user needs a root agent.");
         });
         Optional.ofNullable(shared.openFiles())
-                .ifPresent(files -> service.set(ServiceDraft.Key.ULIMITS, Map.of("nofile", files)));
+                .ifPresent(files -> service.set(ServiceKey.ULIMITS, Map.of("nofile", files)));
         if (!copy.value("autostart", SupervisordProgram::bool).orElse(true)) {
             service.startOnlyByName();
             copy.changed("autostart", ServiceDraft.MANUAL);
@@ -106,21 +105,14 @@ record SupervisordProgram(
         List<String> variables = InterpolatedText.variables(text);
         arguments.forEach(service::addScript);
         if (variables.isEmpty()) {
-            service.set(
-                    ServiceDraft.Key.COMMAND,
-                    prelude.isEmpty()
-                            ? arguments
-                            : prelude
-                                    + arguments.stream().map(ShellWords::quote).collect(joining(" ")));
+            String script = prelude + arguments.stream().map(ShellWords::quote).collect(joining(" "));
+            service.set(ServiceKey.COMMAND, prelude.isEmpty() ? arguments : script);
             return;
         }
         variables.forEach(service::inherit);
-        service.set(
-                ServiceDraft.Key.COMMAND, (prelude.isEmpty() ? "" : "/bin/sh -c '" + prelude + "\"$$@\"' sh ") + text);
-        service.set(ServiceDraft.Key.SHELL, false);
-        if (InterpolatedText.resolve(
-                        text, keys.position("command"), draft.context().environment())
-                .isBlank()) {
+        service.set(ServiceKey.COMMAND, (prelude.isEmpty() ? "" : "/bin/sh -c '" + prelude + "\"$$@\"' sh ") + text);
+        service.set(ServiceKey.SHELL, false);
+        if (draft.resolve(text).isBlank()) {
             draft.assumeSet(variables.getFirst());
             keys.changed(
                     "command",
@@ -133,9 +125,7 @@ record SupervisordProgram(
     }
 
     static String umask(String text) {
-        if (!text.matches("(0o|0*)[0-7]{1,3}")) {
-            throw new InvalidValueException(Values.quote(text) + " is not a umask in octal, like 022.");
-        }
+        Values.matching(text, "(0o|0*)[0-7]{1,3}", "is not a umask in octal, like 022.");
         String digits = "00" + text.replace("o", "");
         return digits.substring(digits.length() - 3);
     }

@@ -1,11 +1,11 @@
 package dev.reeve.manifest.keys;
 
-import static dev.reeve.manifest.schema.ValueTypes.BOOLEAN;
-import static dev.reeve.manifest.schema.ValueTypes.SIZE;
-import static dev.reeve.manifest.schema.ValueTypes.TEXT;
-import static dev.reeve.manifest.schema.ValueTypes.keyword;
-import static dev.reeve.manifest.schema.ValueTypes.named;
-import static dev.reeve.manifest.schema.ValueTypes.text;
+import static dev.reeve.manifest.schema.ValueType.BOOLEAN;
+import static dev.reeve.manifest.schema.ValueType.SIZE;
+import static dev.reeve.manifest.schema.ValueType.TEXT;
+import static dev.reeve.manifest.schema.ValueType.keyword;
+import static dev.reeve.manifest.schema.ValueType.named;
+import static dev.reeve.manifest.schema.ValueType.text;
 
 import dev.reeve.base.error.InvalidValueException;
 import dev.reeve.base.value.ByteSize;
@@ -18,7 +18,6 @@ import dev.reeve.manifest.sources.ManifestSources;
 import dev.reeve.manifest.spec.ImageReference;
 import dev.reeve.manifest.spec.ImageSource;
 import dev.reeve.manifest.text.YamlFields;
-import dev.reeve.manifest.text.YamlNode;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
@@ -40,50 +39,37 @@ public final class BuildKeys {
             .ignoring(
                     "cache_from cache_to platforms provenance sbom tags",
                     "Reeve builds one image, for this machine only.");
-    private static final Key<String> CONTEXT = KEYS.key(
-                    "context",
-                    text((text, build) -> isRemote(text)
-                            ? text
-                            : build.sources().resolve(text).toString()),
-                    "The directory or URL of the sources.")
-            .partOfParent()
+    private static final Key<String> CONTEXT = KEYS.field(
+                    "context", text(BuildKeys::parseContext), "The directory or URL of the sources.")
             .prints(ImageSource.Build::context);
-    private static final Key<String> DOCKERFILE = KEYS.key(
+    private static final Key<String> DOCKERFILE = KEYS.field(
                     "dockerfile", TEXT, "The Dockerfile's path in the context. Default: Dockerfile.")
-            .partOfParent()
             .prints(build -> build.inline() == null ? build.dockerfile() : null);
-    private static final Key<String> INLINE = KEYS.key("dockerfile_inline", TEXT, "The Dockerfile's text.")
-            .partOfParent()
-            .prints(ImageSource.Build::inline);
+    private static final Key<String> INLINE =
+            KEYS.field("dockerfile_inline", TEXT, "The Dockerfile's text.").prints(ImageSource.Build::inline);
     private static final Key<String> TARGET =
-            KEYS.key("target", TEXT, "The stage to build.").partOfParent().prints(ImageSource.Build::target);
-    private static final Key<Map<String, String>> ARGS = KEYS.key(
+            KEYS.field("target", TEXT, "The stage to build.").prints(ImageSource.Build::target);
+    private static final Key<Map<String, String>> ARGS = KEYS.field(
                     "args", named(SchemaNode.ASSIGNMENTS, BuildKeys::args), "Values for the ARG instructions.")
-            .partOfParent()
             .prints(ImageSource.Build::args);
-    public static final Key<Map<String, String>> CONTEXTS = KEYS.key(
+    public static final Key<Map<String, String>> CONTEXTS = KEYS.field(
                     "additional_contexts",
                     named(SchemaNode.ASSIGNMENTS, BuildKeys::contexts),
                     "More sources by name: a directory, a URL, service:NAME or docker-image://NAME.")
-            .partOfParent()
             .prints(ImageSource.Build::contexts);
-    private static final Key<String> NETWORK = KEYS.key(
-                    "network", keyword("host", "none", "default"), "The network for the RUN instructions.")
+    private static final Key<String> NETWORK = KEYS.key("network", keyword("host", "none", "default"))
+            .doc("The network for the RUN instructions.")
             .onlyIf(network -> !network.equals("default"))
             .partOfParent()
             .prints(build -> values(build, NETWORK_OPTION).findFirst().orElse(null));
-    private static final Key<ByteSize> SHM_SIZE = KEYS.key("shm_size", SIZE, "The size of /dev/shm during the build.")
-            .partOfParent()
+    private static final Key<ByteSize> SHM_SIZE = KEYS.field("shm_size", SIZE, "The size of /dev/shm during the build.")
             .prints(build -> values(build, SHM_SIZE_OPTION).findFirst().orElse(null));
-    private static final Key<Boolean> NO_CACHE = KEYS.key("no_cache", BOOLEAN, "Rebuilds every layer.")
-            .partOfParent()
+    private static final Key<Boolean> NO_CACHE = KEYS.field("no_cache", BOOLEAN, "Rebuilds every layer.")
             .printsIfTrue(build -> build.options().contains(NO_CACHE_OPTION));
-    private static final Key<Boolean> PULL = KEYS.key("pull", BOOLEAN, "Always pulls the base images.")
-            .partOfParent()
+    private static final Key<Boolean> PULL = KEYS.field("pull", BOOLEAN, "Always pulls the base images.")
             .printsIfTrue(build -> build.options().contains(ImageSource.Build.PULL_ALWAYS));
-    private static final Key<YamlFields> LABELS = KEYS.key(
+    private static final Key<YamlFields> LABELS = KEYS.field(
                     "labels", named(SchemaNode.ASSIGNMENTS), "Labels for the image.")
-            .partOfParent()
             .prints(build -> values(build, LABEL).toList());
 
     private BuildKeys() {}
@@ -101,6 +87,10 @@ public final class BuildKeys {
                 build.value(ARGS),
                 build.value(CONTEXTS),
                 options(build));
+    }
+
+    private static String parseContext(String text, Section build) {
+        return isRemote(text) ? text : build.sources().resolve(text).toString();
     }
 
     public static boolean isRemote(String context) {
@@ -134,36 +124,29 @@ public final class BuildKeys {
 
     private static Map<String, String> args(YamlFields written, Section build) {
         Map<String, String> args = new TreeMap<>();
-        for (YamlNode.Entry entry : written.entries()) {
-            EnvironmentKeys.refuseTrailingSpace(written, entry);
-            Optional<String> value = entry.value() instanceof YamlNode.Empty
-                    ? build.sources().variable(entry.key())
-                    : written.valueOf(entry).text();
-            written.keyOf(entry).text().flatMap(_ -> value).ifPresent(text -> args.put(entry.key(), text));
+        for (YamlFields.Entry entry : written.entries()) {
+            EnvironmentKeys.refuseTrailingSpace(entry);
+            Optional<String> value = entry.value().isEmpty()
+                    ? build.sources().variable(entry.name())
+                    : entry.value().text();
+            entry.key().text().flatMap(_ -> value).ifPresent(text -> args.put(entry.name(), text));
         }
         return args;
     }
 
     private static Map<String, String> contexts(YamlFields written, Section build) {
         Map<String, String> contexts = new TreeMap<>();
-        for (YamlNode.Entry entry : written.entries()) {
-            if (entry.value() instanceof YamlNode.Empty) {
-                written.keyOf(entry).error(Values.quote(entry.key()) + " has no source. Write NAME=SOURCE.");
+        for (YamlFields.Entry entry : written.entries()) {
+            if (entry.value().isEmpty()) {
+                entry.key().error(Values.quote(entry.name()) + " has no source. Write NAME=SOURCE.");
                 continue;
             }
-            written.keyOf(entry)
-                    .as(BuildKeys::contextName)
-                    .flatMap(_ -> written.valueOf(entry).as(text -> contextSource(text, build.sources())))
-                    .ifPresent(source -> contexts.put(entry.key(), source));
+            entry.key()
+                    .as(name -> Values.matching(name, "[^=\\s]+", "is not a valid name for a context."))
+                    .flatMap(_ -> entry.value().as(text -> contextSource(text, build.sources())))
+                    .ifPresent(source -> contexts.put(entry.name(), source));
         }
         return contexts;
-    }
-
-    private static String contextName(String text) {
-        if (!text.matches("[^=\\s]+")) {
-            throw new InvalidValueException(Values.quote(text) + " is not a valid name for a context.");
-        }
-        return text;
     }
 
     private static String contextSource(String text, ManifestSources sources) {

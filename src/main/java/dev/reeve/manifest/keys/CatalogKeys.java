@@ -1,7 +1,7 @@
 package dev.reeve.manifest.keys;
 
-import static dev.reeve.manifest.schema.ValueTypes.TEXT;
-import static dev.reeve.manifest.schema.ValueTypes.unparsed;
+import static dev.reeve.manifest.schema.ValueType.TEXT;
+import static dev.reeve.manifest.schema.ValueType.unparsed;
 
 import dev.reeve.manifest.CatalogUse;
 import dev.reeve.manifest.schema.Key;
@@ -20,11 +20,13 @@ public final class CatalogKeys {
     record Printed(CatalogUse use, ServiceSpec spec) {}
 
     static final KeySet<Printed> KEYS = new KeySet<>("service", Runtimes.PROCESS);
-    public static final Key<String> USE = KEYS.key("use", TEXT, "A catalogue entry to start from. See `reeve catalog`.")
+    public static final Key<String> USE = KEYS.key("use", TEXT)
+            .doc("A catalogue entry to start from. See `reeve catalog`.")
             .partOfAnotherKey()
             .prints(service -> service.use().entry());
     public static final Key<ConfigFile> CONFIG = KEYS.key(
-                    "config", unparsed(SchemaNode.of().byName()), "The settings of the catalogue entry.")
+                    "config", unparsed(SchemaNode.of().byName()))
+            .doc("The settings of the catalogue entry.")
             .resolvedBy(
                     (_, service) -> Optional.ofNullable(service.context().use()).map(CatalogUse::file))
             .restarts(file -> List.of(file.name(), file.text()))

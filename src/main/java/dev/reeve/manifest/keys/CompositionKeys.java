@@ -1,7 +1,7 @@
 package dev.reeve.manifest.keys;
 
-import static dev.reeve.manifest.schema.ValueTypes.HOST_PATH;
-import static dev.reeve.manifest.schema.ValueTypes.TEXT;
+import static dev.reeve.manifest.schema.ValueType.HOST_PATH;
+import static dev.reeve.manifest.schema.ValueType.TEXT;
 
 import dev.reeve.manifest.schema.Key;
 import dev.reeve.manifest.schema.KeySet;
@@ -26,42 +26,34 @@ public final class CompositionKeys {
     public record Include(YamlField item, List<Path> paths, Optional<Path> directory, List<Path> envFiles) {}
 
     private static final KeySet<Base> BASE_KEYS = new KeySet<>("extends");
-    private static final Key<String> SERVICE = BASE_KEYS
-            .key("service", TEXT, "The service to inherit keys from.")
-            .partOfParent()
-            .notPrinted();
-    private static final Key<Path> FILE = BASE_KEYS
-            .key("file", HOST_PATH, "The file that defines that service. Default: this file.")
-            .partOfParent()
-            .notPrinted();
+    private static final Key<String> SERVICE =
+            BASE_KEYS.unprintedField("service", TEXT, "The service to inherit keys from.");
+    private static final Key<Path> FILE =
+            BASE_KEYS.unprintedField("file", HOST_PATH, "The file that defines that service. Default: this file.");
     private static final ValueType<Base> BASE = TEXT.map(name -> new Base(Optional.of(name), false, Optional.empty()))
             .orMapping(BASE_KEYS, CompositionKeys::longBase);
 
     static final KeySet<Base> SERVICE_KEYS = new KeySet<>("service");
     public static final Key<Base> EXTENDS = SERVICE_KEYS
-            .key("extends", BASE, "Another service whose keys this service inherits.")
+            .key("extends", BASE)
+            .doc("Another service whose keys this service inherits.")
             .partOfAnotherKey()
             .notPrinted();
 
     private static final KeySet<Include> INCLUDE_KEYS = new KeySet<>("include");
-    private static final Key<List<Path>> PATH = INCLUDE_KEYS
-            .key("path", HOST_PATH.set(), "The project's manifest, or several that are merged.")
-            .partOfParent()
-            .notPrinted();
-    private static final Key<Path> DIRECTORY = INCLUDE_KEYS
-            .key("project_directory", HOST_PATH, "The directory that its relative paths start from.")
-            .partOfParent()
-            .notPrinted();
-    private static final Key<List<Path>> ENV_FILE = INCLUDE_KEYS
-            .key("env_file", HOST_PATH.set(), "Files of variables that replace its .env.")
-            .partOfParent()
-            .notPrinted();
-    private static final ValueType<Include> ITEM =
-            new ValueType<>(SchemaNode.TEXT.oneOrMore().or(SchemaNode.of(INCLUDE_KEYS)), CompositionKeys::include);
+    private static final Key<List<Path>> PATH =
+            INCLUDE_KEYS.unprintedField("path", HOST_PATH.set(), "The project's manifest, or several that are merged.");
+    private static final Key<Path> DIRECTORY = INCLUDE_KEYS.unprintedField(
+            "project_directory", HOST_PATH, "The directory that its relative paths start from.");
+    private static final Key<List<Path>> ENV_FILE =
+            INCLUDE_KEYS.unprintedField("env_file", HOST_PATH.set(), "Files of variables that replace its .env.");
+    private static final ValueType<Include> ITEM = new ValueType<>(
+                    SchemaNode.TEXT.oneOrMore(), CompositionKeys::shortInclude)
+            .orMapping(INCLUDE_KEYS, CompositionKeys::longInclude);
 
     static final KeySet<Include> TOP_KEYS = new KeySet<>("manifest");
-    public static final Key<List<Include>> INCLUDE = TOP_KEYS.key(
-                    "include", ITEM.list(), "Other projects whose services are added to this one.")
+    public static final Key<List<Include>> INCLUDE = TOP_KEYS.key("include", ITEM.list())
+            .doc("Other projects whose services are added to this one.")
             .partOfAnotherKey()
             .notPrinted();
 
@@ -78,16 +70,15 @@ public final class CompositionKeys {
     }
 
     private static Optional<Base> longBase(Section base) {
-        base.finish();
         return Optional.of(new Base(base.require(SERVICE), base.has(FILE), base.get(FILE)));
     }
 
-    private static Optional<Include> include(YamlField item, Section top) {
-        if (!(item.node() instanceof YamlNode.Mapping)) {
-            return Optional.of(new Include(item, item.each(top.sources()::resolve), Optional.empty(), List.of()));
-        }
-        Section options = top.nested(item.fields(), INCLUDE_KEYS);
-        options.finish();
-        return Optional.of(new Include(item, options.list(PATH), options.get(DIRECTORY), options.list(ENV_FILE)));
+    private static Optional<Include> shortInclude(YamlField item, Section top) {
+        return Optional.of(new Include(item, item.each(top.sources()::resolve), Optional.empty(), List.of()));
+    }
+
+    private static Optional<Include> longInclude(Section item) {
+        return Optional.of(
+                new Include(item.fields().asField(), item.list(PATH), item.get(DIRECTORY), item.list(ENV_FILE)));
     }
 }

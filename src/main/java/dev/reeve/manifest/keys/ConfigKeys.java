@@ -1,7 +1,7 @@
 package dev.reeve.manifest.keys;
 
-import static dev.reeve.manifest.schema.ValueTypes.TEXT;
-import static dev.reeve.manifest.schema.ValueTypes.text;
+import static dev.reeve.manifest.schema.ValueType.TEXT;
+import static dev.reeve.manifest.schema.ValueType.text;
 import static java.nio.charset.StandardCharsets.UTF_8;
 
 import dev.reeve.base.error.InvalidValueException;
@@ -10,7 +10,6 @@ import dev.reeve.manifest.schema.Key;
 import dev.reeve.manifest.schema.KeySet;
 import dev.reeve.manifest.schema.Runtimes;
 import dev.reeve.manifest.schema.Section;
-import dev.reeve.manifest.sources.ManifestSources;
 import dev.reeve.manifest.spec.ContainerSpec;
 import dev.reeve.manifest.spec.Mount;
 import java.util.Base64;
@@ -21,23 +20,17 @@ import java.util.stream.Stream;
 
 /** A container's {@code configs}, and their top-level definitions. */
 final class ConfigKeys {
-    private static final int MAX_BYTES = 1 << 20;
     private static final ResourceKeys COMMON = new ResourceKeys("config", "Has no effect.", "Only false is supported.");
 
     static final KeySet<ContainerSpec.Config> DEFINITION_KEYS =
             new KeySet<ContainerSpec.Config>("config").including(COMMON.keys, _ -> null);
-    private static final Key<String> FILE = DEFINITION_KEYS
-            .key("file", TEXT, "The file that contains the config.")
-            .partOfParent()
-            .notPrinted();
+    private static final Key<String> FILE =
+            DEFINITION_KEYS.unprintedField("file", TEXT, "The file that contains the config.");
     private static final Key<String> CONTENT = DEFINITION_KEYS
-            .key("content", TEXT, "The config's text.")
-            .partOfParent()
+            .field("content", TEXT, "The config's text.")
             .prints(config -> new String(Base64.getDecoder().decode(config.base64()), UTF_8));
-    private static final Key<String> VARIABLE = DEFINITION_KEYS
-            .key("environment", TEXT, "The variable that contains the config, without '$'.")
-            .partOfParent()
-            .notPrinted();
+    private static final Key<String> VARIABLE =
+            DEFINITION_KEYS.unprintedField("environment", TEXT, "The variable that contains the config, without '$'.");
 
     static final KeySet<ContainerSpec> KEYS = new KeySet<>("service", Runtimes.IMAGE);
     static final Key<List<ContainerSpec.Config>> CONFIGS = KEYS.key(
@@ -45,8 +38,8 @@ final class ConfigKeys {
                     text(ConfigKeys::shortForm)
                             .orMapping(FileUseKeys.KEYS, ConfigKeys::longForm)
                             .list()
-                            .map(configs -> Mappings.lastByTarget(configs.stream(), ContainerSpec.Config::target)),
-                    "Top-level configs that the service gets as files.")
+                            .map(configs -> Mappings.lastByTarget(configs.stream(), ContainerSpec.Config::target)))
+            .doc("Top-level configs that the service gets as files.")
             .restarts(configs -> Mappings.of(configs.stream(), ContainerSpec.Config::target, ConfigKeys::storedForm))
             .prints(container ->
                     container.configs().stream().map(ConfigKeys::print).toList());
@@ -81,7 +74,6 @@ final class ConfigKeys {
         int uid = use.get(FileUseKeys.UID).orElse(0);
         int gid = use.get(FileUseKeys.GID).orElse(0);
         int mode = use.get(FileUseKeys.MODE).orElse(FileUseKeys.ALL_READ);
-        use.finish();
         return use.require(
                 FileUseKeys.SOURCE,
                 name -> new ContainerSpec.Config(
@@ -101,28 +93,17 @@ final class ConfigKeys {
         } else if (Stream.of(FILE, CONTENT, VARIABLE).filter(config::has).count() != 1) {
             config.error("Give exactly one of: file, content, environment.");
         }
-        boolean selected = user.context().selected();
-        Optional<byte[]> file = config.get(FILE, path -> selected ? readFile(path, config.sources()) : new byte[0]);
+        Optional<byte[]> file = config.get(FILE, path -> config.readFile(path, " Mount it under 'volumes' instead."));
         Optional<byte[]> content = config.get(CONTENT, text -> text.getBytes(UTF_8));
-        Optional<byte[]> variable = config.get(VARIABLE, key -> selected ? readVariable(key, config) : new byte[0]);
+        Optional<byte[]> variable =
+                config.get(VARIABLE, key -> user.selected() ? readVariable(key, config) : new byte[0]);
         config.finish();
         return Base64.getEncoder()
                 .encodeToString(file.or(() -> content).or(() -> variable).orElse(new byte[0]));
     }
 
-    private static byte[] readFile(String path, ManifestSources sources) {
-        byte[] bytes = sources.readBytes(path, MAX_BYTES + 1);
-        if (bytes.length > MAX_BYTES) {
-            throw new InvalidValueException(
-                    "Cannot read " + path + ": it is larger than the limit of 1 MB. Mount it under 'volumes' instead.");
-        }
-        return bytes;
-    }
-
     private static byte[] readVariable(String name, Section config) {
-        return config.sources()
-                .at(config.field(VARIABLE).orElseThrow().node().position())
-                .variable(name.strip())
+        return config.variableAt(VARIABLE, name.strip())
                 .orElseThrow(() -> new InvalidValueException("The variable " + Values.quote(name) + " is not set."))
                 .getBytes(UTF_8);
     }

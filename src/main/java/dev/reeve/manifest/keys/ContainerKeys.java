@@ -1,7 +1,7 @@
 package dev.reeve.manifest.keys;
 
-import static dev.reeve.manifest.schema.ValueTypes.BOOLEAN;
-import static dev.reeve.manifest.schema.ValueTypes.named;
+import static dev.reeve.manifest.schema.ValueType.BOOLEAN;
+import static dev.reeve.manifest.schema.ValueType.named;
 
 import dev.reeve.manifest.schema.Key;
 import dev.reeve.manifest.schema.KeySet;
@@ -19,13 +19,13 @@ import java.util.Map;
 public final class ContainerKeys {
     static final KeySet<ContainerSpec> KEYS = new KeySet<>("service", Runtimes.IMAGE);
     private static final Key<Map<String, String>> LABELS = KEYS.key(
-                    "labels",
-                    named(SchemaNode.ASSIGNMENTS).map(YamlFields::texts),
-                    "Labels that `status --json` shows.")
+                    "labels", named(SchemaNode.ASSIGNMENTS).map(YamlFields::texts))
+            .doc("Labels that `status --json` shows.")
             .onlyFor(Runtimes.IMAGE_ELSE_IGNORED)
             .restarts()
             .prints(ContainerSpec::labels);
-    private static final Key<Boolean> INIT = KEYS.key("init", BOOLEAN, "Runs a small init process beside the command.")
+    private static final Key<Boolean> INIT = KEYS.key("init", BOOLEAN)
+            .doc("Runs a small init process beside the command.")
             .onlyFor(Runtimes.imageElseIgnored("Reeve always reaps a service's processes."))
             .restarts()
             .printsIfTrue(ContainerSpec::init);

@@ -1,12 +1,12 @@
 package dev.reeve.manifest.keys;
 
-import static dev.reeve.manifest.schema.ValueTypes.DURATION;
-import static dev.reeve.manifest.schema.ValueTypes.decimal;
-import static dev.reeve.manifest.schema.ValueTypes.integer;
-import static dev.reeve.manifest.schema.ValueTypes.keyword;
-import static dev.reeve.manifest.schema.ValueTypes.mapping;
-import static dev.reeve.manifest.schema.ValueTypes.scalar;
-import static dev.reeve.manifest.schema.ValueTypes.section;
+import static dev.reeve.manifest.schema.ValueType.DURATION;
+import static dev.reeve.manifest.schema.ValueType.decimal;
+import static dev.reeve.manifest.schema.ValueType.integer;
+import static dev.reeve.manifest.schema.ValueType.keyword;
+import static dev.reeve.manifest.schema.ValueType.mapping;
+import static dev.reeve.manifest.schema.ValueType.scalar;
+import static dev.reeve.manifest.schema.ValueType.section;
 
 import dev.reeve.base.value.Values;
 import dev.reeve.manifest.schema.Key;
@@ -29,76 +29,58 @@ public final class DeployKeys {
 
     private static final KeySet<UpdatePolicy> UPDATE_KEYS = new KeySet<>("update");
     private static final Key<Integer> PARALLELISM = UPDATE_KEYS
-            .key("parallelism", COUNT, "How many replicas are replaced at a time. 0 means all. Default: 1.")
-            .partOfParent()
+            .field("parallelism", COUNT, "How many replicas are replaced at a time. 0 means all. Default: 1.")
             .prints(UpdatePolicy::parallelism);
     private static final Key<Duration> MONITOR = UPDATE_KEYS
-            .key("monitor", DURATION, "How long new replicas must stay ready. Default: 500ms.")
-            .partOfParent()
+            .field("monitor", DURATION, "How long new replicas must stay ready. Default: 500ms.")
             .prints(UpdatePolicy::monitor);
     private static final Key<Duration> DELAY = UPDATE_KEYS
-            .key("delay", DURATION, "An extra pause before the next replicas are replaced.")
-            .partOfParent()
+            .field("delay", DURATION, "An extra pause before the next replicas are replaced.")
             .prints(UpdatePolicy::delay);
     private static final Key<UpdatePolicy.OnFailure> FAILURE_ACTION = UPDATE_KEYS
-            .key(
+            .field(
                     "failure_action",
                     keyword(UpdatePolicy.OnFailure.class),
                     "What happens after a failure. Default: rollback.")
-            .partOfParent()
             .prints(UpdatePolicy::failureAction);
-    private static final Key<String> ORDER = UPDATE_KEYS
-            .key(
-                    "order",
-                    keyword("stop-first", "start-first").withSchema(SchemaNode.keywords(List.of("stop-first"))),
-                    "Only 'stop-first' is supported.")
-            .neverRestarts()
-            .notPrinted();
-    private static final Key<Double> MAX_FAILURE_RATIO = UPDATE_KEYS
-            .key("max_failure_ratio", decimal(0, 1), "Only 0 is supported.")
-            .neverRestarts()
-            .notPrinted();
+    private static final Key<String> ORDER = UPDATE_KEYS.unstored(
+            "order",
+            keyword("stop-first", "start-first").withSchema(SchemaNode.keywords(List.of("stop-first"))),
+            "Only 'stop-first' is supported.");
+    private static final Key<Double> MAX_FAILURE_RATIO =
+            UPDATE_KEYS.unstored("max_failure_ratio", decimal(0, 1), "Only 0 is supported.");
 
     private static final KeySet<SupervisionPolicy> DEPLOY_KEYS = new KeySet<SupervisionPolicy>("deploy")
             .refusing("rollback_config", "A rollback uses update_config.")
             .refusing("restart_policy", "Use the service's restart and backoff keys.")
             .ignoring("labels endpoint_mode", "it has no meaning for Reeve.");
-    private static final Key<Integer> REPLICAS = DEPLOY_KEYS
-            .key("replicas", COUNT, "The same as 'scale'.")
-            .partOfAnotherKey()
-            .notPrinted();
-    private static final Key<String> MODE = DEPLOY_KEYS
-            .key(
-                    "mode",
-                    scalar(SchemaNode.keywords(List.of("replicated")), Values::normalize),
-                    "Only 'replicated' is supported.")
-            .neverRestarts()
-            .notPrinted();
+    private static final Key<Integer> REPLICAS = DEPLOY_KEYS.alias("replicas", COUNT, "The same as 'scale'.");
+    private static final Key<String> MODE = DEPLOY_KEYS.unstored(
+            "mode",
+            scalar(SchemaNode.keywords(List.of("replicated")), Values::normalize),
+            "Only 'replicated' is supported.");
     static final Key<Section> RESOURCES = DEPLOY_KEYS
-            .key("resources", section(LimitKeys.RESOURCE_KEYS), "Limits for each replica.")
-            .nestedKeysDecide()
+            .group("resources", LimitKeys.RESOURCE_KEYS, "Limits for each replica.")
             .notPrinted();
     static final Key<UpdatePolicy> UPDATE_CONFIG = DEPLOY_KEYS
-            .key("update_config", mapping(UPDATE_KEYS, DeployKeys::update), "How a change is rolled out.")
+            .key("update_config", mapping(UPDATE_KEYS, DeployKeys::update))
+            .doc("How a change is rolled out.")
             .appliesLive(spec -> spec.policy().update())
             .prints(policy -> UPDATE_KEYS.print(policy.update()));
-    private static final Key<Section> NESTED_PLACEMENT = DEPLOY_KEYS
-            .key("placement", section(PlacementKeys.KEYS), "The same as the service's 'placement'.")
-            .partOfAnotherKey()
-            .notPrinted();
+    private static final Key<Section> NESTED_PLACEMENT =
+            DEPLOY_KEYS.alias("placement", section(PlacementKeys.KEYS), "The same as the service's 'placement'.");
 
     static final KeySet<ServiceSpec> KEYS = new KeySet<>("service");
-    private static final Key<Integer> SCALE = KEYS.key(
-                    "scale", COUNT, "How many replicas run. Each has its number in REEVE_REPLICA.")
+    private static final Key<Integer> SCALE = KEYS.key("scale", COUNT)
+            .doc("How many replicas run. Each has its number in REEVE_REPLICA.")
             .orAlias(service -> service.value(DeployKeys.DEPLOY), REPLICAS)
             .appliesLive(spec -> spec.policy().replicas())
             .prints(spec -> spec.policy().replicas());
-    static final Key<Section> DEPLOY = KEYS.key(
-                    "deploy", section(DEPLOY_KEYS), "Replicas, limits, rolling updates and placement.")
-            .nestedKeysDecide()
+    static final Key<Section> DEPLOY = KEYS.group(
+                    "deploy", DEPLOY_KEYS, "Replicas, limits, rolling updates and placement.")
             .prints(spec -> DEPLOY_KEYS.print(spec.policy()));
-    private static final Key<Section> PLACEMENT = KEYS.key(
-                    "placement", section(PlacementKeys.KEYS), "Where in a fleet the service may run.")
+    private static final Key<Section> PLACEMENT = KEYS.key("placement", section(PlacementKeys.KEYS))
+            .doc("Where in a fleet the service may run.")
             .appliesLive(spec -> spec.policy().placement())
             .prints(spec -> PlacementKeys.KEYS.print(spec.policy().placement()));
 
@@ -118,14 +100,14 @@ public final class DeployKeys {
     }
 
     static void finish(Section deploy) {
-        if (!deploy.get(MODE).equals(Optional.of("replicated"))) {
+        if (!deploy.is(MODE, "replicated")) {
             deploy.refuse(MODE, "Reeve supports only 'replicated'.");
         }
         deploy.finish();
     }
 
     private static Optional<UpdatePolicy> update(Section update) {
-        if (update.get(ORDER).equals(Optional.of("start-first"))) {
+        if (update.is(ORDER, "start-first")) {
             update.refuse(ORDER, "Reeve never runs two copies of one replica. Use stop-first, with several replicas.");
         }
         if (update.get(MAX_FAILURE_RATIO).orElse(0.0) > 0) {
@@ -133,7 +115,6 @@ public final class DeployKeys {
                     MAX_FAILURE_RATIO,
                     "Reeve acts on the first failure. To carry on instead, use failure_action: continue.");
         }
-        update.finish();
         UpdatePolicy defaults = UpdatePolicy.DEFAULT;
         return Optional.of(new UpdatePolicy(
                 update.get(PARALLELISM).orElse(defaults.parallelism()),

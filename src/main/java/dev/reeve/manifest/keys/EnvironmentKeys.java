@@ -1,9 +1,9 @@
 package dev.reeve.manifest.keys;
 
-import static dev.reeve.manifest.schema.ValueTypes.BOOLEAN;
-import static dev.reeve.manifest.schema.ValueTypes.TEXT;
-import static dev.reeve.manifest.schema.ValueTypes.named;
-import static dev.reeve.manifest.schema.ValueTypes.scalar;
+import static dev.reeve.manifest.schema.ValueType.BOOLEAN;
+import static dev.reeve.manifest.schema.ValueType.TEXT;
+import static dev.reeve.manifest.schema.ValueType.named;
+import static dev.reeve.manifest.schema.ValueType.scalar;
 
 import dev.reeve.base.error.InvalidValueException;
 import dev.reeve.base.value.Values;
@@ -15,9 +15,9 @@ import dev.reeve.manifest.schema.ValueType;
 import dev.reeve.manifest.sources.ManifestSources;
 import dev.reeve.manifest.spec.ProcessSpec;
 import dev.reeve.manifest.text.EnvFile;
+import dev.reeve.manifest.text.SourcePosition;
 import dev.reeve.manifest.text.YamlField;
 import dev.reeve.manifest.text.YamlFields;
-import dev.reeve.manifest.text.YamlNode;
 import java.nio.file.Path;
 import java.util.Collection;
 import java.util.HashMap;
@@ -36,23 +36,15 @@ final class EnvironmentKeys {
 
     private record FileEntry(YamlField item, String path, boolean required, boolean raw) {}
 
+    private static final ValueType<String> FORMAT = scalar(
+            SchemaNode.keywords(List.of("raw")), text -> text.isEmpty() ? text : Values.keyword(text, List.of("raw")));
+
     private static final KeySet<FileEntry> FILE_KEYS = new KeySet<>("envFile");
-    private static final Key<String> PATH =
-            FILE_KEYS.key("path", TEXT, "The file's path.").partOfParent().notPrinted();
-    private static final Key<Boolean> REQUIRED = FILE_KEYS
-            .key("required", BOOLEAN, "Whether the file must exist. Default: true.")
-            .partOfParent()
-            .notPrinted();
-    private static final Key<Boolean> RAW = FILE_KEYS
-            .key(
-                    "format",
-                    scalar(
-                            SchemaNode.keywords(List.of("raw")),
-                            text -> !text.isEmpty()
-                                    && Values.keyword(text, List.of("raw")).equals("raw")),
-                    "'raw' takes each value exactly as it is written.")
-            .partOfParent()
-            .notPrinted();
+    private static final Key<String> PATH = FILE_KEYS.unprintedField("path", TEXT, "The file's path.");
+    private static final Key<Boolean> REQUIRED =
+            FILE_KEYS.unprintedField("required", BOOLEAN, "Whether the file must exist. Default: true.");
+    private static final Key<Boolean> RAW = FILE_KEYS.unprintedField(
+            "format", FORMAT.map("raw"::equals), "'raw' takes each value exactly as it is written.");
     private static final ValueType<List<FileEntry>> FILES = new ValueType<>(
                     SchemaNode.TEXT, (item, _) -> item.text().map(path -> new FileEntry(item, path, true, false)))
             .orMapping(FILE_KEYS, EnvironmentKeys::longForm)
@@ -60,15 +52,13 @@ final class EnvironmentKeys {
 
     static final KeySet<ProcessSpec> KEYS = new KeySet<>("service");
     static final Key<Environment> ENVIRONMENT = KEYS.key(
-                    "environment",
-                    named(SchemaNode.ASSIGNMENTS, EnvironmentKeys::read),
-                    "The service's variables. A name without a value takes it from your shell or .env.")
+                    "environment", named(SchemaNode.ASSIGNMENTS, EnvironmentKeys::read))
+            .doc("The service's variables. A name without a value takes it from your shell or .env.")
             .restarts(Environment::values)
             .prints(ProcessSpec::environment);
     private static final Key<List<FileEntry>> ENV_FILE = KEYS.key(
-                    "env_file",
-                    FILES.withSchema(SchemaNode.TEXT.or(FILES.schema())),
-                    "Files of variables. 'environment' overrides them.")
+                    "env_file", FILES.withSchema(SchemaNode.TEXT.or(FILES.schema())))
+            .doc("Files of variables. 'environment' overrides them.")
             .partOfAnotherKey()
             .notPrinted();
 
@@ -76,19 +66,15 @@ final class EnvironmentKeys {
 
     private static Environment read(YamlFields written, Section service) {
         ManifestSources sources = service.sources();
-        EnvFile.Format raw = service.context().usesImage() ? EnvFile.Format.RAW : EnvFile.Format.RAW_WITH_EXPORT;
+        EnvFile.Format raw = service.usesImage() ? EnvFile.Format.RAW : EnvFile.Format.RAW_WITH_EXPORT;
         Environment inline = inline(written, sources);
         Map<String, String> fromFiles = new HashMap<>();
         for (FileEntry file : files(service)) {
             Path path = Path.of(file.path());
-            if (service.context().selected()
-                    && (file.required() || sources.host().exists(path))) {
-                Map<String, String> values = sources.envFile(
-                        path,
-                        file.raw() ? raw : EnvFile.Format.DEFAULT,
-                        inline.values(),
-                        fromFiles,
-                        file.item().node().position());
+            if (service.selected() && (file.required() || sources.host().exists(path))) {
+                EnvFile.Format format = file.raw() ? raw : EnvFile.Format.DEFAULT;
+                SourcePosition namedAt = file.item().node().position();
+                Map<String, String> values = sources.envFile(path, format, inline.values(), fromFiles, namedAt);
                 values.forEach((name, value) -> file.item().attempt(() -> checkVariable(name, value)));
                 fromFiles.putAll(values);
             }
@@ -102,15 +88,15 @@ final class EnvironmentKeys {
     private static Environment inline(YamlFields written, ManifestSources sources) {
         Map<String, String> values = new HashMap<>();
         Set<String> unset = new TreeSet<>();
-        for (YamlNode.Entry entry : written.entries()) {
-            String name = entry.key();
+        for (YamlFields.Entry entry : written.entries()) {
+            String name = entry.name();
             if (name.isEmpty() || name.contains("=") || name.contains("\0")) {
-                written.keyOf(entry).error(Values.quote(name) + " is not a valid name for a variable.");
+                entry.key().error(Values.quote(name) + " is not a valid name for a variable.");
                 continue;
             }
-            refuseTrailingSpace(written, entry);
-            YamlField field = written.valueOf(entry);
-            Optional<String> value = entry.value() instanceof YamlNode.Empty ? sources.variable(name) : field.text();
+            refuseTrailingSpace(entry);
+            YamlField field = entry.value();
+            Optional<String> value = entry.value().isEmpty() ? sources.variable(name) : field.text();
             value.flatMap(text -> field.attempt(() -> checkVariable(name, text)))
                     .ifPresentOrElse(text -> values.put(name, text), () -> unset.add(name));
         }
@@ -118,11 +104,9 @@ final class EnvironmentKeys {
     }
 
     /** Catches {@code - NAME = value}. */
-    static void refuseTrailingSpace(YamlFields variables, YamlNode.Entry entry) {
-        if (!entry.key().equals(entry.key().stripTrailing())) {
-            variables
-                    .keyOf(entry)
-                    .error("The name " + Values.quote(entry.key()) + " ends in a space. Write NAME=value.");
+    static void refuseTrailingSpace(YamlFields.Entry entry) {
+        if (!entry.name().equals(entry.name().stripTrailing())) {
+            entry.key().error("The name " + Values.quote(entry.name()) + " ends in a space. Write NAME=value.");
         }
     }
 
@@ -140,7 +124,6 @@ final class EnvironmentKeys {
     private static Optional<FileEntry> longForm(Section file) {
         boolean required = file.get(REQUIRED).orElse(true);
         boolean raw = file.isTrue(RAW);
-        file.finish();
         return file.require(PATH).map(path -> new FileEntry(file.fields().asField(), path, required, raw));
     }
 

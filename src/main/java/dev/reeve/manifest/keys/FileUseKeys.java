@@ -1,10 +1,9 @@
 package dev.reeve.manifest.keys;
 
-import static dev.reeve.manifest.schema.ValueTypes.TEXT;
-import static dev.reeve.manifest.schema.ValueTypes.integer;
-import static dev.reeve.manifest.schema.ValueTypes.text;
+import static dev.reeve.manifest.schema.ValueType.TEXT;
+import static dev.reeve.manifest.schema.ValueType.integer;
+import static dev.reeve.manifest.schema.ValueType.text;
 
-import dev.reeve.base.error.InvalidValueException;
 import dev.reeve.base.value.Values;
 import dev.reeve.manifest.schema.Key;
 import dev.reeve.manifest.schema.KeySet;
@@ -26,18 +25,14 @@ final class FileUseKeys {
     private static final ValueType<Integer> ID = integer(0, Integer.MAX_VALUE);
 
     static final KeySet<Printed> KEYS = new KeySet<>("fileUse");
-    static final Key<String> SOURCE = KEYS.key("source", TEXT, "The name under the top-level key.")
-            .partOfParent()
-            .prints(Printed::source);
+    static final Key<String> SOURCE =
+            KEYS.field("source", TEXT, "The name under the top-level key.").prints(Printed::source);
     static final Key<String> TARGET =
-            KEYS.key("target", TEXT, "The file's name or path.").partOfParent().prints(Printed::target);
-    static final Key<Integer> UID =
-            KEYS.key("uid", ID, "The file's owner.").partOfParent().prints(Printed::uid);
-    static final Key<Integer> GID =
-            KEYS.key("gid", ID, "The file's group.").partOfParent().prints(Printed::gid);
-    static final Key<Integer> MODE = KEYS.key(
+            KEYS.field("target", TEXT, "The file's name or path.").prints(Printed::target);
+    static final Key<Integer> UID = KEYS.field("uid", ID, "The file's owner.").prints(Printed::uid);
+    static final Key<Integer> GID = KEYS.field("gid", ID, "The file's group.").prints(Printed::gid);
+    static final Key<Integer> MODE = KEYS.field(
                     "mode", text(FileUseKeys::parseMode), "The file's mode in octal, such as 0440.")
-            .partOfParent()
             .prints(file -> String.format(Locale.ROOT, "%04o", file.mode()));
 
     private FileUseKeys() {}
@@ -45,9 +40,7 @@ final class FileUseKeys {
     /** As in Compose, the file is never writable. */
     private static int parseMode(String text) {
         String digits = Values.normalize(text).replaceFirst("^0o", "0");
-        if (!digits.matches("0?[0-7]{3}")) {
-            throw new InvalidValueException(Values.quote(text) + " is not a mode in octal, like 0440.");
-        }
+        Values.require(digits.matches("0?[0-7]{3}"), text, "is not a mode in octal, like 0440.");
         return Integer.parseInt(digits, 8) & ALL_READ_AND_EXECUTE;
     }
 }

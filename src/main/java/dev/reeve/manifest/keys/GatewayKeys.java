@@ -1,10 +1,10 @@
 package dev.reeve.manifest.keys;
 
-import static dev.reeve.manifest.schema.ValueTypes.BOOLEAN;
-import static dev.reeve.manifest.schema.ValueTypes.integer;
-import static dev.reeve.manifest.schema.ValueTypes.keyword;
-import static dev.reeve.manifest.schema.ValueTypes.mapping;
-import static dev.reeve.manifest.schema.ValueTypes.text;
+import static dev.reeve.manifest.schema.ValueType.BOOLEAN;
+import static dev.reeve.manifest.schema.ValueType.integer;
+import static dev.reeve.manifest.schema.ValueType.keyword;
+import static dev.reeve.manifest.schema.ValueType.mapping;
+import static dev.reeve.manifest.schema.ValueType.text;
 import static java.util.Objects.requireNonNullElse;
 
 import dev.reeve.base.error.InvalidValueException;
@@ -38,50 +38,42 @@ public final class GatewayKeys {
 
     private static final KeySet<GatewaySpec.Vlan> VLAN_KEYS = new KeySet<>("vlan");
     private static final Key<String> PARENT = VLAN_KEYS
-            .key("parent", text(text -> NetworkSpec.device(text.strip())), "The host's interface.")
-            .partOfParent()
+            .field("parent", text(text -> NetworkSpec.device(text.strip())), "The host's interface.")
             .prints(GatewaySpec.Vlan::parent);
     private static final Key<Integer> ID = VLAN_KEYS
-            .key("id", integer(1, MAX_VLAN_ID), "The VLAN's tag, from 1 to 4094.")
-            .partOfParent()
+            .field("id", integer(1, MAX_VLAN_ID), "The VLAN's tag, from 1 to 4094.")
             .prints(vlan -> vlan.id() == 0 ? null : vlan.id());
     private static final Key<Subnet> SUBNET = VLAN_KEYS
-            .key("subnet", text(GatewayKeys::parseSubnet), "The VLAN's addresses, such as 192.168.30.0/24.")
-            .partOfParent()
+            .field("subnet", text(GatewayKeys::parseSubnet), "The VLAN's addresses, such as 192.168.30.0/24.")
             .prints(GatewaySpec.Vlan::subnet);
     private static final Key<Boolean> DHCP = VLAN_KEYS
-            .key("dhcp", BOOLEAN, "Whether Reeve assigns addresses to devices. Default: true.")
-            .partOfParent()
+            .field("dhcp", BOOLEAN, "Whether Reeve assigns addresses to devices. Default: true.")
             .prints(GatewaySpec.Vlan::dhcp);
 
     private static final KeySet<GatewaySpec> OPTION_KEYS = new KeySet<>("gateway");
     private static final Key<Endpoint> SOCKS5 = OPTION_KEYS
-            .key("socks5", text(GatewayKeys::parseEndpoint), "The service's SOCKS5 proxy: [USER:PASSWORD@][HOST:]PORT.")
-            .partOfParent()
+            .field(
+                    "socks5",
+                    text(GatewayKeys::parseEndpoint),
+                    "The service's SOCKS5 proxy: [USER:PASSWORD@][HOST:]PORT.")
             .prints(GatewaySpec::socks5);
     private static final Key<String> DNS = OPTION_KEYS
-            .key("dns", text(NetworkKeys::parseAddress), "The DNS server that is queried through the proxy.")
-            .partOfParent()
+            .field("dns", text(NetworkKeys::parseAddress), "The DNS server that is queried through the proxy.")
             .prints(GatewaySpec::dns);
     private static final Key<GatewaySpec.Helper> HELPER = OPTION_KEYS
-            .key("helper", HELPER_NAME, "The program that carries the devices' traffic to the proxy.")
-            .partOfParent()
+            .field("helper", HELPER_NAME, "The program that carries the devices' traffic to the proxy.")
             .prints(gateway ->
                     gateway.helper() == null ? null : gateway.helper().program());
     private static final Key<InstallSpec> INSTALL = OPTION_KEYS
-            .key("install", mapping(InstallKeys.OPTION_KEYS, GatewayKeys::install), "Downloads hev-socks5-tunnel.")
-            .partOfParent()
+            .field("install", mapping(InstallKeys.OPTION_KEYS, GatewayKeys::install), "Downloads hev-socks5-tunnel.")
             .prints(gateway -> InstallKeys.OPTION_KEYS.print(gateway.install()));
     private static final Key<GatewaySpec.Vlan> VLAN = OPTION_KEYS
-            .key("vlan", mapping(VLAN_KEYS, GatewayKeys::vlan), "A network whose devices all go through the gateway.")
-            .partOfParent()
+            .field("vlan", mapping(VLAN_KEYS, GatewayKeys::vlan), "A network whose devices all go through the gateway.")
             .prints(gateway -> VLAN_KEYS.print(gateway.vlan()));
 
     static final KeySet<GatewaySpec> KEYS = new KeySet<>("service");
-    private static final Key<Section> GATEWAY = KEYS.key(
-                    "gateway",
-                    mapping(OPTION_KEYS, Optional::of),
-                    "Lets routes send devices' traffic through the service.")
+    private static final Key<Section> GATEWAY = KEYS.key("gateway", mapping(OPTION_KEYS, Optional::of))
+            .doc("Lets routes send devices' traffic through the service.")
             .neverRestarts()
             .prints(OPTION_KEYS::print);
 
@@ -95,12 +87,11 @@ public final class GatewayKeys {
             return service;
         }
         YamlNode pause = new YamlNode.Scalar("5s", socks5.position());
-        return service.with(
-                HealthCheckKeys.HEALTHCHECK.name(),
-                YamlNode.Mapping.empty(socks5.position())
-                        .with(ProbeKeys.SOCKS5.name(), socks5)
-                        .with(HealthCheckKeys.INTERVAL.name(), pause)
-                        .with(HealthCheckKeys.TIMEOUT.name(), pause));
+        YamlNode check = YamlNode.Mapping.empty(socks5.position())
+                .with(ProbeKeys.SOCKS5.name(), socks5)
+                .with(HealthCheckKeys.INTERVAL.name(), pause)
+                .with(HealthCheckKeys.TIMEOUT.name(), pause);
+        return service.with(HealthCheckKeys.HEALTHCHECK.name(), check);
     }
 
     static Optional<GatewaySpec> read(Section service, ServiceSpec spec) {
@@ -116,21 +107,18 @@ public final class GatewayKeys {
 
     private static GatewaySpec readOptions(Section gateway, ServiceSpec spec) {
         Endpoint socks5 = gateway.require(SOCKS5).orElse(new Endpoint(null, 1, null));
-        Optional<GatewaySpec.Helper> helper = gateway.get(HELPER);
-        Optional<InstallSpec> install = gateway.get(INSTALL);
-        if (install.isPresent() && helper.equals(Optional.of(GatewaySpec.Helper.REDSOCKS))) {
+        InstallSpec install = gateway.orNull(INSTALL);
+        if (install != null && gateway.is(HELPER, GatewaySpec.Helper.REDSOCKS)) {
             gateway.refuse(INSTALL, "This is for hev-socks5-tunnel. redsocks must be installed on the host.");
         }
         GatewaySpec result = new GatewaySpec(
                 spec.name(),
                 networkOwner(gateway, spec),
-                socks5.host() != null ? socks5 : new Endpoint(spec.bindIp(), socks5.port(), socks5.login()),
+                socks5.orHost(spec.bindIp()),
                 gateway.get(DNS).orElse(GatewaySpec.DEFAULT_DNS),
-                helper.or(() -> install.map(_ -> GatewaySpec.Helper.HEV_SOCKS5_TUNNEL))
-                        .orElse(null),
-                install.orElse(null),
+                gateway.get(HELPER).orElse(install == null ? null : GatewaySpec.Helper.HEV_SOCKS5_TUNNEL),
+                install,
                 gateway.orNull(VLAN));
-        gateway.finish();
         if (spec.policy().replicas() > 1) {
             gateway.error("A gateway has one replica.");
         }
@@ -160,7 +148,6 @@ public final class GatewayKeys {
     }
 
     private static Optional<GatewaySpec.Vlan> vlan(Section vlan) {
-        vlan.finish();
         return Optional.of(new GatewaySpec.Vlan(
                 vlan.require(PARENT).orElse(""),
                 vlan.get(ID).orElse(0),

@@ -1,8 +1,8 @@
 package dev.reeve.manifest.keys;
 
-import static dev.reeve.manifest.schema.ValueTypes.scalar;
-import static dev.reeve.manifest.schema.ValueTypes.section;
-import static dev.reeve.manifest.schema.ValueTypes.text;
+import static dev.reeve.manifest.schema.ValueType.scalar;
+import static dev.reeve.manifest.schema.ValueType.section;
+import static dev.reeve.manifest.schema.ValueType.text;
 
 import dev.reeve.base.error.InvalidValueException;
 import dev.reeve.base.value.Values;
@@ -32,40 +32,37 @@ public final class ImageKeys {
             scalar(SchemaNode.keywords(PullPolicy.KEYWORDS).or(SchemaNode.pattern("^every_")), PullPolicy::parse);
 
     static final KeySet<ServiceSpec> KEYS = new KeySet<>("service");
-    public static final Key<String> RUNTIME = KEYS.key(
-                    "runtime",
-                    RUNTIME_NAME,
+    public static final Key<String> RUNTIME = KEYS.key("runtime", RUNTIME_NAME)
+            .doc(
                     "What runs the service. Default: container if it has an image, and otherwise process. In a Compose file, a process must set this key.")
-            .resolvedBy(
-                    (written, service) -> Optional.ofNullable(service.context().runtime())
-                            .filter(_ -> service.context().usesImage())
-                            .or(() -> written))
+            .resolvedBy((written, service) -> Optional.ofNullable(
+                            service.usesImage() ? service.context().runtime() : null)
+                    .or(() -> written))
             .restarts(runtime -> runtime.equals(ServiceSpec.MICROVM) ? runtime : null)
             .prints(spec -> spec.runtime().name());
-    static final Key<ImageReference> IMAGE = KEYS.key(
-                    "image", text(ImageReference::parse), "Runs the service from this image.")
+    static final Key<ImageReference> IMAGE = KEYS.key("image", text(ImageReference::parse))
+            .doc("Runs the service from this image.")
             .resolvedBy((written, service) -> written.or(() -> Optional.of(ImageSource.defaultName(
                     service.context().project(), service.context().service()))))
             .restarts()
             .prints(spec -> spec.usesImage() ? image(spec).reference() : null);
     public static final Key<Section> BUILD = KEYS.key(
-                    "build",
-                    section(BuildKeys.KEYS).withSchema(SchemaNode.TEXT.or(SchemaNode.of(BuildKeys.KEYS))),
-                    "Builds the image, from a directory or with these options.")
+                    "build", section(BuildKeys.KEYS).withSchema(SchemaNode.TEXT.or(SchemaNode.of(BuildKeys.KEYS))))
+            .doc("Builds the image, from a directory or with these options.")
             .restartsWhenPinChanges()
             .prints(spec -> spec.usesImage() ? BuildKeys.KEYS.print(image(spec).build()) : null);
-    static final Key<Platform> PLATFORM = KEYS.key(
-                    "platform", text(Platform::parse), "The image's platform, such as linux/amd64.")
+    static final Key<Platform> PLATFORM = KEYS.key("platform", text(Platform::parse))
+            .doc("The image's platform, such as linux/amd64.")
             .onlyFor(Runtimes.IMAGE)
             .restarts()
             .prints(spec -> image(spec).platform());
-    static final Key<PullPolicy> PULL_POLICY = KEYS.key(
-                    "pull_policy", PULL, "When Reeve checks the registry for the image. Also accepts every_DURATION.")
+    static final Key<PullPolicy> PULL_POLICY = KEYS.key("pull_policy", PULL)
+            .doc("When Reeve checks the registry for the image. Also accepts every_DURATION.")
             .onlyFor(Runtimes.IMAGE_ELSE_IGNORED)
             .restartsWhenPinChanges()
             .prints(spec -> image(spec).pull());
-    static final Key<CommandLine> ENTRYPOINT = KEYS.key(
-                    "entrypoint", Commands.ARGUMENTS, "Replaces the image's entrypoint.")
+    static final Key<CommandLine> ENTRYPOINT = KEYS.key("entrypoint", Commands.ARGUMENTS)
+            .doc("Replaces the image's entrypoint.")
             .onlyFor(Runtimes.image(
                     "A process has no image, so it has no entrypoint. Put the whole command in 'command'."))
             .restarts()
@@ -78,7 +75,7 @@ public final class ImageKeys {
     }
 
     static boolean isMicrovm(Section service) {
-        return service.get(RUNTIME).equals(Optional.of(ServiceSpec.MICROVM));
+        return service.is(RUNTIME, ServiceSpec.MICROVM);
     }
 
     static ImageSource read(Section service) {
@@ -100,8 +97,7 @@ public final class ImageKeys {
 
     private static String parseRuntime(String text, Section service) {
         if (Values.normalize(text).matches(".*(wasm|\\.spin\\.).*")) {
-            throw new InvalidValueException(
-                    "Reeve has no WebAssembly runtime. Build the service as a Linux image, or run it elsewhere.");
+            throw new InvalidValueException(Platform.NO_WEBASSEMBLY);
         }
         String runtime =
                 Values.normalize(text).matches(OCI_RUNTIME) ? ServiceSpec.CONTAINER : Values.keyword(text, RUNTIMES);

@@ -1,7 +1,7 @@
 package dev.reeve.manifest.keys;
 
-import static dev.reeve.manifest.schema.ValueTypes.size;
-import static dev.reeve.manifest.schema.ValueTypes.text;
+import static dev.reeve.manifest.schema.ValueType.size;
+import static dev.reeve.manifest.schema.ValueType.text;
 
 import dev.reeve.base.value.ByteSize;
 import dev.reeve.base.value.Values;
@@ -33,72 +33,62 @@ public final class InstallKeys {
 
     static final KeySet<InstallSpec> OPTION_KEYS = new KeySet<>("install");
     static final Key<String> GITHUB = OPTION_KEYS
-            .key("github", text(InstallValues::repository), "OWNER/REPOSITORY, whose release has the program.")
-            .partOfParent()
+            .field("github", text(InstallValues::repository), "OWNER/REPOSITORY, whose release has the program.")
             .prints(install ->
                     install.release() == null ? null : install.release().repository());
     private static final Key<URI> API = OPTION_KEYS
-            .key("api", text(InstallValues::api), "With github: the API of another server.")
-            .partOfParent()
+            .field("api", text(InstallValues::api), "With github: the API of another server.")
             .prints(install ->
                     install.release() == null ? null : install.release().api());
     static final Key<String> VERSION = OPTION_KEYS
-            .key("version", text(InstallValues::version), "A version. With github, it may be 'latest'.")
-            .partOfParent()
+            .field("version", text(InstallValues::version), "A version. With github, it may be 'latest'.")
             .prints(InstallSpec::version);
     private static final Key<Map<String, String>> URL = OPTION_KEYS
-            .key(
+            .field(
                     "url",
                     byArchitecture("urls", InstallValues::url),
                     "Where to download the program. It may contain {version}, {tag} and {arch}.")
-            .partOfParent()
             .prints(install -> install.release() == null ? print(install.files()) : null);
     private static final Key<Map<String, String>> ASSET = OPTION_KEYS
-            .key("asset", byArchitecture("assets", InstallValues::asset), "With github: the file in the release.")
-            .partOfParent()
+            .field("asset", byArchitecture("assets", InstallValues::asset), "With github: the file in the release.")
             .prints(install -> install.release() == null ? null : print(install.files()));
     private static final Key<Map<String, String>> SHA256 = OPTION_KEYS
-            .key(
+            .field(
                     "sha256",
                     byArchitecture("digests", InstallValues::digest),
                     "The download's digest. With github, it may be 'release'.")
-            .partOfParent()
             .prints(install -> print(install.proof().sha256()));
     private static final Key<String> CHECKSUMS = OPTION_KEYS
-            .key("checksums", COMPANION_FILE, "The file that lists the download's digest.")
-            .partOfParent()
+            .field("checksums", COMPANION_FILE, "The file that lists the download's digest.")
             .prints(install -> install.proof().checksums());
     private static final Key<String> SIGNATURE = OPTION_KEYS
-            .key("signature", COMPANION_FILE, "The download's OpenPGP signature.")
-            .partOfParent()
+            .field("signature", COMPANION_FILE, "The download's OpenPGP signature.")
             .prints(install -> install.proof().signature());
     private static final Key<String> CHECKSUMS_SIGNATURE = OPTION_KEYS
-            .key("checksums_signature", COMPANION_FILE, "The OpenPGP signature of 'checksums'.")
-            .partOfParent()
+            .field("checksums_signature", COMPANION_FILE, "The OpenPGP signature of 'checksums'.")
             .prints(install -> install.proof().checksumsSignature());
     private static final Key<InstallSpec.Key> SIGNING_KEY = OPTION_KEYS
-            .key("key", text(InstallValues::signingKey), "The file with the signer's public key.")
-            .partOfParent()
+            .field("key", text(InstallValues::signingKey), "The file with the signer's public key.")
             .prints(install ->
                     install.proof().key() == null ? null : install.proof().key().path());
     static final Key<String> TOKEN_SECRET = OPTION_KEYS
-            .key("token_secret", text(InstallValues::tokenSecret), "The secret that contains a token for the download.")
-            .partOfParent()
+            .field(
+                    "token_secret",
+                    text(InstallValues::tokenSecret),
+                    "The secret that contains a token for the download.")
             .prints(InstallSpec::token);
     private static final Key<String> PROGRAM = OPTION_KEYS
-            .key("program", text(InstallValues::program), "The program's name, or its path in the archive.")
-            .partOfParent()
+            .field("program", text(InstallValues::program), "The program's name, or its path in the archive.")
             .prints(InstallSpec::program);
     private static final Key<ByteSize> MAX_SIZE = OPTION_KEYS
-            .key("max_size", size("1k", "1t"), "A limit on the download's size. Default: 1g.")
-            .partOfParent()
+            .field("max_size", size("1k", "1t"), "A limit on the download's size. Default: 1g.")
             .prints(InstallSpec::maxSize);
 
     static final KeySet<ServiceSpec> KEYS = new KeySet<>("service", Runtimes.PROCESS);
     public static final Key<InstallSpec> INSTALL = KEYS.key(
                     "install",
-                    new ValueType<>(SchemaNode.BOOLEAN.or(SchemaNode.of(OPTION_KEYS)), InstallKeys::ofService),
-                    "Downloads and verifies the service's program.")
+                    new ValueType<>(SchemaNode.BOOLEAN.or(SchemaNode.of(OPTION_KEYS)), InstallKeys::ofService))
+            .doc("Downloads and verifies the service's program.")
             .restartsWhenPinChanges()
             .prints(spec -> OPTION_KEYS.print(spec.provisions().install()));
 
@@ -116,11 +106,11 @@ public final class InstallKeys {
 
     /** {@code defaultProgram} is empty if there is none. */
     static InstallSpec read(Section install, String defaultProgram) {
+        String repository = install.orNull(GITHUB);
         InstallSpec spec = new InstallSpec(
-                install.get(GITHUB)
-                        .map(name ->
-                                new InstallSpec.Release(name, install.get(API).orElse(GITHUB_API)))
-                        .orElse(null),
+                repository == null
+                        ? null
+                        : new InstallSpec.Release(repository, install.get(API).orElse(GITHUB_API)),
                 install.orNull(VERSION),
                 install.get(install.has(GITHUB) ? ASSET : URL).orElse(Map.of()),
                 new InstallSpec.Verification(
@@ -172,14 +162,12 @@ public final class InstallKeys {
         KeySet<Void> keys = new KeySet<>(name);
         ValueType<String> type = text((text, mapping) -> parser.apply(text, mapping.parent()));
         List<Key<String>> architectures = ARCHITECTURES.stream()
-                .map(each -> keys.key(each, type, "For " + each + " machines.")
-                        .partOfParent()
-                        .notPrinted())
+                .map(each -> keys.unprintedField(each, type, "For " + each + " machines."))
                 .toList();
         return text(parser).map(value -> Map.of(InstallSpec.ANY, value)).orMapping(keys, mapping -> {
             Map<String, String> values = new TreeMap<>();
             architectures.forEach(key -> mapping.get(key).ifPresent(value -> values.put(key.name(), value)));
-            if (mapping.finish() && mapping.fields().entries().isEmpty()) {
+            if (mapping.finish() && mapping.fields().names().isEmpty()) {
                 mapping.error("Name at least one architecture.");
             }
             return Optional.of(values);

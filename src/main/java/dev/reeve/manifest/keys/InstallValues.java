@@ -13,7 +13,6 @@ import java.util.regex.Pattern;
 
 /** Parses the values under {@code install}. Each method throws {@link InvalidValueException}. */
 public final class InstallValues {
-    private static final int MAX_KEY_BYTES = 1 << 20;
     private static final Pattern PLACEHOLDER = Pattern.compile("\\{([^{}]*)}");
 
     private InstallValues() {}
@@ -53,16 +52,13 @@ public final class InstallValues {
     }
 
     static String repository(String text) {
-        if (!text.strip().matches("\\w[\\w.-]*/(?!\\.\\.?$)[\\w.-]+")) {
-            throw new InvalidValueException(Values.quote(text) + " is not OWNER/REPOSITORY.");
-        }
+        Values.require(text.strip().matches("\\w[\\w.-]*/(?!\\.\\.?$)[\\w.-]+"), text, "is not OWNER/REPOSITORY.");
         return text.strip();
     }
 
     public static void checkTag(String text) {
-        if (!text.strip().matches("\\w[\\w.+/@-]{0,99}") || text.contains("..")) {
-            throw new InvalidValueException(Values.quote(text) + " is not a version or a release's tag.");
-        }
+        boolean valid = text.strip().matches("\\w[\\w.+/@-]{0,99}") && !text.contains("..");
+        Values.require(valid, text, "is not a version or a release's tag.");
     }
 
     static String version(String text, Section install) {
@@ -86,9 +82,8 @@ public final class InstallValues {
 
     public static String program(String text) {
         String path = text.strip().replaceFirst("^(\\./)+", "");
-        if (Arrays.stream(path.split("/", -1)).anyMatch(name -> name.matches("\\.{0,2}"))) {
-            throw new InvalidValueException(Values.quote(text) + " is neither a name nor a path within the archive.");
-        }
+        boolean valid = Arrays.stream(path.split("/", -1)).noneMatch(name -> name.matches("\\.{0,2}"));
+        Values.require(valid, text, "is neither a name nor a path within the archive.");
         return path;
     }
 
@@ -99,11 +94,6 @@ public final class InstallValues {
 
     static InstallSpec.Key signingKey(String path, Section install) {
         Path file = install.sources().resolve(path);
-        byte[] bytes =
-                install.context().selected() ? install.sources().readBytes(path, MAX_KEY_BYTES + 1) : new byte[0];
-        if (bytes.length > MAX_KEY_BYTES) {
-            throw new InvalidValueException("Cannot read " + path + ": it is larger than the limit of 1 MB.");
-        }
-        return new InstallSpec.Key(file.toString(), Base64.getEncoder().encodeToString(bytes));
+        return new InstallSpec.Key(file.toString(), Base64.getEncoder().encodeToString(install.readFile(path, "")));
     }
 }

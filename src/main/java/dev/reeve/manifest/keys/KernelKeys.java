@@ -1,7 +1,7 @@
 package dev.reeve.manifest.keys;
 
-import static dev.reeve.manifest.schema.ValueTypes.named;
-import static dev.reeve.manifest.schema.ValueTypes.text;
+import static dev.reeve.manifest.schema.ValueType.named;
+import static dev.reeve.manifest.schema.ValueType.text;
 
 import dev.reeve.base.error.InvalidValueException;
 import dev.reeve.base.value.Values;
@@ -14,7 +14,6 @@ import dev.reeve.manifest.spec.Mount;
 import dev.reeve.manifest.spec.Networking;
 import dev.reeve.manifest.spec.Privileges;
 import dev.reeve.manifest.text.YamlFields;
-import dev.reeve.manifest.text.YamlNode;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
@@ -31,14 +30,10 @@ public final class KernelKeys {
 
     private static final KeySet<Privileges.Device> DEVICE_KEYS = new KeySet<Privileges.Device>("device")
             .accepting("permissions", text(KernelKeys::checkPermissions), "rw or rwm.");
-    private static final Key<String> SOURCE = DEVICE_KEYS
-            .key("source", text(Mount::path), "The device on the host.")
-            .partOfParent()
-            .notPrinted();
-    private static final Key<String> TARGET = DEVICE_KEYS
-            .key("target", text(Mount::path), "Its path in the container.")
-            .partOfParent()
-            .notPrinted();
+    private static final Key<String> SOURCE =
+            DEVICE_KEYS.unprintedField("source", text(Mount::path), "The device on the host.");
+    private static final Key<String> TARGET =
+            DEVICE_KEYS.unprintedField("target", text(Mount::path), "Its path in the container.");
 
     static final KeySet<Privileges> KEYS = new KeySet<>("service", Runtimes.IMAGE);
     public static final Key<List<Privileges.Device>> DEVICES = KEYS.key(
@@ -46,16 +41,14 @@ public final class KernelKeys {
                     text(KernelKeys::shortDevice)
                             .orMapping(DEVICE_KEYS, KernelKeys::longDevice)
                             .list()
-                            .map(devices -> Mappings.lastByTarget(devices.stream(), Privileges.Device::target)),
-                    "Devices of the host that the service may use.")
+                            .map(devices -> Mappings.lastByTarget(devices.stream(), Privileges.Device::target)))
+            .doc("Devices of the host that the service may use.")
             .restarts(devices -> Mappings.of(devices.stream(), Privileges.Device::target, KernelKeys::storedForm))
             .prints(privileges -> privileges.devices().stream()
                     .map(device -> device.source() + ":" + device.target())
                     .toList());
-    static final Key<Map<String, String>> SYSCTLS = KEYS.key(
-                    "sysctls",
-                    named(SYSCTL_SCHEMA, KernelKeys::sysctls),
-                    "Kernel parameters for the service's namespaces.")
+    static final Key<Map<String, String>> SYSCTLS = KEYS.key("sysctls", named(SYSCTL_SCHEMA, KernelKeys::sysctls))
+            .doc("Kernel parameters for the service's namespaces.")
             .restarts()
             .prints(Privileges::sysctls);
 
@@ -85,7 +78,6 @@ public final class KernelKeys {
 
     private static Optional<Privileges.Device> longDevice(Section device) {
         Optional<String> target = device.get(TARGET);
-        device.finish();
         return device.require(SOURCE).map(source -> new Privileges.Device(source, target.orElse(source)));
     }
 
@@ -98,18 +90,18 @@ public final class KernelKeys {
 
     private static Map<String, String> sysctls(YamlFields sysctls, Section service) {
         Map<String, String> values = new TreeMap<>();
-        for (YamlNode.Entry entry : sysctls.entries()) {
+        for (YamlFields.Entry entry : sysctls.entries()) {
+            String name = entry.name();
             if (ImageKeys.isMicrovm(service)) {
-                if (!entry.key().matches("\\w+(\\.[\\w-]+)+")) {
-                    sysctls.keyOf(entry).error(Values.quote(entry.key()) + " is not the name of a sysctl.");
+                if (!name.matches("\\w+(\\.[\\w-]+)+")) {
+                    entry.key().error(Values.quote(name) + " is not the name of a sysctl.");
                 }
-            } else if (!isNamespaced(
-                    entry.key(), NetworkingKeys.mode(service), PrivilegeKeys.sharedNamespaces(service))) {
-                sysctls.keyOf(entry)
-                        .error(Values.quote(entry.key())
+            } else if (!isNamespaced(name, NetworkingKeys.mode(service), PrivilegeKeys.sharedNamespaces(service))) {
+                entry.key()
+                        .error(Values.quote(name)
                                 + " is not in any of this container's namespaces. Set it on the host.");
             }
-            sysctls.valueOf(entry).text().ifPresent(value -> values.put(entry.key(), value));
+            entry.value().text().ifPresent(value -> values.put(name, value));
         }
         return values;
     }

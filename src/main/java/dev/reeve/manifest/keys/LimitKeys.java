@@ -1,10 +1,8 @@
 package dev.reeve.manifest.keys;
 
-import static dev.reeve.manifest.schema.ValueTypes.integer;
-import static dev.reeve.manifest.schema.ValueTypes.scalar;
-import static dev.reeve.manifest.schema.ValueTypes.section;
+import static dev.reeve.manifest.schema.ValueType.integer;
+import static dev.reeve.manifest.schema.ValueType.scalar;
 
-import dev.reeve.base.error.InvalidValueException;
 import dev.reeve.base.value.ByteSize;
 import dev.reeve.base.value.Values;
 import dev.reeve.manifest.Dialect;
@@ -38,65 +36,49 @@ public final class LimitKeys {
     private static final ValueType<Integer> PROCESSES = integer(-1, MAX_PIDS);
 
     private static final KeySet<Void> LIMIT_KEYS = new KeySet<>("limits");
-    private static final Key<ByteSize> LIMITS_MEMORY = LIMIT_KEYS
-            .key("memory", MEMORY, "The same as 'mem_limit'.")
-            .partOfAnotherKey()
-            .notPrinted();
-    private static final Key<Double> LIMITS_CPUS = LIMIT_KEYS
-            .key("cpus", CORES, "The same as the service's 'cpus'.")
-            .partOfAnotherKey()
-            .notPrinted();
-    private static final Key<Integer> LIMITS_PIDS = LIMIT_KEYS
-            .key("pids", PROCESSES, "The same as 'pids_limit'.")
-            .partOfAnotherKey()
-            .notPrinted();
+    private static final Key<ByteSize> LIMITS_MEMORY = LIMIT_KEYS.alias("memory", MEMORY, "The same as 'mem_limit'.");
+    private static final Key<Double> LIMITS_CPUS = LIMIT_KEYS.alias("cpus", CORES, "The same as the service's 'cpus'.");
+    private static final Key<Integer> LIMITS_PIDS = LIMIT_KEYS.alias("pids", PROCESSES, "The same as 'pids_limit'.");
 
     private static final KeySet<Void> RESERVATION_KEYS = new KeySet<Void>("reservations")
             .ignoring("cpus", "Reeve reserves only memory.")
             .refusing("devices generic_resources", "List the device files under 'devices'.");
-    private static final Key<ByteSize> RESERVED_MEMORY = RESERVATION_KEYS
-            .key("memory", MEMORY, "The same as 'mem_reservation'.")
-            .partOfAnotherKey()
-            .notPrinted();
+    private static final Key<ByteSize> RESERVED_MEMORY =
+            RESERVATION_KEYS.alias("memory", MEMORY, "The same as 'mem_reservation'.");
 
     static final KeySet<Void> RESOURCE_KEYS = new KeySet<>("resources");
     private static final Key<Section> LIMITS = RESOURCE_KEYS
-            .key("limits", section(LIMIT_KEYS), "The most that each replica may use.")
-            .nestedKeysDecide()
+            .group("limits", LIMIT_KEYS, "The most that each replica may use.")
             .notPrinted();
     private static final Key<Section> RESERVATIONS = RESOURCE_KEYS
-            .key("reservations", section(RESERVATION_KEYS), "What is reserved for each replica.")
-            .nestedKeysDecide()
+            .group("reservations", RESERVATION_KEYS, "What is reserved for each replica.")
             .notPrinted();
 
     static final KeySet<ServiceSpec> KEYS = new KeySet<>("service");
-    private static final Key<ByteSize> MEM_LIMIT = KEYS.key(
-                    "mem_limit", MEMORY, "A hard limit on each replica's memory, such as 512m.")
+    private static final Key<ByteSize> MEM_LIMIT = KEYS.key("mem_limit", MEMORY)
+            .doc("A hard limit on each replica's memory, such as 512m.")
             .orAlias(LimitKeys::limits, LIMITS_MEMORY)
             .onlyIf(size -> size.bytes() > 0)
             .restarts()
             .prints(spec -> spec.limits().memory());
-    private static final Key<ByteSize> MEM_RESERVATION = KEYS.key(
-                    "mem_reservation",
-                    MEMORY,
-                    "The memory reserved for each replica. Default: its mem_limit, or none in a Compose file.")
+    private static final Key<ByteSize> MEM_RESERVATION = KEYS.key("mem_reservation", MEMORY)
+            .doc("The memory reserved for each replica. Default: its mem_limit, or none in a Compose file.")
             .orAlias(LimitKeys::reservations, RESERVED_MEMORY)
             .appliesLive(spec -> spec.limits().reservation())
             .prints(LimitKeys::printReservation);
-    private static final Key<Double> CPUS = KEYS.key("cpus", CORES, "A CPU quota in cores, from 0.01.")
+    private static final Key<Double> CPUS = KEYS.key("cpus", CORES)
+            .doc("A CPU quota in cores, from 0.01.")
             .orAlias(LimitKeys::limits, LIMITS_CPUS)
             .onlyIf(cpus -> cpus > 0)
             .restarts()
             .prints(spec -> spec.limits().cpus());
-    private static final Key<Integer> CPU_SHARES = KEYS.key(
-                    "cpu_shares",
-                    SHARES,
-                    "The service's weight when services compete for the CPU. The usual weight is 1024.")
+    private static final Key<Integer> CPU_SHARES = KEYS.key("cpu_shares", SHARES)
+            .doc("The service's weight when services compete for the CPU. The usual weight is 1024.")
             .onlyIf(shares -> shares > 0)
             .restarts()
             .prints(spec -> spec.limits().cpuShares());
-    private static final Key<Integer> PIDS_LIMIT = KEYS.key(
-                    "pids_limit", PROCESSES, "A limit on the number of processes and threads.")
+    private static final Key<Integer> PIDS_LIMIT = KEYS.key("pids_limit", PROCESSES)
+            .doc("A limit on the number of processes and threads.")
             .orAlias(LimitKeys::limits, LIMITS_PIDS)
             .onlyIf(pids -> pids > 0)
             .restarts()
@@ -165,9 +147,7 @@ public final class LimitKeys {
 
     private static double parseCores(String text) {
         double cpus = Values.decimal(text, 0, MAX_CPUS);
-        if (cpus > 0 && cpus < MIN_CPUS) {
-            throw new InvalidValueException(Values.quote(text) + " is less than the smallest quota, " + MIN_CPUS + ".");
-        }
+        Values.require(cpus == 0 || cpus >= MIN_CPUS, text, "is less than the smallest quota, " + MIN_CPUS + ".");
         return cpus;
     }
 }

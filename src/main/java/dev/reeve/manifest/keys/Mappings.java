@@ -12,8 +12,8 @@ final class Mappings {
     private Mappings() {}
 
     /** Keeps the order of the items. Of two with the same name, the later one replaces the earlier. */
-    static <T, V> Map<String, V> of(Stream<T> items, Function<T, String> name, Function<T, V> value) {
-        Map<String, V> mapping = new LinkedHashMap<>();
+    static <T, K, V> Map<K, V> of(Stream<T> items, Function<T, K> name, Function<T, V> value) {
+        Map<K, V> mapping = new LinkedHashMap<>();
         items.forEachOrdered(item -> mapping.put(name.apply(item), value.apply(item)));
         return mapping;
     }

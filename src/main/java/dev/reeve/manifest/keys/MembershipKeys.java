@@ -1,8 +1,8 @@
 package dev.reeve.manifest.keys;
 
-import static dev.reeve.manifest.schema.ValueTypes.integer;
-import static dev.reeve.manifest.schema.ValueTypes.named;
-import static dev.reeve.manifest.schema.ValueTypes.text;
+import static dev.reeve.manifest.schema.ValueType.integer;
+import static dev.reeve.manifest.schema.ValueType.named;
+import static dev.reeve.manifest.schema.ValueType.text;
 
 import dev.reeve.base.error.InvalidValueException;
 import dev.reeve.base.value.Values;
@@ -21,6 +21,7 @@ import java.util.Comparator;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
+import java.util.stream.Stream;
 
 /** The options of each network under a service's {@code networks}. */
 public final class MembershipKeys {
@@ -31,26 +32,20 @@ public final class MembershipKeys {
 
     private static final KeySet<Ranked> KEYS =
             new KeySet<Ranked>("membership").refusing("ipv6_address", "Reeve's networks are IPv4 only.");
-    private static final Key<List<String>> ALIASES = KEYS.key(
+    private static final Key<List<String>> ALIASES = KEYS.field(
                     "aliases", text(NetworkingKeys::parseDnsName).set(), "Additional names on this network.")
-            .partOfParent()
             .prints(ranked -> ranked.member().aliases());
-    private static final Key<String> ADDRESS = KEYS.key(
+    private static final Key<String> ADDRESS = KEYS.field(
                     "ipv4_address", text(NetworkKeys::parseAddress), "A fixed address.")
-            .partOfParent()
             .prints(ranked -> ranked.member().address());
-    private static final Key<String> MAC = KEYS.key(
+    private static final Key<String> MAC = KEYS.field(
                     "mac_address", text(MembershipKeys::parseMac), "A fixed MAC address.")
-            .partOfParent()
             .prints(ranked -> ranked.member().mac());
-    private static final Key<Integer> PRIORITY = KEYS.key(
+    private static final Key<Integer> PRIORITY = KEYS.field(
                     "priority", RANK, "The network with the highest priority comes first.")
-            .partOfParent()
             .prints(ranked -> ranked.priority() == 0 ? null : ranked.priority());
-    private static final Key<Integer> GW_PRIORITY = KEYS.key(
-                    "gw_priority", RANK, "The network with the highest priority has the default route.")
-            .partOfParent()
-            .notPrinted();
+    private static final Key<Integer> GW_PRIORITY =
+            KEYS.unprintedField("gw_priority", RANK, "The network with the highest priority has the default route.");
 
     static final ValueType<List<Networking.Membership>> TYPE =
             named(SchemaNode.TEXT.list().or(SchemaNode.of(KEYS).byName()), MembershipKeys::read);
@@ -64,13 +59,15 @@ public final class MembershipKeys {
             service.ignore(
                     NetworkingKeys.MAC_ADDRESS, replicas + " replicas cannot share one address, so each gets its own.");
         }
-        YamlFields all = written.entries().isEmpty() ? written.only(NetworkKeys.DEFAULT) : written;
+        YamlFields all = written.with(names -> names.entries().isEmpty()
+                ? names.with(NetworkKeys.DEFAULT, new YamlNode.Empty(names.position()))
+                : names);
         List<Ranked> ranked = new ArrayList<>();
-        for (YamlNode.Entry entry : all.entries()) {
-            Section options = service.nested(all.valueOf(entry).fields(), KEYS);
+        for (YamlFields.Entry entry : all.entries()) {
+            Section options = service.nested(entry.value().fields(), KEYS);
             int priority =
                     options.get(GW_PRIORITY).orElse(0) + options.get(PRIORITY).orElse(0);
-            Optional<NetworkSpec> network = all.keyOf(entry).as(key -> NetworkKeys.read(service, key));
+            Optional<NetworkSpec> network = entry.key().as(key -> NetworkKeys.read(service, key));
             String address =
                     options.get(ADDRESS, text -> checkInSubnet(text, network)).orElse(null);
             String mac = options.get(MAC)
@@ -83,13 +80,11 @@ public final class MembershipKeys {
             }
             options.finish();
             network.ifPresent(found -> ranked.add(
-                    new Ranked(new Networking.Membership(entry.key(), found, aliases, address, mac), priority)));
+                    new Ranked(new Networking.Membership(entry.name(), found, aliases, address, mac), priority)));
         }
-        if (ranked.stream()
-                        .map(each -> each.member().network().name())
-                        .distinct()
-                        .count()
-                < ranked.size()) {
+        Stream<String> networks =
+                ranked.stream().map(each -> each.member().network().name());
+        if (networks.distinct().count() < ranked.size()) {
             service.refuse(NetworkingKeys.NETWORKS, "Two of these are the same network.");
         }
         return ranked.stream()
@@ -118,19 +113,18 @@ public final class MembershipKeys {
     }
 
     private static String checkInSubnet(String address, Optional<NetworkSpec> network) {
-        network.filter(found -> !found.external()).ifPresent(found -> {
-            if (found.subnet() == null || !found.subnet().isHostAddress(Subnet.number(address))) {
-                throw new InvalidValueException(
-                        "The network has no subnet with this address. Give it one under ipam.config.");
-            }
-        });
+        NetworkSpec found = network.orElse(null);
+        if (found != null
+                && !found.external()
+                && (found.subnet() == null || !found.subnet().isHostAddress(Subnet.number(address)))) {
+            throw new InvalidValueException(
+                    "The network has no subnet with this address. Give it one under ipam.config.");
+        }
         return address;
     }
 
     public static String parseMac(String text) {
-        if (!text.matches("\\p{XDigit}[02468aceACE](:\\p{XDigit}{2}){5}")) {
-            throw new InvalidValueException(Values.quote(text) + " is not a unicast MAC address.");
-        }
+        Values.matching(text, "\\p{XDigit}[02468aceACE](:\\p{XDigit}{2}){5}", "is not a unicast MAC address.");
         return Values.normalize(text);
     }
 }

@@ -1,12 +1,12 @@
 package dev.reeve.manifest.keys;
 
-import static dev.reeve.manifest.schema.ValueTypes.BOOLEAN;
-import static dev.reeve.manifest.schema.ValueTypes.SIZE;
-import static dev.reeve.manifest.schema.ValueTypes.TEXT;
-import static dev.reeve.manifest.schema.ValueTypes.keyword;
-import static dev.reeve.manifest.schema.ValueTypes.scalar;
-import static dev.reeve.manifest.schema.ValueTypes.section;
-import static dev.reeve.manifest.schema.ValueTypes.text;
+import static dev.reeve.manifest.schema.ValueType.BOOLEAN;
+import static dev.reeve.manifest.schema.ValueType.SIZE;
+import static dev.reeve.manifest.schema.ValueType.TEXT;
+import static dev.reeve.manifest.schema.ValueType.keyword;
+import static dev.reeve.manifest.schema.ValueType.scalar;
+import static dev.reeve.manifest.schema.ValueType.section;
+import static dev.reeve.manifest.schema.ValueType.text;
 import static java.util.Objects.requireNonNull;
 
 import dev.reeve.base.error.InvalidValueException;
@@ -21,18 +21,16 @@ import dev.reeve.manifest.schema.ValueType;
 import dev.reeve.manifest.spec.ContainerSpec;
 import dev.reeve.manifest.spec.Mount;
 import dev.reeve.manifest.text.YamlField;
-import java.util.Arrays;
 import java.util.List;
 import java.util.Optional;
 import java.util.StringJoiner;
-import java.util.regex.Pattern;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /** A container's {@code volumes} and {@code tmpfs}. */
 public final class MountKeys {
-    public static final Pattern TMPFS_OPTION = Pattern.compile(
-            "r[ow]|(no)?(exec|suid|atime)|nodev|relatime|size=\\d+[kKmMgG%]?|mode=[0-7]{3,5}|(uid|gid|nr_inodes)=\\d+");
+    public static final String TMPFS_OPTION =
+            "r[ow]|(no)?(exec|suid|atime)|nodev|relatime|size=\\d+[kKmMgG%]?|mode=[0-7]{3,5}|(uid|gid|nr_inodes)=\\d+";
     private static final List<String> FLAGS = List.of(
             "ro", "rw", "z", "nocopy", "cached", "delegated", "consistent", "private", "rprivate", "slave", "rslave");
     private static final ValueType<String> FLAG = scalar(SchemaNode.keywords(FLAGS), MountKeys::parseFlag);
@@ -44,64 +42,54 @@ public final class MountKeys {
                     FLAG.withSchema(FLAG.schema().or(SchemaNode.pattern("^Z$"))),
                     "Compose's z or Z. Has no effect.");
     private static final Key<Boolean> CREATE_HOST_PATH = BIND_KEYS
-            .key("create_host_path", BOOLEAN, "Creates the directory on the host if it is missing.")
+            .key("create_host_path", BOOLEAN)
+            .doc("Creates the directory on the host if it is missing.")
             .neverRestarts()
             .prints(Mount.Bind::create);
 
     private static final KeySet<Mount.Volume> VOLUME_KEYS =
             new KeySet<Mount.Volume>("volumeOptions").refusing("subpath", "Reeve mounts only whole volumes.");
     private static final Key<Boolean> NOCOPY = VOLUME_KEYS
-            .key("nocopy", BOOLEAN, "Does not fill a new volume from the image.")
+            .key("nocopy", BOOLEAN)
+            .doc("Does not fill a new volume from the image.")
             .neverRestarts()
             .printsIfTrue(volume -> !volume.copy());
 
     private static final KeySet<Mount.Tmpfs> TMPFS_KEYS = new KeySet<>("tmpfsOptions");
-    private static final Key<ByteSize> TMPFS_SIZE =
-            TMPFS_KEYS.key("size", SIZE, "A limit on its size.").partOfParent().notPrinted();
-    private static final Key<String> TMPFS_MODE = TMPFS_KEYS
-            .key("mode", text(MountKeys::parseTmpfsMode), "Its mode in octal, such as 1777.")
-            .partOfParent()
-            .notPrinted();
+    private static final Key<ByteSize> TMPFS_SIZE = TMPFS_KEYS.unprintedField("size", SIZE, "A limit on its size.");
+    private static final Key<String> TMPFS_MODE =
+            TMPFS_KEYS.unprintedField("mode", text(MountKeys::parseTmpfsMode), "Its mode in octal, such as 1777.");
 
     private static final KeySet<Mount> LONG_KEYS =
             new KeySet<Mount>("mount").accepting("consistency", FLAG, "Has no effect on Linux.");
     private static final Key<String> TYPE = LONG_KEYS
-            .key("type", keyword("volume", "bind", "tmpfs"), "The kind of mount.")
-            .partOfParent()
+            .field("type", keyword("volume", "bind", "tmpfs"), "The kind of mount.")
             .prints(mount -> mount instanceof Mount.Bind ? "bind" : "volume");
     private static final Key<String> SOURCE = LONG_KEYS
-            .key("source", TEXT, "The volume, or the path on the host.")
-            .partOfParent()
+            .field("source", TEXT, "The volume, or the path on the host.")
             .prints(MountKeys::printSource);
     private static final Key<String> TARGET = LONG_KEYS
-            .key("target", text(Mount::path), "The path in the container.")
-            .partOfParent()
+            .field("target", text(Mount::path), "The path in the container.")
             .prints(Mount::target);
     private static final Key<Boolean> READ_ONLY = LONG_KEYS
-            .key("read_only", BOOLEAN, "Makes the mount read-only.")
-            .partOfParent()
+            .field("read_only", BOOLEAN, "Makes the mount read-only.")
             .printsIfTrue(mount -> mount instanceof Mount.Bind bind
                     ? bind.readOnly()
                     : mount instanceof Mount.Volume volume && volume.readOnly());
     private static final Key<Section> BIND = LONG_KEYS
-            .key("bind", section(BIND_KEYS), "Options for a bind mount.")
-            .nestedKeysDecide()
+            .group("bind", BIND_KEYS, "Options for a bind mount.")
             .prints(mount -> mount instanceof Mount.Bind bind ? BIND_KEYS.print(bind) : null);
     private static final Key<Section> VOLUME = LONG_KEYS
-            .key("volume", section(VOLUME_KEYS), "Options for a volume.")
-            .nestedKeysDecide()
+            .group("volume", VOLUME_KEYS, "Options for a volume.")
             .prints(mount -> mount instanceof Mount.Volume volume ? VOLUME_KEYS.print(volume) : null);
-    private static final Key<Section> TMPFS_OPTIONS = LONG_KEYS
-            .key("tmpfs", section(TMPFS_KEYS), "Options for a tmpfs.")
-            .partOfParent()
-            .notPrinted();
+    private static final Key<Section> TMPFS_OPTIONS =
+            LONG_KEYS.unprintedField("tmpfs", section(TMPFS_KEYS), "Options for a tmpfs.");
     private static final ValueType<Mount> MOUNT = text(MountKeys::shortForm).orMapping(LONG_KEYS, MountKeys::longForm);
 
     static final KeySet<ContainerSpec> KEYS = new KeySet<>("service", Runtimes.IMAGE);
     public static final Key<List<Mount>> VOLUMES = KEYS.key(
-                    "volumes",
-                    new ValueType<>(MOUNT.schema(), MountKeys::item).list(),
-                    "[SOURCE:]TARGET[:ro], where the source is a volume or a path on the host.")
+                    "volumes", new ValueType<>(MOUNT.schema(), MountKeys::item).list())
+            .doc("[SOURCE:]TARGET[:ro], where the source is a volume or a path on the host.")
             .resolvedBy(MountKeys::withTmpfs)
             .restarts(mounts -> Mappings.of(mounts.stream(), Mount::target, MountKeys::storedForm))
             .prints(container -> container.mounts().stream()
@@ -109,7 +97,8 @@ public final class MountKeys {
                     .map(LONG_KEYS::print)
                     .toList());
     private static final Key<List<Mount>> TMPFS = KEYS.key(
-                    "tmpfs", text(MountKeys::parseTmpfs).set(), "Directories that are kept in memory.")
+                    "tmpfs", text(MountKeys::parseTmpfs).set())
+            .doc("Directories that are kept in memory.")
             .partOfAnotherKey()
             .prints(container ->
                     container.mounts().stream().flatMap(MountKeys::printTmpfs).toList());
@@ -134,7 +123,7 @@ public final class MountKeys {
                 Stream.concat(volumes.orElse(List.of()).stream(), service.list(TMPFS).stream()), Mount::target);
         if (!ImageKeys.isMicrovm(service)
                 && all.stream().anyMatch(mount -> mount instanceof Mount.Volume volume && volume.size() != null)) {
-            service.field(VOLUMES).ifPresent(field -> field.warn("A volume's size applies only in a microVM."));
+            service.warn(VOLUMES, "A volume's size applies only in a microVM.");
         }
         return Optional.of(all);
     }
@@ -170,14 +159,10 @@ public final class MountKeys {
         if (parts.length == 1) {
             return new Mount.Volume(null, Mount.path(text), false, true);
         }
-        if (parts.length > 3 || parts[0].isEmpty()) {
-            throw new InvalidValueException(Values.quote(text) + " is not [SOURCE:]TARGET[:ro].");
-        }
+        Values.require(parts.length <= 3 && !parts[0].isEmpty(), text, "is not [SOURCE:]TARGET[:ro].");
         List<String> flags = parts.length == 2
                 ? List.of()
-                : Arrays.stream(parts[2].split(",", -1))
-                        .map(MountKeys::parseFlag)
-                        .toList();
+                : Stream.of(parts[2].split(",", -1)).map(MountKeys::parseFlag).toList();
         String target = Mount.path(parts[1]);
         return isPath(parts[0])
                 ? VolumeKeys.bind(service, parts[0], target, flags.contains("ro"), true)
@@ -197,20 +182,16 @@ public final class MountKeys {
         if (readOnly) {
             options.add("ro");
         }
-        List.of(mount.value(BIND), mount.value(VOLUME), mount.value(TMPFS_OPTIONS), mount)
-                .forEach(Section::finish);
+        List.of(BIND, VOLUME, TMPFS_OPTIONS).forEach(key -> mount.value(key).finish());
         if (type.isEmpty() || target.isEmpty()) {
             return Optional.empty();
         }
         return mount.attempt(() -> switch (type.get()) {
             case "tmpfs" -> tmpfs(target.get(), options.toString());
-            case "bind" ->
-                VolumeKeys.bind(
-                        mount,
-                        source.orElseThrow(() -> new InvalidValueException("A bind mount needs a source.")),
-                        target.get(),
-                        readOnly,
-                        create);
+            case "bind" -> {
+                String path = source.orElseThrow(() -> new InvalidValueException("A bind mount needs a source."));
+                yield VolumeKeys.bind(mount, path, target.get(), readOnly, create);
+            }
             default ->
                 source.map(key -> VolumeKeys.mount(mount, key, target.get(), readOnly, copy))
                         .orElseGet(() -> new Mount.Volume(null, target.get(), readOnly, copy));
@@ -238,10 +219,7 @@ public final class MountKeys {
     private static Mount tmpfs(String target, String text) {
         List<String> options = text.isEmpty() ? List.of() : List.of(text.split(",", -1));
         for (String option : options) {
-            if (!TMPFS_OPTION.matcher(option).matches()) {
-                throw new InvalidValueException(
-                        Values.quote(option) + " is not an option for a tmpfs, like size=64m, mode=1777 or exec.");
-            }
+            Values.matching(option, TMPFS_OPTION, "is not an option for a tmpfs, like size=64m, mode=1777 or exec.");
         }
         return new Mount.Tmpfs(Mount.path(target), options);
     }

@@ -1,12 +1,12 @@
 package dev.reeve.manifest.keys;
 
-import static dev.reeve.manifest.schema.ValueTypes.BOOLEAN;
-import static dev.reeve.manifest.schema.ValueTypes.integer;
-import static dev.reeve.manifest.schema.ValueTypes.keyword;
-import static dev.reeve.manifest.schema.ValueTypes.named;
-import static dev.reeve.manifest.schema.ValueTypes.section;
-import static dev.reeve.manifest.schema.ValueTypes.text;
-import static dev.reeve.manifest.schema.ValueTypes.unparsed;
+import static dev.reeve.manifest.schema.ValueType.BOOLEAN;
+import static dev.reeve.manifest.schema.ValueType.integer;
+import static dev.reeve.manifest.schema.ValueType.keyword;
+import static dev.reeve.manifest.schema.ValueType.named;
+import static dev.reeve.manifest.schema.ValueType.section;
+import static dev.reeve.manifest.schema.ValueType.text;
+import static dev.reeve.manifest.schema.ValueType.unparsed;
 
 import dev.reeve.base.error.InvalidValueException;
 import dev.reeve.manifest.schema.Key;
@@ -22,7 +22,6 @@ import dev.reeve.manifest.text.YamlField;
 import dev.reeve.manifest.text.YamlFields;
 import java.util.List;
 import java.util.Map;
-import java.util.Optional;
 import java.util.TreeMap;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
@@ -41,63 +40,48 @@ final class NetworkKeys {
             .accepting("macvlan_mode", keyword("bridge"), "Only 'bridge' is supported.")
             .ignoring("com.docker.network.bridge.name", "Reeve chooses the names of its bridges.");
     private static final Key<String> PARENT = OPTION_KEYS
-            .key("parent", text(String::strip), "For macvlan: the host's interface.")
-            .partOfParent()
+            .field("parent", text(String::strip), "For macvlan: the host's interface.")
             .prints(NetworkSpec::parent);
     private static final Key<Integer> MTU = OPTION_KEYS
-            .key("com.docker.network.driver.mtu", integer(MIN_MTU, MAX_MTU), "The size of the largest packet.")
-            .partOfParent()
+            .field("com.docker.network.driver.mtu", integer(MIN_MTU, MAX_MTU), "The size of the largest packet.")
             .prints(network -> network.mtu() == 0 ? null : network.mtu());
 
     private static final KeySet<NetworkSpec> POOL_KEYS = new KeySet<>("pool");
     private static final Key<Subnet> SUBNET = POOL_KEYS
-            .key("subnet", text(Subnet::parse), "The subnet, such as 10.5.0.0/24.")
-            .partOfParent()
+            .field("subnet", text(Subnet::parse), "The subnet, such as 10.5.0.0/24.")
             .prints(NetworkSpec::subnet);
     private static final Key<Subnet> IP_RANGE = POOL_KEYS
-            .key("ip_range", text(Subnet::parse), "The part of the subnet that addresses are assigned from.")
-            .partOfParent()
+            .field("ip_range", text(Subnet::parse), "The part of the subnet that addresses are assigned from.")
             .prints(NetworkSpec::range);
     private static final Key<String> GATEWAY = POOL_KEYS
-            .key("gateway", text(NetworkKeys::parseAddress), "The gateway's address.")
-            .partOfParent()
+            .field("gateway", text(NetworkKeys::parseAddress), "The gateway's address.")
             .prints(NetworkSpec::gateway);
     private static final Key<YamlFields> AUX_ADDRESSES = POOL_KEYS
-            .key("aux_addresses", named(SchemaNode.TEXT.byName()), "Addresses that are never assigned to a service.")
-            .partOfParent()
+            .field("aux_addresses", named(SchemaNode.TEXT.byName()), "Addresses that are never assigned to a service.")
             .prints(NetworkKeys::printReserved);
 
     private static final KeySet<NetworkSpec> IPAM_KEYS =
             new KeySet<NetworkSpec>("ipam").accepting("driver", keyword("default"), "Only 'default' is supported.");
     private static final Key<List<YamlField>> POOLS = IPAM_KEYS
-            .key("config", unparsed(SchemaNode.of(POOL_KEYS)).list(), "A list with one subnet.")
-            .partOfParent()
+            .field("config", unparsed(SchemaNode.of(POOL_KEYS)).list(), "A list with one subnet.")
             .prints(network -> network.subnet() == null ? null : List.of(POOL_KEYS.print(network)));
 
     static final KeySet<NetworkSpec> KEYS = new KeySet<NetworkSpec>("network")
             .including(COMMON.keys, network -> new Mount.Named("", network.name(), network.external()))
             .accepting("attachable", BOOLEAN, "Has no effect.");
-    private static final Key<Boolean> INTERNAL = KEYS.key(
+    private static final Key<Boolean> INTERNAL = KEYS.field(
                     "internal", BOOLEAN, "The network has no route to the outside.")
-            .partOfParent()
             .printsIfTrue(NetworkSpec::internal);
-    private static final Key<String> DRIVER = KEYS.key(
+    private static final Key<String> DRIVER = KEYS.field(
                     "driver", keyword("bridge", "macvlan"), "The kind of network. Default: bridge.")
-            .partOfParent()
             .prints(network -> network.parent() == null ? null : "macvlan");
-    private static final Key<Section> DRIVER_OPTS = KEYS.key(
+    private static final Key<Section> DRIVER_OPTS = KEYS.field(
                     "driver_opts", section(OPTION_KEYS), "Options for the driver.")
-            .partOfParent()
             .prints(OPTION_KEYS::print);
-    private static final Key<Section> IPAM = KEYS.key("ipam", section(IPAM_KEYS), "The network's addresses.")
-            .partOfParent()
-            .prints(IPAM_KEYS::print);
-    private static final Key<Boolean> ENABLE_IPV4 = KEYS.key("enable_ipv4", BOOLEAN, "Only true is supported.")
-            .neverRestarts()
-            .notPrinted();
-    private static final Key<Boolean> ENABLE_IPV6 = KEYS.key("enable_ipv6", BOOLEAN, "Only false is supported.")
-            .neverRestarts()
-            .notPrinted();
+    private static final Key<Section> IPAM =
+            KEYS.field("ipam", section(IPAM_KEYS), "The network's addresses.").prints(IPAM_KEYS::print);
+    private static final Key<Boolean> ENABLE_IPV4 = KEYS.unstored("enable_ipv4", BOOLEAN, "Only true is supported.");
+    private static final Key<Boolean> ENABLE_IPV6 = KEYS.unstored("enable_ipv6", BOOLEAN, "Only false is supported.");
 
     private NetworkKeys() {}
 
@@ -121,9 +105,8 @@ final class NetworkKeys {
         Subnet subnet = pool.orNull(SUBNET);
         Subnet range = pool.orNull(IP_RANGE);
         String gateway = pool.orNull(GATEWAY);
-        YamlFields auxiliary = pool.value(AUX_ADDRESSES);
-        List<String> reserved = auxiliary.entries().stream()
-                .flatMap(entry -> auxiliary.valueOf(entry).as(NetworkKeys::parseAddress).stream())
+        List<String> reserved = pool.value(AUX_ADDRESSES).entries().stream()
+                .flatMap(entry -> entry.value().as(NetworkKeys::parseAddress).stream())
                 .sorted()
                 .toList();
         List.of(options, pool, network).forEach(Section::finish);
@@ -160,7 +143,7 @@ final class NetworkKeys {
     }
 
     private static @Nullable String parent(Section network, Section options) {
-        if (network.get(DRIVER).equals(Optional.of("macvlan"))) {
+        if (network.is(DRIVER, "macvlan")) {
             return options.require(PARENT).orElse(null);
         }
         options.refuse(PARENT, "Only a macvlan network has a parent.");

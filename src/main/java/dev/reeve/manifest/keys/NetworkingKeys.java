@@ -1,8 +1,8 @@
 package dev.reeve.manifest.keys;
 
-import static dev.reeve.manifest.schema.ValueTypes.scalar;
-import static dev.reeve.manifest.schema.ValueTypes.text;
-import static dev.reeve.manifest.schema.ValueTypes.unparsed;
+import static dev.reeve.manifest.schema.ValueType.scalar;
+import static dev.reeve.manifest.schema.ValueType.text;
+import static dev.reeve.manifest.schema.ValueType.unparsed;
 
 import dev.reeve.base.error.InvalidValueException;
 import dev.reeve.base.value.Port;
@@ -29,77 +29,73 @@ public final class NetworkingKeys {
     private static final int MAX_HOSTNAME = 64;
     private static final ValueType<String> MODE = scalar(
             SchemaNode.keywords(MODES).or(SchemaNode.pattern("^(service:.+|default$)")), NetworkingKeys::parseMode);
+    private static final ValueType<String> DNS_OPTION =
+            text(text -> Values.matching(text, "[\\w:-]+", "is not an option of resolv.conf."));
+    private static final ValueType<String> DOMAIN = text(text -> text.equals(".") ? text : parseDnsName(text));
     private static final ValueType<List<String>> HOSTS = text(NetworkingKeys::parseExtraHost)
             .set()
             .withSchema(
                     SchemaNode.TEXT.oneOrMore().or(SchemaNode.TEXT.oneOrMore().byName()));
 
     static final KeySet<Networking> KEYS = new KeySet<>("service", Runtimes.IMAGE);
-    public static final Key<String> NETWORK_MODE = KEYS.key(
-                    "network_mode", MODE, "Which network stack the service uses.")
+    public static final Key<String> NETWORK_MODE = KEYS.key("network_mode", MODE)
+            .doc("Which network stack the service uses.")
             .restarts()
             .prints(NetworkingKeys::printMode);
-    public static final Key<List<Networking.Membership>> NETWORKS = KEYS.key(
-                    "networks",
-                    MembershipKeys.TYPE,
-                    "The networks that the service joins. Default: the project's network.")
+    public static final Key<List<Networking.Membership>> NETWORKS = KEYS.key("networks", MembershipKeys.TYPE)
+            .doc("The networks that the service joins. Default: the project's network.")
             .restarts(MembershipKeys::storedForm)
             .prints(networking -> MembershipKeys.print(networking.memberships()));
-    static final Key<String> MAC_ADDRESS = KEYS.key(
-                    "mac_address", text(MembershipKeys::parseMac), "The service's MAC address.")
+    static final Key<String> MAC_ADDRESS = KEYS.key("mac_address", text(MembershipKeys::parseMac))
+            .doc("The service's MAC address.")
             .partOfAnotherKey()
             .notPrinted();
-    public static final Key<String> CONTAINER_NAME = KEYS.key(
-                    "container_name",
-                    text(NetworkingKeys::parseDnsName),
-                    "An additional name on the service's networks.")
+    public static final Key<String> CONTAINER_NAME = KEYS.key("container_name", text(NetworkingKeys::parseDnsName))
+            .doc("An additional name on the service's networks.")
             .onlyFor(Runtimes.IMAGE_ELSE_IGNORED)
             .restarts()
             .prints(Networking::name);
-    private static final Key<String> HOSTNAME = KEYS.key(
-                    "hostname", text(NetworkingKeys::parseHostname), "The service's host name.")
+    private static final Key<String> HOSTNAME = KEYS.key("hostname", text(NetworkingKeys::parseHostname))
+            .doc("The service's host name.")
             .restarts()
             .prints(Networking::hostname);
-    private static final Key<String> DOMAINNAME = KEYS.key(
-                    "domainname", text(NetworkingKeys::parseHostname), "The service's domain name.")
+    private static final Key<String> DOMAINNAME = KEYS.key("domainname", text(NetworkingKeys::parseHostname))
+            .doc("The service's domain name.")
             .restarts()
             .prints(Networking::domain);
-    private static final Key<List<String>> EXTRA_HOSTS = KEYS.key(
-                    "extra_hosts", HOSTS, "NAME=ADDRESS lines for /etc/hosts.")
+    private static final Key<List<String>> EXTRA_HOSTS = KEYS.key("extra_hosts", HOSTS)
+            .doc("NAME=ADDRESS lines for /etc/hosts.")
             .restarts()
             .prints(Networking::extraHosts);
     static final Key<Map<String, String>> LINKS = KEYS.key(
-                    "links",
-                    unparsed(SchemaNode.TEXT.list()).map(NetworkingKeys::aliases),
-                    "SERVICE[:ALIAS]. Each is also a dependency.")
+                    "links", unparsed(SchemaNode.TEXT.list()).map(NetworkingKeys::aliases))
+            .doc("SERVICE[:ALIAS]. Each is also a dependency.")
             .restarts()
             .prints(networking -> networking.links().entrySet().stream()
                     .map(link -> link.getValue() + ":" + link.getKey())
                     .toList());
     private static final Key<List<String>> DNS = KEYS.key(
-                    "dns", text(Port::address).set(), "DNS servers.")
+                    "dns", text(Port::address).set())
+            .doc("DNS servers.")
             .restarts()
             .prints(networking -> networking.dns().servers());
-    private static final Key<List<String>> DNS_SEARCH = KEYS.key(
-                    "dns_search",
-                    text(text -> text.equals(".") ? text : parseDnsName(text)).set(),
-                    "DNS search domains.")
+    private static final Key<List<String>> DNS_SEARCH = KEYS.key("dns_search", DOMAIN.set())
+            .doc("DNS search domains.")
             .restarts()
             .prints(networking -> networking.dns().search());
-    private static final Key<List<String>> DNS_OPT = KEYS.key(
-                    "dns_opt", text(NetworkingKeys::parseDnsOption).set(), "Options for resolv.conf.")
+    private static final Key<List<String>> DNS_OPT = KEYS.key("dns_opt", DNS_OPTION.set())
+            .doc("Options for resolv.conf.")
             .restarts()
             .prints(networking -> networking.dns().options());
     private static final Key<List<String>> EXPOSE = KEYS.key(
-                    "expose",
-                    text(NetworkingKeys::parseExposed).set(),
-                    "Ports that the service listens on. This does not publish them.")
+                    "expose", text(NetworkingKeys::parseExposed).set())
+            .doc("Ports that the service listens on. This does not publish them.")
             .onlyFor(Runtimes.IMAGE_ELSE_IGNORED)
             .neverRestarts()
             .prints(Networking::exposed);
     private static final Key<List<AllowedDestination>> NETWORK_ALLOW = KEYS.key(
-                    "network_allow",
-                    text(AllowedDestination::parse).set(),
+                    "network_allow", text(AllowedDestination::parse).set())
+            .doc(
                     "The host and link-local addresses that a microVM may reach: host or ADDRESS[/BITS], with an optional :PORTS[/udp].")
             .restarts()
             .prints(Networking::allowed);
@@ -170,11 +166,8 @@ public final class NetworkingKeys {
     }
 
     public static String parseDnsName(String text) {
-        if (!text.matches("\\w[\\w.-]{0,252}")) {
-            throw new InvalidValueException(
-                    Values.quote(text) + " is not a valid host name. Use letters, digits, '_', '.' and '-'.");
-        }
-        return text;
+        return Values.matching(
+                text, "\\w[\\w.-]{0,252}", "is not a valid host name. Use letters, digits, '_', '.' and '-'.");
     }
 
     private static String parseHostname(String text) {
@@ -184,18 +177,9 @@ public final class NetworkingKeys {
         return parseDnsName(text);
     }
 
-    private static String parseDnsOption(String text) {
-        if (!text.matches("[\\w:-]+")) {
-            throw new InvalidValueException(Values.quote(text) + " is not an option of resolv.conf.");
-        }
-        return text;
-    }
-
     private static String parseExtraHost(String text) {
         String[] parts = text.strip().split("[=:]", 2);
-        if (parts.length < 2) {
-            throw new InvalidValueException(Values.quote(text) + " is not NAME=ADDRESS.");
-        }
+        Values.require(parts.length == 2, text, "is not NAME=ADDRESS.");
         return parseDnsName(parts[0]) + "="
                 + (parts[1].equals(Networking.HOST_GATEWAY) ? parts[1] : Port.address(parts[1]));
     }

@@ -1,9 +1,9 @@
 package dev.reeve.manifest.keys;
 
-import static dev.reeve.manifest.schema.ValueTypes.integer;
-import static dev.reeve.manifest.schema.ValueTypes.keyword;
-import static dev.reeve.manifest.schema.ValueTypes.named;
-import static dev.reeve.manifest.schema.ValueTypes.text;
+import static dev.reeve.manifest.schema.ValueType.integer;
+import static dev.reeve.manifest.schema.ValueType.keyword;
+import static dev.reeve.manifest.schema.ValueType.named;
+import static dev.reeve.manifest.schema.ValueType.text;
 
 import dev.reeve.manifest.ServerNames;
 import dev.reeve.manifest.schema.Key;
@@ -13,59 +13,48 @@ import dev.reeve.manifest.schema.Section;
 import dev.reeve.manifest.spec.Placement;
 import dev.reeve.manifest.spec.Platform;
 import dev.reeve.manifest.text.YamlFields;
-import dev.reeve.manifest.text.YamlNode;
 import java.util.ArrayList;
 import java.util.Comparator;
 import java.util.List;
 import java.util.Optional;
+import java.util.function.BiConsumer;
 
 /** The keys under {@code placement}. */
 final class PlacementKeys {
     static final KeySet<Placement> KEYS = new KeySet<Placement>("placement")
             .ignoring("preferences", "Reeve spreads replicas over nodes, not over labels.");
-    private static final Key<String> NODE = KEYS.key(
-                    "node", text(ServerNames::node), "The one node that may run the service.")
-            .partOfParent()
-            .notPrinted();
-    private static final Key<Platform> ARCH = KEYS.key(
-                    "arch", text(Platform::parse), "The nodes' architecture, such as amd64.")
-            .partOfParent()
-            .notPrinted();
-    private static final Key<YamlFields> LABELS = KEYS.key(
-                    "labels", named(SchemaNode.TEXT.byName()), "Labels that a node must have.")
-            .partOfParent()
-            .notPrinted();
-    private static final Key<List<Placement.Constraint>> CONSTRAINTS = KEYS.key(
+    private static final Key<String> NODE =
+            KEYS.unprintedField("node", text(ServerNames::node), "The one node that may run the service.");
+    private static final Key<Platform> ARCH =
+            KEYS.unprintedField("arch", text(Platform::parse), "The nodes' architecture, such as amd64.");
+    private static final Key<YamlFields> LABELS =
+            KEYS.unprintedField("labels", named(SchemaNode.TEXT.byName()), "Labels that a node must have.");
+    private static final Key<List<Placement.Constraint>> CONSTRAINTS = KEYS.field(
                     "constraints", text(Placement.Constraint::parse).set(), "Conditions such as node.labels.zone == a.")
-            .partOfParent()
             .prints(Placement::constraints);
-    private static final Key<Integer> MAX_PER_NODE = KEYS.key(
+    private static final Key<Integer> MAX_PER_NODE = KEYS.field(
                     "max_replicas_per_node",
                     integer(0, DeployKeys.MAX_INSTANCES),
                     "The most replicas on one node. 0 means no limit.")
-            .partOfParent()
             .prints(placement -> placement.maxPerNode() == 0 ? null : placement.maxPerNode());
-    private static final Key<Placement.OnLost> ON_LOST = KEYS.key(
+    private static final Key<Placement.OnLost> ON_LOST = KEYS.field(
                     "on_lost", keyword(Placement.OnLost.class), "What happens to a replica whose node is lost.")
-            .partOfParent()
             .prints(Placement::onLost);
 
     private PlacementKeys() {}
 
     static Placement read(Section placement) {
         List<Placement.Constraint> constraints = new ArrayList<>(placement.list(CONSTRAINTS));
-        placement.get(NODE).ifPresent(node -> constraints.add(new Placement.Constraint(Placement.NAME, true, node)));
-        placement
-                .get(ARCH)
-                .ifPresent(platform -> constraints.add(
-                        new Placement.Constraint(Placement.ARCHITECTURE, true, platform.architecture())));
-        YamlFields labels = placement.value(LABELS);
-        for (YamlNode.Entry entry : labels.entries()) {
-            Optional<String> name = labels.keyOf(entry).as(Placement::label);
-            labels.valueOf(entry)
-                    .as(Placement::label)
-                    .flatMap(value -> name.map(key -> new Placement.Constraint(Placement.LABELS + key, true, value)))
-                    .ifPresent(constraints::add);
+        BiConsumer<String, String> require =
+                (subject, value) -> constraints.add(new Placement.Constraint(subject, true, value));
+        placement.get(NODE).ifPresent(node -> require.accept(Placement.NAME, node));
+        placement.get(ARCH).ifPresent(platform -> require.accept(Placement.ARCHITECTURE, platform.architecture()));
+        for (YamlFields.Entry label : placement.value(LABELS).entries()) {
+            Optional<String> name = label.key().as(Placement::label);
+            Optional<String> value = label.value().as(Placement::label);
+            if (name.isPresent() && value.isPresent()) {
+                require.accept(Placement.LABELS + name.get(), value.get());
+            }
         }
         constraints.sort(Comparator.comparing(Placement.Constraint::toString));
         placement.finish();

@@ -1,12 +1,12 @@
 package dev.reeve.manifest.keys;
 
-import static dev.reeve.manifest.schema.ValueTypes.BOOLEAN;
-import static dev.reeve.manifest.schema.ValueTypes.DURATION;
-import static dev.reeve.manifest.schema.ValueTypes.POSITIVE_DURATION;
-import static dev.reeve.manifest.schema.ValueTypes.decimal;
-import static dev.reeve.manifest.schema.ValueTypes.keyword;
-import static dev.reeve.manifest.schema.ValueTypes.scalar;
-import static dev.reeve.manifest.schema.ValueTypes.section;
+import static dev.reeve.manifest.schema.ValueType.BOOLEAN;
+import static dev.reeve.manifest.schema.ValueType.DURATION;
+import static dev.reeve.manifest.schema.ValueType.POSITIVE_DURATION;
+import static dev.reeve.manifest.schema.ValueType.decimal;
+import static dev.reeve.manifest.schema.ValueType.keyword;
+import static dev.reeve.manifest.schema.ValueType.scalar;
+import static dev.reeve.manifest.schema.ValueType.section;
 
 import dev.reeve.manifest.Dialect;
 import dev.reeve.manifest.schema.Key;
@@ -35,48 +35,41 @@ public final class PolicyKeys {
 
     private static final KeySet<Backoff> BACKOFF_KEYS = new KeySet<>("backoff");
     private static final Key<Duration> INITIAL = BACKOFF_KEYS
-            .key("initial", DURATION, "The first delay. Default: 1s.")
-            .partOfParent()
+            .field("initial", DURATION, "The first delay. Default: 1s.")
             .prints(Backoff::initial);
     private static final Key<Duration> MAX = BACKOFF_KEYS
-            .key("max", DURATION, "The longest delay. Default: 30s.")
-            .partOfParent()
+            .field("max", DURATION, "The longest delay. Default: 30s.")
             .prints(Backoff::max);
     private static final Key<Double> MULTIPLIER = BACKOFF_KEYS
-            .key("multiplier", decimal(1, MAX_MULTIPLIER), "The factor by which each delay grows. Default: 2.")
-            .partOfParent()
+            .field("multiplier", decimal(1, MAX_MULTIPLIER), "The factor by which each delay grows. Default: 2.")
             .prints(Backoff::multiplier);
     private static final Key<Duration> RESET_AFTER = BACKOFF_KEYS
-            .key("reset_after", DURATION, "A run that lasts this long resets the delay. Default: 30s.")
-            .partOfParent()
+            .field("reset_after", DURATION, "A run that lasts this long resets the delay. Default: 30s.")
             .prints(Backoff::resetAfter);
 
     static final KeySet<ServiceSpec> KEYS = new KeySet<>("service");
-    private static final Key<RestartPolicy> RESTART = KEYS.key(
-                    "restart",
-                    RESTART_POLICY,
+    private static final Key<RestartPolicy> RESTART = KEYS.key("restart", RESTART_POLICY)
+            .doc(
                     "When the service is started again after it exits. Also accepts on-failure:N. Default: on-failure, or no in a Compose file.")
             .appliesLive(spec -> spec.policy().restart().with(RestartPolicy.Rerun.BOOT))
             .prints(spec -> spec.policy().restart());
-    private static final Key<RestartPolicy.Rerun> RERUN = KEYS.key(
-                    "rerun",
-                    keyword(RestartPolicy.Rerun.class),
+    private static final Key<RestartPolicy.Rerun> RERUN = KEYS.key("rerun", keyword(RestartPolicy.Rerun.class))
+            .doc(
                     "What runs the service again once it has ended: a boot, or each up. Default: boot, or up in a Compose file.")
             .appliesLive(spec -> spec.policy().restart().rerun())
             .prints(spec -> spec.policy().restart().afterSuccess()
                     ? null
                     : spec.policy().restart().rerun());
-    private static final Key<Section> BACKOFF = KEYS.key(
-                    "backoff", section(BACKOFF_KEYS), "The delay before a restart.")
+    private static final Key<Section> BACKOFF = KEYS.key("backoff", section(BACKOFF_KEYS))
+            .doc("The delay before a restart.")
             .appliesLive(spec -> spec.policy().backoff())
             .prints(spec -> BACKOFF_KEYS.print(spec.policy().backoff()));
-    private static final Key<Boolean> AUTOSTART = KEYS.key(
-                    "autostart", BOOLEAN, "Whether the service starts again after a reboot. Default: true.")
+    private static final Key<Boolean> AUTOSTART = KEYS.key("autostart", BOOLEAN)
+            .doc("Whether the service starts again after a reboot. Default: true.")
             .appliesLive(spec -> spec.policy().autostart())
             .prints(spec -> spec.policy().autostart());
-    private static final Key<Duration> START_TIMEOUT = KEYS.key(
-                    "start_timeout",
-                    POSITIVE_DURATION,
+    private static final Key<Duration> START_TIMEOUT = KEYS.key("start_timeout", POSITIVE_DURATION)
+            .doc(
                     "How long the service may take to become ready. If this is set, a run that fails its health check for that long is restarted.")
             .appliesLive(
                     spec -> List.of(spec.policy().startTimeout(), spec.policy().startTimeoutSet()))

@@ -1,8 +1,8 @@
 package dev.reeve.manifest.keys;
 
-import static dev.reeve.manifest.schema.ValueTypes.keyword;
-import static dev.reeve.manifest.schema.ValueTypes.scalar;
-import static dev.reeve.manifest.schema.ValueTypes.text;
+import static dev.reeve.manifest.schema.ValueType.keyword;
+import static dev.reeve.manifest.schema.ValueType.scalar;
+import static dev.reeve.manifest.schema.ValueType.text;
 
 import dev.reeve.base.value.Port;
 import dev.reeve.manifest.schema.Key;
@@ -23,31 +23,21 @@ public final class PortKeys {
 
     private static final KeySet<Port> LONG_KEYS =
             new KeySet<Port>("port").ignoring("app_protocol mode name", "it has no meaning for Reeve.");
-    private static final Key<Port.Range> TARGET = LONG_KEYS
-            .key("target", RANGE, "The service's port or range.")
-            .partOfParent()
-            .notPrinted();
-    private static final Key<Port.Range> PUBLISHED = LONG_KEYS
-            .key("published", RANGE, "The host's port or range.")
-            .partOfParent()
-            .notPrinted();
-    private static final Key<String> HOST_IP = LONG_KEYS
-            .key("host_ip", text(Port::address), "The host's address.")
-            .partOfParent()
-            .notPrinted();
-    private static final Key<Port.Protocol> PROTOCOL = LONG_KEYS
-            .key("protocol", keyword(Port.Protocol.class), "The protocol. Default: tcp.")
-            .partOfParent()
-            .notPrinted();
+    private static final Key<Port.Range> TARGET =
+            LONG_KEYS.unprintedField("target", RANGE, "The service's port or range.");
+    private static final Key<Port.Range> PUBLISHED =
+            LONG_KEYS.unprintedField("published", RANGE, "The host's port or range.");
+    private static final Key<String> HOST_IP =
+            LONG_KEYS.unprintedField("host_ip", text(Port::address), "The host's address.");
+    private static final Key<Port.Protocol> PROTOCOL =
+            LONG_KEYS.unprintedField("protocol", keyword(Port.Protocol.class), "The protocol. Default: tcp.");
     private static final ValueType<Port> PORT = text(Port::parse).orMapping(LONG_KEYS, PortKeys::longForm);
+    private static final ValueType<List<Port>> ITEMS = new ValueType<>(PORT.schema(), PortKeys::item).list();
 
     static final KeySet<ServiceSpec> KEYS = new KeySet<>("service");
     public static final Key<List<Port>> PORTS = KEYS.key(
-                    "ports",
-                    new ValueType<>(PORT.schema(), PortKeys::item)
-                            .list()
-                            .map(ports -> ports.stream().distinct().toList()),
-                    "[ADDRESS:]HOST:TARGET[/udp]. Reeve publishes a container's ports. A process binds its ports itself.")
+                    "ports", ITEMS.map(ports -> ports.stream().distinct().toList()))
+            .doc("[ADDRESS:]HOST:TARGET[/udp]. Reeve publishes a container's ports. A process binds its ports itself.")
             .restarts(ports -> ports.stream().map(Port::toString).sorted().toList())
             .prints(ServiceSpec::ports);
 
@@ -60,7 +50,7 @@ public final class PortKeys {
     }
 
     private static void checkReachable(YamlField item, Port port, Section service) {
-        boolean usesImage = service.context().usesImage();
+        boolean usesImage = service.usesImage();
         Networking.Mode mode = usesImage ? NetworkingKeys.mode(service) : Networking.Mode.HOST;
         if (mode == Networking.Mode.HOST && !port.onHost().equals(port.target())) {
             item.warn(
@@ -82,7 +72,6 @@ public final class PortKeys {
         Port.Range published = port.orNull(PUBLISHED);
         String hostIp = port.orNull(HOST_IP);
         Port.Protocol protocol = port.get(PROTOCOL).orElse(Port.Protocol.TCP);
-        port.finish();
         return target.flatMap(range -> port.attempt(() -> new Port(hostIp, published, range, protocol)));
     }
 }

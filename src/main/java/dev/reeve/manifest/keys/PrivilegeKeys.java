@@ -1,10 +1,10 @@
 package dev.reeve.manifest.keys;
 
-import static dev.reeve.manifest.schema.ValueTypes.BOOLEAN;
-import static dev.reeve.manifest.schema.ValueTypes.integer;
-import static dev.reeve.manifest.schema.ValueTypes.keyword;
-import static dev.reeve.manifest.schema.ValueTypes.size;
-import static dev.reeve.manifest.schema.ValueTypes.text;
+import static dev.reeve.manifest.schema.ValueType.BOOLEAN;
+import static dev.reeve.manifest.schema.ValueType.integer;
+import static dev.reeve.manifest.schema.ValueType.keyword;
+import static dev.reeve.manifest.schema.ValueType.size;
+import static dev.reeve.manifest.schema.ValueType.text;
 
 import dev.reeve.base.value.ByteSize;
 import dev.reeve.base.value.Values;
@@ -22,35 +22,34 @@ import java.util.List;
 public final class PrivilegeKeys {
     private static final ByteSize DEFAULT_SHM_SIZE = ByteSize.parse("64m");
     private static final int MAX_OOM_SCORE = 1000;
-    private static final ValueType<List<String>> CAPABILITIES = text(text ->
-                    Values.normalize(text).equals("all")
-                            ? "ALL"
-                            : Capability.parse(text).toString())
-            .set();
+    private static final ValueType<List<String>> CAPABILITIES =
+            text(PrivilegeKeys::parseCapability).set();
 
     static final KeySet<ServiceSpec> KEYS = new KeySet<ServiceSpec>("service", Runtimes.IMAGE)
             .accepting("userns_mode", keyword("host"), "Only 'host' is supported.");
-    private static final Key<Boolean> PRIVILEGED = KEYS.key(
-                    "privileged", BOOLEAN, "Gives the service every capability.")
+    private static final Key<Boolean> PRIVILEGED = KEYS.key("privileged", BOOLEAN)
+            .doc("Gives the service every capability.")
             .restarts()
             .printsIfTrue(spec -> of(spec).privileged());
-    private static final Key<List<String>> CAP_ADD = KEYS.key("cap_add", CAPABILITIES, "Capabilities to add, or ALL.")
+    private static final Key<List<String>> CAP_ADD = KEYS.key("cap_add", CAPABILITIES)
+            .doc("Capabilities to add, or ALL.")
             .restarts()
             .prints(spec -> difference(granted(spec), Capability.CONTAINER_DEFAULTS));
-    private static final Key<List<String>> CAP_DROP = KEYS.key(
-                    "cap_drop", CAPABILITIES, "Capabilities to drop, or ALL.")
+    private static final Key<List<String>> CAP_DROP = KEYS.key("cap_drop", CAPABILITIES)
+            .doc("Capabilities to drop, or ALL.")
             .restarts()
             .prints(spec -> difference(Capability.CONTAINER_DEFAULTS, granted(spec)));
     private static final Key<List<String>> GROUP_ADD = KEYS.key(
-                    "group_add", text(String::strip).set(), "Additional groups for the service's user.")
+                    "group_add", text(String::strip).set())
+            .doc("Additional groups for the service's user.")
             .restarts()
             .prints(spec -> of(spec).groups());
-    private static final Key<Boolean> READ_ONLY = KEYS.key(
-                    "read_only", BOOLEAN, "Makes the root file system read-only.")
+    private static final Key<Boolean> READ_ONLY = KEYS.key("read_only", BOOLEAN)
+            .doc("Makes the root file system read-only.")
             .restarts()
             .printsIfTrue(spec -> of(spec).readOnly());
-    private static final Key<List<String>> SECURITY_OPT = KEYS.key(
-                    "security_opt", SecurityOptions.TYPE.set(), "Turns security features on or off.")
+    private static final Key<List<String>> SECURITY_OPT = KEYS.key("security_opt", SecurityOptions.TYPE.set())
+            .doc("Turns security features on or off.")
             .restarts()
             .prints(SecurityOptions::print);
 
@@ -58,14 +57,12 @@ public final class PrivilegeKeys {
         KEYS.including(KernelKeys.KEYS, PrivilegeKeys::of);
     }
 
-    private static final Key<ByteSize> SHM_SIZE = KEYS.key(
-                    "shm_size", size("1", "1024t"), "The size of /dev/shm. Default: 64m.")
+    private static final Key<ByteSize> SHM_SIZE = KEYS.key("shm_size", size("1", "1024t"))
+            .doc("The size of /dev/shm. Default: 64m.")
             .restarts()
             .prints(spec -> of(spec).shmSize());
-    private static final Key<Integer> OOM_SCORE_ADJ = KEYS.key(
-                    "oom_score_adj",
-                    integer(-MAX_OOM_SCORE, MAX_OOM_SCORE),
-                    "How readily the kernel kills the service when memory runs out, from -1000 to 1000.")
+    private static final Key<Integer> OOM_SCORE_ADJ = KEYS.key("oom_score_adj", integer(-MAX_OOM_SCORE, MAX_OOM_SCORE))
+            .doc("How readily the kernel kills the service when memory runs out, from -1000 to 1000.")
             .restarts()
             .prints(spec -> of(spec).oomScore());
     public static final List<Key<String>> NAMESPACES = List.of(
@@ -77,7 +74,8 @@ public final class PrivilegeKeys {
     private PrivilegeKeys() {}
 
     private static Key<String> namespace(String name, String description) {
-        return KEYS.key(name, keyword("host", "private", "shareable"), description)
+        return KEYS.key(name, keyword("host", "private", "shareable"))
+                .doc(description)
                 .onlyIf("host"::equals)
                 .restartsAs("host namespaces", _ -> name)
                 .prints(spec -> of(spec).shared().contains(name) ? "host" : null);
@@ -107,6 +105,12 @@ public final class PrivilegeKeys {
                 .filter(key -> service.get(key).isPresent())
                 .map(Key::name)
                 .toList();
+    }
+
+    private static String parseCapability(String text) {
+        return Values.normalize(text).equals("all")
+                ? "ALL"
+                : Capability.parse(text).toString();
     }
 
     private static Privileges of(ServiceSpec spec) {

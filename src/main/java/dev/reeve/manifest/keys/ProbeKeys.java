@@ -1,9 +1,9 @@
 package dev.reeve.manifest.keys;
 
-import static dev.reeve.manifest.schema.ValueTypes.BOOLEAN;
-import static dev.reeve.manifest.schema.ValueTypes.HOST_PATH;
-import static dev.reeve.manifest.schema.ValueTypes.scalar;
-import static dev.reeve.manifest.schema.ValueTypes.text;
+import static dev.reeve.manifest.schema.ValueType.BOOLEAN;
+import static dev.reeve.manifest.schema.ValueType.HOST_PATH;
+import static dev.reeve.manifest.schema.ValueType.scalar;
+import static dev.reeve.manifest.schema.ValueType.text;
 import static java.util.stream.Collectors.joining;
 
 import dev.reeve.base.error.InvalidValueException;
@@ -36,42 +36,36 @@ public final class ProbeKeys {
 
     static final KeySet<Probe> KEYS = new KeySet<>("healthcheck");
     private static final Key<CommandLine> TEST = KEYS.key(
-                    "test",
-                    new ValueType<>(Commands.SCHEMA, (field, _) -> readTest(field)),
-                    "Passes when this command exits with 0: a script, [CMD, …] or [CMD-SHELL, …].")
+                    "test", new ValueType<>(Commands.SCHEMA, (field, _) -> readTest(field)))
+            .doc("Passes when this command exits with 0: a script, [CMD, …] or [CMD-SHELL, …].")
             .restarts()
             .prints(probe -> probe instanceof Probe.Run run ? printTest(run.command()) : null);
-    private static final Key<Endpoint> TCP = KEYS.key(
-                    "tcp", text(ProbeKeys::parseTcpEndpoint), "Passes when [HOST:]PORT accepts a connection.")
+    private static final Key<Endpoint> TCP = KEYS.key("tcp", text(ProbeKeys::parseTcpEndpoint))
+            .doc("Passes when [HOST:]PORT accepts a connection.")
             .restarts()
             .prints(probe -> probe instanceof Probe.Tcp tcp ? tcp.endpoint() : null);
-    private static final Key<URI> HTTP = KEYS.key(
-                    "http", URL, "Passes when a GET request to this URL or port returns 'status'.")
+    private static final Key<URI> HTTP = KEYS.key("http", URL)
+            .doc("Passes when a GET request to this URL or port returns 'status'.")
             .restarts()
             .prints(probe -> probe instanceof Probe.Http http ? http.url() : null);
-    static final Key<Endpoint> SOCKS5 = KEYS.key(
-                    "socks5",
-                    text(Endpoint::parse),
-                    "Passes when [USER:PASSWORD@][HOST:]PORT answers as a SOCKS5 proxy.")
+    static final Key<Endpoint> SOCKS5 = KEYS.key("socks5", text(Endpoint::parse))
+            .doc("Passes when [USER:PASSWORD@][HOST:]PORT answers as a SOCKS5 proxy.")
             .restarts()
             .prints(probe -> probe instanceof Probe.Socks5 socks5 ? socks5.endpoint() : null);
-    private static final Key<URI> ADGUARD = KEYS.key(
-                    "adguard", URL, "Passes when AdGuard Home at this URL or port serves DNS.")
+    private static final Key<URI> ADGUARD = KEYS.key("adguard", URL)
+            .doc("Passes when AdGuard Home at this URL or port serves DNS.")
             .restarts()
             .prints(probe -> probe instanceof Probe.AdGuard adguard ? adguard.url() : null);
-    private static final Key<List<Probe.StatusRange>> STATUS = KEYS.key(
-                    "status",
-                    STATUS_RANGE.oneOrMore(),
-                    "For http: a status code, 2xx, 200-204 or a list of those. Default: 200-399.")
+    private static final Key<List<Probe.StatusRange>> STATUS = KEYS.key("status", STATUS_RANGE.oneOrMore())
+            .doc("For http: a status code, 2xx, 200-204 or a list of those. Default: 200-399.")
             .restarts()
             .prints(probe -> probe instanceof Probe.Http http ? http.status() : null);
-    private static final Key<String> CA_FILE = KEYS.key(
-                    "ca_file",
-                    HOST_PATH.map(Path::toString),
-                    "A file with the certificate authorities to trust for HTTPS.")
+    private static final Key<String> CA_FILE = KEYS.key("ca_file", HOST_PATH.map(Path::toString))
+            .doc("A file with the certificate authorities to trust for HTTPS.")
             .restarts()
             .prints(probe -> trust(probe).map(Probe.Trust::caFile).orElse(null));
-    private static final Key<Boolean> INSECURE = KEYS.key("insecure", BOOLEAN, "Accepts any certificate.")
+    private static final Key<Boolean> INSECURE = KEYS.key("insecure", BOOLEAN)
+            .doc("Accepts any certificate.")
             .restarts()
             .prints(probe -> trust(probe).map(Probe.Trust::insecure).orElse(null));
 
@@ -84,8 +78,9 @@ public final class ProbeKeys {
 
     static Optional<Probe> read(Section check) {
         Optional<CommandLine> command = check.get(TEST);
-        Optional<Endpoint> tcp = check.get(TCP).map(endpoint -> withDefaultHost(endpoint, check));
-        Optional<Endpoint> socks5 = check.get(SOCKS5).map(endpoint -> withDefaultHost(endpoint, check));
+        String bindIp = check.parent().orNull(ProcessKeys.BIND_IP);
+        Optional<Endpoint> tcp = check.get(TCP).map(endpoint -> endpoint.orHost(bindIp));
+        Optional<Endpoint> socks5 = check.get(SOCKS5).map(endpoint -> endpoint.orHost(bindIp));
         Optional<URI> http = check.get(HTTP);
         Optional<URI> adguard = check.get(ADGUARD);
         List<Probe.StatusRange> status = check.get(STATUS).orElse(List.of(Probe.StatusRange.DEFAULT));
@@ -145,12 +140,6 @@ public final class ProbeKeys {
                     "The list must begin with CMD, CMD-SHELL or NONE." + Spelling.hint(kind, kinds));
         }
         return kind;
-    }
-
-    private static Endpoint withDefaultHost(Endpoint endpoint, Section check) {
-        return endpoint.host() == null
-                ? new Endpoint(check.parent().orNull(ProcessKeys.BIND_IP), endpoint.port(), endpoint.login())
-                : endpoint;
     }
 
     private static Endpoint parseTcpEndpoint(String text) {

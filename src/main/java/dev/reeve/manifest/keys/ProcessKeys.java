@@ -1,9 +1,9 @@
 package dev.reeve.manifest.keys;
 
-import static dev.reeve.manifest.schema.ValueTypes.BOOLEAN;
-import static dev.reeve.manifest.schema.ValueTypes.DURATION;
-import static dev.reeve.manifest.schema.ValueTypes.text;
-import static dev.reeve.manifest.schema.ValueTypes.unparsed;
+import static dev.reeve.manifest.schema.ValueType.BOOLEAN;
+import static dev.reeve.manifest.schema.ValueType.DURATION;
+import static dev.reeve.manifest.schema.ValueType.text;
+import static dev.reeve.manifest.schema.ValueType.unparsed;
 
 import dev.reeve.base.error.InvalidValueException;
 import dev.reeve.base.value.Port;
@@ -33,80 +33,70 @@ public final class ProcessKeys {
     private static final List<String> INHERITED = List.of("PATH", "HOME", "USER", "LOGNAME", "LANG", "TZ");
     private static final CommandLine NO_COMMAND = new CommandLine.Exec(List.of());
 
-    static final KeySet<ServiceSpec> START_KEYS = new KeySet<>("service");
-    public static final Key<CommandLine> COMMAND = START_KEYS
-            .key(
-                    "command",
-                    unparsed(Commands.SCHEMA),
-                    "What to run. For a process, a string is passed to /bin/sh -c, and a list is run directly.")
+    static final KeySet<ServiceSpec> STARTING = new KeySet<>("service");
+    public static final Key<CommandLine> COMMAND = STARTING.key("command", unparsed(Commands.SCHEMA))
+            .doc("What to run. For a process, a string is passed to /bin/sh -c, and a list is run directly.")
             .resolvedBy(ProcessKeys::command)
             .restarts()
             .printsEvenIfEmpty(ProcessKeys::printCommand);
-    static final Key<Boolean> SHELL = START_KEYS
-            .key(
-                    "shell",
-                    BOOLEAN,
-                    "Whether a string command runs through /bin/sh, or is only split into arguments. Default: true.")
+    static final Key<Boolean> SHELL = STARTING.key("shell", BOOLEAN)
+            .doc("Whether a string command runs through /bin/sh, or is only split into arguments. Default: true.")
             .onlyFor(Runtimes.PROCESS)
             .partOfAnotherKey()
             .notPrinted();
-    public static final Key<String> WORKING_DIR = START_KEYS
-            .key(
-                    "working_dir",
-                    text(ProcessKeys::parseDirectory),
-                    "The directory that the service runs in. Default for a process: the manifest's directory.")
-            .resolvedBy((written, service) -> service.context().usesImage()
+    public static final Key<String> WORKING_DIR = STARTING.key("working_dir", text(ProcessKeys::parseDirectory))
+            .doc("The directory that the service runs in. Default for a process: the manifest's directory.")
+            .resolvedBy((written, service) -> service.usesImage()
                     ? written
                     : written.or(() -> Optional.of(service.sources().directory().toString())))
             .restarts()
             .prints(spec -> spec.process().workingDir().isEmpty()
                     ? null
                     : spec.process().workingDir());
-    static final Key<String> USER = START_KEYS
-            .key("user", text(ProcessKeys::parseUser), "USER[:GROUP], by name or number.")
+    static final Key<String> USER = STARTING.key("user", text(ProcessKeys::parseUser))
+            .doc("USER[:GROUP], by name or number.")
             .onlyIf(user -> !user.isEmpty())
             .restarts()
             .prints(spec -> spec.process().user());
 
     static {
-        START_KEYS.including(EnvironmentKeys.KEYS, ServiceSpec::process);
+        STARTING.including(EnvironmentKeys.KEYS, ServiceSpec::process);
     }
 
-    static final Key<Boolean> TTY = START_KEYS
-            .key("tty", BOOLEAN, "Gives the service a terminal, so that it does not buffer its output.")
+    static final Key<Boolean> TTY = STARTING.key("tty", BOOLEAN)
+            .doc("Gives the service a terminal, so that it does not buffer its output.")
             .restarts()
             .prints(spec -> spec.process().tty());
-    public static final Key<String> BIND_IP = START_KEYS
-            .key("bind_ip", text(ProcessKeys::parseBindAddress), "The one address that the service listens on.")
+    public static final Key<String> BIND_IP = STARTING.key("bind_ip", text(ProcessKeys::parseBindAddress))
+            .doc("The one address that the service listens on.")
             .onlyFor(Runtimes.process(
                     "This key is for a process. Write the address before each port, like 127.0.0.1:8080:80."))
             .restarts()
             .prints(ServiceSpec::bindIp);
 
-    static final KeySet<ServiceSpec> STOP_KEYS = new KeySet<>("service");
-    static final Key<Signal> STOP_SIGNAL = STOP_KEYS
-            .key("stop_signal", text(Signal::parse), "The signal that asks the service to stop. Default: SIGTERM.")
+    static final KeySet<ServiceSpec> STOPPING = new KeySet<>("service");
+    static final Key<Signal> STOP_SIGNAL = STOPPING.key("stop_signal", text(Signal::parse))
+            .doc("The signal that asks the service to stop. Default: SIGTERM.")
             .restarts()
             .prints(spec -> spec.usesImage() && !spec.declared().containsKey("stop_signal")
                     ? null
                     : spec.process().stopSignal());
-    static final Key<Duration> STOP_GRACE_PERIOD = STOP_KEYS
-            .key("stop_grace_period", DURATION, "How long the service has to stop before it is killed. Default: 10s.")
+    static final Key<Duration> STOP_GRACE_PERIOD = STOPPING.key("stop_grace_period", DURATION)
+            .doc("How long the service has to stop before it is killed. Default: 10s.")
             .restarts()
             .prints(spec -> spec.process().stopGracePeriod());
 
-    static final KeySet<ServiceSpec> OPTION_KEYS = new KeySet<>("service");
-    static final Key<Boolean> STDIN_OPEN = OPTION_KEYS
-            .key("stdin_open", BOOLEAN, "Keeps the service's standard input open.")
+    static final KeySet<ServiceSpec> OPTIONS = new KeySet<>("service");
+    static final Key<Boolean> STDIN_OPEN = OPTIONS.key("stdin_open", BOOLEAN)
+            .doc("Keeps the service's standard input open.")
             // Released versions record "false" for a container, but not for a process.
-            .resolvedBy((written, service) ->
-                    written.filter(open -> open || service.context().usesImage()))
+            .resolvedBy((written, service) -> written.filter(open -> open || service.usesImage()))
             .restarts()
             .printsIfTrue(spec -> spec.usesImage()
                     ? spec.requireContainer().openInput()
                     : spec.process().keepsInputOpen());
-    static final Key<Boolean> STOP_AS_GROUP = OPTION_KEYS
-            .key("stop_as_group", BOOLEAN, "Sends the stop signal to the whole process group. Default: false.")
+    static final Key<Boolean> STOP_AS_GROUP = OPTIONS.key("stop_as_group", BOOLEAN)
+            .doc("Sends the stop signal to the whole process group. Default: false.")
             .onlyFor(Runtimes.PROCESS)
             .onlyIf(on -> on)
             .restarts()
@@ -116,12 +106,9 @@ public final class ProcessKeys {
 
     /** For a service with an image, the command stays empty until the image is known. So does a default directory. */
     public static ProcessSpec read(Section service, Map<String, String> callerEnvironment) {
-        boolean onHost = !service.context().usesImage();
-        Map<String, String> inherited = new TreeMap<>();
-        if (onHost) {
-            INHERITED.forEach(name ->
-                    Optional.ofNullable(callerEnvironment.get(name)).ifPresent(value -> inherited.put(name, value)));
-        }
+        boolean onHost = !service.usesImage();
+        Map<String, String> inherited = new TreeMap<>(onHost ? callerEnvironment : Map.of());
+        inherited.keySet().retainAll(INHERITED);
         EnvironmentKeys.Environment environment = service.value(EnvironmentKeys.ENVIRONMENT);
         return new ProcessSpec(
                 onHost ? service.get(COMMAND).orElse(NO_COMMAND) : NO_COMMAND,
@@ -140,7 +127,7 @@ public final class ProcessKeys {
     }
 
     private static Optional<CommandLine> command(Optional<YamlField> written, Section service) {
-        if (service.context().usesImage()) {
+        if (service.usesImage()) {
             return written.flatMap(field -> Commands.ARGUMENTS.read(field, service));
         }
         boolean useShell = service.get(SHELL).orElse(true);
@@ -161,7 +148,7 @@ public final class ProcessKeys {
     }
 
     private static String parseDirectory(String text, Section service) {
-        if (service.context().usesImage()) {
+        if (service.usesImage()) {
             return text.equals("/") ? text : Mount.path(text);
         }
         return service.sources().resolve(text).toString();
@@ -169,10 +156,8 @@ public final class ProcessKeys {
 
     private static String parseUser(String text, Section service) {
         String user = text.strip();
-        if (!user.matches("([^:\\s]+(:[^:\\s]+)?)?")) {
-            throw new InvalidValueException(Values.quote(text) + " is neither USER nor USER:GROUP.");
-        }
-        if (service.context().selected() && !service.context().usesImage() && !user.isEmpty()) {
+        Values.require(user.matches("([^:\\s]+(:[^:\\s]+)?)?"), text, "is neither USER nor USER:GROUP.");
+        if (service.selected() && !service.usesImage() && !user.isEmpty()) {
             service.sources().host().checkUser(user).ifPresent(reason -> {
                 throw new InvalidValueException(reason);
             });
@@ -182,10 +167,8 @@ public final class ProcessKeys {
 
     private static String parseBindAddress(String text) {
         String address = Port.address(text);
-        if (InetAddress.ofLiteral(address).isAnyLocalAddress()) {
-            throw new InvalidValueException(
-                    Values.quote(text) + " means every address. Name one, or leave bind_ip out.");
-        }
+        boolean wildcard = InetAddress.ofLiteral(address).isAnyLocalAddress();
+        Values.require(!wildcard, text, "means every address. Name one, or leave bind_ip out.");
         return address;
     }
 }

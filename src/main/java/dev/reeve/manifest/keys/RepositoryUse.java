@@ -1,8 +1,7 @@
 package dev.reeve.manifest.keys;
 
-import static dev.reeve.manifest.schema.ValueTypes.text;
+import static dev.reeve.manifest.schema.ValueType.text;
 
-import dev.reeve.base.error.InvalidValueException;
 import dev.reeve.base.value.Values;
 import dev.reeve.manifest.InvalidManifestException;
 import dev.reeve.manifest.ServerNames;
@@ -19,21 +18,17 @@ public record RepositoryUse(String repository, String ref) {
     public static final String HEAD = "HEAD";
 
     private static final KeySet<RepositoryUse> KEYS = new KeySet<>("repository");
-    private static final Key<String> NAME = KEYS.key(
-                    "name", text(ServerNames::repository), "The repository's name on the server.")
-            .partOfParent()
-            .notPrinted();
-    private static final Key<String> REF = KEYS.key(
-                    "ref", text(RepositoryUse::parseRef), "A branch, a tag or a commit.")
-            .partOfParent()
-            .notPrinted();
+    private static final Key<String> NAME =
+            KEYS.unprintedField("name", text(ServerNames::repository), "The repository's name on the server.");
+    private static final Key<String> REF =
+            KEYS.unprintedField("ref", text(RepositoryUse::parseRef), "A branch, a tag or a commit.");
 
     static final KeySet<RepositoryUse> TOP_KEYS = new KeySet<>("manifest");
     public static final Key<RepositoryUse> REPOSITORY = TOP_KEYS.key(
                     "repository",
                     text(name -> new RepositoryUse(ServerNames.repository(name), HEAD))
-                            .orMapping(KEYS, RepositoryUse::read),
-                    "For a server's spec: the repository that it runs in.")
+                            .orMapping(KEYS, RepositoryUse::read))
+            .doc("For a server's spec: the repository that it runs in.")
             .restartsWhenPinChanges()
             .notPrinted();
 
@@ -50,14 +45,11 @@ public record RepositoryUse(String repository, String ref) {
 
     private static Optional<RepositoryUse> read(Section section) {
         String ref = section.get(REF).orElse(HEAD);
-        section.finish();
         return section.require(NAME).map(name -> new RepositoryUse(name, ref));
     }
 
     private static String parseRef(String text) {
-        if (!text.matches("\\w[\\w./+-]{0,199}") || text.contains("..")) {
-            throw new InvalidValueException(Values.quote(text) + " is not the name of a branch, a tag or a commit.");
-        }
-        return text;
+        boolean valid = text.matches("\\w[\\w./+-]{0,199}") && !text.contains("..");
+        return Values.require(valid, text, "is not the name of a branch, a tag or a commit.");
     }
 }

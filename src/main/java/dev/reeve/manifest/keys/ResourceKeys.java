@@ -1,7 +1,7 @@
 package dev.reeve.manifest.keys;
 
-import static dev.reeve.manifest.schema.ValueTypes.BOOLEAN;
-import static dev.reeve.manifest.schema.ValueTypes.text;
+import static dev.reeve.manifest.schema.ValueType.BOOLEAN;
+import static dev.reeve.manifest.schema.ValueType.text;
 
 import dev.reeve.base.error.InvalidValueException;
 import dev.reeve.base.value.Spelling;
@@ -12,7 +12,6 @@ import dev.reeve.manifest.schema.Section;
 import dev.reeve.manifest.schema.ValueType;
 import dev.reeve.manifest.spec.Mount;
 import dev.reeve.manifest.text.YamlFields;
-import dev.reeve.manifest.text.YamlNode;
 import java.util.Optional;
 
 /**
@@ -25,15 +24,10 @@ final class ResourceKeys {
 
     private static final ValueType<String> NAME = text(Mount.Named::check);
     private static final KeySet<External> EXTERNAL_KEYS = new KeySet<>("external");
-    private static final Key<String> OLD_NAME = EXTERNAL_KEYS
-            .key("name", NAME, "The older spelling of 'name'.")
-            .partOfParent()
-            .notPrinted();
+    private static final Key<String> OLD_NAME =
+            EXTERNAL_KEYS.unprintedField("name", NAME, "The older spelling of 'name'.");
     private static final ValueType<External> EXTERNAL = BOOLEAN.map(flag -> new External(flag, Optional.empty()))
-            .orMapping(EXTERNAL_KEYS, old -> {
-                old.finish();
-                return Optional.of(new External(true, old.get(OLD_NAME)));
-            });
+            .orMapping(EXTERNAL_KEYS, old -> Optional.of(new External(true, old.get(OLD_NAME))));
 
     final KeySet<Mount.Named> keys;
     final Key<External> external;
@@ -43,22 +37,19 @@ final class ResourceKeys {
     ResourceKeys(String kind, String nameDescription, String externalDescription) {
         this.kind = kind;
         keys = new KeySet<Mount.Named>(kind).ignoring("labels", "they have no meaning for Reeve.");
-        name = keys.key("name", NAME, nameDescription).partOfParent().prints(Mount.Named::name);
-        external = keys.key("external", EXTERNAL, externalDescription)
-                .partOfParent()
-                .printsIfTrue(Mount.Named::external);
+        name = keys.field("name", NAME, nameDescription).prints(Mount.Named::name);
+        external = keys.field("external", EXTERNAL, externalDescription).printsIfTrue(Mount.Named::external);
     }
 
     /** Returns a definition under the top-level key {@code all}, or throws {@link InvalidValueException}. */
     YamlFields find(Section user, Key<YamlFields> all, String key) {
         YamlFields definitions = user.top().value(all);
-        YamlNode.Entry entry = definitions.mapping().entries().get(key);
-        if (entry == null) {
-            String hint = Spelling.hint(key, definitions.mapping().entries().keySet());
+        if (!definitions.names().contains(key)) {
+            String hint = Spelling.hint(key, definitions.names());
             throw new InvalidValueException("There is no " + kind + " " + Values.quote(key) + " under the top-level '"
                     + all.name() + "'." + (hint.isEmpty() ? " Declare it there." : hint));
         }
-        return definitions.valueOf(entry).fields();
+        return definitions.valueOf(key).fields();
     }
 
     /** Returns the name that the resource has on the machine, or throws {@link InvalidValueException}. */

@@ -1,10 +1,10 @@
 package dev.reeve.manifest.keys;
 
-import static dev.reeve.manifest.schema.ValueTypes.TEXT;
-import static dev.reeve.manifest.schema.ValueTypes.keyword;
-import static dev.reeve.manifest.schema.ValueTypes.mapping;
-import static dev.reeve.manifest.schema.ValueTypes.text;
-import static dev.reeve.manifest.schema.ValueTypes.unparsed;
+import static dev.reeve.manifest.schema.ValueType.TEXT;
+import static dev.reeve.manifest.schema.ValueType.keyword;
+import static dev.reeve.manifest.schema.ValueType.mapping;
+import static dev.reeve.manifest.schema.ValueType.text;
+import static dev.reeve.manifest.schema.ValueType.unparsed;
 import static java.util.Objects.requireNonNull;
 import static java.util.stream.Collectors.toSet;
 
@@ -26,7 +26,6 @@ import dev.reeve.manifest.spec.RoutingSpec;
 import dev.reeve.manifest.spec.ServiceSpec;
 import dev.reeve.manifest.text.YamlField;
 import dev.reeve.manifest.text.YamlFields;
-import dev.reeve.manifest.text.YamlNode;
 import java.time.ZoneId;
 import java.util.ArrayList;
 import java.util.LinkedHashMap;
@@ -34,6 +33,7 @@ import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 import java.util.Set;
+import java.util.stream.Stream;
 
 /** The keys of a top-level route. An instance reads one project's routes. */
 public final class RouteKeys {
@@ -43,39 +43,31 @@ public final class RouteKeys {
 
     private static final KeySet<RouteSpec.Schedule> SCHEDULE_KEYS = new KeySet<>("schedule");
     private static final Key<Cron> FROM = SCHEDULE_KEYS
-            .key("from", text(Cron::parse), "When the route turns on, as a cron expression.")
-            .partOfParent()
+            .field("from", text(Cron::parse), "When the route turns on, as a cron expression.")
             .prints(schedule -> schedule.from().text());
     private static final Key<Cron> UNTIL = SCHEDULE_KEYS
-            .key("until", text(Cron::parse), "When the route turns off, as a cron expression.")
-            .partOfParent()
+            .field("until", text(Cron::parse), "When the route turns off, as a cron expression.")
             .prints(schedule -> schedule.until().text());
     private static final Key<String> TIMEZONE = SCHEDULE_KEYS
-            .key("timezone", text(RouteKeys::parseZone), "A time zone, such as Europe/Berlin.")
-            .partOfParent()
+            .field("timezone", text(RouteKeys::parseZone), "A time zone, such as Europe/Berlin.")
             .prints(RouteSpec.Schedule::timezone);
 
     static final KeySet<RouteSpec> KEYS = new KeySet<>("route");
-    private static final Key<List<YamlField>> DEVICES = KEYS.key(
+    private static final Key<List<YamlField>> DEVICES = KEYS.field(
                     "devices",
                     unparsed(SchemaNode.TEXT).oneOrMore(),
                     "MAC addresses, IPv4 addresses, subnets, or 'vlan'.")
-            .partOfParent()
             .prints(RouteSpec::devices);
-    private static final Key<String> VIA = KEYS.key("via", TEXT, "The service whose gateway the devices go through.")
-            .partOfParent()
+    private static final Key<String> VIA = KEYS.field("via", TEXT, "The service whose gateway the devices go through.")
             .prints(RouteSpec::via);
-    private static final Key<RouteSpec.Schedule> SCHEDULE = KEYS.key(
+    private static final Key<RouteSpec.Schedule> SCHEDULE = KEYS.field(
                     "schedule", mapping(SCHEDULE_KEYS, RouteKeys::schedule), "When the route is on.")
-            .partOfParent()
             .prints(route -> SCHEDULE_KEYS.print(route.schedule()));
-    private static final Key<RouteSpec.Fallback> ON_FAILURE = KEYS.key(
+    private static final Key<RouteSpec.Fallback> ON_FAILURE = KEYS.field(
                     "on_failure", FALLBACK, "What happens to traffic while the gateway is down. Default: block.")
-            .partOfParent()
             .prints(RouteSpec::onFailure);
-    private static final Key<RouteSpec.Fallback> WHEN_OFF = KEYS.key(
+    private static final Key<RouteSpec.Fallback> WHEN_OFF = KEYS.field(
                     "when_off", FALLBACK, "What happens to traffic outside the schedule. Default: block.")
-            .partOfParent()
             .prints(RouteSpec::whenOff);
 
     private final Map<String, GatewaySpec> gateways = new LinkedHashMap<>();
@@ -106,14 +98,14 @@ public final class RouteKeys {
     private RoutingSpec routing(Section top) {
         YamlFields all = top.value(TopLevelKeys.ROUTES);
         List<RouteSpec> routes = new ArrayList<>();
-        for (YamlNode.Entry entry : all.entries()) {
-            if (!ServiceSpec.NAME.matcher(entry.key()).matches()) {
-                all.keyOf(entry)
-                        .error(Values.quote(entry.key())
+        for (YamlFields.Entry entry : all.entries()) {
+            if (!ServiceSpec.NAME.matcher(entry.name()).matches()) {
+                entry.key()
+                        .error(Values.quote(entry.name())
                                 + " cannot name a route. Use up to 100 letters, digits, '_', '.' and '-'.");
             }
-            if (!entry.key().startsWith("x-")) {
-                routes.add(route(entry.key(), top.nested(all.valueOf(entry).fields(), KEYS)));
+            if (!entry.name().startsWith("x-")) {
+                routes.add(route(entry.name(), top.nested(entry.value().fields(), KEYS)));
             }
         }
         gateways.values().forEach(gateway -> addVlanRoute(gateway, routes, all));
@@ -128,10 +120,8 @@ public final class RouteKeys {
     private static void addVlanRoute(GatewaySpec gateway, List<RouteSpec> routes, YamlFields all) {
         String service = gateway.service();
         Device vlan = new Device.Vlan();
-        if (gateway.vlan() != null
-                && routes.stream()
-                        .noneMatch(route ->
-                                route.via().equals(service) && route.devices().contains(vlan))) {
+        Stream<RouteSpec> own = routes.stream().filter(route -> route.via().equals(service));
+        if (gateway.vlan() != null && own.noneMatch(route -> route.devices().contains(vlan))) {
             String name = service + "-vlan";
             all.refuse(
                     name,
@@ -168,7 +158,7 @@ public final class RouteKeys {
             throw new InvalidValueException(
                     services.contains(name)
                             ? name + " is not a gateway. Add a key like gateway: {socks5: 1080} to it."
-                            : "There is no service " + Values.quote(name) + "." + Spelling.hint(name, services));
+                            : Spelling.noSuch("service", name, services));
         }
         return gateway;
     }
@@ -186,7 +176,6 @@ public final class RouteKeys {
         Optional<Cron> from = schedule.require(FROM);
         Optional<Cron> until = schedule.require(UNTIL);
         String timezone = schedule.orNull(TIMEZONE);
-        schedule.finish();
         if (from.isPresent() && from.equals(until)) {
             schedule.refuse(UNTIL, "This is the same as 'from', so the route would never be on.");
         }

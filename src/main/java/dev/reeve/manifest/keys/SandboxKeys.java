@@ -1,7 +1,8 @@
 package dev.reeve.manifest.keys;
 
-import static dev.reeve.manifest.schema.ValueTypes.BOOLEAN;
-import static dev.reeve.manifest.schema.ValueTypes.text;
+import static dev.reeve.manifest.schema.ValueType.BOOLEAN;
+import static dev.reeve.manifest.schema.ValueType.text;
+import static java.util.Objects.requireNonNull;
 
 import dev.reeve.base.error.InvalidValueException;
 import dev.reeve.base.value.Values;
@@ -17,6 +18,7 @@ import dev.reeve.manifest.spec.ServiceSpec;
 import java.nio.file.Path;
 import java.util.Comparator;
 import java.util.List;
+import java.util.Map;
 import java.util.Optional;
 import java.util.function.Predicate;
 import java.util.stream.Stream;
@@ -24,23 +26,15 @@ import java.util.stream.Stream;
 /** {@code sandbox}, which is either true or a mapping of the parts that differ from that. */
 public final class SandboxKeys {
     private static final KeySet<SandboxSpec> PART_KEYS = new KeySet<>("sandbox");
-    private static final Key<Boolean> ALL = PART_KEYS
-            .key("all", BOOLEAN, "With false, only the parts that are set to true apply. Default: true.")
-            .partOfParent()
-            .notPrinted();
-    private static final List<Key<Boolean>> PARTS = Stream.of(SandboxSpec.Part.values())
-            .map(part -> PART_KEYS
-                    .key(Values.name(part), BOOLEAN, describe(part))
-                    .partOfParent()
-                    .prints(sandbox -> sandbox.has(part)))
-            .toList();
+    private static final Key<Boolean> ALL = PART_KEYS.unprintedField(
+            "all", BOOLEAN, "With false, only the parts that are set to true apply. Default: true.");
+    private static final Map<SandboxSpec.Part, Key<Boolean>> PARTS =
+            Mappings.of(Stream.of(SandboxSpec.Part.values()), part -> part, SandboxKeys::declare);
     private static final Key<List<Capability>> KEEP_CAPABILITIES = PART_KEYS
-            .key("keep_capabilities", text(Capability::parse).set(), "Capabilities that the service keeps.")
-            .partOfParent()
+            .field("keep_capabilities", text(Capability::parse).set(), "Capabilities that the service keeps.")
             .prints(SandboxSpec::keptCapabilities);
     private static final Key<List<String>> WRITABLE = PART_KEYS
-            .key("writable", text(SandboxKeys::parseWritable).set(), "Paths that the service may write to.")
-            .partOfParent()
+            .field("writable", text(SandboxKeys::parseWritable).set(), "Paths that the service may write to.")
             .prints(SandboxSpec::writable);
 
     private static final ValueType<SandboxSpec> SWITCH = new ValueType<>(
@@ -48,15 +42,15 @@ public final class SandboxKeys {
             (field, _) -> field.as(Values::bool).filter(on -> on).map(_ -> withParts(SandboxKeys::isDefault)));
 
     static final KeySet<ServiceSpec> KEYS = new KeySet<>("service", Runtimes.PROCESS);
-    public static final Key<SandboxSpec> SANDBOX = KEYS.key(
-                    "sandbox", SWITCH.orMapping(PART_KEYS, SandboxKeys::read), "Isolates the service from the host.")
+    public static final Key<SandboxSpec> SANDBOX = KEYS.key("sandbox", SWITCH.orMapping(PART_KEYS, SandboxKeys::read))
+            .doc("Isolates the service from the host.")
             .restarts(SandboxKeys::storedForm)
             .prints(spec -> PART_KEYS.print(spec.sandbox()));
 
     private SandboxKeys() {}
 
-    private static String describe(SandboxSpec.Part part) {
-        return switch (part) {
+    private static Key<Boolean> declare(SandboxSpec.Part part) {
+        String description = switch (part) {
             case PRIVATE_MOUNT -> "The service has a private mount namespace.";
             case PRIVATE_PID -> "The service sees only its own processes.";
             case PRIVATE_IPC -> "The service has a private IPC namespace.";
@@ -66,6 +60,7 @@ public final class SandboxKeys {
             case NO_NEW_PRIVILEGES -> "Set-user-ID programs gain no privileges.";
             case DROP_CAPABILITIES -> "The service has no capabilities.";
         };
+        return PART_KEYS.field(Values.name(part), BOOLEAN, description).prints(sandbox -> sandbox.has(part));
     }
 
     private static Optional<SandboxSpec> read(Section section) {
@@ -84,7 +79,6 @@ public final class SandboxKeys {
         if (!sandbox.has(SandboxSpec.Part.DROP_CAPABILITIES)) {
             section.refuse(KEEP_CAPABILITIES, "This requires drop_capabilities.");
         }
-        section.finish();
         return Optional.of(sandbox);
     }
 
@@ -96,10 +90,7 @@ public final class SandboxKeys {
     }
 
     private static Key<Boolean> keyOf(SandboxSpec.Part part) {
-        return PARTS.stream()
-                .filter(key -> key.name().equals(Values.name(part)))
-                .findFirst()
-                .orElseThrow();
+        return requireNonNull(PARTS.get(part));
     }
 
     private static boolean isDefault(SandboxSpec.Part part) {

@@ -1,8 +1,8 @@
 package dev.reeve.manifest.keys;
 
-import static dev.reeve.manifest.schema.ValueTypes.BOOLEAN;
-import static dev.reeve.manifest.schema.ValueTypes.TEXT;
-import static dev.reeve.manifest.schema.ValueTypes.text;
+import static dev.reeve.manifest.schema.ValueType.BOOLEAN;
+import static dev.reeve.manifest.schema.ValueType.TEXT;
+import static dev.reeve.manifest.schema.ValueType.text;
 import static java.nio.charset.StandardCharsets.UTF_8;
 
 import dev.reeve.base.error.InvalidValueException;
@@ -15,11 +15,11 @@ import dev.reeve.manifest.schema.KeySet;
 import dev.reeve.manifest.schema.Section;
 import dev.reeve.manifest.spec.SecretValue;
 import dev.reeve.manifest.text.YamlFields;
-import dev.reeve.manifest.text.YamlNode;
+import java.util.Collections;
+import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 import java.util.TreeMap;
-import java.util.stream.Stream;
 
 /** The top-level {@code secrets}. A secret's value is read only if a service that will run uses it. */
 public final class SecretDefinitions {
@@ -27,32 +27,26 @@ public final class SecretDefinitions {
 
     static final KeySet<SecretSource> KEYS =
             new KeySet<SecretSource>("secret").ignoring("labels", "they have no meaning for Reeve.");
-    private static final Key<String> FILE = KEYS.key("file", TEXT, "The file that contains the secret.")
-            .partOfParent()
+    private static final Key<String> FILE = KEYS.field("file", TEXT, "The file that contains the secret.")
             .prints(secret -> isExternal(secret) ? null : secret.file());
-    private static final Key<String> VARIABLE = KEYS.key(
+    private static final Key<String> VARIABLE = KEYS.field(
                     "environment", text(String::strip), "The variable that contains the secret, without '$'.")
-            .partOfParent()
             .prints(secret -> isExternal(secret) ? null : secret.variable());
-    private static final Key<Boolean> EXTERNAL = KEYS.key(
+    private static final Key<Boolean> EXTERNAL = KEYS.field(
                     "external", BOOLEAN, "The secret is set with `reeve secret set`.")
-            .partOfParent()
             .printsIfTrue(SecretDefinitions::isExternal);
-    private static final Key<String> NAME = KEYS.key(
+    private static final Key<String> NAME = KEYS.field(
                     "name", text(SecretValue::checkName), "The name that an external secret is stored under.")
-            .partOfParent()
             .prints(secret -> isExternal(secret) ? secret.stored() : null);
 
     private final Map<String, Definition> definitions = new TreeMap<>();
     private final Map<String, SecretSource> used = new TreeMap<>();
 
     SecretDefinitions(YamlFields secrets, Section top) {
-        for (YamlNode.Entry entry : secrets.entries()) {
-            if (!entry.key().startsWith("x-")) {
-                secrets.keyOf(entry).as(SecretValue::checkName);
-                Section secret = top.nested(secrets.valueOf(entry).fields(), KEYS);
-                definitions.put(entry.key(), new Definition(secret, source(entry.key(), secret)));
-            }
+        for (YamlFields.Entry entry : secrets.definitions()) {
+            entry.key().as(SecretValue::checkName);
+            Section secret = top.nested(entry.value().fields(), KEYS);
+            definitions.put(entry.name(), new Definition(secret, source(entry.name(), secret)));
         }
     }
 
@@ -71,7 +65,7 @@ public final class SecretDefinitions {
                     "There is no secret " + Values.quote(name) + " under the top-level 'secrets'."
                             + (hint.isEmpty() ? " Declare it there, with file, environment or external: true." : hint));
         }
-        if (user.context().selected()) {
+        if (user.selected()) {
             secrets.used.computeIfAbsent(name, _ -> withValue(secret.source(), secret.section()));
         }
         return secret.source().stored();
@@ -96,11 +90,8 @@ public final class SecretDefinitions {
         if (!external) {
             secret.ignore(NAME, "only an external secret has a name outside its project.");
         }
-        if (secret.finish()
-                && Stream.of(external, secret.has(FILE), secret.has(VARIABLE))
-                                .filter(given -> given)
-                                .count()
-                        != 1) {
+        List<Boolean> sources = List.of(external, secret.has(FILE), secret.has(VARIABLE));
+        if (secret.finish() && Collections.frequency(sources, true) != 1) {
             secret.error("Give exactly one of: file, environment, external: true.");
         }
         return new SecretSource(stored, file.orElse(null), secret.orNull(VARIABLE), null);
@@ -115,9 +106,7 @@ public final class SecretDefinitions {
 
     /** The message omits the name. If the user wrote {@code $} before it by mistake, it is the secret itself. */
     private static SecretValue readVariable(String name, Section secret) {
-        return new SecretValue(secret.sources()
-                .at(secret.field(VARIABLE).orElseThrow().node().position())
-                .variable(name)
+        return new SecretValue(secret.variableAt(VARIABLE, name)
                 .orElseThrow(() -> new InvalidValueException(
                         "This variable is not set. Give its name, without '$', and set it in your shell or in .env."))
                 .getBytes(UTF_8));

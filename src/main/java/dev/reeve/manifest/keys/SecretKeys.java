@@ -1,6 +1,6 @@
 package dev.reeve.manifest.keys;
 
-import static dev.reeve.manifest.schema.ValueTypes.text;
+import static dev.reeve.manifest.schema.ValueType.text;
 
 import dev.reeve.base.error.InvalidValueException;
 import dev.reeve.manifest.schema.Key;
@@ -26,9 +26,8 @@ public final class SecretKeys {
 
     static final KeySet<ServiceSpec> KEYS = new KeySet<>("service");
     public static final Key<List<SecretUse>> SECRETS = KEYS.key(
-                    "secrets",
-                    new ValueType<>(USE.schema().list(), SecretKeys::read),
-                    "Top-level secrets that the service gets as files.")
+                    "secrets", new ValueType<>(USE.schema().list(), SecretKeys::read))
+            .doc("Top-level secrets that the service gets as files.")
             .restarts(uses -> Mappings.of(uses.stream(), SecretUse::target, SecretKeys::storedForm))
             .prints(spec ->
                     spec.provisions().secrets().stream().map(SecretKeys::print).toList());
@@ -54,12 +53,10 @@ public final class SecretKeys {
     }
 
     private static Optional<SecretUse> longForm(Section use) {
-        Optional<String> target = use.get(
-                FileUseKeys.TARGET, text -> parseTarget(text, use.context().usesImage()));
+        Optional<String> target = use.get(FileUseKeys.TARGET, text -> parseTarget(text, use.usesImage()));
         Integer uid = use.orNull(FileUseKeys.UID);
         Integer gid = use.orNull(FileUseKeys.GID);
         int mode = use.get(FileUseKeys.MODE).orElse(defaultMode(use));
-        use.finish();
         return use.require(
                 FileUseKeys.SOURCE,
                 name -> new SecretUse(name, SecretDefinitions.use(name, use), target.orElse(name), uid, gid, mode, 0));
@@ -67,7 +64,7 @@ public final class SecretKeys {
 
     /** Many entrypoints start as root and then switch to another user, and a container has no other users to hide from. */
     private static int defaultMode(Section section) {
-        return section.context().usesImage() ? FileUseKeys.ALL_READ : OWNER_READS;
+        return section.usesImage() ? FileUseKeys.ALL_READ : OWNER_READS;
     }
 
     private static List<Object> storedForm(SecretUse use) {

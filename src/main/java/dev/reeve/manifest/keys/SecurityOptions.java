@@ -1,8 +1,7 @@
 package dev.reeve.manifest.keys;
 
-import static dev.reeve.manifest.schema.ValueTypes.scalar;
+import static dev.reeve.manifest.schema.ValueType.scalar;
 
-import dev.reeve.base.error.InvalidValueException;
 import dev.reeve.base.value.Values;
 import dev.reeve.manifest.schema.SchemaNode;
 import dev.reeve.manifest.schema.ValueType;
@@ -40,9 +39,7 @@ final class SecurityOptions {
             return Values.keyword(option, KEYWORDS);
         }
         String profile = option.substring(AppArmorChoice.OPTION.length());
-        if (!AppArmorChoice.NAME.matcher(profile).matches()) {
-            throw new InvalidValueException(Values.quote(profile) + " is not the name of an AppArmor profile.");
-        }
+        Values.matching(profile, AppArmorChoice.NAME, "is not the name of an AppArmor profile.");
         return Values.normalize(profile).equals(AppArmorChoice.UNCONFINED) ? Values.normalize(option) : option;
     }
 

@@ -4,7 +4,6 @@ import dev.reeve.manifest.Project;
 import dev.reeve.manifest.schema.KeySet;
 import dev.reeve.manifest.spec.ServiceSpec;
 import java.util.ArrayList;
-import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Objects;
@@ -18,7 +17,7 @@ public final class ServiceKeys {
     public static final KeySet<Printed> KEYS = new KeySet<Printed>("service")
             .acceptingExtension()
             .including(ImageKeys.KEYS, Printed::spec)
-            .including(ProcessKeys.START_KEYS, Printed::spec)
+            .including(ProcessKeys.STARTING, Printed::spec)
             .including(LimitKeys.KEYS, Printed::spec)
             .including(PortKeys.KEYS, Printed::spec)
             .including(UlimitKeys.KEYS, Printed::spec)
@@ -26,13 +25,13 @@ public final class ServiceKeys {
             .including(HealthCheckKeys.KEYS, Printed::spec)
             .including(DeployKeys.KEYS, Printed::spec)
             .including(PolicyKeys.KEYS, Printed::spec)
-            .including(ProcessKeys.STOP_KEYS, Printed::spec)
+            .including(ProcessKeys.STOPPING, Printed::spec)
             .including(LoggingKeys.KEYS, Printed::spec)
             .including(MountKeys.KEYS, service -> service.spec().requireContainer())
             .including(ConfigKeys.KEYS, service -> service.spec().requireContainer())
             .including(ContainerKeys.KEYS, service -> service.spec().requireContainer())
             .including(CatalogKeys.KEYS, CatalogKeys::subjectOf)
-            .including(ProcessKeys.OPTION_KEYS, Printed::spec)
+            .including(ProcessKeys.OPTIONS, Printed::spec)
             .including(PrivilegeKeys.KEYS, Printed::spec)
             .including(
                     NetworkingKeys.KEYS,
@@ -64,19 +63,17 @@ public final class ServiceKeys {
             Object before = value.apply(old);
             Object after = value.apply(now);
             if (!Objects.equals(before, after)) {
-                changed.add(
-                        before instanceof Integer && after != null
-                                ? name + " (" + before + " to " + after + ")"
-                                : name);
+                boolean isCount = before instanceof Integer && after != null;
+                changed.add(isCount ? name + " (" + before + " to " + after + ")" : name);
             }
         });
         return changed;
     }
 
     static Map<String, Object> printAll(Project project) {
-        Map<String, Object> services = new LinkedHashMap<>();
-        project.services()
-                .forEach(spec -> services.put(spec.name(), KEYS.print(new Printed(project, spec), spec.runtime())));
-        return services;
+        return Mappings.of(
+                project.services().stream(),
+                ServiceSpec::name,
+                spec -> KEYS.print(new Printed(project, spec), spec.runtime()));
     }
 }

@@ -1,7 +1,7 @@
 package dev.reeve.manifest.keys;
 
-import static dev.reeve.manifest.schema.ValueTypes.TEXT;
-import static dev.reeve.manifest.schema.ValueTypes.named;
+import static dev.reeve.manifest.schema.ValueType.TEXT;
+import static dev.reeve.manifest.schema.ValueType.named;
 
 import dev.reeve.manifest.Project;
 import dev.reeve.manifest.schema.Key;
@@ -23,37 +23,42 @@ public final class TopLevelKeys {
             .including(CompositionKeys.TOP_KEYS, _ -> null)
             .including(RepositoryUse.TOP_KEYS, _ -> null);
 
-    public static final Key<String> NAME = KEYS.key("name", TEXT, "The project's name. Default: the directory's name.")
+    public static final Key<String> NAME = KEYS.key("name", TEXT)
+            .doc("The project's name. Default: the directory's name.")
             .neverRestarts()
             .prints(Project::name);
-    public static final Key<YamlFields> SERVICES = KEYS.key(
-                    "services", byName(ServiceKeys.KEYS), "The services to keep running, by name.")
+    public static final Key<YamlFields> SERVICES = KEYS.key("services", byName(ServiceKeys.KEYS))
+            .doc("The services to keep running, by name.")
             .nestedKeysDecide()
             .printsEvenIfEmpty(ServiceKeys::printAll);
-    static final Key<YamlFields> ROUTES = KEYS.key(
-                    "routes", byName(RouteKeys.KEYS), "Which devices go through which gateway.")
+    static final Key<YamlFields> ROUTES = KEYS.key("routes", byName(RouteKeys.KEYS))
+            .doc("Which devices go through which gateway.")
             .neverRestarts()
             .prints(RouteKeys::printAll);
     public static final Key<SecretDefinitions> SECRETS = KEYS.key(
-                    "secrets",
-                    named(byName(SecretDefinitions.KEYS).schema(), SecretDefinitions::new),
-                    "Secrets that services can use.")
+                    "secrets", named(byName(SecretDefinitions.KEYS).schema(), SecretDefinitions::new))
+            .doc("Secrets that services can use.")
             .partOfAnotherKey()
             .prints(SecretDefinitions::printAll);
-    static final Key<YamlFields> VOLUMES = KEYS.key(
-                    "volumes", byName(VolumeKeys.KEYS), "Volumes that containers store data in.")
+    static final Key<YamlFields> VOLUMES = KEYS.key("volumes", byName(VolumeKeys.KEYS))
+            .doc("Volumes that containers store data in.")
             .partOfAnotherKey()
-            .prints(project -> VolumeKeys.printAll(containers(project)));
-    static final Key<YamlFields> NETWORKS = KEYS.key(
-                    "networks", byName(NetworkKeys.KEYS), "Networks that containers join.")
+            .prints(VolumeKeys::printAll);
+    static final Key<YamlFields> NETWORKS = KEYS.key("networks", byName(NetworkKeys.KEYS))
+            .doc("Networks that containers join.")
             .partOfAnotherKey()
             .prints(project -> NetworkKeys.printAll(containers(project)));
-    static final Key<YamlFields> CONFIGS = KEYS.key(
-                    "configs", byName(ConfigKeys.DEFINITION_KEYS), "Files that containers can use.")
+    static final Key<YamlFields> CONFIGS = KEYS.key("configs", byName(ConfigKeys.DEFINITION_KEYS))
+            .doc("Files that containers can use.")
             .partOfAnotherKey()
             .prints(project -> ConfigKeys.printAll(containers(project)));
 
     private TopLevelKeys() {}
+
+    /** Returns the project as {@code reeve check} prints it, with every variable, file, alias and default resolved. */
+    public static Map<String, Object> print(Project project) {
+        return KEYS.print(project);
+    }
 
     /** Returns the manifest's JSON Schema. */
     public static Map<String, Object> jsonSchema() {

@@ -1,7 +1,7 @@
 package dev.reeve.manifest.keys;
 
-import static dev.reeve.manifest.schema.ValueTypes.named;
-import static dev.reeve.manifest.schema.ValueTypes.scalar;
+import static dev.reeve.manifest.schema.ValueType.named;
+import static dev.reeve.manifest.schema.ValueType.scalar;
 
 import dev.reeve.base.value.Ulimit;
 import dev.reeve.base.value.Values;
@@ -12,7 +12,6 @@ import dev.reeve.manifest.schema.Section;
 import dev.reeve.manifest.schema.ValueType;
 import dev.reeve.manifest.spec.ServiceSpec;
 import dev.reeve.manifest.text.YamlFields;
-import dev.reeve.manifest.text.YamlNode;
 import java.util.ArrayList;
 import java.util.Comparator;
 import java.util.List;
@@ -27,20 +26,15 @@ final class UlimitKeys {
             scalar(SchemaNode.INTEGER.or(SchemaNode.pattern("^unlimited$")), Ulimit::amount);
 
     private static final KeySet<Ulimit> PAIR_KEYS = new KeySet<>("ulimit");
-    private static final Key<Long> SOFT = PAIR_KEYS
-            .key("soft", AMOUNT, "The limit that applies.")
-            .partOfParent()
-            .prints(Ulimit::soft);
+    private static final Key<Long> SOFT =
+            PAIR_KEYS.field("soft", AMOUNT, "The limit that applies.").prints(Ulimit::soft);
     private static final Key<Long> HARD = PAIR_KEYS
-            .key("hard", AMOUNT, "The highest value that the service can raise it to.")
-            .partOfParent()
+            .field("hard", AMOUNT, "The highest value that the service can raise it to.")
             .prints(Ulimit::hard);
 
     static final KeySet<ServiceSpec> KEYS = new KeySet<>("service");
-    static final Key<List<Ulimit>> ULIMITS = KEYS.key(
-                    "ulimits",
-                    named(schema(), UlimitKeys::read),
-                    "The kernel's resource limits, such as nofile. -1 means unlimited.")
+    static final Key<List<Ulimit>> ULIMITS = KEYS.key("ulimits", named(schema(), UlimitKeys::read))
+            .doc("The kernel's resource limits, such as nofile. -1 means unlimited.")
             .restarts(limits -> byResource(limits, UlimitKeys::storedForm))
             .prints(spec -> byResource(spec.process().ulimits(), PAIR_KEYS::print));
 
@@ -48,10 +42,10 @@ final class UlimitKeys {
 
     private static List<Ulimit> read(YamlFields limits, Section service) {
         List<Ulimit> ulimits = new ArrayList<>();
-        for (YamlNode.Entry entry : limits.entries()) {
-            limits.keyOf(entry)
+        for (YamlFields.Entry entry : limits.entries()) {
+            entry.key()
                     .as(name -> Values.keyword(name, Ulimit.Resource.class))
-                    .flatMap(resource -> limitOf(resource).read(limits.valueOf(entry), service))
+                    .flatMap(resource -> limitOf(resource).read(entry.value(), service))
                     .ifPresent(ulimits::add);
         }
         ulimits.sort(Comparator.comparing(Ulimit::resource));
@@ -62,7 +56,6 @@ final class UlimitKeys {
         return AMOUNT.map(amount -> new Ulimit(resource, amount, amount)).orMapping(PAIR_KEYS, pair -> {
             Optional<Long> soft = pair.require(SOFT);
             Optional<Long> hard = pair.require(HARD);
-            pair.finish();
             return soft.isPresent() && hard.isPresent()
                     ? pair.attempt(() -> new Ulimit(resource, soft.get(), hard.get()))
                     : Optional.empty();
@@ -84,13 +77,7 @@ final class UlimitKeys {
                 Stream.of(Ulimit.Resource.values()),
                 Values::name,
                 resource -> limitOf(resource).schema().described(describe(resource)));
-        return SchemaNode.of(
-                "type",
-                List.of("object", "null"),
-                "properties",
-                new SchemaNode(resources),
-                "additionalProperties",
-                false);
+        return SchemaNode.mapping(resources).with("additionalProperties", false);
     }
 
     private static String describe(Ulimit.Resource resource) {

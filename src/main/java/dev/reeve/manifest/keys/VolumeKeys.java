@@ -1,20 +1,20 @@
 package dev.reeve.manifest.keys;
 
-import static dev.reeve.manifest.schema.ValueTypes.keyword;
-import static dev.reeve.manifest.schema.ValueTypes.named;
+import static dev.reeve.manifest.schema.ValueType.keyword;
+import static dev.reeve.manifest.schema.ValueType.named;
+import static java.util.Objects.requireNonNull;
 
 import dev.reeve.base.error.InvalidValueException;
 import dev.reeve.base.value.ByteSize;
 import dev.reeve.base.value.Values;
+import dev.reeve.manifest.Project;
 import dev.reeve.manifest.schema.Key;
 import dev.reeve.manifest.schema.KeySet;
 import dev.reeve.manifest.schema.SchemaNode;
 import dev.reeve.manifest.schema.Section;
-import dev.reeve.manifest.spec.ContainerSpec;
+import dev.reeve.manifest.spec.FleetSpecs;
 import dev.reeve.manifest.spec.Mount;
 import dev.reeve.manifest.text.YamlFields;
-import dev.reeve.manifest.text.YamlNode;
-import java.util.LinkedHashMap;
 import java.util.Map;
 import java.util.Set;
 import java.util.TreeSet;
@@ -30,11 +30,10 @@ public final class VolumeKeys {
     static final KeySet<Mount.Volume> KEYS = new KeySet<Mount.Volume>("volume")
             .including(COMMON.keys, Mount.Volume::source)
             .accepting("driver", keyword("local"), "Only 'local' is supported.");
-    private static final Key<YamlFields> DRIVER_OPTS = KEYS.key(
+    private static final Key<YamlFields> DRIVER_OPTS = KEYS.field(
                     "driver_opts",
                     named(SchemaNode.TEXT.byName()),
                     "A 'size' for a microVM, or 'o: bind' with a 'device'.")
-            .partOfParent()
             .prints(volume ->
                     volume.size() == null ? null : Map.of("size", volume.size().toString()));
 
@@ -69,23 +68,18 @@ public final class VolumeKeys {
     /** The names that all defined volumes have on the machine, whether or not a service uses them. */
     public static Set<String> names(Section top) {
         Set<String> names = new TreeSet<>();
-        YamlFields all = top.value(TopLevelKeys.VOLUMES);
-        for (YamlNode.Entry entry : all.entries()) {
-            all.keyOf(entry)
-                    .attempt(() -> COMMON.name(entry.key(), definition(top, entry.key())))
+        for (YamlFields.Entry entry : top.value(TopLevelKeys.VOLUMES).entries()) {
+            entry.key()
+                    .attempt(() -> COMMON.name(entry.name(), definition(top, entry.name())))
                     .ifPresent(volume -> names.add(volume.name()));
         }
         return names;
     }
 
-    static Map<String, Object> printAll(Stream<ContainerSpec> containers) {
-        Map<String, Object> volumes = new LinkedHashMap<>();
-        containers.flatMap(container -> container.mounts().stream()).forEach(mount -> {
-            if (mount instanceof Mount.Volume volume && volume.source() != null) {
-                volumes.put(volume.source().key(), KEYS.print(volume));
-            }
-        });
-        return volumes;
+    static Map<String, Object> printAll(Project project) {
+        Stream<Mount.Volume> named =
+                project.services().stream().flatMap(FleetSpecs::volumeMounts).filter(volume -> volume.source() != null);
+        return Mappings.of(named, volume -> requireNonNull(volume.source()).key(), KEYS::print);
     }
 
     private static Section definition(Section user, String key) {

@@ -5,9 +5,9 @@ import dev.reeve.manifest.keys.ProcessKeys;
 import dev.reeve.manifest.schema.Section;
 import dev.reeve.manifest.spec.FleetSpecs;
 import dev.reeve.manifest.spec.ServiceSpec;
+import dev.reeve.manifest.text.SourcePosition;
 import dev.reeve.manifest.text.YamlField;
 import dev.reeve.manifest.text.YamlNode;
-import java.util.Optional;
 
 /** Applies a fleet's defaults. They depend on which keys the manifest omits, which a spec no longer shows. */
 final class FleetRules {
@@ -22,24 +22,19 @@ final class FleetRules {
                     service,
                     "0 is no limit, but a fleet places each instance by its memory. Give a size, or remove this key for the fleet's default.");
         }
-        if (spec.usesImage()
-                || !spec.process()
-                        .workingDir()
-                        .equals(service.sources().directory().toString())) {
+        String manifestDirectory = service.sources().directory().toString();
+        if (spec.usesImage() || !spec.process().workingDir().equals(manifestDirectory)) {
             return spec;
         }
         // An included service gets a default directory, which has the position of the service.
-        Optional<YamlField> given = service.field(ProcessKeys.WORKING_DIR)
-                .filter(field -> !field.node()
-                        .position()
-                        .equals(service.fields().mapping().position()));
-        if (given.isEmpty()) {
+        SourcePosition ofService = service.fields().mapping().position();
+        YamlField given = service.field(ProcessKeys.WORKING_DIR).orElse(null);
+        if (given == null || given.node().position().equals(ofService)) {
             return FleetSpecs.startingInRoot(spec);
         }
-        if (given.get().node() instanceof YamlNode.Scalar path && !path.text().matches("[/~].*")) {
-            given.get()
-                    .error(
-                            "The manifest's directory does not go to the nodes. Give a path that they have, or remove this key to start in /.");
+        if (given.node() instanceof YamlNode.Scalar path && !path.text().matches("[/~].*")) {
+            given.error("The manifest's directory does not go to the nodes."
+                    + " Give a path that they have, or remove this key to start in /.");
         }
         return spec;
     }

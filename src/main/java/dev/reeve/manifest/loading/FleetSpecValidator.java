@@ -17,6 +17,7 @@ import dev.reeve.manifest.spec.Mount;
 import dev.reeve.manifest.spec.NetworkSpec;
 import dev.reeve.manifest.spec.Networking;
 import dev.reeve.manifest.spec.Placement;
+import dev.reeve.manifest.spec.Privileges;
 import dev.reeve.manifest.spec.SecretUse;
 import dev.reeve.manifest.spec.SecretValue;
 import dev.reeve.manifest.spec.ServiceSpec;
@@ -46,7 +47,7 @@ public final class FleetSpecValidator {
     /** Throws {@link InvalidValueException}. */
     public static void checkNames(String project, String service) {
         ProjectName.check(project);
-        expect(ServiceSpec.NAME.matcher(service).matches(), Values.quote(service) + " cannot name a service.");
+        Values.require(ServiceSpec.NAME.matcher(service).matches(), service, "cannot name a service.");
     }
 
     private static void checkAll(String project, ServiceSpec spec) {
@@ -90,7 +91,7 @@ public final class FleetSpecValidator {
                 case Mount.Bind _ -> {} // a node allows each by its exact path
                 case Mount.Tmpfs tmpfs ->
                     expect(
-                            tmpfs.options().stream().allMatch(MountKeys.TMPFS_OPTION.asMatchPredicate()),
+                            tmpfs.options().stream().allMatch(option -> option.matches(MountKeys.TMPFS_OPTION)),
                             "A tmpfs has an unknown option.");
                 case Mount.Volume volume -> {
                     Stream.ofNullable(volume.source()).forEach(source -> Mount.Named.check(source.name()));
@@ -101,26 +102,17 @@ public final class FleetSpecValidator {
             }
         }
         Networking networking = container.networking();
-        container
-                .privileges()
-                .sysctls()
-                .keySet()
-                .forEach(name -> expect(
-                        spec.isMicrovm()
-                                || KernelKeys.isNamespaced(
-                                        name,
-                                        networking.mode(),
-                                        container.privileges().shared()),
-                        "A sysctl belongs to the host."));
+        Privileges privileges = container.privileges();
+        for (String sysctl : privileges.sysctls().keySet()) {
+            boolean namespaced = KernelKeys.isNamespaced(sysctl, networking.mode(), privileges.shared());
+            expect(spec.isMicrovm() || namespaced, "A sysctl belongs to the host.");
+        }
         Stream.of(networking.name(), networking.hostname(), networking.domain())
                 .filter(Objects::nonNull)
                 .forEach(NetworkingKeys::parseDnsName);
         networking.links().keySet().forEach(NetworkingKeys::parseDnsName);
         networking.dns().servers().forEach(FleetSpecValidator::address);
-        expect(
-                networking.mode() != Networking.Mode.NETWORKS
-                        || !networking.memberships().isEmpty(),
-                "It is in no network.");
+        expect(!spec.inNetworks() || !networking.memberships().isEmpty(), "It is in no network.");
         networking.memberships().forEach(membership -> checkMembership(project, membership));
     }
 

@@ -1,7 +1,9 @@
 package dev.reeve.manifest.loading;
 
+import static java.util.Objects.requireNonNull;
 import static java.util.Objects.requireNonNullElse;
 
+import dev.reeve.base.error.InvalidValueException;
 import dev.reeve.base.value.Values;
 import dev.reeve.manifest.InvalidManifestException;
 import dev.reeve.manifest.ManifestHost;
@@ -21,12 +23,14 @@ import dev.reeve.manifest.spec.RoutingSpec;
 import dev.reeve.manifest.spec.ServiceSpec;
 import dev.reeve.manifest.text.Problems;
 import dev.reeve.manifest.text.SourceFile;
+import dev.reeve.manifest.text.YamlField;
 import dev.reeve.manifest.text.YamlFields;
 import dev.reeve.manifest.text.YamlNode;
 import dev.reeve.manifest.text.YamlReader;
 import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.Objects;
 import java.util.Optional;
 import java.util.Set;
 import java.util.function.BiFunction;
@@ -34,7 +38,6 @@ import org.jspecify.annotations.Nullable;
 
 /** A project's files, parsed. Each step throws {@link InvalidManifestException} with all errors that it found. */
 public final class Manifest {
-
     private final ManifestOptions request;
     private final ManifestHost host;
     private final Problems problems;
@@ -87,7 +90,7 @@ public final class Manifest {
         if (files.stream().filter(file -> !parse(file, reader)).count() > 0) {
             throw new InvalidManifestException(problems);
         }
-        name = ProjectNameResolver.resolve(request, sources, documents, problems);
+        name = resolveName();
         sources.define(ProjectName.VARIABLE, name);
     }
 
@@ -103,6 +106,37 @@ public final class Manifest {
             }
         }
         return readable;
+    }
+
+    /** Chooses from the command line, a variable, the manifest and its directory, in that order. Empty after an error. */
+    private String resolveName() {
+        Optional<String> given = Optional.ofNullable(request.project())
+                .or(() -> sources.variable(ProjectName.VARIABLE).filter(text -> !text.isEmpty()));
+        if (given.isPresent()) {
+            try {
+                return ProjectName.check(given.get());
+            } catch (InvalidValueException invalid) {
+                problems.error(requireNonNull(invalid.getMessage()));
+                return "";
+            }
+        }
+        for (YamlNode.Mapping document : documents.reversed()) {
+            if (document.get("name") instanceof YamlNode.Scalar declared) {
+                YamlField field = new YamlField("name", sources.interpolate(declared), problems);
+                if (!field.text().equals(Optional.of(""))) {
+                    return field.as(text -> ProjectName.check(
+                                    ProjectName.normalize(text).isEmpty() ? text : ProjectName.normalize(text)))
+                            .orElse("");
+                }
+            }
+        }
+        String ofDirectory =
+                ProjectName.normalize(Objects.toString(sources.directory().getFileName(), ""));
+        if (ofDirectory.isEmpty()) {
+            problems.error("No project name can be made from the directory " + sources.directory()
+                    + ". Add 'name:' to the manifest, or use --project.");
+        }
+        return ofDirectory;
     }
 
     /** Returns the project's name. This needs only valid YAML syntax. */

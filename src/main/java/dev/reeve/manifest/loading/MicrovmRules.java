@@ -1,6 +1,5 @@
 package dev.reeve.manifest.loading;
 
-import static java.util.Objects.requireNonNull;
 import static java.util.Objects.requireNonNullElse;
 
 import dev.reeve.base.value.ByteSize;
@@ -10,16 +9,13 @@ import dev.reeve.manifest.keys.LimitKeys;
 import dev.reeve.manifest.keys.MountKeys;
 import dev.reeve.manifest.keys.NetworkingKeys;
 import dev.reeve.manifest.keys.PrivilegeKeys;
+import dev.reeve.manifest.schema.Key;
 import dev.reeve.manifest.schema.Section;
 import dev.reeve.manifest.spec.ContainerSpec;
 import dev.reeve.manifest.spec.Mount;
 import dev.reeve.manifest.spec.Networking;
 import dev.reeve.manifest.spec.Privileges;
 import dev.reeve.manifest.spec.ResourceLimits;
-import dev.reeve.manifest.spec.ServiceSpec;
-import java.util.HashMap;
-import java.util.List;
-import java.util.Map;
 
 /** Reports the container features that a microVM cannot have. */
 final class MicrovmRules {
@@ -38,10 +34,11 @@ final class MicrovmRules {
                     KernelKeys.DEVICES,
                     "A microVM gets none of the host's devices, only a /dev/net/tun of its own. Run this service as a container.");
         }
-        PrivilegeKeys.NAMESPACES.stream()
-                .filter(key -> container.privileges().shared().contains(key.name()))
-                .forEach(key ->
-                        service.refuse(key, "A microVM shares nothing with its host's kernel. Remove this key."));
+        for (Key<String> key : PrivilegeKeys.NAMESPACES) {
+            if (service.is(key, "host")) {
+                service.refuse(key, "A microVM shares nothing with its host's kernel. Remove this key.");
+            }
+        }
         Networking.Mode mode = container.networking().mode();
         if (mode == Networking.Mode.HOST || mode == Networking.Mode.SERVICE) {
             service.refuse(
@@ -65,9 +62,10 @@ final class MicrovmRules {
                                 + ". Use one replica, or an anonymous volume, of which each gets its own.");
             }
         }
-        if (container.mounts().stream().filter(Mount.Volume.class::isInstance).count()
-                        + container.networking().memberships().size()
-                > MAX_DEVICES) {
+        long volumes = container.mounts().stream()
+                .filter(Mount.Volume.class::isInstance)
+                .count();
+        if (volumes + container.networking().memberships().size() > MAX_DEVICES) {
             service.error("A microVM can have at most " + MAX_DEVICES + " volumes and networks together.");
         }
         LimitKeys.refuseUnlimitedMemory(
@@ -82,34 +80,6 @@ final class MicrovmRules {
         if (memory.bytes() < MIN_MEMORY.bytes()) {
             service.error("A microVM's mem_limit includes its kernel, and must be at least " + MIN_MEMORY + ".");
         }
-        return new ResourceLimits(memory, limits.cpuShares(), limits.cpus(), limits.pids());
-    }
-
-    /** A job may share a volume with a microVM, since it ends before its dependents start. */
-    static void checkSharing(List<ServiceSpec> specs, Map<String, Section> services) {
-        record Holder(ServiceSpec spec, boolean onlyReadsDisk) {}
-        Map<String, Holder> holders = new HashMap<>();
-        for (ServiceSpec spec : specs) {
-            for (Mount mount : !spec.usesImage() || spec.policy().job()
-                    ? List.<Mount>of()
-                    : spec.requireContainer().mounts()) {
-                if (!(mount instanceof Mount.Volume volume) || volume.source() == null) {
-                    continue;
-                }
-                Holder own = new Holder(spec, spec.isMicrovm() && volume.readOnly());
-                Holder other = holders.putIfAbsent(volume.source().name(), own);
-                if (other != null
-                        && !other.spec().name().equals(spec.name())
-                        && (spec.isMicrovm() || other.spec().isMicrovm())
-                        && !(own.onlyReadsDisk() && other.onlyReadsDisk())) {
-                    requireNonNull(services.get(spec.name()))
-                            .refuse(
-                                    MountKeys.VOLUMES,
-                                    other.spec().name() + " has "
-                                            + Values.quote(volume.source().key())
-                                            + " too. A microVM shares a volume only with other microVMs, and only if all have it :ro.");
-                }
-            }
-        }
+        return limits.withDefaultMemory(DEFAULT_MEMORY);
     }
 }

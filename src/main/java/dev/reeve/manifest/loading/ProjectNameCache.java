@@ -22,20 +22,20 @@ public final class ProjectNameCache {
     /** Returns the file's documents, with only their {@code name} key. */
     Optional<List<YamlNode>> read(SourceFile file, Problems problems) {
         String key = file.name() + "\0" + file.text();
-        Optional<List<YamlNode>> documents = recall(key)
+        Optional<List<YamlNode>> documents = cached(key)
                 .or(() -> YamlReader.read(file, problems)
                         .map(all -> all.stream().map(ProjectNameCache::onlyName).toList()));
         if (documents.isPresent() && key.length() <= MAX_LENGTH) {
-            remember(key, documents.get());
+            store(key, documents.get());
         }
         return documents;
     }
 
-    private synchronized Optional<List<YamlNode>> recall(String key) {
+    private synchronized Optional<List<YamlNode>> cached(String key) {
         return Optional.ofNullable(known.get(key));
     }
 
-    private synchronized void remember(String key, List<YamlNode> documents) {
+    private synchronized void store(String key, List<YamlNode> documents) {
         known.putLast(key, documents);
         while (known.size() > MAX_FILES
                 || known.keySet().stream().mapToInt(String::length).sum() > MAX_LENGTH) {

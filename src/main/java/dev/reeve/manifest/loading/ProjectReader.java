@@ -47,7 +47,6 @@ final class ProjectReader {
     private final Problems problems;
     private final Catalog catalog;
     private final Map<String, Section> services = new LinkedHashMap<>();
-    private final Map<String, YamlField> names = new HashMap<>();
     private final Map<String, CatalogUse> uses = new HashMap<>();
 
     /** {@code manifest} is the project's first file. */
@@ -67,10 +66,11 @@ final class ProjectReader {
         services.replaceAll((name, service) -> service.withContext(
                 top.context().forService(name, selected.contains(name), ImageKeys.hasImage(service), uses.get(name))));
         Map<String, ServiceSpec> specs =
-                readSpecs(new ServiceReader(options.environment(), Dialect.of(manifest), graph, selected));
+                readSpecs(written, new ServiceReader(options.environment(), Dialect.of(manifest), graph, selected));
         RoutingSpec routing = RouteKeys.read(top, services, specs);
-        ContainerConflicts.check(specs, selected, services);
-        Map<String, ImageSource> otherBuilds = BuildDependencies.check(specs, selected, services);
+        CrossServiceChecks checks = new CrossServiceChecks(specs, selected, services);
+        checks.checkContainers();
+        Map<String, ImageSource> otherBuilds = checks.checkBuilds();
         graph.checkConditions(specs, name -> service(name).has(HealthCheckKeys.HEALTHCHECK));
         if (forFleet) {
             specs.replaceAll((name, spec) -> selected.contains(name) ? FleetRules.apply(service(name), spec) : spec);
@@ -101,12 +101,9 @@ final class ProjectReader {
     }
 
     private void findServices(YamlFields written) {
-        for (YamlNode.Entry entry : written.entries()) {
-            if (!entry.key().startsWith("x-")) {
-                YamlFields keys = withCatalogEntry(entry.key(), written.valueOf(entry));
-                services.put(entry.key(), top.nested(keys.with(GatewayKeys::withDefaultHealthCheck), ServiceKeys.KEYS));
-                names.put(entry.key(), written.keyOf(entry));
-            }
+        for (YamlFields.Entry entry : written.definitions()) {
+            YamlFields keys = withCatalogEntry(entry.name(), entry.value());
+            services.put(entry.name(), top.nested(keys.with(GatewayKeys::withDefaultHealthCheck), ServiceKeys.KEYS));
         }
         if (services.size() > MAX_SERVICES) {
             written.error("There are " + services.size() + " services. The limit is 10,000.");
@@ -127,15 +124,16 @@ final class ProjectReader {
                 .orElse(keys);
     }
 
-    private Map<String, ServiceSpec> readSpecs(ServiceReader reader) {
+    private Map<String, ServiceSpec> readSpecs(YamlFields written, ServiceReader reader) {
         Map<String, ServiceSpec> specs = new LinkedHashMap<>();
         long characters = 0;
-        for (String name : services.keySet()) {
-            YamlField key = requireNonNull(names.get(name));
+        for (YamlFields.Entry entry : written.definitions()) {
+            String name = entry.name();
+            YamlField key = entry.key();
             if (!ServiceSpec.NAME.matcher(name).matches()) {
                 key.error(
-                        Values.quote(name)
-                                + " cannot name a service. Use up to 100 letters, digits, '_', '.' and '-', and do not start with '.' or '-'.");
+                        Values.quote(name) + " cannot name a service. Use up to 100 letters, digits, '_', '.' and '-',"
+                                + " and do not start with '.' or '-'.");
             }
             ServiceSpec spec = reader.read(key, service(name));
             specs.put(name, spec);
@@ -159,8 +157,8 @@ final class ProjectReader {
         if (!options.profiles().isEmpty()) {
             return options.profiles();
         }
-        return Arrays.stream(
-                        top.sources().variable("COMPOSE_PROFILES").orElse("").split(",", -1))
+        String listed = top.sources().variable("COMPOSE_PROFILES").orElse("");
+        return Arrays.stream(listed.split(",", -1))
                 .map(String::strip)
                 .filter(profile -> !profile.isEmpty())
                 .toList();

@@ -9,8 +9,10 @@ import dev.reeve.manifest.keys.DependencyKeys.Edge;
 import dev.reeve.manifest.schema.Section;
 import dev.reeve.manifest.spec.Dependency;
 import dev.reeve.manifest.spec.DependencyGraph;
+import dev.reeve.manifest.spec.RestartPolicy;
 import dev.reeve.manifest.spec.ServiceSpec;
 import dev.reeve.manifest.text.Problems;
+import dev.reeve.manifest.text.YamlField;
 import java.util.ArrayDeque;
 import java.util.ArrayList;
 import java.util.Collection;
@@ -42,11 +44,7 @@ final class ServiceGraph {
         services.forEach((name, service) -> {
             profiles.put(name, service.list(DependencyKeys.PROFILES));
             edges.put(name, read(service, services.keySet()));
-            names.put(
-                    name,
-                    edgesOf(name).stream()
-                            .map(edge -> edge.dependency().service())
-                            .toList());
+            names.put(name, edgesOf(name).stream().map(Edge::target).toList());
         });
         graph = new DependencyGraph(names);
         checkShape();
@@ -64,43 +62,39 @@ final class ServiceGraph {
             } else if (!dependency.required()) {
                 edge.name().warn("There is no service " + Values.quote(dependency.service()) + ".");
             } else if (!problems.isFull()) {
-                edge.name().error(noSuchService(dependency.service(), defined));
+                edge.name().error(Spelling.noSuch("service", dependency.service(), defined));
             }
         }
         for (Edge implied : DependencyKeys.implied(service)) {
-            String needed = implied.dependency().service();
-            Optional<Edge> explicit = found.stream()
-                    .filter(edge -> edge.dependency().service().equals(needed))
-                    .findFirst();
+            String needed = implied.target();
+            Optional<Edge> explicit =
+                    found.stream().filter(edge -> edge.target().equals(needed)).findFirst();
             if (!defined.contains(needed)) {
-                implied.name().error(noSuchService(needed, defined));
+                implied.name().error(Spelling.noSuch("service", needed, defined));
             } else if (explicit.isEmpty()) {
                 found.add(implied);
             } else if (implied.dependency().restart()) {
+                Dependency both =
+                        new Dependency(needed, explicit.get().dependency().condition(), true, true);
                 found.set(
                         found.indexOf(explicit.get()),
-                        new Edge(
-                                new Dependency(
-                                        needed, explicit.get().dependency().condition(), true, true),
-                                explicit.get().name()));
+                        new Edge(both, explicit.get().name()));
             }
         }
-        found.sort(Comparator.comparing(edge -> edge.dependency().service()));
+        found.sort(Comparator.comparing(Edge::target));
         return found;
     }
 
     private void checkShape() {
         for (List<String> cycle : graph.cycles()) {
             edgesOf(cycle.getFirst()).stream()
-                    .filter(edge -> edge.dependency().service().equals(cycle.get(1)))
+                    .filter(edge -> edge.target().equals(cycle.get(1)))
                     .forEach(edge -> edge.name().error("Dependency cycle: " + String.join(" -> ", cycle) + "."));
         }
         graph.layers().forEach((name, layer) -> {
             if (layer == MAX_DEPTH + 1) {
-                edgesOf(name)
-                        .getFirst()
-                        .name()
-                        .error("This chain of dependencies is deeper than the limit of " + MAX_DEPTH + ".");
+                YamlField first = edgesOf(name).getFirst().name();
+                first.error("This chain of dependencies is deeper than the limit of " + MAX_DEPTH + ".");
             }
         });
     }
@@ -109,16 +103,18 @@ final class ServiceGraph {
     Set<String> select(List<String> targets, Collection<String> activeProfiles) {
         Set<String> known =
                 profiles.values().stream().flatMap(List::stream).collect(Collectors.toCollection(TreeSet::new));
-        activeProfiles.stream()
-                .filter(profile -> !known.contains(profile) && !profile.equals("*"))
-                .forEach(profile -> problems.warn(
+        for (String profile : activeProfiles) {
+            if (!known.contains(profile) && !profile.equals("*")) {
+                problems.warn(
                         null,
-                        "No service has the profile " + Values.quote(profile) + "." + Spelling.hint(profile, known)));
+                        "No service has the profile " + Values.quote(profile) + "." + Spelling.hint(profile, known));
+            }
+        }
         Set<String> active = new HashSet<>(activeProfiles);
         for (String target : targets) {
             active.addAll(profiles.getOrDefault(target, List.of()));
             if (!profiles.containsKey(target)) {
-                problems.error(noSuchService(target, profiles.keySet()));
+                problems.error(Spelling.noSuch("service", target, profiles.keySet()));
             }
         }
         Predicate<String> enabled = name -> {
@@ -130,7 +126,7 @@ final class ServiceGraph {
         Deque<String> pending = new ArrayDeque<>(selected);
         while (!pending.isEmpty()) {
             for (Edge edge : edgesOf(pending.remove())) {
-                String needed = edge.dependency().service();
+                String needed = edge.target();
                 if (enabled.test(needed) && selected.add(needed)) {
                     pending.add(needed);
                 } else if (!enabled.test(needed) && edge.dependency().required()) {
@@ -158,32 +154,27 @@ final class ServiceGraph {
     /** Reports conditions that could never be met. */
     void checkConditions(Map<String, ServiceSpec> specs, Predicate<String> namesHealthCheck) {
         edges.values().stream().flatMap(List::stream).forEach(edge -> {
-            ServiceSpec needed = requireNonNull(specs.get(edge.dependency().service()));
+            ServiceSpec needed = requireNonNull(specs.get(edge.target()));
             Dependency.Condition condition = edge.dependency().condition();
             // A health check that is present but invalid has been reported already.
             boolean unchecked = needed.healthCheck() == null
                     && (!needed.usesImage() || needed.declared().containsKey("healthcheck.disable"))
                     && !(problems.hasErrors() && namesHealthCheck.test(needed.name()));
+            String name = Values.quote(needed.name());
+            RestartPolicy restart = needed.policy().restart();
             if (condition == Dependency.Condition.SERVICE_HEALTHY && unchecked) {
                 edge.name()
                         .error(
-                                Values.quote(needed.name())
+                                name
                                         + " has no health check, so it can never be healthy. Give it one, or use service_started.");
             }
-            if (condition == Dependency.Condition.SERVICE_COMPLETED_SUCCESSFULLY
-                    && needed.policy().restart().afterSuccess()) {
-                edge.name()
-                        .error(Values.quote(needed.name()) + " has 'restart: "
-                                + needed.policy().restart() + "', so it never completes.");
+            if (condition == Dependency.Condition.SERVICE_COMPLETED_SUCCESSFULLY && restart.afterSuccess()) {
+                edge.name().error(name + " has 'restart: " + restart + "', so it never completes.");
             }
         });
     }
 
     private List<Edge> edgesOf(String service) {
         return edges.getOrDefault(service, List.of());
-    }
-
-    private static String noSuchService(String name, Set<String> defined) {
-        return "There is no service " + Values.quote(name) + "." + Spelling.hint(name, defined);
     }
 }

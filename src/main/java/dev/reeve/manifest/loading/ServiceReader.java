@@ -32,26 +32,24 @@ import java.util.Set;
 
 /** Reads a service's keys into a spec. After an error, the spec is only good for finding more errors. */
 record ServiceReader(Map<String, String> callerEnvironment, Dialect dialect, ServiceGraph graph, Set<String> selected) {
-
     /** {@code key} is the service's name in the manifest, where errors about the whole service are reported. */
     ServiceSpec read(YamlField key, Section service) {
         String name = service.context().service();
-        boolean usesImage = service.context().usesImage();
+        boolean usesImage = service.usesImage();
         service.get(ImageKeys.RUNTIME);
         SupervisionPolicy policy =
                 PolicyKeys.read(service, graph.dependencies(name, selected), graph.isJob(name), dialect);
         ProcessSpec process = ProcessKeys.read(service, callerEnvironment);
         RuntimeSpec runtime = usesImage ? ContainerKeys.read(service) : new RuntimeSpec.HostProcess();
         ResourceLimits limits = LimitKeys.read(service, dialect);
+        if (runtime instanceof RuntimeSpec.Microvm(ContainerSpec container)) {
+            limits = MicrovmRules.check(service, container, limits, policy.replicas());
+        }
         ServiceSpec spec = new ServiceSpec(
                 name,
                 process,
                 runtime,
-                switch (runtime) {
-                    case RuntimeSpec.Microvm(ContainerSpec container) ->
-                        MicrovmRules.check(service, container, limits, policy.replicas());
-                    case RuntimeSpec.Container _, RuntimeSpec.HostProcess _ -> limits;
-                },
+                limits,
                 service.orNull(SandboxKeys.SANDBOX),
                 provisions(service),
                 service.orNull(ProcessKeys.BIND_IP),
@@ -66,7 +64,7 @@ record ServiceReader(Map<String, String> callerEnvironment, Dialect dialect, Ser
 
     private static Provisioning provisions(Section service) {
         List<SecretUse> secrets = service.list(SecretKeys.SECRETS);
-        if (service.context().usesImage()) {
+        if (service.usesImage()) {
             return new Provisioning(null, null, secrets);
         }
         if (!service.has(CatalogKeys.USE)) {
@@ -80,9 +78,7 @@ record ServiceReader(Map<String, String> callerEnvironment, Dialect dialect, Ser
             return;
         }
         if (!spec.ports().isEmpty()) {
-            service.field(PortKeys.PORTS)
-                    .ifPresent(
-                            field -> field.warn("With private_network, nothing outside the service can reach these."));
+            service.warn(PortKeys.PORTS, "With private_network, nothing outside the service can reach these.");
         }
         if (spec.bindIp() != null && !InetAddress.ofLiteral(spec.bindIp()).isLoopbackAddress()) {
             service.refuse(ProcessKeys.BIND_IP, "With private_network, the service has only loopback addresses.");
@@ -99,9 +95,8 @@ record ServiceReader(Map<String, String> callerEnvironment, Dialect dialect, Ser
                 && context.selected()
                 && !context.usesImage()
                 && !service.has(ImageKeys.RUNTIME)) {
-            key.error(
-                    name
-                            + " has neither an image nor a build. In a Compose file, a service runs on the host only with 'runtime: process'.");
+            key.error(name + " has neither an image nor a build."
+                    + " In a Compose file, a service runs on the host only with 'runtime: process'.");
         } else if (allKeysKnown && !hasCommand && !context.usesImage() && !service.has(CatalogKeys.USE)) {
             key.error(name + " has no command and no image.");
         }

@@ -5,6 +5,7 @@ import dev.reeve.manifest.ProjectOutline;
 import dev.reeve.manifest.keys.TopLevelKeys;
 import dev.reeve.manifest.keys.VolumeKeys;
 import dev.reeve.manifest.schema.Section;
+import dev.reeve.manifest.spec.RouteSpec;
 import dev.reeve.manifest.spec.RoutingSpec;
 import dev.reeve.manifest.text.Problems;
 import dev.reeve.manifest.text.SourceFile;
@@ -45,9 +46,9 @@ public final class DefinitionOrigins {
 
     private void recordOrigins(@Nullable YamlNode section, Map<String, String> origins) {
         if (section instanceof YamlNode.Mapping mapping) {
-            mapping.entries()
-                    .forEach((name, entry) ->
-                            origins.putIfAbsent(name, pathOf(entry.position().file())));
+            for (YamlNode.Entry entry : mapping.entries().values()) {
+                origins.putIfAbsent(entry.key(), pathOf(entry.position().file()));
+            }
         }
     }
 
@@ -61,16 +62,14 @@ public final class DefinitionOrigins {
         Section top = Section.root(
                 new YamlFields("", merged.fields().mapping(), new Problems()), TopLevelKeys.KEYS, merged.context());
         Map<String, String> defined = new TreeMap<>();
-        for (YamlNode.Entry entry : top.value(TopLevelKeys.SERVICES).entries()) {
-            if (!entry.key().startsWith("x-")) {
-                defined.put(entry.key(), services.getOrDefault(entry.key(), ""));
-            }
+        for (YamlFields.Entry entry : top.value(TopLevelKeys.SERVICES).definitions()) {
+            defined.put(entry.name(), services.getOrDefault(entry.name(), ""));
         }
         Map<String, String> routed = new TreeMap<>();
         // The route for a VLAN may be implied by its gateway.
-        routing.routes()
-                .forEach(route -> routed.put(
-                        route.name(), routes.getOrDefault(route.name(), services.getOrDefault(route.via(), ""))));
+        for (RouteSpec route : routing.routes()) {
+            routed.put(route.name(), routes.getOrDefault(route.name(), services.getOrDefault(route.via(), "")));
+        }
         return new ProjectOutline(manifest.toString(), files, defined, routed, VolumeKeys.names(top));
     }
 }

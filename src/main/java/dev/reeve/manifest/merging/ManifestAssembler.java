@@ -8,6 +8,7 @@ import dev.reeve.manifest.ManifestHost;
 import dev.reeve.manifest.keys.CompositionKeys;
 import dev.reeve.manifest.sources.ManifestSources;
 import dev.reeve.manifest.text.Problems;
+import dev.reeve.manifest.text.SourcePosition;
 import dev.reeve.manifest.text.YamlField;
 import dev.reeve.manifest.text.YamlFields;
 import dev.reeve.manifest.text.YamlNode;
@@ -20,6 +21,7 @@ import java.util.Map;
 import java.util.Optional;
 import java.util.function.Function;
 import java.util.function.Supplier;
+import java.util.function.UnaryOperator;
 import java.util.stream.Stream;
 
 /** Combines a project's files into one document: it follows {@code extends} and {@code include}, and merges the rest. */
@@ -28,8 +30,8 @@ public final class ManifestAssembler {
     private static final int MAX_FILES = 1000;
     private static final List<String> SECTIONS = List.of("services", "volumes", "networks", "secrets", "configs");
 
-    /** A document with its variables replaced. {@code directory} is where the paths in its own keys start. */
-    private record Document(YamlNode.Mapping top, Path directory, ManifestSources sources, String name) {}
+    /** A document with its variables replaced. {@code name} is empty unless {@code extends} named its file. */
+    private record Document(YamlNode.Mapping top, ManifestSources sources, String name) {}
 
     private final ManifestHost host;
     private final Problems problems;
@@ -49,10 +51,10 @@ public final class ManifestAssembler {
     public YamlNode.Mapping of(List<YamlNode.Mapping> documents, ManifestSources sources) {
         List<YamlNode.Mapping> whole = new ArrayList<>();
         for (YamlNode.Mapping parsed : documents) {
-            Document document = new Document(prepared(parsed, sources), sources.directory(), sources, "");
-            whole.addAll(included(document, whole));
+            Document document = new Document(prepared(parsed, sources), sources, "");
+            addIncluded(document, whole);
             origins.recordDefinitions(document.top());
-            whole.add(document.top().without("include").map(entry -> withBases(document, entry)));
+            whole.add(document.top().without("include").mapKey("services", services -> withBases(document, services)));
         }
         return ManifestMerger.files(whole);
     }
@@ -61,10 +63,10 @@ public final class ManifestAssembler {
         return merge.normalize((YamlNode.Mapping) sources.interpolate(parsed));
     }
 
-    private YamlNode withBases(Document document, YamlNode.Entry section) {
-        return section.key().equals("services") && section.value() instanceof YamlNode.Mapping services
-                ? services.map(service -> withBase(document, service.key(), service.value()))
-                : section.value();
+    private YamlNode withBases(Document document, YamlNode services) {
+        return services instanceof YamlNode.Mapping all
+                ? all.map(service -> withBase(document, service.key(), service.value()))
+                : services;
     }
 
     private YamlNode withBase(Document document, String name, YamlNode service) {
@@ -96,37 +98,28 @@ public final class ManifestAssembler {
     }
 
     private Optional<YamlNode.Mapping> base(Document from, String name, YamlField field) {
-        YamlNode found = from.top().at("services", name);
-        if (!(found instanceof YamlNode.Mapping)) {
-            field.error("There is no service " + Values.quote(name)
-                    + (from.name().isEmpty() ? "" : " in " + from.name()) + ".");
+        boolean sameFile = from.name().isEmpty();
+        if (!(from.top().at("services", name) instanceof YamlNode.Mapping found)) {
+            field.error("There is no service " + Values.quote(name) + (sameFile ? "" : " in " + from.name()) + ".");
             return Optional.empty();
         }
-        return withCycleCheck(
-                        (from.name().isEmpty() ? "" : from.name() + ":") + name,
-                        field,
-                        () -> withBase(from, name, found))
+        return withCycleCheck(sameFile ? name : from.name() + ":" + name, field, () -> withBase(from, name, found))
                 .filter(YamlNode.Mapping.class::isInstance)
                 .map(YamlNode.Mapping.class::cast);
     }
 
     private Optional<Document> baseFile(Path file, ManifestSources sources, YamlField field) {
-        return extended.computeIfAbsent(List.of(file, sources), _ -> {
-            List<YamlNode.Mapping> parsed = read(file, sources, field);
-            Path directory = requireNonNull(file.getParent());
-            return parsed.stream()
-                    .findFirst()
-                    .map(first -> new Document(
-                            new PathRebaser(directory, false).document(prepared(first, sources)),
-                            directory,
-                            sources,
-                            file.toString()));
-        });
+        return extended.computeIfAbsent(
+                List.of(file, sources),
+                _ -> read(file, sources, field).stream()
+                        .findFirst()
+                        .map(first -> new PathRebaser(requireNonNull(file.getParent()), false)
+                                .document(prepared(first, sources)))
+                        .map(top -> new Document(top, sources, file.toString())));
     }
 
     /** Each included project has its own directory and variables. The including file may extend its definitions. */
-    private List<YamlNode.Mapping> included(Document document, List<YamlNode.Mapping> earlier) {
-        List<YamlNode.Mapping> found = new ArrayList<>();
+    private void addIncluded(Document document, List<YamlNode.Mapping> whole) {
         YamlFields top = new YamlFields("", document.top(), problems);
         for (CompositionKeys.Include include : CompositionKeys.includes(top, document.sources())) {
             YamlField item = include.item();
@@ -136,7 +129,8 @@ public final class ManifestAssembler {
                 continue;
             }
             Path directory = include.directory()
-                    .orElse(requireNonNullElse(paths.getFirst().getParent(), document.directory()));
+                    .orElse(requireNonNullElse(
+                            paths.getFirst().getParent(), document.sources().directory()));
             ManifestSources own = document.sources().within(directory, include.envFiles());
             List<YamlNode.Mapping> parsed = paths.stream()
                     .flatMap(path -> read(path, own, item).stream())
@@ -146,13 +140,9 @@ public final class ManifestAssembler {
                 withCycleCheck(host.canonical(paths.getFirst()).toString(), item, () -> of(parsed, own))
                         .map(project -> withListedVariables(project, own))
                         .map(project -> new PathRebaser(directory, true).document(project.without("name", "version")))
-                        .ifPresent(project -> found.add(withoutKnown(
-                                project,
-                                Stream.concat(earlier.stream(), found.stream()).toList(),
-                                item)));
+                        .ifPresent(project -> whole.add(project.map(section -> withoutKnown(section, whole, item))));
             }
         }
-        return found;
     }
 
     /**
@@ -160,53 +150,41 @@ public final class ManifestAssembler {
      * In a mapping, Compose leaves that to the top project's.
      */
     private static YamlNode.Mapping withListedVariables(YamlNode.Mapping project, ManifestSources own) {
-        if (!(project.get("services") instanceof YamlNode.Mapping services)) {
-            return project;
-        }
         Function<YamlNode.Entry, YamlNode> resolve =
                 entry -> entry.value() instanceof YamlNode.Empty empty && empty.listed()
                         ? own.variable(entry.key())
                                 .<YamlNode>map(value -> new YamlNode.Scalar(value, empty.position()))
                                 .orElse(empty)
                         : entry.value();
-        return project.with(
-                "services",
-                services.map(service -> service.value() instanceof YamlNode.Mapping keys
-                        ? keys.map(
-                                key -> key.key().equals("environment") && key.value() instanceof YamlNode.Mapping names
-                                        ? names.map(resolve)
-                                        : key.value())
-                        : service.value()));
+        UnaryOperator<YamlNode> environment =
+                node -> node instanceof YamlNode.Mapping names ? names.map(resolve) : node;
+        return project.mapKey(
+                "services", all -> all.mapChildren(service -> service.mapKey("environment", environment)));
     }
 
     /** A file that is included twice adds nothing the second time. Two services with the same name are an error. */
-    private static YamlNode.Mapping withoutKnown(
-            YamlNode.Mapping project, List<YamlNode.Mapping> earlier, YamlField item) {
-        return project.map(section -> {
-            if (!SECTIONS.contains(section.key()) || !(section.value() instanceof YamlNode.Mapping entries)) {
-                return section.value();
+    private static YamlNode withoutKnown(YamlNode.Entry section, List<YamlNode.Mapping> earlier, YamlField item) {
+        if (!SECTIONS.contains(section.key()) || !(section.value() instanceof YamlNode.Mapping definitions)) {
+            return section.value();
+        }
+        List<String> known = new ArrayList<>();
+        for (YamlNode.Entry entry : definitions.entries().values()) {
+            Optional<String> place = earlier.stream()
+                    .flatMap(other -> Stream.ofNullable(other.at(section.key(), entry.key())))
+                    .findFirst()
+                    .map(other -> other.position().toString());
+            place.ifPresent(_ -> known.add(entry.key()));
+            if (place.isPresent()
+                    && !place.get().equals(entry.value().position().toString())) {
+                String clash = section.key() + "." + entry.key() + " is also defined at " + place.get();
+                if (section.key().equals("services")) {
+                    item.error(clash + ". Rename one of the two.");
+                } else {
+                    item.warn(clash + ", and that definition is used.");
+                }
             }
-            List<String> known = new ArrayList<>();
-            entries.entries()
-                    .forEach((name, entry) -> earlier.stream()
-                            .flatMap(other -> Stream.ofNullable(other.at(section.key(), name)))
-                            .findFirst()
-                            .ifPresent(other -> {
-                                known.add(name);
-                                if (!other.position()
-                                        .toString()
-                                        .equals(entry.value().position().toString())) {
-                                    String clash =
-                                            section.key() + "." + name + " is also defined at " + other.position();
-                                    if (section.key().equals("services")) {
-                                        item.error(clash + ". Rename one of the two.");
-                                    } else {
-                                        item.warn(clash + ", and that definition is used.");
-                                    }
-                                }
-                            }));
-            return entries.without(known.toArray(String[]::new));
-        });
+        }
+        return definitions.without(known.toArray(String[]::new));
     }
 
     private <T> Optional<T> withCycleCheck(String step, YamlField field, Supplier<T> work) {
@@ -231,11 +209,10 @@ public final class ManifestAssembler {
             return List.of();
         }
         List<YamlNode.Mapping> documents = new ArrayList<>();
-        for (YamlNode document : sources.read(file, field.node().position())
+        SourcePosition namedAt = field.node().position();
+        for (YamlNode document : sources.read(file, namedAt)
                 .flatMap(source -> YamlReader.read(source, problems))
-                .map(all -> all.isEmpty()
-                        ? List.<YamlNode>of(new YamlNode.Empty(field.node().position()))
-                        : all)
+                .map(all -> all.isEmpty() ? List.<YamlNode>of(new YamlNode.Empty(namedAt)) : all)
                 .orElse(List.of())) {
             if (document instanceof YamlNode.Mapping mapping) {
                 documents.add(mapping);

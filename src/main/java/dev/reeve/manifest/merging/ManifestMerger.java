@@ -3,6 +3,7 @@ package dev.reeve.manifest.merging;
 import dev.reeve.manifest.keys.ProbeKeys;
 import dev.reeve.manifest.schema.KeySet;
 import dev.reeve.manifest.text.Problems;
+import dev.reeve.manifest.text.SourcePosition;
 import dev.reeve.manifest.text.YamlNode;
 import java.util.ArrayList;
 import java.util.LinkedHashMap;
@@ -10,12 +11,12 @@ import java.util.List;
 import java.util.Map;
 import java.util.Set;
 import java.util.function.Function;
+import java.util.function.UnaryOperator;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /** Merges one file over another by Compose's rules: scalars replace, mappings merge, lists append. */
 public final class ManifestMerger {
-
     private static final Set<String> REPLACED_LISTS = Set.of("command", "entrypoint", "test", "status");
 
     private final Problems problems;
@@ -26,8 +27,7 @@ public final class ManifestMerger {
 
     /** Merges files that have been {@linkplain #normalize normalized}. */
     static YamlNode.Mapping files(List<YamlNode.Mapping> files) {
-        YamlNode.Mapping merged =
-                new YamlNode.Mapping(Map.of(), files.getFirst().position());
+        YamlNode.Mapping merged = YamlNode.Mapping.empty(files.getFirst().position());
         for (YamlNode.Mapping file : files) {
             merged = mappings(merged, file, true);
         }
@@ -39,7 +39,8 @@ public final class ManifestMerger {
     }
 
     YamlNode.Mapping normalize(YamlNode.Mapping file) {
-        return liftExtension(file).map(this::normalizeTop);
+        UnaryOperator<YamlNode> service = node -> node instanceof YamlNode.Mapping keys ? normalizeService(keys) : node;
+        return liftExtension(file).mapKey("services", services -> services.mapChildren(service));
     }
 
     /** Merges a user's keys over a catalogue entry's. The user's lists replace the entry's. */
@@ -49,14 +50,6 @@ public final class ManifestMerger {
 
     public YamlNode.Mapping normalizeService(YamlNode.Mapping keys) {
         return liftExtension(keys).map(this::longForm);
-    }
-
-    private YamlNode normalizeTop(YamlNode.Entry top) {
-        if (top.key().equals("services") && top.value() instanceof YamlNode.Mapping services) {
-            return services.map(service ->
-                    service.value() instanceof YamlNode.Mapping keys ? normalizeService(keys) : service.value());
-        }
-        return top.value();
     }
 
     /** Keys under {@code x-reeve} move up one level, and override the keys of the same name there. */
@@ -78,9 +71,7 @@ public final class ManifestMerger {
             case "environment", "labels", "sysctls", "args", "additional_contexts" ->
                 value instanceof YamlNode.Sequence list ? keyed(list, entry.key(), ManifestMerger::variable) : value;
             case "depends_on", "networks" ->
-                value instanceof YamlNode.Sequence list
-                        ? keyed(list, entry.key(), name -> entry(name.text(), new YamlNode.Empty(name.position())))
-                        : value;
+                value instanceof YamlNode.Sequence list ? keyed(list, entry.key(), ManifestMerger::name) : value;
             case "env_file", "dns", "dns_search", "tmpfs" ->
                 value instanceof YamlNode.Scalar ? new YamlNode.Sequence(List.of(value), value.position()) : value;
             case "extra_hosts" -> value instanceof YamlNode.Mapping hosts ? assignments(hosts) : value;
@@ -128,15 +119,13 @@ public final class ManifestMerger {
 
     private static YamlNode.Entry variable(YamlNode.Scalar assignment) {
         String[] parts = assignment.text().split("=", 2);
-        return entry(
-                parts[0],
-                parts.length == 1
-                        ? new YamlNode.Empty(assignment.position(), true)
-                        : new YamlNode.Scalar(parts[1], assignment.position()));
+        SourcePosition at = assignment.position();
+        return YamlNode.Entry.of(
+                parts[0], parts.length == 1 ? new YamlNode.Empty(at, true) : new YamlNode.Scalar(parts[1], at));
     }
 
-    private static YamlNode.Entry entry(String key, YamlNode value) {
-        return new YamlNode.Entry(key, value.position(), value, YamlNode.Overlay.MERGE);
+    private static YamlNode.Entry name(YamlNode.Scalar item) {
+        return YamlNode.Entry.of(item.text(), new YamlNode.Empty(item.position()));
     }
 
     private static YamlNode.Mapping mappings(YamlNode.Mapping base, YamlNode.Mapping overlay, boolean listsAppend) {
@@ -154,9 +143,8 @@ public final class ManifestMerger {
 
     private static YamlNode values(String key, @Nullable YamlNode base, YamlNode overlay, boolean listsAppend) {
         if (overlay instanceof YamlNode.Mapping over) {
-            YamlNode.Mapping under = base instanceof YamlNode.Mapping mapping
-                    ? mapping
-                    : new YamlNode.Mapping(Map.of(), over.position());
+            YamlNode.Mapping under =
+                    base instanceof YamlNode.Mapping mapping ? mapping : YamlNode.Mapping.empty(over.position());
             YamlNode.Mapping merged =
                     mappings(key.equals("healthcheck") ? withoutReplacedProbe(under, over) : under, over, listsAppend);
             return key.equals("environment") && base != null ? listed(merged) : merged;
@@ -172,19 +160,15 @@ public final class ManifestMerger {
     }
 
     /** Compose merges two environments as lists, whichever way they were written. */
-    private static YamlNode.Mapping listed(YamlNode.Mapping variables) {
-        return variables.map(entry -> entry.value() instanceof YamlNode.Empty empty
-                ? new YamlNode.Empty(empty.position(), true)
-                : entry.value());
+    private static YamlNode listed(YamlNode variables) {
+        return variables.mapChildren(
+                value -> value instanceof YamlNode.Empty ? new YamlNode.Empty(value.position(), true) : value);
     }
 
     /** A health check has one probe, so a later one of another kind replaces the earlier one. */
     private static YamlNode.Mapping withoutReplacedProbe(YamlNode.Mapping base, YamlNode.Mapping overlay) {
-        if (ProbeKeys.KIND_NAMES.stream().noneMatch(key -> overlay.get(key) != null && base.get(key) == null)) {
-            return base;
-        }
-        Map<String, YamlNode.Entry> kept = new LinkedHashMap<>(base.entries());
-        ProbeKeys.KIND_NAMES.forEach(kept::remove);
-        return new YamlNode.Mapping(kept, base.position());
+        return ProbeKeys.KIND_NAMES.stream().anyMatch(key -> overlay.get(key) != null && base.get(key) == null)
+                ? base.without(ProbeKeys.KIND_NAMES.toArray(String[]::new))
+                : base;
     }
 }

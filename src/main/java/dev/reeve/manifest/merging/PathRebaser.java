@@ -5,7 +5,7 @@ import dev.reeve.manifest.keys.BuildKeys;
 import dev.reeve.manifest.keys.MountKeys;
 import dev.reeve.manifest.text.YamlNode;
 import java.nio.file.Path;
-import java.util.function.UnaryOperator;
+import java.util.function.Predicate;
 
 /**
  * Makes the relative paths of another directory's file absolute, so that they mean the same once it is merged.
@@ -14,12 +14,12 @@ import java.util.function.UnaryOperator;
  */
 record PathRebaser(Path directory, boolean whole) {
     YamlNode.Mapping document(YamlNode.Mapping top) {
-        return top.map(section -> switch (section.key()) {
-            case "services" -> inEach(section.value(), this::service);
-            case "secrets", "configs" -> inEach(section.value(), each -> under(each, "file", this::path));
-            case "volumes" -> inEach(section.value(), each -> under(each, "driver_opts", this::device));
-            default -> section.value();
-        });
+        return top.map(section -> section.value().mapChildren(each -> switch (section.key()) {
+            case "services" -> service(each);
+            case "secrets", "configs" -> each.mapKey("file", this::path);
+            case "volumes" -> each.mapKey("driver_opts", options -> options.mapKey("device", this::path));
+            default -> each;
+        }));
     }
 
     private YamlNode service(YamlNode node) {
@@ -29,28 +29,24 @@ record PathRebaser(Path directory, boolean whole) {
         boolean isProcess = keys.get("image") == null && keys.get("build") == null;
         YamlNode.Mapping moved = keys.map(entry -> switch (entry.key()) {
             case "build" -> build(entry.value());
-            case "env_file" -> inEach(entry.value(), each -> under(path(each), "path", this::path));
-            case "volumes" -> inEach(entry.value(), this::volume);
-            case "extends" -> under(entry.value(), "file", this::path);
+            case "env_file" -> entry.value().mapChildren(each -> path(each).mapKey("path", this::path));
+            case "volumes" -> entry.value().mapChildren(this::volume);
+            case "extends" -> entry.value().mapKey("file", this::path);
             case "working_dir" -> isProcess ? path(entry.value()) : entry.value();
-            case "healthcheck" -> under(entry.value(), "ca_file", this::path);
-            case "install" -> under(entry.value(), "key", this::path);
-            case "gateway" -> under(entry.value(), "install", install -> under(install, "key", this::path));
-            case "sandbox" -> under(entry.value(), "writable", paths -> inEach(path(paths), this::path));
+            case "healthcheck" -> entry.value().mapKey("ca_file", this::path);
+            case "install" -> entry.value().mapKey("key", this::path);
+            case "gateway" -> entry.value().mapKey("install", install -> install.mapKey("key", this::path));
+            case "sandbox" ->
+                entry.value().mapKey("writable", paths -> path(paths).mapChildren(this::path));
             default -> entry.value();
         });
         return whole && isProcess ? withDefaultDirectory(moved, "working_dir") : moved;
     }
 
     private YamlNode build(YamlNode node) {
-        return under(
-                under(withDefaultDirectory(node, "context"), "context", this::context),
-                "additional_contexts",
-                contexts -> inEach(
-                        contexts,
-                        each -> each instanceof YamlNode.Scalar text && BuildKeys.isPath(text.text())
-                                ? path(each)
-                                : each));
+        return withDefaultDirectory(node, "context")
+                .mapKey("context", context -> pathIf(context, text -> !BuildKeys.isRemote(text)))
+                .mapKey("additional_contexts", all -> all.mapChildren(context -> pathIf(context, BuildKeys::isPath)));
     }
 
     private YamlNode volume(YamlNode node) {
@@ -63,19 +59,15 @@ record PathRebaser(Path directory, boolean whole) {
         boolean isBind = node instanceof YamlNode.Mapping keys
                 && keys.get("type") instanceof YamlNode.Scalar type
                 && Values.normalize(type.text()).equals("bind");
-        return isBind ? under(node, "source", this::path) : node;
-    }
-
-    private YamlNode device(YamlNode options) {
-        return under(options, "device", this::path);
-    }
-
-    private YamlNode context(YamlNode node) {
-        return node instanceof YamlNode.Scalar scalar && BuildKeys.isRemote(scalar.text()) ? node : path(node);
+        return isBind ? node.mapKey("source", this::path) : node;
     }
 
     private YamlNode path(YamlNode node) {
-        return node instanceof YamlNode.Scalar scalar
+        return pathIf(node, _ -> true);
+    }
+
+    private YamlNode pathIf(YamlNode node, Predicate<String> isPath) {
+        return node instanceof YamlNode.Scalar scalar && isPath.test(scalar.text())
                 ? new YamlNode.Scalar(absolute(scalar.text()), scalar.position())
                 : node;
     }
@@ -89,18 +81,5 @@ record PathRebaser(Path directory, boolean whole) {
             return node;
         }
         return keys.with(key, new YamlNode.Scalar(directory.toString(), keys.position()));
-    }
-
-    private static YamlNode under(YamlNode node, String key, UnaryOperator<YamlNode> change) {
-        return node instanceof YamlNode.Mapping keys
-                ? keys.map(entry -> entry.key().equals(key) ? change.apply(entry.value()) : entry.value())
-                : node;
-    }
-
-    private static YamlNode inEach(YamlNode node, UnaryOperator<YamlNode> change) {
-        if (node instanceof YamlNode.Sequence list) {
-            return new YamlNode.Sequence(list.items().stream().map(change).toList(), list.position());
-        }
-        return node instanceof YamlNode.Mapping keys ? keys.map(entry -> change.apply(entry.value())) : node;
     }
 }

@@ -15,7 +15,8 @@ import org.jspecify.annotations.Nullable;
  * how {@code reeve check} prints it:
  *
  * <pre>{@code
- * Key<Boolean> TTY = KEYS.key("tty", BOOLEAN, "Gives the service a terminal.")
+ * Key<Boolean> TTY = KEYS.key("tty", BOOLEAN)
+ *         .doc("Gives the service a terminal.")
  *         .restarts()
  *         .prints(spec -> spec.process().tty());
  * }</pre>
@@ -26,35 +27,35 @@ import org.jspecify.annotations.Nullable;
 public final class KeyBuilder<S, T> {
     private final KeySet<S> set;
     final String name;
-    final String description;
     final SchemaNode schema;
-    final Runtimes runtimes;
     final Function<Section, Optional<T>> reader;
+    String description = "";
+    Runtimes runtimes;
 
-    KeyBuilder(
-            KeySet<S> set,
-            String name,
-            String description,
-            SchemaNode schema,
-            Runtimes runtimes,
-            Function<Section, Optional<T>> reader) {
+    KeyBuilder(KeySet<S> set, String name, SchemaNode schema, Function<Section, Optional<T>> reader) {
         this.set = set;
         this.name = name;
-        this.description = description;
         this.schema = schema;
-        this.runtimes = runtimes;
         this.reader = reader;
+        this.runtimes = set.runtimes;
+    }
+
+    /** Sets the description in the JSON Schema, which editors show. */
+    public KeyBuilder<S, T> doc(String text) {
+        description = text;
+        return this;
     }
 
     /** Limits the key to some runtimes. For the others, it is refused or ignored, and is not printed. */
     public KeyBuilder<S, T> onlyFor(Runtimes only) {
-        return new KeyBuilder<>(set, name, description, schema, only, reader);
+        runtimes = only;
+        return this;
     }
 
     /** Computes the key's value from the written one and from other keys. It also runs when the key is absent. */
     public <R> KeyBuilder<S, R> resolvedBy(BiFunction<Optional<T>, Section, Optional<R>> resolver) {
-        return new KeyBuilder<>(
-                set, name, description, schema, runtimes, section -> resolver.apply(reader.apply(section), section));
+        Function<Section, Optional<R>> resolved = section -> resolver.apply(reader.apply(section), section);
+        return new KeyBuilder<>(set, name, schema, resolved).doc(description).onlyFor(runtimes);
     }
 
     /** Treats any other value as if the key were absent. */
@@ -96,13 +97,12 @@ public final class KeyBuilder<S, T> {
 
     /** The value is a mapping, and each key in it declares its own effect. */
     public Printing nestedKeysDecide() {
-        schema.keySets()
-                .flatMap(KeySet::keys)
-                .filter(key -> key.is(Key.Reason.PART_OF_PARENT))
-                .forEach(key -> {
-                    throw new IllegalStateException(
-                            name + " records nothing, so " + key.name() + " must declare its own effect");
-                });
+        for (Key<?> key : schema.keySets().flatMap(KeySet::keys).toList()) {
+            if (key.is(Key.Reason.PART_OF_PARENT)) {
+                throw new IllegalStateException(
+                        name + " records nothing, so " + key.name() + " must declare its own effect");
+            }
+        }
         return indirect(Key.Reason.NESTED_KEYS);
     }
 

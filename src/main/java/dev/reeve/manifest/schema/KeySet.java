@@ -29,11 +29,11 @@ public final class KeySet<S> {
 
     private record Printer<S>(String name, Runtimes runtimes, Function<S, @Nullable Object> value) {}
 
-    private final String name;
-    private final Runtimes runtimes;
+    final String name;
+    final Runtimes runtimes;
     private final Map<String, Key<?>> keys = new LinkedHashMap<>();
     private final List<Printer<S>> printers = new ArrayList<>();
-    private boolean acceptsExtension;
+    boolean acceptsExtension;
     private boolean included;
 
     /** {@code name} is the mapping's name among the JSON Schema's definitions. */
@@ -47,14 +47,39 @@ public final class KeySet<S> {
         this.runtimes = runtimes;
     }
 
-    /** Starts the declaration of a key. Editors show {@code description}. */
-    public <T> KeyBuilder<S, T> key(String key, ValueType<T> type, String description) {
-        return new KeyBuilder<>(this, key, description, type.schema(), runtimes, section -> section.read(key, type));
+    /** Starts the declaration of a key. */
+    public <T> KeyBuilder<S, T> key(String key, ValueType<T> type) {
+        return new KeyBuilder<>(this, key, type.schema(), section -> section.read(key, type));
+    }
+
+    /** Starts the declaration of a key that is {@linkplain KeyBuilder#partOfParent part of its parent's value}. */
+    public <T> KeyBuilder<S, T>.Printing field(String key, ValueType<T> type, String description) {
+        return key(key, type).doc(description).partOfParent();
+    }
+
+    /** Declares a field whose value is printed in another form, or not at all. */
+    public <T> Key<T> unprintedField(String key, ValueType<T> type, String description) {
+        return field(key, type, description).notPrinted();
+    }
+
+    /** Declares a second spelling of a key. The main key restarts the service and is printed. */
+    public <T> Key<T> alias(String key, ValueType<T> type, String description) {
+        return key(key, type).doc(description).partOfAnotherKey().notPrinted();
+    }
+
+    /** Declares a key that is only used while the manifest is read. No spec has it, so it restarts nothing. */
+    public <T> Key<T> unstored(String key, ValueType<T> type, String description) {
+        return key(key, type).doc(description).neverRestarts().notPrinted();
+    }
+
+    /** Starts the declaration of a mapping in which {@linkplain KeyBuilder#nestedKeysDecide each key has its own effect}. */
+    public KeyBuilder<S, Section>.Printing group(String key, KeySet<?> nested, String description) {
+        return key(key, ValueType.section(nested)).doc(description).nestedKeysDecide();
     }
 
     /** Declares a Compose key whose valid values all have no effect. */
     public KeySet<S> accepting(String key, ValueType<?> type, String description) {
-        key(key, type, description).indirect(Key.Reason.VALIDATED_ONLY).notPrinted();
+        key(key, type).doc(description).indirect(Key.Reason.VALIDATED_ONLY).notPrinted();
         return this;
     }
 
@@ -70,10 +95,7 @@ public final class KeySet<S> {
 
     private KeySet<S> unsupported(String names, SchemaNode schema, Runtimes none) {
         for (String key : names.split(" ", -1)) {
-            key(key, ValueTypes.unparsed(schema), "")
-                    .onlyFor(none)
-                    .neverRestarts()
-                    .notPrinted();
+            key(key, ValueType.unparsed(schema)).onlyFor(none).neverRestarts().notPrinted();
         }
         return this;
     }
@@ -166,13 +188,5 @@ public final class KeySet<S> {
 
     Stream<Key<?>> keys() {
         return keys.values().stream();
-    }
-
-    String name() {
-        return name;
-    }
-
-    boolean acceptsExtension() {
-        return acceptsExtension;
     }
 }

@@ -32,19 +32,13 @@ public final class SchemaGenerator {
     private static SchemaNode mapping(KeySet<?> keys) {
         Map<String, Object> properties = new LinkedHashMap<>();
         keys.keys().forEach(key -> properties.put(key.name(), property(key.declaration)));
-        if (keys.acceptsExtension()) {
+        if (keys.acceptsExtension) {
             properties.put(
                     KeySet.EXTENSION, SchemaNode.of(keys).described("Reeve's keys, in a place that Docker ignores."));
         }
-        return SchemaNode.of(
-                "type",
-                SchemaNode.MAPPING_OR_NULL,
-                "properties",
-                new SchemaNode(properties),
-                "patternProperties",
-                SchemaNode.ANY_EXTENSION,
-                "additionalProperties",
-                false);
+        return SchemaNode.mapping(properties)
+                .with("patternProperties", SchemaNode.ANY_EXTENSION)
+                .with("additionalProperties", false);
     }
 
     private static SchemaNode property(KeyBuilder<?, ?> key) {
@@ -61,7 +55,7 @@ public final class SchemaGenerator {
         return switch (value) {
             case SchemaNode node -> write(node);
             case List<?> items -> items.stream().map(this::writeValue).toList();
-            case KeySet<?> keys -> keys == root ? "#" : define(keys.name(), keys, () -> mapping(keys));
+            case KeySet<?> keys -> keys == root ? "#" : define(keys.name, keys, () -> mapping(keys));
             case SchemaNode.Definition definition -> define(definition.name(), definition, definition::node);
             default -> value;
         };

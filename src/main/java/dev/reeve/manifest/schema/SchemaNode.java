@@ -1,6 +1,5 @@
 package dev.reeve.manifest.schema;
 
-import java.util.ArrayList;
 import java.util.Collection;
 import java.util.LinkedHashMap;
 import java.util.List;
@@ -12,7 +11,7 @@ public record SchemaNode(Map<String, Object> json) {
     /** A node that is written once, under {@code definitions}. */
     record Definition(String name, SchemaNode node) {}
 
-    static final List<String> MAPPING_OR_NULL = List.of("object", "null");
+    private static final List<String> MAPPING_OR_NULL = List.of("object", "null");
     static final Map<String, Object> ANY_EXTENSION = Map.of("^x-", Map.of());
 
     /** A variable, or no value at all, may replace any single value. */
@@ -38,8 +37,8 @@ public record SchemaNode(Map<String, Object> json) {
     static final SchemaNode IGNORED = of("doNotSuggest", true)
             .described("A Compose key that Reeve ignores, with a warning.")
             .named("ignored");
-    static final SchemaNode REFUSED = of(
-                    "doNotSuggest", true, "type", "null", "errorMessage", "Reeve cannot honour this key.")
+    static final SchemaNode REFUSED = of("doNotSuggest", true, "type", "null")
+            .with("errorMessage", "Reeve cannot honour this key.")
             .described("A Compose key that Reeve refuses.")
             .named("refused");
 
@@ -56,6 +55,10 @@ public record SchemaNode(Map<String, Object> json) {
         return of("$ref", keys);
     }
 
+    public static SchemaNode mapping(Map<String, Object> properties) {
+        return ANY_MAPPING.with("properties", new SchemaNode(properties));
+    }
+
     public static SchemaNode pattern(String regex) {
         return of("type", "string", "pattern", regex);
     }
@@ -66,6 +69,12 @@ public record SchemaNode(Map<String, Object> json) {
 
     private static SchemaNode scalar(String name, SchemaNode typed, String quoted) {
         return typed.or(pattern(quoted)).or(VARIABLE).named(name);
+    }
+
+    public SchemaNode with(String keyword, Object value) {
+        SchemaNode copy = new SchemaNode(new LinkedHashMap<>(json));
+        copy.json.put(keyword, value);
+        return copy;
     }
 
     public SchemaNode or(SchemaNode other) {
@@ -104,18 +113,16 @@ public record SchemaNode(Map<String, Object> json) {
 
     /** The mappings that this value can be or contain, without those nested in them. */
     Stream<KeySet<?>> keySets() {
-        List<KeySet<?>> found = new ArrayList<>();
-        collectKeySets(this, found);
-        return found.stream();
+        return keySetsIn(json.values());
     }
 
-    private static void collectKeySets(Object value, List<KeySet<?>> found) {
-        switch (value) {
-            case KeySet<?> keys -> found.add(keys);
-            case Definition definition -> collectKeySets(definition.node(), found);
-            case SchemaNode node -> collectKeySets(node.json().values(), found);
-            case Collection<?> items -> items.forEach(item -> collectKeySets(item, found));
-            default -> {}
-        }
+    private static Stream<KeySet<?>> keySetsIn(Object value) {
+        return switch (value) {
+            case KeySet<?> keys -> Stream.of(keys);
+            case Definition definition -> definition.node().keySets();
+            case SchemaNode node -> node.keySets();
+            case Collection<?> items -> items.stream().flatMap(SchemaNode::keySetsIn);
+            default -> Stream.empty();
+        };
     }
 }

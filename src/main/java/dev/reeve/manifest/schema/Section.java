@@ -6,7 +6,6 @@ import dev.reeve.base.error.InvalidValueException;
 import dev.reeve.manifest.sources.ManifestSources;
 import dev.reeve.manifest.text.YamlField;
 import dev.reeve.manifest.text.YamlFields;
-import dev.reeve.manifest.text.YamlNode;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
@@ -17,6 +16,8 @@ import org.jspecify.annotations.Nullable;
 
 /** A mapping in a manifest, which is read through its declared keys. An invalid value is reported and reads as absent. */
 public final class Section {
+    private static final int MAX_FILE_BYTES = 1 << 20;
+
     private final YamlFields fields;
     private final KeySet<?> keys;
     private final @Nullable Section parent;
@@ -47,7 +48,7 @@ public final class Section {
     @SuppressWarnings("unchecked") // a value is stored under the key that parsed it
     public <T> Optional<T> get(Key<T> key) {
         if (keys.find(key.name()) != key) {
-            throw new IllegalArgumentException(key.name() + " is not a key of " + keys.name());
+            throw new IllegalArgumentException(key.name() + " is not a key of " + keys.name);
         }
         if (parsed.containsKey(key)) {
             return Optional.of((T) parsed.get(key));
@@ -96,6 +97,10 @@ public final class Section {
         return get(key).orElse(false);
     }
 
+    public <T> boolean is(Key<T> key, T expected) {
+        return expected.equals(orNull(key));
+    }
+
     public <T> List<T> list(Key<List<T>> key) {
         return get(key).orElse(List.of());
     }
@@ -113,6 +118,11 @@ public final class Section {
     /** Reports an error at the key, if it is present. */
     public void refuse(Key<?> key, String reason) {
         fields.refuse(key.name(), reason);
+    }
+
+    /** Reports a warning at the key's value, if it is present. */
+    public void warn(Key<?> key, String message) {
+        field(key).ifPresent(field -> field.warn(message));
     }
 
     /** Warns that the key is ignored, if it is present. */
@@ -134,8 +144,8 @@ public final class Section {
      * may also be the reason why a required key is missing.
      */
     public boolean finish() {
-        for (YamlNode.Entry entry : fields.entries()) {
-            Key<?> key = keys.find(entry.key());
+        for (String name : fields.names()) {
+            Key<?> key = keys.find(name);
             if (key == null) {
                 continue;
             }
@@ -157,6 +167,29 @@ public final class Section {
 
     public ReadContext context() {
         return requireNonNull(context);
+    }
+
+    public boolean usesImage() {
+        return context != null && context.usesImage();
+    }
+
+    public boolean selected() {
+        return context().selected();
+    }
+
+    /** Looks up the variable that a key names, in the project whose file has that key. */
+    public Optional<String> variableAt(Key<?> key, String name) {
+        return sources().at(field(key).orElseThrow().node().position()).variable(name);
+    }
+
+    /** Reads a file whose contents go into the spec, if the service will run. Throws {@link InvalidValueException}. */
+    public byte[] readFile(String path, String adviceIfLarge) {
+        byte[] bytes = selected() ? sources().readBytes(path, MAX_FILE_BYTES + 1) : new byte[0];
+        if (bytes.length > MAX_FILE_BYTES) {
+            throw new InvalidValueException(
+                    "Cannot read " + path + ": it is larger than the limit of 1 MB." + adviceIfLarge);
+        }
+        return bytes;
     }
 
     public ManifestSources sources() {
@@ -188,6 +221,6 @@ public final class Section {
     }
 
     private boolean applies(Key<?> key) {
-        return key.declaration.runtimes.includes(context != null && context.usesImage());
+        return key.declaration.runtimes.includes(usesImage());
     }
 }

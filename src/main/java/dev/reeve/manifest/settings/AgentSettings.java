@@ -1,8 +1,5 @@
 package dev.reeve.manifest.settings;
 
-import static java.util.Objects.requireNonNull;
-import static java.util.Objects.requireNonNullElse;
-
 import dev.reeve.base.error.InvalidValueException;
 import dev.reeve.base.value.ByteSize;
 import dev.reeve.base.value.Durations;
@@ -15,7 +12,6 @@ import dev.reeve.manifest.spec.Endpoint;
 import dev.reeve.manifest.spec.Mount;
 import dev.reeve.manifest.spec.NetworkSpec;
 import dev.reeve.manifest.spec.Subnet;
-import dev.reeve.manifest.text.SourceFile;
 import dev.reeve.manifest.text.YamlFields;
 import java.io.IOException;
 import java.nio.file.Path;
@@ -23,7 +19,6 @@ import java.time.Duration;
 import java.util.List;
 import java.util.Map;
 import java.util.TreeMap;
-import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -74,24 +69,9 @@ public record AgentSettings(
             "slirp4netns",
             "wg",
             "wireguard-go");
-    public static final AgentSettings DEFAULT = new AgentSettings(
-            new Memory(ByteSize.parse("256m"), ByteSize.parse("1m")),
-            null,
-            ProxySettings.NONE,
-            null,
-            32,
-            Duration.ofHours(12),
-            null,
-            ImageSettings.DEFAULT,
-            MicrovmSettings.DEFAULT,
-            Stream.of("10.208.0.0/12", "172.24.0.0/13", "192.168.128.0/17")
-                    .map(Subnet::parse)
-                    .toList(),
-            List.of(),
-            null,
-            Map.of(),
-            List.of(),
-            NodeSettings.DEFAULT);
+    private static final List<String> DEFAULT_POOLS = List.of("10.208.0.0/12", "172.24.0.0/13", "192.168.128.0/17");
+
+    public static final AgentSettings DEFAULT = of(YamlFields.empty());
 
     /**
      * How much memory can be allocated.
@@ -103,10 +83,7 @@ public record AgentSettings(
 
     /** Returns the defaults if the file does not exist. Throws {@link InvalidManifestException}. */
     public static AgentSettings read(Path file, ManifestHost host) throws IOException {
-        return host.exists(file)
-                ? YamlDocument.read(file.toString(), host.read(file, SourceFile.MAX_BYTES + 1), AgentSettings::of)
-                        .orElse(DEFAULT)
-                : DEFAULT;
+        return YamlDocument.readSettings(file, host, AgentSettings::of);
     }
 
     private static AgentSettings of(YamlFields top) {
@@ -120,24 +97,21 @@ public record AgentSettings(
         YamlFields named = top.fields("tools");
         Map<String, Path> tools = new TreeMap<>();
         TOOLS.forEach(tool -> named.get(tool, AgentSettings::path).ifPresent(path -> tools.put(tool, path)));
-        List<Subnet> pools = network.each("pools", AgentSettings::pool);
+        List<Subnet> pools = network.each("pools", text -> NetworkSpec.checkSubnet(Subnet.parse(text)));
         AgentSettings settings = new AgentSettings(
                 new Memory(
-                        memory.get("reserve", text -> ByteSize.parse(text, "0", "1024t"))
-                                .orElse(DEFAULT.memory.reserve()),
-                        memory.get("overhead", text -> ByteSize.parse(text, "0", "1g"))
-                                .orElse(DEFAULT.memory.overhead())),
+                        memory.get("reserve", text -> ByteSize.parse(text, "0", "1024t"), "256m"),
+                        memory.get("overhead", text -> ByteSize.parse(text, "0", "1g"), "1m")),
                 install.get("base", AgentSettings::path).orElse(null),
                 new ProxySettings(
                         install.get("proxy", ProxyUrl::parse).orElse(null), install.each("no_proxy", String::strip)),
                 secrets.get("key_file", AgentSettings::path).orElse(null),
-                exec.get("max_sessions", text -> Values.integer(text, 0, MAX_SESSIONS))
-                        .orElse(DEFAULT.maxSessions),
-                exec.get("max_duration", Durations::parsePositive).orElse(DEFAULT.maxSessionTime),
+                exec.get("max_sessions", text -> Values.integer(text, 0, MAX_SESSIONS), "32"),
+                exec.get("max_duration", Durations::parsePositive, "12h"),
                 metrics.get("listen", AgentSettings::endpoint).orElse(null),
                 ImageSettings.read(top.fields("images")),
                 MicrovmSettings.read(top.fields("microvm")),
-                pools.isEmpty() ? DEFAULT.pools : pools,
+                pools.isEmpty() ? DEFAULT_POOLS.stream().map(Subnet::parse).toList() : pools,
                 network.each("lan", NetworkSpec::device),
                 disk.get("min_free", ByteSize::parse).orElse(null),
                 tools,
@@ -146,11 +120,6 @@ public record AgentSettings(
         List.of(memory, install, secrets, exec, metrics, network, disk, named, top)
                 .forEach(YamlFields::rejectUnknown);
         return settings;
-    }
-
-    static Subnet pool(String text) {
-        return requireNonNull(
-                new NetworkSpec("", false, false, null, Subnet.parse(text), null, null, List.of(), 0).subnet());
     }
 
     static Path path(String text) {
@@ -170,6 +139,6 @@ public record AgentSettings(
         if (endpoint.login() != null) {
             throw new InvalidValueException("This takes no user or password.");
         }
-        return new Endpoint(requireNonNullElse(endpoint.host(), "127.0.0.1"), endpoint.port(), null);
+        return endpoint.orHost("127.0.0.1");
     }
 }

@@ -5,6 +5,7 @@ import dev.reeve.base.value.ByteSize;
 import dev.reeve.base.value.Durations;
 import dev.reeve.base.value.Values;
 import dev.reeve.manifest.ServerAddress;
+import dev.reeve.manifest.spec.NetworkSpec;
 import dev.reeve.manifest.spec.Subnet;
 import dev.reeve.manifest.text.YamlFields;
 import java.time.Duration;
@@ -28,39 +29,26 @@ public record FleetSettings(
         Duration certificateLifetime,
         Duration keyLifetime,
         int logLength) {
-    public static final FleetSettings DEFAULT = new FleetSettings(
-            null,
-            Duration.ofSeconds(5),
-            Duration.ofMinutes(1),
-            ByteSize.parse("256m"),
-            Subnet.parse("10.64.0.0/10"),
-            20,
-            Duration.ofDays(90),
-            Duration.ofDays(30),
-            100_000);
+    public static final FleetSettings DEFAULT = read(YamlFields.empty());
 
     private static final int MISSED_HEARTBEATS = 3;
     private static final int MAX_NODE_BITS = 24;
 
     static FleetSettings read(YamlFields fleet) {
-        Duration heartbeat = fleet.get("heartbeat", text -> atLeast(text, Duration.ofMillis(100)))
-                .orElse(DEFAULT.heartbeat);
-        Duration shortest = heartbeat.multipliedBy(2L * MISSED_HEARTBEATS);
-        Subnet pool = fleet.get("pool", AgentSettings::pool).orElse(DEFAULT.pool);
+        Duration heartbeat = fleet.get("heartbeat", text -> atLeast(text, Duration.ofMillis(100)), "5s");
+        Duration shortest = failureDetectionTime(heartbeat);
+        Subnet pool = fleet.get("pool", text -> NetworkSpec.checkSubnet(Subnet.parse(text)), "10.64.0.0/10");
         FleetSettings settings = new FleetSettings(
                 fleet.get("address", ServerAddress::parse).orElse(null),
                 heartbeat,
-                fleet.get("grace", Durations::parse).orElse(DEFAULT.grace),
-                fleet.get("default_memory", text -> ByteSize.parse(text, "1m", "1024t"))
-                        .orElse(DEFAULT.defaultMemory),
+                fleet.get("grace", Durations::parse, "1m"),
+                fleet.get("default_memory", text -> ByteSize.parse(text, "1m", "1024t"), "256m"),
                 pool,
-                fleet.get("node_bits", text -> Values.integer(text, 8, MAX_NODE_BITS))
-                        .orElse(DEFAULT.nodeBits),
+                fleet.get("node_bits", text -> Values.integer(text, 8, MAX_NODE_BITS), "20"),
                 fleet.get("certificate_lifetime", text -> atLeast(text, shortest))
-                        .orElse(DEFAULT.certificateLifetime),
-                fleet.get("key_lifetime", text -> atLeast(text, shortest)).orElse(DEFAULT.keyLifetime),
-                fleet.get("log_length", text -> Values.integer(text, 1, Integer.MAX_VALUE))
-                        .orElse(DEFAULT.logLength));
+                        .orElse(Duration.ofDays(90)),
+                fleet.get("key_lifetime", text -> atLeast(text, shortest)).orElse(Duration.ofDays(30)),
+                fleet.get("log_length", text -> Values.integer(text, 1, Integer.MAX_VALUE), "100000"));
         if (settings.nodeBits < pool.bits()) {
             fleet.refuse(
                     fleet.field("node_bits").isPresent() ? "node_bits" : "pool",

@@ -4,7 +4,6 @@ import dev.reeve.base.value.ByteSize;
 import dev.reeve.base.value.Values;
 import dev.reeve.manifest.spec.ImageReference;
 import dev.reeve.manifest.text.YamlFields;
-import dev.reeve.manifest.text.YamlNode;
 import java.nio.file.Path;
 import java.util.List;
 import java.util.Map;
@@ -18,8 +17,6 @@ import org.jspecify.annotations.Nullable;
  * @param registries by {@code HOST[:PORT]}
  */
 public record ImageSettings(ByteSize maxSize, Map<String, Registry> registries) {
-    static final ImageSettings DEFAULT = new ImageSettings(ByteSize.parse("20g"), Map.of());
-
     /**
      * How to reach a registry.
      *
@@ -38,9 +35,8 @@ public record ImageSettings(ByteSize maxSize, Map<String, Registry> registries) 
 
     static ImageSettings read(YamlFields images) {
         Map<String, Registry> registries = new TreeMap<>();
-        YamlFields all = images.fields("registries");
-        for (YamlNode.Entry entry : all.entries()) {
-            YamlFields fields = all.valueOf(entry).fields();
+        for (YamlFields.Entry entry : images.fields("registries").entries()) {
+            YamlFields fields = entry.value().fields();
             Registry registry = new Registry(
                     fields.each(
                             "mirrors",
@@ -48,9 +44,9 @@ public record ImageSettings(ByteSize maxSize, Map<String, Registry> registries) 
                     fields.get("insecure", Values::bool).orElse(false),
                     fields.get("ca_file", AgentSettings::path).orElse(null));
             fields.rejectUnknown();
-            all.keyOf(entry).as(ImageReference::registry).ifPresent(host -> registries.put(host, registry));
+            entry.key().as(ImageReference::registry).ifPresent(host -> registries.put(host, registry));
         }
-        ByteSize maxSize = images.get("max_size", ByteSize::parse).orElse(DEFAULT.maxSize);
+        ByteSize maxSize = images.get("max_size", ByteSize::parse, "20g");
         images.rejectUnknown();
         return new ImageSettings(maxSize, registries);
     }

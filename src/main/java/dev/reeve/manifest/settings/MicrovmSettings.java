@@ -1,6 +1,5 @@
 package dev.reeve.manifest.settings;
 
-import dev.reeve.base.error.InvalidValueException;
 import dev.reeve.base.value.ByteSize;
 import dev.reeve.base.value.Durations;
 import dev.reeve.base.value.Values;
@@ -39,19 +38,6 @@ public record MicrovmSettings(
             + RELEASE + "/firecracker-" + RELEASE + "-x86_64.tgz";
     private static final String RELEASE_SHA256 = "382a02a869e4d6d5cb14c40577f9545e8458021ea8b0b2d3fc10ec14d9c242e6";
 
-    static final MicrovmSettings DEFAULT = new MicrovmSettings(
-            VmmChoice.AUTO,
-            Emulation.ONLY_FOR_VOLUMES,
-            null,
-            null,
-            Duration.ofMinutes(2),
-            Duration.ofSeconds(10),
-            ByteSize.parse("16g"),
-            ByteSize.parse("32g"),
-            null,
-            null,
-            null);
-
     public enum VmmChoice {
         AUTO,
         FIRECRACKER,
@@ -70,19 +56,18 @@ public record MicrovmSettings(
 
     static MicrovmSettings read(YamlFields fields) {
         YamlFields firecracker = fields.fields("firecracker");
-        VmmChoice vmm =
-                fields.get("vmm", text -> Values.keyword(text, VmmChoice.class)).orElse(DEFAULT.vmm);
+        VmmChoice vmm = fields.get("vmm", text -> Values.keyword(text, VmmChoice.class), "auto");
         MicrovmSettings settings = new MicrovmSettings(
                 vmm,
                 fields.get("allow_emulation", Values::bool)
                         .map(allowed -> allowed ? Emulation.ACCEPTED : Emulation.FORBIDDEN)
-                        .orElse(vmm == VmmChoice.EMULATION ? Emulation.ACCEPTED : DEFAULT.emulation),
+                        .orElse(vmm == VmmChoice.EMULATION ? Emulation.ACCEPTED : Emulation.ONLY_FOR_VOLUMES),
                 fields.get("kernel", AgentSettings::path).orElse(null),
                 fields.get("modules", AgentSettings::path).orElse(null),
-                fields.get("boot_timeout", Durations::parsePositive).orElse(DEFAULT.bootTimeout),
-                fields.get("trial_timeout", Durations::parsePositive).orElse(DEFAULT.trialTimeout),
-                fields.get("scratch_size", Mount.Volume::parseDiskSize).orElse(DEFAULT.scratchSize),
-                fields.get("volume_size", Mount.Volume::parseDiskSize).orElse(DEFAULT.volumeSize),
+                fields.get("boot_timeout", Durations::parsePositive, "2m"),
+                fields.get("trial_timeout", Durations::parsePositive, "10s"),
+                fields.get("scratch_size", Mount.Volume::parseDiskSize, "16g"),
+                fields.get("volume_size", Mount.Volume::parseDiskSize, "32g"),
                 fields.get("thin_pool", MicrovmSettings::pool).orElse(null),
                 install(firecracker),
                 firecracker.get("seccomp_filter", AgentSettings::path).orElse(null));
@@ -98,10 +83,7 @@ public record MicrovmSettings(
     }
 
     private static String pool(String text) {
-        if (!text.matches("\\w[\\w.+-]*/\\w[\\w.+-]*")) {
-            throw new InvalidValueException(Values.quote(text) + " is not GROUP/POOL.");
-        }
-        return text;
+        return Values.matching(text, "\\w[\\w.+-]*/\\w[\\w.+-]*", "is not GROUP/POOL.");
     }
 
     private static @Nullable InstallSpec install(YamlFields firecracker) {
@@ -125,9 +107,8 @@ public record MicrovmSettings(
     }
 
     private static String digest(String text) {
-        if (!Values.normalize(text).matches("[0-9a-f]{64}")) {
-            throw new InvalidValueException(Values.quote(text) + " is not a SHA-256 of 64 hexadecimal digits.");
-        }
-        return Values.normalize(text);
+        String digest = Values.normalize(text);
+        Values.require(digest.matches("[0-9a-f]{64}"), text, "is not a SHA-256 of 64 hexadecimal digits.");
+        return digest;
     }
 }

@@ -21,9 +21,6 @@ public record NodeSettings(
         @Nullable String address,
         int port,
         @Nullable String device) {
-    static final NodeSettings DEFAULT =
-            new NodeSettings(FleetPrivileges.CLOSED, null, ServerAddress.DEFAULT_PORT, null);
-
     static NodeSettings read(YamlFields fleet) {
         YamlFields allow = fleet.fields("allow");
         YamlFields overlay = fleet.fields("overlay");
@@ -37,7 +34,7 @@ public record NodeSettings(
                         allow.each("capabilities", Capability::parse),
                         allow.get("privileged", Values::bool).orElse(false)),
                 overlay.get("address", Port::address).orElse(null),
-                overlay.get("port", Port::number).orElse(DEFAULT.port),
+                overlay.get("port", Port::number).orElse(ServerAddress.DEFAULT_PORT),
                 overlay.get("interface", NetworkSpec::device).orElse(null));
         if (settings.device != null && settings.address == null) {
             overlay.refuse("interface", "Give 'address' too: this machine's address on that interface.");

@@ -3,9 +3,7 @@ package dev.reeve.manifest.settings;
 import dev.reeve.manifest.ManifestHost;
 import dev.reeve.manifest.ServerNames;
 import dev.reeve.manifest.YamlDocument;
-import dev.reeve.manifest.text.SourceFile;
 import dev.reeve.manifest.text.YamlFields;
-import dev.reeve.manifest.text.YamlNode;
 import java.io.IOException;
 import java.nio.file.Path;
 import java.util.List;
@@ -20,22 +18,16 @@ import java.util.TreeMap;
  * @param names names for its certificate, in addition to the machine's names
  */
 public record ServerSettings(Map<String, Path> repositories, List<String> names, FleetSettings fleet) {
-    private static final ServerSettings NONE = new ServerSettings(Map.of(), List.of(), FleetSettings.DEFAULT);
-
     /** Throws {@link InvalidManifestException}. */
     public static ServerSettings read(Path file, ManifestHost host) throws IOException {
-        return host.exists(file)
-                ? YamlDocument.read(file.toString(), host.read(file, SourceFile.MAX_BYTES + 1), ServerSettings::of)
-                        .orElse(NONE)
-                : NONE;
+        return YamlDocument.readSettings(file, host, ServerSettings::of);
     }
 
     private static ServerSettings of(YamlFields top) {
         Map<String, Path> repositories = new TreeMap<>();
-        YamlFields all = top.fields("repositories");
-        for (YamlNode.Entry entry : all.entries()) {
-            Optional<Path> path = all.valueOf(entry).as(AgentSettings::path);
-            all.keyOf(entry)
+        for (YamlFields.Entry entry : top.fields("repositories").entries()) {
+            Optional<Path> path = entry.value().as(AgentSettings::path);
+            entry.key()
                     .as(ServerNames::repository)
                     .ifPresent(name -> path.ifPresent(found -> repositories.put(name, found)));
         }

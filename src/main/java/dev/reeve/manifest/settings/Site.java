@@ -8,7 +8,6 @@ import dev.reeve.manifest.ServerNames;
 import dev.reeve.manifest.YamlDocument;
 import dev.reeve.manifest.text.SourceFile;
 import dev.reeve.manifest.text.YamlFields;
-import dev.reeve.manifest.text.YamlNode;
 import java.io.IOException;
 import java.nio.file.Path;
 import java.util.ArrayList;
@@ -87,13 +86,12 @@ public record Site(ServerAddress server, List<Machine> nodes) {
     }
 
     private static Site below(YamlFields parent, Defaults defaults, Set<String> names) {
-        YamlFields all = parent.fields("nodes");
         List<Machine> nodes = new ArrayList<>();
-        for (YamlNode.Entry entry : all.entries()) {
-            YamlFields own = all.valueOf(entry).fields();
-            String name = all.keyOf(entry).as(ServerNames::node).orElse("");
+        for (YamlFields.Entry entry : parent.fields("nodes").entries()) {
+            YamlFields own = entry.value().fields();
+            String name = entry.key().as(ServerNames::node).orElse("");
             if (!name.isEmpty() && !names.add(name)) {
-                all.keyOf(entry).error("Another node is called " + Values.quote(name) + " too.");
+                entry.key().error("Another node is called " + Values.quote(name) + " too.");
             }
             Defaults values = defaults.under(own);
             Machine node = new Machine(

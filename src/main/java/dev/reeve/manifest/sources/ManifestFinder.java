@@ -69,13 +69,11 @@ public final class ManifestFinder {
 
     /** The env files as {@code --env-file} names them, or else {@code COMPOSE_ENV_FILES} in the shell. */
     public static List<String> namedEnvFiles(ManifestOptions request) {
-        return !request.envFiles().isEmpty()
-                ? request.envFiles()
-                : Stream.of(request.environment()
-                                .getOrDefault("COMPOSE_ENV_FILES", "")
-                                .split(",", -1))
-                        .filter(name -> !name.isEmpty())
-                        .toList();
+        if (!request.envFiles().isEmpty()) {
+            return request.envFiles();
+        }
+        String listed = request.environment().getOrDefault("COMPOSE_ENV_FILES", "");
+        return Stream.of(listed.split(",", -1)).filter(name -> !name.isEmpty()).toList();
     }
 
     /**

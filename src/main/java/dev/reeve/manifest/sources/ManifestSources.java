@@ -65,13 +65,10 @@ public final class ManifestSources {
         this(request.directory(), request.environment(), directory, host, problems);
         variables.putIfAbsent("PWD", callerDirectory.toString());
         used.addAll(ManifestFinder.SETTINGS);
-        List<Path> first =
-                ManifestFinder.envFiles(
-                                request, request.files().isEmpty() ? callerDirectory : directory, host, problems)
-                        .stream()
-                        .flatMap(List::stream)
-                        .toList();
-        addSettings(first);
+        Path searched = request.files().isEmpty() ? callerDirectory : directory;
+        addSettings(ManifestFinder.envFiles(request, searched, host, problems).stream()
+                .flatMap(List::stream)
+                .toList());
         ManifestFinder.envFiles(request, directory, host, problems).forEach(this::addVariables);
     }
 
@@ -207,13 +204,10 @@ public final class ManifestSources {
         }
         Lookups ofDeclared = new Lookups();
         Lookups ofEarlier = new Lookups();
+        Function<String, Optional<String>> outer = name -> variable(name).or(() -> ofDeclared.find(name, declared));
         Map<String, String> values = readEnvFile(file, namedAt)
                 .map(source -> new EnvFile(
-                                source,
-                                name -> variable(name).or(() -> ofDeclared.find(name, declared)),
-                                name -> ofEarlier.find(name, earlier),
-                                interpolation,
-                                problems)
+                                source, outer, name -> ofEarlier.find(name, earlier), interpolation, problems)
                         .read(format))
                 .orElse(Map.of());
         envFiles.put(use, new EnvFileReading(values, ofDeclared, ofEarlier));
@@ -223,12 +217,14 @@ public final class ManifestSources {
     private Optional<SourceFile> readEnvFile(Path file, @Nullable SourcePosition namedAt) {
         return envTexts.computeIfAbsent(
                 file,
-                _ -> bytes(file, namedAt).flatMap(bytes -> SourceFile.decodeEnvFile(nameOf(file), bytes, problems)));
+                _ -> bytes(file, namedAt)
+                        .flatMap(bytes ->
+                                SourceFile.decodeEnvFile(SourceFile.nameOf(file, callerDirectory), bytes, problems)));
     }
 
     public Optional<SourceFile> read(Path file, @Nullable SourcePosition namedAt) {
-        Optional<SourceFile> source =
-                bytes(file, namedAt).flatMap(bytes -> SourceFile.decode(nameOf(file), bytes, problems));
+        Optional<SourceFile> source = bytes(file, namedAt)
+                .flatMap(bytes -> SourceFile.decode(SourceFile.nameOf(file, callerDirectory), bytes, problems));
         source.ifPresent(files::add);
         return source;
     }
@@ -237,15 +233,10 @@ public final class ManifestSources {
         try {
             return Optional.of(host.read(file, SourceFile.MAX_BYTES + 1));
         } catch (IOException unreadable) {
-            problems.error(namedAt, "Cannot read " + nameOf(file) + ": " + unreadable.getMessage() + ".");
+            problems.error(
+                    namedAt,
+                    "Cannot read " + SourceFile.nameOf(file, callerDirectory) + ": " + unreadable.getMessage() + ".");
             return Optional.empty();
         }
-    }
-
-    private String nameOf(Path file) {
-        return (file.startsWith(callerDirectory) && !file.equals(callerDirectory)
-                        ? callerDirectory.relativize(file)
-                        : file)
-                .toString();
     }
 }

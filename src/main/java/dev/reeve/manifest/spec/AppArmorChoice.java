@@ -1,7 +1,6 @@
 package dev.reeve.manifest.spec;
 
 import java.util.List;
-import java.util.regex.Pattern;
 
 /** The AppArmor profile that a container asks for. It applies only on a host that has AppArmor. */
 public sealed interface AppArmorChoice {
@@ -11,7 +10,7 @@ public sealed interface AppArmorChoice {
     /** Compose files name it to mean the default. */
     String DOCKERS_DEFAULT = "docker-default";
 
-    Pattern NAME = Pattern.compile("[\\w/][\\w./@+-]{0,254}");
+    String NAME = "[\\w/][\\w./@+-]{0,254}";
 
     /** Reeve's profile. */
     record Default() implements AppArmorChoice {}

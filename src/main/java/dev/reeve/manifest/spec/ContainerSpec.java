@@ -24,7 +24,6 @@ public record ContainerSpec(
         boolean openInput,
         Map<String, String> labels,
         @Nullable ImagePin pin) {
-
     /** An entry of {@code configs}, with its contents. */
     public record Config(String name, String target, String base64, int uid, int gid, int mode) {}
 
@@ -38,19 +37,9 @@ public record ContainerSpec(
         return List.copyOf(byTarget.values());
     }
 
-    ContainerSpec withPin(@Nullable ImagePin pinned, @Nullable List<String> effectiveEntrypoint) {
+    ContainerSpec withPin(@Nullable ImagePin pin, @Nullable List<String> entrypoint) {
         return new ContainerSpec(
-                image,
-                effectiveEntrypoint,
-                command,
-                mounts,
-                configs,
-                privileges,
-                networking,
-                init,
-                openInput,
-                labels,
-                pinned);
+                image, entrypoint, command, mounts, configs, privileges, networking, init, openInput, labels, pin);
     }
 
     ContainerSpec withImage(ImageSource source) {

@@ -25,20 +25,17 @@ public record Cron(@JsonValue String text) {
     public static Cron parse(String text) {
         Cron cron = new Cron(text.strip().replaceAll("\\s+", " "));
         String advice = " Write minute, hour, day, month and weekday, like '30 20 * * MON-FRI'.";
-        if (cron.text.split(" ", -1).length != FIELDS || !cron.text.matches("[A-Za-z\\d*,/ -]{1,400}")) {
-            throw new InvalidValueException(Values.quote(text) + " is not a cron expression." + advice);
-        }
-        Optional<LocalDateTime> some;
+        boolean valid = cron.text.split(" ", -1).length == FIELDS && cron.text.matches("[A-Za-z\\d*,/ -]{1,400}");
+        Values.require(valid, text, "is not a cron expression." + advice);
+        Optional<LocalDateTime> first;
         try {
-            some = cron.after(ANY_TIME);
+            first = cron.after(ANY_TIME);
         } catch (RuntimeException malformed) {
             throw new InvalidValueException(Values.quote(text) + " is not a cron expression ("
                     + String.valueOf(malformed.getMessage()).replaceFirst("^Failed to parse[^.]*\\. ", "") + ")."
                     + advice);
         }
-        if (some.isEmpty()) {
-            throw new InvalidValueException(Values.quote(text) + " names a day that never comes.");
-        }
+        Values.require(first.isPresent(), text, "names a day that never comes.");
         return cron;
     }
 

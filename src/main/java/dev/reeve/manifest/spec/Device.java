@@ -49,10 +49,8 @@ public sealed interface Device {
             return new Vlan();
         }
         if (folded.matches("\\p{XDigit}{2}([:-]\\p{XDigit}{2}){5}")) {
-            if (HexFormat.fromHexDigit(folded.charAt(1)) % 2 == 1) {
-                throw new InvalidValueException(
-                        Values.quote(text) + " is a multicast MAC address, which no device sends from.");
-            }
+            boolean unicast = HexFormat.fromHexDigit(folded.charAt(1)) % 2 == 0;
+            Values.require(unicast, text, "is a multicast MAC address, which no device sends from.");
             return new Mac(folded.replace('-', ':'));
         }
         if (!folded.matches("[\\d./]+")) {
@@ -61,13 +59,13 @@ public sealed interface Device {
                     + (folded.contains("::") ? " A device changes its IPv6 addresses, so name its MAC address." : ""));
         }
         Subnet subnet = Subnet.parse(folded);
-        if (subnet.bits() < LEAST_BITS
-                || Stream.of("0.0.0.0/8", "127.0.0.0/8", "224.0.0.0/3")
-                        .map(Subnet::parse)
-                        .anyMatch(subnet::overlaps)) {
-            throw new InvalidValueException(
-                    Values.quote(text) + " has addresses that no device has. Give the LAN's subnet.");
-        }
+        boolean reserved = Stream.of("0.0.0.0/8", "127.0.0.0/8", "224.0.0.0/3")
+                .map(Subnet::parse)
+                .anyMatch(subnet::overlaps);
+        Values.require(
+                subnet.bits() >= LEAST_BITS && !reserved,
+                text,
+                "has addresses that no device has. Give the LAN's subnet.");
         if (subnet.first() != Subnet.number(folded.split("/", 2)[0])) {
             throw new InvalidValueException(Values.quote(text) + " could mean one device or all of " + subnet
                     + ". Write the address alone, or that.");

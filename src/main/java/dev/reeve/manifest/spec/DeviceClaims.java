@@ -8,19 +8,21 @@ import java.util.TreeMap;
 
 /** Prevents a device from having two routes. A route for a single address overrides a route for its subnet. */
 public final class DeviceClaims {
+    private record Claim(Subnet subnet, String route) {}
+
     private final Map<String, String> exact = new HashMap<>();
-    private final NavigableMap<Long, Map.Entry<Subnet, String>> subnets = new TreeMap<>();
+    private final NavigableMap<Long, Claim> subnets = new TreeMap<>();
 
     /** {@code gateway} distinguishes VLANs. Throws {@link InvalidValueException}. */
     public Device add(Device device, String gateway, String route) {
         if (device instanceof Device.Addresses(Subnet subnet) && subnet.size() > 1) {
-            Map.Entry<Long, Map.Entry<Subnet, String>> nearest = subnets.floorEntry(subnet.last());
-            if (nearest != null && nearest.getValue().getKey().overlaps(subnet)) {
-                throw new InvalidValueException(
-                        subnet + " overlaps " + nearest.getValue().getKey() + " of the route "
-                                + nearest.getValue().getValue() + ".");
+            Map.Entry<Long, Claim> nearest = subnets.floorEntry(subnet.last());
+            if (nearest != null
+                    && nearest.getValue() instanceof Claim(Subnet other, String owner)
+                    && other.overlaps(subnet)) {
+                throw new InvalidValueException(subnet + " overlaps " + other + " of the route " + owner + ".");
             }
-            subnets.put(subnet.first(), Map.entry(subnet, route));
+            subnets.put(subnet.first(), new Claim(subnet, route));
             return device;
         }
         String other = exact.putIfAbsent(device instanceof Device.Vlan ? "vlan " + gateway : device.toString(), route);

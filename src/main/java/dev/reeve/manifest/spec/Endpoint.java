@@ -27,12 +27,14 @@ public record Endpoint(
         return new Endpoint(host == null || host.isEmpty() ? null : host, Port.number(parts.group(4)), parts.group(1));
     }
 
+    /** Returns a copy with {@code defaultHost}, if this has no host. */
+    public Endpoint orHost(@Nullable String defaultHost) {
+        return host == null ? new Endpoint(defaultHost, port, login) : this;
+    }
+
     /** Without the login, so it is safe in a status or an event. */
     public String address() {
-        if (host == null) {
-            return Integer.toString(port);
-        }
-        return Port.bracketed(host) + ":" + port;
+        return host == null ? Integer.toString(port) : Port.bracketed(host) + ":" + port;
     }
 
     @Override

@@ -1,12 +1,9 @@
 package dev.reeve.manifest.spec;
 
-import static java.util.Objects.requireNonNullElse;
-
 import dev.reeve.base.value.ByteSize;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
-import java.util.TreeMap;
 import java.util.function.Predicate;
 import java.util.stream.Stream;
 
@@ -19,42 +16,28 @@ public final class FleetSpecs {
 
     /** Removes what only the machine with the manifest has: its variables and build sources. */
     public static ServiceSpec portable(ServiceSpec spec) {
-        Map<String, String> declared = new TreeMap<>(spec.declared());
-        if (spec.runtime() instanceof RuntimeSpec.FromImage runtime) {
-            ContainerSpec container = runtime.container();
-            ImageSource image = container.image();
-            if (image.build() == null || !image.reference().toString().contains("/")) {
-                return spec;
-            }
-            PullPolicy pull = image.pull().mode() == PullPolicy.Mode.BUILD ? PullPolicy.ALWAYS : image.pull();
-            return spec.with(
-                    runtime.withContainer(
-                            container.withImage(new ImageSource(image.reference(), image.platform(), pull, null))),
-                    spec.limits(),
-                    declared);
+        if (!spec.usesImage()) {
+            return spec.withInherited(Map.of());
         }
-        return spec.with(spec.process().withInherited(Map.of()), spec.provisions(), spec.policy(), declared);
+        ImageSource image = spec.requireContainer().image();
+        if (image.build() == null || !image.reference().toString().contains("/")) {
+            return spec;
+        }
+        PullPolicy pull = image.pull().mode() == PullPolicy.Mode.BUILD ? PullPolicy.ALWAYS : image.pull();
+        return spec.withImage(new ImageSource(image.reference(), image.platform(), pull, null));
     }
 
     /** For a process that would start in the manifest's directory, which no node has. */
     public static ServiceSpec startingInRoot(ServiceSpec spec) {
-        Map<String, String> declared = new TreeMap<>(spec.declared());
-        declared.put("working_dir", "/");
-        return spec.with(spec.process().withWorkingDir("/"), spec.provisions(), spec.policy(), declared);
+        return spec.withProcess(spec.process().withWorkingDir("/")).declaring(Map.of("working_dir", "/"));
     }
 
     /** Pins the digest, so that every node runs the same image, whenever it pulls. */
     public static ServiceSpec withImageDigest(ServiceSpec spec, String digest) {
-        ContainerSpec container = spec.requireContainer();
-        ImageSource image = container.image();
-        Map<String, String> declared = new TreeMap<>(spec.declared());
-        declared.put(RESOLVED, image.reference() + "@" + digest);
-        return spec.with(
-                spec.runtime()
-                        .withContainer(container.withImage(new ImageSource(
-                                image.reference().withDigest(digest), image.platform(), PullPolicy.MISSING, null))),
-                spec.limits(),
-                declared);
+        ImageSource image = spec.requireContainer().image();
+        ImageReference pinned = image.reference().withDigest(digest);
+        return spec.withImage(new ImageSource(pinned, image.platform(), PullPolicy.MISSING, null))
+                .declaring(Map.of(RESOLVED, image.reference() + "@" + digest));
     }
 
     /** As {@code NAME:TAG@DIGEST}, with no digest for a tag that is left to the nodes. */
@@ -68,21 +51,18 @@ public final class FleetSpecs {
 
     /** Applies a default memory limit, and reserves all of it. A default is not declared, so a change of it restarts nothing. */
     public static ServiceSpec withDefaultMemory(ServiceSpec spec, ByteSize memory) {
-        ResourceLimits own = spec.limits();
-        return spec.with(
-                spec.runtime(),
-                new ResourceLimits(requireNonNullElse(own.memory(), memory), own.cpuShares(), own.cpus(), own.pids()),
-                spec.declared());
+        return spec.withLimits(spec.limits().withDefaultMemory(memory));
     }
 
     /** One replica, which waits only for the services that {@code known} accepts, and always comes back after a reboot. */
     public static ServiceSpec singleReplica(ServiceSpec spec, Predicate<String> known) {
         SupervisionPolicy own = spec.policy();
-        SupervisionPolicy policy = new SupervisionPolicy(
+        List<Dependency> needs = own.dependsOn().stream()
+                .filter(dependency -> known.test(dependency.service()))
+                .toList();
+        return spec.withPolicy(new SupervisionPolicy(
                 1,
-                own.dependsOn().stream()
-                        .filter(dependency -> known.test(dependency.service()))
-                        .toList(),
+                needs,
                 own.restart(),
                 own.backoff(),
                 own.startTimeout(),
@@ -90,32 +70,19 @@ public final class FleetSpecs {
                 true,
                 own.job(),
                 null,
-                own.placement());
-        return spec.with(spec.process(), spec.provisions(), policy, spec.declared());
+                own.placement()));
     }
 
-    /** Returns a copy with the policy of {@code other}. */
     public static ServiceSpec withPolicyOf(ServiceSpec spec, ServiceSpec other) {
-        return spec.with(spec.process(), spec.provisions(), other.policy(), spec.declared());
+        return spec.withPolicy(other.policy());
     }
 
     /** Prefixes the stored names of its secrets, which separates them from a node's local secrets. */
     public static ServiceSpec withSecretPrefix(ServiceSpec spec, String prefix) {
         List<SecretUse> uses = spec.provisions().secrets().stream()
-                .map(use -> new SecretUse(
-                        use.name(),
-                        prefix + use.source(),
-                        use.target(),
-                        use.uid(),
-                        use.gid(),
-                        use.mode(),
-                        use.version()))
+                .map(use -> use.withSourcePrefix(prefix))
                 .toList();
-        return spec.with(
-                spec.process(),
-                new Provisioning(spec.provisions().install(), spec.provisions().config(), uses),
-                spec.policy(),
-                spec.declared());
+        return spec.withProvisions(spec.provisions().withSecrets(uses));
     }
 
     /** The volumes that it names, with their names on the machines. */

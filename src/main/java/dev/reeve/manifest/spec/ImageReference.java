@@ -42,12 +42,11 @@ public record ImageReference(
         String[] parts = name.split("/", 2);
         boolean hasRegistry = parts.length == 2 && parts[0].matches("localhost|.*[.:A-Z].*");
         String repository = hasRegistry ? parts[1] : name;
-        if (text.length() > MAX_LENGTH
-                || !TAG.matcher(tag).matches()
-                || !Arrays.stream(repository.split("/", -1)).allMatch(SEGMENT.asMatchPredicate())) {
-            throw new InvalidValueException(Values.quote(text)
-                    + " is not an image's name. Write it like nginx:1.27 or ghcr.io/owner/app, in lower case.");
-        }
+        boolean valid = text.length() <= MAX_LENGTH
+                && TAG.matcher(tag).matches()
+                && Arrays.stream(repository.split("/", -1)).allMatch(SEGMENT.asMatchPredicate());
+        Values.require(
+                valid, text, "is not an image's name. Write it like nginx:1.27 or ghcr.io/owner/app, in lower case.");
         if (digest != null && !DIGEST.matcher(digest).matches()) {
             throw new InvalidValueException(Values.quote(digest) + " is not 'sha256:' and 64 hexadecimal digits.");
         }
@@ -62,9 +61,7 @@ public record ImageReference(
     /** Reads {@code HOST[:PORT]}. All of Docker Hub's names resolve to the same one. */
     public static String registry(String text) {
         String host = Values.normalize(text);
-        if (!REGISTRY.matcher(host).matches()) {
-            throw new InvalidValueException(Values.quote(text) + " is not a registry's HOST or HOST:PORT.");
-        }
+        Values.require(REGISTRY.matcher(host).matches(), text, "is not a registry's HOST or HOST:PORT.");
         return host.matches("(index|registry-1)\\.docker\\.io") ? HUB : host;
     }
 

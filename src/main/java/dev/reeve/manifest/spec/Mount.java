@@ -49,12 +49,8 @@ public sealed interface Mount {
 
         /** Validates the name of a volume, a snapshot or a network. Returns it, or throws {@link InvalidValueException}. */
         public static String check(String name) {
-            if (!NAME.matcher(name).matches()) {
-                throw new InvalidValueException(
-                        Values.quote(name)
-                                + " cannot be a name. Use up to 240 letters, digits, '_', '.' and '-', with a letter or digit first.");
-            }
-            return name;
+            String advice = "Use up to 240 letters, digits, '_', '.' and '-', with a letter or digit first.";
+            return Values.require(NAME.matcher(name).matches(), name, "cannot be a name. " + advice);
         }
     }
 
@@ -65,9 +61,8 @@ public sealed interface Mount {
 
     /** Normalises an absolute path below the root. Throws {@link InvalidValueException}. */
     static String path(String text) {
-        if (!text.startsWith("/") || Path.of(text).normalize().getParent() == null) {
-            throw new InvalidValueException(Values.quote(text) + " is not an absolute path below /.");
-        }
+        boolean valid = text.startsWith("/") && Path.of(text).normalize().getParent() != null;
+        Values.require(valid, text, "is not an absolute path below /.");
         return Path.of(text).normalize().toString();
     }
 }

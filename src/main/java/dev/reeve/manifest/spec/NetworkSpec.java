@@ -37,12 +37,8 @@ public record NetworkSpec(
         if (subnet == null && (parent != null || range != null || gateway != null)) {
             throw new InvalidValueException("A macvlan network, an ip_range and a gateway each need a subnet.");
         }
-        if (subnet != null && (subnet.bits() < MIN_BITS || subnet.bits() > MAX_BITS)) {
-            throw new InvalidValueException("A subnet is from /8 to /30, which " + subnet + " is not.");
-        }
-        if (subnet != null && subnet.toString().matches("(0|127|22[4-9]|2[3-5]\\d)\\..*")) {
-            throw new InvalidValueException(
-                    "No machine can have an address in " + subnet + ". Use one like 10.5.0.0/24.");
+        if (subnet != null) {
+            checkSubnet(subnet);
         }
         if (subnet != null && range != null && (range.bits() < subnet.bits() || !range.overlaps(subnet))) {
             throw new InvalidValueException("The ip_range " + range + " is not within the subnet " + subnet + ".");
@@ -52,15 +48,24 @@ public record NetworkSpec(
         }
     }
 
+    /** Returns the subnet if a network can have it, or throws {@link InvalidValueException}. */
+    public static Subnet checkSubnet(Subnet subnet) {
+        if (subnet.bits() < MIN_BITS || subnet.bits() > MAX_BITS) {
+            throw new InvalidValueException("A subnet is from /8 to /30, which " + subnet + " is not.");
+        }
+        if (subnet.toString().matches("(0|127|22[4-9]|2[3-5]\\d)\\..*")) {
+            throw new InvalidValueException(
+                    "No machine can have an address in " + subnet + ". Use one like 10.5.0.0/24.");
+        }
+        return subnet;
+    }
+
     public static NetworkSpec plain(String name, boolean external) {
         return new NetworkSpec(name, external, false, null, null, null, null, List.of(), 0);
     }
 
     /** Returns an interface's name, or throws {@link InvalidValueException}. */
     public static String device(String name) {
-        if (!name.matches("\\w[\\w.-]{0,14}")) {
-            throw new InvalidValueException(Values.quote(name) + " cannot be the name of an interface.");
-        }
-        return name;
+        return Values.matching(name, "\\w[\\w.-]{0,14}", "cannot be the name of an interface.");
     }
 }

@@ -18,12 +18,9 @@ public record Placement(
         List<Constraint> constraints,
         int maxPerNode,
         @Nullable OnLost onLost) {
-    public static final Placement ANYWHERE = new Placement(List.of(), 0, null);
     public static final String NAME = "node.hostname";
     public static final String ARCHITECTURE = "node.platform.arch";
     public static final String LABELS = "node.labels.";
-
-    private static final Pattern LABEL = Pattern.compile("\\w[\\w./-]{0,99}");
 
     public enum OnLost {
         REPLACE,
@@ -37,22 +34,17 @@ public record Placement(
         /** Throws {@link InvalidValueException}. */
         public static Constraint parse(String text) {
             Matcher parts = SYNTAX.matcher(text.strip());
-            if (!parts.matches()) {
-                throw new InvalidValueException(
-                        Values.quote(text) + " is not a constraint. Write it like node.labels.zone == north.");
-            }
+            Values.require(parts.matches(), text, "is not a constraint. Write it like node.labels.zone == north.");
             String subject = parts.group(1);
             if (subject.startsWith(LABELS)) {
                 label(subject.substring(LABELS.length()));
             } else {
                 subject = Values.keyword(subject, List.of(NAME, ARCHITECTURE, LABELS + "<name>"));
             }
-            return new Constraint(
-                    subject,
-                    parts.group(2).equals("="),
-                    subject.equals(ARCHITECTURE)
-                            ? Platform.parse(parts.group(3)).architecture()
-                            : label(parts.group(3)));
+            String value = subject.equals(ARCHITECTURE)
+                    ? Platform.parse(parts.group(3)).architecture()
+                    : label(parts.group(3));
+            return new Constraint(subject, parts.group(2).equals("="), value);
         }
 
         public boolean matches(String node, String architecture, Map<String, String> labels) {
@@ -72,10 +64,7 @@ public record Placement(
 
     /** Validates a label's name or value. Returns it, or throws {@link InvalidValueException}. */
     public static String label(String text) {
-        if (!LABEL.matcher(text).matches()) {
-            throw new InvalidValueException(Values.quote(text)
-                    + " cannot be a label's name or value. Use up to 100 letters, digits, '_', '.', '/' and '-'.");
-        }
-        return text;
+        String advice = "Use up to 100 letters, digits, '_', '.', '/' and '-'.";
+        return Values.matching(text, "\\w[\\w./-]{0,99}", "cannot be a label's name or value. " + advice);
     }
 }

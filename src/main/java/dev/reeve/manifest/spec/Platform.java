@@ -10,6 +10,9 @@ import java.util.regex.Pattern;
 
 /** The platform that an image's programs run on. The operating system is always Linux. {@code variant} may be empty. */
 public record Platform(String architecture, String variant) {
+    public static final String NO_WEBASSEMBLY =
+            "Reeve has no WebAssembly runtime. Build the service as a Linux image, or run it elsewhere.";
+
     private static final Map<String, String> OTHER_NAMES =
             Map.of("x86_64", "amd64", "x86-64", "amd64", "aarch64", "arm64", "i386", "386");
     private static final Map<String, String> USUAL_VARIANTS = Map.of("amd64", "v1", "arm", "v7", "arm64", "v8");
@@ -20,14 +23,11 @@ public record Platform(String architecture, String variant) {
     public static Platform parse(String text) {
         String folded = Values.normalize(text);
         if (folded.matches("wasi.*|.*/wasm.*")) {
-            throw new InvalidValueException(
-                    "Reeve has no WebAssembly runtime. Build the service as a Linux image, or run it elsewhere.");
+            throw new InvalidValueException(NO_WEBASSEMBLY);
         }
         String[] parts = folded.replaceFirst("^linux/", "").split("/", -1);
-        if (!folded.matches("linux/[\\w-]+(/[\\w.]+)?|(?!linux$|windows$)[\\w-]+")) {
-            throw new InvalidValueException(
-                    Values.quote(text) + " is not a Linux platform, like linux/amd64 or linux/arm/v7.");
-        }
+        boolean isLinux = folded.matches("linux/[\\w-]+(/[\\w.]+)?|(?!linux$|windows$)[\\w-]+");
+        Values.require(isLinux, text, "is not a Linux platform, like linux/amd64 or linux/arm/v7.");
         return new Platform(OTHER_NAMES.getOrDefault(parts[0], parts[0]), parts.length == 2 ? parts[1] : "");
     }
 

@@ -35,39 +35,10 @@ public record ProcessSpec(
         LogLimits logging,
         @JsonInclude(JsonInclude.Include.NON_NULL) @Nullable Boolean openInput,
         @JsonInclude(JsonInclude.Include.NON_DEFAULT) boolean stopAsGroup) {
-
     private static final String DEFAULT_PATH = "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin";
 
     public ProcessSpec {
         unset = requireNonNullElse(unset, Set.of()); // stored only where there are some
-    }
-
-    /** Creates a spec without unset variables, and with a host process's options turned off. */
-    public ProcessSpec(
-            CommandLine command,
-            Map<String, String> environment,
-            Map<String, String> inherited,
-            String workingDir,
-            @Nullable String user,
-            boolean tty,
-            List<Ulimit> ulimits,
-            Signal stopSignal,
-            Duration stopGracePeriod,
-            LogLimits logging) {
-        this(
-                command,
-                environment,
-                Set.of(),
-                inherited,
-                workingDir,
-                user,
-                tty,
-                ulimits,
-                stopSignal,
-                stopGracePeriod,
-                logging,
-                false,
-                false);
     }
 
     public boolean keepsInputOpen() {

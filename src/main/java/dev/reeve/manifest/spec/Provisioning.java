@@ -6,5 +6,7 @@ import org.jspecify.annotations.Nullable;
 /** The program and files that Reeve prepares before a service starts. */
 public record Provisioning(
         @Nullable InstallSpec install, @Nullable ConfigFile config, List<SecretUse> secrets) {
-    public static final Provisioning NONE = new Provisioning(null, null, List.of());
+    Provisioning withSecrets(List<SecretUse> uses) {
+        return new Provisioning(install, config, uses);
+    }
 }

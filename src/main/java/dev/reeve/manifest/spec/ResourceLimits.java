@@ -19,6 +19,9 @@ public record ResourceLimits(
         @JsonInclude(JsonInclude.Include.NON_NULL) @Nullable ByteSize reservation) {
     public static final ResourceLimits NONE = new ResourceLimits(null, null, null, null);
 
+    private static final long MEBIBYTE = 1 << 20;
+    private static final long BYTES_PER_PAGE_TABLE_BYTE = 200;
+
     public ResourceLimits(
             @Nullable ByteSize memory, @Nullable Integer cpuShares, @Nullable Double cpus, @Nullable Integer pids) {
         this(memory, cpuShares, cpus, pids, null);
@@ -28,6 +31,11 @@ public record ResourceLimits(
         return reservation != null ? reservation.bytes() : memory != null ? memory.bytes() : 0;
     }
 
+    /** Applies a memory limit if there is none, and reserves the whole limit. */
+    public ResourceLimits withDefaultMemory(ByteSize limit) {
+        return new ResourceLimits(memory != null ? memory : limit, cpuShares, cpus, pids);
+    }
+
     /** Reserving the whole limit gives the same result as the default. */
     public ResourceLimits reserving(ByteSize amount) {
         ResourceLimits whole = new ResourceLimits(memory, cpuShares, cpus, pids);
@@ -35,9 +43,6 @@ public record ResourceLimits(
                 ? whole
                 : new ResourceLimits(memory, cpuShares, cpus, pids, amount);
     }
-
-    private static final long MEBIBYTE = 1 << 20;
-    private static final long BYTES_PER_PAGE_TABLE_BYTE = 200;
 
     /** The memory that the host and KVM need to map a guest of this memory: 0.5% of it, in whole mebibytes. */
     public long pageTableBytes() {

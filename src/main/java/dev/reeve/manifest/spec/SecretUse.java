@@ -22,4 +22,8 @@ public record SecretUse(
     SecretUse withVersion(long bound) {
         return new SecretUse(name, source, target, uid, gid, mode, bound);
     }
+
+    SecretUse withSourcePrefix(String prefix) {
+        return new SecretUse(name, prefix + source, target, uid, gid, mode, version);
+    }
 }

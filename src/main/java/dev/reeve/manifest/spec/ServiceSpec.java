@@ -104,10 +104,7 @@ public record ServiceSpec(
 
     /** Empty for a host process. */
     public Optional<ContainerSpec> findContainer() {
-        return switch (runtime) {
-            case RuntimeSpec.HostProcess _ -> Optional.empty();
-            case RuntimeSpec.FromImage image -> Optional.of(image.container());
-        };
+        return runtime instanceof RuntimeSpec.FromImage image ? Optional.of(image.container()) : Optional.empty();
     }
 
     /** For code that only handles services with an image. */
@@ -117,10 +114,7 @@ public record ServiceSpec(
 
     /** Whether it runs on its own kernel, and so needs a VMM, disks for its volumes and taps for its networks. */
     public boolean isMicrovm() {
-        return switch (runtime) {
-            case RuntimeSpec.Microvm _ -> true;
-            case RuntimeSpec.Container _, RuntimeSpec.HostProcess _ -> false;
-        };
+        return runtime instanceof RuntimeSpec.Microvm;
     }
 
     /** Whether it has addresses in Reeve's networks. */
@@ -165,24 +159,22 @@ public record ServiceSpec(
     }
 
     public ServiceSpec withInherited(Map<String, String> variables) {
-        return with(process.withInherited(variables), provisions, policy, declared);
+        return withProcess(process.withInherited(variables));
     }
 
-    /** Returns a copy with another command. */
     public ServiceSpec withCommand(List<String> command) {
-        return with(process.withCommand(new CommandLine.Exec(command)), provisions, policy, declared);
+        return withProcess(process.withCommand(new CommandLine.Exec(command)));
     }
 
     /** Returns a copy with the replicas and dependencies of {@code other}. */
     public ServiceSpec withPlacementOf(ServiceSpec other) {
-        return with(process, provisions, policy.withPlacementOf(other.policy), declared);
+        return withPolicy(policy.withPlacementOf(other.policy));
     }
 
     public ServiceSpec pinned(InstallSpec.Pin pin) {
-        Map<String, String> changed = new TreeMap<>(declared);
-        changed.put("install", pin.folder());
         InstallSpec install = requireNonNull(provisions.install()).withPin(pin);
-        return with(process, new Provisioning(install, provisions.config(), provisions.secrets()), policy, changed);
+        return withProvisions(new Provisioning(install, provisions.config(), provisions.secrets()))
+                .declaring(Map.of("install", pin.folder()));
     }
 
     /** Fills in the image's defaults. Throws {@link InvalidValueException}. */
@@ -215,9 +207,7 @@ public record ServiceSpec(
                                 && Path.of(bind.source()).startsWith(directory))) {
             return this;
         }
-        Map<String, String> changed = new TreeMap<>(declared);
-        changed.put("commit of repository", commit);
-        return with(process, provisions, policy, changed);
+        return declaring(Map.of("commit of repository", commit));
     }
 
     /** Binds each secret to the version that {@code versions} returns. */
@@ -228,42 +218,41 @@ public record ServiceSpec(
         List<SecretUse> uses = provisions.secrets().stream()
                 .map(use -> use.withVersion(versions.applyAsLong(use)))
                 .toList();
-        Map<String, String> changed = new TreeMap<>(declared);
-        uses.forEach(use -> changed.put(SECRET_VERSION + use.name(), Long.toString(use.version())));
-        return with(process, new Provisioning(provisions.install(), provisions.config(), uses), policy, changed);
+        Map<String, String> bound = new TreeMap<>();
+        uses.forEach(use -> bound.put(SECRET_VERSION + use.name(), Long.toString(use.version())));
+        return withProvisions(provisions.withSecrets(uses)).declaring(bound);
     }
 
-    ServiceSpec with(RuntimeSpec newRuntime, ResourceLimits newLimits, Map<String, String> newDeclared) {
+    ServiceSpec declaring(Map<String, String> more) {
+        Map<String, String> all = new TreeMap<>(declared);
+        all.putAll(more);
         return new ServiceSpec(
-                name,
-                process,
-                newRuntime,
-                newLimits,
-                sandbox,
-                provisions,
-                bindIp,
-                ports,
-                healthCheck,
-                policy,
-                newDeclared);
+                name, process, runtime, limits, sandbox, provisions, bindIp, ports, healthCheck, policy, all);
     }
 
-    ServiceSpec with(
-            ProcessSpec newProcess,
-            Provisioning newProvisions,
-            SupervisionPolicy newPolicy,
-            Map<String, String> newDeclared) {
+    ServiceSpec withProcess(ProcessSpec process) {
         return new ServiceSpec(
-                name,
-                newProcess,
-                runtime,
-                limits,
-                sandbox,
-                newProvisions,
-                bindIp,
-                ports,
-                healthCheck,
-                newPolicy,
-                newDeclared);
+                name, process, runtime, limits, sandbox, provisions, bindIp, ports, healthCheck, policy, declared);
+    }
+
+    ServiceSpec withImage(ImageSource image) {
+        RuntimeSpec changed = runtime.withContainer(requireContainer().withImage(image));
+        return new ServiceSpec(
+                name, process, changed, limits, sandbox, provisions, bindIp, ports, healthCheck, policy, declared);
+    }
+
+    ServiceSpec withLimits(ResourceLimits limits) {
+        return new ServiceSpec(
+                name, process, runtime, limits, sandbox, provisions, bindIp, ports, healthCheck, policy, declared);
+    }
+
+    ServiceSpec withProvisions(Provisioning provisions) {
+        return new ServiceSpec(
+                name, process, runtime, limits, sandbox, provisions, bindIp, ports, healthCheck, policy, declared);
+    }
+
+    ServiceSpec withPolicy(SupervisionPolicy policy) {
+        return new ServiceSpec(
+                name, process, runtime, limits, sandbox, provisions, bindIp, ports, healthCheck, policy, declared);
     }
 }

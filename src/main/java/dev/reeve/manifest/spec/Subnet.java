@@ -2,7 +2,6 @@ package dev.reeve.manifest.spec;
 
 import com.fasterxml.jackson.annotation.JsonCreator;
 import com.fasterxml.jackson.annotation.JsonValue;
-import dev.reeve.base.error.InvalidValueException;
 import dev.reeve.base.value.Values;
 import java.util.Arrays;
 
@@ -19,9 +18,7 @@ public record Subnet(long first, int bits) {
     }
 
     public static long number(String address) {
-        if (!address.matches("\\d{1,3}(\\.\\d{1,3}){3}")) {
-            throw new InvalidValueException(Values.quote(address) + " is not an IPv4 address.");
-        }
+        Values.matching(address, "\\d{1,3}(\\.\\d{1,3}){3}", "is not an IPv4 address.");
         return Arrays.stream(address.split("\\.", -1))
                 .mapToLong(part -> Values.integer(part, 0, 255))
                 .reduce(0, (high, low) -> high << Byte.SIZE | low);

@@ -5,7 +5,6 @@ import static java.util.Objects.requireNonNull;
 import dev.reeve.base.error.InvalidValueException;
 import java.util.Collections;
 import java.util.HashSet;
-import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 import java.util.Set;
@@ -30,17 +29,10 @@ public final class Interpolation {
 
     /** Expands values, never keys. */
     public YamlNode apply(YamlNode node, Map<String, String> variables) {
-        return switch (node) {
-            case YamlNode.Scalar(String text, boolean bare, SourcePosition position) ->
-                expand(text, position, name -> Optional.ofNullable(variables.get(name)))
-                        .<YamlNode>map(expanded -> new YamlNode.Scalar(expanded, bare, position))
-                        .orElseGet(() -> new YamlNode.Broken(position));
-            case YamlNode.Sequence(List<YamlNode> items, SourcePosition position) ->
-                new YamlNode.Sequence(
-                        items.stream().map(item -> apply(item, variables)).toList(), position);
-            case YamlNode.Mapping mapping -> mapping.map(entry -> apply(entry.value(), variables));
-            case YamlNode.Empty _, YamlNode.Broken _ -> node;
-        };
+        Function<String, Optional<String>> lookup = name -> Optional.ofNullable(variables.get(name));
+        return node.mapScalars(scalar -> expand(scalar.text(), scalar.position(), lookup)
+                .<YamlNode>map(expanded -> new YamlNode.Scalar(expanded, scalar.bare(), scalar.position()))
+                .orElseGet(() -> new YamlNode.Broken(scalar.position())));
     }
 
     /** Empty after an error has been reported. */
@@ -50,14 +42,12 @@ public final class Interpolation {
         }
         // Aliases repeat a text without adding to the file's size, so reading the text counts against the limit too.
         growth += text.length();
+        Function<String, Optional<String>> recording = name -> {
+            used.add(name);
+            return variables.apply(name);
+        };
         try {
-            String expanded = Template.expand(
-                    text,
-                    name -> {
-                        used.add(name);
-                        return variables.apply(name);
-                    },
-                    name -> problems.warn(position, unset(name)));
+            String expanded = Template.expand(text, recording, name -> problems.warn(position, unset(name)));
             problems.charge(expanded.length());
             growth += Math.max(0, expanded.length() - text.length());
             return Optional.of(expanded);

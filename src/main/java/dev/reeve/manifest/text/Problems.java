@@ -14,6 +14,10 @@ import org.jspecify.annotations.Nullable;
 public final class Problems {
     private static final int MAX_OF_EACH_SEVERITY = 200;
 
+    private static final Comparator<SourceLocation> READING_ORDER = Comparator.comparing(SourceLocation::file)
+            .thenComparingInt(SourceLocation::line)
+            .thenComparingInt(SourceLocation::column);
+
     private record Entry(
             Problem.Severity severity,
             String message,
@@ -70,11 +74,7 @@ public final class Problems {
     public List<Problem> all() {
         List<Problem> all = Stream.concat(errors.stream(), warnings.stream())
                 .map(Entry::problem)
-                .sorted(Comparator.comparing(
-                        Problem::position,
-                        Comparator.nullsFirst(Comparator.comparing(SourceLocation::file)
-                                .thenComparingInt(SourceLocation::line)
-                                .thenComparingInt(SourceLocation::column))))
+                .sorted(Comparator.comparing(Problem::position, Comparator.nullsFirst(READING_ORDER)))
                 .collect(Collectors.toCollection(ArrayList::new));
         if (isFull()) {
             all.add(new Problem(Problem.Severity.ERROR, "Stopped after " + errors.size() + " errors.", null));

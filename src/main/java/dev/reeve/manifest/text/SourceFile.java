@@ -5,6 +5,7 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 import java.io.ByteArrayInputStream;
 import java.io.IOException;
 import java.io.Reader;
+import java.nio.file.Path;
 import java.util.Arrays;
 import java.util.Optional;
 import java.util.function.UnaryOperator;
@@ -14,6 +15,7 @@ import org.snakeyaml.engine.v2.api.YamlUnicodeReader;
 /** A text file that the user wrote. */
 public final class SourceFile {
     public static final int MAX_BYTES = 16 << 20;
+    static final SourceFile EMPTY = new SourceFile("", "", false);
     static final String NOT_UTF_8 = "This is not UTF-8 text. Save the file as UTF-8.";
 
     private final String name;
@@ -65,6 +67,11 @@ public final class SourceFile {
             return Optional.empty();
         }
         return Optional.of(file);
+    }
+
+    /** Returns a file's name for messages: relative to the caller's directory, if it is below that. */
+    public static String nameOf(Path file, Path directory) {
+        return (file.startsWith(directory) && !file.equals(directory) ? directory.relativize(file) : file).toString();
     }
 
     /** Whether U+FFFD replaces bytes that were not UTF-8. */

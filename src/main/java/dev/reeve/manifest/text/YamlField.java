@@ -5,7 +5,6 @@ import static java.util.Objects.requireNonNull;
 import dev.reeve.base.error.InvalidValueException;
 import dev.reeve.base.value.Values;
 import java.util.List;
-import java.util.Map;
 import java.util.Optional;
 import java.util.function.Function;
 import java.util.function.Supplier;
@@ -26,6 +25,11 @@ public record YamlField(String path, YamlNode node, Problems problems) {
             return Optional.empty();
         }
         return attempt(() -> parser.apply(scalar.text()));
+    }
+
+    /** Whether the key is written without a value. */
+    public boolean isEmpty() {
+        return node instanceof YamlNode.Empty;
     }
 
     public Optional<String> text() {
@@ -66,11 +70,10 @@ public record YamlField(String path, YamlNode node, Problems problems) {
         if (node instanceof YamlNode.Mapping mapping) {
             return new YamlFields(path, mapping, problems);
         }
-        boolean wrongShape = !(node instanceof YamlNode.Empty);
-        if (wrongShape) {
+        if (!isEmpty()) {
             expected("a mapping of keys to values");
         }
-        return new YamlFields(path, new YamlNode.Mapping(Map.of(), node.position()), problems, wrongShape);
+        return new YamlFields(path, YamlNode.Mapping.empty(node.position()), problems, !isEmpty());
     }
 
     public void error(String message) {

@@ -4,7 +4,6 @@ import static java.util.Objects.requireNonNull;
 
 import dev.reeve.base.value.Spelling;
 import dev.reeve.base.value.Values;
-import java.util.Collection;
 import java.util.LinkedHashSet;
 import java.util.List;
 import java.util.Map;
@@ -16,6 +15,9 @@ import java.util.function.UnaryOperator;
 
 /** A mapping in a YAML file. It remembers which keys were read, so that it can report the others as unknown. */
 public final class YamlFields {
+    /** {@code key} is the name as a value, so that an error can be reported at the key. */
+    public record Entry(String name, YamlField key, YamlField value) {}
+
     private final String path;
     private final YamlNode.Mapping mapping;
     private final Problems problems;
@@ -32,6 +34,11 @@ public final class YamlFields {
         this.path = path;
         this.mapping = mapping;
         this.problems = problems;
+    }
+
+    /** A mapping without keys, from which every setting reads as its default. */
+    public static YamlFields empty() {
+        return new YamlFields("", YamlNode.Mapping.empty(SourceFile.EMPTY.at(0)), new Problems());
     }
 
     /** Returns a copy with a changed mapping. */
@@ -55,13 +62,18 @@ public final class YamlFields {
 
     /** Like {@link #field}, but does not mark the key as known. */
     public Optional<YamlField> find(String key) {
-        return Optional.ofNullable(mapping.entries().get(key))
-                .filter(entry -> !(entry.value() instanceof YamlNode.Empty))
-                .map(this::valueOf);
+        return Optional.ofNullable(mapping.get(key))
+                .map(node -> valueOf(key, node))
+                .filter(field -> !field.isEmpty());
     }
 
     public <T> Optional<T> get(String key, Function<String, T> parser) {
         return field(key).flatMap(field -> field.as(parser));
+    }
+
+    /** Parses the value. If it is absent or invalid, parses {@code defaultText} instead. */
+    public <T> T get(String key, Function<String, T> parser, String defaultText) {
+        return get(key, parser).orElseGet(() -> parser.apply(defaultText));
     }
 
     public <T> Optional<T> require(String key, Function<String, T> parser) {
@@ -85,13 +97,11 @@ public final class YamlFields {
     /** Reads every value as text. A key without a value maps to the empty string. */
     public Map<String, String> texts() {
         Map<String, String> texts = new TreeMap<>();
-        for (YamlNode.Entry entry : entries()) {
-            keyOf(entry)
+        for (Entry entry : entries()) {
+            entry.key
                     .text()
-                    .flatMap(_ -> entry.value() instanceof YamlNode.Empty
-                            ? Optional.of("")
-                            : valueOf(entry).text())
-                    .ifPresent(text -> texts.put(entry.key(), text));
+                    .flatMap(_ -> entry.value.isEmpty() ? Optional.of("") : entry.value.text())
+                    .ifPresent(text -> texts.put(entry.name, text));
         }
         return texts;
     }
@@ -101,30 +111,37 @@ public final class YamlFields {
         return field(key).orElseGet(() -> absent(key)).fields();
     }
 
-    /** An empty value for a key that is absent, at the position of this mapping. */
-    public YamlField absent(String key) {
-        return new YamlField(pathOf(key), new YamlNode.Empty(mapping.position()), problems);
+    /** The value of a key that is present, even if it is empty. */
+    public YamlField valueOf(String key) {
+        return valueOf(key, requireNonNull(mapping.get(key)));
     }
 
-    /** Returns a mapping at the same position that has only this key, without a value. */
-    public YamlFields only(String key) {
-        return new YamlFields(
-                path,
-                YamlNode.Mapping.empty(mapping.position()).with(key, new YamlNode.Empty(mapping.position())),
-                problems);
+    /** An empty value for a key that is absent, at the position of this mapping. */
+    public YamlField absent(String key) {
+        return valueOf(key, new YamlNode.Empty(mapping.position()));
     }
 
     /** For a mapping whose keys are names that the user chooses. */
-    public Collection<YamlNode.Entry> entries() {
-        return mapping.entries().values();
+    public List<Entry> entries() {
+        return mapping.entries().values().stream()
+                .map(entry -> new Entry(entry.key(), keyOf(entry), valueOf(entry.key(), entry.value())))
+                .toList();
     }
 
-    public YamlField valueOf(YamlNode.Entry entry) {
-        return new YamlField(pathOf(entry.key()), entry.value(), problems);
+    /** The entries, except those that begin with {@code x-}, which Compose leaves to the user. */
+    public List<Entry> definitions() {
+        return entries().stream().filter(entry -> !entry.name.startsWith("x-")).toList();
     }
 
-    /** An entry's key as a value, so that errors are reported at the key. */
-    public YamlField keyOf(YamlNode.Entry entry) {
+    public Set<String> names() {
+        return mapping.entries().keySet();
+    }
+
+    private YamlField valueOf(String key, YamlNode node) {
+        return new YamlField(pathOf(key), node, problems);
+    }
+
+    private YamlField keyOf(YamlNode.Entry entry) {
         return new YamlField(path, new YamlNode.Scalar(entry.key(), entry.position()), problems);
     }
 
@@ -148,15 +165,14 @@ public final class YamlFields {
     }
 
     public boolean rejectUnknown(Set<String> allowed) {
-        List<YamlNode.Entry> unknown = entries().stream()
-                .filter(entry -> !allowed.contains(entry.key()) && !entry.key().startsWith("x-"))
+        List<String> unknown = names().stream()
+                .filter(key -> !allowed.contains(key) && !key.startsWith("x-"))
                 .toList();
-        for (YamlNode.Entry entry : unknown) {
+        for (String key : unknown) {
             if (!problems.isFull()) {
                 String place = path.isEmpty() ? " at the top level." : " in " + path + ".";
                 problems.error(
-                        entry.position(),
-                        "Unknown key " + Values.quote(entry.key()) + place + Spelling.hint(entry.key(), allowed));
+                        positionOf(key), "Unknown key " + Values.quote(key) + place + Spelling.hint(key, allowed));
             }
         }
         return unknown.isEmpty() && !wrongShape;

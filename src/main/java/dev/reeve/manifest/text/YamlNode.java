@@ -4,6 +4,7 @@ import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.function.Function;
+import java.util.function.UnaryOperator;
 import org.jspecify.annotations.Nullable;
 
 /** A piece of YAML, with aliases and merge keys resolved. A scalar is its source text: its key's declaration gives it a type. */
@@ -12,6 +13,25 @@ public sealed interface YamlNode {
     long ESTIMATED_BYTES = 200;
 
     SourcePosition position();
+
+    /** Returns a copy of a list or a mapping with each item or value changed. Returns any other node as it is. */
+    default YamlNode mapChildren(UnaryOperator<YamlNode> change) {
+        return switch (this) {
+            case Sequence list -> new Sequence(list.items.stream().map(change).toList(), list.position);
+            case Mapping mapping -> mapping.map(entry -> change.apply(entry.value));
+            case Scalar _, Empty _, Broken _ -> this;
+        };
+    }
+
+    /** Returns a copy with each scalar replaced, at any depth. Keys stay as they are. */
+    default YamlNode mapScalars(Function<Scalar, YamlNode> change) {
+        return this instanceof Scalar scalar ? change.apply(scalar) : mapChildren(child -> child.mapScalars(change));
+    }
+
+    /** Returns a copy with the value of one key changed, if this is a mapping that has the key. */
+    default YamlNode mapKey(String key, UnaryOperator<YamlNode> change) {
+        return this;
+    }
 
     /** {@code bare} is true for one that was written without quotes. */
     record Scalar(String text, boolean bare, SourcePosition position) implements YamlNode {
@@ -37,6 +57,11 @@ public sealed interface YamlNode {
             return new Mapping(Map.of(), position);
         }
 
+        @Override
+        public Mapping mapKey(String key, UnaryOperator<YamlNode> change) {
+            return map(entry -> entry.key.equals(key) ? change.apply(entry.value) : entry.value);
+        }
+
         /** The value at the end of a path of keys. */
         public @Nullable YamlNode at(String... keys) {
             YamlNode node = this;
@@ -48,7 +73,7 @@ public sealed interface YamlNode {
 
         public Mapping with(String key, YamlNode value) {
             Map<String, Entry> more = new LinkedHashMap<>(entries);
-            more.put(key, new Entry(key, value.position(), value, Overlay.MERGE));
+            more.put(key, Entry.of(key, value));
             return new Mapping(more, position);
         }
 
@@ -73,6 +98,10 @@ public sealed interface YamlNode {
 
     /** A key, its position, and its value. */
     record Entry(String key, SourcePosition position, YamlNode value, Overlay overlay) {
+        public static Entry of(String key, YamlNode value) {
+            return new Entry(key, value.position(), value, Overlay.MERGE);
+        }
+
         public Entry with(YamlNode changed) {
             return new Entry(key, position, changed, overlay);
         }

@@ -66,10 +66,9 @@ public final class YamlReader {
         } catch (MarkedYamlEngineException malformed) {
             reportSyntax(file, malformed, problems);
         } catch (ReaderException unprintable) {
-            problems.error(
-                    file.at(Math.max(0, file.text().indexOf(unprintable.getCodePoint()))),
-                    String.format(
-                            Locale.ROOT, "YAML does not allow the character U+%04X.", unprintable.getCodePoint()));
+            int character = unprintable.getCodePoint();
+            String message = String.format(Locale.ROOT, "YAML does not allow the character U+%04X.", character);
+            problems.error(file.at(Math.max(0, file.text().indexOf(character))), message);
         } catch (YamlEngineException | NumberFormatException malformed) { // the latter for an escape past 2^31
             problems.error(file.at(0), "This is not valid YAML: " + malformed.getMessage());
         }
@@ -125,16 +124,7 @@ public final class YamlReader {
         spend(1, depth, position);
         Built built;
         if (event instanceof ScalarEvent scalar) {
-            boolean empty = scalar.isPlain()
-                    && NULLS.contains(scalar.getValue())
-                    && !scalar.getTag().equals(Optional.of(CORE_TAGS + "str"));
-            YamlNode node = empty
-                    ? new YamlNode.Empty(position)
-                    : new YamlNode.Scalar(
-                            scalar.getValue(),
-                            scalar.isPlain() && scalar.getTag().isEmpty(),
-                            position);
-            built = new Built(node, overlay(scalar.getTag(), position), 1, 1);
+            built = new Built(scalar(scalar, position), overlay(scalar.getTag(), position), 1, 1);
         } else {
             List<Built> children = children(depth + 1);
             YamlNode node = event instanceof MappingStartEvent
@@ -146,6 +136,13 @@ public final class YamlReader {
         }
         event.getAnchor().ifPresent(anchor -> anchors.put(anchor.getValue(), built));
         return built;
+    }
+
+    private static YamlNode scalar(ScalarEvent event, SourcePosition position) {
+        String tag = event.getTag().orElse(null);
+        return event.isPlain() && NULLS.contains(event.getValue()) && !(CORE_TAGS + "str").equals(tag)
+                ? new YamlNode.Empty(position)
+                : new YamlNode.Scalar(event.getValue(), event.isPlain() && tag == null, position);
     }
 
     private List<Built> children(int depth) {
@@ -185,10 +182,8 @@ public final class YamlReader {
                 YamlNode.Entry first =
                         entries.putIfAbsent(key, new YamlNode.Entry(key, at, value.node(), value.overlay()));
                 if (first != null) {
-                    problems.error(
-                            at,
-                            "The key " + Values.quote(key) + " is already on line "
-                                    + first.position().line() + ".");
+                    int line = first.position().line();
+                    problems.error(at, "The key " + Values.quote(key) + " is already on line " + line + ".");
                 }
             }
         }

@@ -5,6 +5,7 @@ import static org.assertj.core.api.Assertions.catchThrowableOfType;
 
 import dev.reeve.base.value.Values;
 import dev.reeve.manifest.FakeHost;
+import dev.reeve.manifest.InvalidManifestException;
 import dev.reeve.manifest.ManifestOptions;
 import dev.reeve.manifest.loading.Manifest;
 import dev.reeve.manifest.spec.ProcessSpec;
@@ -92,7 +93,7 @@ final class Sample {
     }
 
     List<String> errors() {
-        return catchThrowableOfType(InvalidSourceException.class, this::imported).problems().stream()
+        return catchThrowableOfType(InvalidManifestException.class, this::imported).problems().stream()
                 .map(problem ->
                         (problem.position() == null ? "" : problem.position().line() + " ") + problem.message())
                 .toList();
