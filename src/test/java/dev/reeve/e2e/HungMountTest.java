@@ -137,7 +137,7 @@ class HungMountTest extends EndToEnd {
                 .matches("request_wait_answer|fuse_.*"));
 
         assertThat(box.startReeve("down").exits(1).err()).contains("cannot be stopped: PID " + reader.pid());
-        assertThat(box.service("reader").get("reason").asString()).contains("does not answer");
+        assertThat(box.service("reader").get("reason").asString()).contains("is not responding");
         assertThat(box.startReeve("agent stop --stop-services").exits(1).err()).contains("reader.1 cannot be stopped");
 
         server.kill();

@@ -78,6 +78,13 @@ public record DashboardRoutes(Authenticator authenticator) {
             exchange.answer(401, new ErrorResponse(ErrorCode.UNAUTHORIZED, requireNonNull(refused.getMessage())));
             return;
         }
-        ROUTES.dispatch(exchange, handler);
+        try {
+            ROUTES.dispatch(exchange, handler);
+        } catch (RefusedException refused) {
+            // The page logs in again after a 401. That cannot help if a fleet refuses the credential of `reeve ui`.
+            throw refused.code().httpStatus() == 401
+                    ? new RefusedException(ErrorCode.FORBIDDEN, requireNonNull(refused.getMessage()))
+                    : refused;
+        }
     }
 }
