@@ -126,7 +126,7 @@ final class AgentWiring {
 
         AgentHandler.Topics topics = new AgentHandler.Topics(
                 status,
-                new ProjectOperations(up, down, changes, plans, runtime, statuses, ups, nodeOwnership),
+                new ProjectOperations(up, down, deletions, changes, plans, runtime, statuses, ups, nodeOwnership),
                 new StreamOperations(
                         supervisor, loop.ref(AgentState::events), loop.ref(AgentState::writer), host.logs()),
                 sessions,

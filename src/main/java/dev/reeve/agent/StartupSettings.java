@@ -44,7 +44,7 @@ record StartupSettings(AgentSettings settings, Optional<String> alert) {
         try {
             String text = Files.exists(file) ? Files.readString(file) : "";
             if (text.isEmpty() && Files.notExists(copy)) {
-                Files.createFile(copy); // which spares a first start two syncs
+                Files.createFile(copy); // this saves a first start two syncs
             } else if (Files.notExists(copy) || !Files.readString(copy).equals(text)) {
                 Directories.replace(copy, text);
             }

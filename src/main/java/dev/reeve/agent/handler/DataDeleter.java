@@ -9,6 +9,7 @@ import dev.reeve.agent.store.WriteBatch;
 import dev.reeve.api.DataItem;
 import dev.reeve.api.Progress;
 import dev.reeve.api.change.DataDeletion;
+import dev.reeve.api.logs.StreamSink;
 import dev.reeve.base.concurrent.BackgroundTasks;
 import dev.reeve.base.concurrent.Threads;
 import dev.reeve.base.error.ErrorCode;
@@ -92,11 +93,11 @@ public final class DataDeleter {
         return start(project);
     }
 
-    /** For a server. Returns empty if the fleet has no such project on this node. */
-    Optional<Future<DataDeletion>> requestForFleet(String project) throws InterruptedException {
-        return loop.call((state, _) -> {
+    /** Deletes this node's part of a fleet project's data, and passes each deleted or kept item to {@code items}. */
+    void deleteForFleet(String project, StreamSink<DataItem> items) throws IOException, InterruptedException {
+        Future<DataDeletion> started = loop.call((state, _) -> {
             if (!state.assignments().ownsProject(project)) {
-                return Optional.empty();
+                return CompletableFuture.completedFuture(new DataDeletion(project, List.of(), null));
             }
             boolean wanted = state.assignments().of(project).anyMatch(PendingAllocation::wantsRun);
             if (wanted || !state.supervisor().goals(project).isEmpty()) {
@@ -105,8 +106,15 @@ public final class DataDeleter {
             WriteBatch intent = new WriteBatch();
             Future<DataDeletion> deletion = request(project, intent);
             state.save(intent);
-            return Optional.of(deletion);
+            return deletion;
         });
+        DataDeletion result = BackgroundTasks.resultOf(started);
+        for (DataItem item : result.items()) {
+            items.accept(item);
+        }
+        if (result.failure() != null) {
+            throw new RefusedException(ErrorCode.UNAVAILABLE, result.failure());
+        }
     }
 
     /** Call on the loop. */

@@ -1,22 +1,17 @@
 package dev.reeve.agent.handler;
 
 import dev.reeve.api.ChangeResult;
-import dev.reeve.api.DataItem;
 import dev.reeve.api.Progress;
 import dev.reeve.api.change.ChangeWaiter;
 import dev.reeve.api.change.DataDeletion;
 import dev.reeve.api.change.PlannedChange;
-import dev.reeve.api.logs.StreamSink;
 import dev.reeve.api.request.ProjectRequest;
 import dev.reeve.base.concurrent.BackgroundTasks;
-import dev.reeve.base.error.ErrorCode;
-import dev.reeve.base.error.RefusedException;
 import dev.reeve.core.ownership.Requester;
 import dev.reeve.manifest.spec.RoutingSpec;
 import java.io.IOException;
 import java.util.ArrayList;
 import java.util.List;
-import java.util.Optional;
 import java.util.Set;
 import java.util.concurrent.Future;
 
@@ -53,19 +48,5 @@ public record DownOperation(
         return result.ok() && !deletion.isEmpty()
                 ? BackgroundTasks.resultOf(deletion.getFirst()).addTo(result)
                 : result;
-    }
-
-    /** Deletes this node's part of a fleet project's data, and passes each deleted or kept item to {@code items}. */
-    void deleteFleetData(String project, StreamSink<DataItem> items) throws IOException, InterruptedException {
-        Optional<Future<DataDeletion>> started = deletions.requestForFleet(project);
-        if (started.isPresent()) {
-            DataDeletion deletion = BackgroundTasks.resultOf(started.get());
-            for (DataItem item : deletion.items()) {
-                items.accept(item);
-            }
-            if (deletion.failure() != null) {
-                throw new RefusedException(ErrorCode.UNAVAILABLE, deletion.failure());
-            }
-        }
     }
 }

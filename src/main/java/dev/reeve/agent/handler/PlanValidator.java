@@ -74,7 +74,7 @@ public record PlanValidator(LoopRef<LaunchAdmission> admission, ChangeExecutor c
         return specs.filter(spec -> names.contains(spec.name())).toList();
     }
 
-    /** A service that keeps running takes on a new reservation at once, so that must fit now. */
+    /** A service that keeps running gets its new reservation at once, so the reservation must fit now. */
     private void checkReservations(String project, List<ServiceSpec> updated) throws InterruptedException {
         List<Finding> shortages =
                 updated.isEmpty() ? List.of() : admission.call(current -> current.tryResize(project, updated));

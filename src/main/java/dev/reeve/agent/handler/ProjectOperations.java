@@ -20,6 +20,7 @@ import java.util.Set;
 public record ProjectOperations(
         UpOperation up,
         DownOperation down,
+        DataDeleter deletions,
         ChangeExecutor changes,
         PlanValidator validator,
         ServiceRuntime runtime,
@@ -33,7 +34,7 @@ public record ProjectOperations(
             case ProjectRequest.ServiceChange change -> change.reply(changeServices(change, call.progress()));
             case ProjectRequest.Kill signal -> signal.reply(kill(signal));
             case ProjectRequest.DeleteData delete -> {
-                down.deleteFleetData(delete.project(), call.itemsOf(delete));
+                deletions.deleteForFleet(delete.project(), call.itemsOf(delete));
                 yield delete.reply(ownership.fleetVolumes());
             }
             case ProjectRequest.Deploy _, ProjectRequest.Await _ -> throw AgentHandler.onlyInFleet();

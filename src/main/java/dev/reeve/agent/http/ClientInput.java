@@ -14,7 +14,7 @@ import java.util.function.Consumer;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
 
-/** The thin client's input. The client sends a chunk only on request, so its other frames never wait behind one. */
+/** The thin client's input. The client sends a chunk only on request, so its other frames never wait behind input. */
 final class ClientInput extends ChunkInputStream implements TerminalInput {
     private static final Pattern SIZE = Pattern.compile("(\\d{1,4}) (\\d{1,4})");
 

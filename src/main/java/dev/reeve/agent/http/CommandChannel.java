@@ -41,7 +41,7 @@ final class CommandChannel {
     void run(GuardedHandler<?> handler, CommandRunner commands, String build) throws IOException, InterruptedException {
         receiveRequest();
         ClientInput input = new ClientInput(frames, "1".equals(clientFields.get('S')));
-        CommandContext caller = new CommandContext(
+        CommandContext context = new CommandContext(
                 arguments,
                 Path.of(clientFields.getOrDefault('D', "/")),
                 environment,
@@ -52,7 +52,7 @@ final class CommandChannel {
                 input::catchInterrupt);
         RequestHandler agent = handler.forCaller(Caller.local(user, environment.get("SUDO_USER")));
         FutureTask<OptionalInt> command =
-                new FutureTask<>(() -> commands.run(caller, agent, build.equals(clientFields.get('B'))));
+                new FutureTask<>(() -> commands.run(context, agent, build.equals(clientFields.get('B'))));
         Thread listener = Thread.startVirtualThread(() -> listen(command, input));
         command.run();
         finish(command);

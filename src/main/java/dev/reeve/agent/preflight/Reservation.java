@@ -8,7 +8,6 @@ import java.util.List;
  * The ports and memory that an instance has reserved. It keeps them across crashes, until it is stopped or finishes.
  */
 public record Reservation(InstanceId id, List<Port> ports, long memoryBytes, long vmmBytes) {
-
     public boolean reservesNothing() {
         return ports.isEmpty() && memoryBytes == 0;
     }

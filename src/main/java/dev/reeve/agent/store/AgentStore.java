@@ -178,7 +178,6 @@ public final class AgentStore implements AutoCloseable {
 
     private void commit(boolean durable, List<WriteBatch> batches) throws IOException {
         try {
-
             Database.Work work = () -> {
                 for (WriteBatch batch : batches) {
                     batch.writeRows(database);

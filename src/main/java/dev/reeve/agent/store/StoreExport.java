@@ -13,7 +13,6 @@ import java.util.List;
  * even if the events table is damaged.
  */
 final class StoreExport {
-
     private StoreExport() {}
 
     /** Writes and syncs a copy with the latest {@code events} events. Returns false if the events are unreadable. */

@@ -5,7 +5,6 @@ import org.jspecify.annotations.Nullable;
 
 /** The store, or another file that the agent needs to start, is missing, damaged or outdated. A repair fixes this. */
 public final class UnusableStoreException extends IOException {
-
     private final String fault;
 
     /** {@code fault} names the file and what is wrong with it. */
