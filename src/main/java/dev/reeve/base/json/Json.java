@@ -11,6 +11,7 @@ import tools.jackson.databind.JsonNode;
 import tools.jackson.databind.ObjectMapper;
 import tools.jackson.databind.ObjectWriter;
 import tools.jackson.databind.PropertyNamingStrategies;
+import tools.jackson.databind.cfg.JsonNodeFeature;
 import tools.jackson.databind.json.JsonMapper;
 
 /** Reads and writes JSON for the wire and the stores. Field names and enum constants use snake case. */
@@ -25,6 +26,13 @@ public final class Json {
 
     public static String write(Object value) {
         return MAPPER.writeValueAsString(value);
+    }
+
+    /** Sorts every object's fields, so that equal values give equal text in every JVM. */
+    public static String writeSorted(Object value) {
+        return MAPPER.writer()
+                .with(JsonNodeFeature.WRITE_PROPERTIES_SORTED)
+                .writeValueAsString(MAPPER.valueToTree(value));
     }
 
     public static String writeIndented(Object value) {

@@ -51,7 +51,7 @@ final class NftInputCopy {
         return table.replaceFirst(" reeve-\\w+-(.+)" + SUFFIX + "$", " $1");
     }
 
-    /** Returns one transaction for {@code nft --json} that replaces any earlier copy. */
+    /** Returns one transaction for {@code nft --json} that replaces any earlier copy. Its checksum names the copy. */
     static String script(NftTable source, String owner, String bridges) {
         String name = nameOf(source.name(), owner);
         NftInputCopy copy = new NftInputCopy(source, name, bridges);
@@ -66,7 +66,7 @@ final class NftInputCopy {
             source.all(kind).forEach(set -> commands.add(copy.add(kind, set)));
         }
         commands.addAll(copy.rules);
-        return Json.write(Map.of("nftables", commands));
+        return Json.writeSorted(Map.of("nftables", commands));
     }
 
     /** Like {@link #script}, but copies only rules that test single fields and use no set. It is the fallback. */

@@ -14,7 +14,7 @@ import tools.jackson.databind.JsonNode;
  * machine.
  */
 @Order(EndToEnd.SLOW)
-class TestFirewallsTest extends EndToEnd {
+class FirewallsTest extends EndToEnd {
     private static final String PROJECT = """
             x-web: &web
               image: box
