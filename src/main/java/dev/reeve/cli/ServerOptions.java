@@ -82,7 +82,7 @@ class ServerOptions {
                 context.home(),
                 BuildDirectory.current(),
                 context.variables(),
-                ServerAddress.port(port),
+                Port.number(port),
                 bind == null ? null : Port.address(bind),
                 log == null ? null : context.callerFile(log),
                 detached);

@@ -23,7 +23,7 @@ public record ServerAddress(String host, int port) {
         Values.require(parts.matches(), text, "is not a server's address. Write it like https://example.com:44443.");
         return new ServerAddress(
                 requireNonNullElse(parts.group(1), parts.group(2)),
-                parts.group(3) == null ? DEFAULT_PORT : port(parts.group(3)));
+                parts.group(3) == null ? DEFAULT_PORT : Port.number(parts.group(3)));
     }
 
     /** Parses a comma-separated list. */
@@ -32,10 +32,6 @@ public record ServerAddress(String host, int port) {
                 .map(ServerAddress::parse)
                 .distinct()
                 .toList();
-    }
-
-    public static int port(String text) {
-        return Values.integer(text, 1, 65_535);
     }
 
     /** Whether it is a loopback or wildcard address, which is useless to other machines. */

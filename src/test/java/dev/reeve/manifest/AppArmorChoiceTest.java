@@ -27,7 +27,7 @@ class AppArmorChoiceTest {
             security_opt: [apparmor=unconfined, apparmor=Own]           | Named[profile=Own]
             privileged: true, security_opt: ['apparmor:/usr/sbin/own']  | Named[profile=/usr/sbin/own]
             """)
-    void itIsDockersAndSurvivesBeingResolved(String keys, String expected) {
+    void theChoiceMatchesDockersAndSurvivesTheResolvedForm(String keys, String expected) {
         Project project = load(keys);
         Project resolved =
                 FakeHost.withManifest(Json.write(TopLevelKeys.print(project))).load();

@@ -79,7 +79,7 @@ class ContainerKeysTest {
             healthcheck: {test: own}                    | true  | false
             healthcheck: {tcp: 1}, start_timeout: 1m    | true  | true
             """)
-    void aCheckOfTheImagesRestartsNothingUnlessAsked(String keys, boolean onceReady, boolean neverReady) {
+    void theImagesHealthCheckRestartsNothingByDefault(String keys, boolean onceReady, boolean neverReady) {
         ServiceSpec web = container(keys).web().pinned(PIN, IMAGE);
 
         assertThat(List.of(web.restartsWhenUnhealthy(true), web.restartsWhenUnhealthy(false)))

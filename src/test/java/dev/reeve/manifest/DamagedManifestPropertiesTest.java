@@ -31,7 +31,7 @@ class DamagedManifestPropertiesTest {
                 x-reeve: {backoff: {multiplier: 1.5}, healthcheck: {socks5: "u:p@h:1"}}
             """;
     private static final String ENV = "export A=\"b\\n${C:-d}\" # e\nF='g'\nHOME=/h\n";
-    private static final List<String> SPLINTERS = List.of(
+    private static final List<String> FRAGMENTS = List.of(
             "$",
             "${",
             "}",
@@ -86,7 +86,7 @@ class DamagedManifestPropertiesTest {
         StringBuilder damaged = new StringBuilder(text);
         for (int edits = random.nextInt(3); edits > 0; edits--) {
             int at = random.nextInt(damaged.length());
-            damaged.replace(at, at + random.nextInt(4), SPLINTERS.get(random.nextInt(SPLINTERS.size())));
+            damaged.replace(at, at + random.nextInt(4), FRAGMENTS.get(random.nextInt(FRAGMENTS.size())));
         }
         return damaged.toString();
     }

@@ -50,7 +50,7 @@ class DialectTest {
     }
 
     @Test
-    void noFileOfAComposeProjectRunsACommandOnTheHostUnasked() {
+    void aComposeProjectRunsOnTheHostOnlyWithRuntimeProcess() {
         FakeHost host = new FakeHost()
                 .file(
                         "compose.yaml",

@@ -38,7 +38,7 @@ class FleetKeysTest {
             image: a, networks: [outer]                                  | A fleet isolates its projects
             image: a, networks: [fixed]                                  | its own subnet
             """)
-    void whatOnlyOneMachineCanDoIsRefused(String keys, String words) {
+    void singleMachineFeaturesAreRefused(String keys, String words) {
         ServiceSpec spec = FakeHost.withManifest("services: {web: {" + keys + "}}\nvolumes: {data: }\n"
                         + "networks: {outer: {external: true}, fixed: {ipam: {config: [{subnet: 10.9.0.0/24}]}}}")
                 .web();
@@ -49,7 +49,7 @@ class FleetKeysTest {
     }
 
     @Test
-    void aProcessLeavesTheCallersDirectoryAndVariablesBehind() {
+    void aProcessInheritsNeitherTheCallersDirectoryNorVariables() {
         ServiceSpec spec = FleetSpecs.portable(FakeHost.withKeys("user: nobody")
                 .variable("HOME", "/home/ada")
                 .loadForFleet()
@@ -66,7 +66,7 @@ class FleetKeysTest {
             deploy: {resources: {limits: {memory: 0}}} | a fleet places each instance by its memory
             working_dir: .                             | does not go to the nodes
             """)
-    void whatAFleetWouldHaveToReplaceIsRefusedThereAndOnlyThere(String keys, String words) {
+    void valuesThatAFleetWouldOverrideAreRefusedOnlyInAFleet(String keys, String words) {
         FakeHost host = FakeHost.withKeys(keys);
 
         assertThat(host.load().services()).hasSize(1);
@@ -80,7 +80,7 @@ class FleetKeysTest {
     }
 
     @Test
-    void aWorkingDirectoryThatIsGivenHoldsThoughTheManifestLiesThere() {
+    void anExplicitWorkingDirectoryIsKeptEvenIfItIsTheManifests() {
         FakeHost host = FakeHost.withManifest("include: [more.yaml]\nservices: {web: {command: a, working_dir: /shop}}")
                 .file("more.yaml", "services: {other: {command: a}}");
 

@@ -55,17 +55,17 @@ class ManifestSchemaTest {
         for (Place place : PLACES) {
             boolean byKey = place.toString().equals("services.item.ulimits");
             Set<String> offered = new TreeSet<>();
-            place.answersTo(byKey ? json(NONSENSE + ":") : json(NONSENSE)).stream()
+            place.problemsWith(byKey ? json(NONSENSE + ":") : json(NONSENSE)).stream()
                     .flatMap(answer -> about(place, answer).stream())
                     .flatMap(said -> CHOICES.matcher(said).results())
                     .forEach(choices -> offered.addAll(List.of(choices.group(1).split(", ", -1))));
             offered.remove(offeredToBeRefused.getOrDefault(place.toString(), ""));
             Set<String> described = byKey ? place.keys() : place.keywords();
             if (offered.isEmpty() && !described.isEmpty()) {
-                assertThat(saysNothingOf(place, json(NONSENSE), 3))
+                assertThat(reportsNoProblem(place, json(NONSENSE), 3))
                         .as("%s takes any word", place)
                         .isFalse();
-                described.forEach(word -> assertThat(saysNothingOf(place, json(word), 1))
+                described.forEach(word -> assertThat(reportsNoProblem(place, json(word), 1))
                         .as("%s: %s", place, word)
                         .isTrue());
             } else {
@@ -74,8 +74,8 @@ class ManifestSchemaTest {
         }
     }
 
-    private static boolean saysNothingOf(Place place, JsonNode value, int settings) {
-        return place.answersTo(value).stream()
+    private static boolean reportsNoProblem(Place place, JsonNode value, int settings) {
+        return place.problemsWith(value).stream()
                         .filter(answer -> about(place, answer).isEmpty())
                         .count()
                 >= settings;
@@ -97,7 +97,7 @@ class ManifestSchemaTest {
             for (JsonNode value : Stream.of("[]", "{}", NONSENSE)
                     .map(ManifestSchemaTest::json)
                     .toList()) {
-                List<List<String>> answers = place.answersTo(value);
+                List<List<String>> answers = place.problemsWith(value);
                 boolean parserTakes = answers.stream()
                         .flatMap(List::stream)
                         .noneMatch(said -> wrongType.matcher(said).matches()
@@ -110,10 +110,10 @@ class ManifestSchemaTest {
     }
 
     @Test
-    void onlyWhatTheParserNeverHonoursIsKeptFromCompletion() {
+    void onlyUnsupportedKeysAreHiddenFromCompletion() {
         for (Place place : PLACES) {
             if (place.is("ignored") || place.is("refused")) {
-                List<String> said = place.answersTo(json(NONSENSE)).stream()
+                List<String> said = place.problemsWith(json(NONSENSE)).stream()
                         .flatMap(answer -> about(place, answer).stream())
                         .toList();
                 assertThat(said).as("%s", place).isNotEmpty();

@@ -31,7 +31,7 @@ class MicrovmKeysTest {
             deploy: {resources: {limits: {memory: 0}}} | tty: no             | fixed amount of memory
             cpus: 0.0                           | cpus: 0                    | fixed number of cores
             """)
-    void whatAGuestCannotHaveIsRefused(String keys, String other, String message) {
+    void keysThatAMicrovmCannotHonourAreRefused(String keys, String other, String message) {
         assertThat(microvm(keys, other).errors()).singleElement().asString().contains(message);
     }
 

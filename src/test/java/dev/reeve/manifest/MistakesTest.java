@@ -17,7 +17,7 @@ import org.junit.jupiter.params.provider.CsvSource;
 
 class MistakesTest {
     @Test
-    void allComeAtOnceWithTheirPlacesAndHints() {
+    void allErrorsAreReportedTogetherWithPositionsAndHints() {
         FakeHost host = withManifest("""
                 services:
                   web:
@@ -79,7 +79,7 @@ class MistakesTest {
             user: !rest a                           | Did you mean '!reset'?
             depends_on: [web]                       | cycle: web -> web
             """)
-    void eachIsNamedOnce(String keys, String message) {
+    void eachErrorIsReportedOnce(String keys, String message) {
         assertThat(withKeys(keys).errors())
                 .singleElement()
                 .asString()
@@ -153,7 +153,7 @@ class MistakesTest {
     }
 
     @Test
-    void textThatIsNotUnicodeIsPointedAt() {
+    void invalidUtf8IsReportedAtItsPosition() {
         assertThat(new FakeHost()
                         .file("reeve.yaml", "services:\n  café: {}".getBytes(ISO_8859_1))
                         .errors())
@@ -161,7 +161,7 @@ class MistakesTest {
     }
 
     @Test
-    void mistakesInEnvFilesHaveTheirOwnPlaces() {
+    void errorsInAnEnvFileHavePositionsInThatFile() {
         assertThat(withKeys("env_file: vars")
                         .file("vars", "A B=1\nC=ok\nD=\"open\n")
                         .errors())

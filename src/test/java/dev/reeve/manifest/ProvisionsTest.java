@@ -31,7 +31,7 @@ class ProvisionsTest {
     }
 
     @Test
-    void aSandboxIsWholeUnlessAPartIsNamed() {
+    void aSandboxHasAllDefaultPartsUnlessSomeAreNamed() {
         assertThat(FakeHost.withKeys("sandbox: no").web().sandbox()).isNull();
         assertThat(FakeHost.withKeys("sandbox: yes").web().sandbox().parts())
                 .hasSize(7)
@@ -108,7 +108,7 @@ class ProvisionsTest {
     }
 
     @Test
-    void anEntryGivesItsKeysAndTheUsersOwnWin() {
+    void theUsersKeysOverrideTheCatalogueEntrys() {
         ServiceSpec tor = using(
                         "use: tor, bind_ip: '::1', config: {port: 1, extra: {Bridge: [a, b], Log: null}}, deploy: {resources: {limits: {memory: 1g}}}")
                 .web();

@@ -55,7 +55,7 @@ class RouteKeysTest {
     }
 
     @Test
-    void routesAreTakenWholeWhicheverServicesAreAskedForAndRestartNone() {
+    void allRoutesAreReadWhateverIsSelectedAndRestartNothing() {
         Project project = FakeHost.withManifest(
                         SERVICES + "routes: {tv: {devices: [AA-BB-CC-DD-EE-FF, 10.0.0.0/8, 10.0.0.1], via: tor}}")
                 .load("web");

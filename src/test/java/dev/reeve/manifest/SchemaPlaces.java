@@ -69,7 +69,7 @@ final class SchemaPlaces {
         }
 
         /** The parser's messages, in each of the settings. */
-        List<List<String>> answersTo(JsonNode value) {
+        List<List<String>> problemsWith(JsonNode value) {
             return SETTINGS.stream()
                     .map(setting -> problems(put(setting.deepCopy(), path, value)))
                     .toList();

@@ -79,7 +79,7 @@ class VariablesTest {
     }
 
     @Test
-    void aLineThatComposeReadsOtherwiseThanItLooksWarns() {
+    void aLineThatComposeReadsSurprisinglyCausesAWarning() {
         assertThat(withKeys("")
                         .file(".env", "=====\nA= # a\nB=\"b\"c\nexport\u00A0C=1\n")
                         .load()

@@ -22,19 +22,19 @@ public record ManifestLoader(LocalHost host, boolean inAgent) {
     private static final long SMALL_BYTES = 4 << 20;
 
     public String name(ManifestOptions request) throws InterruptedException {
-        return requireNonNull(evaluate(new ManifestQuery(ManifestQuery.Kind.NAME, request, List.of(), null))
-                .name());
+        ManifestQuery query = new ManifestQuery(ManifestQuery.Kind.NAME, request, List.of(), null);
+        return requireNonNull(evaluate(query).name());
     }
 
     public Optional<ProjectOutline> outline(ManifestOptions request) throws InterruptedException {
-        return Optional.ofNullable(evaluate(new ManifestQuery(ManifestQuery.Kind.OUTLINE, request, List.of(), null))
-                .outline());
+        ManifestQuery query = new ManifestQuery(ManifestQuery.Kind.OUTLINE, request, List.of(), null);
+        return Optional.ofNullable(evaluate(query).outline());
     }
 
     public Project project(ManifestOptions request, List<String> targets, @Nullable String runtime)
             throws InterruptedException {
-        return requireNonNull(evaluate(new ManifestQuery(ManifestQuery.Kind.PROJECT, request, targets, runtime))
-                .project());
+        ManifestQuery query = new ManifestQuery(ManifestQuery.Kind.PROJECT, request, targets, runtime);
+        return requireNonNull(evaluate(query).project());
     }
 
     /**

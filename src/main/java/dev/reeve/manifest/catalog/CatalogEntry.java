@@ -57,18 +57,14 @@ public final class CatalogEntry {
         // A required setting is missing here, which is not an error in the entry.
         YamlFields noSettings = new YamlFields(name, YamlNode.Mapping.empty(entry.position()), new Problems());
         YamlFields service = new YamlFields(name, expand(noSettings).service(), problems);
-        return new Catalog.Listing(
-                name,
-                description,
-                file,
-                service.items("ports").stream()
-                        .filter(item -> item.node() instanceof YamlNode.Scalar)
-                        .flatMap(item -> item.as(Port::parse).stream())
-                        .map(port -> port.onHost() + "/" + Values.name(port.protocol()))
-                        .toList(),
-                service.get("mem_limit", String::strip).orElse(null),
-                logFormat.orElse(null),
-                CatalogConfigWriter.plain(settings.mapping()));
+        List<String> ports = service.items("ports").stream()
+                .filter(item -> item.node() instanceof YamlNode.Scalar)
+                .flatMap(item -> item.as(Port::parse).stream())
+                .map(port -> port.onHost() + "/" + Values.name(port.protocol()))
+                .toList();
+        String memory = service.get("mem_limit", String::strip).orElse(null);
+        Map<String, @Nullable Object> defaults = CatalogConfigWriter.plain(settings.mapping());
+        return new Catalog.Listing(name, description, file, ports, memory, logFormat.orElse(null), defaults);
     }
 
     public Expansion expand(YamlFields user) {
@@ -89,12 +85,12 @@ public final class CatalogEntry {
             config.refuse(EXTRA, "This entry has no configuration file.");
         }
         return new Expansion(
-                ManifestMerger.replacingLists(withoutOverruled(service, own), own),
+                ManifestMerger.replacingLists(withoutOverridden(service, own), own),
                 new CatalogUse(name, CatalogConfigWriter.plain(config.mapping()), file.orElse(null)));
     }
 
     /** Some keys have two spellings, or exclude each other, and the user's key must win in either spelling. */
-    private static YamlNode.Mapping withoutOverruled(YamlNode.Mapping service, YamlNode.Mapping own) {
+    private static YamlNode.Mapping withoutOverridden(YamlNode.Mapping service, YamlNode.Mapping own) {
         Map<String, YamlNode.Entry> kept = new LinkedHashMap<>(service.entries());
         Map.of("memory", "mem_limit", "cpus", "cpus", "pids", "pids_limit").forEach((nested, key) -> {
             if (own.at("deploy", "resources", "limits", nested) != null) {

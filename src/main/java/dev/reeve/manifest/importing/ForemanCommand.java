@@ -19,13 +19,12 @@ final class ForemanCommand {
             return command;
         }
         String ending = new CommandLine.Shell(command).arguments().getLast();
-        return "eval \""
-                + PART.matcher(ending)
-                        .replaceAll(part -> Matcher.quoteReplacement(
-                                part.group(1) != null && variables.containsKey(part.group(1))
-                                        ? part.group()
-                                        : part.group().replaceAll("[\"`$\\\\]", "\\\\$0")))
-                + '"';
+        String escaped = PART.matcher(ending).replaceAll(part -> {
+            boolean expands = part.group(1) != null && variables.containsKey(part.group(1));
+            return Matcher.quoteReplacement(
+                    expands ? part.group() : part.group().replaceAll("[\"`$\\\\]", "\\\\$0"));
+        });
+        return "eval \"" + escaped + '"';
     }
 
     private static boolean needsEval(String command, Map<String, String> variables) {

@@ -52,12 +52,10 @@ final class ProcessCompose {
         SourcePosition top = new SourcePosition(source, 1, 1);
         draft.changed(top, "environment", ImportResult.ENVIRONMENT);
         if (!dotEnv.isEmpty() && source.text().contains("${")) {
-            draft.changed(
-                    top,
-                    ".env",
-                    draft.path(directory, ".").equals(".")
-                            ? "For ${NAME}, your shell now wins over .env."
-                            : "For ${NAME}, Reeve reads the .env beside the manifest. Name this one with --env-file.");
+            String reason = draft.path(directory, ".").equals(".")
+                    ? "For ${NAME}, your shell now wins over .env."
+                    : "For ${NAME}, Reeve reads the .env beside the manifest. Name this one with --env-file.";
+            draft.changed(top, ".env", reason);
         }
     }
 

@@ -42,29 +42,30 @@ final class ProcessComposeFiles {
                 .flatMap(path -> draft.read(path, null).flatMap(text -> withBases(path, text, List.of(file))));
         override.ifPresent(over -> draft.changed(
                 over.position(), "override", "It is merged with " + source.name() + " into one manifest."));
-        return project.map(base -> override.map(over -> merged(base, over)).orElse(base))
+        return project.map(
+                        base -> override.map(over -> merged(base, over, false)).orElse(base))
                 .map(this::withExtendedProcesses);
     }
 
-    private Optional<YamlNode.Mapping> withBases(Path file, SourceFile source, List<Path> trail) {
+    private Optional<YamlNode.Mapping> withBases(Path file, SourceFile source, List<Path> visited) {
         Optional<YamlNode.Mapping> own = new ProcessComposeYaml(draft, source).parse();
         if (own.isEmpty() || !(own.get().get("extends") instanceof YamlNode.Scalar named)) {
             return own;
         }
         Path base = file.resolveSibling(draft.resolve(named.text())).normalize();
-        if (base.equals(file) || trail.contains(base) || trail.size() >= MAX_DEPTH) {
+        if (base.equals(file) || visited.contains(base) || visited.size() >= MAX_DEPTH) {
             draft.problems().error(named.position(), "extends: This forms a cycle, or is more than 50 files deep.");
             return Optional.empty();
         }
-        List<Path> longer = Stream.concat(trail.stream(), Stream.of(file)).toList();
+        List<Path> chain = Stream.concat(visited.stream(), Stream.of(file)).toList();
         return draft.read(base, named.position())
-                .flatMap(text -> withBases(base, text, longer))
+                .flatMap(text -> withBases(base, text, chain))
                 .map(under -> {
                     processes(under).forEach(name -> bases.putIfAbsent(name, requireNonNull(base.getParent())));
                     processes(own.get()).stream()
                             .filter(name -> own.get().at("processes", name, "working_dir") instanceof YamlNode.Scalar)
                             .forEach(bases::remove);
-                    return merged(under, own.get().without("extends"));
+                    return merged(under, own.get().without("extends"), false);
                 });
     }
 
@@ -98,11 +99,9 @@ final class ProcessComposeFiles {
         if (own.get("working_dir") == null) {
             directoryOf(named.text()).ifPresent(directory -> bases.putIfAbsent(name, directory));
         }
-        return under instanceof YamlNode.Mapping keys ? merged(keys, own.without("extends")) : own.without("extends");
-    }
-
-    private static YamlNode.Mapping merged(YamlNode.Mapping base, YamlNode.Mapping overlay) {
-        return merged(base, overlay, false);
+        return under instanceof YamlNode.Mapping keys
+                ? merged(keys, own.without("extends"), false)
+                : own.without("extends");
     }
 
     /** Appends lists. A Go zero value, such as false or 0, overrides nothing except under {@code vars}. */

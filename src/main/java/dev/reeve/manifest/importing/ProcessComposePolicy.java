@@ -13,7 +13,7 @@ record ProcessComposePolicy(SourceSection process, ServiceDraft service) {
 
     private static final int LAST_SIGNAL = 31;
     private static final List<String> POLICIES = List.of("no", "always", "on_failure", "exit_on_failure");
-    private static final String ALONE = "The end of one service never stops the others.";
+    private static final String OTHERS_KEEP_RUNNING = "The end of one service never stops the others.";
 
     /** Returns whether the service is ever restarted. */
     boolean read() {
@@ -43,9 +43,11 @@ record ProcessComposePolicy(SourceSection process, ServiceDraft service) {
             keys.changed("max_restarts", "Reeve counts restarts in a row, and resets the count after a run of 30s.");
         }
         if (policy.equals("exit_on_failure")) {
-            keys.changed("restart", "It is not restarted. " + ALONE);
+            keys.changed("restart", "It is not restarted. " + OTHERS_KEEP_RUNNING);
         }
-        Stream.of("exit_on_end", "exit_on_skipped").filter(keys::flag).forEach(key -> keys.leftOut(key, ALONE));
+        Stream.of("exit_on_end", "exit_on_skipped")
+                .filter(keys::flag)
+                .forEach(key -> keys.leftOut(key, OTHERS_KEEP_RUNNING));
         keys.reportUnread();
         return restarts;
     }

@@ -25,7 +25,7 @@ final class ProcessComposeShell {
         keys.reportUnread();
     }
 
-    /** Returns the script if Reeve's {@code /bin/sh} would run it the same way, or else {@code prefix} and the arguments. */
+    /** Returns the script if {@code /bin/sh} would run it the same way, or else a list that begins with the prefix. */
     Object commandFor(String script, List<String> prefix) {
         boolean portable =
                 PLAIN.matcher(script).matches() && !BASHISM.matcher(script).find();

@@ -18,7 +18,7 @@ import java.util.regex.Pattern;
 /** Reads a Procfile as foreman does, with the {@code .foreman} and {@code .env} beside it. */
 record Procfile(ManifestDraft draft, Path directory) {
     private static final Pattern PROCESS = Pattern.compile("(?s)([\\w-]+):\\s*+(.+)");
-    private static final Pattern NEARLY = Pattern.compile("(?s)\\h*+[\\w.-]+\\h*+:.+");
+    private static final Pattern MISSPELT_PROCESS = Pattern.compile("(?s)\\h*+[\\w.-]+\\h*+:.+");
     private static final String RELEASE = "release";
     private static final int FIRST_PORT = 5000;
     private static final int PORT_STEP = 100;
@@ -97,12 +97,10 @@ record Procfile(ManifestDraft draft, Path directory) {
             if (process.matches()) {
                 lines.add(new Line(process.group(1), process.group(2), position));
             } else if (!text.isBlank() && !text.strip().startsWith("#")) {
-                draft.leftOut(
-                        position,
-                        Values.quote(text.strip()),
-                        NEARLY.matcher(text).matches()
-                                ? "foreman skips it too: a name has only letters, digits, '_' and '-', and no space around it."
-                                : "It is not NAME: COMMAND, so foreman skips it too.");
+                String reason = MISSPELT_PROCESS.matcher(text).matches()
+                        ? "foreman skips it too: a name has only letters, digits, '_' and '-', and no space around it."
+                        : "It is not NAME: COMMAND, so foreman skips it too.";
+                draft.leftOut(position, Values.quote(text.strip()), reason);
             }
         }
         return lines;

@@ -50,11 +50,10 @@ final class Shlex {
             if (!pair.region(at, text.length()).lookingAt()) {
                 throw new InvalidValueException("Expected NAME=\"value\", with a comma between two of them.");
             }
+            String literal = requireNonNullElse(pair.group(2), "") + requireNonNullElse(pair.group(4), "");
             values.put(
                     pair.group(1),
-                    pair.group(3) != null
-                            ? pair.group(3).replace("\\\"", "\"")
-                            : requireNonNullElse(pair.group(2), "") + requireNonNullElse(pair.group(4), ""));
+                    pair.group(3) == null ? literal : pair.group(3).replace("\\\"", "\""));
         }
         return values;
     }

@@ -55,15 +55,14 @@ final class Supervisord {
         SupervisordExpansion names = new SupervisordExpansion(Map.of(
                 "host_node_name", InterpolatedText.literal(draft.context().hostName())));
         files.read(source, names);
-        SupervisordProgram.Shared shared = shared(
-                files.keys("supervisord", ini.section("supervisord").orElse(YamlNode.Mapping.empty(top)), names));
-        SupervisordExpansion global = names.withVariables(shared.environment());
+        YamlNode.Mapping daemon = ini.section("supervisord").orElse(YamlNode.Mapping.empty(top));
+        SupervisordProgram.Shared shared = shared(files.keys("supervisord", daemon, names), names);
         Set<String> grouped = new HashSet<>();
-        sections(GROUP).forEach(section -> grouped.addAll(group(section, global, shared)));
+        sections(GROUP).forEach(section -> grouped.addAll(group(section, shared)));
         sections(PROGRAM).stream()
                 .filter(section -> !grouped.contains(section))
                 .forEach(section ->
-                        program(section, section.substring(PROGRAM.length()).strip(), null, global, shared));
+                        program(section, section.substring(PROGRAM.length()).strip(), null, shared));
         ini.names().forEach(this::listIfLeftOut);
         order(top);
         draft.changed(top, "environment", ImportResult.ENVIRONMENT);
@@ -73,7 +72,7 @@ final class Supervisord {
         return ini.names().stream().filter(name -> name.startsWith(kind)).toList();
     }
 
-    private SupervisordProgram.Shared shared(SourceSection daemon) {
+    private SupervisordProgram.Shared shared(SourceSection daemon, SupervisordExpansion names) {
         Path directory = requireNonNull(file.getParent());
         boolean detaches = !daemon.value("nodaemon", SupervisordProgram::bool).orElse(false);
         if (!detaches) {
@@ -84,9 +83,12 @@ final class Supervisord {
                 daemon.number("minfds", 0, Integer.MAX_VALUE).filter(count -> count > DEFAULT_MINFDS);
         openFiles.ifPresent(
                 _ -> daemon.changed("minfds", "It is now each service's limit of open files, and not a minimum."));
+        Map<String, String> environment =
+                daemon.parsed("environment", Shlex::assignments).orElse(Map.of());
         SupervisordProgram.Shared shared = new SupervisordProgram.Shared(
                 detaches ? daemon.value("directory", directory::resolve).orElse(directory) : directory,
-                daemon.parsed("environment", Shlex::assignments).orElse(Map.of()),
+                environment,
+                names.withVariables(environment),
                 daemon.text("user").orElse(null),
                 detaches ? daemon.value("umask", SupervisordProgram::umask).orElse(null) : null,
                 openFiles.orElse(null));
@@ -96,8 +98,8 @@ final class Supervisord {
     }
 
     /** Returns the sections of its members. */
-    private List<String> group(String section, SupervisordExpansion global, SupervisordProgram.Shared shared) {
-        SourceSection group = files.keys(section, ini.section(section).orElseThrow(), global);
+    private List<String> group(String section, SupervisordProgram.Shared shared) {
+        SourceSection group = files.keys(section, ini.section(section).orElseThrow(), shared.names());
         int priority = priority(group);
         List<String> members =
                 group.value("programs", text -> List.of(text.strip().split("\\s*,\\s*", -1))).orElse(List.of()).stream()
@@ -108,7 +110,7 @@ final class Supervisord {
         for (String member : members) {
             if (ini.names().contains(member)) {
                 services.addAll(
-                        program(member, section.substring(GROUP.length()).strip(), priority, global, shared));
+                        program(member, section.substring(GROUP.length()).strip(), priority, shared));
             } else if (!ini.names().contains("fcgi-" + member)) {
                 group.error("programs", "There is no [" + member + "]." + Spelling.hint(member, ini.names()));
             }
@@ -120,14 +122,11 @@ final class Supervisord {
     }
 
     private List<ServiceDraft> program(
-            String section,
-            String group,
-            @Nullable Integer groupPriority,
-            SupervisordExpansion global,
-            SupervisordProgram.Shared shared) {
+            String section, String group, @Nullable Integer groupPriority, SupervisordProgram.Shared shared) {
         String name = section.substring(PROGRAM.length()).strip();
         YamlNode.Mapping mapping = ini.section(section).orElseThrow();
-        SupervisordExpansion names = global.with("program_name", InterpolatedText.literal(name))
+        SupervisordExpansion names = shared.names()
+                .with("program_name", InterpolatedText.literal(name))
                 .with("group_name", InterpolatedText.literal(group));
         SourceSection keys = files.keys(section, mapping, names);
         SupervisordProgram program =

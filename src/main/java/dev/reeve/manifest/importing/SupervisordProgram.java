@@ -37,6 +37,7 @@ record SupervisordProgram(
     record Shared(
             Path directory,
             Map<String, String> environment,
+            SupervisordExpansion names,
             @Nullable String user,
             @Nullable String umask,
             @Nullable Integer openFiles) {}

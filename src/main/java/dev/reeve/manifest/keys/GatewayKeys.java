@@ -24,17 +24,15 @@ import dev.reeve.manifest.spec.ServiceSpec;
 import dev.reeve.manifest.spec.Subnet;
 import dev.reeve.manifest.text.YamlNode;
 import java.util.Optional;
-import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /** A service's {@code gateway}. It is stored with the project's routes, not in the service's spec. */
 public final class GatewayKeys {
     private static final int MAX_VLAN_ID = 4094;
     private static final int MAX_VLAN_PREFIX = 29;
-    private static final ValueType<GatewaySpec.Helper> HELPER_NAME = keyword(Stream.of(GatewaySpec.Helper.values())
-                    .map(GatewaySpec.Helper::program)
-                    .toArray(String[]::new))
-            .map(program -> Values.keyword(program.replace('-', '_'), GatewaySpec.Helper.class));
+    private static final ValueType<GatewaySpec.Helper> HELPER_NAME =
+            keyword(GatewaySpec.Helper.class, GatewaySpec.Helper::program);
+    private static final ValueType<Endpoint> PROXY = text(GatewayKeys::parseEndpoint);
 
     private static final KeySet<GatewaySpec.Vlan> VLAN_KEYS = new KeySet<>("vlan");
     private static final Key<String> PARENT = VLAN_KEYS
@@ -52,10 +50,7 @@ public final class GatewayKeys {
 
     private static final KeySet<GatewaySpec> OPTION_KEYS = new KeySet<>("gateway");
     private static final Key<Endpoint> SOCKS5 = OPTION_KEYS
-            .field(
-                    "socks5",
-                    text(GatewayKeys::parseEndpoint),
-                    "The service's SOCKS5 proxy: [USER:PASSWORD@][HOST:]PORT.")
+            .field("socks5", PROXY, "The service's SOCKS5 proxy: [USER:PASSWORD@][HOST:]PORT.")
             .prints(GatewaySpec::socks5);
     private static final Key<String> DNS = OPTION_KEYS
             .field("dns", text(NetworkKeys::parseAddress), "The DNS server that is queried through the proxy.")
@@ -72,7 +67,7 @@ public final class GatewayKeys {
             .prints(gateway -> VLAN_KEYS.print(gateway.vlan()));
 
     static final KeySet<GatewaySpec> KEYS = new KeySet<>("service");
-    private static final Key<Section> GATEWAY = KEYS.key("gateway", mapping(OPTION_KEYS, Optional::of))
+    static final Key<Section> GATEWAY = KEYS.key("gateway", mapping(OPTION_KEYS, Optional::of))
             .doc("Lets routes send devices' traffic through the service.")
             .neverRestarts()
             .prints(OPTION_KEYS::print);
@@ -94,10 +89,6 @@ public final class GatewayKeys {
         return service.with(HealthCheckKeys.HEALTHCHECK.name(), check);
     }
 
-    static Optional<GatewaySpec> read(Section service, ServiceSpec spec) {
-        return service.get(GATEWAY).map(gateway -> readOptions(gateway, spec));
-    }
-
     static @Nullable GatewaySpec subjectOf(ServiceKeys.Printed service) {
         return service.project().routing().gateways().stream()
                 .filter(gateway -> gateway.service().equals(service.spec().name()))
@@ -105,7 +96,7 @@ public final class GatewayKeys {
                 .orElse(null);
     }
 
-    private static GatewaySpec readOptions(Section gateway, ServiceSpec spec) {
+    static GatewaySpec read(Section gateway, ServiceSpec spec) {
         Endpoint socks5 = gateway.require(SOCKS5).orElse(new Endpoint(null, 1, null));
         InstallSpec install = gateway.orNull(INSTALL);
         if (install != null && gateway.is(HELPER, GatewaySpec.Helper.REDSOCKS)) {

@@ -97,10 +97,8 @@ public final class LimitKeys {
             reservations(service).refuse(RESERVED_MEMORY, reason);
         }
         List.of(limits(service), reservations(service), resources(service)).forEach(Section::finish);
-        return reservation
-                .or(() -> Optional.of(new ByteSize(0)).filter(_ -> dialect == Dialect.COMPOSE))
-                .map(limits::reserving)
-                .orElse(limits);
+        ByteSize reserved = reservation.orElse(dialect == Dialect.COMPOSE ? new ByteSize(0) : null);
+        return reserved == null ? limits : limits.reserving(reserved);
     }
 
     /** Warns about a reservation, where the whole limit is reserved anyway. */

@@ -83,11 +83,14 @@ public final class PrivilegeKeys {
 
     static Privileges read(Section service) {
         boolean privileged = service.isTrue(PRIVILEGED);
-        List<Capability> capabilities = capabilities(service.list(CAP_ADD), service.list(CAP_DROP));
+        List<String> added = service.list(CAP_ADD);
+        List<String> dropped = service.list(CAP_DROP);
         List<String> security = service.list(SECURITY_OPT);
         return new Privileges(
                 privileged,
-                privileged ? Capability.ALL : capabilities,
+                Capability.ALL.stream()
+                        .filter(each -> privileged || isGranted(each, added, dropped))
+                        .toList(),
                 service.list(GROUP_ADD),
                 service.isTrue(READ_ONLY),
                 security.stream().anyMatch(option -> option.matches("no-new-privileges(=true)?")),
@@ -118,15 +121,10 @@ public final class PrivilegeKeys {
     }
 
     /** As in Docker: with {@code cap_add: ALL}, dropping wins. Otherwise adding wins. */
-    private static List<Capability> capabilities(List<String> added, List<String> dropped) {
-        return Capability.ALL.stream()
-                .filter(capability -> added.contains("ALL")
-                        ? !dropped.contains(capability.toString())
-                        : added.contains(capability.toString())
-                                || (Capability.CONTAINER_DEFAULTS.contains(capability)
-                                        && !dropped.contains("ALL")
-                                        && !dropped.contains(capability.toString())))
-                .toList();
+    private static boolean isGranted(Capability capability, List<String> added, List<String> dropped) {
+        boolean kept = !dropped.contains(capability.toString());
+        boolean byDefault = Capability.CONTAINER_DEFAULTS.contains(capability) && !dropped.contains("ALL");
+        return added.contains("ALL") ? kept : added.contains(capability.toString()) || (byDefault && kept);
     }
 
     /** A privileged container is printed without any added or dropped capability. */

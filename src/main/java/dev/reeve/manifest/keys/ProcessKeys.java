@@ -16,7 +16,6 @@ import dev.reeve.manifest.schema.Section;
 import dev.reeve.manifest.spec.CommandLine;
 import dev.reeve.manifest.spec.Mount;
 import dev.reeve.manifest.spec.ProcessSpec;
-import dev.reeve.manifest.spec.RuntimeSpec;
 import dev.reeve.manifest.spec.ServiceSpec;
 import dev.reeve.manifest.text.YamlField;
 import java.net.InetAddress;
@@ -138,13 +137,11 @@ public final class ProcessKeys {
     }
 
     private static @Nullable Object printCommand(ServiceSpec spec) {
-        return switch (spec.runtime()) {
-            case RuntimeSpec.FromImage image -> image.container().command();
-            case RuntimeSpec.HostProcess _ ->
-                spec.process().command() instanceof CommandLine.Shell(String script)
-                        ? script
-                        : spec.process().command().arguments();
-        };
+        if (spec.usesImage()) {
+            return spec.requireContainer().command();
+        }
+        CommandLine command = spec.process().command();
+        return command instanceof CommandLine.Shell(String script) ? script : command.arguments();
     }
 
     private static String parseDirectory(String text, Section service) {

@@ -81,8 +81,9 @@ public final class RouteKeys {
     /** Reads the routes, and the gateways of all services. */
     public static RoutingSpec read(Section top, Map<String, Section> services, Map<String, ServiceSpec> specs) {
         RouteKeys reader = new RouteKeys(specs.keySet());
-        specs.forEach((name, spec) -> GatewayKeys.read(requireNonNull(services.get(name)), spec)
-                .ifPresent(gateway -> reader.gateways.put(name, gateway)));
+        specs.forEach((name, spec) -> requireNonNull(services.get(name))
+                .get(GatewayKeys.GATEWAY)
+                .ifPresent(gateway -> reader.gateways.put(name, GatewayKeys.read(gateway, spec))));
         return reader.routing(top);
     }
 
@@ -123,10 +124,8 @@ public final class RouteKeys {
         Stream<RouteSpec> own = routes.stream().filter(route -> route.via().equals(service));
         if (gateway.vlan() != null && own.noneMatch(route -> route.devices().contains(vlan))) {
             String name = service + "-vlan";
-            all.refuse(
-                    name,
-                    "This is the name of the route for the VLAN of " + service
-                            + ". Add 'vlan' to its devices, or rename it.");
+            String reason = "This is the name of the route for the VLAN of " + service + ".";
+            all.refuse(name, reason + " Add 'vlan' to its devices, or rename it.");
             routes.add(new RouteSpec(
                     name, List.of(vlan), service, null, RouteSpec.Fallback.BLOCK, RouteSpec.Fallback.BLOCK));
         }

@@ -65,11 +65,9 @@ public final class SandboxKeys {
 
     private static Optional<SandboxSpec> read(Section section) {
         boolean all = section.get(ALL).orElse(true);
+        SandboxSpec chosen = withParts(part -> section.get(keyOf(part)).orElse(all && isDefault(part)));
         SandboxSpec sandbox = new SandboxSpec(
-                withParts(part -> section.get(keyOf(part)).orElse(all && isDefault(part)))
-                        .parts(),
-                sorted(section.list(KEEP_CAPABILITIES)),
-                sorted(section.list(WRITABLE)));
+                chosen.parts(), sorted(section.list(KEEP_CAPABILITIES)), sorted(section.list(WRITABLE)));
         Key<Boolean> privateMount = keyOf(SandboxSpec.Part.PRIVATE_MOUNT);
         if (!sandbox.has(SandboxSpec.Part.PRIVATE_MOUNT)) {
             section.refuse(WRITABLE, "This requires private_mount.");

@@ -80,7 +80,7 @@ record CrossServiceChecks(Map<String, ServiceSpec> specs, Set<String> selected, 
         }
     }
 
-    /** Reports each {@code service:NAME} context that cannot be built. Returns the builds of the unselected services. */
+    /** Reports each {@code service:NAME} context that cannot be built. Returns the unselected services' builds. */
     Map<String, ImageSource> checkBuilds() {
         Map<String, ImageSource> builds = new LinkedHashMap<>();
         Map<String, List<String>> bases = new LinkedHashMap<>();

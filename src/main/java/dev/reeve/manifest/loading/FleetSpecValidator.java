@@ -56,14 +56,16 @@ public final class FleetSpecValidator {
         expect(
                 spec.limits().memory() == null || spec.limits().memory().bytes() > 0,
                 "Its mem_limit is not a valid size.");
-        spec.ports().stream().flatMap(port -> Stream.ofNullable(port.hostIp())).forEach(FleetSpecValidator::address);
-        Stream.ofNullable(spec.bindIp()).forEach(FleetSpecValidator::address);
+        spec.ports().stream()
+                .flatMap(port -> Stream.ofNullable(port.hostIp()))
+                .forEach(FleetSpecValidator::checkAddress);
+        Stream.ofNullable(spec.bindIp()).forEach(FleetSpecValidator::checkAddress);
         for (SecretUse use : spec.provisions().secrets()) {
             SecretValue.checkName(use.source().replaceFirst("^" + project + "/", ""));
-            fileName(use.target(), spec.usesImage());
+            checkFileName(use.target(), spec.usesImage());
             expect((use.mode() & ~PERMISSIONS) == 0, "A secret's mode has bits other than permissions.");
         }
-        Stream.ofNullable(spec.provisions().config()).forEach(file -> fileName(file.name(), false));
+        Stream.ofNullable(spec.provisions().config()).forEach(file -> checkFileName(file.name(), false));
         InstallSpec install = spec.provisions().install();
         if (install != null) {
             expect(install.pin() == null && !spec.usesImage(), "Only the node can install its program.");
@@ -82,11 +84,11 @@ public final class FleetSpecValidator {
                 container.image().build() == null,
                 "Nodes do not build images. Push the image to a registry, and name it.");
         for (ContainerSpec.Config config : container.configs()) {
-            plain(config.target());
+            checkPath(config.target());
             expect((config.mode() & ~MAX_CONFIG_MODE) == 0, "A config's mode is invalid.");
         }
         for (Mount mount : container.mounts()) {
-            plain(mount.target());
+            checkPath(mount.target());
             switch (mount) {
                 case Mount.Bind _ -> {} // a node allows each by its exact path
                 case Mount.Tmpfs tmpfs ->
@@ -111,7 +113,7 @@ public final class FleetSpecValidator {
                 .filter(Objects::nonNull)
                 .forEach(NetworkingKeys::parseDnsName);
         networking.links().keySet().forEach(NetworkingKeys::parseDnsName);
-        networking.dns().servers().forEach(FleetSpecValidator::address);
+        networking.dns().servers().forEach(FleetSpecValidator::checkAddress);
         expect(!spec.inNetworks() || !networking.memberships().isEmpty(), "It is in no network.");
         networking.memberships().forEach(membership -> checkMembership(project, membership));
     }
@@ -128,15 +130,15 @@ public final class FleetSpecValidator {
         Stream.ofNullable(membership.mac()).forEach(MembershipKeys::parseMac);
     }
 
-    private static void fileName(String name, boolean orPath) {
+    private static void checkFileName(String name, boolean orPath) {
         expect(SecretKeys.parseTarget(name, orPath).equals(name), Values.quote(name) + " is not a plain name.");
     }
 
-    private static void address(String text) {
+    private static void checkAddress(String text) {
         expect(Port.address(text).equals(text), Values.quote(text) + " is not an IP address.");
     }
 
-    private static void plain(String path) {
+    private static void checkPath(String path) {
         expect(Mount.path(path).equals(path), Values.quote(path) + " is not a plain path.");
     }
 

@@ -108,7 +108,7 @@ public final class Manifest {
         return readable;
     }
 
-    /** Chooses from the command line, a variable, the manifest and its directory, in that order. Empty after an error. */
+    /** Chooses the name in the order that {@link ProjectName} gives. Returns the empty string after an error. */
     private String resolveName() {
         Optional<String> given = Optional.ofNullable(request.project())
                 .or(() -> sources.variable(ProjectName.VARIABLE).filter(text -> !text.isEmpty()));

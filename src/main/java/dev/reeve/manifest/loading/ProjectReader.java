@@ -34,6 +34,7 @@ import java.util.HashMap;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.Optional;
 import java.util.Set;
 
 /** Reads a project from its merged files, and checks its services against each other. Use an instance once. */
@@ -113,15 +114,15 @@ final class ProjectReader {
 
     private YamlFields withCatalogEntry(String service, YamlField field) {
         YamlFields keys = field.fields();
-        return top.nested(keys, ServiceKeys.KEYS)
+        Optional<CatalogEntry> entry = top.nested(keys, ServiceKeys.KEYS)
                 .get(CatalogKeys.USE, catalog::entry)
-                .flatMap(entry -> entry)
-                .map(entry -> {
-                    CatalogEntry.Expansion expansion = entry.expand(keys);
-                    uses.put(service, expansion.use());
-                    return new YamlFields(field.path(), expansion.service(), problems);
-                })
-                .orElse(keys);
+                .flatMap(valid -> valid);
+        if (entry.isEmpty()) {
+            return keys;
+        }
+        CatalogEntry.Expansion expansion = entry.get().expand(keys);
+        uses.put(service, expansion.use());
+        return new YamlFields(field.path(), expansion.service(), problems);
     }
 
     private Map<String, ServiceSpec> readSpecs(YamlFields written, ServiceReader reader) {

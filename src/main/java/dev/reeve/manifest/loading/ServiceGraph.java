@@ -28,7 +28,7 @@ import java.util.TreeSet;
 import java.util.function.Predicate;
 import java.util.stream.Collectors;
 
-/** How a project's services depend on each other, and which of them a command is about. */
+/** The dependencies between a project's services, and the services that a command selects. */
 final class ServiceGraph {
     private static final int MAX_DEPTH = 100;
 
@@ -47,7 +47,7 @@ final class ServiceGraph {
             names.put(name, edgesOf(name).stream().map(Edge::target).toList());
         });
         graph = new DependencyGraph(names);
-        checkShape();
+        checkCyclesAndDepth();
     }
 
     private List<Edge> read(Section service, Set<String> defined) {
@@ -85,7 +85,7 @@ final class ServiceGraph {
         return found;
     }
 
-    private void checkShape() {
+    private void checkCyclesAndDepth() {
         for (List<String> cycle : graph.cycles()) {
             edgesOf(cycle.getFirst()).stream()
                     .filter(edge -> edge.target().equals(cycle.get(1)))

@@ -113,8 +113,8 @@ public final class ManifestAssembler {
                 List.of(file, sources),
                 _ -> read(file, sources, field).stream()
                         .findFirst()
-                        .map(first -> new PathRebaser(requireNonNull(file.getParent()), false)
-                                .document(prepared(first, sources)))
+                        .map(first -> prepared(first, sources))
+                        .map(top -> new PathRebaser(requireNonNull(file.getParent()), false).document(top))
                         .map(top -> new Document(top, sources, file.toString())));
     }
 

@@ -21,6 +21,8 @@ import org.jspecify.annotations.Nullable;
  *         .prints(spec -> spec.process().tty());
  * }</pre>
  *
+ * <p>{@link KeySet} has shorter forms for a field, an alias and a group of keys.
+ *
  * @param <S> the type that the key is printed from
  * @param <T> the type of the parsed value
  */
@@ -80,7 +82,10 @@ public final class KeyBuilder<S, T> {
         return restarts(value -> value);
     }
 
-    /** Records {@code storedForm} of the value: nothing for null, and one item for each entry of a map. */
+    /**
+     * Records {@code storedForm} of the value: nothing for null, and one item for each entry of a map. Take a record
+     * apart with a pattern, so that a new component does not compile until it is recorded or left out on purpose.
+     */
     public Printing restarts(Function<T, @Nullable Object> storedForm) {
         return new Printing(new Key.Effect.Restart<>(null, storedForm));
     }

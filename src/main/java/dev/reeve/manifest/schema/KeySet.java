@@ -72,7 +72,7 @@ public final class KeySet<S> {
         return key(key, type).doc(description).neverRestarts().notPrinted();
     }
 
-    /** Starts the declaration of a mapping in which {@linkplain KeyBuilder#nestedKeysDecide each key has its own effect}. */
+    /** Starts the declaration of a mapping whose keys each declare their own effect. */
     public KeyBuilder<S, Section>.Printing group(String key, KeySet<?> nested, String description) {
         return key(key, ValueType.section(nested)).doc(description).nestedKeysDecide();
     }

@@ -67,9 +67,12 @@ public record ValueType<T>(
     }
 
     public static <E extends Enum<E>> ValueType<E> keyword(Class<E> type) {
-        List<String> names =
-                Stream.of(type.getEnumConstants()).map(Values::name).toList();
-        return scalar(SchemaNode.keywords(names), text -> Values.keyword(text, type));
+        return keyword(type, Values::name);
+    }
+
+    public static <E extends Enum<E>> ValueType<E> keyword(Class<E> type, Function<E, String> spelling) {
+        List<String> names = Stream.of(type.getEnumConstants()).map(spelling).toList();
+        return keyword(names.toArray(String[]::new)).map(name -> type.getEnumConstants()[names.indexOf(name)]);
     }
 
     /** A mapping with declared keys. Its unknown and unsupported keys are reported before {@code reader} runs. */

@@ -52,7 +52,7 @@ public record Site(ServerAddress server, List<Machine> nodes) {
             Mode mode,
             @Nullable String create,
             @Nullable String destroy) {
-        Defaults under(YamlFields own) {
+        Defaults overriddenBy(YamlFields own) {
             return new Defaults(
                     own.get("spec", ServerNames::spec).orElse(spec),
                     own.get("mode", text -> Values.keyword(text, Mode.class)).orElse(mode),
@@ -77,7 +77,7 @@ public record Site(ServerAddress server, List<Machine> nodes) {
 
     private static Site of(YamlFields top) {
         YamlFields defaults = top.fields("defaults");
-        Site site = below(top, new Defaults(null, Mode.PULL, null, null).under(defaults), new HashSet<>());
+        Site site = below(top, new Defaults(null, Mode.PULL, null, null).overriddenBy(defaults), new HashSet<>());
         defaults.rejectUnknown();
         if (top.rejectUnknown() && top.fields("nodes").entries().isEmpty()) {
             top.error("There are no machines. List them under 'nodes:'.");
@@ -93,7 +93,7 @@ public record Site(ServerAddress server, List<Machine> nodes) {
             if (!name.isEmpty() && !names.add(name)) {
                 entry.key().error("Another node is called " + Values.quote(name) + " too.");
             }
-            Defaults values = defaults.under(own);
+            Defaults values = defaults.overriddenBy(own);
             Machine node = new Machine(
                     name,
                     own.require("address", ServerNames::destination).orElse(""),

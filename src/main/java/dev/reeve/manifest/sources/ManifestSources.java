@@ -215,11 +215,9 @@ public final class ManifestSources {
     }
 
     private Optional<SourceFile> readEnvFile(Path file, @Nullable SourcePosition namedAt) {
+        String name = SourceFile.nameOf(file, callerDirectory);
         return envTexts.computeIfAbsent(
-                file,
-                _ -> bytes(file, namedAt)
-                        .flatMap(bytes ->
-                                SourceFile.decodeEnvFile(SourceFile.nameOf(file, callerDirectory), bytes, problems)));
+                file, _ -> bytes(file, namedAt).flatMap(bytes -> SourceFile.decodeEnvFile(name, bytes, problems)));
     }
 
     public Optional<SourceFile> read(Path file, @Nullable SourcePosition namedAt) {

@@ -21,7 +21,6 @@ public record Cron(@JsonValue String text) {
     @JsonCreator(mode = JsonCreator.Mode.DELEGATING)
     public Cron {}
 
-    /** Throws {@link InvalidValueException}. */
     public static Cron parse(String text) {
         Cron cron = new Cron(text.strip().replaceAll("\\s+", " "));
         String advice = " Write minute, hour, day, month and weekday, like '30 20 * * MON-FRI'.";

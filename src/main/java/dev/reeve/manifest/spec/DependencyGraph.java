@@ -12,6 +12,7 @@ import java.util.LinkedHashSet;
 import java.util.List;
 import java.util.Map;
 import java.util.Set;
+import java.util.stream.IntStream;
 
 /** Orders names by their dependencies, without recursion. An edge to a name outside the graph is ignored. */
 public final class DependencyGraph {
@@ -35,12 +36,8 @@ public final class DependencyGraph {
         });
         while (!placeable.isEmpty()) {
             String name = placeable.remove();
-            layers.put(
-                    name,
-                    needs(name).stream()
-                            .mapToInt(need -> layers.getOrDefault(need, 0) + 1)
-                            .max()
-                            .orElse(0));
+            IntStream above = needs(name).stream().mapToInt(need -> layers.getOrDefault(need, 0) + 1);
+            layers.put(name, above.max().orElse(0));
             for (String dependent : dependents.getOrDefault(name, List.of())) {
                 if (unplaced.merge(dependent, -1, Integer::sum) == 0) {
                     placeable.add(dependent);

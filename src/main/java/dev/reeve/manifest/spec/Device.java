@@ -41,7 +41,6 @@ public sealed interface Device {
         }
     }
 
-    /** Throws {@link InvalidValueException}. */
     @JsonCreator(mode = JsonCreator.Mode.DELEGATING)
     static Device parse(String text) {
         String folded = Values.normalize(text);

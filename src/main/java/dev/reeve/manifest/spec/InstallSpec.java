@@ -55,7 +55,6 @@ public record InstallSpec(
     /** What it resolved to. {@code folder} is a name below the base directory, and differs whenever the contents may. */
     public record Pin(String file, String sha256, String folder) {}
 
-    /** Throws {@link InvalidValueException}. */
     public static URI parseUrl(String text) {
         try {
             URI url = new URI(text);

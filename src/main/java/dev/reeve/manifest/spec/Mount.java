@@ -37,7 +37,6 @@ public sealed interface Mount {
             this(source, target, readOnly, copy, null);
         }
 
-        /** Throws {@link InvalidValueException}. */
         public static ByteSize parseDiskSize(String text) {
             return ByteSize.parse(text, "64m", "15t");
         }

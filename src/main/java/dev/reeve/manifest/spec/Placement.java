@@ -31,7 +31,6 @@ public record Placement(
     public record Constraint(String subject, boolean equal, String value) {
         private static final Pattern SYNTAX = Pattern.compile("([^\\s=!]+)\\s*([=!])=\\s*(\\S+)");
 
-        /** Throws {@link InvalidValueException}. */
         public static Constraint parse(String text) {
             Matcher parts = SYNTAX.matcher(text.strip());
             Values.require(parts.matches(), text, "is not a constraint. Write it like node.labels.zone == north.");

@@ -18,23 +18,17 @@ public record SandboxSpec(List<Part> parts, List<Capability> keptCapabilities, L
         PRIVATE_NETWORK,
         READ_ONLY,
         NO_NEW_PRIVILEGES,
-        DROP_CAPABILITIES;
-
-        public boolean needsMountNamespace() {
-            return this == PRIVATE_PID || this == READ_ONLY;
-        }
+        DROP_CAPABILITIES
     }
 
     /** Creates a sandbox with these parts and the parts that they require. */
     public static SandboxSpec of(Part... parts) {
         List<Part> named = List.of(parts);
-        boolean mounts = named.stream().anyMatch(Part::needsMountNamespace);
-        return new SandboxSpec(
-                Arrays.stream(Part.values())
-                        .filter(part -> named.contains(part) || (mounts && part == Part.PRIVATE_MOUNT))
-                        .toList(),
-                List.of(),
-                List.of());
+        boolean mounts = named.contains(Part.PRIVATE_PID) || named.contains(Part.READ_ONLY);
+        List<Part> all = Arrays.stream(Part.values())
+                .filter(part -> named.contains(part) || (mounts && part == Part.PRIVATE_MOUNT))
+                .toList();
+        return new SandboxSpec(all, List.of(), List.of());
     }
 
     public boolean has(Part part) {

@@ -85,7 +85,7 @@ public final class EnvFile {
             problems.error(
                     position, "With 'format: raw', a line is NAME=value, with no 'export' and no space in NAME.");
         } else if (parts.length == 1) {
-            passOn(parts[0]);
+            inherit(parts[0]);
         } else {
             assign(parts[0], parts[1], position);
         }
@@ -96,7 +96,7 @@ public final class EnvFile {
         String name = stripTrailing(requireNonNull(take(NAME)).group());
         take(BLANKS);
         if (take(LINE_END) != null) {
-            passOn(name);
+            inherit(name);
         } else if (take(SEPARATOR) == null) {
             reject(name.isEmpty() ? "Expected NAME=value." : "Expected '=' after the name " + Values.quote(name) + ".");
         } else {
@@ -107,7 +107,7 @@ public final class EnvFile {
         }
     }
 
-    private void passOn(String name) {
+    private void inherit(String name) {
         outer.apply(name).ifPresent(value -> values.put(name, value));
     }
 
@@ -168,12 +168,11 @@ public final class EnvFile {
     }
 
     private Optional<String> expand(String value, SourcePosition position) {
-        return interpolation.expand(
-                value,
-                position,
-                name -> outer.apply(name)
-                        .or(() -> Optional.ofNullable(values.get(name)))
-                        .or(() -> earlier.apply(name)));
+        return interpolation.expand(value, position, this::lookUp);
+    }
+
+    private Optional<String> lookUp(String name) {
+        return outer.apply(name).or(() -> Optional.ofNullable(values.get(name))).or(() -> earlier.apply(name));
     }
 
     /** {@link String#stripTrailing} would keep a no-break space. */

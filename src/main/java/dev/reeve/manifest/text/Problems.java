@@ -65,7 +65,7 @@ public final class Problems {
         return !errors.isEmpty();
     }
 
-    /** Whether further errors would be dropped, so that looking for them is a waste. */
+    /** Whether further errors would be dropped, so the caller can stop looking for them. */
     public boolean isFull() {
         return errors.size() >= MAX_OF_EACH_SEVERITY;
     }

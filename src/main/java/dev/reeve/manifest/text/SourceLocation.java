@@ -38,10 +38,9 @@ public record SourceLocation(String file, int line, int column, String excerpt) 
     /** An excerpt may end up in a log. The stars keep the columns. */
     private static String withoutPassword(String line) {
         Matcher login = PROXY_LOGIN.matcher(line);
-        return login.find()
-                ? line.substring(0, login.start(1))
-                        + "*".repeat(login.end(1) - login.start(1))
-                        + line.substring(login.end(1))
-                : line;
+        if (!login.find()) {
+            return line;
+        }
+        return line.substring(0, login.start(1)) + "*".repeat(login.group(1).length()) + line.substring(login.end(1));
     }
 }

@@ -61,8 +61,8 @@ public final class YamlReader {
     public static Optional<List<YamlNode>> read(SourceFile file, Problems problems) {
         try {
             return Optional.of(new YamlReader(file, problems).documents());
-        } catch (LimitException beyond) {
-            problems.error(beyond.position, requireNonNull(beyond.getMessage()));
+        } catch (LimitException exceeded) {
+            problems.error(exceeded.position, requireNonNull(exceeded.getMessage()));
         } catch (MarkedYamlEngineException malformed) {
             reportSyntax(file, malformed, problems);
         } catch (ReaderException unprintable) {
@@ -117,11 +117,11 @@ public final class YamlReader {
         SourcePosition position = position(file, event.getStartMark());
         if (event instanceof AliasEvent alias) {
             Built target = aliased(alias.getAlias().getValue(), position);
-            spend(target.size(), depth + target.height() - 1, position);
+            countNodes(target.size(), depth + target.height() - 1, position);
             return target;
         }
         long before = expanded;
-        spend(1, depth, position);
+        countNodes(1, depth, position);
         Built built;
         if (event instanceof ScalarEvent scalar) {
             built = new Built(scalar(scalar, position), overlay(scalar.getTag(), position), 1, 1);
@@ -210,7 +210,7 @@ public final class YamlReader {
         return YamlNode.Overlay.MERGE;
     }
 
-    private void spend(long nodes, int depth, SourcePosition position) {
+    private void countNodes(long nodes, int depth, SourcePosition position) {
         expanded += nodes;
         if (depth > MAX_NESTING) {
             throw new LimitException(position, "This is nested deeper than the limit of " + MAX_NESTING + " levels.");

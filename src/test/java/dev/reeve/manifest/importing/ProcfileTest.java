@@ -89,7 +89,7 @@ class ProcfileTest {
     }
 
     @Test
-    void pathsLeadBackToTheSourceFromAManifestElsewhere() {
+    void pathsAreRelativeToAManifestInAnotherDirectory() {
         Sample sample = new Sample("a$b/Procfile", "web: serve\n").file("a$b/.env", "A=1\n");
 
         for (String target : List.of("reeve.yaml", "deploy/reeve.yaml", "/etc/reeve/reeve.yaml")) {

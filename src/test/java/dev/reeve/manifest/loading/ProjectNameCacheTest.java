@@ -21,7 +21,7 @@ class ProjectNameCacheTest {
     }
 
     @Test
-    void aLargeManifestIsParsedOnceUntilOthersTakeItsRoom() {
+    void aLargeManifestIsParsedOnceUntilItIsEvicted() {
         List<YamlNode> first = read("shop", 3000);
         assertThat(read("shop", 3000)).isSameAs(first);
 
@@ -32,7 +32,7 @@ class ProjectNameCacheTest {
     }
 
     @Test
-    void oneThatIsTooLargeIsNotKeptAndDisplacesNone() {
+    void anOversizedManifestIsNotCachedAndEvictsNothing() {
         List<YamlNode> small = read("shop", 1);
         List<YamlNode> huge = read("blog", 5000);
 
