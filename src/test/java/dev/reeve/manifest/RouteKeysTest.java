@@ -71,6 +71,18 @@ class RouteKeysTest {
     }
 
     @Test
+    void aFileThatIsIncludedTwiceAddsItsDevicesOnce() {
+        Project project = FakeHost.withManifest(SERVICES + "include: [a.yaml, a.yaml, b.yaml]")
+                .file("a.yaml", "routes: {tv: {devices: [10.0.0.1], via: tor}}")
+                .file("b.yaml", "routes: {tv: {devices: [10.0.0.2]}}")
+                .load();
+
+        assertThat(project.routing().routes().getFirst().devices())
+                .map(Object::toString)
+                .containsExactly("10.0.0.1", "10.0.0.2");
+    }
+
+    @Test
     void aGatewayWithNoHealthCheckIsProbedAtItsPort() {
         assertThat(FakeHost.withKeys("gateway: {socks5: 1080}")
                         .web()

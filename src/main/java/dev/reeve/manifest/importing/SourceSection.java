@@ -12,6 +12,7 @@ import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 import java.util.Set;
+import java.util.TreeMap;
 import java.util.function.Function;
 import java.util.stream.Stream;
 
@@ -139,7 +140,8 @@ record SourceSection(
 
     /** Reports several keys. Each key of the map is a space-separated list of keys with the same reason. */
     void leftOut(Map<String, String> reasons) {
-        reasons.forEach((keys, reason) -> Stream.of(keys.split(" ", -1)).forEach(key -> leftOut(key, reason)));
+        new TreeMap<>(reasons)
+                .forEach((keys, reason) -> Stream.of(keys.split(" ", -1)).forEach(key -> leftOut(key, reason)));
     }
 
     void changed(String key, String reason) {

@@ -28,7 +28,8 @@ import java.util.stream.Stream;
 public final class ManifestAssembler {
     private static final int MAX_DEPTH = 50;
     private static final int MAX_FILES = 1000;
-    private static final List<String> SECTIONS = List.of("services", "volumes", "networks", "secrets", "configs");
+    private static final List<String> SECTIONS =
+            List.of("services", "volumes", "networks", "secrets", "configs", "routes");
 
     /** A document with its variables replaced. {@code name} is empty unless {@code extends} named its file. */
     private record Document(YamlNode.Mapping top, ManifestSources sources, String name) {}
@@ -162,7 +163,10 @@ public final class ManifestAssembler {
                 "services", all -> all.mapChildren(service -> service.mapKey("environment", environment)));
     }
 
-    /** A file that is included twice adds nothing the second time. Two services with the same name are an error. */
+    /**
+     * A file that is included twice adds nothing the second time. Two services with the same name are an error. Two
+     * routes are merged, so that no device loses its kill switch.
+     */
     private static YamlNode withoutKnown(YamlNode.Entry section, List<YamlNode.Mapping> earlier, YamlField item) {
         if (!SECTIONS.contains(section.key()) || !(section.value() instanceof YamlNode.Mapping definitions)) {
             return section.value();
@@ -173,9 +177,10 @@ public final class ManifestAssembler {
                     .flatMap(other -> Stream.ofNullable(other.at(section.key(), entry.key())))
                     .findFirst()
                     .map(other -> other.position().toString());
-            place.ifPresent(_ -> known.add(entry.key()));
-            if (place.isPresent()
-                    && !place.get().equals(entry.value().position().toString())) {
+            if (place.equals(Optional.of(entry.value().position().toString()))) {
+                known.add(entry.key());
+            } else if (place.isPresent() && !section.key().equals("routes")) {
+                known.add(entry.key());
                 String clash = section.key() + "." + entry.key() + " is also defined at " + place.get();
                 if (section.key().equals("services")) {
                     item.error(clash + ". Rename one of the two.");
