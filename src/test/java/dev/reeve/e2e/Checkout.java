@@ -7,13 +7,16 @@ import java.nio.file.Files;
 import java.nio.file.Path;
 import java.nio.file.attribute.PosixFilePermissions;
 import java.util.ArrayList;
+import java.util.HashMap;
 import java.util.List;
+import java.util.Map;
 import java.util.Optional;
 import java.util.stream.Stream;
 
 /** The checkout under test, built once with and once without sanitizers, at a path that a plain user can read. */
 final class Checkout {
     static final Path SOURCES = Path.of("").toAbsolutePath();
+    private static final Map<Boolean, Path> CLIENTS = new HashMap<>();
 
     /** In the lab, a system property names the checkout that the host built. */
     private static Path root = Optional.ofNullable(System.getProperty("lab.checkout"))
@@ -44,12 +47,18 @@ final class Checkout {
     }
 
     static Path plainClient() {
-        return Path.of(
-                run(List.of(root().resolve("scripts/build").toString()))
-                        .exits(0)
-                        .out()
-                        .strip(),
-                "reeve-client");
+        return client(false);
+    }
+
+    /** Returns the thin client that {@code ./reeve} would exec. */
+    static synchronized Path client(boolean sanitized) {
+        return CLIENTS.computeIfAbsent(sanitized, _ -> {
+            List<String> build = List.of(
+                    "env",
+                    "REEVE_SANITIZE=" + (sanitized ? "1" : ""),
+                    root().resolve("scripts/build").toString());
+            return Path.of(run(build).exits(0).out().strip(), "reeve-client");
+        });
     }
 
     static Path scratchDirectory() {

@@ -25,12 +25,7 @@ class FleetHealthTest extends EndToEnd {
             TestBox server = lan.startServer("{heartbeat: 2s, grace: 1h}");
             join(lan, server, 1);
             TestBox node = join(lan, server, 2);
-            box.environment.put(
-                    "REEVE_CREDENTIAL",
-                    server.reeve("credential create ada").out().strip());
-            box.reeve("context add prod 10.9.0.11");
-            box.environment.remove("REEVE_CREDENTIAL");
-            box.reeve("context use prod");
+            lan.useFleet();
             box.up("""
                     db: {image: box, pull_policy: never, command: httpd -f, stop_signal: SIGKILL, placement: {node: n1}}
                     app:

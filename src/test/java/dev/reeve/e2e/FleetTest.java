@@ -286,7 +286,7 @@ class FleetTest extends EndToEnd {
         TestBox server = lan.startServer("{heartbeat: 2s, grace: 1h, certificate_lifetime: 30s, key_lifetime: 12s}");
         TestBox n1 = join(server, lan.add(21), "n1", "10.9.0.11", "");
         TestBox n2 = join(server, lan.add(22), "n2", "10.9.0.11", "fleet: {allow: {users: [root]}}");
-        useContext(server, "10.9.0.11");
+        lan.useFleet();
         shop();
         box.reeve("up");
         List<Map<String, Integer>> before = List.of(running(n1), running(n2));

@@ -27,7 +27,12 @@ abstract class SharedAgentFixture {
 
     @BeforeAll
     void openBox() {
-        box = new TestBox(TestUser.testsRunAsRoot() ? TestUser.ROOT : TestUser.PLAIN_USER);
+        box = new TestBox(user());
+    }
+
+    /** Returns the user that Reeve runs as. The default is root, unless a plain user runs the tests. */
+    TestUser user() {
+        return TestUser.testsRunAsRoot() ? TestUser.ROOT : TestUser.PLAIN_USER;
     }
 
     @BeforeEach

@@ -6,11 +6,12 @@ import static org.assertj.core.api.Assertions.assertThat;
 import dev.reeve.base.linux.ProcessId;
 import org.junit.jupiter.api.Test;
 
-class StoppingTest extends EndToEnd {
+/** {@link PlainUserStoppingTest} runs the same tests without cgroups. */
+class StoppingTest extends SharedAgentFixture {
     private static final String ESCAPER =
             "web: {command: \"setsid sh -c 'env -i sleep 600 & echo $$! >escaped'; exec sleep 600\", restart: no}";
 
-    @AsBothUsers
+    @Test
     void nothingSurvivesAStop() {
         box.up(ESCAPER);
         ProcessId escaped = box.processIn("escaped");
@@ -21,7 +22,7 @@ class StoppingTest extends EndToEnd {
         assertThat(box.state("web")).isEqualTo("stopped");
     }
 
-    @AsBothUsers
+    @Test
     void nothingSurvivesTheDeathOfTheMainProcess() {
         box.up(ESCAPER);
         ProcessId escaped = box.processIn("escaped");
@@ -33,7 +34,7 @@ class StoppingTest extends EndToEnd {
         assertThat(box.service("web").get("exit_code").asInt()).isEqualTo(137);
     }
 
-    @AsBothUsers
+    @Test
     void aChildThatOutlivesItsWrapperGetsTheGracePeriod() {
         box.write("child", "trap 'sleep 2; echo released; exit' TERM; echo $$ >pid; while :; do sleep 0.1; done");
         box.up("web: {command: 'sh child & wait', stop_grace_period: 1m}");
@@ -45,7 +46,7 @@ class StoppingTest extends EndToEnd {
         assertThat(box.logs("web")).isEqualTo("released\n");
     }
 
-    @AsBothUsers
+    @Test
     void theStopSignalComesFirstAndSigkillAfterTheGracePeriod() {
         box.up("""
                 web:
@@ -64,7 +65,7 @@ class StoppingTest extends EndToEnd {
         assertThat(box.service("web").get("exit_code").asInt()).isEqualTo(137);
     }
 
-    @AsBothUsers
+    @Test
     void anExitIsSeenWhileADescendantHoldsThePipe() {
         box.manifest(
                 "web: {command: \"trap '' TERM; sleep 600 & echo $$! >pid; exit 7\", stop_grace_period: 10m, restart: no}");

@@ -103,9 +103,14 @@ public final class TestBox extends TestMachine<TestProcess> implements AutoClose
 
     @Override
     public TestProcess startReeve(String arguments) {
-        return start(Stream.concat(
-                        Stream.of(launcher.toString()), Pattern.compile(" ").splitAsStream(arguments))
+        return start(Stream.concat(Stream.of(program()), Pattern.compile(" ").splitAsStream(arguments))
                 .toArray(String[]::new));
+    }
+
+    /** Skips the checkout's launcher, which lists every source file for each command. Scripts still use it. */
+    private String program() {
+        boolean isCheckout = launcher.equals(Checkout.root().resolve("reeve"));
+        return (isCheckout ? Checkout.client(environment.containsKey("REEVE_SANITIZE")) : launcher).toString();
     }
 
     /** Runs a script, which must succeed, with the launcher as {@code $0}. */
@@ -115,7 +120,7 @@ public final class TestBox extends TestMachine<TestProcess> implements AutoClose
 
     /** Runs a script in a service, which must succeed, and returns its output. */
     String execIn(String service, String script) {
-        return start(launcher.toString(), "exec", service, "--", "sh", "-ec", script)
+        return start(program(), "exec", service, "--", "sh", "-ec", script)
                 .exits(0)
                 .out();
     }
