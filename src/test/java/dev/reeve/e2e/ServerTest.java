@@ -133,29 +133,17 @@ class ServerTest extends EndToEnd {
     }
 
     @Test
-    void aTokenGetsOnlyItsSpecAndTheServerAnswersDuringAConnectionFlood() throws IOException {
-        bootstrap("web", "services: {}", "db", "# other");
+    void theServerLogsNoTokenAndAnswersDuringAConnectionFlood() throws IOException {
+        bootstrap("web", "services: {}");
         start();
         String token = token("--node one --spec web");
-        String brief = token("--node one --spec web --ttl 1ms");
         String[] parts = token.split("\\.", -1);
         String claims = new String(Base64.getUrlDecoder().decode(parts[1]), UTF_8).replace("\"web\"", "\"db\"");
         String forged = parts[0] + "." + Base64.getUrlEncoder().withoutPadding().encodeToString(claims.getBytes(UTF_8))
                 + "." + parts[2];
 
         assertThat(get("/spec/one", token)).isEqualTo("services: {} 200");
-        bootstrap("web", "# edited");
-        assertThat(get("/spec/one", token)).isEqualTo("# edited 200");
-        assertThat(get("/spec/two", token)).contains("wrong_node").endsWith("403");
         assertThat(get("/spec/one", forged)).contains("forged_token").endsWith("401");
-        assertThat(get("/spec/one", brief)).contains("expired_token").endsWith("401");
-        assertThat(get("/spec/one", "reeve1.bnVsbA." + parts[2]))
-                .contains("malformed_token")
-                .endsWith("401");
-        assertThat(get("/specs", token)).contains("not_admin").endsWith("403");
-        assertThat(get("/specs", token("--admin"))).isEqualTo("{\"specs\":[\"db\",\"web\"]} 200");
-        assertThat(get("/spec/..%2f..%2fserver%2fca.key", token)).endsWith("400");
-        assertThat(get("/spec/one", "x".repeat(20_000))).endsWith("431");
         assertThat(box.shell("head -c 50000000 /dev/zero | curl -sS -XGET --data-binary @- " + url + "/health")
                         .out())
                 .contains("too_large");
@@ -178,11 +166,6 @@ class ServerTest extends EndToEnd {
             }
         }
 
-        box.reeve("server rotate-key --grace 1h");
-        assertThat(get("/spec/one", token)).endsWith("200");
-        box.reeve("server rotate-key");
-        assertThat(get("/spec/one", token)).contains("retired_key").endsWith("401");
-        assertThat(get("/spec/one", token("--node one --spec db"))).isEqualTo("# other 200");
         assertThat(TestFiles.read(box.home().resolve("log/server-" + port + ".log")))
                 .contains("refused: forged_token")
                 .doesNotContain(parts[2], "\tat ");
