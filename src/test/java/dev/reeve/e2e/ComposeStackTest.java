@@ -76,7 +76,7 @@ class ComposeStackTest extends EndToEnd {
                     file: db/password.txt
                 """);
         assertThat(box.startReeve("up").exits(1).err())
-                .contains("wants a login", ".docker/config.json", "Nothing was changed");
+                .contains("requires a login", ".docker/config.json", "Nothing was changed");
         box.write(".docker/config.json", "{\"auths\": {\"localhost:5000\": {\"auth\": \"YWRhOmh1bnRlcjI=\"}}}");
 
         box.reeve("up");

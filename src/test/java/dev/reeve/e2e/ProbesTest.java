@@ -98,7 +98,7 @@ class ProbesTest extends SharedAgentFixture {
                             "socks5: 'user:secret2@" + port + "'",
                             "refused the user and password",
                             "socks5: " + port,
-                            "wants a login",
+                            "requires a login",
                             "tcp: " + silent.getLocalPort(),
                             "",
                             "tcp: '127.0.0.1:1'",

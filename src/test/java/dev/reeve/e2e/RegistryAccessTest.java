@@ -110,7 +110,7 @@ class RegistryAccessTest extends EndToEnd {
         String good = "http://ada:hunter%32@127.0.0.1:3128";
 
         assertThat(pull("registry.test", "HTTPS_PROXY=127.0.0.1:3128").exits(1).err())
-                .contains("the proxy 127.0.0.1:3128 wants a login");
+                .contains("the proxy 127.0.0.1:3128 requires a login");
         assertThat(pull("registry.test", "HTTPS_PROXY=http://ada:hunter3@127.0.0.1:3128")
                         .exits(1)
                         .err())

@@ -36,7 +36,7 @@ public final class Socks5Handshake {
                 throw new IOException("the proxy refused the user and password");
             }
         } else if (method != NO_AUTHENTICATION) {
-            throw new IOException("the proxy wants a login; write USER:PASSWORD@HOST:PORT");
+            throw new IOException("the proxy requires a login; write USER:PASSWORD@HOST:PORT");
         }
     }
 

@@ -39,7 +39,8 @@ final class ConnectionFailures {
             return new PermanentFailureException(who
                     + (proxy.hasLogin()
                             ? " refuses the user and password"
-                            : " wants a login; write it as " + proxy.scheme() + "://USER:PASSWORD@" + proxy.address())
+                            : " requires a login; write it as " + proxy.scheme() + "://USER:PASSWORD@"
+                                    + proxy.address())
                     + " (status " + status + ")");
         }
         String message = who + " did not connect to it (status " + status + "); to go around the proxy, use NO_PROXY";

@@ -247,7 +247,7 @@ final class RegistryClient implements BlobSource, AutoCloseable {
         RegistryCredentials.Login known = login;
         String problem = known != null
                 ? " denied access to " + Values.quote(known.user())
-                : " has no such image, or wants a login";
+                : " has no such image, or requires a login";
         String remedy = known != null ? "and the login in " : "or add one to ";
         return new IOException(host + problem + denied.serverText() + "; check the name, " + remedy + loginFile());
     }

@@ -18,7 +18,7 @@ record EmulationPolicy(MicrovmSettings settings, Path settingsFile) {
             return Optional.empty();
         }
         return Optional.of(new Objection(
-                "only emulation is left, which is not a security boundary, because " + cause,
+                "only emulation is available, which is not a security boundary, because " + cause,
                 "give this machine working KVM and run `reeve doctor`, or accept emulation: put"
                         + " `microvm: {allow_emulation: true}` in " + settingsFile
                         + " and run `reeve agent stop`, which leaves services running"));
