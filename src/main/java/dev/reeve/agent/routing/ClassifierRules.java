@@ -49,12 +49,8 @@ record ClassifierRules(RoutingPlan plan) {
         table.collection("map", "addresses", "ipv4_addr : verdict", verdicts(plan.addresses(true), "_by_address"));
         List<String> subnets = verdicts(plan.addresses(false), "_by_address");
         table.collection("map", "subnets", "ipv4_addr : verdict; flags interval", subnets);
-        table.chain(
-                "near",
-                List.of(
-                        "ip daddr @lan4 accept",
-                        "ip6 daddr @lan6 accept",
-                        "fib daddr type { local, broadcast, multicast, anycast } accept"));
+        String toRouter = "fib daddr type { local, broadcast, multicast, anycast } accept";
+        table.chain("near", List.of("ip daddr @lan4 accept", "ip6 daddr @lan6 accept", toRouter));
         // DNS is dropped even within the LAN, because the router's resolver would query through the uplink.
         table.chain("blocked", List.of(DNS + " drop", "jump near", blocking));
 
@@ -64,11 +60,8 @@ record ClassifierRules(RoutingPlan plan) {
             if (route.spec().devices().stream().anyMatch(Device.Addresses.class::isInstance)) {
                 String senders = "senders_" + route.id();
                 table.dynamicSet(senders, "ether_addr");
-                table.chain(
-                        chainOf(route) + "_by_address",
-                        List.of(
-                                "meta iiftype ether update @" + senders + " { ether saddr }",
-                                "goto " + chainOf(route)));
+                String remember = "meta iiftype ether update @" + senders + " { ether saddr }";
+                table.chain(chainOf(route) + "_by_address", List.of(remember, "goto " + chainOf(route)));
                 sort.add(IPV6 + "ether saddr @" + senders + " goto " + chainOf(route));
             }
         }

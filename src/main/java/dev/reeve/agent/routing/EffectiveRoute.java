@@ -16,11 +16,7 @@ import java.util.Optional;
 import java.util.function.Function;
 import org.jspecify.annotations.Nullable;
 
-/**
- * The state that a route should have at one moment.
- *
- * @param until the time of its next scheduled change, after which the kernel blocks it; null if there is none
- */
+/** A route's wanted state at one moment. The kernel blocks it after {@code until}, its next scheduled change. */
 record EffectiveRoute(
         RouteSpec spec,
         GatewayAllocation allocation,
@@ -66,9 +62,8 @@ record EffectiveRoute(
         } else if (on && !before.on()) {
             last = now.truncatedTo(ChronoUnit.SECONDS);
         }
-        String summary = (state == RouteState.ROUTED
-                        ? "goes through " + route.via()
-                        : state == RouteState.DIRECT ? "goes direct" : "is blocked")
+        String effect = state == RouteState.DIRECT ? "goes direct" : "is blocked";
+        String summary = (state == RouteState.ROUTED ? "goes through " + route.via() : effect)
                 + (reason.isEmpty() ? "" : ": " + reason);
         return new EffectiveRoute(
                 route, allocation, new StoredRouteState(hold, on, last, summary), state, reason, schedule.next());

@@ -39,10 +39,10 @@ record GatewayAllocator(RoutingState state, HostRoutingSnapshot snapshot, Routin
             ServiceId service = new ServiceId(project, gateway.service());
             Optional<GatewayAllocation> before = state.allocationOf(service);
             before.ifPresent(slots::remove);
-            slots.add(new GatewayAllocation(
-                    service,
-                    before.map(GatewayAllocation::index).orElseGet(() -> freeIndex(slots)),
-                    gateway.vlan() == null ? null : vlan(gateway.vlan(), before.map(GatewayAllocation::vlan), slots)));
+            int index = before.map(GatewayAllocation::index).orElseGet(() -> freeIndex(slots));
+            Vlan vlan =
+                    gateway.vlan() == null ? null : vlan(gateway.vlan(), before.map(GatewayAllocation::vlan), slots);
+            slots.add(new GatewayAllocation(service, index, vlan));
         }
         slots.removeIf(slot -> !slot.project().equals(project));
         return state.with(new RouteDeclaration(state.serial(), project, routing, slots), now);

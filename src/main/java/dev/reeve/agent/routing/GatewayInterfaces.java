@@ -40,9 +40,8 @@ record GatewayInterfaces(NetworkNamespace host, RoutingNames names) {
         GatewaySpec.Vlan vlan = requireNonNull(allocation.vlan());
         String link = names.vlan(allocation);
         remove(link);
-        ip(
-                "link add link " + vlan.parent() + " name " + link + " type vlan id " + vlan.id(),
-                "address add " + vlanAddress(allocation) + " dev " + link);
+        String add = "link add link " + vlan.parent() + " name " + link + " type vlan id " + vlan.id();
+        ip(add, "address add " + vlanAddress(allocation) + " dev " + link);
         setUp(link);
     }
 

@@ -9,6 +9,7 @@ import dev.reeve.base.linux.ListeningSocket;
 import dev.reeve.base.linux.ProcessId;
 import dev.reeve.base.value.Port;
 import dev.reeve.host.install.InstalledPrograms;
+import dev.reeve.host.shim.HostCapabilities;
 import dev.reeve.host.shim.ShimRequest;
 import dev.reeve.host.tool.HelperProcesses.Helper;
 import dev.reeve.host.tool.HelperProcesses.Readiness;
@@ -104,16 +105,11 @@ record GatewayPrograms(
 
     /** Returns the DNS relay. It drops privileges itself, since its user may be unable to execute Reeve's programs. */
     Helper dnsRelay(Endpoint proxy) {
-        List<String> command = userNamespace
-                .capabilities()
-                .shimCommand(
-                        "names",
-                        names.address(allocation),
-                        RoutingNames.DNS_RELAY_PORT,
-                        requireNonNull(proxy.host()),
-                        proxy.port(),
-                        gateway.dns(),
-                        USER);
+        HostCapabilities capabilities = userNamespace.capabilities();
+        String address = names.address(allocation);
+        String server = requireNonNull(proxy.host());
+        List<String> command = capabilities.shimCommand(
+                "names", address, RoutingNames.DNS_RELAY_PORT, server, proxy.port(), gateway.dns(), USER);
         ShimRequest request = new ShimRequest()
                 .running(command, "/")
                 .withEnvironment(Map.of("REEVE_LOGIN", requireNonNullElse(proxy.login(), "")));

@@ -36,9 +36,8 @@ final class GatewayReconciler {
 
     private record Failure(String why, long retryAt) {
         static Failure of(String what, IOException cause) {
-            return new Failure(
-                    what + " failed: " + Errno.explain(cause),
-                    CurrentProcess.monotonicMillis() + RETRY_PAUSE.toMillis());
+            long retryAt = CurrentProcess.monotonicMillis() + RETRY_PAUSE.toMillis();
+            return new Failure(what + " failed: " + Errno.explain(cause), retryAt);
         }
     }
 
@@ -58,7 +57,6 @@ final class GatewayReconciler {
         this.services = services;
     }
 
-    /** Returns the reason why the gateway cannot carry traffic. */
     Optional<String> unavailableReason(GatewayAllocation allocation) {
         return services.unavailableReason(allocation.service())
                 .or(() -> Optional.ofNullable(failures.get(allocation)).map(Failure::why))

@@ -38,7 +38,6 @@ final class GatewayServices {
         return view != null && view.run() != null;
     }
 
-    /** Returns the reason why the service cannot carry traffic. */
     Optional<String> unavailableReason(ServiceId service) {
         InstanceView view = views.get(service);
         String state = view == null

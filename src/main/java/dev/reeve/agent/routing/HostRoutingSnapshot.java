@@ -9,11 +9,7 @@ import java.util.Map;
 import java.util.TreeMap;
 import tools.jackson.databind.JsonNode;
 
-/**
- * A snapshot of the host's links, routes and neighbours.
- *
- * @param neighbours MAC addresses by IP address
- */
+/** A snapshot of the host's links, routes and neighbours. {@code neighbours} has MAC addresses by IP address. */
 record HostRoutingSnapshot(Map<String, Link> links, List<Route> routes, Map<String, String> neighbours) {
     /** {@code vlanId} is 0 unless the link is a VLAN on {@code parent}. */
     record Link(boolean up, List<String> addresses, String parent, int vlanId) {

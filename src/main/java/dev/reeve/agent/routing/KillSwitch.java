@@ -59,14 +59,10 @@ final class KillSwitch {
         // This runs after the marking table, and before anything can redirect a packet to a proxy on the router.
         table.baseChain(
                 "arriving", "filter hook prerouting priority -280", List.of("iif lo accept", marked, "jump sort"));
-        table.baseChain(
-                "across",
-                "filter hook forward priority -10",
-                List.of("oifname " + tunnels + " accept", "iifname " + tunnels + " accept", "jump sort"));
-        table.baseChain(
-                "to_host",
-                "filter hook input priority -10",
-                List.of("iif != lo " + ClassifierRules.DNS + " jump sort"));
+        List<String> across = List.of("oifname " + tunnels + " accept", "iifname " + tunnels + " accept", "jump sort");
+        table.baseChain("across", "filter hook forward priority -10", across);
+        List<String> toHost = List.of("iif != lo " + ClassifierRules.DNS + " jump sort");
+        table.baseChain("to_host", "filter hook input priority -10", toHost);
         return table.toString();
     }
 }

@@ -1,8 +1,10 @@
 package dev.reeve.agent.routing;
 
+import static java.util.function.Predicate.not;
+
 import dev.reeve.manifest.spec.Device;
 import dev.reeve.manifest.spec.Subnet;
-import java.util.ArrayList;
+import java.util.LinkedHashSet;
 import java.util.List;
 import java.util.Set;
 import java.util.TreeSet;
@@ -41,45 +43,38 @@ record LanAccess(List<String> uplinks, List<Segment> segments, List<String> pref
                 .filter(link -> link.matches(LINK_NAME) && !names.owns(link))
                 .forEach(newUplinks::add);
         chosen.forEach(newUplinks::remove);
-        List<Segment> newSegments = new ArrayList<>();
+        Set<Segment> newSegments = new LinkedHashSet<>();
         Set<String> newPrefixes = new TreeSet<>();
         for (HostRoutingSnapshot.Route route : snapshot.routes()) {
             String link = route.links().size() == 1 ? route.links().getFirst() : "";
             boolean isDeclared = chosen.contains(link) || names.owns(link);
-            if (route.table().isEmpty()
-                    && route.isUnicast()
-                    && !route.target().matches(DEFAULT)
+            if (leadsToSubnet(route)
                     && link.matches(LINK_NAME)
                     && (isDeclared || (chosen.isEmpty() && !newUplinks.contains(link) && !link.equals("lo")))) {
-                if (!route.target().contains(":") && (isDeclared || isPrivate(Subnet.parse(route.target())))) {
-                    newSegments.add(new Segment(link, Subnet.parse(route.target())));
-                } else if (route.target().contains(":")
-                        && !route.isViaRouter()
-                        && !route.target().startsWith("fe80:")) {
-                    newPrefixes.add(route.target());
+                String target = route.target();
+                if (!target.contains(":") && (isDeclared || isPrivate(Subnet.parse(target)))) {
+                    newSegments.add(new Segment(link, Subnet.parse(target)));
+                } else if (target.contains(":") && !route.isViaRouter() && !target.startsWith("fe80:")) {
+                    newPrefixes.add(target);
                 }
             }
         }
-        return new LanAccess(
-                List.copyOf(newUplinks),
-                newSegments.stream().distinct().toList(),
-                List.copyOf(newPrefixes),
-                onLink(snapshot)
-                        .filter(segment -> !newSegments.contains(segment))
-                        .toList());
+        List<Segment> others =
+                onLink(snapshot).filter(not(newSegments::contains)).toList();
+        return new LanAccess(List.copyOf(newUplinks), List.copyOf(newSegments), List.copyOf(newPrefixes), others);
     }
 
     private static Stream<Segment> onLink(HostRoutingSnapshot snapshot) {
         return snapshot.routes().stream()
-                .filter(route -> !route.ipv6()
-                        && route.table().isEmpty()
-                        && route.isUnicast()
-                        && !route.isViaRouter()
-                        && !route.target().matches(DEFAULT))
+                .filter(route -> !route.ipv6() && leadsToSubnet(route) && !route.isViaRouter())
                 .flatMap(route -> route.links().stream()
                         .filter(link -> link.matches(LINK_NAME))
                         .map(link -> new Segment(link, Subnet.parse(route.target()))))
                 .distinct();
+    }
+
+    private static boolean leadsToSubnet(HostRoutingSnapshot.Route route) {
+        return route.table().isEmpty() && route.isUnicast() && !route.target().matches(DEFAULT);
     }
 
     private static boolean isPrivate(Subnet subnet) {

@@ -54,12 +54,10 @@ record PolicyRouting(RoutingPlan plan, boolean ipv6) {
 
     void apply(NetworkNamespace host, HostRoutingSnapshot snapshot) throws IOException, InterruptedException {
         String family = ipv6 ? "-6" : "-4";
-        List<String> present = host.tool("ip", "-Numeric", family, "rule", "show")
-                .run()
+        String listing = host.tool("ip", "-Numeric", family, "rule", "show").run();
+        List<String> present = listing.replaceAll(" \\[(detached|unresolved)]", "")
                 .lines()
-                .map(line -> line.replaceAll(" \\[(detached|unresolved)]", "")
-                        .replaceAll("\\s+", " ")
-                        .strip())
+                .map(line -> line.replaceAll("\\s+", " ").strip())
                 .toList();
         host.ipBatch(commands(present, snapshot.routes()), family, "-force");
     }
@@ -68,13 +66,11 @@ record PolicyRouting(RoutingPlan plan, boolean ipv6) {
         Set<String> routes = new LinkedHashSet<>();
         if (!plan.routes().isEmpty()) {
             LanAccess lan = plan.state().lan();
-            int blocking = plan.names().blockingTable();
-            (ipv6 ? lan.prefixes() : lan.subnets())
-                    .forEach(subnet -> routes.add("throw " + subnet + " table " + blocking));
-            routes.add("unreachable default table " + blocking);
-            gateways()
-                    .forEach(gateway -> routes.add(
-                            "unreachable default table " + plan.names().mark(gateway)));
+            RoutingNames names = plan.names();
+            List<String> subnets = ipv6 ? lan.prefixes() : lan.subnets();
+            subnets.forEach(subnet -> routes.add("throw " + subnet + " table " + names.blockingTable()));
+            routes.add("unreachable default table " + names.blockingTable());
+            gateways().forEach(gateway -> routes.add("unreachable default table " + names.mark(gateway)));
         }
         return routes;
     }
@@ -117,9 +113,8 @@ record PolicyRouting(RoutingPlan plan, boolean ipv6) {
     }
 
     private String action(EffectiveRoute route) {
-        return route.state() == RouteState.DIRECT
-                ? skip()
-                : "lookup " + plan.names().blockingTable();
+        int blocking = plan.names().blockingTable();
+        return route.state() == RouteState.DIRECT ? skip() : "lookup " + blocking;
     }
 
     private String skip() {

@@ -69,9 +69,8 @@ public final class Router {
 
     /** Records an instance's state without blocking. */
     public void observe(InstanceView view) {
-        if (view.id().replica() == 1
-                && services.observe(view)
-                && isGateway(view.id().service())) {
+        InstanceId id = view.id();
+        if (id.replica() == 1 && services.observe(view) && isGateway(id.service())) {
             applier.requestPass();
         }
     }
@@ -172,8 +171,7 @@ public final class Router {
         return applier.exclusively(() -> {
             String owner = applier.hold(project, name, on).project();
             return list().stream()
-                    .filter(route ->
-                            route.project().equals(owner) && route.name().equals(name))
+                    .filter(info -> info.project().equals(owner) && info.name().equals(name))
                     .findFirst()
                     .orElseThrow();
         });

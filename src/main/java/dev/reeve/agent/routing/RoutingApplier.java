@@ -126,7 +126,6 @@ final class RoutingApplier {
         return routes;
     }
 
-    /** Returns the reason why the last pass failed. */
     Optional<String> failure() {
         return Optional.ofNullable(failure);
     }
@@ -205,9 +204,8 @@ final class RoutingApplier {
             routeStates.put(route.key(), route.stored());
             String summary = route.stored().told();
             if (!summary.equals(state.routeState(route.key()).told())) {
-                listener.changed(
-                        route.allocation().service(),
-                        "the route " + route.spec().name() + " " + summary);
+                String message = "the route " + route.spec().name() + " " + summary;
+                listener.changed(route.allocation().service(), message);
             }
         }
         if (result.repaired()) {

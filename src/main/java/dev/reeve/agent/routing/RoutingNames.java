@@ -3,11 +3,7 @@ package dev.reeve.agent.routing;
 import java.util.HexFormat;
 import java.util.stream.IntStream;
 
-/**
- * The names and numbers that identify this agent's routing objects on the host.
- *
- * @param tag six hexadecimal digits that are unique among the machine's agents
- */
+/** The names and numbers of an agent's routing objects. {@code tag} is six hexadecimal digits unique to the agent. */
 record RoutingNames(String tag) {
     static final int MAX_GATEWAYS = 250;
     /** Both ports are above Linux's range of ephemeral ports. */
@@ -19,7 +15,6 @@ record RoutingNames(String tag) {
     private static final int FIRST_PRIORITY = 1000;
     private static final int PRIORITIES = 8;
 
-    /** {@code agent} is six or more hexadecimal digits that are unique among the machine's agents. */
     static RoutingNames of(String agent) {
         return new RoutingNames(agent.substring(agent.length() - 6));
     }

@@ -65,14 +65,11 @@ record RoutingPlan(RoutingNames names, RoutingState state, List<EffectiveRoute> 
     List<LanAccess.Segment> segmentsWithUnseenDevices() {
         List<Subnet> unseen =
                 state.unseenDevices().map(Device.Addresses::subnet).toList();
-        Set<String> links = state.lan()
-                .attached()
+        LanAccess lan = state.lan();
+        Set<String> links = lan.attached()
                 .filter(segment -> unseen.stream().anyMatch(segment.subnet()::overlaps))
                 .map(LanAccess.Segment::link)
                 .collect(toSet());
-        return state.lan()
-                .attached()
-                .filter(segment -> links.contains(segment.link()))
-                .toList();
+        return lan.attached().filter(segment -> links.contains(segment.link())).toList();
     }
 }

@@ -133,10 +133,10 @@ final class RoutingReconciler {
         RouteInfo.Vlan vlanInfo = vlan == null
                 ? null
                 : new RouteInfo.Vlan(
-                        names.vlan(allocation),
-                        vlan.parent(),
-                        vlan.id(),
-                        allocation.vlanSubnet().toString());
+                        names.vlan(allocation), vlan.parent(), vlan.id(), String.valueOf(allocation.vlanSubnet()));
+        String program = requireNonNull(state.gatewayOf(allocation).helper()).program();
+        RouteInfo.Gateway gateway = new RouteInfo.Gateway(
+                program, names.tunnel(allocation), names.address(allocation), names.mark(allocation), vlanInfo);
         return new RouteInfo(
                 route.project(),
                 route.spec().name(),
@@ -149,11 +149,6 @@ final class RoutingReconciler {
                 route.stored().lastActivation(),
                 markingTable.count(MarkingRules.sent(route)),
                 markingTable.count(MarkingRules.received(route)),
-                new RouteInfo.Gateway(
-                        requireNonNull(state.gatewayOf(allocation).helper()).program(),
-                        names.tunnel(allocation),
-                        names.address(allocation),
-                        names.mark(allocation),
-                        vlanInfo));
+                gateway);
     }
 }

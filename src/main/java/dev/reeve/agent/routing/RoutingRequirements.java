@@ -8,6 +8,7 @@ import dev.reeve.host.firewall.BlockedTraffic;
 import dev.reeve.host.network.Forwarding;
 import dev.reeve.host.tool.UserNamespace;
 import dev.reeve.manifest.spec.GatewaySpec;
+import dev.reeve.manifest.spec.GatewaySpec.Helper;
 import dev.reeve.manifest.spec.InstallSpec;
 import java.io.IOException;
 import java.net.URI;
@@ -33,7 +34,7 @@ public record RoutingRequirements(UserNamespace userNamespace) {
                     Map.entry("riscv64", "hev-socks5-tunnel-linux-riscv64")),
             new InstallSpec.Verification(Map.of(InstallSpec.ANY, InstallSpec.LISTED), null, null, null, null),
             null,
-            GatewaySpec.Helper.HEV_SOCKS5_TUNNEL.program(),
+            Helper.HEV_SOCKS5_TUNNEL.program(),
             ByteSize.parse("64m"),
             null);
 
@@ -50,27 +51,25 @@ public record RoutingRequirements(UserNamespace userNamespace) {
     }
 
     public Optional<Objection> check(GatewaySpec gateway) {
-        boolean needsRedsocks = gateway.helper() == GatewaySpec.Helper.REDSOCKS;
+        boolean needsRedsocks = gateway.helper() == Helper.REDSOCKS;
         boolean needsDhcp = gateway.vlan() != null && gateway.vlan().dhcp();
         return check().or(() -> needsRedsocks ? userNamespace.tools().objectionTo("redsocks") : Optional.empty())
                 .or(() -> needsDhcp ? userNamespace.tools().objectionTo("dnsmasq") : Optional.empty());
     }
 
     /** Returns the default program: an installed one, preferably hev-socks5-tunnel, which is otherwise downloaded. */
-    public GatewaySpec.Helper defaultHelper() {
-        return !has(GatewaySpec.Helper.HEV_SOCKS5_TUNNEL) && has(GatewaySpec.Helper.REDSOCKS)
-                ? GatewaySpec.Helper.REDSOCKS
-                : GatewaySpec.Helper.HEV_SOCKS5_TUNNEL;
+    public Helper defaultHelper() {
+        return !has(Helper.HEV_SOCKS5_TUNNEL) && has(Helper.REDSOCKS) ? Helper.REDSOCKS : Helper.HEV_SOCKS5_TUNNEL;
     }
 
     /** Fills in the gateway's program. If that has to be installed, the install is not pinned yet. */
     public GatewaySpec withHelper(GatewaySpec gateway) {
-        GatewaySpec.Helper helper = requireNonNullElse(gateway.helper(), defaultHelper());
-        boolean downloads = gateway.install() == null && helper != GatewaySpec.Helper.REDSOCKS && !has(helper);
+        Helper helper = requireNonNullElse(gateway.helper(), defaultHelper());
+        boolean downloads = gateway.install() == null && helper != Helper.REDSOCKS && !has(helper);
         return gateway.with(helper, downloads ? TUNNEL : gateway.install());
     }
 
-    private boolean has(GatewaySpec.Helper helper) {
+    private boolean has(Helper helper) {
         return userNamespace.tools().find(helper.program()).isPresent();
     }
 

@@ -47,9 +47,7 @@ record RoutingState(
     }
 
     Optional<GatewayAllocation> allocationOf(ServiceId service) {
-        return slots.stream()
-                .filter(allocation -> allocation.service().equals(service))
-                .findFirst();
+        return slots.stream().filter(slot -> slot.service().equals(service)).findFirst();
     }
 
     StoredRouteState routeState(String key) {
@@ -81,14 +79,8 @@ record RoutingState(
         allocated.removeIf(allocation -> allocation.project().equals(project));
         allocated.addAll(declaration.slots());
         allocated.sort(Comparator.comparingInt(GatewayAllocation::index));
-        return new RoutingState(
-                VERSION,
-                declaration.serial(),
-                declared,
-                List.copyOf(allocated),
-                routeStatesFor(declaration, now),
-                lan,
-                sightings);
+        Map<String, StoredRouteState> kept = routeStatesFor(declaration, now);
+        return new RoutingState(VERSION, declaration.serial(), declared, List.copyOf(allocated), kept, lan, sightings);
     }
 
     /** Carries the routes' states over. A hold now lasts until the next change of the new schedule. */
@@ -98,11 +90,8 @@ record RoutingState(
         for (RouteSpec route : declaration.routing().routes()) {
             String key = EffectiveRoute.key(declaration.project(), route);
             StoredRouteState before = routeState(key);
-            kept.put(
-                    key,
-                    before.holdAt(now)
-                            .map(hold -> before.withHold(hold.on(), route, now))
-                            .orElse(before));
+            Optional<StoredRouteState> held = before.holdAt(now).map(hold -> before.withHold(hold.on(), route, now));
+            kept.put(key, held.orElse(before));
         }
         return kept;
     }

@@ -1,5 +1,6 @@
 package dev.reeve.agent.routing;
 
+import dev.reeve.manifest.spec.Cron;
 import dev.reeve.manifest.spec.RouteSpec;
 import java.time.Instant;
 import java.time.LocalDateTime;
@@ -31,15 +32,12 @@ record ScheduleEvaluator(RouteSpec.Schedule schedule, ZoneId zone) {
 
     Result at(Instant now) {
         boolean on = isOn(now);
-        Instant since = schedule.from()
-                .atOrBefore(latestLocalTime(now))
-                .map(this::instant)
-                .orElse(null);
+        Optional<LocalDateTime> from = schedule.from().atOrBefore(latestLocalTime(now));
+        Instant since = from.map(this::instant).orElse(null);
         Optional<Instant> next = Optional.of(now);
         for (int tried = 0; tried < MAX_IDLE_TIMES && next.isPresent(); tried++) {
-            next = (on ? schedule.until() : schedule.from())
-                    .after(latestLocalTime(next.get()))
-                    .map(this::instant);
+            Cron change = on ? schedule.until() : schedule.from();
+            next = change.after(latestLocalTime(next.get())).map(this::instant);
             if (next.isPresent() && isOn(next.get()) != on) {
                 return new Result(on, since, next.get());
             }
@@ -49,10 +47,8 @@ record ScheduleEvaluator(RouteSpec.Schedule schedule, ZoneId zone) {
 
     private boolean isOn(Instant time) {
         LocalDateTime wall = latestLocalTime(time);
-        return schedule.from()
-                .atOrBefore(wall)
-                .orElse(LocalDateTime.MIN)
-                .isAfter(schedule.until().atOrBefore(wall).orElse(LocalDateTime.MIN));
+        LocalDateTime from = schedule.from().atOrBefore(wall).orElse(LocalDateTime.MIN);
+        return from.isAfter(schedule.until().atOrBefore(wall).orElse(LocalDateTime.MIN));
     }
 
     /** Returns the latest local time that the clock has shown by that instant. */

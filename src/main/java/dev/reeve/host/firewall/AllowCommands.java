@@ -50,10 +50,9 @@ final class AllowCommands {
             // ufw would not insert a rule that is identical to Reeve's.
             return "ufw route prepend allow in on rv+";
         }
-        return insert(
-                drop,
-                Match.from(bridges),
-                Match.to(bridges).and("ct state established,related", "-m conntrack --ctstate RELATED,ESTABLISHED"));
+        Match replies =
+                Match.to(bridges).and("ct state established,related", "-m conntrack --ctstate RELATED,ESTABLISHED");
+        return insert(drop, Match.from(bridges), replies);
     }
 
     static String overlay(Drop drop, String bridges, String link, Subnet pool) {

@@ -54,11 +54,9 @@ public final class BlockedTraffic {
 
     /** Checks forwarding for any container that will start on one of the bridges. */
     public Optional<Objection> toContainers(String bridges, boolean internal) {
-        return forwarding(
-                new Endpoint(bridges, bridges.replace("+", "0"), ""),
-                internal,
-                drop -> !HostRules.isFirewalld(drop.table())
-                        && !drop.table().name().endsWith(NftInputCopy.SUFFIX));
+        Predicate<Drop> counts = drop ->
+                !HostRules.isFirewalld(drop.table()) && !drop.table().name().endsWith(NftInputCopy.SUFFIX);
+        return forwarding(new Endpoint(bridges, bridges.replace("+", "0"), ""), internal, counts);
     }
 
     /** Checks forwarding for one container. In an {@code internal} network, it only has to reach its neighbours. */
@@ -90,10 +88,9 @@ public final class BlockedTraffic {
 
     /** Checks traffic that comes from other nodes through a system-managed interface. */
     public Optional<Objection> toOverlay(Endpoint container, String link, String peer, Subnet pool) {
-        return message(
-                rules.drops(to(container, link).with(PacketField.SOURCE, peer)),
-                "drops packets from containers on other nodes",
-                drop -> AllowCommands.overlay(drop, container.bridges(), link, pool));
+        List<Drop> drops = rules.drops(to(container, link).with(PacketField.SOURCE, peer));
+        String effect = "drops packets from containers on other nodes";
+        return message(drops, effect, drop -> AllowCommands.overlay(drop, container.bridges(), link, pool));
     }
 
     /** Checks the container's access to a port of a process in its project. */
@@ -102,10 +99,8 @@ public final class BlockedTraffic {
                 .with(PacketField.STATE, "new", "dnat")
                 .with(PacketField.PROTOCOL, Values.name(port.protocol()))
                 .toPort(port.onHost().first(), port.onHost().first());
-        return message(
-                rules.drops(packet),
-                "keeps containers from their project's processes",
-                drop -> AllowCommands.hostPorts(drop, container.bridges()));
+        String effect = "keeps containers from their project's processes";
+        return message(rules.drops(packet), effect, drop -> AllowCommands.hostPorts(drop, container.bridges()));
     }
 
     /** Checks a published port. A port that is open to only some senders counts as open. */
@@ -115,11 +110,10 @@ public final class BlockedTraffic {
         }
         String uplink = rules.links().getFirst();
         Port.Range outer = port.onHost();
+        Port.Range target = port.target();
         String protocol = Values.name(port.protocol());
         for (int number : IntStream.of(outer.first(), outer.last()).distinct().toArray()) {
-            int inner = Math.min(
-                    port.target().first() + number - outer.first(),
-                    port.target().last());
+            int inner = Math.min(target.first() + number - outer.first(), target.last());
             SamplePacket forwarded = to(container, uplink)
                     .with(PacketField.STATE, "new", "dnat")
                     .with(PacketField.PROTOCOL, protocol)

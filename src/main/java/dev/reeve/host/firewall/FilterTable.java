@@ -41,9 +41,8 @@ record FilterTable(String name, String tool, List<BaseChain> bases, Map<String, 
     /** Returns true if it closes host ports, but lets an outside client's packets be forwarded to the same ports. */
     boolean filtersOnlyInput(List<String> links) {
         // The first packet has no port, since a range that is open to some senders may include the second's port.
-        List<SamplePacket> outsiders = List.of(
-                SamplePacket.at(FilterHook.INPUT),
-                SamplePacket.at(FilterHook.INPUT).toPort(UNUSED_PORT, UNUSED_PORT));
+        SamplePacket input = SamplePacket.at(FilterHook.INPUT);
+        List<SamplePacket> outsiders = List.of(input, input.toPort(UNUSED_PORT, UNUSED_PORT));
         SamplePacket forwarded = SamplePacket.at(FilterHook.FORWARD).toPort(UNUSED_PORT, UNUSED_PORT);
         boolean dropsOutsiders = links.stream()
                 .flatMap(link -> outsiders.stream().map(packet -> packet.with(PacketField.IN_LINK, link)))

@@ -41,10 +41,8 @@ record HostRules(
     }
 
     private static List<FilterTable> tablesOf(List<IptablesFilter> iptables, List<NftTable> nft) {
-        return Stream.concat(
-                        iptables.stream().map(IptablesFilter::toTable),
-                        nft.stream().map(NftTable::toTable))
-                .toList();
+        Stream<FilterTable> converted = iptables.stream().map(IptablesFilter::toTable);
+        return Stream.concat(converted, nft.stream().map(NftTable::toTable)).toList();
     }
 
     /** Returns these rules without the drops that Reeve lifts when a service starts. */
@@ -146,12 +144,10 @@ record HostRules(
         for (JsonNode entry : host.nftJson("--terse", "list", "table", words[0], words[1])) {
             String kind = entry.has("map") ? "map" : "set";
             JsonNode set = entry.path(kind);
-            if (entry.has(kind) && !set.path("type").toString().contains("_addr")) {
-                entries.addAll(host.nftJson(
-                        "list", kind, words[0], words[1], set.path("name").asString("")));
-            } else {
-                entries.add(entry);
-            }
+            String setName = set.path("name").asString("");
+            boolean needsElements =
+                    entry.has(kind) && !set.path("type").toString().contains("_addr");
+            entries.addAll(needsElements ? host.nftJson("list", kind, words[0], words[1], setName) : List.of(entry));
         }
         NftTable terse = new NftTable(name, entries);
         return terse.needsInputCopy(links) && entries.stream().anyMatch(entry -> entry.has("set") || entry.has("map"))

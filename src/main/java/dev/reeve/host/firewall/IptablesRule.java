@@ -8,12 +8,7 @@ import java.util.Set;
 import java.util.regex.MatchResult;
 import java.util.regex.Pattern;
 
-/**
- * A rule as {@code iptables --list-rules} prints it.
- *
- * @param options the options before its target
- * @param target empty if it has none
- */
+/** A rule as {@code iptables --list-rules} prints it: the options before its target, which may be empty. */
 record IptablesRule(List<Option> options, boolean isGoto, String target) {
     private static final Pattern WORD = Pattern.compile("\"(?:[^\"\\\\]|\\\\.)*+\"|\\S+");
 

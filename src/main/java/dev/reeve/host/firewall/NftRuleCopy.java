@@ -56,10 +56,8 @@ final class NftRuleCopy {
     private static void replaceByOriginal(ObjectNode operand) {
         String key = NftTable.keyOf(operand);
         if (key.equals("ip daddr") || key.matches(PORT)) {
-            operand.removeAll()
-                    .putObject("ct")
-                    .put("key", key.equals("ip daddr") ? key : "proto-dst")
-                    .put("dir", "original");
+            ObjectNode original = operand.removeAll().putObject("ct");
+            original.put("key", key.equals("ip daddr") ? key : "proto-dst").put("dir", "original");
         }
     }
 

@@ -92,8 +92,7 @@ record NftTable(String name, List<JsonNode> entries) {
             all.addAll(conditions(key, "==", value));
         }
         for (int i = 0; i < key.path("concat").size(); i++) {
-            all.addAll(conditions(
-                    key.path("concat").path(i), "==", value.path("concat").path(i)));
+            all.addAll(conditions(key.at("/concat/" + i), "==", value.at("/concat/" + i)));
         }
         return all;
     }

@@ -16,10 +16,8 @@ import java.util.stream.Stream;
  * Adds Reeve's rules to the configuration of ufw and firewalld, through their commands. That configuration is the only
  * record, so the next pass finds whatever a crash leaves. Rules are added only to a firewall that is active in this
  * network namespace, but are also removed from an inactive one.
- *
- * @param prefix the prefix of this owner's links
  */
-record PersistentRules(NetworkNamespace host, String prefix) {
+record PersistentRules(NetworkNamespace host, String linkPrefix) {
     static final String UFW_DIRECTORY = "/etc/ufw";
 
     private static final String ZONES = "/etc/firewalld/zones";
@@ -80,7 +78,7 @@ record PersistentRules(NetworkNamespace host, String prefix) {
                         && !rule.target().startsWith("reeve-")
                         && rule.target().endsWith(ending))
                 .flatMap(rule -> rule.links(PacketField.IN_LINK).stream())
-                .filter(link -> link.startsWith(prefix))
+                .filter(link -> link.startsWith(linkPrefix))
                 .map(link -> link.replace('*', '+'))
                 .distinct()
                 .toList();
@@ -107,7 +105,7 @@ record PersistentRules(NetworkNamespace host, String prefix) {
     }
 
     private List<String> linksIn(String file, String format) throws IOException {
-        Pattern pattern = Pattern.compile(format.replace("%s", Pattern.quote(prefix)));
+        Pattern pattern = Pattern.compile(format.replace("%s", Pattern.quote(linkPrefix)));
         return HostRules.linesOf(file).stream()
                 .map(pattern::matcher)
                 .filter(Matcher::find)

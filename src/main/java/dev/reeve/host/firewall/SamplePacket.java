@@ -4,11 +4,7 @@ import java.util.EnumMap;
 import java.util.List;
 import java.util.Map;
 
-/**
- * A hypothetical IPv4 packet to evaluate rules against. A missing field may have any value.
- *
- * @param fromAnyLink whether it may also arrive on a link other than the one that it names
- */
+/** A hypothetical IPv4 packet. A missing field may have any value, as may its input link if {@code fromAnyLink}. */
 record SamplePacket(FilterHook hook, Map<PacketField, List<String>> fields, boolean fromAnyLink) {
     /** Returns the first packet of a TCP connection. */
     static SamplePacket at(FilterHook hook) {

@@ -4,9 +4,11 @@ import static java.util.Objects.requireNonNull;
 import static java.util.stream.Collectors.toSet;
 
 import dev.reeve.core.lifecycle.InstanceId;
+import dev.reeve.host.network.NetworkMember.Forward;
 import dev.reeve.host.network.NetworkMember.Lease;
 import dev.reeve.host.shim.LaunchRecord;
 import dev.reeve.host.tool.UserNamespace;
+import dev.reeve.manifest.spec.AllowedDestination;
 import dev.reeve.manifest.spec.NetworkSpec;
 import dev.reeve.manifest.spec.Networking;
 import dev.reeve.manifest.spec.ServiceSpec;
@@ -33,7 +35,6 @@ final class AddressAllocator {
     private final String prefix;
     private final SubnetAllocator subnets;
     private final HostResources host;
-    private final HostPorts ports;
     private final Map<String, BridgeNetwork> networks = new TreeMap<>();
     private final Map<String, NetworkMember> members = new TreeMap<>();
     private final List<HostService> hostServices;
@@ -45,7 +46,6 @@ final class AddressAllocator {
         this.prefix = prefix;
         this.subnets = subnets;
         this.host = host;
-        this.ports = new HostPorts(host);
         layout.networks().forEach(network -> networks.put(network.name(), network));
         layout.members().forEach(member -> members.put(member.name(), member));
         hostServices = new ArrayList<>(layout.hostServices());
@@ -57,7 +57,7 @@ final class AddressAllocator {
         overlay = changed;
     }
 
-    /** Returns the new layout, without the networks and host services that no member uses. */
+    /** Drops the networks and host services that no member uses, and returns the new layout. */
     NetworkLayout result() {
         Set<String> used = members.values().stream()
                 .flatMap(member -> member.leases().stream())
@@ -65,18 +65,12 @@ final class AddressAllocator {
                 .collect(toSet());
         Set<String> projects =
                 members.values().stream().map(NetworkMember::project).collect(toSet());
+        networks.values().removeIf(network -> !network.kept() && !used.contains(network.name()));
+        hostServices.removeIf(service -> !projects.contains(service.project()));
+        List<BridgeNetwork> allNetworks = List.copyOf(networks.values());
+        List<NetworkMember> allMembers = List.copyOf(members.values());
         return new NetworkLayout(
-                NetworkLayout.VERSION,
-                bootId,
-                serial,
-                networks.values().stream()
-                        .filter(network -> network.kept() || used.contains(network.name()))
-                        .toList(),
-                List.copyOf(members.values()),
-                hostServices.stream()
-                        .filter(service -> projects.contains(service.project()))
-                        .toList(),
-                overlay);
+                NetworkLayout.VERSION, bootId, serial, allNetworks, allMembers, List.copyOf(hostServices), overlay);
     }
 
     void setHostServices(String project, Collection<ServiceSpec> specs) {
@@ -131,19 +125,13 @@ final class AddressAllocator {
             List<String> names = listed ? InstanceNames.of(id, networking, membership) : List.of();
             leases.add(new Lease(network.name(), address, fixed != null, names, ""));
         }
-        List<NetworkMember.Forward> forwards = ports.forward(
-                listed ? spec.ports() : List.of(), before == null ? List.of() : before.forwards(), members.values());
+        List<Forward> former = before == null ? List.of() : before.forwards();
+        List<Forward> forwards =
+                new HostPorts(host).forward(listed ? spec.ports() : List.of(), former, members.values());
+        String service = listed ? id.name() : "";
+        List<AllowedDestination> allowed = spec.isMicrovm() ? networking.allowed() : null;
         NetworkMember member = new NetworkMember(
-                name,
-                id.project(),
-                listed ? id.name() : "",
-                leases,
-                forwards,
-                List.of(),
-                networking.links(),
-                "",
-                0,
-                spec.isMicrovm() ? networking.allowed() : null);
+                name, id.project(), service, leases, forwards, List.of(), networking.links(), "", 0, allowed);
         members.put(name, member);
     }
 
@@ -258,9 +246,8 @@ final class AddressAllocator {
                     + network.subnet() + ")");
         }
         for (NetworkMember other : List.copyOf(members.values())) {
-            if (other.leaseIn(network.name())
-                    .filter(lease -> lease.address().equals(address))
-                    .isPresent()) {
+            Optional<String> held = other.leaseIn(network.name()).map(Lease::address);
+            if (held.equals(Optional.of(address))) {
                 if (other.isRunning()) {
                     throw new IOException(
                             "the address " + address + " is in use by " + other.project() + "/" + other.service());

@@ -84,13 +84,11 @@ final class BridgeLinks {
 
     /** The bridge gets a fixed MAC address. Otherwise its address would change as members come and go. */
     private static List<String> setUpCommands(BridgeNetwork network, String bridge, boolean exists) {
-        return List.of(
-                exists
-                        ? "address flush dev " + bridge
-                        : "link add " + bridge + " mtu " + network.mtu() + " address "
-                                + NetworkAttachment.mac(network.gateway()) + " type bridge",
-                "address add " + network.gateway() + "/" + network.subnet().bits() + " dev " + bridge,
-                "link set " + bridge + " up");
+        String mac = NetworkAttachment.mac(network.gateway());
+        String add = "link add " + bridge + " mtu " + network.mtu() + " address " + mac + " type bridge";
+        String addAddress =
+                "address add " + network.gateway() + "/" + network.subnet().bits() + " dev " + bridge;
+        return List.of(exists ? "address flush dev " + bridge : add, addAddress, "link set " + bridge + " up");
     }
 
     private void setSysctls(NetworkNamespace namespace, String bridge) throws IOException, InterruptedException {

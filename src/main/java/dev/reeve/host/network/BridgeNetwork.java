@@ -31,7 +31,6 @@ record BridgeNetwork(
         return spec.parent() == null;
     }
 
-    /** Returns the name of its bridge on the host. */
     String bridge(String prefix) {
         return prefix + "b" + index;
     }

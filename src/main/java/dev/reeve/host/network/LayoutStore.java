@@ -1,8 +1,11 @@
 package dev.reeve.host.network;
 
+import static dev.reeve.host.network.NetworkLayout.VERSION;
+
 import dev.reeve.base.json.MirroredJson;
 import dev.reeve.host.daemon.ReeveHome;
 import java.io.IOException;
+import java.util.List;
 import java.util.Optional;
 
 /** Locates and loads the stored {@link NetworkLayout}. */
@@ -10,7 +13,7 @@ public final class LayoutStore {
     private LayoutStore() {}
 
     public static MirroredJson<NetworkLayout> file(ReeveHome home) {
-        return new MirroredJson<>(home.state().resolve("networks.json"), NetworkLayout.VERSION, NetworkLayout.class);
+        return new MirroredJson<>(home.state().resolve("networks.json"), VERSION, NetworkLayout.class);
     }
 
     /** Returns the stored layout, or an empty one. If it was stored in another boot, none of its members is running. */
@@ -24,15 +27,10 @@ public final class LayoutStore {
             file.write(copy.get());
         }
         NetworkLayout stored = file.load().orElse(NetworkLayout.empty(bootId));
+        List<NetworkMember> members = stored.members().stream()
+                .map(member -> stored.bootId().equals(bootId) ? member : member.withRun(""))
+                .toList();
         return new NetworkLayout(
-                NetworkLayout.VERSION,
-                bootId,
-                stored.serial(),
-                stored.networks(),
-                stored.members().stream()
-                        .map(member -> stored.bootId().equals(bootId) ? member : member.withRun(""))
-                        .toList(),
-                stored.hostServices(),
-                stored.overlay());
+                VERSION, bootId, stored.serial(), stored.networks(), members, stored.hostServices(), stored.overlay());
     }
 }

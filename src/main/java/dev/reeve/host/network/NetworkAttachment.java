@@ -65,10 +65,10 @@ public record NetworkAttachment(
             NetworkMember.Lease lease = member.leases().get(i);
             BridgeNetwork network = layout.network(lease);
             String device = "eth" + i;
-            String own = member.service().isEmpty()
+            String declared = member.service().isEmpty()
                     ? null
                     : networking.memberships().get(i).mac();
-            String mac = requireNonNullElse(own, mac(lease.address()));
+            String mac = requireNonNullElse(declared, mac(lease.address()));
             String placement = " address " + mac + " netns " + ShimRequest.PID;
             if (network.hasBridge()) {
                 String bridge = network.bridge(prefix);
@@ -94,16 +94,14 @@ public record NetworkAttachment(
             List<String> filter = network.hasBridge() ? List.of() : MicrovmFilter.forMacvlan(networking.allowed());
             links.add(new Link(device, mac, lease.address(), network.subnet().bits(), network.mtu(), filter));
         }
+        Optional<String> gateway =
+                layout.outboundLease(member).map(layout::network).map(BridgeNetwork::gateway);
+        NetworkMember.Lease toHost =
+                layout.hostLease(member).orElse(member.leases().getFirst());
+        String host = layout.network(toHost).gateway();
+        String resolvConf = resolver.resolvConf(networking.dns());
         return new NetworkAttachment(
-                holder,
-                linkCommands,
-                linkSetup.toString(),
-                links,
-                layout.outboundLease(member).map(lease -> layout.network(lease).gateway()),
-                layout.hostGateway(member)
-                        .orElse(layout.network(member.leases().getFirst()).gateway()),
-                resolver.resolvConf(networking.dns()),
-                Optional.of(resolver));
+                holder, linkCommands, linkSetup.toString(), links, gateway, host, resolvConf, Optional.of(resolver));
     }
 
     /** Returns the {@code ip} batch that sets the addresses and the default route in the run's namespace. */

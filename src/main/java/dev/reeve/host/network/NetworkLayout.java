@@ -74,14 +74,12 @@ record NetworkLayout(
     }
 
     private Stream<List<String>> namesOfOthers(NetworkMember member, String network) {
-        return Stream.concat(
-                members.stream()
-                        .filter(other -> !other.name().equals(member.name()))
-                        .flatMap(other -> other.leaseIn(network).stream())
-                        .map(Lease::names),
-                Optional.ofNullable(overlay).stream()
-                        .flatMap(fleet -> fleet.remoteMembersIn(network).stream())
-                        .map(Overlay.RemoteMember::names));
+        Stream<List<String>> local = members.stream()
+                .filter(other -> !other.name().equals(member.name()))
+                .flatMap(other -> other.leaseIn(network).stream())
+                .map(Lease::names);
+        List<Overlay.RemoteMember> remote = overlay == null ? List.of() : overlay.remoteMembersIn(network);
+        return Stream.concat(local, remote.stream().map(Overlay.RemoteMember::names));
     }
 
     /** Returns the bridge networks that have a running member. Only those exist on the host. */

@@ -18,8 +18,7 @@ import java.util.function.Function;
 
 /**
  * The chains of the agent's nftables table. They contain no user text apart from one validated interface name.
- *
- * @param hostAddresses for a rootless agent, the host's addresses
+ * {@code hostAddresses} are needed only for a rootless agent.
  */
 record NetworkRuleset(
         NetworkLayout layout, UnreadyMembers unready, String prefix, boolean rootless, List<String> hostAddresses) {
@@ -66,12 +65,10 @@ record NetworkRuleset(
 
     /** Redirects queries to the dnsmasq of a run that an earlier release started. Port 53 stays free for a service. */
     private List<String> resolvers() {
-        return toGateway(
-                NetworkMember::resolver,
-                (member, match) -> member.resolver() == 0
-                        ? List.of()
-                        : List.of(match + " meta l4proto { tcp, udp } th dport 53 dnat to " + gateway(member) + ":"
-                                + member.resolver()));
+        return toGateway(NetworkMember::resolver, (member, match) -> {
+            String redirect = "th dport 53 dnat to " + gateway(member) + ":" + member.resolver();
+            return member.resolver() == 0 ? List.of() : List.of(match + " meta l4proto { tcp, udp } " + redirect);
+        });
     }
 
     /** Redirects containers to their project's processes, even those that listen only on the loopback address. */
@@ -98,12 +95,11 @@ record NetworkRuleset(
      */
     private List<String> toGateway(
             Function<NetworkMember, Object> kind, BiFunction<NetworkMember, String, List<String>> rules) {
-        Map<List<Object>, List<NetworkMember>> groups = layout.members().stream()
+        Function<NetworkMember, Object> key =
+                member -> List.of(hostLease(member).network(), kind.apply(member));
+        Map<Object, List<NetworkMember>> groups = layout.members().stream()
                 .filter(member -> layout.hostLease(member).isPresent())
-                .collect(groupingBy(
-                        member -> List.of(hostLease(member).network(), kind.apply(member)),
-                        LinkedHashMap::new,
-                        toList()));
+                .collect(groupingBy(key, LinkedHashMap::new, toList()));
         List<String> all = new ArrayList<>();
         for (List<NetworkMember> group : groups.values()) {
             group.stream().filter(NetworkMember::isRunning).findFirst().ifPresent(first -> {

@@ -91,9 +91,7 @@ public final class Networks {
             for (String project : editor.current().projects()) {
                 Map<InstanceId, ServiceSpec> kept = instancesOf.apply(project);
                 // An unmanaged service keeps its addresses and names.
-                if (onMachine.stream()
-                        .filter(id -> id.project().equals(project))
-                        .allMatch(kept::containsKey)) {
+                if (onMachine.stream().allMatch(id -> !id.project().equals(project) || kept.containsKey(id))) {
                     keepOnly(project, kept);
                 }
             }
@@ -224,8 +222,7 @@ public final class Networks {
     }
 
     private String describeLoss() {
-        return file.file()
-                + " and its copy are lost, so the addresses of running containers are unknown. They keep"
+        return file.file() + " and its copy are lost, so the addresses of running containers are unknown. They keep"
                 + " running, but no container can join a network until all are stopped, for example with"
                 + " `reeve agent stop --stop-services`";
     }
@@ -243,7 +240,7 @@ public final class Networks {
         return new LayoutQueries(editor.current()).list();
     }
 
-    /** Creates a network that stays without members, and that projects can join as external. Returns false if it existed. */
+    /** Creates a network that stays without members, for projects to join as external. Returns false if it existed. */
     public boolean create(NetworkSpec spec) throws IOException, InterruptedException {
         requireRecords();
         boolean isNew = list().stream().noneMatch(network -> network.name().equals(spec.name()));

@@ -44,15 +44,10 @@ public record Overlay(
         }
     }
 
-    /**
-     * A member of one of this node's networks that runs on another node. A malformed address throws
-     * {@link InvalidValueException}.
-     *
-     * @param starting whether it is running but not ready yet
-     */
+    /** A network's member on another node. It is {@code starting} while it runs but is not ready yet. */
     public record RemoteMember(String network, String address, List<String> names, boolean ready, boolean starting) {
         public RemoteMember {
-            address = Subnet.address(Subnet.number(address));
+            address = Subnet.address(Subnet.number(address)); // throws if it is malformed
             names = names.stream().filter(name -> name.matches("[\\w.-]+")).toList();
         }
     }

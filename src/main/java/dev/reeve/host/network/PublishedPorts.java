@@ -40,12 +40,11 @@ record PublishedPorts(NetworkLayout layout, UnreadyMembers unready, boolean root
      * packet goes to slirp4netns, which would send it back without the sender's address.
      */
     List<String> rootlessHairpinRules(List<String> hostAddresses) {
+        String toHost = "ip daddr { " + String.join(", ", hostAddresses) + " } ";
         return targets().stream()
                 .filter(target -> isClosed(target) && !hostAddresses.isEmpty())
-                .map(target -> hairpinRule(
-                        target,
-                        "ip daddr { " + String.join(", ", hostAddresses) + " } "
-                                + portMatch(target.forward().port())))
+                .map(target ->
+                        hairpinRule(target, toHost + portMatch(target.forward().port())))
                 .toList();
     }
 
@@ -112,11 +111,9 @@ record PublishedPorts(NetworkLayout layout, UnreadyMembers unready, boolean root
         if (inner.first() == inner.last()) {
             return target.address() + ":" + inner.first();
         }
-        return target.address() + " : "
-                + Values.name(target.forward().declared().protocol()) + " dport map { "
-                + IntStream.rangeClosed(0, inner.last() - inner.first())
-                        .mapToObj(i -> (outer.first() + i) + " : " + (inner.first() + i))
-                        .collect(joining(", "))
-                + " }";
+        String protocol = Values.name(target.forward().declared().protocol());
+        return IntStream.rangeClosed(0, inner.last() - inner.first())
+                .mapToObj(i -> (outer.first() + i) + " : " + (inner.first() + i))
+                .collect(joining(", ", target.address() + " : " + protocol + " dport map { ", " }"));
     }
 }

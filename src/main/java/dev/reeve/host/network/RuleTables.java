@@ -31,10 +31,9 @@ final class RuleTables {
     }
 
     Optional<String> failure() {
+        String effect = "their rules would not survive a flush of nftables";
         return copy.failure()
-                .map(why ->
-                        "their rules would not survive a flush of nftables, since that needs Linux 5.12 and an nft with"
-                                + " --interactive (" + why + ")");
+                .map(why -> effect + ", since that needs Linux 5.12 and an nft with --interactive (" + why + ")");
     }
 
     boolean areKnown() {

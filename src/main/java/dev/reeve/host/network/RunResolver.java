@@ -49,7 +49,7 @@ public record RunResolver(Path table, String service, Upstream upstream) {
 
     /**
      * As in Docker, the host's servers are queried from the host's network, and those in {@code dns} from the
-     * container's. A run that has only internal networks never uses the host's network, or it could leak data through DNS.
+     * container's. A run with only internal networks never uses the host's network, or DNS could leak its data.
      */
     private static Upstream upstream(List<String> declared, boolean hasRoute, boolean isGuest) throws IOException {
         if (!declared.isEmpty() && !isGuest && !(hasRoute && needHostNetwork(declared))) {

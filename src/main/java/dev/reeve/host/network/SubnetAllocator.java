@@ -7,11 +7,7 @@ import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 
-/**
- * Chooses subnets for new networks.
- *
- * @param seed differs between agents, so that two that choose at the same time pick different subnets
- */
+/** Chooses subnets for new networks. {@code seed} differs between agents, so that simultaneous choices differ. */
 record SubnetAllocator(List<Subnet> pools, int seed) {
     private static final int BITS = 20;
 
@@ -36,23 +32,20 @@ record SubnetAllocator(List<Subnet> pools, int seed) {
 
     /** Chooses this node's part of a fleet's network. A system-managed overlay may have routes that span the pool. */
     static Subnet within(Overlay overlay, Map<Subnet, String> taken) throws IOException {
+        Subnet own = overlay.subnet();
         Map<Subnet, String> others = new LinkedHashMap<>(taken);
-        others.keySet()
-                .removeIf(other -> other.equals(overlay.pool())
-                        || (overlay.device() != null
-                                && other.bits() <= overlay.subnet().bits()));
+        others.remove(overlay.pool());
+        others.keySet().removeIf(other -> overlay.device() != null && other.bits() <= own.bits());
         for (Map.Entry<Subnet, String> other : others.entrySet()) {
-            if (other.getKey().overlaps(overlay.subnet())
-                    && other.getKey().bits() <= overlay.subnet().bits()) {
-                throw new IOException("its subnet " + overlay.subnet() + " overlaps " + other.getValue()
+            if (other.getKey().overlaps(own) && other.getKey().bits() <= own.bits()) {
+                throw new IOException("its subnet " + own + " overlaps " + other.getValue()
                         + "; set fleet.pool in server.yaml before nodes join");
             }
         }
         return overlay.blocks()
                 .filter(block -> others.keySet().stream().noneMatch(block::overlaps))
                 .findFirst()
-                .orElseThrow(
-                        () -> new IOException("its subnet " + overlay.subnet() + " has no room for another network"));
+                .orElseThrow(() -> new IOException("its subnet " + own + " has no room for another network"));
     }
 
     static void requireNoOverlap(String network, Subnet subnet, Map<Subnet, String> taken) throws IOException {

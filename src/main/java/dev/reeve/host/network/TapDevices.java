@@ -17,13 +17,13 @@ public record TapDevices(NetworkAttachment attachment) {
 
     /** Returns a batch for {@code ip}. {@code user} may open the taps without being root. */
     public String batch(OptionalInt user) {
+        String owner = user.isPresent() ? " user " + user.getAsInt() : "";
+        String noIpv6 = CurrentProcess.hasIpv6() ? " addrgenmode none" : "";
         StringBuilder batch = new StringBuilder(attachment.linkSetup());
         for (NetworkAttachment.Link link : attachment.links()) {
-            batch.append("tuntap add dev " + of(link) + " mode tap"
-                    + (user.isPresent() ? " user " + user.getAsInt() : "") + "\n");
+            batch.append("tuntap add dev " + of(link) + " mode tap" + owner + "\n");
             for (String device : List.of(link.device(), of(link))) {
-                batch.append("link set " + device + (CurrentProcess.hasIpv6() ? " addrgenmode none" : "") + " mtu "
-                        + link.mtu() + "\n");
+                batch.append("link set " + device + noIpv6 + " mtu " + link.mtu() + "\n");
                 batch.append("link set " + device + " up\n");
             }
         }

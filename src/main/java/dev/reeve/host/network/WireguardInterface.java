@@ -85,14 +85,12 @@ final class WireguardInterface {
 
     /** A connected peer keeps the endpoint that its packets come from. Behind NAT, no other endpoint works. */
     private void configure(Overlay overlay) throws IOException, InterruptedException {
-        Set<String> connected = host.tool("wg", "show", link, "dump")
-                .run()
-                .lines()
+        String dump = host.tool("wg", "show", link, "dump").run();
+        long oldest = Instant.now().minus(HANDSHAKE_LIFETIME).getEpochSecond();
+        Set<String> connected = dump.lines()
                 .skip(1)
                 .map(line -> line.split("\t", -1))
-                .filter(fields -> Instant.ofEpochSecond(Long.parseLong(fields[HANDSHAKE_FIELD]))
-                        .plus(HANDSHAKE_LIFETIME)
-                        .isAfter(Instant.now()))
+                .filter(fields -> Long.parseLong(fields[HANDSHAKE_FIELD]) > oldest)
                 .map(fields -> fields[0])
                 .collect(toSet());
         StringBuilder text = new StringBuilder(
@@ -106,8 +104,8 @@ final class WireguardInterface {
         }
         // Ubuntu's AppArmor profile limits wg to files in /etc/wireguard, even inherited ones. A pipe has no path.
         host.tool("wg", "syncconf", link, "/proc/self/fd/0").run(text.toString());
-        Files.deleteIfExists(
-                keys.directory().resolve("wireguard.conf")); // an earlier release put the private key there
+        // An earlier release put the private key in this file.
+        Files.deleteIfExists(keys.directory().resolve("wireguard.conf"));
     }
 
     private void route(Overlay overlay) throws IOException, InterruptedException {

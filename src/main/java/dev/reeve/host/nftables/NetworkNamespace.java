@@ -16,11 +16,7 @@ import java.util.Optional;
 import java.util.stream.Stream;
 import tools.jackson.databind.JsonNode;
 
-/**
- * A network namespace in which host tools run.
- *
- * @param holder the process that keeps a rootless agent's namespace alive; empty for the host's namespace
- */
+/** A network namespace for host tools. {@code holder} is the process that keeps it alive, or empty for the host's. */
 public record NetworkNamespace(UserNamespace userNamespace, Optional<ProcessId> holder) {
     public static NetworkNamespace ofHost(UserNamespace userNamespace) {
         return new NetworkNamespace(userNamespace, Optional.empty());
@@ -50,9 +46,8 @@ public record NetworkNamespace(UserNamespace userNamespace, Optional<ProcessId> 
     /** Runs {@code ip -json} and returns the array that it prints. */
     public List<JsonNode> ipJson(String... arguments) throws IOException, InterruptedException {
         String text = tool("ip", List.of("-json"), arguments).run();
-        return text.isBlank()
-                ? List.of()
-                : Json.read(text, JsonNode.class).valueStream().toList();
+        JsonNode array = Json.read(text.isBlank() ? "[]" : text, JsonNode.class);
+        return array.valueStream().toList();
     }
 
     /** Runs {@code nft --json} and returns the entries that it lists. */
@@ -60,10 +55,8 @@ public record NetworkNamespace(UserNamespace userNamespace, Optional<ProcessId> 
         // Some versions print notes about iptables' own extensions into the JSON.
         String text = tool("nft", List.of("--json"), arguments).run().replaceAll("(?m)^#.*$", "");
         try {
-            return Json.read(text, JsonNode.class)
-                    .path("nftables")
-                    .valueStream()
-                    .toList();
+            JsonNode listing = Json.read(text, JsonNode.class);
+            return listing.path("nftables").valueStream().toList();
         } catch (RuntimeException malformed) {
             throw new IOException("nft printed no JSON for `" + String.join(" ", arguments) + "`", malformed);
         }
@@ -78,9 +71,7 @@ public record NetworkNamespace(UserNamespace userNamespace, Optional<ProcessId> 
 
     /** Returns true if a link that {@link #ipJson} listed is up. */
     public static boolean isUp(JsonNode link) {
-        return link.path("flags")
-                .valueStream()
-                .anyMatch(flag -> flag.asString("").equals("UP"));
+        return link.path("flags").valueStream().map(flag -> flag.asString("")).anyMatch("UP"::equals);
     }
 
     public boolean hasChain(String family, String table, String chain) throws IOException, InterruptedException {

@@ -85,7 +85,6 @@ public final class OwnedTable {
         applied = body;
     }
 
-    /** Removes the table. */
     public void remove() throws IOException {
         applied = "";
         failure = null;
