@@ -86,15 +86,13 @@ public final class Agent implements AutoCloseable {
             serveMetrics(start.settings().metrics());
         }
         engine.connectToFleet();
-        server.listen(engine.handler(), files, commands, options.build().id(), () -> System.exit(0));
+        String build = options.build().id();
+        server.listen(engine.handler(), files, commands, build, () -> System.exit(0));
         daemon.writePidFile();
         engine.startBackgroundWork();
-        LOG.info(
-                "agent {} (build {}) listens on {} as PID {}",
-                BuildDirectory.version(),
-                options.build().id(),
-                home.agentSocket(),
-                ProcessHandle.current().pid());
+        String version = BuildDirectory.version();
+        long pid = ProcessHandle.current().pid();
+        LOG.info("agent {} (build {}) listens on {} as PID {}", version, build, home.agentSocket(), pid);
     }
 
     private static ServiceRuntime runtime(AgentHost host, ContainerResources containers, Consumer<RunEvent> events)
@@ -112,8 +110,8 @@ public final class Agent implements AutoCloseable {
             DaemonControl.stopKeeper(files);
             return Optional.empty();
         }
-        return Optional.of(
-                KeeperLink.start(new Keeper(files, options.build(), options.environment()), daemon, engine::ping));
+        Keeper parent = new Keeper(files, options.build(), options.environment());
+        return Optional.of(KeeperLink.start(parent, daemon, engine::ping));
     }
 
     /** Services matter more than their metrics, so the agent starts even if this fails. */

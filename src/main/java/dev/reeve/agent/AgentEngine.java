@@ -112,7 +112,6 @@ public final class AgentEngine {
         return wiring.handler;
     }
 
-    /** Answers the requests of a fleet's server. */
     public NodeRequestHandler nodeHandler() {
         return wiring.nodeHandler;
     }

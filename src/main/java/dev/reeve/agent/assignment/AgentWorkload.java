@@ -12,6 +12,7 @@ import dev.reeve.api.Event;
 import dev.reeve.api.EventQuery;
 import dev.reeve.api.wire.AllocationStatus;
 import dev.reeve.api.wire.LinkMessage;
+import dev.reeve.api.wire.LinkMessage.Reports;
 import dev.reeve.core.lifecycle.Goal;
 import dev.reeve.core.placement.NodeOffer;
 import dev.reeve.host.network.Networks;
@@ -66,8 +67,7 @@ public record AgentWorkload(
             }
             state.assignments().accept(delivery, assignments, intent);
             // A server that repeats an assignment has not received its status.
-            assignments.forEach(
-                    stored -> statusQueue.changed(stored.assignment().id()));
+            delivery.assignments().forEach(given -> statusQueue.changed(given.id()));
             return state.assignments().digest() == delivery.digest();
         });
         preparer.wake();
@@ -81,8 +81,8 @@ public record AgentWorkload(
     }
 
     @Override
-    public LinkMessage.Reports takeReports(long eventCursor, Instant since) throws InterruptedException {
-        LinkMessage.Reports reports = loop.call((state, now) -> {
+    public Reports takeReports(long eventCursor, Instant since) throws InterruptedException {
+        Reports reports = loop.call((state, now) -> {
             // A cursor past the newest belongs to a store that this machine no longer has.
             EventTable.Page page =
                     state.events().after(eventCursor > state.events().start(ALL_EVENTS) ? 0 : eventCursor, ALL_EVENTS);
@@ -90,18 +90,19 @@ public record AgentWorkload(
                 wake();
             }
             List<Event> events = page.events().stream()
-                    .filter(event -> !event.time().isBefore(since)
-                            && (event.project() == null
-                                    || (event.service() != null
-                                            && state.assignments().ownsProject(event.project()))))
+                    .filter(event -> !event.time().isBefore(since) && concernsFleet(event, state.assignments()))
                     .toList();
-            return new LinkMessage.Reports(now, statusQueue.take(), events, page.upTo());
+            return new Reports(now, statusQueue.take(), events, page.upTo());
         });
         Map<String, Networks.Endpoints> endpoints = reports.standings().isEmpty() ? Map.of() : networks.endpoints();
         List<AllocationStatus> statuses = reports.standings().stream()
                 .map(status -> withAddresses(status, endpoints))
                 .toList();
-        return new LinkMessage.Reports(EventLoop.now(), statuses, reports.events(), reports.eventCursor());
+        return new Reports(EventLoop.now(), statuses, reports.events(), reports.eventCursor());
+    }
+
+    private static boolean concernsFleet(Event event, Assignments assignments) {
+        return event.project() == null || (event.service() != null && assignments.ownsProject(event.project()));
     }
 
     private static AllocationStatus withAddresses(AllocationStatus status, Map<String, Networks.Endpoints> endpoints) {

@@ -32,8 +32,7 @@ record AssignmentGoals(AgentState state, String project) {
         Map<InstanceId, ReplicaGoal> replicas = new TreeMap<>();
         for (Goal goal : state.supervisor().goals(project)) {
             if (goal.allocated() != null) {
-                goal.allocated()
-                        .forEach((number, replica) -> replicas.put(goal.id().replica(number), replica));
+                goal.allocated().forEach((number, own) -> replicas.put(goal.id().replica(number), own));
             }
         }
         return replicas;
@@ -62,20 +61,18 @@ record AssignmentGoals(AgentState state, String project) {
         }
     }
 
-    /**
-     * A dependency may fail with its node, which a server notices only after some heartbeats. If this node is the one
-     * that is cut off, no server can notify it, so it also checks its own links.
-     */
-    private ReplicaGoal withRestartGuard(ReplicaGoal own, Assignment given) {
+    private ReplicaGoal asOrdered(ReplicaGoal own, Assignment given) {
+        if (given.order() == DesiredState.STOP) {
+            return new ReplicaGoal(own.spec(), DesiredState.STOP, own.revision(), own.attempt(), false, 0);
+        }
+        // A dependency may fail with its node, which a server notices only after some heartbeats. If this node is the
+        // one that is cut off, no server can notify it, so it also checks its own links.
         boolean guarded =
                 !own.spec().policy().dependsOn().isEmpty() && own.spec().restartsWhenUnhealthy(true);
-        return new ReplicaGoal(
-                own.spec(),
-                own.order(),
-                own.revision(),
-                own.attempt(),
-                given.dependencyUnready() || (guarded && state.assignments().hasUnreachableReplica(project)),
-                guarded ? state.assignments().failureDetectionTime().toMillis() : 0);
+        boolean unready =
+                given.dependencyUnready() || (guarded && state.assignments().hasUnreachableReplica(project));
+        long delay = guarded ? state.assignments().failureDetectionTime().toMillis() : 0;
+        return new ReplicaGoal(own.spec(), own.order(), own.revision(), own.attempt(), unready, delay);
     }
 
     /**
@@ -95,9 +92,7 @@ record AssignmentGoals(AgentState state, String project) {
                 .map(PendingAllocation::assignment)
                 .filter(given -> given.order() != DesiredState.REMOVE)
                 .ifPresent(given -> services.computeIfAbsent(id.name(), _ -> new TreeMap<>())
-                        .put(
-                                id.replica(),
-                                given.order() == DesiredState.STOP ? stopped(own) : withRestartGuard(own, given))));
+                        .put(id.replica(), asOrdered(own, given))));
         Predicate<String> runsHere =
                 name -> services.getOrDefault(name, Collections.emptyNavigableMap()).values().stream()
                         .anyMatch(own -> own.order().wantsRun());
@@ -120,10 +115,6 @@ record AssignmentGoals(AgentState state, String project) {
             state.endUnmanaged(
                     project, instancesWithOrder(DesiredState.STOP), instancesWithOrder(DesiredState.REMOVE), now);
         }
-    }
-
-    private static ReplicaGoal stopped(ReplicaGoal own) {
-        return new ReplicaGoal(own.spec(), DesiredState.STOP, own.revision(), own.attempt(), false, 0);
     }
 
     private List<InstanceId> instancesWithOrder(DesiredState order) {

@@ -24,9 +24,7 @@ import java.util.Set;
 import java.util.TreeSet;
 import java.util.stream.Stream;
 
-/**
- * Decides whether this node will run an assignment. The fleet never gets one of the machine's own projects or volumes.
- */
+/** Decides whether this node runs an assignment. The fleet never gets the machine's own projects or volumes. */
 public record AssignmentValidator(
         EventLoop loop, DataDeleter deletions, NodeCapabilities capabilities, Volumes volumes) {
     /** Returns why assignments are refused. The project and volumes of those that are accepted become the fleet's. */

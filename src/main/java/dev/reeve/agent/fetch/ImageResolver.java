@@ -4,6 +4,7 @@ import static java.util.Objects.requireNonNull;
 import static java.util.stream.Collectors.toSet;
 
 import dev.reeve.agent.loop.AgentCounters;
+import dev.reeve.agent.loop.AgentCounters.Lookup;
 import dev.reeve.agent.loop.LoopRef;
 import dev.reeve.agent.loop.PendingAllocation;
 import dev.reeve.api.ImageOptions;
@@ -26,6 +27,7 @@ import dev.reeve.host.volume.Volumes;
 import dev.reeve.manifest.Project;
 import dev.reeve.manifest.spec.ContainerSpec;
 import dev.reeve.manifest.spec.Dependency;
+import dev.reeve.manifest.spec.Dependency.Condition;
 import dev.reeve.manifest.spec.ImagePin;
 import dev.reeve.manifest.spec.ImageSource;
 import dev.reeve.manifest.spec.Mount;
@@ -51,9 +53,7 @@ public record ImageResolver(
         return images.openSession(options);
     }
 
-    /**
-     * Returns the project with each image pinned. With {@code onlyLookUp}, an image that is not present stays unpinned.
-     */
+    /** Pins each of the project's images. With {@code onlyLookUp}, an absent image stays unpinned. */
     public Project pin(Project project, ImageSession session, boolean onlyLookUp, Progress progress)
             throws InterruptedException {
         Map<ImageSource, String> users = new LinkedHashMap<>();
@@ -101,10 +101,10 @@ public record ImageResolver(
                 return true;
             });
             if (!onlyLookUp) {
-                prepareMicrovms(project, session, ready, relay, progress);
-                counters.submit(counts -> ready.values()
-                        .forEach(image ->
-                                counts.count(image.cached() ? AgentCounters.Lookup.HIT : AgentCounters.Lookup.MISS)));
+                prepareMicrovms(project, session, ready, progress);
+                for (ResolvedImage image : ready.values()) {
+                    counters.submit(counts -> counts.count(image.cached() ? Lookup.HIT : Lookup.MISS));
+                }
             }
         } catch (IOException failure) {
             throw refusal("Cannot get the images: " + Errno.explain(failure));
@@ -121,12 +121,9 @@ public record ImageResolver(
     }
 
     private void prepareMicrovms(
-            Project project,
-            ImageSession session,
-            Map<ImageSource, ResolvedImage> ready,
-            ProgressRelay relay,
-            Progress progress)
+            Project project, ImageSession session, Map<ImageSource, ResolvedImage> ready, Progress progress)
             throws InterruptedException {
+        ProgressRelay relay = new ProgressRelay(progress);
         boolean refresh = session.pullsAlways();
         for (ServiceSpec spec :
                 project.services().stream().filter(ServiceSpec::isMicrovm).toList()) {
@@ -169,12 +166,9 @@ public record ImageResolver(
 
     private void requireExternalVolumes(String service, ContainerSpec container) {
         for (Mount mount : container.mounts()) {
-            if (mount instanceof Mount.Volume volume
-                    && volume.source() != null
-                    && volume.source().external()
-                    && !volumes.exists(volume.source().name())) {
-                throw refusal(service + " cannot run: "
-                        + Volumes.missingExternalMessage(volume.source().name()));
+            Mount.Named source = mount instanceof Mount.Volume volume ? volume.source() : null;
+            if (source != null && source.external() && !volumes.exists(source.name())) {
+                throw refusal(service + " cannot run: " + Volumes.missingExternalMessage(source.name()));
             }
         }
     }
@@ -187,8 +181,7 @@ public record ImageResolver(
                 .collect(toSet());
         for (ServiceSpec spec : specs) {
             for (Dependency needed : spec.policy().dependsOn()) {
-                if (needed.condition() == Dependency.Condition.SERVICE_HEALTHY
-                        && unchecked.contains(needed.service())) {
+                if (needed.condition() == Condition.SERVICE_HEALTHY && unchecked.contains(needed.service())) {
                     throw refusal(
                             spec.name() + " waits for " + needed.service()
                                     + " to be healthy, but neither that nor its image has a health check. Give it one, or use service_started");

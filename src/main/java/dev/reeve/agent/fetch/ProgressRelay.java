@@ -11,10 +11,7 @@ import java.util.List;
 import java.util.Map;
 import java.util.concurrent.FutureTask;
 
-/**
- * Runs work on other threads, and reports its progress on the caller's thread, the only one that may write to the
- * caller.
- */
+/** Runs work on other threads, and reports its progress on the caller's, the only one that may write to the client. */
 public final class ProgressRelay {
     private static final Duration PAUSE = Duration.ofMillis(50);
     private static final int MAX_NOTES = 10_000;

@@ -4,7 +4,6 @@ import static java.util.Objects.requireNonNull;
 import static java.util.stream.Collectors.toSet;
 
 import dev.reeve.agent.loop.AgentCounters;
-import dev.reeve.agent.loop.AgentState;
 import dev.reeve.agent.loop.AgentVault;
 import dev.reeve.agent.loop.LoopRef;
 import dev.reeve.api.Progress;
@@ -76,9 +75,8 @@ public record ProjectInstaller(
             return relay.run(() -> installer.install(install, token, environment, onlyLookUp, relay.listener(service)));
         } catch (IOException failure) {
             counters.submit(counts -> counts.count(AgentCounters.ErrorKind.INSTALL));
-            throw RefusedException.beforeAnyChange(
-                    ErrorCode.UNAVAILABLE,
-                    "Cannot install " + install.program() + " for " + service + ": " + Errno.explain(failure));
+            String why = "Cannot install " + install.program() + " for " + service + ": " + Errno.explain(failure);
+            throw RefusedException.beforeAnyChange(ErrorCode.UNAVAILABLE, why);
         }
     }
 
@@ -86,7 +84,7 @@ public record ProjectInstaller(
         if (supervisor.call(services -> !services.unmanaged().isEmpty())) {
             return; // the programs that unmanaged runs use are unknown
         }
-        Set<String> inUse = supervisor.call(services -> AgentState.goalsOf(services)
+        Set<String> inUse = supervisor.call(services -> services.allGoals()
                 .flatMap(Goal::specs)
                 .flatMap(spec -> Stream.ofNullable(spec.provisions().install()))
                 .map(install -> requireNonNull(install.pin()).folder())

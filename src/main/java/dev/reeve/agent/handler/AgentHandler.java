@@ -25,7 +25,6 @@ import java.util.List;
 
 /** Carries out requests on this machine, by passing each to the operations of its topic. */
 public final class AgentHandler extends GuardedHandler<AuditEntry> {
-    /** The operations of each topic of requests. */
     public record Topics(
             StatusOperations status,
             ProjectOperations projects,

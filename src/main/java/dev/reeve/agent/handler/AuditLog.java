@@ -57,7 +57,7 @@ public final class AuditLog {
         static Action session(
                 Caller who, String action, InstanceId where, Invocation what, UnaryOperator<String> redaction) {
             return new Action(
-                    newId(),
+                    RandomHex.id(Long.BYTES),
                     who.user(),
                     who.sudoUser(),
                     action,
@@ -70,11 +70,8 @@ public final class AuditLog {
         }
 
         static Action of(Caller who, String action, @Nullable String secret) {
-            return new Action(newId(), who.user(), who.sudoUser(), action, null, null, null, null, null, secret);
-        }
-
-        private static String newId() {
-            return RandomHex.id(Long.BYTES);
+            String id = RandomHex.id(Long.BYTES);
+            return new Action(id, who.user(), who.sudoUser(), action, null, null, null, null, null, secret);
         }
     }
 
@@ -223,8 +220,7 @@ public final class AuditLog {
     }
 
     private static RefusedException unwritable(IOException failure) {
-        return new RefusedException(
-                ErrorCode.UNAVAILABLE,
-                "Nothing was done, because the audit log cannot be written: " + Errno.explain(failure) + ".");
+        String message = "Nothing was done, because the audit log cannot be written: " + Errno.explain(failure) + ".";
+        return new RefusedException(ErrorCode.UNAVAILABLE, message);
     }
 }

@@ -101,8 +101,7 @@ public record ChangeExecutor(
 
         @Override
         protected UnaryOperator<String> redaction(Stream<ServiceSpec> planned) throws InterruptedException {
-            List<Goal> goals =
-                    loop.call((state, _) -> List.copyOf(state.supervisor().goals(change.project())));
+            List<Goal> goals = dryRun(transaction -> List.copyOf(transaction.goals(change.project())));
             List<ServiceSpec> specs =
                     Stream.concat(planned, goals.stream().flatMap(Goal::specs)).toList();
             return new SpecRedactor(loop.ref(AgentState::vault), specs)::apply;

@@ -202,10 +202,7 @@ public final class DataDeleter {
         return unmanaged.isEmpty() ? Stage.READY : Stage.STILL_RUNNING;
     }
 
-    /**
-     * Clears the intent, even after a failure, which the user must fix. The owner stays on record while any data
-     * remains.
-     */
+    /** Clears the intent, even after a failure, which the user must fix. The owner is kept while data remains. */
     private DataDeletion finish(AgentState state, String project, DataDeletion result, boolean dataRemains) {
         WriteBatch intent = new WriteBatch();
         intent.deleteData(project, false);

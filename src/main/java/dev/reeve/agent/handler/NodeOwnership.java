@@ -54,10 +54,9 @@ public record NodeOwnership(LoopRef<Assignments> assignments, VolumeOperations v
         Optional<String> creator = creators.of(name);
         if (assignments.call(fleet -> fleet.isFleetVolume(name)
                 || creator.filter(fleet::isFleetProject).isPresent())) {
+            String remedy = "Remove it there, with --server or a context.";
             throw new RefusedException(
-                    ErrorCode.CONFLICT,
-                    "The volume " + name
-                            + " belongs to this node's fleet. Remove it there, with --server or a context.");
+                    ErrorCode.CONFLICT, "The volume " + name + " belongs to this node's fleet. " + remedy);
         }
     }
 

@@ -1,5 +1,6 @@
 package dev.reeve.agent.handler;
 
+import dev.reeve.agent.handler.AuditLog.Action;
 import dev.reeve.api.SessionResult;
 import dev.reeve.base.concurrent.BackgroundTasks;
 import dev.reeve.base.error.ErrorCode;
@@ -23,10 +24,7 @@ final class OpenSessions {
     private static final int HUNG_UP = 128 + 1;
 
     private record Session(
-            Thread thread,
-            AuditLog.Action action,
-            CompletableFuture<String> endReason,
-            CompletableFuture<Boolean> closed) {}
+            Thread thread, Action action, CompletableFuture<String> endReason, CompletableFuture<Boolean> closed) {}
 
     private final Set<Session> open = new HashSet<>();
 
@@ -35,7 +33,7 @@ final class OpenSessions {
     }
 
     /** Runs an audited session on this thread. Refuses if {@code limit} are open already. */
-    SessionResult run(AuditLog audit, AuditLog.Action action, int limit, BackgroundTasks.Work<SessionResult> work)
+    SessionResult run(AuditLog audit, Action action, int limit, BackgroundTasks.Work<SessionResult> work)
             throws IOException, InterruptedException {
         Session session =
                 new Session(Thread.currentThread(), action, new CompletableFuture<>(), new CompletableFuture<>());
@@ -77,7 +75,7 @@ final class OpenSessions {
     }
 
     /** Ends the matching sessions, and waits up to {@code timeout} for them to be cleaned up and audited. */
-    void end(Predicate<AuditLog.Action> which, String reason, Duration timeout) throws InterruptedException {
+    void end(Predicate<Action> which, String reason, Duration timeout) throws InterruptedException {
         List<CompletableFuture<Boolean>> closed = new ArrayList<>();
         synchronized (this) {
             for (Session session : open) {

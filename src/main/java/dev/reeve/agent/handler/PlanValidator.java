@@ -19,6 +19,7 @@ import dev.reeve.base.linux.Errno;
 import dev.reeve.core.lifecycle.Goal;
 import dev.reeve.core.lifecycle.InstanceId;
 import dev.reeve.core.lifecycle.Plan;
+import dev.reeve.core.lifecycle.Plan.Action;
 import dev.reeve.core.lifecycle.Supervisor;
 import dev.reeve.manifest.Project;
 import dev.reeve.manifest.spec.Probe;
@@ -37,9 +38,9 @@ public record PlanValidator(LoopRef<LaunchAdmission> admission, ChangeExecutor c
      * create them.
      */
     void checkUp(Project project, Plan plan, boolean forReal, Progress progress) throws InterruptedException {
-        checkReservations(project.name(), withAction(project.services().stream(), plan, Set.of(Plan.Action.UPDATE)));
+        checkReservations(project.name(), withAction(project.services().stream(), plan, Set.of(Action.UPDATE)));
         List<ServiceSpec> replaced =
-                withAction(project.services().stream(), plan, Set.of(Plan.Action.RESTART, Plan.Action.RECREATE));
+                withAction(project.services().stream(), plan, Set.of(Action.RESTART, Action.RECREATE));
         if (replaced.isEmpty()) {
             return;
         }
@@ -58,15 +59,13 @@ public record PlanValidator(LoopRef<LaunchAdmission> admission, ChangeExecutor c
         }
         for (Goal goal : plan.goals()) {
             if (goal.rollout() != null && sharesItsProbe(goal.spec())) {
-                progress.note(
-                        goal.spec().name(),
-                        "its replicas share the probed port, so a broken one may pass; use `healthcheck.test`");
+                String warning = "its replicas share the probed port, so a broken one may pass; use `healthcheck.test`";
+                progress.note(goal.name(), warning);
             }
         }
     }
 
-    /** Returns the services for which the plan has one of these actions. */
-    private static List<ServiceSpec> withAction(Stream<ServiceSpec> specs, Plan plan, Set<Plan.Action> actions) {
+    private static List<ServiceSpec> withAction(Stream<ServiceSpec> specs, Plan plan, Set<Action> actions) {
         Set<String> names = plan.steps().stream()
                 .filter(step -> actions.contains(step.action()))
                 .map(Plan.Step::service)
@@ -107,7 +106,7 @@ public record PlanValidator(LoopRef<LaunchAdmission> admission, ChangeExecutor c
     private static List<ServiceSpec> stoppedBy(AgentTransaction transaction, ProjectRequest.Restart request) {
         Supervisor supervisor = transaction.state().supervisor();
         Plan plan = transaction.changeServices(request).plan();
-        return withAction(plan.goals().stream().map(Goal::spec), plan, Set.of(Plan.Action.RESTART)).stream()
+        return withAction(plan.goals().stream().map(Goal::spec), plan, Set.of(Action.RESTART)).stream()
                 .filter(spec -> IntStream.rangeClosed(1, spec.policy().replicas())
                         .mapToObj(replica -> new InstanceId(request.project(), spec.name(), replica))
                         .anyMatch(id -> supervisor.running(id).isPresent()))

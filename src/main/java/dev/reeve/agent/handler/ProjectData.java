@@ -21,10 +21,7 @@ import java.util.TreeSet;
 import java.util.function.Consumer;
 import java.util.stream.Stream;
 
-/**
- * A project's data on this machine, which survives {@code down}: volumes, data directories and logs. Call it off the
- * loop.
- */
+/** The volumes, data directories and logs of a project, which survive {@code down}. Call it off the loop. */
 public record ProjectData(
         String project,
         LogDirectories logs,

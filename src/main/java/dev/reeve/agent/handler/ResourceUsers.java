@@ -2,7 +2,6 @@ package dev.reeve.agent.handler;
 
 import static java.util.Objects.requireNonNull;
 
-import dev.reeve.agent.loop.AgentState;
 import dev.reeve.agent.loop.LoopRef;
 import dev.reeve.core.lifecycle.Goal;
 import dev.reeve.core.lifecycle.InstanceId;
@@ -23,7 +22,7 @@ public record ResourceUsers(LoopRef<Supervisor> supervisor, ContainerStore conta
     List<LocalImages.Use> ofImages() throws IOException, InterruptedException {
         List<LocalImages.Use> uses = new ArrayList<>();
         forEachContainer((id, spec) -> uses.add(new LocalImages.Use(
-                id.project() + "/" + id.name(),
+                id.service().qualifiedName(),
                 requireNonNull(spec.requireContainer().pin()),
                 spec.requireContainer().image().reference())));
         containers.all().forEach(container -> uses.add(new LocalImages.Use(container.user(), container.image(), null)));
@@ -34,7 +33,7 @@ public record ResourceUsers(LoopRef<Supervisor> supervisor, ContainerStore conta
         List<Volumes.Use> uses = new ArrayList<>();
         forEachContainer((id, spec) -> VolumeNames.matching(id, spec.requireContainer(), _ -> true)
                 .forEach(volume ->
-                        uses.add(new Volumes.Use(id.project() + "/" + id.name(), volume, spec.isMicrovm(), false))));
+                        uses.add(new Volumes.Use(id.service().qualifiedName(), volume, spec.isMicrovm(), false))));
         for (ContainerStore.Entry container : containers.all()) {
             for (String volume : container.volumes()) {
                 uses.add(new Volumes.Use(container.user(), volume, container.microvm(), container.running()));
@@ -45,7 +44,7 @@ public record ResourceUsers(LoopRef<Supervisor> supervisor, ContainerStore conta
 
     /** Covers every version that a goal may still start. A service without replicas counts as having its first. */
     private void forEachContainer(BiConsumer<InstanceId, ServiceSpec> action) throws InterruptedException {
-        for (Goal goal : supervisor.call(all -> AgentState.goalsOf(all).toList())) {
+        for (Goal goal : supervisor.call(all -> all.allGoals().toList())) {
             for (ServiceSpec spec : goal.specs().filter(ServiceSpec::usesImage).toList()) {
                 int count = Math.max(1, goal.spec().policy().replicas());
                 IntStream replicas = goal.allocated() != null ? goal.replicas() : IntStream.rangeClosed(1, count);

@@ -23,9 +23,8 @@ final class SessionGrants<T> {
     synchronized String issue(T grant, String user, MonotonicTime now) {
         issued.values().removeIf(old -> old.expires().hasCome(now));
         if (issued.size() >= MAX_OUTSTANDING) {
-            throw new RefusedException(
-                    ErrorCode.UNAVAILABLE,
-                    "There are " + MAX_OUTSTANDING + " grants that nobody has used. Try again in a minute.");
+            String message = "There are " + MAX_OUTSTANDING + " grants that nobody has used. Try again in a minute.";
+            throw new RefusedException(ErrorCode.UNAVAILABLE, message);
         }
         String token = RandomHex.secret(TOKEN_BYTES);
         issued.put(token, new Issued<>(grant, user, now.plus(LIFETIME)));

@@ -2,6 +2,8 @@ package dev.reeve.agent.handler;
 
 import static java.util.Objects.requireNonNull;
 
+import dev.reeve.agent.handler.AuditLog.Action;
+import dev.reeve.agent.handler.AuditLog.Stage;
 import dev.reeve.agent.loop.AgentState;
 import dev.reeve.agent.loop.AgentTransaction;
 import dev.reeve.agent.loop.EventLoop;
@@ -22,6 +24,7 @@ import dev.reeve.base.value.Durations;
 import dev.reeve.base.value.Values;
 import dev.reeve.core.lifecycle.Effect;
 import dev.reeve.core.lifecycle.InstanceId;
+import dev.reeve.core.lifecycle.InstanceReport;
 import dev.reeve.core.lifecycle.InstanceState;
 import dev.reeve.core.lifecycle.MonotonicTime;
 import dev.reeve.core.lifecycle.Supervisor;
@@ -45,7 +48,7 @@ public final class SessionOperations {
         SessionResult run(SessionClient client) throws IOException, InterruptedException;
     }
 
-    private record Granted(AuditLog.Action action, Runner runner) {}
+    private record Granted(Action action, Runner runner) {}
 
     private static final Duration SHUTDOWN_WAIT = Duration.ofSeconds(3);
     private static final Duration LAUNCH_WAIT = Duration.ofSeconds(20);
@@ -73,17 +76,14 @@ public final class SessionOperations {
         return open.count();
     }
 
-    /**
-     * Waits briefly for the sessions to be cleaned up and audited. The next agent does that for any that take longer.
-     */
+    /** Waits briefly for the sessions to be cleaned up and audited. The next agent finishes any that are left. */
     public void endAll() throws InterruptedException {
         open.end(_ -> true, "the agent is stopping", SHUTDOWN_WAIT);
     }
 
     /** Sessions of {@code exec} are not included, because they end with their services. */
     void endOneOffs(String project) throws InterruptedException {
-        Predicate<AuditLog.Action> isOneOff =
-                action -> action.action().equals("run") && project.equals(action.project());
+        Predicate<Action> isOneOff = action -> action.action().equals("run") && project.equals(action.project());
         open.end(isOneOff, "its project is going down", settings.maxSessionTime());
     }
 
@@ -100,8 +100,7 @@ public final class SessionOperations {
         List<ServiceSpec> specs = loop.call(
                 (state, _) -> state.supervisor().wanted(request.id()).stream().toList());
         SpecRedactor redactor = new SpecRedactor(loop.ref(AgentState::vault), specs);
-        AuditLog.Action action = AuditLog.Action.session(
-                who, request.auditAction(), request.id(), request.invocation(), redactor::apply);
+        Action action = Action.session(who, request.auditAction(), request.id(), request.invocation(), redactor::apply);
         return grant(action, () -> exec(request.id(), request.invocation(), who));
     }
 
@@ -111,24 +110,21 @@ public final class SessionOperations {
         UnaryOperator<String> redaction =
                 word -> SecretRedactor.apply(word, copy.secrets().values());
         Invocation invocation = request.invocation();
-        return grant(
-                AuditLog.Action.session(call.caller(), request.auditAction(), copy.id(), invocation, redaction), () -> {
-                    oneOffs.check(copy, invocation, call.progress());
-                    return client -> runtime.runOnce(copy, invocation, client, settings.maxSessionTime());
-                });
+        return grant(Action.session(call.caller(), request.auditAction(), copy.id(), invocation, redaction), () -> {
+            oneOffs.check(copy, invocation, call.progress());
+            return client -> runtime.runOnce(copy, invocation, client, settings.maxSessionTime());
+        });
     }
 
-    private SessionGrant grant(AuditLog.Action action, BackgroundTasks.Work<Runner> preparation)
+    private SessionGrant grant(Action action, BackgroundTasks.Work<Runner> preparation)
             throws IOException, InterruptedException {
         try {
             String token = grants.issue(new Granted(action, preparation.run()), action.user(), EventLoop.now());
-            audit.write(action, AuditLog.Stage.GRANTED, "");
-            return new SessionGrant(
-                    token,
-                    action.id(),
-                    Instant.now().plus(SessionGrants.LIFETIME).truncatedTo(ChronoUnit.MILLIS));
+            audit.write(action, Stage.GRANTED, "");
+            Instant expires = Instant.now().plus(SessionGrants.LIFETIME);
+            return new SessionGrant(token, action.id(), expires.truncatedTo(ChronoUnit.MILLIS));
         } catch (RefusedException refused) {
-            audit.write(action, AuditLog.Stage.REFUSED, requireNonNull(refused.getMessage()));
+            audit.write(action, Stage.REFUSED, requireNonNull(refused.getMessage()));
             throw refused;
         }
     }
@@ -158,11 +154,8 @@ public final class SessionOperations {
     }
 
     private static boolean isLaunching(Supervisor supervisor, InstanceId id) {
-        return supervisor.running(id).isEmpty()
-                && supervisor
-                        .report(id)
-                        .filter(seen -> seen.state() == InstanceState.STARTING)
-                        .isPresent();
+        InstanceState state = supervisor.report(id).map(InstanceReport::state).orElse(null);
+        return state == InstanceState.STARTING && supervisor.running(id).isEmpty();
     }
 
     private Effect.Launch running(InstanceId id) throws InterruptedException {
@@ -175,10 +168,9 @@ public final class SessionOperations {
                             + (view.state() == InstanceState.RUNNING ? "about to stop" : Values.name(view.state())))
                     .findFirst()
                     .orElse("does not exist");
-            return new RefusedException(
-                    ErrorCode.CONFLICT,
-                    LogRecord.label(id) + " " + condition + ", and exec is only for a running service. `reeve run "
-                            + id.name() + "` starts a one-off copy.");
+            String remedy = "`reeve run " + id.name() + "` starts a one-off copy.";
+            String why = LogRecord.label(id) + " " + condition + ", and exec is only for a running service. ";
+            return new RefusedException(ErrorCode.CONFLICT, why + remedy);
         }));
     }
 
@@ -188,12 +180,9 @@ public final class SessionOperations {
         if (granted == null) {
             String why = "The grant is unknown, used, another user's or over "
                     + Durations.format(SessionGrants.LIFETIME) + " old.";
-            throw audit.refusal(AuditLog.Action.of(who, "exec", null), ErrorCode.FORBIDDEN, why);
+            throw audit.refusal(Action.of(who, "exec", null), ErrorCode.FORBIDDEN, why);
         }
-        return open.run(
-                audit,
-                granted.action(),
-                settings.maxSessions(),
-                () -> granted.runner().run(client));
+        Runner runner = granted.runner();
+        return open.run(audit, granted.action(), settings.maxSessions(), () -> runner.run(client));
     }
 }

@@ -1,6 +1,5 @@
 package dev.reeve.agent.handler;
 
-import dev.reeve.agent.loop.AgentState;
 import dev.reeve.agent.loop.LoopRef;
 import dev.reeve.api.AgentInfo;
 import dev.reeve.api.CallerScope;
@@ -55,7 +54,7 @@ public record StatusOperations(
     }
 
     private List<ServiceDependencies> dependencies(@Nullable String project) throws InterruptedException {
-        return supervisor.call(all -> ServiceDependencies.of(AgentState.goalsOf(all)
-                .filter(goal -> project == null || goal.project().equals(project))));
+        return supervisor.call(all -> ServiceDependencies.of(
+                all.allGoals().filter(goal -> project == null || goal.project().equals(project))));
     }
 }

@@ -2,14 +2,13 @@ package dev.reeve.agent.handler;
 
 import static java.util.Objects.requireNonNull;
 
+import dev.reeve.agent.loop.AgentState;
 import dev.reeve.agent.loop.EventLoop;
-import dev.reeve.agent.loop.LaunchAdmission;
 import dev.reeve.api.ContainerStatus;
 import dev.reeve.api.MicrovmStatus;
 import dev.reeve.api.ServiceStatus;
 import dev.reeve.core.lifecycle.InstanceView;
 import dev.reeve.core.lifecycle.MonotonicTime;
-import dev.reeve.core.lifecycle.Supervisor;
 import dev.reeve.driver.ServiceRuntime;
 import dev.reeve.driver.common.ContainerStore;
 import dev.reeve.driver.microvm.MicrovmRecord;
@@ -37,15 +36,15 @@ public record StatusReader(EventLoop loop, ServiceRuntime runtime, Networks netw
     /** Returns the statuses of the instances that {@code selection} chooses on the loop. */
     List<ServiceStatus> read(EventLoop.Query<List<InstanceView>> selection) throws InterruptedException {
         return measure(loop.call((state, now) -> selection.run(state, now).stream()
-                .map(view -> snapshot(state.supervisor(), state.admission(), view))
+                .map(view -> snapshot(state, view))
                 .toList()));
     }
 
-    private static Snapshot snapshot(Supervisor supervisor, LaunchAdmission admission, InstanceView view) {
+    private static Snapshot snapshot(AgentState state, InstanceView view) {
         RuntimeSpec spec =
-                supervisor.specOf(view.id()).map(ServiceSpec::runtime).orElse(null);
-        return new Snapshot(
-                view, admission.warnings(view.id()), spec instanceof RuntimeSpec.FromImage image ? image : null);
+                state.supervisor().specOf(view.id()).map(ServiceSpec::runtime).orElse(null);
+        List<String> warnings = state.admission().warnings(view.id());
+        return new Snapshot(view, warnings, spec instanceof RuntimeSpec.FromImage image ? image : null);
     }
 
     private List<ServiceStatus> measure(List<Snapshot> snapshots) {

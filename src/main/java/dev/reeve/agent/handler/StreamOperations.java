@@ -66,10 +66,8 @@ public record StreamOperations(
         }
         for (String service : services) {
             if (!known.contains(service)) {
-                throw new RefusedException(
-                        ErrorCode.UNKNOWN_SERVICE,
-                        "Project " + project + " has no service " + Values.quote(service) + "."
-                                + Spelling.hint(service, known));
+                String message = "Project " + project + " has no service " + Values.quote(service) + ".";
+                throw new RefusedException(ErrorCode.UNKNOWN_SERVICE, message + Spelling.hint(service, known));
             }
         }
     }
@@ -77,11 +75,11 @@ public record StreamOperations(
     /** The logs of removed instances are included if their service is named, or if the whole project is down. */
     private Set<InstanceId> logSources(LogRequest.Logs request) throws IOException, InterruptedException {
         Set<InstanceId> sources = new TreeSet<>(instances(request.project()));
-        if (sources.isEmpty() || !request.services().isEmpty()) {
+        List<String> named = request.services();
+        if (sources.isEmpty() || !named.isEmpty()) {
             sources.addAll(directories.instances(request.project()));
         }
-        sources.removeIf(
-                id -> !request.services().isEmpty() && !request.services().contains(id.name()));
+        sources.removeIf(id -> !named.isEmpty() && !named.contains(id.name()));
         return sources;
     }
 

@@ -4,18 +4,19 @@ import static java.util.stream.Collectors.toSet;
 
 import dev.reeve.agent.fetch.ImageResolver;
 import dev.reeve.agent.fetch.ProjectInstaller;
+import dev.reeve.agent.handler.PendingUps.Ticket;
 import dev.reeve.agent.loop.AgentTransaction;
 import dev.reeve.api.ChangeMode;
 import dev.reeve.api.ChangeResult;
 import dev.reeve.api.Progress;
 import dev.reeve.api.change.ChangeStore;
-import dev.reeve.api.change.ChangeTransaction;
+import dev.reeve.api.change.ChangeTransaction.SecretVersion;
 import dev.reeve.api.change.ChangeWaiter;
 import dev.reeve.api.change.PlannedChange;
 import dev.reeve.api.request.CallContext;
 import dev.reeve.api.request.Caller;
 import dev.reeve.api.request.ProjectRequest;
-import dev.reeve.base.concurrent.BackgroundTasks;
+import dev.reeve.base.concurrent.BackgroundTasks.Work;
 import dev.reeve.base.error.ErrorCode;
 import dev.reeve.base.error.RefusedException;
 import dev.reeve.base.linux.Errno;
@@ -52,7 +53,7 @@ public record UpOperation(
 
     ChangeResult run(ProjectRequest.Up request, CallContext call) throws IOException, InterruptedException {
         boolean hasImages = request.manifest().services().stream().anyMatch(ServiceSpec::usesImage);
-        try (PendingUps.Ticket ticket = ups.begin(request.project());
+        try (Ticket ticket = ups.begin(request.project());
                 ImageSession session = resolver.begin(request.options().images())) {
             return run(request, call, ticket, session);
         } finally {
@@ -62,8 +63,7 @@ public record UpOperation(
         }
     }
 
-    private ChangeResult run(
-            ProjectRequest.Up request, CallContext call, PendingUps.Ticket ticket, ImageSession session)
+    private ChangeResult run(ProjectRequest.Up request, CallContext call, Ticket ticket, ImageSession session)
             throws IOException, InterruptedException {
         Progress progress = call.progress();
         String name = request.project();
@@ -71,7 +71,7 @@ public record UpOperation(
         // Refuse another manifest's project, and a secret that is not set, before a long download.
         OwnershipCheck ownership =
                 owners.admit(request.manifest(), request.options().takeOver(), progress);
-        List<ChangeTransaction.SecretVersion> _ = newSecrets(request);
+        List<SecretVersion> _ = newSecrets(request);
 
         Prepared prepared = prepare(request, session, progress);
         Project project = prepared.project();
@@ -96,8 +96,8 @@ public record UpOperation(
             return planned.orElseThrow().dryRunResult();
         }
 
-        BackgroundTasks.Work<ChangeWaiter> commit = () -> changes.commit(name, prepared.routing(), planning);
-        for (ChangeTransaction.SecretVersion secret : newSecrets(request)) {
+        Work<ChangeWaiter> commit = () -> changes.commit(name, prepared.routing(), planning);
+        for (SecretVersion secret : newSecrets(request)) {
             commit = audited(call.caller(), secret, commit);
         }
         ChangeWaiter waiter = withAddresses(prepared, commit);
@@ -129,7 +129,7 @@ public record UpOperation(
                 request.options().whole(), request.options().removeOrphans(), true);
     }
 
-    private List<ChangeTransaction.SecretVersion> newSecrets(ProjectRequest.Up request) throws InterruptedException {
+    private List<SecretVersion> newSecrets(ProjectRequest.Up request) throws InterruptedException {
         if (request.manifest().secrets().isEmpty()) {
             return List.of();
         }
@@ -139,25 +139,23 @@ public record UpOperation(
         });
     }
 
-    private static void refuseIfSuperseded(PendingUps.Ticket ticket, Project project, PlannedChange change) {
+    private static void refuseIfSuperseded(Ticket ticket, Project project, PlannedChange change) {
         if (ticket.isSuperseded()
                 && !change.plan().goals().isEmpty()
                 && project.services().stream().anyMatch(ServiceSpec::needsFetching)) {
+            String why = "a later command changed " + project.name() + " during the download";
             throw new RefusedException(
-                    ErrorCode.CONFLICT,
-                    "Nothing was changed, because a later command changed " + project.name()
-                            + " during the download. What was downloaded is kept.");
+                    ErrorCode.CONFLICT, "Nothing was changed, because " + why + ". What was downloaded is kept.");
         }
     }
 
-    private BackgroundTasks.Work<ChangeWaiter> audited(
-            Caller caller, ChangeTransaction.SecretVersion secret, BackgroundTasks.Work<ChangeWaiter> commit) {
+    private Work<ChangeWaiter> audited(Caller caller, SecretVersion secret, Work<ChangeWaiter> commit) {
         AuditLog.Action action = AuditLog.Action.of(caller, "secret_set", secret.name());
         return () -> audit.record(action, commit, (entry, _) -> entry.done(secret.describe() + ", by up"));
     }
 
     /** Reserves addresses first, so that a shortage refuses the change. Releases them if the change is not stored. */
-    private ChangeWaiter withAddresses(Prepared prepared, BackgroundTasks.Work<ChangeWaiter> commit)
+    private ChangeWaiter withAddresses(Prepared prepared, Work<ChangeWaiter> commit)
             throws IOException, InterruptedException {
         Project project = prepared.project();
         Map<InstanceId, ServiceSpec> after = new LinkedHashMap<>(instances(project.name()));

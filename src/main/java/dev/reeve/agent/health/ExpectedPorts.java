@@ -34,13 +34,12 @@ record ExpectedPorts(List<Port> ports, boolean exposed, boolean ownNetwork) {
                         requireNonNull(container.pin()).ports().stream(), container.networking().exposed().stream())
                 .map(Port::parse)
                 .toList();
-        List<Port> all = Stream.concat(
-                        exposed.stream(),
-                        spec.ports().stream().map(port -> new Port(null, null, port.target(), port.protocol())))
-                .distinct()
-                .toList();
-        return Optional.of(new ExpectedPorts(all, !exposed.isEmpty(), spec.inNetworks()))
-                .filter(_ -> !all.isEmpty());
+        Stream<Port> published =
+                spec.ports().stream().map(port -> new Port(null, null, port.target(), port.protocol()));
+        List<Port> all = Stream.concat(exposed.stream(), published).distinct().toList();
+        return all.isEmpty()
+                ? Optional.empty()
+                : Optional.of(new ExpectedPorts(all, !exposed.isEmpty(), spec.inNetworks()));
     }
 
     /**

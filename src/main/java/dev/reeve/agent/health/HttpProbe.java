@@ -34,21 +34,18 @@ record HttpProbe(ProbeDialer dialer) {
         }
     }
 
-    /**
-     * Checks that AdGuard Home's status is {@code running}. Its web interface answers even while its DNS server is
-     * down.
-     */
+    /** Reads AdGuard Home's status, because its web interface answers even while its DNS server is down. */
     void expectAdGuardRunning(Probe.AdGuard probe) throws IOException, InterruptedException {
         String base = probe.url().getRawPath().replaceFirst("(/control(/status)?)?/*$", "");
         try (ClientResponse response = get(probe.url().resolve(base + "/control/status"), probe.trust())) {
             if (response.status() != HttpURLConnection.HTTP_OK) {
-                throw new IOException("status " + response.status()
-                        + switch (response.status()) {
-                            case HttpURLConnection.HTTP_UNAUTHORIZED, HttpURLConnection.HTTP_FORBIDDEN ->
-                                "; put a valid USER:PASSWORD@ in the URL";
-                            case HttpURLConnection.HTTP_MOVED_TEMP -> "; it may not be set up yet";
-                            default -> "";
-                        });
+                String hint = switch (response.status()) {
+                    case HttpURLConnection.HTTP_UNAUTHORIZED, HttpURLConnection.HTTP_FORBIDDEN ->
+                        "; put a valid USER:PASSWORD@ in the URL";
+                    case HttpURLConnection.HTTP_MOVED_TEMP -> "; it may not be set up yet";
+                    default -> "";
+                };
+                throw new IOException("status " + response.status() + hint);
             }
             JsonNode running =
                     JsonMapper.shared().readTree(response.text(MAX_BODY_BYTES)).path("running");

@@ -18,9 +18,7 @@ import org.eclipse.jetty.util.ssl.SslContextFactory;
 final class ProbeTrust {
     private ProbeTrust() {}
 
-    /**
-     * Wraps a socket in TLS. The first write starts the handshake, which checks the certificate against {@code host}.
-     */
+    /** The first write to the result starts the handshake, which checks the certificate against {@code host}. */
     static Socket secure(Socket plain, String host, Probe.Trust trust) throws IOException {
         try {
             SSLSocket socket =

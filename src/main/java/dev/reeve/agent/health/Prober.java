@@ -42,18 +42,14 @@ public record Prober(ServiceRuntime runtime) {
             if (failure.isPresent()) {
                 return report(request, Result.FAILED, redaction.apply(failure.get()));
             }
-            return report(
-                    request,
-                    pass,
-                    pass == Result.PASSED ? "" : unserved.orElseThrow().describeWait());
+            String detail = pass == Result.PASSED ? "" : unserved.orElseThrow().describeWait();
+            return report(request, pass, detail);
         } catch (ProbeUnavailableException unavailable) {
             return report(request, Result.SKIPPED, redaction.apply(String.valueOf(unavailable.getMessage())));
         }
     }
 
-    /**
-     * Returns the expected ports if the run has never been ready and is not listening yet. Call this before the probe.
-     */
+    /** Call before the probe. Returns the expected ports, unless the run has been ready or is listening. */
     private Optional<ExpectedPorts> unservedPorts(Effect.Check request) throws InterruptedException {
         Optional<ExpectedPorts> expected = request.ready() ? Optional.empty() : ExpectedPorts.of(request.spec());
         boolean served = expected.isPresent()

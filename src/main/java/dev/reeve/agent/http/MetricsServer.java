@@ -8,9 +8,7 @@ import dev.reeve.api.web.JettyServers;
 import dev.reeve.manifest.spec.Endpoint;
 import java.io.IOException;
 
-/**
- * Serves {@code /metrics} on the network. It is a separate server, so that no other route can be exposed by mistake.
- */
+/** Serves {@code /metrics} on the network, from a separate server so that no other route is exposed by mistake. */
 public final class MetricsServer {
     private MetricsServer() {}
 

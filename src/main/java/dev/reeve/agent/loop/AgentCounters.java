@@ -153,11 +153,7 @@ public final class AgentCounters {
     }
 
     public Snapshot snapshot() {
-        return new Snapshot(
-                turns,
-                Map.copyOf(counts),
-                Map.copyOf(probes),
-                Arrays.stream(starts).boxed().toList(),
-                startSeconds);
+        List<Long> buckets = Arrays.stream(starts).boxed().toList();
+        return new Snapshot(turns, Map.copyOf(counts), Map.copyOf(probes), buckets, startSeconds);
     }
 }

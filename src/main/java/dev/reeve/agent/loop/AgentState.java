@@ -1,5 +1,6 @@
 package dev.reeve.agent.loop;
 
+import dev.reeve.agent.loop.DiskSpaceMonitor.Reading;
 import dev.reeve.agent.preflight.HostChecks;
 import dev.reeve.agent.preflight.Reservations;
 import dev.reeve.agent.store.AgentStore;
@@ -39,9 +40,7 @@ import java.util.Set;
 import java.util.stream.Collectors;
 import java.util.stream.Stream;
 
-/**
- * All of the agent's state: the supervisor, the components that follow it, and unsaved writes. Only the loop calls it.
- */
+/** The supervisor, the components that follow it, and the unsaved writes. Only the loop calls it. */
 public final class AgentState {
     private final AgentStore store;
     private final EffectExecutor effects;
@@ -153,13 +152,9 @@ public final class AgentState {
         return counters;
     }
 
-    public Stream<Goal> goals() {
-        return goalsOf(supervisor);
-    }
-
     /** The goals that come from the fleet's assignments. */
     public Stream<Goal> fleetGoals() {
-        return goals().filter(goal -> goal.allocated() != null);
+        return supervisor.allGoals().filter(goal -> goal.allocated() != null);
     }
 
     public List<InstanceView> views() {
@@ -168,16 +163,11 @@ public final class AgentState {
                 .toList();
     }
 
-    public static Stream<Goal> goalsOf(Supervisor supervisor) {
-        return supervisor.projects().stream().flatMap(project -> supervisor.goals(project).stream());
-    }
-
     /** Adds an alert that lasts as long as this agent runs. */
     public void alert(String message) {
         lastingAlerts.add(message);
     }
 
-    /** Records an event about the agent itself. */
     private void addEvent(Event.Type type, String message) {
         unsaved.add(Event.about(null, 0, Instant.now(), type, message));
     }
@@ -218,10 +208,7 @@ public final class AgentState {
         store.guard().flatMap(StoreGuard::alert).ifPresent(alerts::add);
         stateWriter.alert().ifPresent(alerts::add);
         supervisor.projects().forEach(project -> unmanagedAlert(project).ifPresent(alerts::add));
-        disks.read().stream()
-                .filter(DiskSpaceMonitor.Reading::low)
-                .map(DiskSpaceMonitor.Reading::alert)
-                .forEach(alerts::add);
+        disks.read().stream().filter(Reading::low).map(Reading::alert).forEach(alerts::add);
         boots.alert().ifPresent(alerts::add);
         return alerts;
     }
@@ -259,8 +246,8 @@ public final class AgentState {
 
     /** Stores and applies goals that come from a fleet. No local request waits for them. */
     public void commitFleetGoals(String project, List<Goal> goals, MonotonicTime now) {
-        storeAndApply(
-                List.of(new PlannedChange(project, new Plan(goals, List.of()))), List.of(), new WriteBatch(), now);
+        PlannedChange change = new PlannedChange(project, new Plan(goals, List.of()));
+        storeAndApply(List.of(change), List.of(), new WriteBatch(), now);
     }
 
     /** Applies a fleet's orders to instances that have no goal here. */
@@ -346,15 +333,12 @@ public final class AgentState {
         collectOutput(now);
     }
 
-    /**
-     * Deletes secret versions that no goal uses. It waits until no request is pending, since one may have to redact a
-     * log.
-     */
+    /** Waits until no request is pending, since one may need an old version of a secret to redact a log. */
     private void dropUnusedSecrets() {
         if (goalsChanged && unsaved.isEmpty() && pendingChanges.isEmpty()) {
             goalsChanged = false;
             if (supervisor.unmanaged().isEmpty()) { // the versions that unmanaged runs use are unknown
-                vault.dropUnused(Stream.concat(goals().flatMap(Goal::specs), assignments.specs()), store);
+                vault.dropUnused(Stream.concat(supervisor.allGoals().flatMap(Goal::specs), assignments.specs()), store);
             }
         }
     }

@@ -60,7 +60,7 @@ public final class AgentTransaction extends ChangeTransaction {
 
     @Override
     public Stream<Goal> allGoals() {
-        return state.goals();
+        return state.supervisor().allGoals();
     }
 
     @Override

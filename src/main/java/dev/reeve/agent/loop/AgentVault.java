@@ -98,7 +98,6 @@ public record AgentVault(SecretTable table, SecretCipher cipher) {
         }
     }
 
-    /** Returns the current value of a manifest's secret. */
     public SecretValue valueOf(SecretSource source) throws IOException {
         return source.value() != null ? source.value() : decrypt(source.stored(), latest(source.stored()));
     }

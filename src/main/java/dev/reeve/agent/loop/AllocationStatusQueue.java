@@ -1,5 +1,6 @@
 package dev.reeve.agent.loop;
 
+import dev.reeve.agent.loop.PendingAllocation.Stage;
 import dev.reeve.api.wire.AllocationStatus;
 import dev.reeve.api.wire.Assignment;
 import dev.reeve.core.lifecycle.InstanceId;
@@ -47,21 +48,13 @@ public final class AllocationStatusQueue {
     void observe(InstanceView view) {
         assignments.find(view.id()).ifPresent(pending -> {
             changed(view.id());
-            if (view.state() == InstanceState.BACKING_OFF && pending.stage() == PendingAllocation.Stage.APPLIED) {
+            if (view.state() == InstanceState.BACKING_OFF && pending.stage() == Stage.APPLIED) {
                 AllocationStatus current = statusOf(pending);
                 InstanceReport report = current.sighting();
-                crashes.putIfAbsent(
-                        view.id(),
-                        new AllocationStatus(
-                                current.id(),
-                                current.generation(),
-                                report.backingOff(
-                                        report.revision(), report.attempt(), view.reason(), 0, view.retryAt()),
-                                false,
-                                "",
-                                false,
-                                Map.of(),
-                                current.volumes()));
+                report = report.backingOff(report.revision(), report.attempt(), view.reason(), 0, view.retryAt());
+                AllocationStatus crash = new AllocationStatus(
+                        current.id(), current.generation(), report, false, "", false, Map.of(), current.volumes());
+                crashes.putIfAbsent(view.id(), crash);
             }
         });
     }
@@ -92,7 +85,7 @@ public final class AllocationStatusQueue {
         }
         List<AllocationStatus> statuses = changed.stream()
                 .flatMap(id -> assignments.find(id).stream())
-                .filter(pending -> pending.stage() != PendingAllocation.Stage.NEW)
+                .filter(pending -> pending.stage() != Stage.NEW)
                 .map(this::statusOf)
                 .toList();
         changed.clear();
@@ -101,32 +94,25 @@ public final class AllocationStatusQueue {
 
     private AllocationStatus statusOf(PendingAllocation pending) {
         Assignment assigned = pending.assignment();
-        Optional<InstanceReport> local = supervisor
-                .report(pending.id())
-                .map(report -> report.translated(pending::toFleetRevision, Duration.ZERO));
+        InstanceId id = assigned.id();
+        Optional<InstanceReport> local =
+                supervisor.report(id).map(report -> report.translated(pending::toFleetRevision, Duration.ZERO));
         InstanceReport report = local.orElse(InstanceReport.NOTHING);
+        InstanceReport shown = switch (pending.stage()) {
+            case FETCH_FAILED ->
+                report.backingOff(
+                        assigned.revision(), assigned.attempt(), pending.detail(), pending.tries(), pending.retryAt());
+            case FETCHING -> local.orElse(report.withDetail(pending.detail()));
+            case NEW, REFUSED, APPLIED -> report;
+        };
+        String refusal = pending.stage() == Stage.REFUSED ? pending.detail() : "";
+        boolean serving = report.state() == InstanceState.RUNNING;
+        List<String> volumes = supervisor
+                .specOf(id)
+                .flatMap(ServiceSpec::findContainer)
+                .map(container -> VolumeNames.matching(id, container, _ -> true))
+                .orElse(List.of());
         return new AllocationStatus(
-                pending.id(),
-                assigned.generation(),
-                switch (pending.stage()) {
-                    case FETCH_FAILED ->
-                        report.backingOff(
-                                assigned.revision(),
-                                assigned.attempt(),
-                                pending.detail(),
-                                pending.tries(),
-                                pending.retryAt());
-                    case FETCHING -> local.orElse(report.withDetail(pending.detail()));
-                    case NEW, REFUSED, APPLIED -> report;
-                },
-                local.isEmpty(),
-                pending.stage() == PendingAllocation.Stage.REFUSED ? pending.detail() : "",
-                report.state() == InstanceState.RUNNING,
-                Map.of(),
-                supervisor
-                        .specOf(pending.id())
-                        .flatMap(ServiceSpec::findContainer)
-                        .map(container -> VolumeNames.matching(pending.id(), container, _ -> true))
-                        .orElse(List.of()));
+                id, assigned.generation(), shown, local.isEmpty(), refusal, serving, Map.of(), volumes);
     }
 }

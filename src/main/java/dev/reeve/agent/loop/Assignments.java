@@ -26,7 +26,6 @@ import java.util.TreeMap;
 import java.util.TreeSet;
 import java.util.function.Consumer;
 import java.util.function.UnaryOperator;
-import java.util.stream.Collectors;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
@@ -160,15 +159,12 @@ public final class Assignments {
         return config != null && ownsVolume(name);
     }
 
-    /**
-     * Refuses a local user's change to a fleet's project. After the node has left the fleet, such changes are allowed.
-     */
+    /** Refuses a local user's change to a fleet's project, unless the node has left the fleet. */
     public void refuseIfOwned(String project) {
         if (isFleetProject(project)) {
+            String remedy = "Change it there, with --server or a context, or give yours another name.";
             throw new RefusedException(
-                    ErrorCode.CONFLICT,
-                    "Project " + project
-                            + " belongs to this node's fleet. Change it there, with --server or a context, or give yours another name.");
+                    ErrorCode.CONFLICT, "Project " + project + " belongs to this node's fleet. " + remedy);
         }
     }
 
@@ -191,20 +187,16 @@ public final class Assignments {
     /** Whether a replica that the fleet last reported as ready is on a node that this one cannot reach. */
     public boolean hasUnreachableReplica(String project) {
         PeerList peerList = peerLists.get(project);
+        List<String> unreachable = connectivity.unreachable();
         return peerList != null
-                && peerList.places().stream()
-                        .anyMatch(place ->
-                                place.ready() && connectivity.unreachable().contains(place.node()));
+                && peerList.places().stream().anyMatch(place -> place.ready() && unreachable.contains(place.node()));
     }
 
     public NodeWorkload.OverlayInputs overlayInputs() {
-        return new NodeWorkload.OverlayInputs(
-                config,
-                allocations.keySet().stream()
-                        .map(InstanceId::project)
-                        .filter(this::ownsProject)
-                        .collect(Collectors.toCollection(TreeSet::new)),
-                List.copyOf(peerLists.values()));
+        Set<String> projects = new TreeSet<>();
+        allocations.keySet().forEach(id -> projects.add(id.project()));
+        projects.removeIf(project -> !ownsProject(project));
+        return new NodeWorkload.OverlayInputs(config, projects, List.copyOf(peerLists.values()));
     }
 
     public Collection<PendingAllocation> all() {
@@ -230,14 +222,12 @@ public final class Assignments {
     }
 
     Stream<ServiceSpec> specs() {
-        return allocations.values().stream()
+        return all().stream()
                 .filter(each -> each.assignment().order() != DesiredState.REMOVE)
                 .map(PendingAllocation::spec);
     }
 
     public long digest() {
-        return allocations.values().stream()
-                .mapToLong(each -> each.assignment().digest())
-                .sum();
+        return all().stream().mapToLong(each -> each.assignment().digest()).sum();
     }
 }

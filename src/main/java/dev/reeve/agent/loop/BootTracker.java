@@ -18,10 +18,7 @@ import java.util.Map;
 import java.util.Optional;
 import org.jspecify.annotations.Nullable;
 
-/**
- * Tracks whether services are waiting to be booted, and reports the progress of each project's boot. Only the loop
- * calls it.
- */
+/** Tracks whether services wait to be booted, and reports each project's progress. Only the loop calls it. */
 final class BootTracker {
     private final Supervisor supervisor;
     private final WriteBatch unsaved;
@@ -57,12 +54,12 @@ final class BootTracker {
     void beginPending(MonotonicTime now) {
         String cause = requireNonNull(pendingCause);
         cancelPending();
-        supervisor.projects().stream()
-                .filter(project -> isWanted(project) && !inProgress.containsKey(project))
-                .forEach(project -> {
-                    recordStart(project, cause);
-                    track(project, 0, now);
-                });
+        for (String project : supervisor.projects()) {
+            if (isWanted(project) && !inProgress.containsKey(project)) {
+                recordStart(project, cause);
+                track(project, 0, now);
+            }
+        }
     }
 
     void cancelPending() {

@@ -40,7 +40,6 @@ public final class EffectExecutor {
     private final Networks networks;
     private final Router router;
     private final Volumes volumes;
-    private final Prober prober;
     private final EventLoop loop;
     private final FleetPrivileges privileges;
     private final Map<InstanceId, Thread> probing = new ConcurrentHashMap<>();
@@ -57,20 +56,17 @@ public final class EffectExecutor {
         this.volumes = volumes;
         this.networks = networks;
         this.runtime = runtime;
-        this.prober = new Prober(runtime);
         this.loop = loop;
     }
 
-    /**
-     * Call before the turn is stored, so that a launch's reservations are stored with it. Running the result starts the
-     * work.
-     */
+    /** Call before the turn is stored, so that it includes a launch's reservations. The result starts the work. */
     Runnable prepare(Effect effect, AgentState state) {
         return switch (effect) {
             case Effect.Launch launch -> prepareLaunch(launch, state);
             case Effect.Stop stop -> () -> stop(stop);
             case Effect.Check check -> () -> startProbe(check);
-            case Effect.Destroy destroy -> () -> Thread.startVirtualThread(() -> destroy(destroy));
+            case Effect.Destroy destroy ->
+                () -> Thread.startVirtualThread(Threads.untilInterrupted(() -> destroy(destroy)));
         };
     }
 
@@ -147,10 +143,7 @@ public final class EffectExecutor {
 
     /** A probe must not outlive its run. */
     private void cancelProbe(InstanceId id) {
-        Thread thread = probing.remove(id);
-        if (thread != null) {
-            thread.interrupt();
-        }
+        Optional.ofNullable(probing.remove(id)).ifPresent(Thread::interrupt);
     }
 
     private void startProbe(Effect.Check check) {
@@ -161,6 +154,7 @@ public final class EffectExecutor {
 
     private void probe(Effect.Check check) throws InterruptedException {
         SpecRedactor redactor = new SpecRedactor(loop.ref(AgentState::vault), List.of(check.spec()));
+        Prober prober = new Prober(runtime);
         RunEvent.Probed answer;
         do {
             answer = volumes.users().outsideFreeze(check.id(), () -> prober.probe(check, redactor::apply));
@@ -182,15 +176,13 @@ public final class EffectExecutor {
         return isShort;
     }
 
-    private void destroy(Effect.Destroy destroy) {
+    private void destroy(Effect.Destroy destroy) throws InterruptedException {
         try {
             runtime.destroy(destroy.id());
         } catch (IOException failure) {
             String why = Errno.explain(failure);
             LOG.warn("cannot remove the files of {}; the next agent shows it as unmanaged: {}", destroy.id(), why);
             loop.submit((state, _) -> state.counters().count(AgentCounters.ErrorKind.CLEAN_UP));
-        } catch (InterruptedException shutdown) {
-            return;
         }
         loop.post(new RunEvent.Destroyed(destroy.id(), destroy.run()));
     }

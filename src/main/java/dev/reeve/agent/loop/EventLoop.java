@@ -26,10 +26,7 @@ public final class EventLoop {
     private static final int MAX_QUEUED = 65_536;
     private static final int MAX_PER_TURN = 1024;
 
-    /**
-     * Runs on the loop, so it must be quick. It may throw a refusal or an I/O error; any other exception ends the
-     * agent.
-     */
+    /** Runs on the loop, so it must be quick. Any exception but a refusal or an I/O error ends the agent. */
     public interface Query<T> {
         T run(AgentState state, MonotonicTime now) throws IOException;
     }

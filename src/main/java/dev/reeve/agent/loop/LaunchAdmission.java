@@ -81,10 +81,7 @@ public final class LaunchAdmission {
                 beingReleased && !refused.isEmpty());
     }
 
-    /**
-     * A replica must not mistake another replica's socket for a conflict, so replicas with the same ports share one
-     * check.
-     */
+    /** Replicas with the same ports share one check, so that none mistakes another's socket for a conflict. */
     private PortCheck portCheck(InstanceId id, ServiceSpec spec) {
         if (spec.hostPorts().isEmpty()) {
             return PortCheck.passed(List.of());
@@ -149,11 +146,9 @@ public final class LaunchAdmission {
         List<Resize> resizes = new ArrayList<>();
         for (InstanceView view : supervisor.views(project)) {
             supervisor.current(view.id()).map(change).ifPresent(spec -> {
-                long held = reservations
-                        .find(view.id())
-                        .map(Reservation::memoryBytes)
-                        .orElse(0L);
-                long growth = spec.limits().reservedBytes() - held;
+                Optional<Reservation> held = reservations.find(view.id());
+                long growth = spec.limits().reservedBytes()
+                        - held.map(Reservation::memoryBytes).orElse(0L);
                 if (growth != 0) {
                     resizes.add(new Resize(checks.reservationFor(view.id(), spec), spec, growth));
                 }

@@ -11,16 +11,12 @@ public record LoopRef<T>(EventLoop loop, Function<AgentState, T> part) {
         V run(T part) throws IOException;
     }
 
-    public interface Task<T> {
-        void run(T part) throws IOException;
-    }
-
     public <V> V call(Query<T, V> query) throws InterruptedException {
         return loop.call((state, _) -> query.run(part.apply(state)));
     }
 
-    public void execute(Task<T> task) throws InterruptedException {
-        loop.execute((state, _) -> task.run(part.apply(state)));
+    public void execute(Consumer<T> task) throws InterruptedException {
+        loop.execute((state, _) -> task.accept(part.apply(state)));
     }
 
     public void submit(Consumer<T> task) {

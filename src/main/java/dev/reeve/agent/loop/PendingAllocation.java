@@ -38,10 +38,7 @@ public record PendingAllocation(Stored stored, Stage stage, String detail, int t
         APPLIED
     }
 
-    /**
-     * {@code objection} says why the assignment was invalid on arrival, or is empty. Its secrets have this node's
-     * names.
-     */
+    /** {@code objection} is why it was invalid on arrival, or is empty. Its secrets have this node's names. */
     public record Stored(Assignment assignment, String objection) {
         /** Throws {@link InvalidValueException} if the assignment's names are invalid. */
         public static Stored of(Assignment given, List<LinkMessage.Secret> secrets) {
@@ -66,17 +63,7 @@ public record PendingAllocation(Stored stored, Stage stage, String detail, int t
                             .mapToLong(LinkMessage.Secret::stamp)
                             .findFirst()
                             .orElse(0));
-            return new Stored(
-                    new Assignment(
-                            id,
-                            given.serial(),
-                            given.generation(),
-                            given.order(),
-                            given.revision(),
-                            given.attempt(),
-                            given.dependencyUnready(),
-                            FleetSpecs.withSecretPrefix(bound, Assignments.SECRETS)),
-                    objection);
+            return new Stored(given.withSpec(FleetSpecs.withSecretPrefix(bound, Assignments.SECRETS)), objection);
         }
     }
 

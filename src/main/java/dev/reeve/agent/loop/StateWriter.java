@@ -78,9 +78,8 @@ public final class StateWriter {
             String remedy = failure instanceof UnusableStoreException
                     ? ""
                     : " Make room on that disk or repair it, and try again. `reeve kill` works meanwhile.";
-            throw new RefusedException(
-                    ErrorCode.UNAVAILABLE,
-                    "Nothing was changed, because the agent " + failure.getMessage() + "." + remedy);
+            String message = "Nothing was changed, because the agent " + failure.getMessage() + "." + remedy;
+            throw new RefusedException(ErrorCode.UNAVAILABLE, message);
         }
     }
 

@@ -23,6 +23,7 @@ import java.nio.file.Files;
 import java.nio.file.Path;
 import java.time.Duration;
 import java.time.Instant;
+import java.util.List;
 import java.util.Optional;
 import java.util.StringJoiner;
 
@@ -42,19 +43,14 @@ record EnrolmentClient(ReeveHome home, NodeWorkload workload, AgentRequest.Join 
                 .keys();
         Directories.createPrivate(requireNonNull(file.getParent()));
         Directories.replacePrivate(file, Json.write(new Draft(VERSION, keys)));
-        EnrolmentRequest enrolment = new EnrolmentRequest(
-                name,
-                keys.offered(),
-                request.token(),
-                Directories.list(home.state().resolve("volumes")).stream()
-                        .map(directory -> directory.getFileName().toString())
-                        .toList());
+        List<String> volumes = Directories.list(home.state().resolve("volumes")).stream()
+                .map(directory -> directory.getFileName().toString())
+                .toList();
+        EnrolmentRequest enrolment = new EnrolmentRequest(name, keys.offered(), request.token(), volumes);
         EnrolmentRequest.Answer answer = requestCertificate(dialer, enrolment, file);
         if (answer.certificate() == null) {
-            progress.note(
-                    "",
-                    "Waiting to be approved. In the fleet, run: reeve node approve " + name + " --code "
-                            + NodeKeyPair.approvalCode(keys.offered()));
+            String command = "reeve node approve " + name + " --code " + NodeKeyPair.approvalCode(keys.offered());
+            progress.note("", "Waiting to be approved. In the fleet, run: " + command);
         }
         while (answer.certificate() == null) {
             Thread.sleep(PAUSE);

@@ -26,10 +26,7 @@ import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
-/**
- * Manages an agent's membership of a fleet, from joining until it leaves or is revoked. Outside a fleet it starts no
- * threads.
- */
+/** An agent's membership of a fleet, from joining to leaving or revocation. Outside a fleet it starts no threads. */
 public final class FleetMembership {
     private static final Logger LOG = LoggerFactory.getLogger(FleetMembership.class);
     private static final Duration FIRST_CONTACT = Duration.ofSeconds(30);
@@ -124,10 +121,8 @@ public final class FleetMembership {
     /** Refuses a change of name, which would drop every service that the node runs. */
     private static void requireSameName(NodeIdentity known, AgentRequest.Join request) {
         if (request.name() != null && !request.name().equals(known.name())) {
-            throw new RefusedException(
-                    ErrorCode.CONFLICT,
-                    "This machine is the node " + known.name()
-                            + ". To join under another name, run `reeve agent leave` first.");
+            String remedy = "To join under another name, run `reeve agent leave` first.";
+            throw new RefusedException(ErrorCode.CONFLICT, "This machine is the node " + known.name() + ". " + remedy);
         }
     }
 
@@ -168,15 +163,13 @@ public final class FleetMembership {
             List<String> alerts = List.of("The fleet has revoked this node, and its services were removed.");
             return revoked ? Optional.of(new ConnectionStatus(false, alerts, Map.of())) : Optional.empty();
         }
-        Map<String, Boolean> links = overlay.links();
         List<String> alerts = new ArrayList<>();
-        running.lastFailure()
-                .ifPresent(why -> alerts.add(
-                        "This node is out of contact with its fleet, and keeps running its services: " + why));
+        String outOfContact = "This node is out of contact with its fleet, and keeps running its services: ";
+        running.lastFailure().ifPresent(why -> alerts.add(outOfContact + why));
         List<String> unreachable = overlay.unreachable();
         if (!unreachable.isEmpty()) {
             alerts.add("No answer over the overlay from " + Values.listAbbreviated(unreachable) + ".");
         }
-        return Optional.of(new ConnectionStatus(running.isConnected(), alerts, links));
+        return Optional.of(new ConnectionStatus(running.isConnected(), alerts, overlay.links()));
     }
 }

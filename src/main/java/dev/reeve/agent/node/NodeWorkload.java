@@ -12,10 +12,7 @@ import java.util.List;
 import java.util.Set;
 import org.jspecify.annotations.Nullable;
 
-/**
- * The services that an agent runs for its fleet. Any method may throw {@link RefusedException} while the agent's store
- * is failing.
- */
+/** The services that an agent runs for its fleet. While its store fails, methods throw {@link RefusedException}. */
 public interface NodeWorkload {
     /** The stored state that the overlay is built from. {@code config} is null before the first delivery. */
     record OverlayInputs(@Nullable NodeConfig config, Set<String> projects, List<PeerList> peerLists) {}
@@ -36,9 +33,7 @@ public interface NodeWorkload {
     /** Makes {@link #takeReports} report every assignment again. */
     void reportAll() throws InterruptedException;
 
-    /**
-     * Returns the changes since the last call, and the events after the cursor that are no older than {@code since}.
-     */
+    /** Returns the changes since the last call, and the events after the cursor, from {@code since} on. */
     LinkMessage.Reports takeReports(long eventCursor, Instant since) throws InterruptedException;
 
     /** Waits up to the limit. Returns early if there may be something to report, or after {@link #wake}. */

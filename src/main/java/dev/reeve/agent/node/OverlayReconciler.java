@@ -79,9 +79,7 @@ public final class OverlayReconciler {
         }
     }
 
-    /**
-     * Leaves the overlay. It waits for any update in progress, which would otherwise recreate the overlay and a key.
-     */
+    /** Leaves the overlay, after any update in progress, which would otherwise recreate the overlay and a key. */
     void end() throws IOException {
         updating.lock();
         try {
@@ -126,7 +124,7 @@ public final class OverlayReconciler {
                 .toList();
     }
 
-    /** Returns the reason why this machine cannot join the overlay, if there is one. */
+    /** Returns why this machine cannot join the overlay, if it cannot. */
     public static Optional<String> objection(UserNamespace userNamespace, NodeSettings settings) {
         if (UserNamespace.isRootless()) {
             return Optional.of("its agent is not root");
@@ -176,10 +174,7 @@ public final class OverlayReconciler {
         }
     }
 
-    /**
-     * Advances a key rotation. The node switches to the new key once the server has registered it and sent it to the
-     * peers.
-     */
+    /** The node switches to a new key once the server has registered it and sent it to the peers. */
     private void rotate(NodeConfig config) throws IOException {
         Optional<WireguardKeys.Pair> next = keys.next();
         if (next.isPresent() && next.get().offered().equals(config.key())) {
@@ -239,9 +234,7 @@ public final class OverlayReconciler {
         return device != null ? device.getMTU() : underlayMtu - Overlay.OVERHEAD;
     }
 
-    /**
-     * Probes periodically. Only peers with a ready container are probed, because others may have no overlay interface.
-     */
+    /** Only peers with a ready container are probed, because others may have no overlay interface. */
     private void keepProbing() throws InterruptedException {
         do {
             Thread.sleep(probePause);

@@ -76,8 +76,8 @@ final class ServerConnection {
     }
 
     void awaitContact(Duration limit) throws IOException, InterruptedException {
-        for (long deadline = CurrentProcess.monotonicMillis() + limit.toMillis();
-                !contacted.await(FIRST_PAUSE.toMillis(), TimeUnit.MILLISECONDS); ) {
+        long deadline = CurrentProcess.monotonicMillis() + limit.toMillis();
+        while (!contacted.await(FIRST_PAUSE.toMillis(), TimeUnit.MILLISECONDS)) {
             if (!lastFailure.isEmpty() || CurrentProcess.monotonicMillis() > deadline) {
                 throw new IOException("the agent is not connected, and keeps trying: "
                         + (lastFailure.isEmpty() ? "no server answers" : lastFailure));
@@ -119,9 +119,9 @@ final class ServerConnection {
     private String runSession(ServerAddress server) throws InterruptedException {
         try {
             NodeIdentity own = identity;
-            ServerDialer.Connection connection = new ServerDialer(
-                            new PinnedTrustManager(own.authorities()), own.key() + own.certificate(), null)
-                    .open(server, ServerDialer.LINK);
+            PinnedTrustManager trust = new PinnedTrustManager(own.authorities());
+            ServerDialer dialer = new ServerDialer(trust, own.key() + own.certificate(), null);
+            ServerDialer.Connection connection = dialer.open(server, ServerDialer.LINK);
             try (NodeLink link = new NodeLink(connection.pipe(), pipe -> ServerCall.serve(pipe, handler))) {
                 NetworkInterface device =
                         NetworkInterface.getByInetAddress(connection.socket().getLocalAddress());

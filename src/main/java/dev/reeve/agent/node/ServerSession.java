@@ -14,10 +14,7 @@ import java.util.Queue;
 import java.util.concurrent.ConcurrentLinkedQueue;
 import org.jspecify.annotations.Nullable;
 
-/**
- * A node's side of one connection to a server. One thread receives and another sends, so receiving never waits for a
- * slow send.
- */
+/** A node's side of one connection to a server. It sends on a second thread, so a slow send never delays receiving. */
 final class ServerSession {
     private final ServerConnection connection;
     private final NodeLink link;

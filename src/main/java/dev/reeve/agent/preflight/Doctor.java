@@ -6,6 +6,7 @@ import static java.util.Objects.requireNonNull;
 
 import dev.reeve.agent.routing.RoutingRequirements;
 import dev.reeve.api.Diagnosis;
+import dev.reeve.api.Diagnosis.Verdict;
 import dev.reeve.base.error.Objection;
 import dev.reeve.base.error.ObjectionException;
 import dev.reeve.base.linux.CurrentProcess;
@@ -52,9 +53,10 @@ public final class Doctor {
     public static List<Diagnosis> examine(HostChecks checks, boolean quick) throws InterruptedException {
         UserNamespace userNamespace = checks.userNamespace();
         HostCapabilities capabilities = userNamespace.capabilities();
+        Path state = capabilities.home().state();
         Doctor doctor = new Doctor(capabilities);
         doctor.attempt("kernel", Doctor::kernel);
-        doctor.attempt("state", name -> directory(name, capabilities.home().state()));
+        doctor.attempt("state", name -> directory(name, state));
         doctor.attempt("logs", name -> directory(name, capabilities.home().log()));
         doctor.attempt("logout", Doctor::logout);
         doctor.attempt("cgroups", doctor::cgroups);
@@ -69,10 +71,7 @@ public final class Doctor {
         doctor.attempt("installs", doctor::installs);
         doctor.attempt("terminals", Doctor::terminals);
         ContainerDiagnostics trials = new ContainerDiagnostics(userNamespace);
-        doctor.attempt(
-                "containers",
-                name -> trials.containers(
-                        name, nearestExisting(capabilities.home().state())));
+        doctor.attempt("containers", name -> trials.containers(name, nearestExisting(state)));
         doctor.attempt("containers.apparmor", trials::apparmor);
         doctor.attempt("containers.users", trials::users);
         doctor.attempt("containers.init", trials::init);
@@ -114,12 +113,11 @@ public final class Doctor {
     private static Diagnosis routes(String name, RoutingRequirements requirements)
             throws IOException, InterruptedException {
         Optional<Objection> objection = requirements.check();
+        if (objection.isEmpty()) {
+            objection = requirements.warnings().stream().findFirst();
+        }
         return Diagnosis.of(
-                name,
-                objection.isPresent()
-                        ? objection
-                        : requirements.warnings().stream().findFirst(),
-                "gateways use " + requirements.defaultHelper().program());
+                name, objection, "gateways use " + requirements.defaultHelper().program());
     }
 
     private static Diagnosis kernel(String name) {
@@ -134,15 +132,13 @@ public final class Doctor {
     private static Diagnosis directory(String name, Path directory) throws IOException {
         Path existing = nearestExisting(directory);
         if (!Files.isDirectory(existing) || !Files.isWritable(existing)) {
+            String fix = "Run reeve as its owner, or set REEVE_HOME to a directory of your own.";
             return new Diagnosis(
-                    name,
-                    Diagnosis.Verdict.BROKEN,
-                    existing + " is not a directory that this user can write to",
-                    "Run reeve as its owner, or set REEVE_HOME to a directory of your own.");
+                    name, Verdict.BROKEN, existing + " is not a directory that this user can write to", fix);
         }
         long free = existing.toFile().getUsableSpace();
         String detail = directory + ", with " + new ByteSize(free).formatRounded() + " free";
-        Diagnosis.Verdict verdict = free == 0 ? Diagnosis.Verdict.BROKEN : Diagnosis.Verdict.MISSING;
+        Verdict verdict = free == 0 ? Verdict.BROKEN : Verdict.MISSING;
         return free < LOW_DISK_BYTES
                 ? new Diagnosis(name, verdict, detail, "Make room on that disk.")
                 : ok(name, detail);
@@ -158,12 +154,10 @@ public final class Doctor {
     }
 
     private Diagnosis cgroups(String name) throws IOException {
+        String fix = "Run the agent as root, or under systemd after `loginctl enable-linger`.";
         return capabilities.tracksProcesses()
                 ? ok(name, "each run gets a cgroup, which tracks all its processes")
-                : missing(
-                        name,
-                        "runs get no cgroup, so a process could hide after its shim is killed",
-                        "Run the agent as root, or under systemd after `loginctl enable-linger`.");
+                : missing(name, "runs get no cgroup, so a process could hide after its shim is killed", fix);
     }
 
     private Diagnosis limit(String name, ResourceLimits limits) throws IOException {

@@ -4,6 +4,7 @@ import static dev.reeve.agent.preflight.FindingCollector.collect;
 import static java.util.Objects.requireNonNullElse;
 
 import dev.reeve.api.Finding;
+import dev.reeve.api.Finding.Check;
 import dev.reeve.base.linux.CurrentProcess;
 import dev.reeve.base.value.Port;
 import dev.reeve.core.lifecycle.InstanceId;
@@ -39,22 +40,21 @@ public record HostChecks(UserNamespace userNamespace, MicrovmHost microvmHost) {
     }
     /** Checks that the service's ports are free, except those in {@code held}, whose holder does not conflict. */
     public List<Finding> ports(ServiceSpec spec, List<Port> held) {
-        return collect(spec, Finding.Check.PORTS, findings -> new NetworkChecks(spec, findings).ports(held));
+        return collect(spec, Check.PORTS, findings -> new NetworkChecks(spec, findings).ports(held));
     }
 
     public List<Finding> runWithoutPorts(ServiceSpec spec) {
-        List<Finding> found =
-                collect(spec, Finding.Check.ADDRESS, findings -> new NetworkChecks(spec, findings).addresses());
+        List<Finding> found = collect(spec, Check.ADDRESS, findings -> new NetworkChecks(spec, findings).addresses());
         found.addAll(runWithoutNetwork(spec, false));
         return found;
     }
 
     /** Warns about limits that cannot be enforced. Once the service runs, its status shows the same warning. */
     public List<Finding> limits(ServiceSpec spec) {
-        return collect(spec, Finding.Check.CAPACITY, findings -> {
-            String why = spec.limits().equals(ResourceLimits.NONE)
-                    ? ""
-                    : capabilities().unenforced(spec.limits());
+        return collect(spec, Check.CAPACITY, findings -> {
+            ResourceLimits limits = spec.limits();
+            String why =
+                    limits.equals(ResourceLimits.NONE) ? "" : capabilities().unenforced(limits);
             if (!why.isEmpty()) {
                 findings.warning(why);
             }
@@ -70,28 +70,28 @@ public record HostChecks(UserNamespace userNamespace, MicrovmHost microvmHost) {
         List<Finding> found = new ArrayList<>();
         if (spec.runtime() instanceof RuntimeSpec.FromImage runtime) {
             ContainerChecks checks = new ContainerChecks(runtime, userNamespace);
-            found.addAll(collect(spec, Finding.Check.NAMESPACES, findings -> {
+            found.addAll(collect(spec, Check.NAMESPACES, findings -> {
                 checks.tools(findings);
                 switch (runtime) {
                     case RuntimeSpec.Microvm _ -> microvmHost.objection().ifPresent(findings::error);
                     case RuntimeSpec.Container _ -> ContainerChecks.profile(AppArmorChoice.of(spec), findings);
                 }
             }));
-            found.addAll(collect(spec, Finding.Check.FILES, checks::files));
+            found.addAll(collect(spec, Check.FILES, checks::files));
         } else {
-            found.addAll(collect(
-                    spec, Finding.Check.FILES, files -> new FileChecks(spec, capabilities(), files, oneOff).run()));
+            found.addAll(
+                    collect(spec, Check.FILES, files -> new FileChecks(spec, capabilities(), files, oneOff).run()));
         }
         SandboxSpec sandbox = spec.sandbox();
         if (sandbox != null) {
             found.addAll(collect(
                     spec,
-                    Finding.Check.NAMESPACES,
+                    Check.NAMESPACES,
                     findings -> Sandbox.trial(capabilities(), sandbox).ifPresent(findings::error)));
-            found.addAll(collect(spec, Finding.Check.NAMESPACES, findings -> sandboxWarnings(spec, sandbox, findings)));
+            found.addAll(collect(spec, Check.NAMESPACES, findings -> sandboxWarnings(spec, sandbox, findings)));
         }
         if (!spec.provisions().secrets().isEmpty()) {
-            found.addAll(collect(spec, Finding.Check.SECRETS, findings -> secrets(spec, findings)));
+            found.addAll(collect(spec, Check.SECRETS, findings -> secrets(spec, findings)));
         }
         return found;
     }
@@ -137,7 +137,7 @@ public record HostChecks(UserNamespace userNamespace, MicrovmHost microvmHost) {
                 refused = trial.request(reservationFor(id, spec), spec);
             }
             findings.addAll(refused);
-            if (refused.stream().noneMatch(finding -> finding.check() == Finding.Check.PORTS)) {
+            if (refused.stream().noneMatch(finding -> finding.check() == Check.PORTS)) {
                 findings.addAll(ports(spec, released));
             }
             findings.addAll(runWithoutPorts(spec));
@@ -146,8 +146,8 @@ public record HostChecks(UserNamespace userNamespace, MicrovmHost microvmHost) {
                 // Reports a trial boot that has failed before. A real start repeats the trial instead.
                 findings.addAll(collect(
                         spec,
-                        Finding.Check.NAMESPACES,
-                        boots -> microvmHost.knownObjection().ifPresent(boots::error)));
+                        Check.NAMESPACES,
+                        boot -> microvmHost.knownObjection().ifPresent(boot::error)));
             }
         }
         return List.copyOf(findings);

@@ -44,10 +44,7 @@ record NetworkChecks(ServiceSpec spec, FindingCollector findings) {
         }
     }
 
-    /**
-     * Checks the listen addresses in a catalogue entry's configuration file. Without a bind_ip, they should be
-     * loopback.
-     */
+    /** Checks the listen addresses in a catalogue entry's config file, which should be loopback without a bind_ip. */
     private void configured(@Nullable String bindIp) {
         ConfigFile config = spec.provisions().config();
         if (config == null) {

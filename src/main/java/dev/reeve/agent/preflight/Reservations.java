@@ -3,6 +3,8 @@ package dev.reeve.agent.preflight;
 import static java.util.stream.Collectors.toSet;
 
 import dev.reeve.api.Finding;
+import dev.reeve.api.Finding.Check;
+import dev.reeve.api.Finding.Severity;
 import dev.reeve.base.value.ByteSize;
 import dev.reeve.base.value.Port;
 import dev.reeve.core.lifecycle.InstanceId;
@@ -78,9 +80,7 @@ public final class Reservations {
         return findings;
     }
 
-    /**
-     * Changes a running instance's memory. If an increase does not fit, it keeps the old reservation and returns why.
-     */
+    /** Changes a running instance's memory. If an increase does not fit, keeps the old amount and returns why. */
     public Optional<Finding> resize(Reservation claim, ServiceSpec spec) {
         Reservation old = claims.remove(claim.id());
         Optional<Finding> refusal = old != null && claim.memoryBytes() <= old.memoryBytes()
@@ -126,12 +126,9 @@ public final class Reservations {
                 .filter(other -> other.ports().stream().anyMatch(port::overlaps)
                         && !other.id().service().equals(id.service()))
                 .findFirst()
-                .map(other -> new Finding(
-                        id.name(),
-                        Finding.Check.PORTS,
-                        Finding.Severity.ERROR_THAT_MAY_PASS,
-                        "port " + port.describe() + " is reserved by " + name(other.id())
-                                + "; stop that service, or use another port"));
+                .map(other -> "port " + port.describe() + " is reserved by "
+                        + other.id().service().qualifiedName() + "; stop that service, or use another port")
+                .map(message -> new Finding(id.name(), Check.PORTS, Severity.ERROR_THAT_MAY_PASS, message));
     }
 
     private Optional<Finding> shortage(Reservation claim, int replicas, String key) {
@@ -158,12 +155,10 @@ public final class Reservations {
                 ? "only " + total + " can be allocated"
                 : new ByteSize(Math.max(0, free)).formatRounded() + " of the " + total
                         + " that can be allocated is left";
-        return Optional.of(new Finding(
-                claim.id().name(),
-                Finding.Check.CAPACITY,
-                cost(claim) > allocatable ? Finding.Severity.ERROR : Finding.Severity.ERROR_THAT_MAY_PASS,
-                "its " + key + " of " + new ByteSize(claim.memoryBytes()) + vmm + " does not fit: " + left + "; "
-                        + String.join(", or ", remedies)));
+        String message = "its " + key + " of " + new ByteSize(claim.memoryBytes()) + vmm + " does not fit: " + left
+                + "; " + String.join(", or ", remedies);
+        Severity severity = cost(claim) > allocatable ? Severity.ERROR : Severity.ERROR_THAT_MAY_PASS;
+        return Optional.of(new Finding(claim.id().name(), Check.CAPACITY, severity, message));
     }
 
     /** Suggests the fewest other services to stop in order to free enough memory, if a few would do. */
@@ -171,7 +166,9 @@ public final class Reservations {
         Map<String, Long> held = claims.values().stream()
                 .filter(other -> !other.id().service().equals(claim.id().service()))
                 .collect(Collectors.groupingBy(
-                        other -> name(other.id()), TreeMap::new, Collectors.summingLong(this::cost)));
+                        other -> other.id().service().qualifiedName(),
+                        TreeMap::new,
+                        Collectors.summingLong(this::cost)));
         List<String> chosen = new ArrayList<>();
         long freed = 0;
         for (Map.Entry<String, Long> service : held.entrySet().stream()
@@ -191,9 +188,5 @@ public final class Reservations {
         return claim.memoryBytes() == 0
                 ? 0
                 : claim.memoryBytes() + claim.vmmBytes() + settings.overhead().bytes();
-    }
-
-    private static String name(InstanceId id) {
-        return id.project() + "/" + id.name();
     }
 }

@@ -32,9 +32,7 @@ public record StateCheck(ReeveHome home) {
     private static final String IDENTITY_LOST =
             "this node's certificate; join again, with a token from `reeve node token --node NAME`";
 
-    /**
-     * A damaged file that prevents any agent from starting. {@code loss} says what the user must do once it is removed.
-     */
+    /** A file that keeps any agent from starting. {@code loss} says what the user must do once it is removed. */
     record DamagedFile(List<Path> files, String fault, String loss) {}
 
     private interface Reading {
@@ -54,10 +52,7 @@ public record StateCheck(ReeveHome home) {
         requireIntactFiles();
     }
 
-    /**
-     * Returns the fault in the store that a repair would fix, if any. Throws for one that it cannot fix, such as a
-     * newer format.
-     */
+    /** Returns a fault in the store that a repair would fix. Throws for any other, such as a newer format. */
     Optional<String> storeFault() throws IOException {
         refuseNewerFiles();
         try {
@@ -77,8 +72,8 @@ public record StateCheck(ReeveHome home) {
     }
 
     private void refuseNewerFiles() throws IOException {
-        for (Path directory : List.of(
-                home.state(), home.state().resolve("helpers"), home.state().resolve("routing"))) {
+        Path state = home.state();
+        for (Path directory : List.of(state, state.resolve("helpers"), state.resolve("routing"))) {
             var _ = StoredRuns.in(directory);
         }
         ImageIndex.refuseNewer(home);
@@ -136,10 +131,8 @@ public record StateCheck(ReeveHome home) {
 
     private static Diagnosis intact(StoreFiles files, Optional<String> copyFailure) {
         if (copyFailure.isPresent()) {
-            return Diagnosis.missing(
-                    DIAGNOSIS,
-                    "its copy cannot be renewed: " + copyFailure.get(),
-                    "Make room for " + files.copy() + ", which `reeve agent repair` restores from.");
+            String fix = "Make room for " + files.copy() + ", which `reeve agent repair` restores from.";
+            return Diagnosis.missing(DIAGNOSIS, "its copy cannot be renewed: " + copyFailure.get(), fix);
         }
         String copy = Files.exists(files.copy()) ? ", and has a copy in " + files.copy() : "";
         return Diagnosis.ok(DIAGNOSIS, files.store() + " is sound" + copy);

@@ -4,9 +4,11 @@ import static java.util.stream.Collectors.toSet;
 
 import dev.reeve.agent.loop.Assignments;
 import dev.reeve.agent.loop.PendingAllocation;
+import dev.reeve.agent.recovery.RepairReport.RestoredStore;
 import dev.reeve.agent.store.AgentStore;
 import dev.reeve.agent.store.OpenStoreFiles;
 import dev.reeve.agent.store.StoreRestoration;
+import dev.reeve.agent.store.StoreRestoration.Source;
 import dev.reeve.agent.store.WriteBatch;
 import dev.reeve.base.linux.CurrentProcess;
 import dev.reeve.core.lifecycle.FoundRun;
@@ -62,7 +64,7 @@ public final class StateRepair {
             Optional<String> fault = check.storeFault()
                     .or(() -> Optional.ofNullable(from).map(file -> home.store() + " is to be replaced by " + file));
             fault.ifPresent(faults::add);
-            RepairReport.RestoredStore store = fault.isPresent() ? restore(open) : null;
+            RestoredStore store = fault.isPresent() ? restore(open) : null;
             for (StateCheck.DamagedFile damaged : check.damagedFiles()) {
                 faults.add(damaged.fault());
                 lost.add(damaged.loss());
@@ -73,12 +75,12 @@ public final class StateRepair {
         }
     }
 
-    private RepairReport.RestoredStore restore(OpenStoreFiles open) throws IOException {
+    private RestoredStore restore(OpenStoreFiles open) throws IOException {
         List<FoundRun> runs = StoredRuns.in(home.state());
         try (StoreRestoration restoration = new StoreRestoration(check.files(), open, from)) {
-            Optional<StoreRestoration.Source> source = restoration.source();
-            boolean current = source.filter(StoreRestoration.Source::current).isPresent();
-            RepairReport.RestoredStore restored;
+            Optional<Source> source = restoration.source();
+            boolean current = source.filter(Source::current).isPresent();
+            RestoredStore restored;
             try (AgentStore store = restoration.open()) {
                 List<Goal> stopped = current ? List.of() : reconcile(store, runs);
                 restored = describe(store, source, stopped, runs);
@@ -98,13 +100,13 @@ public final class StateRepair {
         Set<ServiceId> dropped = goals.dropped().stream().map(Goal::id).collect(toSet());
         dropped.forEach(batch::forget);
         Set<InstanceId> present = runs.stream().map(FoundRun::id).collect(toSet());
-        stored.instances().stream()
-                .map(StoredInstance::id)
-                .filter(id -> dropped.contains(id.service()) && !present.contains(id))
-                .forEach(id -> {
-                    batch.forget(id);
-                    batch.release(id);
-                });
+        for (StoredInstance instance : stored.instances()) {
+            InstanceId id = instance.id();
+            if (dropped.contains(id.service()) && !present.contains(id)) {
+                batch.forget(id);
+                batch.release(id);
+            }
+        }
         // Data that was due to be deleted may have been created again since.
         store.owners().deletions().forEach(project -> batch.deleteData(project, false));
         // Otherwise the next agent would treat this as a reboot, and stop what does not start by itself.
@@ -131,14 +133,13 @@ public final class StateRepair {
         }
     }
 
-    private static RepairReport.RestoredStore describe(
-            AgentStore store, Optional<StoreRestoration.Source> source, List<Goal> stopped, List<FoundRun> runs)
-            throws IOException {
+    private static RestoredStore describe(
+            AgentStore store, Optional<Source> source, List<Goal> stopped, List<FoundRun> runs) throws IOException {
         Set<ServiceId> known = store.load().goals().stream().map(Goal::id).collect(toSet());
-        return new RepairReport.RestoredStore(
-                source.map(StoreRestoration.Source::name).orElse(null),
-                source.map(StoreRestoration.Source::written).orElse(null),
-                source.filter(StoreRestoration.Source::current).isPresent(),
+        return new RestoredStore(
+                source.map(Source::name).orElse(null),
+                source.map(Source::written).orElse(null),
+                source.filter(Source::current).isPresent(),
                 names(known.stream()),
                 names(stopped.stream().map(Goal::id)),
                 names(runs.stream().map(run -> run.id().service()).filter(service -> !known.contains(service))),
@@ -146,13 +147,10 @@ public final class StateRepair {
     }
 
     private static List<String> names(Stream<ServiceId> services) {
-        return services.map(service -> service.project() + "/" + service.name())
-                .distinct()
-                .sorted()
-                .toList();
+        return services.map(ServiceId::qualifiedName).distinct().sorted().toList();
     }
 
-    private void recordLosses(Optional<StoreRestoration.Source> source, List<String> rejections) {
+    private void recordLosses(Optional<Source> source, List<String> rejections) {
         if (source.isEmpty()) {
             lost.add("what each service is to run, the secrets and the events, since there is no usable copy"
                     + (rejections.isEmpty() ? "" : " (" + String.join("; ", rejections) + ")")

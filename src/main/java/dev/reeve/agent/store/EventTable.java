@@ -67,9 +67,8 @@ public final class EventTable {
     public long start(EventQuery query) {
         if (query.after() != null) {
             if (query.after() > newest()) {
-                throw new RefusedException(
-                        ErrorCode.CONFLICT,
-                        "The cursor " + query.after() + " is past this agent's last event, " + newest() + ".");
+                String message = "The cursor " + query.after() + " is past this agent's last event, " + newest() + ".";
+                throw new RefusedException(ErrorCode.CONFLICT, message);
             }
             return query.after();
         }

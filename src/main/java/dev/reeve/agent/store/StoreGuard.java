@@ -273,9 +273,8 @@ public final class StoreGuard {
     }
 
     public Optional<String> alert() {
-        return fault().map(why ->
-                        why + ". Services are still supervised, but changes are refused. Run `reeve agent repair`.")
-                .or(() -> Optional.ofNullable(rewriteAlert));
+        String advice = ". Services are still supervised, but changes are refused. Run `reeve agent repair`.";
+        return Optional.ofNullable(currentFault != null ? currentFault + advice : rewriteAlert);
     }
 
     void close() throws SQLException {

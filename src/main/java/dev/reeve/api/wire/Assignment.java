@@ -29,4 +29,8 @@ public record Assignment(
     public long digest() {
         return digest(id, serial, generation, order, revision);
     }
+
+    public Assignment withSpec(ServiceSpec changed) {
+        return new Assignment(id, serial, generation, order, revision, attempt, dependencyUnready, changed);
+    }
 }

@@ -5,4 +5,9 @@ public record ServiceId(String project, String name) {
     public InstanceId replica(int number) {
         return new InstanceId(project, name, number);
     }
+
+    /** Returns {@code PROJECT/SERVICE}. */
+    public String qualifiedName() {
+        return project + "/" + name;
+    }
 }

@@ -232,6 +232,10 @@ public final class Supervisor {
         return graph(project).goals();
     }
 
+    public Stream<Goal> allGoals() {
+        return projects().stream().flatMap(project -> goals(project).stream());
+    }
+
     /** Returns a project's instances, sorted by name and replica. */
     public List<InstanceView> views(String project) {
         return graph(project).slots().map(InstanceSlot::view).toList();
