@@ -5,9 +5,5 @@ import dev.reeve.manifest.spec.SecretValue;
 import dev.reeve.manifest.spec.ServiceSpec;
 import java.util.Map;
 
-/**
- * A temporary copy of an instance that runs one command.
- *
- * @param sharesData true to use the instance's data, and false for an empty directory that is removed afterwards
- */
+/** A temporary copy of an instance for one command. Unless it {@code sharesData}, its data is a scratch directory. */
 public record OneOffRun(InstanceId id, ServiceSpec spec, Map<String, SecretValue> secrets, boolean sharesData) {}

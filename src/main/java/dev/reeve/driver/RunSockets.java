@@ -10,13 +10,10 @@ import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.function.Function;
 import java.util.stream.Stream;
 
-/**
- * The listening sockets in a run's network namespace, and the run's processes.
- *
- * @param programs the first argument of each process
- */
+/** The listening sockets in a run's network namespace, and the first argument of each of its processes. */
 public record RunSockets(List<Port> ports, boolean unixListener, List<String> programs) {
     private static final String UNIX = "unix";
     private static final String PROGRAMS = "programs";
@@ -26,12 +23,11 @@ public record RunSockets(List<Port> ports, boolean unixListener, List<String> pr
     /** Reads the sockets of a run on the host's kernel. */
     public static RunSockets of(ProcessId main) throws IOException {
         Map<String, List<String>> tables = new HashMap<>();
-        Stream.concat(ListeningSocket.TABLES.stream(), Stream.of(UNIX))
-                .forEach(table -> tables.put(
-                        table,
-                        KernelFile.read("/proc/" + main.pid() + "/net/" + table)
-                                .lines()
-                                .toList()));
+        for (String table :
+                Stream.concat(ListeningSocket.TABLES.stream(), Stream.of(UNIX)).toList()) {
+            String text = KernelFile.read("/proc/" + main.pid() + "/net/" + table);
+            tables.put(table, text.lines().toList());
+        }
         Stream<String> programs = Stream.concat(Stream.of(main.pid()), ProcessEntry.descendants(main.pid()).stream())
                 .map(pid -> KernelFile.read("/proc/" + pid + "/cmdline").split("\0", 2)[0]);
         tables.put(PROGRAMS, programs.toList());
@@ -53,17 +49,16 @@ public record RunSockets(List<Port> ports, boolean unixListener, List<String> pr
     }
 
     private static RunSockets of(Map<String, List<String>> tables) throws IOException {
+        Function<String, Stream<String>> rows = table -> tables.getOrDefault(table, List.of()).stream();
         try {
-            return new RunSockets(
-                    ListeningSocket.TABLES.stream()
-                            .flatMap(table ->
-                                    ListeningSocket.parse(table, tables.getOrDefault(table, List.of()).stream()))
-                            .map(ListeningSocket::port)
-                            .toList(),
-                    tables.getOrDefault(UNIX, List.of()).stream()
-                            .map(line -> line.strip().split(" +", -1))
-                            .anyMatch(fields -> fields.length > FLAGS && fields[FLAGS].equals(ACCEPTS_CONNECTIONS)),
-                    tables.getOrDefault(PROGRAMS, List.of()));
+            List<Port> ports = ListeningSocket.TABLES.stream()
+                    .flatMap(table -> ListeningSocket.parse(table, rows.apply(table)))
+                    .map(ListeningSocket::port)
+                    .toList();
+            boolean unixListener = rows.apply(UNIX)
+                    .map(line -> line.strip().split(" +", -1))
+                    .anyMatch(fields -> fields.length > FLAGS && fields[FLAGS].equals(ACCEPTS_CONNECTIONS));
+            return new RunSockets(ports, unixListener, rows.apply(PROGRAMS).toList());
         } catch (RuntimeException malformed) {
             throw new IOException("its table of sockets is malformed", malformed);
         }

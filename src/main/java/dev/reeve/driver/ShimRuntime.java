@@ -90,9 +90,8 @@ public final class ShimRuntime implements ServiceRuntime {
 
             @Override
             public ShimRequest prepare(LaunchRecord record) throws IOException, InterruptedException {
-                return driver(spec)
-                        .prepare(context(launch.id(), spec, record), secrets)
-                        .withTty(spec.process().tty())
+                ShimRequest request = driver(spec).prepare(context(launch.id(), spec, record), secrets);
+                return request.withTty(spec.process().tty())
                         .withGroupStop(spec.process().stopAsGroup());
             }
         });

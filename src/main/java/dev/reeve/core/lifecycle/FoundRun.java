@@ -2,11 +2,7 @@ package dev.reeve.core.lifecycle;
 
 import java.util.List;
 
-/**
- * An instance's latest run, as a starting agent finds it on the machine, with its events so far.
- *
- * @param fingerprint the {@link SpecFingerprint} of the run's spec; empty if its record has none
- */
+/** An instance's latest run and its events, as a starting agent finds it. An unknown {@code fingerprint} is empty. */
 public record FoundRun(InstanceId id, long run, long revision, String fingerprint, List<RunEvent> events) {
     public boolean hasEnded() {
         return events.stream().anyMatch(RunEvent.Ended.class::isInstance);

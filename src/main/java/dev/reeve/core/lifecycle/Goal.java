@@ -53,10 +53,8 @@ public record Goal(
     /** Returns the goal for the replicas that a fleet has placed on a node. {@code spec} supplies the dependencies. */
     public static Goal allocating(
             String project, String owner, ServiceSpec spec, NavigableMap<Integer, ReplicaGoal> replicas) {
-        Desire desire =
-                replicas.values().stream().anyMatch(replica -> replica.order().wantsRun())
-                        ? Desire.RUNNING
-                        : replicas.isEmpty() ? Desire.REMOVED : Desire.STOPPED;
+        boolean wanted = replicas.values().stream().map(ReplicaGoal::order).anyMatch(DesiredState::wantsRun);
+        Desire desire = wanted ? Desire.RUNNING : replicas.isEmpty() ? Desire.REMOVED : Desire.STOPPED;
         return new Goal(project, owner, spec, desire, 0, 0, 0, null, replicas);
     }
 
@@ -127,8 +125,8 @@ public record Goal(
     /** Returns the current spec, and any other spec that a replica may still be started with. */
     public Stream<ServiceSpec> specs() {
         if (allocated != null) {
-            return Stream.concat(Stream.of(spec), allocated.values().stream().map(ReplicaGoal::spec))
-                    .distinct();
+            Stream<ServiceSpec> placed = allocated.values().stream().map(ReplicaGoal::spec);
+            return Stream.concat(Stream.of(spec), placed).distinct();
         }
         return Stream.concat(Stream.of(spec), rollout == null ? Stream.empty() : rollout.versions().values().stream());
     }
@@ -140,10 +138,10 @@ public record Goal(
 
     /** Returns the goal for an earlier revision that the rollout still has. Returns this goal for any other. */
     Goal atRevision(long earlier) {
-        ServiceSpec version = rollout == null || earlier == revision
-                ? null
-                : rollout.versions().get(earlier);
-        return version == null ? this : withRollout(version.withPlacementOf(spec), earlier, rollout);
+        ServiceSpec version = rollout == null ? null : rollout.versions().get(earlier);
+        return version == null || earlier == revision
+                ? this
+                : withRollout(version.withPlacementOf(spec), earlier, rollout);
     }
 
     public Goal with(Desire changed) {

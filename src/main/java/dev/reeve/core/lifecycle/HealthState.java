@@ -41,10 +41,7 @@ record HealthState(
      *     this was such a pass
      */
     record LastProbe(String detail, boolean skipped, MonotonicTime earlyPass) {}
-    /**
-     * The first {@code failures} consecutive failures, and the time before {@code until}, do not count towards a
-     * restart.
-     */
+    /** The first {@code failures} consecutive failures and the time before {@code until} cause no restart. */
     record Excuse(int failures, MonotonicTime until) {}
 
     private static final Duration FIRST_INTERVAL = Duration.ofMillis(20);

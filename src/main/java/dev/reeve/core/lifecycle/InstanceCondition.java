@@ -37,12 +37,12 @@ enum InstanceCondition {
             return instance.phase() instanceof Phase.Active ? Set.of(LEAVING) : Set.of();
         }
         return switch (instance.phase()) {
-            case Phase.Started(Run _, HealthState healthState) ->
-                switch (healthState.health()) {
-                    case NONE -> healthState.overdue() ? Set.of(STARTED, READY, TROUBLED) : Set.of(STARTED, READY);
+            case Phase.Started(Run _, HealthState health) ->
+                switch (health.health()) {
+                    case NONE -> health.overdue() ? Set.of(STARTED, READY, TROUBLED) : Set.of(STARTED, READY);
                     case STARTING -> Set.of(STARTED);
                     case HEALTHY ->
-                        healthState.failures() > 0
+                        health.failures() > 0
                                 ? Set.of(STARTED, READY, HEALTHY, FAILING)
                                 : Set.of(STARTED, READY, HEALTHY);
                     case UNHEALTHY -> Set.of(STARTED, TROUBLED);
@@ -51,12 +51,8 @@ enum InstanceCondition {
             case Phase.Completed _ -> instance.attempt() == goal.attempt() ? Set.of(STARTED, COMPLETED) : Set.of();
             case Phase.BackingOff _, Phase.Failed _ ->
                 instance.attempt() == goal.attempt() ? Set.of(TROUBLED) : Set.of();
-            case Phase.Waiting _,
-                    Phase.Launching _,
-                    Phase.Stopping _,
-                    Phase.Stopped _,
-                    Phase.Removing _,
-                    Phase.Gone _ -> Set.of();
+            case Phase.Waiting _, Phase.Stopped _, Phase.Removing _, Phase.Gone _ -> Set.of();
+            case Phase.Launching _, Phase.Stopping _ -> Set.of();
         };
     }
 }

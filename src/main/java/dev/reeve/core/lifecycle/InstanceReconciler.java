@@ -6,18 +6,12 @@ import dev.reeve.manifest.spec.ServiceSpec;
 import java.util.Optional;
 import org.jspecify.annotations.Nullable;
 
-/**
- * Moves an instance one step towards its goal. It uses only the current state, not past events, so it is safe to run at
- * any time.
- */
+/** Moves an instance one step towards its goal. It uses only the current state, so it is safe to run at any time. */
 final class InstanceReconciler {
 
     private InstanceReconciler() {}
 
-    /**
-     * Returns the next state, or the same instance if there is nothing to do. {@code nextRun} is the number for a
-     * launch or a removal.
-     */
+    /** Returns the next state, which may be the same. {@code nextRun} is the number for a launch or a removal. */
     static Instance step(InstanceSlot slot, long nextRun, MonotonicTime now) {
         Instance instance = slot.instance();
         Goal goal = slot.goal();
@@ -26,14 +20,12 @@ final class InstanceReconciler {
             case Phase.Gone _ -> slot.isKept() ? Instance.fresh(instance.id()) : instance;
             case Phase.Active _ when goal != null && instance.hasRevisionOf(goal) -> stepActive(slot, goal, now);
             case Phase.Active active -> slot.mayStop() ? instance.stopping(active.run()) : instance;
-            case Phase.Waiting _, Phase.BackingOff _, Phase.Stopped _, Phase.Completed _, Phase.Failed _ ->
-                goal != null
-                        ? stepInactive(slot, goal, nextRun, now)
-                        : instance.withPhase(slot.isKept() ? new Phase.Stopped() : new Phase.Removing(nextRun));
+            case Phase.Idle _ when goal != null -> stepIdle(slot, goal, nextRun, now);
+            case Phase.Idle _ -> instance.withPhase(slot.isKept() ? new Phase.Stopped() : new Phase.Removing(nextRun));
         };
     }
 
-    private static Instance stepInactive(InstanceSlot slot, Goal goal, long nextRun, MonotonicTime now) {
+    private static Instance stepIdle(InstanceSlot slot, Goal goal, long nextRun, MonotonicTime now) {
         Instance instance = slot.instance();
         RunHistory history = instance.history();
         Phase phase = instance.phase();
@@ -42,9 +34,8 @@ final class InstanceReconciler {
         }
         if (instance.attempt() != goal.attempt() || phase instanceof Phase.Stopped) {
             Phase next = phase instanceof Phase.Completed && !goal.spec().servesOthers() ? phase : new Phase.Waiting();
-            return instance.following(goal)
-                    .with(history.withCounts(history.restarts(), 0))
-                    .withPhase(next);
+            RunHistory retried = history.withCounts(history.restarts(), 0);
+            return instance.following(goal).with(retried).withPhase(next);
         }
         if (phase instanceof Phase.BackingOff backingOff && backingOff.until().hasCome(now)) {
             return instance.with(history.withCounts(history.restarts() + 1, history.streak()))
@@ -75,9 +66,8 @@ final class InstanceReconciler {
         if (health.deadline(goal.spec()).hasCome(now)) {
             return instance.withPhase(new Phase.Started(run, health.pastDeadline()));
         }
-        return health.nextProbe().hasCome(now)
-                ? instance.withPhase(new Phase.Started(run, health.probing()))
-                : instance;
+        boolean probeDue = health.nextProbe().hasCome(now);
+        return probeDue ? instance.withPhase(new Phase.Started(run, health.probing())) : instance;
     }
 
     /** Returns when the instance's next probe, deadline or restart is due. */
@@ -96,32 +86,18 @@ final class InstanceReconciler {
     static Optional<Effect> effect(Instance before, Instance after, @Nullable Goal goal) {
         InstanceId id = after.id();
         boolean entered = before.phase().getClass() != after.phase().getClass();
+        ServiceSpec spec = goal == null ? null : goal.spec();
         Effect effect = switch (after.phase()) {
-            case Phase.Launching(Run run) -> {
-                ServiceSpec spec = requireNonNull(goal).spec();
-                yield entered ? new Effect.Launch(id, run.number(), run.revision(), spec) : null;
-            }
+            case Phase.Launching(Run run) ->
+                entered ? new Effect.Launch(id, run.number(), run.revision(), requireNonNull(spec)) : null;
             case Phase.Stopping stopping ->
                 entered ? new Effect.Stop(id, stopping.run().number()) : null;
             case Phase.Removing(long run) -> entered ? new Effect.Destroy(id, run) : null;
-            case Phase.Started(Run run, HealthState health) -> {
-                boolean sent = before.phase() instanceof Phase.Started(Run _, HealthState earlier)
-                        && earlier.probes() != health.probes();
-                yield sent
-                        ? new Effect.Check(
-                                id,
-                                run.number(),
-                                health.probes(),
-                                health.ready(),
-                                requireNonNull(goal).spec())
+            case Phase.Started(Run run, HealthState health) ->
+                before.phase() instanceof Phase.Started(Run _, HealthState old) && old.probes() != health.probes()
+                        ? new Effect.Check(id, run.number(), health.probes(), health.ready(), requireNonNull(spec))
                         : null;
-            }
-            case Phase.Waiting _,
-                    Phase.BackingOff _,
-                    Phase.Stopped _,
-                    Phase.Completed _,
-                    Phase.Failed _,
-                    Phase.Gone _ -> null;
+            case Phase.Idle _, Phase.Gone _ -> null;
         };
         return Optional.ofNullable(effect);
     }

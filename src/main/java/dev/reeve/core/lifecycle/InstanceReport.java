@@ -55,9 +55,7 @@ public record InstanceReport(
                 revision, attempt, InstanceState.BACKING_OFF, Health.NONE, false, reason, null, until, failed, false);
     }
 
-    /**
-     * Returns true if the instance failed under this goal and only a command may rerun it, not a boot or another node.
-     */
+    /** Returns true if it failed under this goal and only a command may rerun it, not a boot or another node. */
     public boolean staysFailed(Goal goal) {
         return state == InstanceState.FAILED
                 && revision == goal.revision()

@@ -53,8 +53,7 @@ public record InstanceView(
                 stopping.blocked().isEmpty()
                         ? new Summary(InstanceState.STOPPING, Progress.UNDER_WAY, stopping.reason())
                         : new Summary(InstanceState.STOPPING, Progress.STUCK, stopping.blocked());
-            case Phase.BackingOff backingOff ->
-                new Summary(InstanceState.BACKING_OFF, Progress.UNDER_WAY, backingOff.reason());
+            case Phase.BackingOff retry -> new Summary(InstanceState.BACKING_OFF, Progress.UNDER_WAY, retry.reason());
             case Phase.Stopped _ -> new Summary(InstanceState.STOPPED, Progress.ARRIVED, killed);
             case Phase.Completed completed -> new Summary(InstanceState.COMPLETED, Progress.ARRIVED, completed.note());
             case Phase.Failed failed -> new Summary(InstanceState.FAILED, Progress.STUCK, failed.reason());
@@ -69,6 +68,7 @@ public record InstanceView(
         }
         Rollout rollout = goal == null ? null : goal.rollout();
         Rollout.Failure failure = rollout == null ? null : rollout.failure();
+        boolean backward = updating && requireNonNull(rollout).stage() == Rollout.Stage.BACKWARD;
         boolean failedUpdate = failure != null && failure.replica() == slot.replica();
         return new InstanceView(
                 instance.id(),
@@ -81,9 +81,7 @@ public record InstanceView(
                 instance.phase() instanceof Phase.BackingOff backingOff ? backingOff.until() : MonotonicTime.NEVER,
                 instance.history(),
                 failedUpdate ? requireNonNull(rollout).describeFailure() : "",
-                updating
-                        && requireNonNull(rollout).stage() == Rollout.Stage.BACKWARD
-                        && slot.service().dependenciesAllowUpdate());
+                backward && slot.service().dependenciesAllowUpdate());
     }
 
     public InstanceView withState(InstanceState newState, String newReason) {

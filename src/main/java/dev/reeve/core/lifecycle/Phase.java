@@ -7,7 +7,10 @@ sealed interface Phase {
         Run run();
     }
 
-    record Waiting() implements Phase {}
+    /** A phase between runs, from which the instance can be started or removed. */
+    sealed interface Idle extends Phase {}
+
+    record Waiting() implements Idle {}
 
     record Launching(Run run) implements Active {}
 
@@ -16,13 +19,13 @@ sealed interface Phase {
     /** The run is being stopped. {@code blocked} says why it cannot be, and is normally empty. */
     record Stopping(Run run, Cause cause, String reason, String blocked) implements Active {}
 
-    record BackingOff(MonotonicTime until, String reason) implements Phase {}
+    record BackingOff(MonotonicTime until, String reason) implements Idle {}
 
-    record Stopped() implements Phase {}
+    record Stopped() implements Idle {}
 
-    record Completed(String note) implements Phase {}
+    record Completed(String note) implements Idle {}
 
-    record Failed(String reason) implements Phase {}
+    record Failed(String reason) implements Idle {}
 
     record Removing(long run) implements Phase {}
 

@@ -36,17 +36,12 @@ public final class ProjectReconciler {
             boolean lost,
             boolean outdated) {}
 
-    /**
-     * Why no node can run an instance as its goal requires. If {@code blocks} is true, the instance counts as failed.
-     */
+    /** Why no node can run an instance as its goal requires. If it {@code blocks}, the instance counts as failed. */
     public record PlacementFailure(String reason, boolean blocks) {}
 
     /**
-     * The order to send to an instance's node.
-     *
-     * @param goal the instance's goal; null if it should not run
-     * @param dependencyUnready whether a dependency is not ready, so that the node must not restart it for being
-     *     unhealthy
+     * The order for an instance's node. {@code goal} is null if it should not run. While {@code dependencyUnready} is
+     * true, the node must not restart it for being unhealthy.
      */
     public record Order(
             InstanceId id, DesiredState order, @Nullable Goal goal, boolean dependencyUnready) {}
@@ -82,9 +77,7 @@ public final class ProjectReconciler {
         graph.relink();
     }
 
-    /**
-     * Returns the state that an instance will have once its node has carried out its order, as far as that is certain.
-     */
+    /** Returns an instance's state once its node has carried out its order, as far as that is certain. */
     private Instance presumed(InstanceSlot slot) {
         Instance reported = slot.instance();
         Goal goal = slot.goal();
@@ -103,32 +96,27 @@ public final class ProjectReconciler {
         if (failure != null && failure.blocks()) {
             return reported.following(goal).withPhase(new Phase.Failed("is " + failure.reason()));
         }
+        Instance launching = reported.withPhase(new Phase.Launching(unknown));
         if (active && placement != null && (placement.lost() || placement.outdated())) {
             // The last report is stale, so no dependent may start on it, even before a new node is chosen.
-            return reported.withPhase(new Phase.Launching(unknown));
+            return launching;
         }
-        boolean outdated = !reported.hasRevisionOf(goal)
-                || reported.attempt() != goal.attempt()
-                || reported.phase() instanceof Phase.Stopped;
+        boolean sameRevision = reported.hasRevisionOf(goal);
+        boolean outdated =
+                !sameRevision || reported.attempt() != goal.attempt() || reported.phase() instanceof Phase.Stopped;
         if (active) {
-            return outdated && reported.hasRevisionOf(goal)
-                    ? reported.withPhase(new Phase.Launching(unknown))
-                    : reported;
+            return outdated && sameRevision ? launching : reported;
         }
         Instance next = outdated ? InstanceReconciler.step(slot, 0, LONG_AGO) : reported;
-        return next.phase() instanceof Phase.Waiting && isOrdered(placement, goal)
-                ? next.withPhase(new Phase.Launching(unknown))
-                : next;
+        boolean ordered = next.phase() instanceof Phase.Waiting && isOrdered(placement, goal);
+        return ordered ? next.withPhase(new Phase.Launching(unknown)) : next;
     }
 
     private static boolean isOrdered(@Nullable Placed placement, Goal goal) {
         return placement != null && placement.order() == DesiredState.RUN && placement.revision() == goal.revision();
     }
 
-    /**
-     * Returns an order for each instance, dependencies first. It omits instances that must wait for their dependents to
-     * stop.
-     */
+    /** Returns the orders, dependencies first. An instance that must wait for its dependents to stop has none. */
     public List<Order> orders() {
         Map<String, Integer> layers = Goal.graph(graph.goals()).layers();
         return graph.services().stream()
@@ -144,10 +132,9 @@ public final class ProjectReconciler {
                 && goal.specs().anyMatch(spec -> spec.restartsWhenUnhealthy(true))
                 && service.hasUnreadyDependency(this::runsOutOfContact);
         return service.slots().stream()
-                .flatMap(slot -> orderFor(slot)
+                .flatMap(slot -> orderFor(slot).stream()
                         .map(order -> new Order(
-                                slot.instance().id(), order, slot.goal(), unready && order == DesiredState.RUN))
-                        .stream());
+                                slot.instance().id(), order, slot.goal(), unready && order == DesiredState.RUN)));
     }
 
     private boolean runsOutOfContact(ServiceNode service) {
@@ -219,15 +206,14 @@ public final class ProjectReconciler {
         if (view.state() == InstanceState.WAITING && slot.mayStart()) {
             return view.withState(InstanceState.WAITING, "waiting for the project's nodes to answer");
         }
-        if (placement != null
-                && isOrdered(placement, goal)
-                && placement.report().state() == InstanceState.WAITING) {
-            return view.withState(
-                    view.state(), placement.acknowledged() ? placement.report().detail() : "");
+        if (placement == null) {
+            return view;
         }
-        boolean ordered = placement != null
-                && placement.revision() == goal.revision()
-                && placement.report().isUp();
-        return ordered && slot.currentGoal() == null ? view.withState(view.state(), "is being replaced") : view;
+        InstanceReport report = placement.report();
+        if (isOrdered(placement, goal) && report.state() == InstanceState.WAITING) {
+            return view.withState(view.state(), placement.acknowledged() ? report.detail() : "");
+        }
+        boolean replaced = placement.revision() == goal.revision() && report.isUp() && slot.currentGoal() == null;
+        return replaced ? view.withState(view.state(), "is being replaced") : view;
     }
 }

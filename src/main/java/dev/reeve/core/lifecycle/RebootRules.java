@@ -5,10 +5,12 @@ import static java.util.Objects.requireNonNull;
 import dev.reeve.base.value.Signal;
 import dev.reeve.manifest.spec.Dependency;
 import dev.reeve.manifest.spec.RestartPolicy;
+import dev.reeve.manifest.spec.ServiceSpec;
 import java.util.HashSet;
 import java.util.List;
 import java.util.Optional;
 import java.util.Set;
+import java.util.stream.Stream;
 
 /**
  * Decides what a reboot or a halt does to instances. Every instance starts afresh, except those with {@code rerun: up}
@@ -27,9 +29,8 @@ final class RebootRules {
                 .forEach(slot -> slot.set(slot.instance()
                         .withPhase(new Phase.Waiting())
                         .with(slot.instance().history().withCounts(0, 0))));
-        if (goals.stream()
-                .flatMap(Goal::specs)
-                .anyMatch(spec -> spec.policy().restart().rerunsAtUp())) {
+        Stream<ServiceSpec> specs = goals.stream().flatMap(Goal::specs);
+        if (specs.anyMatch(spec -> spec.policy().restart().rerunsAtUp())) {
             Set<String> stalled = new HashSet<>();
             Goal.graph(goals).layers().keySet().forEach(name -> order(requireNonNull(project.find(name)), stalled));
         }
@@ -106,10 +107,7 @@ final class RebootRules {
         return goal != null && goal.spec().policy().restart().rerunsAtUp();
     }
 
-    /**
-     * Restores the exit of a run from an earlier boot if its restart policy makes that exit final. Other runs count as
-     * aborted.
-     */
+    /** Restores an exit from an earlier boot if the restart policy makes it final. Other runs count as aborted. */
     static RunEvent resolve(RunEvent event, InstanceSlot slot) {
         if (event instanceof RunEvent.Ended(InstanceId id, long run, RunOutcome.Aborted(RunOutcome.Exit exit))
                 && exit != null

@@ -14,10 +14,7 @@ import java.util.Optional;
 import java.util.TreeSet;
 import java.util.function.Consumer;
 
-/**
- * Advances rollouts. Like {@link InstanceReconciler} it uses only the current state, so a new agent needs only the
- * goal.
- */
+/** Advances rollouts. It uses only the current state, so a new agent needs only the goal. */
 final class RolloutReconciler {
     /** The monitoring period of a step: when all updated replicas became ready, and when the next step may begin. */
     private record MonitorPeriod(ServiceNode service, Goal goal, MonotonicTime since, MonotonicTime until) {}

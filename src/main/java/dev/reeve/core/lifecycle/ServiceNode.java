@@ -137,9 +137,7 @@ final class ServiceNode {
         return new UnmanagedService(id, running, revisions.max().orElse(0));
     }
 
-    /**
-     * An unmanaged service has no health check, so it counts as ready while it runs. That lets its dependents restart.
-     */
+    /** An unmanaged service has no health check. It counts as ready while it runs, so its dependents can restart. */
     private boolean runsUnmanaged() {
         return goal == null && slots().stream().anyMatch(InstanceSlot::runsUnmanaged);
     }
@@ -231,10 +229,7 @@ final class ServiceNode {
         return node != null && node.goal != null && !node.awaitsDependencies && excused.contains(node.goal);
     }
 
-    /**
-     * Returns true if the dependency is a wanted job with {@code rerun: up} that is not waiting for its own
-     * dependencies.
-     */
+    /** Returns true for a wanted job with {@code rerun: up} that is not waiting for its own dependencies. */
     boolean isJobOfEachUp(Dependency dependency) {
         ServiceNode node = project.find(dependency.service());
         if (node == null || !node.isWanted() || node.awaitsDependencies) {

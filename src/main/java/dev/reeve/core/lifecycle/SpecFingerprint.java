@@ -18,9 +18,7 @@ public final class SpecFingerprint {
     /** Uses two CRCs, because a message digest would load the security providers before the first launch. */
     public static String of(ServiceSpec spec) {
         StringBuilder text = new StringBuilder(spec.process().workingDir());
-        new TreeMap<>(spec.declared())
-                .forEach((key, value) ->
-                        text.append('\0').append(key).append('\0').append(value));
+        new TreeMap<>(spec.declared()).forEach((key, value) -> text.append("\0" + key + "\0" + value));
         byte[] bytes = text.toString().getBytes(UTF_8);
         CRC32 high = new CRC32();
         CRC32C low = new CRC32C();

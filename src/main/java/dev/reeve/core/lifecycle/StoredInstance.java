@@ -11,16 +11,11 @@ public record StoredInstance(
         long attempt,
         RunHistory history) {
     static StoredInstance of(Instance instance, InstanceView view) {
-        String reason = view.state() == InstanceState.WAITING ? "" : view.reason();
+        InstanceState state = view.state();
+        String reason = state == InstanceState.WAITING ? "" : view.reason();
+        long revision = instance.revision();
         return new StoredInstance(
-                instance.id(),
-                view.state(),
-                view.health(),
-                reason,
-                view.retryAt(),
-                instance.revision(),
-                instance.attempt(),
-                instance.history());
+                view.id(), state, view.health(), reason, view.retryAt(), revision, instance.attempt(), view.history());
     }
 
     Instance restore() {

@@ -56,9 +56,8 @@ public final class Supervisor {
         Phase launching = new Phase.Launching(new Run(found.run(), found.revision(), 0, now));
         // Replay even if the run is not wanted now. It may be wanted again before it stops, and then needs its check.
         Goal goal = service.goal();
-        long attempt = slot.stored == null && goal != null
-                ? goal.forReplica(slot.replica()).attempt()
-                : known.attempt();
+        Goal own = slot.stored == null && goal != null ? goal.forReplica(slot.replica()) : null;
+        long attempt = own != null ? own.attempt() : known.attempt();
         Instance instance = new Instance(found.id(), launching, found.revision(), attempt, known.history());
         for (RunEvent event : found.events()) {
             instance = Transitions.on(event, instance, goalFor(event, slot), now);

@@ -154,9 +154,9 @@ public final class ManifestChange {
         Map<String, String> services = new TreeMap<>(next.services());
         remaining().forEach(service -> services.put(service, fileOf(service)));
         Map<String, String> routes = new TreeMap<>(next.routes());
-        routing.routes()
-                .forEach(route -> routes.putIfAbsent(
-                        route.name(), currentPath(former.routes().get(route.name()))));
+        for (RouteSpec route : routing.routes()) {
+            routes.putIfAbsent(route.name(), currentPath(former.routes().get(route.name())));
+        }
         return new ProjectOutline(next.manifest(), next.files(), services, routes, next.volumes());
     }
 
@@ -173,10 +173,7 @@ public final class ManifestChange {
         return !scope.removeOrphans() && !next.files().contains(currentPath(source));
     }
 
-    /**
-     * Returns the current path of a previous file. It differs if the project has moved, or is deployed from another
-     * machine.
-     */
+    /** Returns a previous file's current path. It differs after a move, or a deployment from another machine. */
     private String currentPath(@Nullable String source) {
         if (source == null || source.isEmpty()) {
             return "";
@@ -187,9 +184,7 @@ public final class ManifestChange {
         if (scope.replacesManifest() && source.equals(former.manifest())) {
             return next.manifest();
         }
-        return next.directory()
-                .resolve(former.directory().relativize(Path.of(source)))
-                .normalize()
-                .toString();
+        Path relative = former.directory().relativize(Path.of(source));
+        return next.directory().resolve(relative).normalize().toString();
     }
 }

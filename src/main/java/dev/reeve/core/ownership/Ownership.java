@@ -36,10 +36,7 @@ public record Ownership(String project, @Nullable ProjectOutline owner, boolean 
         }
     }
 
-    /**
-     * Returns the stored outline if it matches the goals' manifest. Otherwise it derives one from the goals, which may
-     * predate stored outlines.
-     */
+    /** Returns the stored outline if it matches the goals' manifest, or else derives one. Old stores have none. */
     public static Optional<ProjectOutline> ownerOf(Optional<ProjectOutline> stored, List<Goal> goals) {
         if (goals.isEmpty()) {
             return stored;
@@ -64,11 +61,9 @@ public record Ownership(String project, @Nullable ProjectOutline owner, boolean 
                 ? !isUp && !data.hasState() && isSuccessor(manifest)
                 : !data.hasState() || isSuccessor(manifest);
         if (!succeeds && !takeOver) {
-            throw new RefusedException(
-                    ErrorCode.CONFLICT,
-                    describe()
-                            + ". Give this one another name with --project or 'name:', or move the project here"
-                            + (data.exists() ? ", with its data," : "") + " with `reeve up --take-over`.");
+            String remedy = "Give this one another name with --project or 'name:', or move the project here"
+                    + (data.exists() ? ", with its data," : "") + " with `reeve up --take-over`.";
+            throw new RefusedException(ErrorCode.CONFLICT, describe() + ". " + remedy);
         }
         return Optional.of("taking over the " + (data.hasState() ? "data" : "logs") + " of " + project
                         + (owner == null ? ", which had no owner on record" : " from " + owner.manifest()))
@@ -88,18 +83,14 @@ public record Ownership(String project, @Nullable ProjectOutline owner, boolean 
     }
 
     public static RefusedException beingDeleted(String project) {
-        return new RefusedException(
-                ErrorCode.CONFLICT,
-                "Nothing was changed, because `down --volumes` is deleting the data of " + project
-                        + ". Try again once that is done.");
+        String reason = "Nothing was changed, because `down --volumes` is deleting the data of " + project;
+        return new RefusedException(ErrorCode.CONFLICT, reason + ". Try again once that is done.");
     }
 
     public static RefusedException deletionRefused(String project, String why) {
-        return new RefusedException(
-                ErrorCode.CONFLICT,
-                why
-                        + ". Nothing was changed. Delete its data with its own manifest, or with `reeve down --volumes --project "
-                        + project + "` from a directory that has no manifest.");
+        String remedy = "Delete its data with its own manifest, or with `reeve down --volumes --project " + project
+                + "` from a directory that has no manifest.";
+        return new RefusedException(ErrorCode.CONFLICT, why + ". Nothing was changed. " + remedy);
     }
 
     /** Returns true if the manifest appears to be the owner's, moved or renamed. */
@@ -107,9 +98,9 @@ public record Ownership(String project, @Nullable ProjectOutline owner, boolean 
         if (owner != null && owner.directory().equals(manifest.directory())) {
             return true;
         }
-        return manifest.sharesService(
-                        owner == null ? data.services() : owner.services().keySet())
-                && manifest.sharesVolume(currentVolumes());
+        Set<String> services =
+                owner == null ? data.services() : owner.services().keySet();
+        return manifest.sharesService(services) && manifest.sharesVolume(currentVolumes());
     }
 
     private boolean declaresAllVolumes(ProjectOutline manifest) {

@@ -56,9 +56,7 @@ public final class ResourceNameConflicts {
                 .forEach(name -> creatorOf.apply(name.text()).ifPresent(creator -> creators.put(name, creator)));
     }
 
-    /**
-     * Throws on a conflict. {@code isForeign} matches the volumes that only an {@code external} declaration may use.
-     */
+    /** Throws on a conflict. {@code isForeign} matches volumes that only an {@code external} declaration may use. */
     public void refuse(Collection<String> projects, Function<String, List<Goal>> goalsOf, Predicate<String> isForeign) {
         if (users.isEmpty()) {
             return;
@@ -93,10 +91,9 @@ public final class ResourceNameConflicts {
         String remedy = name.kind() == Kind.ANONYMOUS_VOLUME
                 ? "Rename the service or the project."
                 : "Give this one another key or 'name:', or declare it as external to share it.";
-        return new RefusedException(
-                ErrorCode.CONFLICT,
-                service + " would share " + what + " with " + holder + ", because both resolve to the same name. "
-                        + remedy + " Nothing was changed.");
+        String reason =
+                service + " would share " + what + " with " + holder + ", because both resolve to the same name. ";
+        return new RefusedException(ErrorCode.CONFLICT, reason + remedy + " Nothing was changed.");
     }
 
     private static Set<Name> namesOf(List<Goal> goals) {

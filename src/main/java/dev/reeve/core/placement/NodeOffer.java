@@ -47,9 +47,7 @@ public record NodeOffer(
      * an instance stays even if an upgraded node would no longer start it.
      */
     public Optional<String> objectionToKeeping(ServiceSpec spec) {
-        Platform platform = spec.findContainer()
-                .map(container -> container.image().platform())
-                .orElse(null);
+        Platform platform = spec.usesImage() ? spec.requireContainer().image().platform() : null;
         if (platform != null && !platform.architecture().equals(architecture)) {
             return Optional.of("its architecture is not " + platform.architecture());
         }

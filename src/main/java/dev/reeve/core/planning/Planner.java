@@ -43,10 +43,7 @@ public final class Planner {
         return new UpPlanner(builder, project, owner).plan(specs, stays);
     }
 
-    /**
-     * Gives services new versions of their secrets. It starts no stopped or completed service, and restarts no
-     * dependent.
-     */
+    /** Gives services new secret versions. It starts no stopped or completed service, and restarts no dependent. */
     public Plan updateSecrets(UnaryOperator<ServiceSpec> binding) {
         for (String name : builder.present()) {
             Goal old = builder.goal(name);
@@ -121,12 +118,10 @@ public final class Planner {
                 .sorted()
                 .toList();
         if (!force && !running.isEmpty()) {
-            throw new RefusedException(
-                    ErrorCode.CONFLICT,
-                    "Cannot stop " + Values.listAbbreviated(names) + " while these depend on it: "
-                            + Values.listAbbreviated(running)
-                            + ". Name them too, or use --force to leave them running without it.",
-                    running);
+            String reason = "Cannot stop " + Values.listAbbreviated(names) + " while these depend on it: "
+                    + Values.listAbbreviated(running);
+            String remedy = "Name them too, or use --force to leave them running without it.";
+            throw new RefusedException(ErrorCode.CONFLICT, reason + ". " + remedy, running);
         }
         stopped.forEach(name -> builder.end(name, Goal.Desire.STOPPED, Plan.Action.STOP));
         return builder.build();
@@ -139,10 +134,7 @@ public final class Planner {
         return builder.build();
     }
 
-    /**
-     * Returns the goals that a reboot changes. A service stays stopped unless it has autostart, or one that does needs
-     * it.
-     */
+    /** Returns the goals that a reboot stops: those without autostart, unless a service with autostart needs them. */
     public static List<Goal> afterReboot(Collection<Goal> goals) {
         return goals.stream()
                 .filter(goal -> goal.desire() == Goal.Desire.RUNNING)
@@ -180,13 +172,11 @@ public final class Planner {
         present.addAll(builder.unmanaged().keySet());
         for (String name : names) {
             if (!present.contains(name)) {
-                String spelling = Spelling.hint(name, present);
-                String hint = spelling.isEmpty()
-                        ? " If it is new or in a profile, `reeve up` with its name adds it."
-                        : spelling;
-                throw new RefusedException(
-                        ErrorCode.UNKNOWN_SERVICE,
-                        "Project " + project + " has no service " + Values.quote(name) + "." + hint);
+                String hint = Spelling.hint(name, present);
+                String advice =
+                        hint.isEmpty() ? " If it is new or in a profile, `reeve up` with its name adds it." : hint;
+                String reason = "Project " + project + " has no service " + Values.quote(name) + ".";
+                throw new RefusedException(ErrorCode.UNKNOWN_SERVICE, reason + advice);
             }
         }
         return names.isEmpty() ? present : new LinkedHashSet<>(names);

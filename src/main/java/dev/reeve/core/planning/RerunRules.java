@@ -5,21 +5,17 @@ import dev.reeve.core.lifecycle.InstanceView;
 import dev.reeve.manifest.spec.FleetSpecs;
 import dev.reeve.manifest.spec.Mount;
 import dev.reeve.manifest.spec.ServiceSpec;
-import java.util.HashSet;
 import java.util.List;
 import java.util.Optional;
 import java.util.Set;
 
-/** Decides which jobs and one-shots an {@code up} runs again, though they have not changed. */
-final class RerunRules {
-    private final Set<String> named;
-    private final Set<String> replaced;
-
-    /** {@code named} are the services that the command covers, and {@code replaced} those that get a new revision. */
-    RerunRules(Set<String> named, Set<String> replaced) {
-        this.named = named;
-        this.replaced = new HashSet<>(replaced);
-    }
+/**
+ * Decides which jobs and one-shots an {@code up} runs again, though they have not changed.
+ *
+ * @param named the services that the command covers
+ * @param replaced the services that get a new revision; each rerun is added
+ */
+record RerunRules(Set<String> named, Set<String> replaced) {
 
     /** Returns the reason to run a service again, if there is one. Call this for its dependencies first. */
     Optional<String> reason(ServiceSpec spec, List<InstanceView> views) {
@@ -34,15 +30,11 @@ final class RerunRules {
             replaced.add(spec.name()); // its output changes, so the jobs that depend on it run again too
             return Optional.of("runs again after " + cause.get());
         }
-        return atRest && named.contains(spec.name()) && spec.policy().restart().rerunsAtUp()
-                ? Optional.of("runs at each up")
-                : Optional.empty();
+        boolean eachUp = named.contains(spec.name()) && spec.policy().restart().rerunsAtUp();
+        return atRest && eachUp ? Optional.of("runs at each up") : Optional.empty();
     }
 
-    /**
-     * Returns true if the two cannot run together. A microVM shares a volume only with other microVMs, and only
-     * read-only.
-     */
+    /** Returns true if the two cannot run together. A microVM shares a volume only read-only, with other microVMs. */
     static boolean contendForVolume(ServiceSpec one, ServiceSpec other) {
         boolean bothMicrovms = one.isMicrovm() && other.isMicrovm();
         return (one.isMicrovm() || other.isMicrovm())

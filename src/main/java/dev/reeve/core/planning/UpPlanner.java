@@ -4,6 +4,7 @@ import dev.reeve.base.value.Values;
 import dev.reeve.core.lifecycle.Goal;
 import dev.reeve.core.lifecycle.InstanceState;
 import dev.reeve.core.lifecycle.Plan;
+import dev.reeve.core.lifecycle.Plan.Action;
 import dev.reeve.core.lifecycle.Run;
 import dev.reeve.core.lifecycle.SpecFingerprint;
 import dev.reeve.core.lifecycle.UnmanagedService;
@@ -20,11 +21,7 @@ import java.util.function.Predicate;
 import java.util.stream.Collectors;
 import java.util.stream.Stream;
 
-/**
- * Plans an {@code up}, which makes a project's goals match its manifest.
- *
- * @param owner the path of the manifest
- */
+/** Plans an {@code up}, which makes a project's goals match the manifest at the path {@code owner}. */
 record UpPlanner(PlanBuilder builder, String project, String owner) {
     Plan plan(List<ServiceSpec> specs, Predicate<String> stays) {
         List<Goal> existing = builder.goals();
@@ -37,7 +34,7 @@ record UpPlanner(PlanBuilder builder, String project, String owner) {
         builder.present().stream()
                 .filter(stays.negate())
                 .forEach(name -> builder.setNotable(
-                        builder.goal(name).with(Goal.Desire.REMOVED), Plan.Action.REMOVE, "no longer in the manifest"));
+                        builder.goal(name).with(Goal.Desire.REMOVED), Action.REMOVE, "no longer in the manifest"));
         rerunJobs(specs, replaced);
         return builder.build();
     }
@@ -52,7 +49,7 @@ record UpPlanner(PlanBuilder builder, String project, String owner) {
         Goal old = builder.services().contains(spec.name()) ? builder.goal(spec.name()) : null;
         if (old == null || old.desire() == Goal.Desire.REMOVED) {
             long revision = old == null ? firstRevision(spec.name()) : old.lastRevision() + 1;
-            builder.set(Goal.running(project, owner, spec, revision, revision), Plan.Action.CREATE, "new");
+            builder.set(Goal.running(project, owner, spec, revision, revision), Action.CREATE, "new");
             return;
         }
         // Forget a rolled-back update: the manifest either matches what runs again, or brings a new update.
@@ -60,13 +57,12 @@ record UpPlanner(PlanBuilder builder, String project, String owner) {
         builder.put(goal);
         List<String> changed = spec.changesSince(old.spec());
         if (!changed.isEmpty()) {
-            Plan.Action action =
-                    PlanBuilder.discardsLayer(old.spec(), spec) ? Plan.Action.RECREATE : startOrRestart(spec.name());
+            Action action = PlanBuilder.discardsLayer(old.spec(), spec) ? Action.RECREATE : startOrRestart(spec.name());
             builder.setNotable(builder.replacing(old, goal), action, "changed: " + Values.listAbbreviated(changed));
             return;
         }
         builder.ensureRunning(spec.name());
-        if (builder.action(spec.name()) != Plan.Action.KEEP) {
+        if (builder.action(spec.name()) != Action.KEEP) {
             return;
         }
         if (builder.isActive(spec.name()) || builder.anyIn(spec.name(), InstanceState.COMPLETED)) {
@@ -77,7 +73,7 @@ record UpPlanner(PlanBuilder builder, String project, String owner) {
         List<String> adjusted = ServiceKeys.liveChanges(old.spec(), spec);
         if (!adjusted.isEmpty()) {
             String reason = "changed without a restart: " + Values.listAbbreviated(adjusted);
-            builder.setNotable(builder.goal(spec.name()), Plan.Action.UPDATE, reason);
+            builder.setNotable(builder.goal(spec.name()), Action.UPDATE, reason);
         }
     }
 
@@ -93,13 +89,12 @@ record UpPlanner(PlanBuilder builder, String project, String owner) {
                 .orElse(service.lastRevision() + 1);
         Goal goal = Goal.running(project, owner, spec, revision, service.lastRevision());
         if (service.running().isEmpty()) {
-            builder.set(goal, Plan.Action.START, "was unmanaged");
+            builder.set(goal, Action.START, "was unmanaged");
         } else if (service.running().stream().allMatch(replica -> replica.revision() == revision)) {
-            builder.set(goal, Plan.Action.UPDATE, "was unmanaged; adopted without a restart");
+            builder.set(goal, Action.UPDATE, "was unmanaged; adopted without a restart");
         } else {
             String why = hasSecrets ? "its secrets may have changed" : "is not known to run this version";
-            builder.set(
-                    goal, spec.usesImage() ? Plan.Action.RECREATE : Plan.Action.RESTART, "was unmanaged, and " + why);
+            builder.set(goal, spec.usesImage() ? Action.RECREATE : Action.RESTART, "was unmanaged, and " + why);
         }
     }
 
@@ -109,8 +104,8 @@ record UpPlanner(PlanBuilder builder, String project, String owner) {
         return runs.mapToLong(Run::revision).max().orElse(0) + 1;
     }
 
-    private Plan.Action startOrRestart(String name) {
-        return builder.isActive(name) ? Plan.Action.RESTART : Plan.Action.START;
+    private Action startOrRestart(String name) {
+        return builder.isActive(name) ? Action.RESTART : Action.START;
     }
 
     /**
@@ -123,8 +118,7 @@ record UpPlanner(PlanBuilder builder, String project, String owner) {
         if (process == null) {
             return;
         }
-        Set<Plan.Action> starts =
-                EnumSet.of(Plan.Action.CREATE, Plan.Action.START, Plan.Action.RESTART, Plan.Action.RECREATE);
+        Set<Action> starts = EnumSet.of(Action.CREATE, Action.START, Action.RESTART, Action.RECREATE);
         Set<String> starting = new HashSet<>(builder.services());
         starting.removeIf(name -> !starts.contains(builder.action(name)));
         for (String name : builder.graph().layers().keySet()) {
@@ -148,7 +142,7 @@ record UpPlanner(PlanBuilder builder, String project, String owner) {
      */
     private void rerunJobs(List<ServiceSpec> specs, Set<String> replaced) {
         Map<String, ServiceSpec> named = specs.stream().collect(Collectors.toMap(ServiceSpec::name, spec -> spec));
-        RerunRules reruns = new RerunRules(named.keySet(), replaced);
+        RerunRules reruns = new RerunRules(named.keySet(), new HashSet<>(replaced));
         DependencyGraph graph = builder.graph();
         Set<String> needed = graph.closure(builder.services().stream()
                 .filter(name -> named.containsKey(name) || isServing(name))
@@ -173,8 +167,7 @@ record UpPlanner(PlanBuilder builder, String project, String owner) {
     private void rerun(Goal job, String reason) {
         String name = job.name();
         Optional<String> holder = builder.goals().stream()
-                .filter(other ->
-                        other.desire() == Goal.Desire.RUNNING && !other.name().equals(name))
+                .filter(other -> other.desire() == Goal.Desire.RUNNING && !name.equals(other.name()))
                 .filter(other ->
                         builder.isActive(other.name()) && (!builder.isRevised(other.name()) || other.midUpdate()))
                 .filter(other -> RerunRules.contendForVolume(job.spec(), other.spec()))
@@ -182,9 +175,9 @@ record UpPlanner(PlanBuilder builder, String project, String owner) {
                 .findFirst();
         if (holder.isEmpty()) {
             builder.set(job.revised(), startOrRestart(name), reason);
-        } else if (builder.action(name) == null || builder.action(name) == Plan.Action.KEEP) {
+        } else if (builder.action(name) == null || builder.action(name) == Action.KEEP) {
             builder.setNotable(
-                    builder.goal(name), Plan.Action.KEEP, "not run again while " + holder.get() + " has its volume");
+                    builder.goal(name), Action.KEEP, "not run again while " + holder.get() + " has its volume");
         }
     }
 }

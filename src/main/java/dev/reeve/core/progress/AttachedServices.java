@@ -10,10 +10,7 @@ import java.util.Set;
 
 /** The services that an attached {@code up} stops when it ends: those it names, and the dependencies it started. */
 public record AttachedServices(List<String> names) {
-    /**
-     * Reads the services from a plan. {@code ranBefore} is needed because the plan does not say whether a recreated
-     * service was running.
-     */
+    /** Reads the services from a plan, which does not say whether a recreated service {@code ranBefore}. */
     public static AttachedServices of(Collection<String> requested, Set<String> ranBefore, List<Plan.Step> plan) {
         return new AttachedServices(plan.stream()
                 .filter(step -> switch (step.action()) {

@@ -14,10 +14,7 @@ import java.util.Map;
 import java.util.Set;
 import java.util.function.Consumer;
 
-/**
- * Reports a project's progress during a boot, one dependency layer at a time. It only observes, so no service waits for
- * a layer.
- */
+/** Reports a project's boot, one dependency layer at a time. It only observes, so no service waits for a layer. */
 public final class BootProgress {
     private final String project;
     private final ConvergenceWait wait;

@@ -3,6 +3,7 @@ package dev.reeve.core.progress;
 import dev.reeve.core.lifecycle.InstanceId;
 import dev.reeve.core.lifecycle.InstanceState;
 import dev.reeve.core.lifecycle.InstanceView;
+import dev.reeve.core.lifecycle.InstanceView.Progress;
 import dev.reeve.core.lifecycle.MonotonicTime;
 import java.time.Duration;
 import java.util.Collection;
@@ -44,8 +45,7 @@ public final class ConvergenceWait {
         if (atFirst == null) {
             return false;
         }
-        boolean arrived =
-                view.progress() == InstanceView.Progress.ARRIVED || view.progress() == InstanceView.Progress.GONE;
+        boolean arrived = view.progress() == Progress.ARRIVED || view.progress() == Progress.GONE;
         mark(pending, view.id(), !arrived);
         mark(moving, view.id(), !arrived && view.state().isActive());
         mark(rollingBack, view.id(), view.rollingBack());
@@ -55,8 +55,7 @@ public final class ConvergenceWait {
         } else if (view.wanted() != atFirst.wanted()) {
             String reason = view.wanted() ? "was started by another command" : "was stopped by another command";
             fail(new Failure(view.id(), reason, true), now);
-        } else if ((view.wanted() || view.state() == InstanceState.STOPPING)
-                && view.progress() == InstanceView.Progress.STUCK) {
+        } else if (view.progress() == Progress.STUCK && (view.wanted() || view.state() == InstanceState.STOPPING)) {
             String reason = (view.state() == InstanceState.WAITING ? "is " : "") + view.reason();
             fail(new Failure(view.id(), reason, false), now);
         } else if (view.wanted()

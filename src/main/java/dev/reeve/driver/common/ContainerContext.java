@@ -27,11 +27,7 @@ import java.util.List;
 import java.util.Map;
 import java.util.TreeMap;
 
-/**
- * The environment of a run from an image, which is the same in a container and in a microVM.
- *
- * @param root the unpacked image
- */
+/** The environment of a run in a container or a microVM. {@code root} is the unpacked image. */
 public record ContainerContext(RunContext run, Path root, ImageUser user, HostIdentity identity) {
     /** The highest default limit on open files. */
     public static final long MAX_OPEN_FILES = 1 << 20;
@@ -79,9 +75,8 @@ public record ContainerContext(RunContext run, Path root, ImageUser user, HostId
     }
 
     public String workingDir(Invocation invocation) {
-        return Path.of(run.spec().process().workingDir())
-                .resolve(requireNonNullElse(invocation.workingDir(), ""))
-                .toString();
+        Path base = Path.of(run.spec().process().workingDir());
+        return base.resolve(requireNonNullElse(invocation.workingDir(), "")).toString();
     }
 
     public Map<String, String> environment(Invocation invocation, boolean terminal) {
@@ -103,8 +98,8 @@ public record ContainerContext(RunContext run, Path root, ImageUser user, HostId
 
     /** {@code openFiles} is the limit on open files, unless the service declares one. */
     public List<Ulimit> ulimits(long openFiles) {
-        Map<Ulimit.Resource, Ulimit> limits =
-                new EnumMap<>(Map.of(Ulimit.Resource.NOFILE, new Ulimit(Ulimit.Resource.NOFILE, openFiles, openFiles)));
+        Map<Ulimit.Resource, Ulimit> limits = new EnumMap<>(Ulimit.Resource.class);
+        limits.put(Ulimit.Resource.NOFILE, new Ulimit(Ulimit.Resource.NOFILE, openFiles, openFiles));
         run.spec().process().ulimits().forEach(limit -> limits.put(limit.resource(), limit));
         return List.copyOf(limits.values());
     }

@@ -36,7 +36,7 @@ public final class ContainerStore {
 
     public ContainerStore(UserNamespace userNamespace) {
         this.userNamespace = userNamespace;
-        this.directory = userNamespace.capabilities().home().state().resolve("containers");
+        this.directory = userNamespace.home().state().resolve("containers");
     }
 
     public List<Entry> all() throws IOException {
@@ -63,9 +63,8 @@ public final class ContainerStore {
 
     /** Reads the names of a run's volumes without an agent. */
     public static List<String> volumesOf(ReeveHome home, String name) throws IOException {
-        return readMetadata(home.state().resolve("containers", name))
-                .map(Metadata::volumes)
-                .orElse(List.of());
+        Path entry = home.state().resolve("containers", name);
+        return readMetadata(entry).map(Metadata::volumes).orElse(List.of());
     }
 
     /** Returns true from before a run acquires anything until its cleanup has finished. */

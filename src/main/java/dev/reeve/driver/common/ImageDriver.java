@@ -9,7 +9,7 @@ import dev.reeve.driver.RunContext;
 import dev.reeve.driver.RuntimeDriver;
 import dev.reeve.host.shim.LaunchRecord;
 import dev.reeve.host.shim.ShimRequest;
-import dev.reeve.manifest.spec.Mount;
+import dev.reeve.manifest.spec.Mount.Volume;
 import dev.reeve.manifest.spec.RuntimeSpec;
 import dev.reeve.manifest.spec.SecretValue;
 import dev.reeve.manifest.spec.ServiceSpec;
@@ -25,10 +25,7 @@ public interface ImageDriver extends RuntimeDriver {
 
     /** What differs between a service's run and a one-off. {@code persistent} selects the volumes that are stored. */
     record Start(
-            Invocation invocation,
-            boolean terminal,
-            Map<String, SecretValue> secrets,
-            Predicate<Mount.Volume> persistent) {}
+            Invocation invocation, boolean terminal, Map<String, SecretValue> secrets, Predicate<Volume> persistent) {}
 
     ShimRequest launch(RunContext run, Start start) throws IOException, InterruptedException;
 
@@ -47,7 +44,7 @@ public interface ImageDriver extends RuntimeDriver {
         Invocation resolved = invocation.command().isEmpty()
                 ? invocation.withDefaultCommand(run.mainCommand().command())
                 : invocation.withPrefix(entrypoint);
-        Predicate<Mount.Volume> persistent = volume -> volume.source() != null || oneOff.sharesData();
+        Predicate<Volume> persistent = volume -> volume.source() != null || oneOff.sharesData();
         Start start = new Start(resolved, invocation.terminal() != null, oneOff.secrets(), persistent);
         return launch(run, start).onTerminal(invocation.terminal());
     }

@@ -61,18 +61,15 @@ public record AppArmor(UserNamespace userNamespace) {
             return userNamespace.tools().objectionTo(PARSER);
         }
         if (UserNamespace.isRootless()) {
-            return Optional.of(
-                    new Objection(
-                            "only root can load a profile",
-                            "run `reeve doctor --apparmor-profile container"
-                                    + " | sudo tee /etc/apparmor.d/reeve-container | sudo apparmor_parser -r`, or install Reeve's .deb"));
+            String remedy = "run `reeve doctor --apparmor-profile container | sudo tee /etc/apparmor.d/reeve-container"
+                    + " | sudo apparmor_parser -r`, or install Reeve's .deb";
+            return Optional.of(new Objection("only root can load a profile", remedy));
         }
         LOADING.lockInterruptibly();
         try {
             if (!AppArmorPolicy.isLoaded(PROFILE)) {
-                userNamespace
-                        .asAgentUser(PARSER, "--replace", "--skip-cache")
-                        .run(Files.exists(ABI) ? source() : rules());
+                String profile = Files.exists(ABI) ? source() : rules();
+                userNamespace.asAgentUser(PARSER, "--replace", "--skip-cache").run(profile);
             }
             return Optional.empty();
         } catch (IOException failure) {
@@ -82,10 +79,8 @@ public record AppArmor(UserNamespace userNamespace) {
                         "this agent may not load a profile, as inside another container",
                         "load the output of `reeve doctor --apparmor-profile container` on the host"));
             }
-            throw new IOException(
-                    "cannot load the AppArmor profile for containers (" + why
-                            + "); repair the package apparmor, or set `security_opt: [apparmor=unconfined]`",
-                    failure);
+            String remedy = "repair the package apparmor, or set `security_opt: [apparmor=unconfined]`";
+            throw new IOException("cannot load the AppArmor profile for containers (" + why + "); " + remedy, failure);
         } finally {
             LOADING.unlock();
         }

@@ -64,9 +64,8 @@ public record ContainerRequirements(UserNamespace userNamespace) {
         List<String> tools = UserNamespace.isRootless() ? List.of("ip", "nft", "slirp4netns") : List.of("ip", "nft");
         tools.forEach(tool -> userNamespace.tools().objectionTo(tool).ifPresent(problems::add));
         if (UserNamespace.isRootless() && !(Files.isReadable(TUN) && Files.isWritable(TUN))) {
-            problems.add(new Objection(
-                    "slirp4netns cannot open " + TUN,
-                    "run `modprobe tun` and `chmod 666 " + TUN + "` as root, or use network_mode: host"));
+            String remedy = "run `modprobe tun` and `chmod 666 " + TUN + "` as root, or use network_mode: host";
+            problems.add(new Objection("slirp4netns cannot open " + TUN, remedy));
         }
         return problems;
     }

@@ -84,9 +84,7 @@ record NetworkOwner(LiveRun run) {
     }
 
     private static @Nullable Path fileOf(LaunchRecord record, String name) {
-        return record.files()
-                .map(directory -> directory.resolve(name))
-                .filter(Files::exists)
-                .orElse(null);
+        Path directory = record.files().orElse(null);
+        return directory != null && Files.exists(directory.resolve(name)) ? directory.resolve(name) : null;
     }
 }

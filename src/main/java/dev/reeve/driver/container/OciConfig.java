@@ -25,11 +25,7 @@ import java.util.Map;
 import java.util.Optional;
 import java.util.stream.Stream;
 
-/**
- * Builds the OCI runtime configuration of a container.
- *
- * @param fileLimit the agent's limit on open files; as in Docker, a container may use all of it
- */
+/** Builds a container's OCI configuration. As in Docker, it may use the agent's whole {@code fileLimit}. */
 record OciConfig(UserNamespace userNamespace, ContainerContext context, Ulimit fileLimit) {
 
     /** Returns the contents of {@code config.json}. crun itself already runs in the container's network namespace. */

@@ -111,10 +111,8 @@ final class OciMounts {
         }
         int count = 0;
         boolean alreadyMounted = byTarget.containsKey(target) && !target.equals(DEV);
-        if (type == DIRECTORY
-                && !alreadyMounted
-                && source.getNameCount() <= MAX_DEVICE_DEPTH
-                && Files.isReadable(source)) {
+        boolean tooDeep = source.getNameCount() > MAX_DEVICE_DEPTH;
+        if (type == DIRECTORY && !alreadyMounted && !tooDeep && Files.isReadable(source)) {
             for (Path inner : Directories.list(source)) {
                 count += addDevices(inner, target.resolve(inner.getFileName()));
             }

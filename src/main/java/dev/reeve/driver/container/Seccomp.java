@@ -70,10 +70,9 @@ final class Seccomp {
     private static List<Map<String, Object>> socketRules() {
         List<Map<String, Object>> rules = new ArrayList<>(List.of(allowedIf("socket", "SCMP_CMP_LT", AF_ALG)));
         for (long family = AF_ALG; family < ADDRESS_FAMILIES; family++) {
+            boolean denied = family == AF_ALG || family == AF_VSOCK;
             rules.add(
-                    family == AF_ALG || family == AF_VSOCK
-                            ? deniedIf("socket", "SCMP_CMP_EQ", family, 0)
-                            : allowedIf("socket", "SCMP_CMP_EQ", family));
+                    denied ? deniedIf("socket", "SCMP_CMP_EQ", family, 0) : allowedIf("socket", "SCMP_CMP_EQ", family));
         }
         rules.add(deniedIf("socket", "SCMP_CMP_GE", ADDRESS_FAMILIES, 0));
         return rules;

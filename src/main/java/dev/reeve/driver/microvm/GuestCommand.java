@@ -8,6 +8,7 @@ import dev.reeve.driver.common.ContainerContext;
 import dev.reeve.driver.common.ImageUser;
 import dev.reeve.host.shim.MountStep;
 import dev.reeve.host.shim.ShimRequest;
+import dev.reeve.host.shim.ShimRequest.Namespace;
 import dev.reeve.manifest.spec.Privileges;
 import dev.reeve.manifest.spec.ProcessSpec;
 import java.nio.file.Path;
@@ -23,16 +24,13 @@ record GuestCommand(ContainerContext context) {
         if (context.hasNullInput(terminal)) {
             request.mounting(MountStep.NULL_INPUT);
         }
-        return request.withReaper(!isOwnInit(invocation)).inNew(ShimRequest.Namespace.PID);
+        return request.withReaper(!isOwnInit(invocation)).inNew(Namespace.PID);
     }
 
     /** The PID is a placeholder. The guest's init joins the service's main process. */
     ShimRequest exec(Invocation invocation) {
-        return common(invocation, invocation.terminal() != null)
-                .stoppedByHangUp()
-                .join(new ProcessId(1, 0))
-                .inNew(ShimRequest.Namespace.PID)
-                .inNew(ShimRequest.Namespace.MOUNT);
+        ShimRequest request = common(invocation, invocation.terminal() != null).stoppedByHangUp();
+        return request.join(new ProcessId(1, 0)).inNew(Namespace.PID).inNew(Namespace.MOUNT);
     }
 
     /** Some images include an init that only works as PID 1. */

@@ -179,8 +179,7 @@ final class GuestMounts {
     }
 
     private void put(String verb, String target, Object... arguments) {
-        byTarget.put(
-                Path.of(target),
-                Stream.concat(Stream.of(verb, target), Stream.of(arguments)).toList());
+        Stream<Object> step = Stream.concat(Stream.of(verb, target), Stream.of(arguments));
+        byTarget.put(Path.of(target), step.toList());
     }
 }

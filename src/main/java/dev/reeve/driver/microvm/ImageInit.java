@@ -13,10 +13,8 @@ import java.util.regex.Pattern;
 import java.util.stream.Stream;
 
 /**
- * Recognises a command that starts the image's init, which must run as PID 1. A false positive is harmless: the command
- * gets the PID that it would have in a container.
- *
- * @param root the unpacked image
+ * Recognises a command that starts the init of the image in {@code root}, which must run as PID 1. A false positive is
+ * harmless: the command gets the PID that it would have in a container.
  */
 record ImageInit(Path root, String searchPath, String workingDir) {
     private static final int MAX_SCRIPT_BYTES = 64 << 10;
@@ -36,9 +34,7 @@ record ImageInit(Path root, String searchPath, String workingDir) {
         return S6_OVERLAY.stream().anyMatch(path -> locate(path).isPresent())
                 || PROGRAM.matcher(command.getFirst()).matches()
                 || command.stream().anyMatch(argument -> EXEC.matcher(argument).find())
-                || program(command.getFirst())
-                        .filter(ImageInit::isInitOrStartsOne)
-                        .isPresent();
+                || program(command.getFirst()).stream().anyMatch(ImageInit::isInitOrStartsOne);
     }
 
     private Optional<Path> program(String name) {
@@ -56,10 +52,9 @@ record ImageInit(Path root, String searchPath, String workingDir) {
         }
         try (InputStream input = Files.newInputStream(file)) {
             String text = new String(input.readNBytes(MAX_SCRIPT_BYTES), ISO_8859_1);
-            String[] interpreter = text.split("\\s", 2);
+            boolean interpretedByInit = PROGRAM.matcher(text.split("\\s", 2)[0]).matches();
             return text.startsWith("#!")
-                    && (PROGRAM.matcher(interpreter[0]).matches()
-                            || EXEC.matcher(text).find());
+                    && (interpretedByInit || EXEC.matcher(text).find());
         } catch (IOException unreadable) {
             return false;
         }

@@ -103,7 +103,7 @@ public record MicrovmDriver(UserNamespace userNamespace, ContainerResources reso
         }
         GuestSettings.addTo(setup, context, attachment, start.invocation());
         Path records = resources.store().directoryOf(run.record().name());
-        MicrovmRecord.of(run, ready, devices, volumes).write(records);
+        MicrovmRecord.of(run, ready, devices.cpus(), volumes).write(records);
         ShimRequest command = new GuestCommand(context).main(start.invocation(), start.terminal());
         Duration grace = run.spec().process().stopGracePeriod();
         return ready.hypervisor().start(new Hypervisor.Boot(devices, setup, command, grace, monitor, records), request);
@@ -112,9 +112,8 @@ public record MicrovmDriver(UserNamespace userNamespace, ContainerResources reso
     /** An emulated guest defaults to one CPU, because several are slower than one. */
     private static int cpus(ServiceSpec spec, MicrovmHost.Ready ready) {
         Double quota = spec.limits().cpus();
-        int wanted = quota != null
-                ? (int) Math.ceil(quota)
-                : ready.hypervisor().kind() == Vmm.Kind.EMULATION ? 1 : DEFAULT_CPUS;
+        int byDefault = ready.hypervisor().kind() == Vmm.Kind.EMULATION ? 1 : DEFAULT_CPUS;
+        int wanted = quota != null ? (int) Math.ceil(quota) : byDefault;
         return Math.min(wanted, Math.min(MAX_CPUS, Runtime.getRuntime().availableProcessors()));
     }
 
@@ -143,9 +142,8 @@ public record MicrovmDriver(UserNamespace userNamespace, ContainerResources reso
 
     @Override
     public ShimRequest prepareExec(RunContext run, ProcessId main, Invocation invocation) throws IOException {
-        return microvmHost
-                .enter(monitor(run.record()), new GuestCommand(resources.context(run)).exec(invocation))
-                .onTerminal(invocation.terminal());
+        ShimRequest command = new GuestCommand(resources.context(run)).exec(invocation);
+        return microvmHost.enter(monitor(run.record()), command).onTerminal(invocation.terminal());
     }
 
     @Override

@@ -8,7 +8,6 @@ import dev.reeve.base.linux.CurrentProcess;
 import dev.reeve.base.linux.Directories;
 import dev.reeve.driver.RunContext;
 import dev.reeve.host.vm.MicrovmHost;
-import dev.reeve.host.vm.VmDevices;
 import dev.reeve.host.vm.Vmm;
 import java.io.IOException;
 import java.nio.file.Path;
@@ -32,16 +31,11 @@ public record MicrovmRecord(
         @JsonInclude(JsonInclude.Include.NON_DEFAULT) long pageTableBytes) {
     private static final int VERSION = 1;
 
-    static MicrovmRecord of(
-            RunContext run, MicrovmHost.Ready ready, VmDevices devices, List<VolumeAttachment> volumes) {
-        return new MicrovmRecord(
-                VERSION,
-                ready.hypervisor().kind(),
-                devices.cpus(),
-                run.record().began(),
-                volumes,
-                ready.fallback() != null,
-                run.spec().limits().pageTableBytes());
+    static MicrovmRecord of(RunContext run, MicrovmHost.Ready ready, int cpus, List<VolumeAttachment> volumes) {
+        Vmm.Kind vmm = ready.hypervisor().kind();
+        boolean fellBack = ready.fallback() != null;
+        long pageTables = run.spec().limits().pageTableBytes();
+        return new MicrovmRecord(VERSION, vmm, cpus, run.record().began(), volumes, fellBack, pageTables);
     }
 
     /** The file is useless after a power cut, so it is not synced. */

@@ -10,11 +10,7 @@ import java.io.InputStream;
 import java.nio.file.Path;
 import java.util.Optional;
 
-/**
- * The command that a shim was asked to start, with what is needed to explain a failure.
- *
- * @param handover the directory in which an intermediate program writes its error log
- */
+/** The command that a shim was asked to start. An intermediate program writes its error log in {@code handover}. */
 public record LaunchTarget(String program, String workingDir, Optional<Path> handover, FailureClassifier classifier) {
     /** The name of the error log in the handover directory. */
     public static final String ERROR_LOG = "complaint";

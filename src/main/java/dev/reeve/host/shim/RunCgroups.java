@@ -52,9 +52,8 @@ public record RunCgroups(Optional<Cgroup> members, SortedMap<String, Cgroup> lim
                             controller, new Cgroup(tree.parentFor(controller).resolve(name)));
                 }
             } catch (IOException unavailable) {
-                unenforced
-                        .computeIfAbsent(Errno.explain(unavailable), _ -> new ArrayList<>())
-                        .addAll(keys);
+                String reason = Errno.explain(unavailable);
+                unenforced.computeIfAbsent(reason, _ -> new ArrayList<>()).addAll(keys);
             }
         }
         String why = unenforced.entrySet().stream()

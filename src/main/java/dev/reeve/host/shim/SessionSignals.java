@@ -1,5 +1,6 @@
 package dev.reeve.host.shim;
 
+import dev.reeve.base.concurrent.Threads;
 import dev.reeve.base.value.Durations;
 import dev.reeve.base.value.Signal;
 import java.time.Duration;
@@ -39,17 +40,13 @@ public final class SessionSignals implements AutoCloseable {
         boolean isFirst = received.add(signal);
         send.accept(!isFirst && signal.equals(QUIT) ? Signal.KILL : signal);
         if (isFirst && TERMINATING.contains(signal)) {
-            Thread.startVirtualThread(() -> enforceGracePeriod(signal));
+            Thread.startVirtualThread(Threads.untilInterrupted(() -> enforceGracePeriod(signal)));
         }
     }
 
     /** A command may treat another signal as a reload, so it always gets its stop signal before it is killed. */
-    private void enforceGracePeriod(Signal signal) {
-        try {
-            if (ended.await(policy.grace().toMillis(), TimeUnit.MILLISECONDS)) {
-                return;
-            }
-        } catch (InterruptedException shutdown) {
+    private void enforceGracePeriod(Signal signal) throws InterruptedException {
+        if (ended.await(policy.grace().toMillis(), TimeUnit.MILLISECONDS)) {
             return;
         }
         boolean kills = signal.equals(policy.signal());

@@ -5,8 +5,10 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 import dev.reeve.api.Invocation;
 import dev.reeve.api.SessionClient;
 import dev.reeve.api.SessionResult;
+import dev.reeve.base.concurrent.Threads;
 import dev.reeve.base.value.Durations;
 import dev.reeve.base.value.Signal;
+import dev.reeve.host.shim.SessionSignals.StopPolicy;
 import java.io.ByteArrayOutputStream;
 import java.io.DataInputStream;
 import java.io.DataOutputStream;
@@ -16,7 +18,7 @@ import java.time.Duration;
 import java.util.Arrays;
 import java.util.OptionalInt;
 import java.util.concurrent.ExecutionException;
-import java.util.concurrent.FutureTask;
+import java.util.concurrent.Future;
 import java.util.concurrent.Semaphore;
 import java.util.concurrent.TimeUnit;
 import java.util.concurrent.TimeoutException;
@@ -42,13 +44,9 @@ public final class ShimSession implements SessionClient.Controls {
 
     /** Starts the shim, so the caller must then call {@link #run}. */
     public ShimSession(
-            HostCapabilities capabilities,
-            RunCgroups cgroups,
-            String name,
-            SessionClient client,
-            SessionSignals.StopPolicy stopPolicy)
+            HostCapabilities capabilities, RunCgroups cgroups, String name, SessionClient client, StopPolicy stop)
             throws IOException {
-        this.signals = new SessionSignals(stopPolicy, signal -> send('S', (byte) signal.number()), () -> send('T'));
+        this.signals = new SessionSignals(stop, signal -> send('S', (byte) signal.number()), () -> send('T'));
         this.cgroups = cgroups;
         this.shim = capabilities.startSession(cgroups, name);
         this.client = client;
@@ -57,20 +55,18 @@ public final class ShimSession implements SessionClient.Controls {
 
     /** When this returns or throws, the shim and all of the command's processes are gone. */
     public SessionResult run(ShimRequest request, Duration limit) throws IOException, InterruptedException {
-        FutureTask<KeyValueText> outcome = new FutureTask<>(this::relayOutput);
         Thread input = Thread.ofVirtual().unstarted(this::relayInput);
         try {
             long killsBefore = cgroups.memoryKills();
             request.sendTo(shim);
             client.controls().accept(this);
             // A platform thread, because it blocks on a pipe.
-            Thread.ofPlatform().daemon().name("session").start(outcome);
+            Future<KeyValueText> outcome = Threads.submit("session", this::relayOutput);
             input.start();
             return resultOf(outcome.get(limit.toMillis(), TimeUnit.MILLISECONDS), request.target(), killsBefore);
         } catch (TimeoutException expired) {
-            return new SessionResult(
-                    TIMED_OUT,
-                    "was ended after " + Durations.format(limit) + ", which is exec.max_duration in agent.yaml");
+            String note = "was ended after " + Durations.format(limit) + ", which is exec.max_duration in agent.yaml";
+            return new SessionResult(TIMED_OUT, note);
         } catch (ExecutionException failed) {
             throw failed.getCause() instanceof IOException cause ? cause : new IOException(failed);
         } finally {

@@ -47,9 +47,8 @@ public final class SpawnerSelector {
             spawner.cgroups();
             return true;
         } catch (IOException refused) {
-            LOG.warn(
-                    "systemd did not create a scope, so services start in the agent's own cgroup: {}",
-                    Errno.explain(refused));
+            String why = Errno.explain(refused);
+            LOG.warn("systemd did not create a scope, so services start in the agent's own cgroup: {}", why);
             retryAt = CurrentProcess.monotonicMillis() + RETRY_DELAY.toMillis();
             return false;
         }

@@ -69,12 +69,9 @@ public record Crun(UserNamespace userNamespace) {
 
     private Optional<Objection> versionProblem() {
         try {
-            return nameIfBefore(OLDEST)
-                    .map(name -> new Objection(
-                            name + " is too old for containers",
-                            "install crun " + OLDEST
-                                    + " or later, as from github.com/containers/crun/releases, and put it first in Reeve's PATH"
-                                    + " or set tools.crun in agent.yaml"));
+            String remedy = "install crun " + OLDEST + " or later, as from github.com/containers/crun/releases,"
+                    + " and put it first in Reeve's PATH or set tools.crun in agent.yaml";
+            return nameIfBefore(OLDEST).map(name -> new Objection(name + " is too old for containers", remedy));
         } catch (IOException failure) {
             return Optional.empty(); // possibly temporary; otherwise the start fails with crun's error
         } catch (InterruptedException interrupted) {

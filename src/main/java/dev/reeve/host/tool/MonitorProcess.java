@@ -1,6 +1,7 @@
 package dev.reeve.host.tool;
 
 import dev.reeve.base.concurrent.BackgroundTasks;
+import dev.reeve.base.concurrent.Threads;
 import dev.reeve.base.linux.LineOutputStream;
 import java.io.IOException;
 import java.io.InputStream;
@@ -16,21 +17,17 @@ public final class MonitorProcess {
 
     /** Starts the tool after {@code delay}, and restarts it whenever it exits. Interrupt the returned thread to stop. */
     public static Thread start(Duration delay, BackgroundTasks.Work<HostTool> tool, Consumer<String> listener) {
-        return Thread.startVirtualThread(() -> {
-            try {
-                Thread.sleep(delay);
-                while (true) {
-                    try {
-                        OutputStream lines = new LineOutputStream(listener);
-                        tool.run().run(InputStream.nullInputStream(), lines, OutputStream.nullOutputStream());
-                    } catch (IOException reportedElsewhere) {
-                        // The caller's periodic reconciliation uses the same tool, and raises the alert.
-                    }
-                    Thread.sleep(RESTART_DELAY);
+        return Thread.startVirtualThread(Threads.untilInterrupted(() -> {
+            Thread.sleep(delay);
+            while (true) {
+                try {
+                    OutputStream lines = new LineOutputStream(listener);
+                    tool.run().run(InputStream.nullInputStream(), lines, OutputStream.nullOutputStream());
+                } catch (IOException reportedElsewhere) {
+                    // The caller's periodic reconciliation uses the same tool, and raises the alert.
                 }
-            } catch (InterruptedException stopped) {
-                // The caller has stopped the monitor.
+                Thread.sleep(RESTART_DELAY);
             }
-        });
+        }));
     }
 }

@@ -1,5 +1,6 @@
 package dev.reeve.host.tool;
 
+import dev.reeve.base.concurrent.Threads;
 import java.time.Duration;
 import java.util.concurrent.Semaphore;
 import java.util.concurrent.TimeUnit;
@@ -28,20 +29,16 @@ public final class ReconcileLoop {
     /** Starts the loop once. {@code period} is the longest wait. {@code pass} gets true if it was requested. */
     public void start(Supplier<Duration> period, Consumer<Boolean> pass) {
         if (!started.getAndSet(true)) {
-            Thread.ofVirtual().name(name).start(() -> loop(period, pass));
+            Thread.ofVirtual().name(name).start(Threads.untilInterrupted(() -> loop(period, pass)));
         }
     }
 
-    private void loop(Supplier<Duration> period, Consumer<Boolean> pass) {
-        try {
-            while (true) {
-                boolean requested = requests.tryAcquire(period.get().toMillis(), TimeUnit.MILLISECONDS);
-                requests.drainPermits();
-                pass.accept(requested);
-                Thread.sleep(minInterval);
-            }
-        } catch (InterruptedException shutdown) {
-            Thread.currentThread().interrupt();
+    private void loop(Supplier<Duration> period, Consumer<Boolean> pass) throws InterruptedException {
+        while (true) {
+            boolean requested = requests.tryAcquire(period.get().toMillis(), TimeUnit.MILLISECONDS);
+            requests.drainPermits();
+            pass.accept(requested);
+            Thread.sleep(minInterval);
         }
     }
 }

@@ -66,10 +66,9 @@ public record ToolFinder(Map<String, Path> named, String searchPath) {
             return new Objection(
                     named.get(name) + " is not an executable file", "correct tools." + name + " in agent.yaml");
         }
-        return new Objection(
-                name + " is not in Reeve's PATH",
-                "install the package " + PACKAGES.getOrDefault(name, name)
-                        + (CALLERS_TOOLS.contains(name) ? "" : ", or add its directory to tools.path in agent.yaml"));
+        String setting = CALLERS_TOOLS.contains(name) ? "" : ", or add its directory to tools.path in agent.yaml";
+        String remedy = "install the package " + PACKAGES.getOrDefault(name, name) + setting;
+        return new Objection(name + " is not in Reeve's PATH", remedy);
     }
 
     /** Returns a command line that starts with the program's path. */

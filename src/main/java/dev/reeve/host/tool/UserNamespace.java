@@ -4,8 +4,10 @@ import dev.reeve.base.concurrent.Threads;
 import dev.reeve.base.linux.CurrentProcess;
 import dev.reeve.base.linux.FileTrees;
 import dev.reeve.base.linux.ProcessId;
+import dev.reeve.host.daemon.ReeveHome;
 import dev.reeve.host.shim.HostCapabilities;
 import dev.reeve.host.shim.ShimRequest;
+import dev.reeve.host.shim.ShimRequest.Namespace;
 import java.io.IOException;
 import java.nio.file.Path;
 import java.util.List;
@@ -21,6 +23,10 @@ public record UserNamespace(HostCapabilities capabilities, ToolFinder tools) {
 
     public static boolean isRootless() {
         return CurrentProcess.uid() != 0;
+    }
+
+    public ReeveHome home() {
+        return capabilities.home();
     }
 
     /** Returns true if files and processes can belong to users other than root. */
@@ -60,10 +66,8 @@ public record UserNamespace(HostCapabilities capabilities, ToolFinder tools) {
 
     /** Runs a request as root in the network namespace of another of the agent's processes. */
     public static ShimRequest inNetworkOf(ProcessId other, ShimRequest request) {
-        Set<ShimRequest.Namespace> kinds = isRootless()
-                ? Set.of(ShimRequest.Namespace.USER, ShimRequest.Namespace.NETWORK)
-                : Set.of(ShimRequest.Namespace.NETWORK);
-        return request.entering(other, kinds);
+        return request.entering(
+                other, isRootless() ? Set.of(Namespace.USER, Namespace.NETWORK) : Set.of(Namespace.NETWORK));
     }
 
     /** Prepares a host tool that runs as the agent's user. */

@@ -13,10 +13,9 @@ import java.util.Map;
 import org.jspecify.annotations.Nullable;
 
 /**
- * Runs Firecracker under its jailer. The jail is a tmpfs in the run's mount namespace, so it is never left on the host.
- * The shim has already set up the network namespace and the cgroups.
- *
- * @param filter a compiled seccomp filter; null for Firecracker's built-in one
+ * Runs Firecracker under its jailer, in the network namespace and cgroups that the shim has set up. The jail is a tmpfs
+ * in the run's mount namespace, so it is never left on the host. A null seccomp {@code filter} selects Firecracker's
+ * built-in one.
  */
 record Firecracker(Path program, Path jailer, @Nullable Path filter) implements Vmm {
     private static final String ID = "vm";

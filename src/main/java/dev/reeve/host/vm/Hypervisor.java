@@ -33,12 +33,7 @@ public record Hypervisor(
     /** How long a guest may take to confirm a kill, or to confirm a stop after its grace period. */
     public static final Duration STOP_TIMEOUT = Duration.ofSeconds(10);
 
-    /**
-     * One boot of a microVM.
-     *
-     * @param command the first process; the microVM shuts down when it exits
-     * @param records the directory for the console log and the boot timings
-     */
+    /** One boot, which ends when {@code command} exits. The console log and the timings go in {@code records}. */
     public record Boot(
             VmDevices devices,
             GuestScript setup,
@@ -67,7 +62,7 @@ public record Hypervisor(
                 .add("shutdown_ms", SHUTDOWN_TIMEOUT.toMillis());
         user.ifPresent(id -> plan.add("user", id));
         vmm.configure(new Vmm.Launch(boot.devices(), kernel.image(), initramfs, directory, user), plan, request);
-        return boot.monitor().monitorRequest(build, "run", plan, boot.command(), directory, request);
+        return boot.monitor().monitorRequest(build.monitor(), "run", plan, boot.command(), directory, request);
     }
 
     public static Path console(Path records) {

@@ -24,6 +24,7 @@ import java.nio.file.StandardCopyOption;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Optional;
+import java.util.regex.Matcher;
 import java.util.regex.Pattern;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
@@ -100,11 +101,8 @@ record KernelProvider(
         userNamespace
                 .asAgentUser("apt-cache", "depends", name)
                 .run(InputStream.nullInputStream(), output, OutputStream.nullOutputStream());
-        return DEPENDENCY
-                .matcher(output.toString(UTF_8))
-                .results()
-                .map(found -> found.group(1))
-                .toList();
+        Matcher dependencies = DEPENDENCY.matcher(output.toString(UTF_8));
+        return dependencies.results().map(found -> found.group(1)).toList();
     }
 
     /** apt verifies the packages against the distribution's signature. */
@@ -119,9 +117,8 @@ record KernelProvider(
         // The proxy goes in the environment, because any user can read a command line.
         ShimRequest request = new ShimRequest().withEnvironment(downloads.proxyVariables());
         arguments.addAll(packages);
-        userNamespace
-                .tool(userNamespace.tools().command("apt-get", arguments), request, temporary)
-                .run();
+        List<String> command = userNamespace.tools().command("apt-get", arguments);
+        userNamespace.tool(command, request, temporary).run();
         return fromPackages(name, Directories.list(temporary), temporary);
     }
 

@@ -48,11 +48,7 @@ public final class MicrovmHost {
     private volatile Vmm.@Nullable Kind latestKind;
 
     public MicrovmHost(UserNamespace userNamespace, BuildDirectory build, AgentSettings settings) {
-        this(
-                userNamespace,
-                build,
-                settings,
-                userNamespace.capabilities().home().state().resolve("microvm"));
+        this(userNamespace, build, settings, userNamespace.home().state().resolve("microvm"));
     }
 
     private MicrovmHost(UserNamespace userNamespace, BuildDirectory build, AgentSettings settings, Path path) {
@@ -62,8 +58,7 @@ public final class MicrovmHost {
         directory = new MicrovmDirectory(path, settings().scratchSize());
         candidates =
                 new VmmCandidates(settings(), userNamespace.tools(), Path.of("/dev/kvm"), UserNamespace.isRootless());
-        emulation = new EmulationPolicy(
-                settings(), userNamespace.capabilities().home().agentSettings());
+        emulation = new EmulationPolicy(settings(), userNamespace.home().agentSettings());
     }
 
     public MicrovmSettings settings() {
@@ -99,9 +94,8 @@ public final class MicrovmHost {
                     new Objection("Reeve's microVMs need an x86-64 machine", "run the service as a container"));
         }
         if (Files.notExists(build.guestInit())) {
-            return Optional.of(new Objection(
-                    "this Reeve was built without a static C library, which a guest's init needs",
-                    "install that, and build again"));
+            String cause = "this Reeve was built without a static C library, which a guest's init needs";
+            return Optional.of(new Objection(cause, "install that, and build again"));
         }
         ToolFinder tools = userNamespace.tools();
         return candidates.problem().or(() -> tools.objectionTo("mke2fs")).or(() -> tools.objectionTo("debugfs"));
@@ -136,7 +130,7 @@ public final class MicrovmHost {
 
     /** Selects the VMM again and boots a guest. It leaves no files behind if Reeve has no state directory yet. */
     public Trial runTrial() throws IOException, InterruptedException {
-        if (Files.exists(userNamespace.capabilities().home().state())) {
+        if (Files.exists(userNamespace.home().state())) {
             return trialBoot();
         }
         Path temporary = Files.createTempDirectory("reeve-trial-");

@@ -12,11 +12,7 @@ import java.nio.file.Path;
 import java.util.List;
 import java.util.OptionalInt;
 
-/**
- * The socket of a monitor, through which the host reaches a running microVM.
- *
- * @param directory the run's private directory
- */
+/** The socket in a run's private directory through which the host reaches the monitor of its microVM. */
 public record MonitorSocket(Path directory) {
 
     /** systemd leaves this range of UIDs unused. */
@@ -46,23 +42,18 @@ public record MonitorSocket(Path directory) {
         if (!UserNamespace.isRootless()) {
             plan.add("user", user(userNamespace).orElseThrow());
         }
-        return monitorRequest(build, "enter", plan, command, handover, new ShimRequest());
+        return monitorRequest(build.monitor(), "enter", plan, command, handover, new ShimRequest());
     }
 
     /** Writes the plan and has the request run a monitor. The monitor deletes the plan, which may contain secrets. */
     ShimRequest monitorRequest(
-            BuildDirectory build,
-            String mode,
-            GuestScript plan,
-            ShimRequest command,
-            Path handover,
-            ShimRequest request)
+            Path monitor, String mode, GuestScript plan, ShimRequest command, Path handover, ShimRequest request)
             throws IOException {
         plan.add("gate", socket())
                 .add("complaints", handover.resolve(LaunchTarget.ERROR_LOG))
                 .add("command", command.encode());
         Path file = Files.write(handover.resolve("plan"), plan.encode());
-        return request.running(List.of(build.monitor().toString(), mode, file.toString()), "/")
+        return request.running(List.of(monitor.toString(), mode, file.toString()), "/")
                 .proxyFor(command, handover, new MonitorErrors());
     }
 }

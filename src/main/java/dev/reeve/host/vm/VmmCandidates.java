@@ -12,22 +12,16 @@ import java.util.List;
 import java.util.Optional;
 import java.util.stream.Stream;
 
-/**
- * The VMMs that the settings allow and the host has, best first. Only a trial boot shows whether one works.
- *
- * @param kvm the path of the KVM device
- */
-record VmmCandidates(MicrovmSettings settings, ToolFinder tools, Path kvm, boolean rootless) {
+/** The VMMs that the settings allow and the host has, best first. Only a trial boot shows whether one works. */
+record VmmCandidates(MicrovmSettings settings, ToolFinder tools, Path kvmDevice, boolean rootless) {
     List<Vmm.Kind> kinds() {
         return allowed().filter(kind -> whyUnavailable(kind).isEmpty()).toList();
     }
 
     /** Returns why each of the other allowed VMMs is unavailable. */
     List<String> rejections() {
-        return allowed()
-                .flatMap(kind -> whyUnavailable(kind).stream())
-                .distinct()
-                .toList();
+        Stream<String> reasons = allowed().flatMap(kind -> whyUnavailable(kind).stream());
+        return reasons.distinct().toList();
     }
 
     /** Returns the cause and the remedy if there is no candidate. */
@@ -66,8 +60,9 @@ record VmmCandidates(MicrovmSettings settings, ToolFinder tools, Path kvm, boole
     }
 
     private Optional<String> whyUnavailable(Vmm.Kind kind) {
-        if (kind != Vmm.Kind.EMULATION && !(Files.isReadable(kvm) && Files.isWritable(kvm))) {
-            return Optional.of(kvm + (Files.exists(kvm) ? " is not accessible to this user" : " does not exist"));
+        if (kind != Vmm.Kind.EMULATION && !(Files.isReadable(kvmDevice) && Files.isWritable(kvmDevice))) {
+            return Optional.of(
+                    kvmDevice + (Files.exists(kvmDevice) ? " is not accessible to this user" : " does not exist"));
         }
         if (kind == Vmm.Kind.FIRECRACKER && rootless) {
             return Optional.of("Firecracker's jailer needs root");

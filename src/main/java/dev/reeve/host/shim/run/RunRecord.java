@@ -45,10 +45,8 @@ record RunRecord(FileChannel file) implements Closeable {
     void announce(LaunchRecord record, long lostBytes) throws IOException {
         byte[] text = record.format().getBytes(UTF_8);
         int size = Math.max(Math.clamp(file.size(), BLOCK_BYTES, MAX_BYTES), ShimStatus.BYTES + text.length);
-        write(ByteBuffer.allocate(size)
-                .put(ShimStatus.line(record.token(), "announced", lostBytes))
-                .put(text)
-                .rewind());
+        byte[] status = ShimStatus.line(record.token(), "announced", lostBytes);
+        write(ByteBuffer.allocate(size).put(status).put(text).rewind());
     }
 
     /** Makes the shim of an announced run exit, in case it is still starting. */

@@ -2,6 +2,7 @@ package dev.reeve.host.shim.run;
 
 import dev.reeve.api.ResourceUsage;
 import dev.reeve.base.concurrent.BackgroundTasks;
+import dev.reeve.base.concurrent.Threads;
 import dev.reeve.base.linux.Directories;
 import dev.reeve.base.linux.Errno;
 import dev.reeve.base.linux.UnixSockets;
@@ -63,9 +64,8 @@ final class ShimConnection {
     /** Empty until the shim has reported a status, and once the run has ended. */
     Optional<ResourceUsage> usage() {
         try {
-            return live.state() == Future.State.SUCCESS
-                    ? Optional.of(UsageMeter.read(live.resultNow()))
-                    : Optional.empty();
+            boolean isLive = live.state() == Future.State.SUCCESS;
+            return isLive ? Optional.of(UsageMeter.read(live.resultNow())) : Optional.empty();
         } catch (IOException gone) {
             return Optional.empty();
         }
@@ -177,7 +177,8 @@ final class ShimConnection {
         if (status.isStopping() && !watchingStop) {
             watchingStop = true;
             Consumer<String> blocked = reason -> events.accept(new RunEvent.StopBlocked(id, record.run(), reason));
-            Thread.startVirtualThread(() -> UnkillableProcess.watch(status.shim(), ended, blocked));
+            Thread.startVirtualThread(
+                    Threads.untilInterrupted(() -> UnkillableProcess.watch(status.shim(), ended, blocked)));
         }
         if (status.is("ended")) {
             send('C', 0);

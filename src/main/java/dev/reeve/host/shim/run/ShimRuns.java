@@ -1,6 +1,7 @@
 package dev.reeve.host.shim.run;
 
 import dev.reeve.api.ResourceUsage;
+import dev.reeve.base.concurrent.Threads;
 import dev.reeve.base.linux.Directories;
 import dev.reeve.base.value.Signal;
 import dev.reeve.core.lifecycle.FoundRun;
@@ -88,16 +89,12 @@ public final class ShimRuns {
     private void watch(InstanceId id, long run, RunTask task) {
         ShimConnection connection = new ShimConnection(id, run, store, events);
         connections.put(id, connection);
-        Thread.ofVirtual().name("run " + id).start(() -> {
-            try {
-                RunOutcome outcome = task.run(connection);
-                connections.remove(id, connection);
-                connection.close(outcome);
-                events.accept(new RunEvent.Ended(id, connection.run(), outcome));
-            } catch (InterruptedException shutdown) {
-                Thread.currentThread().interrupt();
-            }
-        });
+        Thread.ofVirtual().name("run " + id).start(Threads.untilInterrupted(() -> {
+            RunOutcome outcome = task.run(connection);
+            connections.remove(id, connection);
+            connection.close(outcome);
+            events.accept(new RunEvent.Ended(id, run, outcome));
+        }));
     }
 
     public void stop(InstanceId id, long run) {

@@ -25,19 +25,15 @@ record UnkillableProcess(int pid) {
     private static final Duration CHECK_INTERVAL = Duration.ofSeconds(5);
 
     /** Watches a stopping run until it ends, and reports a process that survives SIGKILL, so that commands stop waiting. */
-    static void watch(int shim, Future<?> ended, Consumer<String> report) {
-        try {
-            Optional<UnkillableProcess> previous = Optional.empty();
-            while (!BackgroundTasks.awaitDone(ended, CHECK_INTERVAL)) {
-                Optional<UnkillableProcess> found = below(shim);
-                if (found.isPresent() && found.equals(previous)) {
-                    report.accept(found.get().describe());
-                    return;
-                }
-                previous = found;
+    static void watch(int shim, Future<?> ended, Consumer<String> report) throws InterruptedException {
+        Optional<UnkillableProcess> previous = Optional.empty();
+        while (!BackgroundTasks.awaitDone(ended, CHECK_INTERVAL)) {
+            Optional<UnkillableProcess> found = below(shim);
+            if (found.isPresent() && found.equals(previous)) {
+                report.accept(found.get().describe());
+                return;
             }
-        } catch (InterruptedException shutdown) {
-            Thread.currentThread().interrupt();
+            previous = found;
         }
     }
 
