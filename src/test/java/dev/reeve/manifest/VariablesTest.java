@@ -134,6 +134,16 @@ class VariablesTest {
     }
 
     @Test
+    void anIncludedProjectThatOverridesItsServicesKeepsThoseOfOtherProjects() {
+        FakeHost host = withManifest("include: [a.yaml, {path: [b.yaml, b.override.yaml]}]")
+                .file("a.yaml", "services: {a: {command: a}}")
+                .file("b.yaml", "services: {old: {command: old}}")
+                .file("b.override.yaml", "services: !override {b: {command: b}}");
+
+        assertThat(host.load().defined()).containsExactly("a", "b");
+    }
+
+    @Test
     void theCallersDotEnvWinsOverTheProjectsUnlessAFileIsNamed() {
         FakeHost host = withKeys("environment: [A, B, PWD]")
                 .file(".env", "A=project\nB=$A")

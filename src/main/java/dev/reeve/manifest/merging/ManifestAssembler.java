@@ -12,6 +12,7 @@ import dev.reeve.manifest.text.SourcePosition;
 import dev.reeve.manifest.text.YamlField;
 import dev.reeve.manifest.text.YamlFields;
 import dev.reeve.manifest.text.YamlNode;
+import dev.reeve.manifest.text.YamlNode.Mapping;
 import dev.reeve.manifest.text.YamlReader;
 import java.nio.file.Path;
 import java.util.ArrayList;
@@ -32,7 +33,7 @@ public final class ManifestAssembler {
             List.of("services", "volumes", "networks", "secrets", "configs", "routes");
 
     /** A document with its variables replaced. {@code name} is empty unless {@code extends} named its file. */
-    private record Document(YamlNode.Mapping top, ManifestSources sources, String name) {}
+    private record Document(Mapping top, ManifestSources sources, String name) {}
 
     private final ManifestHost host;
     private final Problems problems;
@@ -49,9 +50,9 @@ public final class ManifestAssembler {
         this.merge = new ManifestMerger(problems);
     }
 
-    public YamlNode.Mapping of(List<YamlNode.Mapping> documents, ManifestSources sources) {
-        List<YamlNode.Mapping> whole = new ArrayList<>();
-        for (YamlNode.Mapping parsed : documents) {
+    public Mapping of(List<Mapping> documents, ManifestSources sources) {
+        List<Mapping> whole = new ArrayList<>();
+        for (Mapping parsed : documents) {
             Document document = new Document(prepared(parsed, sources), sources, "");
             addIncluded(document, whole);
             origins.recordDefinitions(document.top());
@@ -60,37 +61,36 @@ public final class ManifestAssembler {
         return ManifestMerger.files(whole);
     }
 
-    private YamlNode.Mapping prepared(YamlNode.Mapping parsed, ManifestSources sources) {
-        return merge.normalize((YamlNode.Mapping) sources.interpolate(parsed));
+    private Mapping prepared(Mapping parsed, ManifestSources sources) {
+        return merge.normalize((Mapping) sources.interpolate(parsed));
     }
 
     private YamlNode withBases(Document document, YamlNode services) {
-        return services instanceof YamlNode.Mapping all
+        return services instanceof Mapping all
                 ? all.map(service -> withBase(document, service.key(), service.value()))
                 : services;
     }
 
     private YamlNode withBase(Document document, String name, YamlNode service) {
-        if (!(service instanceof YamlNode.Mapping keys) || keys.get("extends") == null) {
+        if (!(service instanceof Mapping keys) || keys.get("extends") == null) {
             return service;
         }
         YamlField field = new YamlField("services." + name + ".extends", requireNonNull(keys.get("extends")), problems);
-        Optional<YamlNode.Mapping> base = CompositionKeys.base(field, document.sources())
-                .flatMap(named -> {
-                    Optional<Document> source = named.inOtherFile()
-                            ? named.file().flatMap(file -> baseFile(file, document.sources(), field))
-                            : Optional.of(document);
-                    return source.flatMap(from -> named.service().flatMap(key -> base(from, key, field)));
-                });
+        Optional<Mapping> base = CompositionKeys.base(field, document.sources()).flatMap(named -> {
+            Optional<Document> source = named.inOtherFile()
+                    ? named.file().flatMap(file -> baseFile(file, document.sources(), field))
+                    : Optional.of(document);
+            return source.flatMap(from -> named.service().flatMap(key -> base(from, key, field)));
+        });
         base.ifPresent(this::chargeCopy);
         return base.<YamlNode>map(found -> ManifestMerger.service(found, keys.without("extends")))
                 .orElseGet(() -> new YamlNode.Broken(keys.position()));
     }
 
-    private void chargeCopy(YamlNode.Mapping base) {
+    private void chargeCopy(Mapping base) {
         for (YamlNode.Entry entry : base.entries().values()) {
             long values = switch (entry.value()) {
-                case YamlNode.Mapping mapping -> mapping.entries().size();
+                case Mapping mapping -> mapping.entries().size();
                 case YamlNode.Sequence sequence -> sequence.items().size();
                 case YamlNode.Scalar _, YamlNode.Empty _, YamlNode.Broken _ -> 1;
             };
@@ -98,15 +98,15 @@ public final class ManifestAssembler {
         }
     }
 
-    private Optional<YamlNode.Mapping> base(Document from, String name, YamlField field) {
+    private Optional<Mapping> base(Document from, String name, YamlField field) {
         boolean sameFile = from.name().isEmpty();
-        if (!(from.top().at("services", name) instanceof YamlNode.Mapping found)) {
+        if (!(from.top().at("services", name) instanceof Mapping found)) {
             field.error("There is no service " + Values.quote(name) + (sameFile ? "" : " in " + from.name()) + ".");
             return Optional.empty();
         }
         return withCycleCheck(sameFile ? name : from.name() + ":" + name, field, () -> withBase(from, name, found))
-                .filter(YamlNode.Mapping.class::isInstance)
-                .map(YamlNode.Mapping.class::cast);
+                .filter(Mapping.class::isInstance)
+                .map(Mapping.class::cast);
     }
 
     private Optional<Document> baseFile(Path file, ManifestSources sources, YamlField field) {
@@ -120,7 +120,7 @@ public final class ManifestAssembler {
     }
 
     /** Each included project has its own directory and variables. The including file may extend its definitions. */
-    private void addIncluded(Document document, List<YamlNode.Mapping> whole) {
+    private void addIncluded(Document document, List<Mapping> whole) {
         YamlFields top = new YamlFields("", document.top(), problems);
         for (CompositionKeys.Include include : CompositionKeys.includes(top, document.sources())) {
             YamlField item = include.item();
@@ -129,11 +129,11 @@ public final class ManifestAssembler {
                 item.error("This names no file.");
                 continue;
             }
-            Path directory = include.directory()
-                    .orElse(requireNonNullElse(
-                            paths.getFirst().getParent(), document.sources().directory()));
-            ManifestSources own = document.sources().within(directory, include.envFiles());
-            List<YamlNode.Mapping> parsed = paths.stream()
+            ManifestSources outer = document.sources();
+            Path parent = requireNonNullElse(paths.getFirst().getParent(), outer.directory());
+            Path directory = include.directory().orElse(parent);
+            ManifestSources own = outer.within(directory, include.envFiles());
+            List<Mapping> parsed = paths.stream()
                     .flatMap(path -> read(path, own, item).stream())
                     .toList();
             paths.forEach(origins::recordRead);
@@ -150,25 +150,26 @@ public final class ManifestAssembler {
      * In an {@code environment} that is a list, a name without a value takes it from the included project's variables.
      * In a mapping, Compose leaves that to the top project's.
      */
-    private static YamlNode.Mapping withListedVariables(YamlNode.Mapping project, ManifestSources own) {
+    private static Mapping withListedVariables(Mapping project, ManifestSources own) {
         Function<YamlNode.Entry, YamlNode> resolve =
                 entry -> entry.value() instanceof YamlNode.Empty empty && empty.listed()
                         ? own.variable(entry.key())
                                 .<YamlNode>map(value -> new YamlNode.Scalar(value, empty.position()))
                                 .orElse(empty)
                         : entry.value();
-        UnaryOperator<YamlNode> environment =
-                node -> node instanceof YamlNode.Mapping names ? names.map(resolve) : node;
-        return project.mapKey(
-                "services", all -> all.mapChildren(service -> service.mapKey("environment", environment)));
+        UnaryOperator<YamlNode> environment = node -> node instanceof Mapping names ? names.map(resolve) : node;
+        // A new entry, so that an !override within the project does not remove other projects' services.
+        return project.get("services") instanceof Mapping all
+                ? project.with("services", all.mapChildren(service -> service.mapKey("environment", environment)))
+                : project;
     }
 
     /**
      * A file that is included twice adds nothing the second time. Two services with the same name are an error. Two
      * routes are merged, so that no device loses its kill switch.
      */
-    private static YamlNode withoutKnown(YamlNode.Entry section, List<YamlNode.Mapping> earlier, YamlField item) {
-        if (!SECTIONS.contains(section.key()) || !(section.value() instanceof YamlNode.Mapping definitions)) {
+    private static YamlNode withoutKnown(YamlNode.Entry section, List<Mapping> earlier, YamlField item) {
+        if (!SECTIONS.contains(section.key()) || !(section.value() instanceof Mapping definitions)) {
             return section.value();
         }
         List<String> known = new ArrayList<>();
@@ -194,10 +195,8 @@ public final class ManifestAssembler {
 
     private <T> Optional<T> withCycleCheck(String step, YamlField field, Supplier<T> work) {
         if (stack.contains(step) || stack.size() >= MAX_DEPTH) {
-            field.error(
-                    stack.contains(step)
-                            ? "This leads in a circle: " + String.join(" -> ", stack) + " -> " + step + "."
-                            : "This is nested deeper than the limit of " + MAX_DEPTH + ".");
+            String cycle = "This leads in a circle: " + String.join(" -> ", stack) + " -> " + step + ".";
+            field.error(stack.contains(step) ? cycle : "This is nested deeper than the limit of " + MAX_DEPTH + ".");
             return Optional.empty();
         }
         stack.add(step);
@@ -208,18 +207,18 @@ public final class ManifestAssembler {
         }
     }
 
-    private List<YamlNode.Mapping> read(Path file, ManifestSources sources, YamlField field) {
+    private List<Mapping> read(Path file, ManifestSources sources, YamlField field) {
         if (++files > MAX_FILES) {
             field.error("The project has more than the limit of " + MAX_FILES + " files.");
             return List.of();
         }
-        List<YamlNode.Mapping> documents = new ArrayList<>();
+        List<Mapping> documents = new ArrayList<>();
         SourcePosition namedAt = field.node().position();
         for (YamlNode document : sources.read(file, namedAt)
                 .flatMap(source -> YamlReader.read(source, problems))
                 .map(all -> all.isEmpty() ? List.<YamlNode>of(new YamlNode.Empty(namedAt)) : all)
                 .orElse(List.of())) {
-            if (document instanceof YamlNode.Mapping mapping) {
+            if (document instanceof Mapping mapping) {
                 documents.add(mapping);
             } else {
                 field.error(file + " is not a mapping, with the services under 'services:'.");
