@@ -5,11 +5,7 @@ import java.util.List;
 import java.util.Map;
 import org.jspecify.annotations.Nullable;
 
-/**
- * The caller's options that select a project and say how to read it.
- *
- * @param directory where relative paths and the search for a manifest start
- */
+/** The caller's options for reading a project. Relative paths and the search for files start in {@code directory}. */
 public record ManifestOptions(
         Path directory,
         Map<String, String> environment,

@@ -36,17 +36,9 @@ public record Project(
     /** Creates a project from services that have no files on this machine. */
     public static Project of(String name, Path owner, List<ServiceSpec> services) {
         ProjectOutline outline = ProjectOutline.of(owner.toString(), services, "");
+        Set<String> names = outline.services().keySet();
         return new Project(
-                name,
-                owner,
-                services,
-                outline.services().keySet(),
-                Map.of(),
-                Map.of(),
-                RoutingSpec.NONE,
-                List.of(),
-                Map.of(),
-                outline);
+                name, owner, services, names, Map.of(), Map.of(), RoutingSpec.NONE, List.of(), Map.of(), outline);
     }
 
     /** Returns a copy that also defines these services, so that {@code up} does not remove them. */

@@ -3,12 +3,7 @@ package dev.reeve.manifest;
 import dev.reeve.manifest.spec.SecretValue;
 import org.jspecify.annotations.Nullable;
 
-/**
- * An entry of the top-level {@code secrets}. With neither {@code file} nor {@code variable}, it is external.
- *
- * @param stored the name that the agent stores it under: {@code PROJECT/NAME} unless it is external
- * @param value null for an external one
- */
+/** A top-level secret, {@code stored} as {@code PROJECT/NAME}. An external one has no prefix, source or value. */
 public record SecretSource(
         String stored,
         @Nullable String file,

@@ -42,7 +42,8 @@ record AssignmentGoals(AgentState state, String project) {
     static Optional<ReplicaGoal> withoutFetching(PendingAllocation pending, @Nullable ReplicaGoal current) {
         Assignment given = pending.assignment();
         if (current != null && current.revision() == pending.revision()) {
-            return Optional.of(allocated(pending, FleetSpecs.withPolicyOf(current.spec(), given.spec())));
+            return Optional.of(
+                    allocated(pending, current.spec().withPolicy(given.spec().policy())));
         }
         return given.spec().needsFetching() ? Optional.empty() : Optional.of(allocated(pending, given.spec()));
     }

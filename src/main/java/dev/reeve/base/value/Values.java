@@ -53,6 +53,13 @@ public final class Values {
         return text;
     }
 
+    /** Throws {@link InvalidValueException} with the message if {@code invalid} is true. */
+    public static void rejectIf(boolean invalid, String message) {
+        if (invalid) {
+            throw new InvalidValueException(message);
+        }
+    }
+
     public static String matching(String text, String regex, String complaint) {
         return require(text.matches(regex), text, complaint);
     }

@@ -6,10 +6,7 @@ import java.io.IOException;
 import java.nio.file.Path;
 import java.util.concurrent.atomic.AtomicLong;
 
-/**
- * Charges one parse against a memory budget that all parses in this process share, until it is closed. Throws {@link
- * ManifestTooLargeException} if the parse exceeds that budget or its own limit.
- */
+/** Charges one parse, until it is closed, against its own limit and a memory budget that the whole process shares. */
 final class BudgetedHost implements ForwardingHost, AutoCloseable {
     /** Kept small, because a garbage collection pauses the agent's loop while it copies this much. */
     static final long SHARED_BYTES = Math.min(32 << 20, Runtime.getRuntime().maxMemory() / 4);

@@ -48,9 +48,10 @@ public record LocalHost(Supplier<Path> catalogFolder, boolean runsHere) implemen
     public Path canonical(Path file) {
         checkParentMount(file);
         try {
-            return file.getParent() == null
+            Path parent = file.getParent();
+            return parent == null
                     ? file
-                    : file.getParent().toRealPath().resolve(file.getFileName()).normalize();
+                    : parent.toRealPath().resolve(file.getFileName()).normalize();
         } catch (IOException absent) {
             return file.normalize();
         }

@@ -2,21 +2,16 @@ package dev.reeve.host.loader;
 
 import static java.util.Objects.requireNonNull;
 
-import dev.reeve.manifest.InvalidManifestException;
 import dev.reeve.manifest.ManifestOptions;
 import dev.reeve.manifest.Project;
 import dev.reeve.manifest.ProjectOutline;
-import dev.reeve.manifest.loading.Manifest;
 import java.io.IOException;
 import java.io.UncheckedIOException;
 import java.util.List;
 import java.util.Optional;
 import org.jspecify.annotations.Nullable;
 
-/**
- * Reads a project's files with {@link Manifest}, and throws {@link InvalidManifestException} if they are invalid. In
- * the agent, a parse that exceeds its memory budget is repeated in a {@link ManifestWorker}.
- */
+/** Reads a project. In the agent, a parse that exceeds its memory budget is repeated in a {@link ManifestWorker}. */
 public record ManifestLoader(LocalHost host, boolean inAgent) {
     /** The budget for a command that needs much more memory for the project than the parse does. */
     private static final long SMALL_BYTES = 4 << 20;
@@ -37,9 +32,7 @@ public record ManifestLoader(LocalHost host, boolean inAgent) {
         return requireNonNull(evaluate(query).project());
     }
 
-    /**
-     * For a command that needs no agent. On {@link ManifestTooLargeException}, the command reruns in a separate JVM.
-     */
+    /** For a command that needs no agent. It reruns in a separate JVM after a {@link ManifestTooLargeException}. */
     public Project smallProject(ManifestOptions request, List<String> targets, @Nullable String runtime) {
         ManifestQuery query = new ManifestQuery(ManifestQuery.Kind.PROJECT, request, targets, runtime);
         return requireNonNull(evaluateInProcess(query, SMALL_BYTES).project());

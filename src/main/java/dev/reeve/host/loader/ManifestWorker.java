@@ -32,9 +32,7 @@ import tools.jackson.databind.ValueDeserializer;
 import tools.jackson.databind.ValueSerializer;
 import tools.jackson.databind.module.SimpleModule;
 
-/**
- * A separate JVM that answers one {@link ManifestQuery} on its standard streams. Running out of memory ends only it.
- */
+/** A separate JVM that answers one {@link ManifestQuery} on its standard streams. Running out of memory ends only it. */
 public final class ManifestWorker {
     /** Allows one worker at a time, so that only one large manifest is in memory. */
     private static final Semaphore WORKER_SLOT = new Semaphore(1, true);

@@ -30,12 +30,7 @@ public final class Catalog {
     private static final List<String> BUILT_IN = List.of("adguard-home", "sing-box", "tor", "xray");
     private static final Pattern FILE_NAME = Pattern.compile("([a-z0-9][a-z0-9._-]*)\\.ya?ml");
 
-    /**
-     * An entry with its default settings.
-     *
-     * @param file null for one that is built in
-     * @param settings the keys that {@code config} accepts, with their defaults
-     */
+    /** An entry, with the defaults of the keys that {@code config} accepts. {@code file} is null if it is built in. */
     public record Listing(
             String name,
             String description,

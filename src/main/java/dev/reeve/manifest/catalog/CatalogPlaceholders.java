@@ -35,9 +35,8 @@ record CatalogPlaceholders(Map<String, YamlNode> values, YamlFields config, Prob
     private void refuseInScript(@Nullable YamlNode node) {
         if (node instanceof YamlNode.Scalar script
                 && SYNTAX.matcher(script.text()).find()) {
-            problems.error(
-                    script.position(),
-                    "The shell would read a setting here as code. Write the command as a list, or pass the setting in its environment.");
+            String advice = "Write the command as a list, or pass the setting in its environment.";
+            problems.error(script.position(), "The shell would read a setting here as code. " + advice);
         }
     }
 

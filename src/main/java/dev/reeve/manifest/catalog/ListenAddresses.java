@@ -1,6 +1,6 @@
 package dev.reeve.manifest.catalog;
 
-import dev.reeve.manifest.spec.ConfigFile;
+import dev.reeve.manifest.spec.ConfigFile.Listen;
 import dev.reeve.manifest.text.YamlNode;
 import java.util.ArrayList;
 import java.util.List;
@@ -14,23 +14,23 @@ final class ListenAddresses {
     private ListenAddresses() {}
 
     /** Plain text has no known structure, so only a wildcard address can be recognised. */
-    static List<ConfigFile.Listen> inText(String text) {
+    static List<Listen> inText(String text) {
         return WILDCARD.matcher(text)
                 .results()
-                .map(found -> new ConfigFile.Listen("a line", address(found.group(1))))
+                .map(found -> new Listen("a line", address(found.group(1))))
                 .distinct()
                 .toList();
     }
 
     /** Each of {@code keys} is a path with dots. If it passes a list, it continues in every item. */
-    static List<ConfigFile.Listen> inTree(YamlNode.Mapping tree, YamlNode.Mapping entryDefaults, List<String> keys) {
-        List<ConfigFile.Listen> found = new ArrayList<>();
+    static List<Listen> inTree(YamlNode.Mapping tree, YamlNode.Mapping entryDefaults, List<String> keys) {
+        List<Listen> found = new ArrayList<>();
         for (String key : keys) {
             String[] path = key.split("\\.", -1);
             collect(tree, List.of(path), key, false, found);
             YamlNode value = tree.at(path);
             if (entryDefaults.at(path) != null && (value == null || value instanceof YamlNode.Empty)) {
-                found.add(new ConfigFile.Listen(key, ""));
+                found.add(new Listen(key, ""));
             }
         }
         if (found.stream().noneMatch(listen -> listen.address().matches("0\\.0\\.0\\.0|::"))) {
@@ -40,7 +40,7 @@ final class ListenAddresses {
     }
 
     /** Under any key, a wildcard with a port can only be for listening. */
-    private static void collectWildcards(YamlNode node, String key, List<ConfigFile.Listen> found) {
+    private static void collectWildcards(YamlNode node, String key, List<Listen> found) {
         switch (node) {
             case YamlNode.Sequence list -> list.items().forEach(item -> collectWildcards(item, key, found));
             case YamlNode.Mapping mapping ->
@@ -49,13 +49,12 @@ final class ListenAddresses {
                                 collectWildcards(entry.value(), key.isEmpty() ? name : key + "." + name, found));
             case YamlNode.Scalar scalar
             when scalar.text().matches("(0\\.0\\.0\\.0|\\[::]):\\d+( .*)?") ->
-                found.add(new ConfigFile.Listen(key, address(scalar.text().split(" ", 2)[0])));
+                found.add(new Listen(key, address(scalar.text().split(" ", 2)[0])));
             case YamlNode.Scalar _, YamlNode.Empty _, YamlNode.Broken _ -> {}
         }
     }
 
-    private static void collect(
-            YamlNode node, List<String> path, String key, boolean isItem, List<ConfigFile.Listen> found) {
+    private static void collect(YamlNode node, List<String> path, String key, boolean isItem, List<Listen> found) {
         if (node instanceof YamlNode.Sequence list) {
             list.items().forEach(item -> collect(item, path, key, true, found));
         } else if (node instanceof YamlNode.Mapping mapping && !path.isEmpty()) {
@@ -67,13 +66,13 @@ final class ListenAddresses {
                     .toList();
             below.forEach(value -> collect(value, path.subList(1, path.size()), key, false, found));
             if (below.isEmpty() && isItem) {
-                found.add(new ConfigFile.Listen(key, ""));
+                found.add(new Listen(key, ""));
             }
         } else if (node instanceof YamlNode.Scalar scalar && path.isEmpty()) {
             String word = scalar.text().strip().split("\\s", 2)[0];
             boolean offOrLocal = word.matches("0|(unix:|/|@).*");
             if (!offOrLocal) {
-                found.add(new ConfigFile.Listen(key, address(word)));
+                found.add(new Listen(key, address(word)));
             }
         }
     }

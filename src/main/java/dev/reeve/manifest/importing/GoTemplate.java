@@ -9,10 +9,7 @@ import java.util.function.UnaryOperator;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
 
-/**
- * Evaluates the subset of Go templates that is used with {@code vars}: {@code .NAME}, literals, {@code or}, {@code
- * and}, {@code not}, {@code eq}, {@code ne}, {@code if} and {@code else}.
- */
+/** Evaluates the subset of Go templates used with {@code vars}: .NAME, literals, or, and, not, eq, ne, if and else. */
 final class GoTemplate {
     private static final String STRING = "\"(?:[^\"\\\\]++|\\\\[\"\\\\])*+\"|`[^`]*+`";
     private static final Pattern ACTION =
@@ -56,9 +53,7 @@ final class GoTemplate {
                     ? rest.substring(action.end())
                     : rest.substring(action.end()).stripLeading();
         }
-        if (!conditionals.isEmpty()) {
-            throw new InvalidValueException("{{if}} has no {{end}}");
-        }
+        Values.rejectIf(!conditionals.isEmpty(), "{{if}} has no {{end}}");
         return result + rest;
     }
 

@@ -7,11 +7,7 @@ import java.nio.file.Path;
 import java.util.List;
 import java.util.Map;
 
-/**
- * The machine on which the source is read.
- *
- * @param directory the caller's working directory, which file names in messages are relative to
- */
+/** The machine on which the source is read. File names in messages are relative to the caller's {@code directory}. */
 public record ImportContext(
         ManifestHost host, Listing listing, Path directory, Map<String, String> environment, String hostName) {
     public interface Listing {
@@ -19,7 +15,6 @@ public record ImportContext(
         List<Path> of(Path directory) throws IOException;
     }
 
-    /** Returns a file's name for messages. */
     public String nameOf(Path file) {
         return SourceFile.nameOf(file, directory);
     }

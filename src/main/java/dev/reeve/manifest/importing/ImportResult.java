@@ -21,11 +21,7 @@ import java.util.Optional;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
-/**
- * The result of importing another process manager's file.
- *
- * @param problems what {@code reeve check} reports for the manifest on this machine
- */
+/** The result of importing another manager's file. {@code problems} is what {@code reeve check} reports for it here. */
 public record ImportResult(
         ImportFormat format,
         String manifest,

@@ -22,9 +22,7 @@ final class IniFile {
     private static final Pattern HEADER = Pattern.compile("\\[(.+)]");
     private static final Pattern OPTION = Pattern.compile("(?s)([^=:]++)[=:](.*)");
 
-    private record Section(SourcePosition position, Map<String, YamlNode.Entry> entries) {}
-
-    private final Map<String, Section> sections = new LinkedHashMap<>();
+    private final Map<String, YamlNode.Mapping> sections = new LinkedHashMap<>();
     private final Problems problems;
 
     IniFile(Problems problems) {
@@ -51,7 +49,7 @@ final class IniFile {
 
     void read(SourceFile source) {
         String[] lines = source.text().split("\n", -1);
-        Section section = null;
+        YamlNode.Mapping section = null;
         int next = 0;
         while (next < lines.length && !problems.isFull()) {
             String text = content(lines[next]);
@@ -63,7 +61,8 @@ final class IniFile {
                 continue;
             }
             if (header.lookingAt()) {
-                section = sections.computeIfAbsent(header.group(1), _ -> new Section(position, new LinkedHashMap<>()));
+                section = sections.computeIfAbsent(
+                        header.group(1), _ -> new YamlNode.Mapping(new LinkedHashMap<>(), position));
             } else if (section == null) {
                 problems.error(
                         position, "This line is outside any section. Start the file with one, like [program:web].");
@@ -79,7 +78,7 @@ final class IniFile {
                 }
                 String key = Values.normalize(trimmed(option.group(1)));
                 YamlNode scalar = new YamlNode.Scalar(value.toString().stripTrailing(), position);
-                section.entries().put(key, new YamlNode.Entry(key, position, scalar, YamlNode.Overlay.MERGE));
+                section.entries().put(key, YamlNode.Entry.of(key, scalar));
             } else {
                 problems.error(position, "Expected KEY=value or a [section]. To continue a value, indent the line.");
             }

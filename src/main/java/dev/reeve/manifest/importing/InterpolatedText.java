@@ -4,7 +4,9 @@ import dev.reeve.base.error.InvalidValueException;
 import dev.reeve.manifest.text.Template;
 import java.util.List;
 import java.util.Map;
+import java.util.Objects;
 import java.util.Optional;
+import java.util.regex.MatchResult;
 import java.util.regex.Pattern;
 import java.util.stream.Stream;
 
@@ -30,19 +32,17 @@ final class InterpolatedText {
 
     /** Returns the variables that Reeve expands. */
     static List<String> variables(String text) {
-        return PART.matcher(text)
-                .results()
-                .flatMap(part -> Stream.ofNullable(part.group(1)))
-                .toList();
+        return names(PART, text);
     }
 
     /** Returns the variables that a shell expands. By convention, lower-case names are local to the script. */
     static List<String> shellVariables(String text) {
-        return FOR_THE_SHELL
-                .matcher(text)
-                .results()
-                .map(found -> found.group(1))
-                .toList();
+        return names(FOR_THE_SHELL, text);
+    }
+
+    private static List<String> names(Pattern pattern, String text) {
+        Stream<MatchResult> found = pattern.matcher(text).results();
+        return found.map(part -> part.group(1)).filter(Objects::nonNull).toList();
     }
 
     /** Expands the text as {@code reeve up} would with these variables. */

@@ -6,7 +6,6 @@ import dev.reeve.manifest.text.SourceFile;
 import dev.reeve.manifest.text.SourcePosition;
 import dev.reeve.manifest.text.YamlNode;
 import dev.reeve.manifest.text.YamlReader;
-import java.io.IOException;
 import java.nio.file.Path;
 import java.text.Normalizer;
 import java.util.ArrayList;
@@ -31,13 +30,14 @@ final class ManifestDraft {
     private final Set<ImportWarning> warnings = new LinkedHashSet<>();
     private final Set<String> names = new HashSet<>();
     private final List<ServiceDraft> services = new ArrayList<>();
-    private final Map<String, String> assumed = new HashMap<>();
+    private final Map<String, String> environment;
     private @Nullable String project;
 
     /** {@code directory} is where the manifest will be written. */
     ManifestDraft(ImportContext context, Path directory) {
         this.context = context;
         this.directory = directory;
+        this.environment = new HashMap<>(context.environment());
     }
 
     ImportContext context() {
@@ -62,14 +62,12 @@ final class ManifestDraft {
 
     /** Supplies a placeholder for a variable that the check needs, and that the user has been asked to set. */
     void assumeSet(String variable) {
-        assumed.put(variable, "true");
+        environment.put(variable, "true");
     }
 
-    /** Returns the variables for checking the manifest. */
+    /** The variables for checking the manifest. */
     Map<String, String> environment() {
-        Map<String, String> all = new HashMap<>(context.environment());
-        all.putAll(assumed);
-        return all;
+        return environment;
     }
 
     List<ImportWarning> warnings() {
@@ -88,12 +86,8 @@ final class ManifestDraft {
 
     Optional<SourceFile> read(Path file, @Nullable SourcePosition namedAt) {
         String name = context.nameOf(file);
-        try {
-            return SourceFile.decode(name, context.host().read(file, SourceFile.MAX_BYTES + 1), problems);
-        } catch (IOException unreadable) {
-            problems.error(namedAt, "Cannot read " + name + ": " + unreadable.getMessage() + ".");
-            return Optional.empty();
-        }
+        Optional<byte[]> bytes = context.host().readSource(file, name, namedAt, problems);
+        return bytes.flatMap(content -> SourceFile.decode(name, content, problems));
     }
 
     Optional<SourceFile> readIfExists(Path file) {
@@ -171,11 +165,9 @@ final class ManifestDraft {
         Path here = Path.of(InterpolatedText.literal(directory.toString()));
         Path path =
                 Path.of(InterpolatedText.literal(base.toString())).resolve(text).normalize();
-        boolean near = path.startsWith(here)
-                || (!text.startsWith("/")
-                        && here.getNameCount() > 0
-                        && path.startsWith(here.getRoot().resolve(here.getName(0))));
-        String result = (near && here.getNameCount() > 0 ? here.relativize(path) : path).toString();
+        boolean belowRoot = here.getNameCount() > 0;
+        Path nearby = belowRoot && !text.startsWith("/") ? here.getRoot().resolve(here.getName(0)) : here;
+        String result = (belowRoot && path.startsWith(nearby) ? here.relativize(path) : path).toString();
         return result.isEmpty() ? "." : result.startsWith("~") ? "./" + result : result;
     }
 }

@@ -5,6 +5,7 @@ import static java.util.Objects.requireNonNull;
 import dev.reeve.base.value.Spelling;
 import dev.reeve.manifest.text.SourceFile;
 import dev.reeve.manifest.text.YamlNode;
+import dev.reeve.manifest.text.YamlNode.Mapping;
 import java.nio.file.Path;
 import java.util.HashMap;
 import java.util.LinkedHashMap;
@@ -32,10 +33,10 @@ final class ProcessComposeFiles {
     }
 
     /** Returns the merged document. Its values are {@link InterpolatedText}. */
-    Optional<YamlNode.Mapping> project(Path file, SourceFile source) {
-        Optional<YamlNode.Mapping> project = withBases(file, source, List.of());
+    Optional<Mapping> project(Path file, SourceFile source) {
+        Optional<Mapping> project = withBases(file, source, List.of());
         String stem = String.valueOf(file.getFileName()).replaceFirst("\\.ya?ml$", "");
-        Optional<YamlNode.Mapping> override = Stream.of(".override.yml", ".override.yaml")
+        Optional<Mapping> override = Stream.of(".override.yml", ".override.yaml")
                 .map(ending -> file.resolveSibling(stem + ending))
                 .filter(draft.context().host()::exists)
                 .findFirst()
@@ -47,8 +48,8 @@ final class ProcessComposeFiles {
                 .map(this::withExtendedProcesses);
     }
 
-    private Optional<YamlNode.Mapping> withBases(Path file, SourceFile source, List<Path> visited) {
-        Optional<YamlNode.Mapping> own = new ProcessComposeYaml(draft, source).parse();
+    private Optional<Mapping> withBases(Path file, SourceFile source, List<Path> visited) {
+        Optional<Mapping> own = new ProcessComposeYaml(draft, source).parse();
         if (own.isEmpty() || !(own.get().get("extends") instanceof YamlNode.Scalar named)) {
             return own;
         }
@@ -69,22 +70,18 @@ final class ProcessComposeFiles {
                 });
     }
 
-    private static Set<String> processes(YamlNode.Mapping project) {
-        return project.get("processes") instanceof YamlNode.Mapping all
-                ? all.entries().keySet()
-                : Set.of();
+    private static Set<String> processes(Mapping project) {
+        return project.get("processes") instanceof Mapping all ? all.entries().keySet() : Set.of();
     }
 
-    private YamlNode.Mapping withExtendedProcesses(YamlNode.Mapping project) {
-        return project.mapKey(
-                "processes",
-                node -> node instanceof YamlNode.Mapping all
-                        ? all.map(process -> extended(all, process.key(), process.value(), 0))
-                        : node);
+    private Mapping withExtendedProcesses(Mapping project) {
+        return project.get("processes") instanceof Mapping all
+                ? project.with("processes", all.map(process -> extended(all, process.key(), process.value(), 0)))
+                : project;
     }
 
-    private YamlNode extended(YamlNode.Mapping all, String name, YamlNode process, int depth) {
-        if (!(process instanceof YamlNode.Mapping own && own.get("extends") instanceof YamlNode.Scalar named)) {
+    private YamlNode extended(Mapping all, String name, YamlNode process, int depth) {
+        if (!(process instanceof Mapping own && own.get("extends") instanceof YamlNode.Scalar named)) {
             return process;
         }
         YamlNode base = all.get(named.text());
@@ -99,21 +96,19 @@ final class ProcessComposeFiles {
         if (own.get("working_dir") == null) {
             directoryOf(named.text()).ifPresent(directory -> bases.putIfAbsent(name, directory));
         }
-        return under instanceof YamlNode.Mapping keys
-                ? merged(keys, own.without("extends"), false)
-                : own.without("extends");
+        return under instanceof Mapping keys ? merged(keys, own.without("extends"), false) : own.without("extends");
     }
 
     /** Appends lists. A Go zero value, such as false or 0, overrides nothing except under {@code vars}. */
-    private static YamlNode.Mapping merged(YamlNode.Mapping base, YamlNode.Mapping overlay, boolean zerosCount) {
+    private static Mapping merged(Mapping base, Mapping overlay, boolean zerosCount) {
         Map<String, YamlNode.Entry> entries = new LinkedHashMap<>(base.entries());
         overlay.entries()
                 .forEach((key, entry) -> entries.merge(key, entry, (under, over) -> merged(under, over, zerosCount)));
-        return new YamlNode.Mapping(entries, base.position());
+        return new Mapping(entries, base.position());
     }
 
     private static YamlNode.Entry merged(YamlNode.Entry under, YamlNode.Entry over, boolean zerosCount) {
-        if (under.value() instanceof YamlNode.Mapping earlier && over.value() instanceof YamlNode.Mapping later) {
+        if (under.value() instanceof Mapping earlier && over.value() instanceof Mapping later) {
             return over.with(merged(earlier, later, over.key().equals("vars")));
         }
         if (under.value() instanceof YamlNode.Sequence earlier && over.value() instanceof YamlNode.Sequence later) {

@@ -30,9 +30,7 @@ final class ProcessComposeShell {
         boolean portable =
                 PLAIN.matcher(script).matches() && !BASHISM.matcher(script).find();
         boolean same = program.matches("(/bin/)?sh") || (program.matches("(/usr)?(/bin/)?bash") && portable);
-        return same && argument.equals("-c")
-                ? script
-                : Stream.concat(prefix.stream(), Stream.of(program, argument, script))
-                        .toList();
+        Stream<String> words = Stream.concat(prefix.stream(), Stream.of(program, argument, script));
+        return same && argument.equals("-c") ? script : words.toList();
     }
 }

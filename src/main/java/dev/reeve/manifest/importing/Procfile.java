@@ -62,10 +62,8 @@ record Procfile(ManifestDraft draft, Path directory) {
         options.names().stream()
                 .filter(key -> !List.of("port", "timeout", "formation", "env").contains(key))
                 .forEach(key -> options.leftOut(key, "Only port, timeout, formation and env are read."));
-        draft.changed(
-                top,
-                "exits",
-                "A process that fails is restarted, and the others keep running. foreman stops them all.");
+        String exits = "A process that fails is restarted, and the others keep running. foreman stops them all.";
+        draft.changed(top, "exits", exits);
         draft.changed(top, "environment", ImportResult.ENVIRONMENT);
     }
 

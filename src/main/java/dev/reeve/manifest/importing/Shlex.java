@@ -4,6 +4,7 @@ import static java.util.Objects.requireNonNullElse;
 
 import dev.reeve.base.error.InvalidValueException;
 import dev.reeve.base.value.ShellWords;
+import dev.reeve.base.value.Values;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
@@ -33,12 +34,9 @@ final class Shlex {
             throw new InvalidValueException(
                     unclosed.getMessage() + " A ';' or '#' after a space begins a comment, even within quotes.");
         }
-        if (FINAL_ESCAPE.matcher(command).find()) {
-            throw new InvalidValueException("It ends in a backslash. To continue a value, indent the next line.");
-        }
-        if (words.isEmpty()) {
-            throw new InvalidValueException("The command is empty.");
-        }
+        boolean escapesEnd = FINAL_ESCAPE.matcher(command).find();
+        Values.rejectIf(escapesEnd, "It ends in a backslash. To continue a value, indent the next line.");
+        Values.rejectIf(words.isEmpty(), "The command is empty.");
         return words;
     }
 
@@ -47,9 +45,8 @@ final class Shlex {
         Map<String, String> values = new LinkedHashMap<>();
         Matcher pair = ASSIGNMENT.matcher(text);
         for (int at = 0; at < text.length(); at = pair.end()) {
-            if (!pair.region(at, text.length()).lookingAt()) {
-                throw new InvalidValueException("Expected NAME=\"value\", with a comma between two of them.");
-            }
+            boolean found = pair.region(at, text.length()).lookingAt();
+            Values.rejectIf(!found, "Expected NAME=\"value\", with a comma between two of them.");
             String literal = requireNonNullElse(pair.group(2), "") + requireNonNullElse(pair.group(4), "");
             values.put(
                     pair.group(1),

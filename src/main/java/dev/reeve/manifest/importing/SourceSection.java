@@ -7,6 +7,7 @@ import dev.reeve.base.value.Spelling;
 import dev.reeve.base.value.Values;
 import dev.reeve.manifest.text.SourcePosition;
 import dev.reeve.manifest.text.YamlNode;
+import dev.reeve.manifest.text.YamlNode.Mapping;
 import java.util.LinkedHashSet;
 import java.util.List;
 import java.util.Map;
@@ -24,7 +25,7 @@ import java.util.stream.Stream;
  */
 record SourceSection(
         String path,
-        YamlNode.Mapping mapping,
+        Mapping mapping,
         ManifestDraft draft,
         Expansion expansion,
         Map<String, String> variables,
@@ -35,15 +36,10 @@ record SourceSection(
     }
 
     static SourceSection of(
-            String path,
-            YamlNode.Mapping keys,
-            ManifestDraft draft,
-            Expansion expansion,
-            Map<String, String> variables) {
+            String path, Mapping keys, ManifestDraft draft, Expansion expansion, Map<String, String> variables) {
         return new SourceSection(path, keys, draft, expansion, variables, new LinkedHashSet<>());
     }
 
-    /** Returns a view of the same keys with another expansion. */
     SourceSection expandedBy(Expansion other) {
         return new SourceSection(path, mapping, draft, other, variables, known);
     }
@@ -124,10 +120,10 @@ record SourceSection(
     /** Returns the mapping under a key, or an empty one. */
     SourceSection keys(String key) {
         YamlNode node = node(key).orElse(null);
-        if (node != null && !(node instanceof YamlNode.Mapping)) {
+        if (node != null && !(node instanceof Mapping)) {
             error(key, "Expected a mapping of keys to values.");
         }
-        YamlNode.Mapping inner = node instanceof YamlNode.Mapping found ? found : YamlNode.Mapping.empty(position(key));
+        Mapping inner = node instanceof Mapping found ? found : Mapping.empty(position(key));
         return of(pathOf(key), inner, draft, expansion, variables);
     }
 

@@ -148,10 +148,8 @@ final class Supervisord {
     /** supervisord launches programs in order, without waiting for any to be ready or to succeed. */
     private void order(SourcePosition top) {
         if (byPriority.size() > 1) {
-            draft.changed(
-                    top,
-                    "priority",
-                    "It is now depends_on: while you keep a service stopped, those after it cannot start.");
+            String reason = "It is now depends_on: while you keep a service stopped, those after it cannot start.";
+            draft.changed(top, "priority", reason);
         }
         List<ServiceDraft> earlier = List.of();
         for (List<ServiceDraft> tier : byPriority.values()) {

@@ -1,13 +1,13 @@
 package dev.reeve.manifest.importing;
 
-import static java.util.stream.Collectors.joining;
-
 import dev.reeve.base.error.InvalidValueException;
+import dev.reeve.base.value.Values;
+import java.util.List;
 import java.util.Map;
 import java.util.TreeMap;
+import java.util.regex.MatchResult;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
-import org.jspecify.annotations.Nullable;
 
 /** supervisord's {@code %(name)s}. An {@code ENV_} name that the file does not set becomes a variable of the manifest. */
 record SupervisordExpansion(Map<String, String> values) {
@@ -40,13 +40,8 @@ record SupervisordExpansion(Map<String, String> values) {
             }
             String value = valueOf(field.group(1));
             boolean number = !field.group(5).equals("s");
-            if (number && !value.matches("\\d+")) {
-                throw new InvalidValueException(field.group() + " is not a number. End it with 's'.");
-            }
-            return Matcher.quoteReplacement(
-                    value.contains("$")
-                            ? value
-                            : formatted(value, number, field.group(2), field.group(3), field.group(4)));
+            Values.rejectIf(number && !value.matches("\\d+"), field.group() + " is not a number. End it with 's'.");
+            return Matcher.quoteReplacement(value.contains("$") ? value : formatted(value, number, field));
         });
     }
 
@@ -58,17 +53,19 @@ record SupervisordExpansion(Map<String, String> values) {
         if (name.matches(VARIABLE + "[A-Za-z_]\\w*")) {
             return InterpolatedText.variable(name.substring(VARIABLE.length()));
         }
-        throw new InvalidValueException("%(" + name + ") is not defined here. Use ENV_NAME or one of: "
-                + values.keySet().stream()
-                        .filter(key -> !key.startsWith(VARIABLE))
-                        .collect(joining(", ")) + ".");
+        List<String> names = values.keySet().stream()
+                .filter(key -> !key.startsWith(VARIABLE))
+                .toList();
+        throw new InvalidValueException(
+                "%(" + name + ") is not defined here. Use ENV_NAME or one of: " + String.join(", ", names) + ".");
     }
 
-    private static String formatted(
-            String value, boolean number, String flags, String width, @Nullable String precision) {
+    private static String formatted(String value, boolean number, MatchResult field) {
+        String flags = field.group(2);
+        String width = field.group(3);
         String text = value;
-        if (precision != null) {
-            int length = Integer.parseInt(precision);
+        if (field.group(4) != null) {
+            int length = Integer.parseInt(field.group(4)); // the precision
             text = number
                     ? "0".repeat(Math.max(0, length - text.length())) + text
                     : text.substring(0, Math.min(length, text.length()));

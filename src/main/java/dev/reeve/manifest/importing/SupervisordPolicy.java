@@ -38,13 +38,12 @@ record SupervisordPolicy(SourceSection keys, ServiceDraft service) {
                 keys.value("exitcodes", SupervisordPolicy::exitCodes).orElse(Set.of(0));
         int seconds = keys.number("startsecs", 0, MAX_SECONDS).orElse(1);
         int retries = keys.number("startretries", 0, Integer.MAX_VALUE).orElse(DEFAULT_RETRIES);
-        if (policy.equals("on-failure") && !expected.equals(Set.of(0))) {
-            policy = expected.contains(0) ? policy : "always";
+        if (policy.equals("on-failure") && !expected.contains(0)) {
+            policy = "always";
+            keys.changed("exitcodes", "Reeve restarts the service after any exit, these too.");
+        } else if (policy.equals("on-failure") && expected.size() > 1) {
             keys.changed(
-                    "exitcodes",
-                    expected.contains(0)
-                            ? "Only 0 is a success for Reeve, so it restarts the service after the other codes."
-                            : "Reeve restarts the service after any exit, these too.");
+                    "exitcodes", "Only 0 is a success for Reeve, so it restarts the service after the other codes.");
         }
         if (policy.equals("on-failure") && seconds > 0 && retries <= MAX_COUNT) {
             policy += ":" + Math.max(retries, 1);

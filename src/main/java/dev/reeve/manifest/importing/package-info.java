@@ -1,7 +1,4 @@
-/**
- * Converts other process managers' files to a manifest, and reports what it could not convert. It reads files only
- * through {@link ImportContext}, and writes none.
- */
+/** Converts other process managers' files to a manifest. It reads through {@link ImportContext}, and never writes. */
 @NullMarked
 package dev.reeve.manifest.importing;
 

@@ -33,11 +33,10 @@ public final class CatalogKeys {
             .prints(service -> service.use().config());
 
     static {
-        KEYS.alsoPrints(
-                "x-rendered-config",
-                service -> service.use().file() == null
-                        ? null
-                        : service.use().file().text());
+        KEYS.alsoPrints("x-rendered-config", service -> {
+            ConfigFile file = service.use().file();
+            return file == null ? null : file.text();
+        });
         // If the output is read again, these keep the entry from restoring what the user turned off.
         KEYS.alsoPrints("install", _ -> false);
         KEYS.alsoPrints("sandbox", _ -> false);

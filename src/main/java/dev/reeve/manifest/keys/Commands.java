@@ -2,8 +2,8 @@ package dev.reeve.manifest.keys;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
 
-import dev.reeve.base.error.InvalidValueException;
 import dev.reeve.base.value.ShellWords;
+import dev.reeve.base.value.Values;
 import dev.reeve.manifest.schema.SchemaNode;
 import dev.reeve.manifest.schema.ValueType;
 import dev.reeve.manifest.spec.CommandLine;
@@ -47,24 +47,19 @@ final class Commands {
     }
 
     static CommandLine script(String text) {
-        if (text.isBlank()) {
-            throw new InvalidValueException(EMPTY);
-        }
+        Values.rejectIf(text.isBlank(), EMPTY);
         return new CommandLine.Shell(checkLength(text));
     }
 
     static CommandLine withoutShell(String text) {
         List<String> arguments = ShellWords.splitPosix(text);
-        if (arguments.isEmpty() || arguments.getFirst().isBlank()) {
-            throw new InvalidValueException(EMPTY);
-        }
+        Values.rejectIf(arguments.isEmpty() || arguments.getFirst().isBlank(), EMPTY);
         return new CommandLine.Exec(arguments);
     }
 
     static String checkLength(String text) {
-        if (text.length() > MAX_STRING_BYTES / 3 && text.getBytes(UTF_8).length > MAX_STRING_BYTES) {
-            throw new InvalidValueException("Linux cannot pass an argument or a variable of over 128 kB to a program.");
-        }
+        boolean tooLong = text.length() > MAX_STRING_BYTES / 3 && text.getBytes(UTF_8).length > MAX_STRING_BYTES;
+        Values.rejectIf(tooLong, "Linux cannot pass an argument or a variable of over 128 kB to a program.");
         return text;
     }
 }

@@ -11,6 +11,7 @@ import dev.reeve.manifest.schema.KeySet;
 import dev.reeve.manifest.schema.Runtimes;
 import dev.reeve.manifest.schema.Section;
 import dev.reeve.manifest.spec.ContainerSpec;
+import dev.reeve.manifest.spec.ContainerSpec.Config;
 import dev.reeve.manifest.spec.Mount;
 import java.util.Base64;
 import java.util.List;
@@ -22,8 +23,7 @@ import java.util.stream.Stream;
 final class ConfigKeys {
     private static final ResourceKeys COMMON = new ResourceKeys("config", "Has no effect.", "Only false is supported.");
 
-    static final KeySet<ContainerSpec.Config> DEFINITION_KEYS =
-            new KeySet<ContainerSpec.Config>("config").including(COMMON.keys, _ -> null);
+    static final KeySet<Config> DEFINITION_KEYS = new KeySet<Config>("config").including(COMMON.keys, _ -> null);
     private static final Key<String> FILE =
             DEFINITION_KEYS.unprintedField("file", TEXT, "The file that contains the config.");
     private static final Key<String> CONTENT = DEFINITION_KEYS
@@ -33,50 +33,47 @@ final class ConfigKeys {
             DEFINITION_KEYS.unprintedField("environment", TEXT, "The variable that contains the config, without '$'.");
 
     static final KeySet<ContainerSpec> KEYS = new KeySet<>("service", Runtimes.IMAGE);
-    static final Key<List<ContainerSpec.Config>> CONFIGS = KEYS.key(
+    static final Key<List<Config>> CONFIGS = KEYS.key(
                     "configs",
                     text(ConfigKeys::shortForm)
                             .orMapping(FileUseKeys.KEYS, ConfigKeys::longForm)
                             .list()
-                            .map(configs -> Mappings.lastByTarget(configs.stream(), ContainerSpec.Config::target)))
+                            .map(configs -> Mappings.lastByTarget(configs.stream(), Config::target)))
             .doc("Top-level configs that the service gets as files.")
-            .restarts(configs -> Mappings.of(configs.stream(), ContainerSpec.Config::target, ConfigKeys::storedForm))
+            .restarts(configs -> Mappings.of(configs.stream(), Config::target, ConfigKeys::storedForm))
             .prints(container ->
                     container.configs().stream().map(ConfigKeys::print).toList());
 
     private ConfigKeys() {}
 
     static Map<String, Object> printAll(Stream<ContainerSpec> containers) {
-        return Mappings.of(
-                containers.flatMap(container -> container.configs().stream()),
-                ContainerSpec.Config::name,
-                DEFINITION_KEYS::print);
+        Stream<Config> configs = containers.flatMap(container -> container.configs().stream());
+        return Mappings.of(configs, Config::name, DEFINITION_KEYS::print);
     }
 
-    private static Map<String, Object> print(ContainerSpec.Config config) {
+    private static Map<String, Object> print(Config config) {
         return FileUseKeys.KEYS.print(
                 new FileUseKeys.Printed(config.name(), config.target(), config.uid(), config.gid(), config.mode()));
     }
 
-    private static List<Object> storedForm(ContainerSpec.Config config) {
+    private static List<Object> storedForm(Config config) {
         return switch (config) {
-            case ContainerSpec.Config(var _, var _, var base64, var uid, var gid, var mode) ->
-                List.of(base64, uid, gid, mode);
+            case Config(var _, var _, var base64, var uid, var gid, var mode) -> List.of(base64, uid, gid, mode);
         };
     }
 
-    private static ContainerSpec.Config shortForm(String name, Section service) {
-        return new ContainerSpec.Config(name, parseTarget(name), contents(name, service), 0, 0, FileUseKeys.ALL_READ);
+    private static Config shortForm(String name, Section service) {
+        return new Config(name, parseTarget(name), contents(name, service), 0, 0, FileUseKeys.ALL_READ);
     }
 
-    private static Optional<ContainerSpec.Config> longForm(Section use) {
+    private static Optional<Config> longForm(Section use) {
         Optional<String> target = use.get(FileUseKeys.TARGET, ConfigKeys::parseTarget);
         int uid = use.get(FileUseKeys.UID).orElse(0);
         int gid = use.get(FileUseKeys.GID).orElse(0);
         int mode = use.get(FileUseKeys.MODE).orElse(FileUseKeys.ALL_READ);
         return use.require(
                 FileUseKeys.SOURCE,
-                name -> new ContainerSpec.Config(
+                name -> new Config(
                         name, target.orElseGet(() -> parseTarget(name)), contents(name, use), uid, gid, mode));
     }
 

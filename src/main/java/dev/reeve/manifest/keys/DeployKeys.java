@@ -18,6 +18,7 @@ import dev.reeve.manifest.spec.Placement;
 import dev.reeve.manifest.spec.ServiceSpec;
 import dev.reeve.manifest.spec.SupervisionPolicy;
 import dev.reeve.manifest.spec.UpdatePolicy;
+import dev.reeve.manifest.spec.UpdatePolicy.OnFailure;
 import java.time.Duration;
 import java.util.List;
 import java.util.Optional;
@@ -37,11 +38,8 @@ public final class DeployKeys {
     private static final Key<Duration> DELAY = UPDATE_KEYS
             .field("delay", DURATION, "An extra pause before the next replicas are replaced.")
             .prints(UpdatePolicy::delay);
-    private static final Key<UpdatePolicy.OnFailure> FAILURE_ACTION = UPDATE_KEYS
-            .field(
-                    "failure_action",
-                    keyword(UpdatePolicy.OnFailure.class),
-                    "What happens after a failure. Default: rollback.")
+    private static final Key<OnFailure> FAILURE_ACTION = UPDATE_KEYS
+            .field("failure_action", keyword(OnFailure.class), "What happens after a failure. Default: rollback.")
             .prints(UpdatePolicy::failureAction);
     private static final Key<String> ORDER = UPDATE_KEYS.unstored(
             "order",
@@ -111,9 +109,8 @@ public final class DeployKeys {
             update.refuse(ORDER, "Reeve never runs two copies of one replica. Use stop-first, with several replicas.");
         }
         if (update.get(MAX_FAILURE_RATIO).orElse(0.0) > 0) {
-            update.refuse(
-                    MAX_FAILURE_RATIO,
-                    "Reeve acts on the first failure. To carry on instead, use failure_action: continue.");
+            String reason = "Reeve acts on the first failure. To carry on instead, use failure_action: continue.";
+            update.refuse(MAX_FAILURE_RATIO, reason);
         }
         UpdatePolicy defaults = UpdatePolicy.DEFAULT;
         return Optional.of(new UpdatePolicy(

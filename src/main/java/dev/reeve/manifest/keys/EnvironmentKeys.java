@@ -5,7 +5,6 @@ import static dev.reeve.manifest.schema.ValueType.TEXT;
 import static dev.reeve.manifest.schema.ValueType.named;
 import static dev.reeve.manifest.schema.ValueType.scalar;
 
-import dev.reeve.base.error.InvalidValueException;
 import dev.reeve.base.value.Values;
 import dev.reeve.manifest.schema.Key;
 import dev.reeve.manifest.schema.KeySet;
@@ -111,12 +110,8 @@ final class EnvironmentKeys {
     }
 
     private static String checkVariable(String name, String value) {
-        if (name.isEmpty()) {
-            throw new InvalidValueException("A line of this file has no name before its '=' or ':'.");
-        }
-        if (value.indexOf('\0') >= 0) {
-            throw new InvalidValueException("The value of " + name + " cannot contain a NUL character.");
-        }
+        Values.rejectIf(name.isEmpty(), "A line of this file has no name before its '=' or ':'.");
+        Values.rejectIf(value.contains("\0"), "The value of " + name + " cannot contain a NUL character.");
         Commands.checkLength(name + value);
         return value;
     }

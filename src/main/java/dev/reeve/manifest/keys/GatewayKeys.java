@@ -16,6 +16,7 @@ import dev.reeve.manifest.schema.ValueType;
 import dev.reeve.manifest.spec.Device;
 import dev.reeve.manifest.spec.Endpoint;
 import dev.reeve.manifest.spec.GatewaySpec;
+import dev.reeve.manifest.spec.GatewaySpec.Helper;
 import dev.reeve.manifest.spec.InstallSpec;
 import dev.reeve.manifest.spec.NetworkSpec;
 import dev.reeve.manifest.spec.Networking;
@@ -30,8 +31,7 @@ import org.jspecify.annotations.Nullable;
 public final class GatewayKeys {
     private static final int MAX_VLAN_ID = 4094;
     private static final int MAX_VLAN_PREFIX = 29;
-    private static final ValueType<GatewaySpec.Helper> HELPER_NAME =
-            keyword(GatewaySpec.Helper.class, GatewaySpec.Helper::program);
+    private static final ValueType<Helper> HELPER_NAME = keyword(Helper.class, Helper::program);
     private static final ValueType<Endpoint> PROXY = text(GatewayKeys::parseEndpoint);
 
     private static final KeySet<GatewaySpec.Vlan> VLAN_KEYS = new KeySet<>("vlan");
@@ -55,7 +55,7 @@ public final class GatewayKeys {
     private static final Key<String> DNS = OPTION_KEYS
             .field("dns", text(NetworkKeys::parseAddress), "The DNS server that is queried through the proxy.")
             .prints(GatewaySpec::dns);
-    private static final Key<GatewaySpec.Helper> HELPER = OPTION_KEYS
+    private static final Key<Helper> HELPER = OPTION_KEYS
             .field("helper", HELPER_NAME, "The program that carries the devices' traffic to the proxy.")
             .prints(gateway ->
                     gateway.helper() == null ? null : gateway.helper().program());
@@ -99,31 +99,27 @@ public final class GatewayKeys {
     static GatewaySpec read(Section gateway, ServiceSpec spec) {
         Endpoint socks5 = gateway.require(SOCKS5).orElse(new Endpoint(null, 1, null));
         InstallSpec install = gateway.orNull(INSTALL);
-        if (install != null && gateway.is(HELPER, GatewaySpec.Helper.REDSOCKS)) {
+        if (install != null && gateway.is(HELPER, Helper.REDSOCKS)) {
             gateway.refuse(INSTALL, "This is for hev-socks5-tunnel. redsocks must be installed on the host.");
         }
-        GatewaySpec result = new GatewaySpec(
-                spec.name(),
-                networkOwner(gateway, spec),
-                socks5.orHost(spec.bindIp()),
-                gateway.get(DNS).orElse(GatewaySpec.DEFAULT_DNS),
-                gateway.get(HELPER).orElse(install == null ? null : GatewaySpec.Helper.HEV_SOCKS5_TUNNEL),
-                install,
-                gateway.orNull(VLAN));
+        String owner = networkOwner(gateway, spec);
+        String dns = gateway.get(DNS).orElse(GatewaySpec.DEFAULT_DNS);
+        Helper helper = gateway.get(HELPER).orElse(install == null ? null : Helper.HEV_SOCKS5_TUNNEL);
+        GatewaySpec.Vlan vlan = gateway.orNull(VLAN);
         if (spec.policy().replicas() > 1) {
             gateway.error("A gateway has one replica.");
         }
         if (spec.bindIp() != null && spec.bindIp().contains(":")) {
             gateway.error("A gateway is reached over IPv4, but bind_ip is an IPv6 address.");
         }
-        return result;
+        return new GatewaySpec(spec.name(), owner, socks5.orHost(spec.bindIp()), dns, helper, install, vlan);
     }
 
     /** Routes apply even if their gateway is not selected, so its signing key is always needed. */
     private static Optional<InstallSpec> install(Section install) {
         install.refuse(InstallKeys.TOKEN_SECRET, "A gateway's helper is downloaded without a token.");
         return Optional.of(InstallKeys.read(
-                install.withContext(install.context().asSelected()), GatewaySpec.Helper.HEV_SOCKS5_TUNNEL.program()));
+                install.withContext(install.context().asSelected()), Helper.HEV_SOCKS5_TUNNEL.program()));
     }
 
     private static @Nullable String networkOwner(Section gateway, ServiceSpec spec) {
@@ -139,11 +135,10 @@ public final class GatewayKeys {
     }
 
     private static Optional<GatewaySpec.Vlan> vlan(Section vlan) {
-        return Optional.of(new GatewaySpec.Vlan(
-                vlan.require(PARENT).orElse(""),
-                vlan.get(ID).orElse(0),
-                vlan.orNull(SUBNET),
-                vlan.get(DHCP).orElse(true)));
+        String parent = vlan.require(PARENT).orElse("");
+        int id = vlan.get(ID).orElse(0);
+        boolean dhcp = vlan.get(DHCP).orElse(true);
+        return Optional.of(new GatewaySpec.Vlan(parent, id, vlan.orNull(SUBNET), dhcp));
     }
 
     private static Subnet parseSubnet(String text) {
@@ -168,9 +163,7 @@ public final class GatewayKeys {
             throw new InvalidValueException("A user and a password are each 1 to 255 characters of printable ASCII.");
         }
         String host = endpoint.host();
-        return new Endpoint(
-                host == null ? null : host.equals("localhost") ? "127.0.0.1" : NetworkKeys.parseAddress(host),
-                endpoint.port(),
-                endpoint.login());
+        String address = host == null ? null : host.equals("localhost") ? "127.0.0.1" : NetworkKeys.parseAddress(host);
+        return new Endpoint(address, endpoint.port(), endpoint.login());
     }
 }

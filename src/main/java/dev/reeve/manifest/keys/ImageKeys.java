@@ -4,7 +4,6 @@ import static dev.reeve.manifest.schema.ValueType.scalar;
 import static dev.reeve.manifest.schema.ValueType.section;
 import static dev.reeve.manifest.schema.ValueType.text;
 
-import dev.reeve.base.error.InvalidValueException;
 import dev.reeve.base.value.Values;
 import dev.reeve.manifest.schema.Key;
 import dev.reeve.manifest.schema.KeySet;
@@ -96,16 +95,13 @@ public final class ImageKeys {
     }
 
     private static String parseRuntime(String text, Section service) {
-        if (Values.normalize(text).matches(".*(wasm|\\.spin\\.).*")) {
-            throw new InvalidValueException(Platform.NO_WEBASSEMBLY);
-        }
-        String runtime =
-                Values.normalize(text).matches(OCI_RUNTIME) ? ServiceSpec.CONTAINER : Values.keyword(text, RUNTIMES);
-        if (runtime.equals(ServiceSpec.PROCESS) == hasImage(service)) {
-            throw new InvalidValueException(
-                    hasImage(service)
-                            ? "A process runs no image. Remove image and build, or this key."
-                            : "A " + runtime + " needs an image, or a build that makes one.");
+        String folded = Values.normalize(text);
+        Values.rejectIf(folded.matches(".*(wasm|\\.spin\\.).*"), Platform.NO_WEBASSEMBLY);
+        String runtime = folded.matches(OCI_RUNTIME) ? ServiceSpec.CONTAINER : Values.keyword(text, RUNTIMES);
+        if (runtime.equals(ServiceSpec.PROCESS)) {
+            Values.rejectIf(hasImage(service), "A process runs no image. Remove image and build, or this key.");
+        } else {
+            Values.rejectIf(!hasImage(service), "A " + runtime + " needs an image, or a build that makes one.");
         }
         return runtime;
     }

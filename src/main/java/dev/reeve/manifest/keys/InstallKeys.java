@@ -107,22 +107,21 @@ public final class InstallKeys {
     /** {@code defaultProgram} is empty if there is none. */
     static InstallSpec read(Section install, String defaultProgram) {
         String repository = install.orNull(GITHUB);
-        InstallSpec spec = new InstallSpec(
-                repository == null
-                        ? null
-                        : new InstallSpec.Release(repository, install.get(API).orElse(GITHUB_API)),
-                install.orNull(VERSION),
-                install.get(install.has(GITHUB) ? ASSET : URL).orElse(Map.of()),
-                new InstallSpec.Verification(
-                        install.get(SHA256).orElse(Map.of()),
-                        install.orNull(CHECKSUMS),
-                        install.orNull(SIGNATURE),
-                        install.orNull(CHECKSUMS_SIGNATURE),
-                        install.orNull(SIGNING_KEY)),
-                install.orNull(TOKEN_SECRET),
-                install.get(PROGRAM).orElse(defaultProgram),
-                install.get(MAX_SIZE).orElse(DEFAULT_MAX_SIZE),
-                null);
+        InstallSpec.Release release = repository == null
+                ? null
+                : new InstallSpec.Release(repository, install.get(API).orElse(GITHUB_API));
+        String version = install.orNull(VERSION);
+        Map<String, String> files =
+                install.get(install.has(GITHUB) ? ASSET : URL).orElse(Map.of());
+        InstallSpec.Verification proof = new InstallSpec.Verification(
+                install.get(SHA256).orElse(Map.of()),
+                install.orNull(CHECKSUMS),
+                install.orNull(SIGNATURE),
+                install.orNull(CHECKSUMS_SIGNATURE),
+                install.orNull(SIGNING_KEY));
+        String token = install.orNull(TOKEN_SECRET);
+        String program = install.get(PROGRAM).orElse(defaultProgram);
+        ByteSize maxSize = install.get(MAX_SIZE).orElse(DEFAULT_MAX_SIZE);
         if (install.has(GITHUB)) {
             install.refuse(URL, "Give either url or github.");
         } else {
@@ -131,7 +130,7 @@ public final class InstallKeys {
         if (install.finish()) {
             checkRequiredKeys(install, defaultProgram);
         }
-        return spec;
+        return new InstallSpec(release, version, files, proof, token, program, maxSize, null);
     }
 
     private static void checkRequiredKeys(Section install, String defaultProgram) {

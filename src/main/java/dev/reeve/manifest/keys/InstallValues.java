@@ -9,6 +9,7 @@ import java.nio.file.Path;
 import java.util.Arrays;
 import java.util.Base64;
 import java.util.List;
+import java.util.regex.Matcher;
 import java.util.regex.Pattern;
 
 /** Parses the values under {@code install}. Each method throws {@link InvalidValueException}. */
@@ -27,18 +28,14 @@ public final class InstallValues {
     }
 
     private static String template(String text, Section install, List<String> placeholders) {
-        PLACEHOLDER.matcher(text).results().map(found -> found.group(1)).forEach(name -> {
-            if (!placeholders.contains(name)) {
-                throw new InvalidValueException(
-                        "{" + name + "} is not a placeholder. Use one of: " + String.join(", ", placeholders) + ".");
-            }
-            if (List.of("version", "tag").contains(name) && !install.has(InstallKeys.VERSION)) {
-                throw new InvalidValueException("{" + name + "} needs 'version'.");
-            }
-        });
-        if (text.isBlank()) {
-            throw new InvalidValueException("This is empty.");
+        for (Matcher found = PLACEHOLDER.matcher(text); found.find(); ) {
+            String name = found.group(1);
+            String advice = "Use one of: " + String.join(", ", placeholders) + ".";
+            Values.rejectIf(!placeholders.contains(name), "{" + name + "} is not a placeholder. " + advice);
+            boolean needsVersion = name.equals("version") || name.equals("tag");
+            Values.rejectIf(needsVersion && !install.has(InstallKeys.VERSION), "{" + name + "} needs 'version'.");
         }
+        Values.rejectIf(text.isBlank(), "This is empty.");
         return text.strip();
     }
 
@@ -64,9 +61,7 @@ public final class InstallValues {
     static String version(String text, Section install) {
         checkTag(text);
         boolean latest = Values.normalize(text).equals(InstallSpec.LATEST);
-        if (latest && !install.has(InstallKeys.GITHUB)) {
-            throw new InvalidValueException("'latest' requires github.");
-        }
+        Values.rejectIf(latest && !install.has(InstallKeys.GITHUB), "'latest' requires github.");
         return latest ? InstallSpec.LATEST : text.strip();
     }
 

@@ -3,7 +3,6 @@ package dev.reeve.manifest.keys;
 import static dev.reeve.manifest.schema.ValueType.named;
 import static dev.reeve.manifest.schema.ValueType.text;
 
-import dev.reeve.base.error.InvalidValueException;
 import dev.reeve.base.value.Values;
 import dev.reeve.manifest.schema.Key;
 import dev.reeve.manifest.schema.KeySet;
@@ -82,9 +81,8 @@ public final class KernelKeys {
     }
 
     private static String checkPermissions(String text) {
-        if (!text.matches("[rwm]+") || !text.contains("r") || !text.contains("w")) {
-            throw new InvalidValueException("A device can only be given for both reading and writing: rw or rwm.");
-        }
+        boolean valid = text.matches("[rwm]+") && text.contains("r") && text.contains("w");
+        Values.rejectIf(!valid, "A device can only be given for both reading and writing: rw or rwm.");
         return text;
     }
 
@@ -97,9 +95,8 @@ public final class KernelKeys {
                     entry.key().error(Values.quote(name) + " is not the name of a sysctl.");
                 }
             } else if (!isNamespaced(name, NetworkingKeys.mode(service), PrivilegeKeys.sharedNamespaces(service))) {
-                entry.key()
-                        .error(Values.quote(name)
-                                + " is not in any of this container's namespaces. Set it on the host.");
+                String reason = " is not in any of this container's namespaces. Set it on the host.";
+                entry.key().error(Values.quote(name) + reason);
             }
             entry.value().text().ifPresent(value -> values.put(name, value));
         }

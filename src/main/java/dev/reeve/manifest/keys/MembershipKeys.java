@@ -4,7 +4,6 @@ import static dev.reeve.manifest.schema.ValueType.integer;
 import static dev.reeve.manifest.schema.ValueType.named;
 import static dev.reeve.manifest.schema.ValueType.text;
 
-import dev.reeve.base.error.InvalidValueException;
 import dev.reeve.base.value.Values;
 import dev.reeve.manifest.schema.Key;
 import dev.reeve.manifest.schema.KeySet;
@@ -87,12 +86,8 @@ public final class MembershipKeys {
         if (networks.distinct().count() < ranked.size()) {
             service.refuse(NetworkingKeys.NETWORKS, "Two of these are the same network.");
         }
-        return ranked.stream()
-                .sorted(Comparator.comparingInt(Ranked::priority)
-                        .reversed()
-                        .thenComparing(each -> each.member().key()))
-                .map(Ranked::member)
-                .toList();
+        ranked.sort(Comparator.comparingInt((Ranked each) -> -each.priority).thenComparing(each -> each.member.key()));
+        return ranked.stream().map(Ranked::member).toList();
     }
 
     static Map<String, Object> storedForm(List<Networking.Membership> members) {
@@ -113,12 +108,10 @@ public final class MembershipKeys {
     }
 
     private static String checkInSubnet(String address, Optional<NetworkSpec> network) {
-        NetworkSpec found = network.orElse(null);
-        if (found != null
-                && !found.external()
-                && (found.subnet() == null || !found.subnet().isHostAddress(Subnet.number(address)))) {
-            throw new InvalidValueException(
-                    "The network has no subnet with this address. Give it one under ipam.config.");
+        if (network.isPresent() && !network.get().external()) {
+            Subnet subnet = network.get().subnet();
+            boolean outside = subnet == null || !subnet.isHostAddress(Subnet.number(address));
+            Values.rejectIf(outside, "The network has no subnet with this address. Give it one under ipam.config.");
         }
         return address;
     }

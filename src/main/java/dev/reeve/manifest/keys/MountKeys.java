@@ -199,10 +199,9 @@ public final class MountKeys {
     }
 
     private static String parseFlag(String text) {
-        if (Values.normalize(text).matches("r?shared")) {
-            throw new InvalidValueException(
-                    "A container's mounts never reach the host. Use rslave, or leave this out.");
-        }
+        Values.rejectIf(
+                Values.normalize(text).matches("r?shared"),
+                "A container's mounts never reach the host. Use rslave, or leave this out.");
         return Values.keyword(text, FLAGS);
     }
 

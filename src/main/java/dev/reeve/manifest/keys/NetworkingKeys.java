@@ -4,7 +4,6 @@ import static dev.reeve.manifest.schema.ValueType.scalar;
 import static dev.reeve.manifest.schema.ValueType.text;
 import static dev.reeve.manifest.schema.ValueType.unparsed;
 
-import dev.reeve.base.error.InvalidValueException;
 import dev.reeve.base.value.Port;
 import dev.reeve.base.value.Values;
 import dev.reeve.manifest.schema.Key;
@@ -171,9 +170,7 @@ public final class NetworkingKeys {
     }
 
     private static String parseHostname(String text) {
-        if (text.length() > MAX_HOSTNAME) {
-            throw new InvalidValueException("Linux allows at most 64 characters here.");
-        }
+        Values.rejectIf(text.length() > MAX_HOSTNAME, "Linux allows at most 64 characters here.");
         return parseDnsName(text);
     }
 
@@ -186,9 +183,8 @@ public final class NetworkingKeys {
 
     private static String parseExposed(String text) {
         Port port = Port.parse(text);
-        if (port.published() != null || port.hostIp() != null) {
-            throw new InvalidValueException("This takes only the container's port. To publish it, use 'ports'.");
-        }
+        boolean published = port.published() != null || port.hostIp() != null;
+        Values.rejectIf(published, "This takes only the container's port. To publish it, use 'ports'.");
         return text.strip();
     }
 }

@@ -144,9 +144,7 @@ public final class ProbeKeys {
 
     private static Endpoint parseTcpEndpoint(String text) {
         Endpoint endpoint = Endpoint.parse(text);
-        if (endpoint.login() != null) {
-            throw new InvalidValueException("A tcp probe takes no user or password.");
-        }
+        Values.rejectIf(endpoint.login() != null, "A tcp probe takes no user or password.");
         return endpoint;
     }
 

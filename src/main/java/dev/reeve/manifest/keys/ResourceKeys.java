@@ -14,10 +14,7 @@ import dev.reeve.manifest.spec.Mount;
 import dev.reeve.manifest.text.YamlFields;
 import java.util.Optional;
 
-/**
- * The keys that top-level volumes, networks and configs have in common. A definition is read when a service refers to
- * it, so an error in an unused one is not reported.
- */
+/** The keys that top-level volumes, networks and configs share. An unused definition is not read, and so not checked. */
 final class ResourceKeys {
     /** An older spelling puts the name under {@code external}. */
     record External(boolean external, Optional<String> name) {}

@@ -90,10 +90,8 @@ public final class RouteKeys {
     /** Prints the routes through the services that are printed. */
     static Map<String, Object> printAll(Project project) {
         Set<String> shown = project.services().stream().map(ServiceSpec::name).collect(toSet());
-        return Mappings.of(
-                project.routing().routes().stream().filter(route -> shown.contains(route.via())),
-                RouteSpec::name,
-                KEYS::print);
+        Stream<RouteSpec> routes = project.routing().routes().stream();
+        return Mappings.of(routes.filter(route -> shown.contains(route.via())), RouteSpec::name, KEYS::print);
     }
 
     private RoutingSpec routing(Section top) {
@@ -101,9 +99,8 @@ public final class RouteKeys {
         List<RouteSpec> routes = new ArrayList<>();
         for (YamlFields.Entry entry : all.entries()) {
             if (!ServiceSpec.NAME.matcher(entry.name()).matches()) {
-                entry.key()
-                        .error(Values.quote(entry.name())
-                                + " cannot name a route. Use up to 100 letters, digits, '_', '.' and '-'.");
+                String advice = "Use up to 100 letters, digits, '_', '.' and '-'.";
+                entry.key().error(Values.quote(entry.name()) + " cannot name a route. " + advice);
             }
             if (!entry.name().startsWith("x-")) {
                 routes.add(route(entry.name(), top.nested(entry.value().fields(), KEYS)));
@@ -142,22 +139,17 @@ public final class RouteKeys {
                 .distinct()
                 .toList();
         route.finish();
-        return new RouteSpec(
-                name,
-                devices,
-                service,
-                route.orNull(SCHEDULE),
-                route.get(ON_FAILURE).orElse(RouteSpec.Fallback.BLOCK),
-                route.get(WHEN_OFF).orElse(RouteSpec.Fallback.BLOCK));
+        RouteSpec.Fallback onFailure = route.get(ON_FAILURE).orElse(RouteSpec.Fallback.BLOCK);
+        RouteSpec.Fallback whenOff = route.get(WHEN_OFF).orElse(RouteSpec.Fallback.BLOCK);
+        return new RouteSpec(name, devices, service, route.orNull(SCHEDULE), onFailure, whenOff);
     }
 
     private GatewaySpec gateway(String name) {
         GatewaySpec gateway = gateways.get(name);
         if (gateway == null) {
+            String advice = name + " is not a gateway. Add a key like gateway: {socks5: 1080} to it.";
             throw new InvalidValueException(
-                    services.contains(name)
-                            ? name + " is not a gateway. Add a key like gateway: {socks5: 1080} to it."
-                            : Spelling.noSuch("service", name, services));
+                    services.contains(name) ? advice : Spelling.noSuch("service", name, services));
         }
         return gateway;
     }

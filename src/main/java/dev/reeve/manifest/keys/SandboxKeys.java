@@ -4,7 +4,6 @@ import static dev.reeve.manifest.schema.ValueType.BOOLEAN;
 import static dev.reeve.manifest.schema.ValueType.text;
 import static java.util.Objects.requireNonNull;
 
-import dev.reeve.base.error.InvalidValueException;
 import dev.reeve.base.value.Values;
 import dev.reeve.manifest.schema.Key;
 import dev.reeve.manifest.schema.KeySet;
@@ -102,10 +101,9 @@ public final class SandboxKeys {
 
     private static String parseWritable(String text, Section sandbox) {
         Path path = sandbox.sources().resolve(text);
-        if (path.getParent() == null || text.isBlank()) {
-            throw new InvalidValueException(
-                    "Name a file or directory other than /. To make everything writable, set read_only: false.");
-        }
+        Values.rejectIf(
+                path.getParent() == null || text.isBlank(),
+                "Name a file or directory other than /. To make everything writable, set read_only: false.");
         return path.toString();
     }
 

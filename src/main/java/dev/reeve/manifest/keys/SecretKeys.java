@@ -2,7 +2,7 @@ package dev.reeve.manifest.keys;
 
 import static dev.reeve.manifest.schema.ValueType.text;
 
-import dev.reeve.base.error.InvalidValueException;
+import dev.reeve.base.value.Values;
 import dev.reeve.manifest.schema.Key;
 import dev.reeve.manifest.schema.KeySet;
 import dev.reeve.manifest.schema.Section;
@@ -84,10 +84,8 @@ public final class SecretKeys {
         if (name.contains("/") && usesImage) {
             return Mount.path(text.startsWith("/") ? text : DIRECTORY + text);
         }
-        if (name.contains("/")) {
-            throw new InvalidValueException(
-                    "A process gets its secrets in one directory, so this must be a file name.");
-        }
+        Values.rejectIf(
+                name.contains("/"), "A process gets its secrets in one directory, so this must be a file name.");
         return SecretValue.checkName(name);
     }
 }

@@ -60,7 +60,6 @@ public final class TopLevelKeys {
         return KEYS.print(project);
     }
 
-    /** Returns the manifest's JSON Schema. */
     public static Map<String, Object> jsonSchema() {
         return SchemaGenerator.generate("Reeve manifest", "The services of one project.", KEYS);
     }

@@ -1,7 +1,4 @@
-/**
- * Declares every manifest key, once. Each class declares the keys of one topic, and builds that topic's spec record from
- * them. {@link TopLevelKeys} and {@link ServiceKeys} combine the topics.
- */
+/** Declares every manifest key, once, by topic. {@link TopLevelKeys} and {@link ServiceKeys} combine the topics. */
 @NullMarked
 package dev.reeve.manifest.keys;
 

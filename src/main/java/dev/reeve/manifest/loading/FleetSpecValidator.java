@@ -1,6 +1,7 @@
 package dev.reeve.manifest.loading;
 
 import dev.reeve.base.error.InvalidValueException;
+import dev.reeve.base.value.ByteSize;
 import dev.reeve.base.value.Port;
 import dev.reeve.base.value.Values;
 import dev.reeve.manifest.ProjectName;
@@ -52,10 +53,9 @@ public final class FleetSpecValidator {
 
     private static void checkAll(String project, ServiceSpec spec) {
         int replicas = spec.policy().replicas();
+        ByteSize memory = spec.limits().memory();
         expect(replicas >= 0 && replicas <= DeployKeys.MAX_INSTANCES, "It has too many replicas.");
-        expect(
-                spec.limits().memory() == null || spec.limits().memory().bytes() > 0,
-                "Its mem_limit is not a valid size.");
+        expect(memory == null || memory.bytes() > 0, "Its mem_limit is not a valid size.");
         spec.ports().stream()
                 .flatMap(port -> Stream.ofNullable(port.hostIp()))
                 .forEach(FleetSpecValidator::checkAddress);
@@ -91,10 +91,10 @@ public final class FleetSpecValidator {
             checkPath(mount.target());
             switch (mount) {
                 case Mount.Bind _ -> {} // a node allows each by its exact path
-                case Mount.Tmpfs tmpfs ->
-                    expect(
-                            tmpfs.options().stream().allMatch(option -> option.matches(MountKeys.TMPFS_OPTION)),
-                            "A tmpfs has an unknown option.");
+                case Mount.Tmpfs tmpfs -> {
+                    boolean known = tmpfs.options().stream().allMatch(option -> option.matches(MountKeys.TMPFS_OPTION));
+                    expect(known, "A tmpfs has an unknown option.");
+                }
                 case Mount.Volume volume -> {
                     Stream.ofNullable(volume.source()).forEach(source -> Mount.Named.check(source.name()));
                     expect(

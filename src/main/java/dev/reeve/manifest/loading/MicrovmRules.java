@@ -41,30 +41,25 @@ final class MicrovmRules {
         }
         Networking.Mode mode = container.networking().mode();
         if (mode == Networking.Mode.HOST || mode == Networking.Mode.SERVICE) {
-            service.refuse(
-                    NetworkingKeys.NETWORK_MODE,
-                    "A microVM has a network stack of its own. Put it in networks, and publish its ports.");
+            String reason = "A microVM has a network stack of its own. Put it in networks, and publish its ports.";
+            service.refuse(NetworkingKeys.NETWORK_MODE, reason);
         }
+        int volumes = 0;
         for (Mount mount : container.mounts()) {
             if (mount instanceof Mount.Bind bind && !bind.readOnly()) {
-                service.refuse(
-                        MountKeys.VOLUMES,
-                        "No directory of the host is mounted into a microVM, so it cannot write to " + bind.source()
-                                + ". Use a volume for " + bind.target() + ", or add :ro to have it copied in.");
-            } else if (mount instanceof Mount.Volume volume
-                    && volume.source() != null
-                    && !volume.readOnly()
-                    && replicas > 1) {
-                service.refuse(
-                        MountKeys.VOLUMES,
-                        "Only one microVM at a time can write to "
-                                + Values.quote(volume.source().key())
-                                + ". Use one replica, or an anonymous volume, of which each gets its own.");
+                String reason = "No directory of the host is mounted into a microVM, so it cannot write to "
+                        + bind.source() + ". Use a volume for " + bind.target() + ", or add :ro to have it copied in.";
+                service.refuse(MountKeys.VOLUMES, reason);
+            } else if (mount instanceof Mount.Volume volume) {
+                volumes++;
+                Mount.Named source = volume.source();
+                if (source != null && !volume.readOnly() && replicas > 1) {
+                    String reason = "Only one microVM at a time can write to " + Values.quote(source.key())
+                            + ". Use one replica, or an anonymous volume, of which each gets its own.";
+                    service.refuse(MountKeys.VOLUMES, reason);
+                }
             }
         }
-        long volumes = container.mounts().stream()
-                .filter(Mount.Volume.class::isInstance)
-                .count();
         if (volumes + container.networking().memberships().size() > MAX_DEVICES) {
             service.error("A microVM can have at most " + MAX_DEVICES + " volumes and networks together.");
         }

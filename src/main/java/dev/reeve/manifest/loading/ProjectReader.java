@@ -8,6 +8,7 @@ import dev.reeve.manifest.Dialect;
 import dev.reeve.manifest.InvalidManifestException;
 import dev.reeve.manifest.ManifestOptions;
 import dev.reeve.manifest.Project;
+import dev.reeve.manifest.ProjectOutline;
 import dev.reeve.manifest.catalog.Catalog;
 import dev.reeve.manifest.catalog.CatalogEntry;
 import dev.reeve.manifest.keys.CatalogKeys;
@@ -82,19 +83,14 @@ final class ProjectReader {
         if (problems.hasErrors()) {
             throw new InvalidManifestException(problems);
         }
+        String project = top.context().project();
+        List<ServiceSpec> kept = specs.values().stream()
+                .filter(spec -> selected.contains(spec.name()))
+                .toList();
+        ProjectOutline outline = origins.outline(manifest, top, routing);
+        Set<String> defined = specs.keySet();
         return new Project(
-                top.context().project(),
-                manifest,
-                specs.values().stream()
-                        .filter(spec -> selected.contains(spec.name()))
-                        .toList(),
-                specs.keySet(),
-                secrets.used(),
-                uses,
-                routing,
-                problems.all(),
-                otherBuilds,
-                origins.outline(manifest, top, routing));
+                project, manifest, kept, defined, secrets.used(), uses, routing, problems.all(), otherBuilds, outline);
     }
 
     private Section service(String name) {

@@ -74,11 +74,9 @@ final class ServiceGraph {
             } else if (explicit.isEmpty()) {
                 found.add(implied);
             } else if (implied.dependency().restart()) {
-                Dependency both =
-                        new Dependency(needed, explicit.get().dependency().condition(), true, true);
-                found.set(
-                        found.indexOf(explicit.get()),
-                        new Edge(both, explicit.get().name()));
+                Edge written = explicit.get();
+                Dependency both = new Dependency(needed, written.dependency().condition(), true, true);
+                found.set(found.indexOf(written), new Edge(both, written.name()));
             }
         }
         found.sort(Comparator.comparing(Edge::target));
@@ -105,9 +103,8 @@ final class ServiceGraph {
                 profiles.values().stream().flatMap(List::stream).collect(Collectors.toCollection(TreeSet::new));
         for (String profile : activeProfiles) {
             if (!known.contains(profile) && !profile.equals("*")) {
-                problems.warn(
-                        null,
-                        "No service has the profile " + Values.quote(profile) + "." + Spelling.hint(profile, known));
+                String hint = Spelling.hint(profile, known);
+                problems.warn(null, "No service has the profile " + Values.quote(profile) + "." + hint);
             }
         }
         Set<String> active = new HashSet<>(activeProfiles);
@@ -163,10 +160,8 @@ final class ServiceGraph {
             String name = Values.quote(needed.name());
             RestartPolicy restart = needed.policy().restart();
             if (condition == Dependency.Condition.SERVICE_HEALTHY && unchecked) {
-                edge.name()
-                        .error(
-                                name
-                                        + " has no health check, so it can never be healthy. Give it one, or use service_started.");
+                String advice = " Give it one, or use service_started.";
+                edge.name().error(name + " has no health check, so it can never be healthy." + advice);
             }
             if (condition == Dependency.Condition.SERVICE_COMPLETED_SUCCESSFULLY && restart.afterSuccess()) {
                 edge.name().error(name + " has 'restart: " + restart + "', so it never completes.");

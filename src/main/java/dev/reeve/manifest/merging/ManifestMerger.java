@@ -5,6 +5,8 @@ import dev.reeve.manifest.schema.KeySet;
 import dev.reeve.manifest.text.Problems;
 import dev.reeve.manifest.text.SourcePosition;
 import dev.reeve.manifest.text.YamlNode;
+import dev.reeve.manifest.text.YamlNode.Mapping;
+import dev.reeve.manifest.text.YamlNode.Scalar;
 import java.util.ArrayList;
 import java.util.LinkedHashMap;
 import java.util.List;
@@ -16,49 +18,43 @@ import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /** Merges one file over another by Compose's rules: scalars replace, mappings merge, lists append. */
-public final class ManifestMerger {
+public record ManifestMerger(Problems problems) {
     private static final Set<String> REPLACED_LISTS = Set.of("command", "entrypoint", "test", "status");
 
-    private final Problems problems;
-
-    public ManifestMerger(Problems problems) {
-        this.problems = problems;
-    }
-
     /** Merges files that have been {@linkplain #normalize normalized}. */
-    static YamlNode.Mapping files(List<YamlNode.Mapping> files) {
-        YamlNode.Mapping merged = YamlNode.Mapping.empty(files.getFirst().position());
-        for (YamlNode.Mapping file : files) {
+    static Mapping files(List<Mapping> files) {
+        Mapping merged = Mapping.empty(files.getFirst().position());
+        for (Mapping file : files) {
             merged = mappings(merged, file, true);
         }
         return merged;
     }
 
-    static YamlNode.Mapping service(YamlNode.Mapping base, YamlNode.Mapping extension) {
+    static Mapping service(Mapping base, Mapping extension) {
         return mappings(base, extension, true);
     }
 
-    YamlNode.Mapping normalize(YamlNode.Mapping file) {
-        UnaryOperator<YamlNode> service = node -> node instanceof YamlNode.Mapping keys ? normalizeService(keys) : node;
+    Mapping normalize(Mapping file) {
+        UnaryOperator<YamlNode> service = node -> node instanceof Mapping keys ? normalizeService(keys) : node;
         return liftExtension(file).mapKey("services", services -> services.mapChildren(service));
     }
 
     /** Merges a user's keys over a catalogue entry's. The user's lists replace the entry's. */
-    public static YamlNode.Mapping replacingLists(YamlNode.Mapping base, YamlNode.Mapping overlay) {
+    public static Mapping replacingLists(Mapping base, Mapping overlay) {
         return mappings(base, overlay, false);
     }
 
-    public YamlNode.Mapping normalizeService(YamlNode.Mapping keys) {
+    public Mapping normalizeService(Mapping keys) {
         return liftExtension(keys).map(this::longForm);
     }
 
     /** Keys under {@code x-reeve} move up one level, and override the keys of the same name there. */
-    private YamlNode.Mapping liftExtension(YamlNode.Mapping mapping) {
+    private Mapping liftExtension(Mapping mapping) {
         YamlNode own = mapping.get(KeySet.EXTENSION);
-        if (own instanceof YamlNode.Mapping keys) {
+        if (own instanceof Mapping keys) {
             return mappings(mapping, keys, true);
         }
-        if (own instanceof YamlNode.Scalar || own instanceof YamlNode.Sequence) {
+        if (own instanceof Scalar || own instanceof YamlNode.Sequence) {
             problems.error(own.position(), "x-reeve must be a mapping of keys to values.");
         }
         return mapping;
@@ -73,14 +69,13 @@ public final class ManifestMerger {
             case "depends_on", "networks" ->
                 value instanceof YamlNode.Sequence list ? keyed(list, entry.key(), ManifestMerger::name) : value;
             case "env_file", "dns", "dns_search", "tmpfs" ->
-                value instanceof YamlNode.Scalar ? new YamlNode.Sequence(List.of(value), value.position()) : value;
-            case "extra_hosts" -> value instanceof YamlNode.Mapping hosts ? assignments(hosts) : value;
-            case "healthcheck" -> value instanceof YamlNode.Mapping keys ? liftExtension(keys) : value;
+                value instanceof Scalar ? new YamlNode.Sequence(List.of(value), value.position()) : value;
+            case "extra_hosts" -> value instanceof Mapping hosts ? assignments(hosts) : value;
+            case "healthcheck" -> value instanceof Mapping keys ? liftExtension(keys) : value;
             case "build" ->
                 switch (value) {
-                    case YamlNode.Scalar _ ->
-                        YamlNode.Mapping.empty(value.position()).with("context", value);
-                    case YamlNode.Mapping keys -> keys.map(this::longForm);
+                    case Scalar _ -> Mapping.empty(value.position()).with("context", value);
+                    case Mapping keys -> keys.map(this::longForm);
                     case YamlNode.Sequence _, YamlNode.Empty _, YamlNode.Broken _ -> value;
                 };
             default -> value;
@@ -88,24 +83,19 @@ public final class ManifestMerger {
     }
 
     /** A key may have a list of values, and then has an item for each. */
-    private static YamlNode assignments(YamlNode.Mapping mapping) {
+    private static YamlNode assignments(Mapping mapping) {
         List<YamlNode> items = new ArrayList<>();
-        for (YamlNode.Entry entry : mapping.entries().values()) {
-            for (YamlNode value :
-                    entry.value() instanceof YamlNode.Sequence list ? list.items() : List.of(entry.value())) {
-                items.add(
-                        value instanceof YamlNode.Scalar text
-                                ? new YamlNode.Scalar(entry.key() + "=" + text.text(), text.position())
-                                : value);
-            }
-        }
+        mapping.entries().forEach((key, entry) -> {
+            YamlNode named = entry.value().mapScalars(text -> new Scalar(key + "=" + text.text(), text.position()));
+            items.addAll(named instanceof YamlNode.Sequence list ? list.items() : List.of(named));
+        });
         return new YamlNode.Sequence(items, mapping.position());
     }
 
-    private YamlNode keyed(YamlNode.Sequence list, String key, Function<YamlNode.Scalar, YamlNode.Entry> toEntry) {
+    private YamlNode keyed(YamlNode.Sequence list, String key, Function<Scalar, YamlNode.Entry> toEntry) {
         Map<String, YamlNode.Entry> entries = new LinkedHashMap<>();
         for (YamlNode item : list.items()) {
-            if (item instanceof YamlNode.Scalar scalar) {
+            if (item instanceof Scalar scalar) {
                 YamlNode.Entry entry = toEntry.apply(scalar);
                 entries.put(entry.key(), entry);
             } else if (!(item instanceof YamlNode.Broken)) {
@@ -114,21 +104,20 @@ public final class ManifestMerger {
                         key + ": An item of this list must be text. For 'key: value' pairs, leave out the dashes.");
             }
         }
-        return new YamlNode.Mapping(entries, list.position());
+        return new Mapping(entries, list.position());
     }
 
-    private static YamlNode.Entry variable(YamlNode.Scalar assignment) {
+    private static YamlNode.Entry variable(Scalar assignment) {
         String[] parts = assignment.text().split("=", 2);
         SourcePosition at = assignment.position();
-        return YamlNode.Entry.of(
-                parts[0], parts.length == 1 ? new YamlNode.Empty(at, true) : new YamlNode.Scalar(parts[1], at));
+        return YamlNode.Entry.of(parts[0], parts.length == 1 ? new YamlNode.Empty(at, true) : new Scalar(parts[1], at));
     }
 
-    private static YamlNode.Entry name(YamlNode.Scalar item) {
+    private static YamlNode.Entry name(Scalar item) {
         return YamlNode.Entry.of(item.text(), new YamlNode.Empty(item.position()));
     }
 
-    private static YamlNode.Mapping mappings(YamlNode.Mapping base, YamlNode.Mapping overlay, boolean listsAppend) {
+    private static Mapping mappings(Mapping base, Mapping overlay, boolean listsAppend) {
         Map<String, YamlNode.Entry> merged = new LinkedHashMap<>(base.entries());
         overlay.entries().forEach((key, entry) -> {
             YamlNode under = entry.overlay() == YamlNode.Overlay.MERGE ? base.get(key) : null;
@@ -138,14 +127,13 @@ public final class ManifestMerger {
                 merged.put(key, entry.with(values(key, under, entry.value(), listsAppend && !key.equals("config"))));
             }
         });
-        return new YamlNode.Mapping(merged, base.entries().isEmpty() ? overlay.position() : base.position());
+        return new Mapping(merged, base.entries().isEmpty() ? overlay.position() : base.position());
     }
 
     private static YamlNode values(String key, @Nullable YamlNode base, YamlNode overlay, boolean listsAppend) {
-        if (overlay instanceof YamlNode.Mapping over) {
-            YamlNode.Mapping under =
-                    base instanceof YamlNode.Mapping mapping ? mapping : YamlNode.Mapping.empty(over.position());
-            YamlNode.Mapping merged =
+        if (overlay instanceof Mapping over) {
+            Mapping under = base instanceof Mapping mapping ? mapping : Mapping.empty(over.position());
+            Mapping merged =
                     mappings(key.equals("healthcheck") ? withoutReplacedProbe(under, over) : under, over, listsAppend);
             return key.equals("environment") && base != null ? listed(merged) : merged;
         }
@@ -156,7 +144,7 @@ public final class ManifestMerger {
             return new YamlNode.Sequence(
                     Stream.concat(under.items().stream(), over.items().stream()).toList(), under.position());
         }
-        return overlay instanceof YamlNode.Empty && base instanceof YamlNode.Mapping ? base : overlay;
+        return overlay instanceof YamlNode.Empty && base instanceof Mapping ? base : overlay;
     }
 
     /** Compose merges two environments as lists, whichever way they were written. */
@@ -166,7 +154,7 @@ public final class ManifestMerger {
     }
 
     /** A health check has one probe, so a later one of another kind replaces the earlier one. */
-    private static YamlNode.Mapping withoutReplacedProbe(YamlNode.Mapping base, YamlNode.Mapping overlay) {
+    private static Mapping withoutReplacedProbe(Mapping base, Mapping overlay) {
         return ProbeKeys.KIND_NAMES.stream().anyMatch(key -> overlay.get(key) != null && base.get(key) == null)
                 ? base.without(ProbeKeys.KIND_NAMES.toArray(String[]::new))
                 : base;

@@ -7,12 +7,8 @@ import dev.reeve.manifest.text.YamlNode;
 import java.nio.file.Path;
 import java.util.function.Predicate;
 
-/**
- * Makes the relative paths of another directory's file absolute, so that they mean the same once it is merged.
- *
- * @param whole whether the file is an included project, whose processes then start in its directory
- */
-record PathRebaser(Path directory, boolean whole) {
+/** Makes the relative paths of another directory's file absolute, so that they mean the same once it is merged. */
+record PathRebaser(Path directory, boolean included) {
     YamlNode.Mapping document(YamlNode.Mapping top) {
         return top.map(section -> section.value().mapChildren(each -> switch (section.key()) {
             case "services" -> service(each);
@@ -40,7 +36,8 @@ record PathRebaser(Path directory, boolean whole) {
                 entry.value().mapKey("writable", paths -> path(paths).mapChildren(this::path));
             default -> entry.value();
         });
-        return whole && isProcess ? withDefaultDirectory(moved, "working_dir") : moved;
+        // The processes of an included project start in its directory.
+        return included && isProcess ? withDefaultDirectory(moved, "working_dir") : moved;
     }
 
     private YamlNode build(YamlNode node) {

@@ -4,11 +4,7 @@ import dev.reeve.manifest.spec.ServiceSpec;
 import java.util.function.Function;
 import org.jspecify.annotations.Nullable;
 
-/**
- * A manifest key. {@link KeySet#key} declares one, and {@link Section#get} reads its value.
- *
- * @param <T> the type of the parsed value
- */
+/** A manifest key whose value is a {@code T}. {@link KeySet#key} declares one, and {@link Section#get} reads it. */
 public final class Key<T> {
     /** What a change of a key's value does to a running service. */
     sealed interface Effect<T> {

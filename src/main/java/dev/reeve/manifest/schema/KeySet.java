@@ -18,11 +18,7 @@ import java.util.function.Predicate;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
-/**
- * The keys that one kind of mapping can have, or some of them.
- *
- * @param <S> the type that the mapping is printed from
- */
+/** The keys that one kind of mapping can have, or some of them. The mapping is printed from an {@code S}. */
 public final class KeySet<S> {
     /** The mapping in which a Compose file hides Reeve's keys from Docker. */
     public static final String EXTENSION = "x-reeve";
@@ -47,7 +43,6 @@ public final class KeySet<S> {
         this.runtimes = runtimes;
     }
 
-    /** Starts the declaration of a key. */
     public <T> KeyBuilder<S, T> key(String key, ValueType<T> type) {
         return new KeyBuilder<>(this, key, type.schema(), section -> section.read(key, type));
     }

@@ -1,12 +1,6 @@
 package dev.reeve.manifest.schema;
 
-/**
- * The runtimes that a key applies to.
- *
- * @param image whether it applies to containers and microVMs
- * @param refused whether using the key with another runtime is an error, rather than a warning
- * @param reason the message of that error or warning
- */
+/** The runtimes that a key applies to. With another one, {@code reason} is an error if {@code refused}, or a warning. */
 public record Runtimes(boolean process, boolean image, boolean refused, String reason) {
     static final Runtimes ALL = new Runtimes(true, true, false, "");
     public static final Runtimes PROCESS = process("This key is for a process, and the service has an image.");

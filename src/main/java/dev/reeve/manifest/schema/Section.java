@@ -3,6 +3,7 @@ package dev.reeve.manifest.schema;
 import static java.util.Objects.requireNonNull;
 
 import dev.reeve.base.error.InvalidValueException;
+import dev.reeve.base.value.Values;
 import dev.reeve.manifest.sources.ManifestSources;
 import dev.reeve.manifest.text.YamlField;
 import dev.reeve.manifest.text.YamlFields;
@@ -185,10 +186,8 @@ public final class Section {
     /** Reads a file whose contents go into the spec, if the service will run. Throws {@link InvalidValueException}. */
     public byte[] readFile(String path, String adviceIfLarge) {
         byte[] bytes = selected() ? sources().readBytes(path, MAX_FILE_BYTES + 1) : new byte[0];
-        if (bytes.length > MAX_FILE_BYTES) {
-            throw new InvalidValueException(
-                    "Cannot read " + path + ": it is larger than the limit of 1 MB." + adviceIfLarge);
-        }
+        String tooLarge = "Cannot read " + path + ": it is larger than the limit of 1 MB." + adviceIfLarge;
+        Values.rejectIf(bytes.length > MAX_FILE_BYTES, tooLarge);
         return bytes;
     }
 
@@ -200,7 +199,6 @@ public final class Section {
         return requireNonNull(parent);
     }
 
-    /** The top level of the manifest. */
     public Section top() {
         return parent == null ? this : parent.top();
     }

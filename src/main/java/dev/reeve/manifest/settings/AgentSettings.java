@@ -1,6 +1,5 @@
 package dev.reeve.manifest.settings;
 
-import dev.reeve.base.error.InvalidValueException;
 import dev.reeve.base.value.ByteSize;
 import dev.reeve.base.value.Durations;
 import dev.reeve.base.value.ProxySettings;
@@ -73,12 +72,7 @@ public record AgentSettings(
 
     public static final AgentSettings DEFAULT = of(YamlFields.empty());
 
-    /**
-     * How much memory can be allocated.
-     *
-     * @param reserve kept for the host, and never given to services' limits
-     * @param overhead counted on top of each instance's limit
-     */
+    /** {@code reserve} is kept for the host, and {@code overhead} is counted on top of each instance's limit. */
     public record Memory(ByteSize reserve, ByteSize overhead) {}
 
     /** Returns the defaults if the file does not exist. Throws {@link InvalidManifestException}. */
@@ -127,18 +121,14 @@ public record AgentSettings(
     }
 
     private static Path toolDirectory(String text) {
-        if (text.contains(":")) {
-            throw new InvalidValueException("Give a list of directories, such as [/opt/a/bin, /opt/b/bin].");
-        }
+        Values.rejectIf(text.contains(":"), "Give a list of directories, such as [/opt/a/bin, /opt/b/bin].");
         return path(text);
     }
 
     /** A port without a host means the loopback address. */
     private static Endpoint endpoint(String text) {
         Endpoint endpoint = Endpoint.parse(text);
-        if (endpoint.login() != null) {
-            throw new InvalidValueException("This takes no user or password.");
-        }
+        Values.rejectIf(endpoint.login() != null, "This takes no user or password.");
         return endpoint.orHost("127.0.0.1");
     }
 }

@@ -1,6 +1,5 @@
 package dev.reeve.manifest.settings;
 
-import dev.reeve.base.error.InvalidValueException;
 import dev.reeve.base.value.ByteSize;
 import dev.reeve.base.value.Durations;
 import dev.reeve.base.value.Values;
@@ -50,9 +49,8 @@ public record FleetSettings(
                 fleet.get("key_lifetime", text -> atLeast(text, shortest)).orElse(Duration.ofDays(30)),
                 fleet.get("log_length", text -> Values.integer(text, 1, Integer.MAX_VALUE), "100000"));
         if (settings.nodeBits < pool.bits()) {
-            fleet.refuse(
-                    fleet.field("node_bits").isPresent() ? "node_bits" : "pool",
-                    "A node's subnet, /" + settings.nodeBits + " by node_bits, is larger than the pool.");
+            String key = fleet.field("node_bits").isPresent() ? "node_bits" : "pool";
+            fleet.refuse(key, "A node's subnet, /" + settings.nodeBits + " by node_bits, is larger than the pool.");
         }
         fleet.rejectUnknown();
         return settings;
@@ -70,9 +68,7 @@ public record FleetSettings(
 
     private static Duration atLeast(String text, Duration least) {
         Duration duration = Durations.parse(text);
-        if (duration.compareTo(least) < 0) {
-            throw new InvalidValueException("This must be at least " + Durations.format(least) + ".");
-        }
+        Values.rejectIf(duration.compareTo(least) < 0, "This must be at least " + Durations.format(least) + ".");
         return duration;
     }
 }

@@ -10,25 +10,15 @@ import java.util.Map;
 import java.util.TreeMap;
 import org.jspecify.annotations.Nullable;
 
-/**
- * The part of {@code agent.yaml} about images.
- *
- * @param maxSize the size of the image store above which unused images are removed
- * @param registries by {@code HOST[:PORT]}
- */
+/** The images part of {@code agent.yaml}. Unused images are removed when the store exceeds {@code maxSize}. */
 public record ImageSettings(ByteSize maxSize, Map<String, Registry> registries) {
-    /**
-     * How to reach a registry.
-     *
-     * @param mirrors tried first, in order
-     * @param insecure whether plain HTTP is allowed
-     * @param caFile certificate authorities to trust in addition to the system's
-     */
+    /** Mirrors go first, in order. {@code insecure} allows plain HTTP. {@code caFile} adds to the system's CAs. */
     public record Registry(
             List<String> mirrors,
             boolean insecure,
             @Nullable Path caFile) {}
 
+    /** Takes {@code HOST[:PORT]}. */
     public Registry of(String host) {
         return registries.getOrDefault(host, new Registry(List.of(), false, null));
     }

@@ -95,15 +95,11 @@ public record MicrovmSettings(
             List.of("url", "sha256").forEach(key -> firecracker.refuse(key, "This requires 'install: true'."));
             return null;
         }
-        return new InstallSpec(
-                null,
-                null,
-                Map.of(InstallSpec.ANY, url),
-                new InstallSpec.Verification(Map.of(InstallSpec.ANY, sha256), null, null, null, null),
-                null,
-                "firecracker-" + RELEASE + "-x86_64",
-                ByteSize.parse("256m"),
-                null);
+        Map<String, String> files = Map.of(InstallSpec.ANY, url);
+        InstallSpec.Verification proof =
+                new InstallSpec.Verification(Map.of(InstallSpec.ANY, sha256), null, null, null, null);
+        String program = "firecracker-" + RELEASE + "-x86_64";
+        return new InstallSpec(null, null, files, proof, null, program, ByteSize.parse("256m"), null);
     }
 
     private static String digest(String text) {

@@ -11,12 +11,7 @@ import java.util.Map;
 import java.util.Optional;
 import java.util.TreeMap;
 
-/**
- * A server's settings, from {@code server.yaml}.
- *
- * @param repositories the git repositories that it serves, by name
- * @param names names for its certificate, in addition to the machine's names
- */
+/** {@code server.yaml}: the git repositories to serve, by name, and extra names for the server's certificate. */
 public record ServerSettings(Map<String, Path> repositories, List<String> names, FleetSettings fleet) {
     /** Throws {@link InvalidManifestException}. */
     public static ServerSettings read(Path file, ManifestHost host) throws IOException {

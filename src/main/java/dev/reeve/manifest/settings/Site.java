@@ -17,11 +17,7 @@ import java.util.Set;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
-/**
- * A tree of machines, or the part of one below a node.
- *
- * @param server where the top nodes reach their parent's server; a loopback address if it must be detected
- */
+/** A tree of machines, or a subtree. Its top nodes connect to {@code server}, which is detected if it is loopback. */
 public record Site(ServerAddress server, List<Machine> nodes) {
     private static final ServerAddress UNKNOWN_SERVER = new ServerAddress("localhost", ServerAddress.DEFAULT_PORT);
 
@@ -94,21 +90,13 @@ public record Site(ServerAddress server, List<Machine> nodes) {
                 entry.key().error("Another node is called " + Values.quote(name) + " too.");
             }
             Defaults values = defaults.overriddenBy(own);
-            Machine node = new Machine(
-                    name,
-                    own.require("address", ServerNames::destination).orElse(""),
-                    values.spec(),
-                    values.mode(),
-                    values.create(),
-                    values.destroy(),
-                    below(own, defaults, names));
-            if (own.rejectUnknown()
-                    && own.field("spec").isEmpty()
-                    && node.spec() == null
-                    && node.below().nodes().isEmpty()) {
+            String address = own.require("address", ServerNames::destination).orElse("");
+            Site children = below(own, defaults, names);
+            boolean hasSpec = own.field("spec").isPresent() || values.spec != null;
+            if (own.rejectUnknown() && !hasSpec && children.nodes.isEmpty()) {
                 own.error("Give it a spec, or child nodes.");
             }
-            nodes.add(node);
+            nodes.add(new Machine(name, address, values.spec, values.mode, values.create, values.destroy, children));
         }
         return new Site(parent.get("server", ServerAddress::parse).orElse(UNKNOWN_SERVER), nodes);
     }

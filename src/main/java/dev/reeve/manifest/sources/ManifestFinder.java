@@ -47,13 +47,11 @@ public final class ManifestFinder {
         }
         // Errors in the env files are reported when the project is read.
         ManifestSources here = new ManifestSources(request, request.directory(), host, new Problems(host::charge));
-        String separator = here.variable("COMPOSE_PATH_SEPARATOR")
-                .filter(text -> !text.isEmpty())
-                .orElse(":");
-        return here.variable("COMPOSE_FILE")
-                .filter(text -> !text.isEmpty())
-                .map(text -> List.of(text.split(Pattern.quote(separator), -1)))
-                .orElse(List.of());
+        String separator = here.variable("COMPOSE_PATH_SEPARATOR").orElse("");
+        String listed = here.variable("COMPOSE_FILE").orElse("");
+        return listed.isEmpty()
+                ? List.of()
+                : List.of(listed.split(Pattern.quote(separator.isEmpty() ? ":" : separator), -1));
     }
 
     /** Whether {@code COMPOSE_REMOVE_ORPHANS} is on, in the shell or an env file. */
@@ -61,10 +59,9 @@ public final class ManifestFinder {
         Path directory = request.files().isEmpty()
                 ? request.directory()
                 : requireNonNullElse(files(request, host).getFirst().getParent(), request.directory());
-        return new ManifestSources(request, directory, host, new Problems(host::charge))
-                .variable("COMPOSE_REMOVE_ORPHANS")
-                .filter(text -> Values.normalize(text).matches("1|t|true|y"))
-                .isPresent();
+        ManifestSources sources = new ManifestSources(request, directory, host, new Problems(host::charge));
+        String setting = sources.variable("COMPOSE_REMOVE_ORPHANS").orElse("");
+        return Values.normalize(setting).matches("1|t|true|y");
     }
 
     /** The env files as {@code --env-file} names them, or else {@code COMPOSE_ENV_FILES} in the shell. */

@@ -205,10 +205,9 @@ public final class ManifestSources {
         Lookups ofDeclared = new Lookups();
         Lookups ofEarlier = new Lookups();
         Function<String, Optional<String>> outer = name -> variable(name).or(() -> ofDeclared.find(name, declared));
+        Function<String, Optional<String>> inEarlier = name -> ofEarlier.find(name, earlier);
         Map<String, String> values = readEnvFile(file, namedAt)
-                .map(source -> new EnvFile(
-                                source, outer, name -> ofEarlier.find(name, earlier), interpolation, problems)
-                        .read(format))
+                .map(source -> new EnvFile(source, outer, inEarlier, interpolation, problems).read(format))
                 .orElse(Map.of());
         envFiles.put(use, new EnvFileReading(values, ofDeclared, ofEarlier));
         return values;
@@ -217,24 +216,16 @@ public final class ManifestSources {
     private Optional<SourceFile> readEnvFile(Path file, @Nullable SourcePosition namedAt) {
         String name = SourceFile.nameOf(file, callerDirectory);
         return envTexts.computeIfAbsent(
-                file, _ -> bytes(file, namedAt).flatMap(bytes -> SourceFile.decodeEnvFile(name, bytes, problems)));
+                file,
+                _ -> host.readSource(file, name, namedAt, problems)
+                        .flatMap(bytes -> SourceFile.decodeEnvFile(name, bytes, problems)));
     }
 
     public Optional<SourceFile> read(Path file, @Nullable SourcePosition namedAt) {
-        Optional<SourceFile> source = bytes(file, namedAt)
-                .flatMap(bytes -> SourceFile.decode(SourceFile.nameOf(file, callerDirectory), bytes, problems));
+        String name = SourceFile.nameOf(file, callerDirectory);
+        Optional<SourceFile> source = host.readSource(file, name, namedAt, problems)
+                .flatMap(bytes -> SourceFile.decode(name, bytes, problems));
         source.ifPresent(files::add);
         return source;
-    }
-
-    private Optional<byte[]> bytes(Path file, @Nullable SourcePosition namedAt) {
-        try {
-            return Optional.of(host.read(file, SourceFile.MAX_BYTES + 1));
-        } catch (IOException unreadable) {
-            problems.error(
-                    namedAt,
-                    "Cannot read " + SourceFile.nameOf(file, callerDirectory) + ": " + unreadable.getMessage() + ".");
-            return Optional.empty();
-        }
     }
 }

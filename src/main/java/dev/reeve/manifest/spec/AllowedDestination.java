@@ -10,12 +10,7 @@ import java.util.regex.Matcher;
 import java.util.regex.Pattern;
 import org.jspecify.annotations.Nullable;
 
-/**
- * An entry of {@code network_allow}: the host or link-local addresses that a microVM may reach.
- *
- * @param addresses null for all of the host's addresses
- * @param ports null for every port and protocol
- */
+/** An entry of {@code network_allow}. Null means all of the host's addresses, or every port and protocol. */
 public record AllowedDestination(@Nullable Subnet addresses, Port.@Nullable Range ports, Port.Protocol protocol) {
     private static final String HOST = "host";
     private static final Subnet LOOPBACK = Subnet.parse("127.0.0.0/8");

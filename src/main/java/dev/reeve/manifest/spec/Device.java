@@ -61,10 +61,8 @@ public sealed interface Device {
         boolean reserved = Stream.of("0.0.0.0/8", "127.0.0.0/8", "224.0.0.0/3")
                 .map(Subnet::parse)
                 .anyMatch(subnet::overlaps);
-        Values.require(
-                subnet.bits() >= LEAST_BITS && !reserved,
-                text,
-                "has addresses that no device has. Give the LAN's subnet.");
+        boolean usable = subnet.bits() >= LEAST_BITS && !reserved;
+        Values.require(usable, text, "has addresses that no device has. Give the LAN's subnet.");
         if (subnet.first() != Subnet.number(folded.split("/", 2)[0])) {
             throw new InvalidValueException(Values.quote(text) + " could mean one device or all of " + subnet
                     + ". Write the address alone, or that.");

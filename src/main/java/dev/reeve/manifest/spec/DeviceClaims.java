@@ -1,6 +1,7 @@
 package dev.reeve.manifest.spec;
 
 import dev.reeve.base.error.InvalidValueException;
+import dev.reeve.base.value.Values;
 import java.util.HashMap;
 import java.util.Map;
 import java.util.NavigableMap;
@@ -26,9 +27,7 @@ public final class DeviceClaims {
             return device;
         }
         String other = exact.putIfAbsent(device instanceof Device.Vlan ? "vlan " + gateway : device.toString(), route);
-        if (other != null) {
-            throw new InvalidValueException(device + " is in the route " + other + " already.");
-        }
+        Values.rejectIf(other != null, device + " is in the route " + other + " already.");
         return device;
     }
 }

@@ -1,17 +1,12 @@
 package dev.reeve.manifest.spec;
 
-import dev.reeve.base.error.InvalidValueException;
 import dev.reeve.base.value.Port;
+import dev.reeve.base.value.Values;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
 import org.jspecify.annotations.Nullable;
 
-/**
- * Where a probe connects: {@code [USER:PASSWORD@][HOST:]PORT}.
- *
- * @param host null for the service's address
- * @param login {@code user:password}, where the protocol takes one
- */
+/** Where a probe connects: {@code [USER:PASSWORD@][HOST:]PORT}. A null host means the service's address. */
 public record Endpoint(
         @Nullable String host, int port, @Nullable String login) {
     private static final Pattern SYNTAX =
@@ -20,14 +15,11 @@ public record Endpoint(
 
     public static Endpoint parse(String text) {
         Matcher parts = SYNTAX.matcher(text.strip());
-        if (text.length() > MAX_LENGTH || !parts.matches()) {
-            throw new InvalidValueException("This is neither a port nor HOST:PORT.");
-        }
+        Values.rejectIf(text.length() > MAX_LENGTH || !parts.matches(), "This is neither a port nor HOST:PORT.");
         String host = parts.group(2) != null ? parts.group(2) : parts.group(3);
         return new Endpoint(host == null || host.isEmpty() ? null : host, Port.number(parts.group(4)), parts.group(1));
     }
 
-    /** Returns a copy with {@code defaultHost}, if this has no host. */
     public Endpoint orHost(@Nullable String defaultHost) {
         return host == null ? new Endpoint(defaultHost, port, login) : this;
     }

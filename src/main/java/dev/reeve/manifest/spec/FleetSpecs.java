@@ -56,25 +56,7 @@ public final class FleetSpecs {
 
     /** One replica, which waits only for the services that {@code known} accepts, and always comes back after a reboot. */
     public static ServiceSpec singleReplica(ServiceSpec spec, Predicate<String> known) {
-        SupervisionPolicy own = spec.policy();
-        List<Dependency> needs = own.dependsOn().stream()
-                .filter(dependency -> known.test(dependency.service()))
-                .toList();
-        return spec.withPolicy(new SupervisionPolicy(
-                1,
-                needs,
-                own.restart(),
-                own.backoff(),
-                own.startTimeout(),
-                own.startTimeoutSet(),
-                true,
-                own.job(),
-                null,
-                own.placement()));
-    }
-
-    public static ServiceSpec withPolicyOf(ServiceSpec spec, ServiceSpec other) {
-        return spec.withPolicy(other.policy());
+        return spec.withPolicy(spec.policy().singleReplica(known));
     }
 
     /** Prefixes the stored names of its secrets, which separates them from a node's local secrets. */

@@ -28,15 +28,11 @@ public record HealthCheck(
 
     private static final Duration START_INTERVAL_OF_DOCKER = Duration.ofSeconds(5);
 
+    private static final Probe UNKNOWN_PROBE = new Probe.Run(new CommandLine.Exec(List.of()));
+
     /** A placeholder for the image's check, until the image is known. */
-    public static final HealthCheck OF_IMAGE = of(
-            new Probe.Run(new CommandLine.Exec(List.of())),
-            DEFAULT_INTERVAL,
-            DEFAULT_TIMEOUT,
-            DEFAULT_RETRIES,
-            Duration.ZERO,
-            null,
-            true);
+    public static final HealthCheck OF_IMAGE =
+            of(UNKNOWN_PROBE, DEFAULT_INTERVAL, DEFAULT_TIMEOUT, DEFAULT_RETRIES, Duration.ZERO, null, true);
 
     /** Computes {@code startAllowance} from the other values. */
     public static HealthCheck of(

@@ -4,6 +4,7 @@ import static java.util.Objects.requireNonNullElse;
 
 import dev.reeve.base.error.InvalidValueException;
 import dev.reeve.base.value.Signal;
+import dev.reeve.base.value.Values;
 import java.time.Duration;
 import java.util.ArrayList;
 import java.util.List;
@@ -12,11 +13,7 @@ import java.util.TreeMap;
 import java.util.function.Predicate;
 import org.jspecify.annotations.Nullable;
 
-/**
- * The defaults in an image's configuration. An absent value is empty text, or zero.
- *
- * @param test null without a health check
- */
+/** The defaults in an image's configuration. An absent value is empty text or zero, and an absent test is null. */
 public record ImageDefaults(
         List<String> entrypoint,
         List<String> command,
@@ -36,9 +33,7 @@ public record ImageDefaults(
         ContainerSpec container = spec.requireContainer();
         List<String> arguments = new ArrayList<>(requireNonNullElse(container.entrypoint(), entrypoint));
         arguments.addAll(requireNonNullElse(container.command(), container.entrypoint() == null ? command : List.of()));
-        if (arguments.isEmpty()) {
-            throw new InvalidValueException("Its image has no command. Give the service one.");
-        }
+        Values.rejectIf(arguments.isEmpty(), "Its image has no command. Give the service one.");
         Map<String, String> kept = new TreeMap<>(environment);
         own.unset().forEach(kept::remove);
         return new ProcessSpec(

@@ -11,11 +11,7 @@ import java.util.Locale;
 import java.util.regex.Pattern;
 import org.jspecify.annotations.Nullable;
 
-/**
- * An image's name, with Docker's defaults filled in.
- *
- * @param tag null if there is a digest, which identifies the image by itself
- */
+/** An image's name, with Docker's defaults filled in. {@code tag} is null if a digest identifies the image. */
 public record ImageReference(
         String registry,
         String repository,
@@ -51,11 +47,8 @@ public record ImageReference(
             throw new InvalidValueException(Values.quote(digest) + " is not 'sha256:' and 64 hexadecimal digits.");
         }
         String registry = hasRegistry ? registry(parts[0]) : HUB;
-        return new ImageReference(
-                registry,
-                registry.equals(HUB) && !repository.contains("/") ? "library/" + repository : repository,
-                digest == null ? tag : null,
-                digest);
+        String path = registry.equals(HUB) && !repository.contains("/") ? "library/" + repository : repository;
+        return new ImageReference(registry, path, digest == null ? tag : null, digest);
     }
 
     /** Reads {@code HOST[:PORT]}. All of Docker Hub's names resolve to the same one. */

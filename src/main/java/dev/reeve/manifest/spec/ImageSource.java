@@ -8,11 +8,7 @@ import java.util.List;
 import java.util.Map;
 import org.jspecify.annotations.Nullable;
 
-/**
- * Where a container's image comes from.
- *
- * @param platform null for the machine's platform
- */
+/** Where a container's image comes from. {@code platform} is null for the machine's platform. */
 public record ImageSource(
         ImageReference reference,
         @Nullable Platform platform,

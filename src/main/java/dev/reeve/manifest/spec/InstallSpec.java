@@ -37,11 +37,7 @@ public record InstallSpec(
 
     public record Release(String repository, URI api) {}
 
-    /**
-     * What the download is checked against.
-     *
-     * @param sha256 by architecture; empty when {@code checksums} names a file that has it
-     */
+    /** What the download is checked against. {@code sha256} is by architecture, or empty with {@code checksums}. */
     public record Verification(
             Map<String, String> sha256,
             @Nullable String checksums,
@@ -58,9 +54,7 @@ public record InstallSpec(
     public static URI parseUrl(String text) {
         try {
             URI url = new URI(text);
-            if (url.getUserInfo() != null) {
-                throw new InvalidValueException("A login in a URL would show in messages. Use token_secret.");
-            }
+            Values.rejectIf(url.getUserInfo() != null, "A login in a URL would show in messages. Use token_secret.");
             if (url.getHost() != null
                     && url.getPort() <= 65_535
                     && Values.normalize("" + url.getScheme()).matches("https?")) {

@@ -50,13 +50,10 @@ public record NetworkSpec(
 
     /** Returns the subnet if a network can have it, or throws {@link InvalidValueException}. */
     public static Subnet checkSubnet(Subnet subnet) {
-        if (subnet.bits() < MIN_BITS || subnet.bits() > MAX_BITS) {
-            throw new InvalidValueException("A subnet is from /8 to /30, which " + subnet + " is not.");
-        }
-        if (subnet.toString().matches("(0|127|22[4-9]|2[3-5]\\d)\\..*")) {
-            throw new InvalidValueException(
-                    "No machine can have an address in " + subnet + ". Use one like 10.5.0.0/24.");
-        }
+        boolean wrongSize = subnet.bits() < MIN_BITS || subnet.bits() > MAX_BITS;
+        Values.rejectIf(wrongSize, "A subnet is from /8 to /30, which " + subnet + " is not.");
+        boolean special = subnet.toString().matches("(0|127|22[4-9]|2[3-5]\\d)\\..*");
+        Values.rejectIf(special, "No machine can have an address in " + subnet + ". Use one like 10.5.0.0/24.");
         return subnet;
     }
 

@@ -8,12 +8,7 @@ import java.util.regex.Matcher;
 import java.util.regex.Pattern;
 import org.jspecify.annotations.Nullable;
 
-/**
- * Where in a fleet a service may run.
- *
- * @param maxPerNode 0 for no limit
- * @param onLost null to decide by whether the service has a volume
- */
+/** Where in a fleet a service may run. {@code maxPerNode} is 0 for no limit. */
 public record Placement(
         List<Constraint> constraints,
         int maxPerNode,
@@ -22,6 +17,7 @@ public record Placement(
     public static final String ARCHITECTURE = "node.platform.arch";
     public static final String LABELS = "node.labels.";
 
+    /** If this is not given, it depends on whether the service has a volume. */
     public enum OnLost {
         REPLACE,
         WAIT

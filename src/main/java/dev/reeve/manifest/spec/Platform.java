@@ -1,6 +1,5 @@
 package dev.reeve.manifest.spec;
 
-import dev.reeve.base.error.InvalidValueException;
 import dev.reeve.base.value.Values;
 import java.util.ArrayList;
 import java.util.List;
@@ -22,9 +21,7 @@ public record Platform(String architecture, String variant) {
     /** Reads {@code linux/ARCHITECTURE[/VARIANT]}, or the architecture alone. */
     public static Platform parse(String text) {
         String folded = Values.normalize(text);
-        if (folded.matches("wasi.*|.*/wasm.*")) {
-            throw new InvalidValueException(NO_WEBASSEMBLY);
-        }
+        Values.rejectIf(folded.matches("wasi.*|.*/wasm.*"), NO_WEBASSEMBLY);
         String[] parts = folded.replaceFirst("^linux/", "").split("/", -1);
         boolean isLinux = folded.matches("linux/[\\w-]+(/[\\w.]+)?|(?!linux$|windows$)[\\w-]+");
         Values.require(isLinux, text, "is not a Linux platform, like linux/amd64 or linux/arm/v7.");

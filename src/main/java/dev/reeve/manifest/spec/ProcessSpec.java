@@ -45,7 +45,6 @@ public record ProcessSpec(
         return openInput != null && openInput;
     }
 
-    /** The service's {@code PATH}. */
     public String searchPath() {
         return environment.getOrDefault("PATH", inherited.getOrDefault("PATH", DEFAULT_PATH));
     }

@@ -4,12 +4,7 @@ import com.fasterxml.jackson.annotation.JsonInclude;
 import dev.reeve.base.value.Values;
 import java.util.List;
 
-/**
- * Whether a run that ended by itself is followed by another.
- *
- * @param limit how many failures in a row are retried; 0 for any number
- * @param rerunsAtUp see {@link Rerun}
- */
+/** Whether a run that ended by itself is restarted. {@code limit} counts failures in a row; 0 means no limit. */
 public record RestartPolicy(
         Mode mode,
         int limit,

@@ -3,17 +3,12 @@ package dev.reeve.manifest.spec;
 import java.util.List;
 import org.jspecify.annotations.Nullable;
 
-/**
- * Devices whose traffic goes through a service.
- *
- * @param schedule null for one that is always on
- * @param onFailure what happens while the route is on and its gateway is down
- */
+/** Devices whose traffic goes through a service. {@code onFailure} applies while it is on and its gateway is down. */
 public record RouteSpec(
         String name,
         List<Device> devices,
         String via,
-        @Nullable Schedule schedule,
+        @Nullable Schedule schedule, // null if it is always on
         Fallback onFailure,
         Fallback whenOff) {
     public enum Fallback {

@@ -3,12 +3,7 @@ package dev.reeve.manifest.spec;
 import java.util.Arrays;
 import java.util.List;
 
-/**
- * How a process is isolated from its host.
- *
- * @param keptCapabilities the exceptions to {@link Part#DROP_CAPABILITIES}
- * @param writable the exceptions to {@link Part#READ_ONLY}
- */
+/** How a process is isolated. The last two lists are exceptions to {@code DROP_CAPABILITIES} and {@code READ_ONLY}. */
 public record SandboxSpec(List<Part> parts, List<Capability> keptCapabilities, List<String> writable) {
     public enum Part {
         PRIVATE_MOUNT,

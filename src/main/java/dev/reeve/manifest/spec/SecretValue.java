@@ -1,6 +1,7 @@
 package dev.reeve.manifest.spec;
 
 import dev.reeve.base.error.InvalidValueException;
+import dev.reeve.base.value.Values;
 import java.util.Arrays;
 import java.util.Base64;
 import java.util.regex.Pattern;
@@ -14,9 +15,7 @@ public final class SecretValue {
 
     /** Throws {@link InvalidValueException}. */
     public SecretValue(byte[] bytes) {
-        if (bytes.length > MAX_BYTES) {
-            throw new InvalidValueException("The secret is larger than the limit of 500 kB.");
-        }
+        Values.rejectIf(bytes.length > MAX_BYTES, "The secret is larger than the limit of 500 kB.");
         this.bytes = bytes.clone();
     }
 

@@ -185,18 +185,12 @@ public record ServiceSpec(
                 .filter(image.environment()::containsKey)
                 .forEach(unset -> changed.put("unset variable " + unset, ""));
         ContainerSpec own = requireContainer();
+        RuntimeSpec pinned =
+                runtime.withContainer(own.withPin(pin, requireNonNullElse(own.entrypoint(), image.entrypoint())));
+        ProcessSpec program = image.processFor(this);
+        HealthCheck check = image.healthCheckFor(this);
         return new ServiceSpec(
-                name,
-                image.processFor(this),
-                runtime.withContainer(own.withPin(pin, requireNonNullElse(own.entrypoint(), image.entrypoint()))),
-                limits,
-                sandbox,
-                provisions,
-                bindIp,
-                ports,
-                image.healthCheckFor(this),
-                policy,
-                changed);
+                name, program, pinned, limits, sandbox, provisions, bindIp, ports, check, policy, changed);
     }
 
     /** Records the commit that is checked out in {@code directory}, unless the service mounts nothing from there. */
@@ -251,7 +245,7 @@ public record ServiceSpec(
                 name, process, runtime, limits, sandbox, provisions, bindIp, ports, healthCheck, policy, declared);
     }
 
-    ServiceSpec withPolicy(SupervisionPolicy policy) {
+    public ServiceSpec withPolicy(SupervisionPolicy policy) {
         return new ServiceSpec(
                 name, process, runtime, limits, sandbox, provisions, bindIp, ports, healthCheck, policy, declared);
     }

@@ -3,6 +3,7 @@ package dev.reeve.manifest.spec;
 import com.fasterxml.jackson.annotation.JsonInclude;
 import java.time.Duration;
 import java.util.List;
+import java.util.function.Predicate;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -43,5 +44,12 @@ public record SupervisionPolicy(
                 other.job,
                 other.update,
                 other.placement);
+    }
+
+    SupervisionPolicy singleReplica(Predicate<String> known) {
+        List<Dependency> needs =
+                dependsOn.stream().filter(need -> known.test(need.service())).toList();
+        return new SupervisionPolicy(
+                1, needs, restart, backoff, startTimeout, startTimeoutSet, true, job, null, placement);
     }
 }

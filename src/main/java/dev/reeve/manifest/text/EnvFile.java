@@ -126,9 +126,8 @@ public final class EnvFile {
                     .flatMap(value -> first == '"' ? expand(value, position) : Optional.of(value));
         }
         if (first == '#' && text.charAt(at - 1) == ' ') {
-            problems.warn(
-                    position,
-                    "As in Compose, this is the value and not a comment. For an empty value, write \"\" before it.");
+            String advice = "For an empty value, write \"\" before it.";
+            problems.warn(position, "As in Compose, this is the value and not a comment. " + advice);
         }
         return expand(stripTrailing(restOfLine().split(" #", 2)[0]), position);
     }

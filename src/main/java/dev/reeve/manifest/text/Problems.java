@@ -1,5 +1,6 @@
 package dev.reeve.manifest.text;
 
+import dev.reeve.manifest.text.Problem.Severity;
 import java.util.ArrayList;
 import java.util.Comparator;
 import java.util.LinkedHashSet;
@@ -19,11 +20,9 @@ public final class Problems {
             .thenComparingInt(SourceLocation::column);
 
     private record Entry(
-            Problem.Severity severity,
-            String message,
-            @Nullable SourcePosition position) {
+            Severity severity, String message, @Nullable SourcePosition at) {
         Problem problem() {
-            return new Problem(severity, message, position == null ? null : SourceLocation.of(position));
+            return new Problem(severity, message, at == null ? null : SourceLocation.of(at));
         }
     }
 
@@ -51,13 +50,13 @@ public final class Problems {
 
     public void error(@Nullable SourcePosition position, String message) {
         if (!isFull()) {
-            errors.add(new Entry(Problem.Severity.ERROR, message, position));
+            errors.add(new Entry(Severity.ERROR, message, position));
         }
     }
 
     public void warn(@Nullable SourcePosition position, String message) {
         if (warnings.size() < MAX_OF_EACH_SEVERITY) {
-            warnings.add(new Entry(Problem.Severity.WARNING, message, position));
+            warnings.add(new Entry(Severity.WARNING, message, position));
         }
     }
 
@@ -77,7 +76,7 @@ public final class Problems {
                 .sorted(Comparator.comparing(Problem::position, Comparator.nullsFirst(READING_ORDER)))
                 .collect(Collectors.toCollection(ArrayList::new));
         if (isFull()) {
-            all.add(new Problem(Problem.Severity.ERROR, "Stopped after " + errors.size() + " errors.", null));
+            all.add(new Problem(Severity.ERROR, "Stopped after " + errors.size() + " errors.", null));
         }
         return all;
     }

@@ -4,11 +4,7 @@ import java.util.Locale;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
 
-/**
- * A {@link SourcePosition} as it is shown, without the text of its file.
- *
- * @param excerpt the line and a caret under the position, cut to fit a terminal
- */
+/** A position without its file's text. {@code excerpt} is the line and a caret, cut to fit a terminal. */
 public record SourceLocation(String file, int line, int column, String excerpt) {
     private static final Pattern PROXY_LOGIN =
             Pattern.compile("(?i)proxy['\"]?[:=] {0,80}+['\"]?(?:\\w{1,10}://)?+[^:\\s]{0,200}+:(\\S{1,1000})@");

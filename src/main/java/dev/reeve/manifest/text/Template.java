@@ -1,6 +1,7 @@
 package dev.reeve.manifest.text;
 
 import dev.reeve.base.error.InvalidValueException;
+import dev.reeve.base.value.Values;
 import java.util.Optional;
 import java.util.function.Consumer;
 import java.util.function.Function;
@@ -33,17 +34,14 @@ public final class Template {
     }
 
     private String run() {
-        if (depth > MAX_NESTING) {
-            throw new InvalidValueException(
-                    "Variables are nested deeper than the limit of " + MAX_NESTING + " levels.");
-        }
+        Values.rejectIf(
+                depth > MAX_NESTING, "Variables are nested deeper than the limit of " + MAX_NESTING + " levels.");
         StringBuilder result = new StringBuilder();
         while (at < text.length()) {
             char c = text.charAt(at++);
             result.append(c == '$' ? afterDollar() : String.valueOf(c));
-            if (result.length() > MAX_LENGTH) {
-                throw new InvalidValueException("With its variables expanded, this value exceeds the limit of 1 MB.");
-            }
+            Values.rejectIf(
+                    result.length() > MAX_LENGTH, "With its variables expanded, this value exceeds the limit of 1 MB.");
         }
         return result.toString();
     }

@@ -9,11 +9,7 @@ import java.util.Optional;
 import java.util.function.Function;
 import java.util.function.Supplier;
 
-/**
- * A value in a YAML file. If it is invalid or has the wrong shape, that is reported, and it reads as absent.
- *
- * @param path the keys that lead to it, for messages
- */
+/** A YAML value, with its path of keys for messages. An invalid or misshapen value is reported, and reads as absent. */
 public record YamlField(String path, YamlNode node, Problems problems) {
     public <T> Optional<T> as(Function<String, T> parser) {
         if (!(node instanceof YamlNode.Scalar scalar)) {

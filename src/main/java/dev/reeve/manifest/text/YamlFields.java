@@ -41,7 +41,6 @@ public final class YamlFields {
         return new YamlFields("", YamlNode.Mapping.empty(SourceFile.EMPTY.at(0)), new Problems());
     }
 
-    /** Returns a copy with a changed mapping. */
     public YamlFields with(UnaryOperator<YamlNode.Mapping> change) {
         return new YamlFields(path, change.apply(mapping), problems, wrongShape);
     }

@@ -81,16 +81,14 @@ public final class YamlReader {
         int tab = line.indexOf('\t');
         if (tab >= 0
                 && (line.substring(0, tab).isBlank() || malformed.getProblem().contains("\\t"))) {
-            problems.error(
-                    new SourcePosition(file, position.line(), tab + 1),
-                    "YAML does not allow a tab here. Replace the tabs with spaces.");
+            SourcePosition at = new SourcePosition(file, position.line(), tab + 1);
+            problems.error(at, "YAML does not allow a tab here. Replace the tabs with spaces.");
             return;
         }
         Matcher oddSpace = ODD_SPACE.matcher(file.text());
         if (oddSpace.find()) {
-            problems.error(
-                    file.at(oddSpace.end() - 1),
-                    "This is a no-break space, which YAML treats as text. Replace those with plain spaces.");
+            SourcePosition at = file.at(oddSpace.end() - 1);
+            problems.error(at, "This is a no-break space, which YAML treats as text. Replace those with plain spaces.");
             return;
         }
         SourcePosition opened = position(file, malformed.getContextMark());
@@ -159,10 +157,8 @@ public final class YamlReader {
             return target;
         }
         if (!problems.isFull()) {
-            problems.error(
-                    position,
-                    "No anchor " + Values.quote(name) + " is complete before this alias."
-                            + Spelling.hint(name, anchors.keySet()));
+            String hint = Spelling.hint(name, anchors.keySet());
+            problems.error(position, "No anchor " + Values.quote(name) + " is complete before this alias." + hint);
         }
         return new Built(new YamlNode.Broken(position), YamlNode.Overlay.MERGE, 1, 1);
     }
@@ -203,9 +199,8 @@ public final class YamlReader {
             return Values.keyword(name.substring(1), YamlNode.Overlay.class);
         }
         if (!name.equals("!") && !name.startsWith(CORE_TAGS)) {
-            problems.error(
-                    position,
-                    "Unknown tag " + Values.quote(name) + "." + Spelling.hint(name, List.of("!reset", "!override")));
+            String hint = Spelling.hint(name, List.of("!reset", "!override"));
+            problems.error(position, "Unknown tag " + Values.quote(name) + "." + hint);
         }
         return YamlNode.Overlay.MERGE;
     }
