@@ -186,12 +186,12 @@ final class ServiceNode {
         if (isUpdating()) {
             now.add(InstanceCondition.UPDATING);
         }
-        awaitsDependencies =
-                awaitsDependencies && isWanted() && unmetDependencies().anyMatch(this::isProgressing);
+        boolean awaited = awaitsDependencies;
+        awaitsDependencies = awaited && isWanted() && unmetDependencies().anyMatch(this::isProgressing);
         if (awaitsDependencies) {
             now.clear();
         }
-        if (!now.equals(conditions)) {
+        if (!now.equals(conditions) || awaited != awaitsDependencies) {
             conditions = now;
             dependents.forEach(affected);
         }

@@ -29,6 +29,10 @@ public final class World {
     public final List<Effect> effects = new ArrayList<>();
     final List<LifecycleEvent> events = new ArrayList<>();
     private final Set<InstanceId> resuming = new HashSet<>();
+
+    /** The instances that had {@code rerun: up} at the last boot. A later change of that key does not run them again. */
+    private final Set<InstanceId> skippedByBoot = new HashSet<>();
+
     MonotonicTime now = new MonotonicTime(0);
     Supervisor supervisor = new Supervisor(List.of(), List.of(), List.of(), false, now);
     Consumer<InstanceView> watcher = _ -> {};
@@ -116,6 +120,8 @@ public final class World {
 
     public void reboot() {
         resuming.clear();
+        skippedByBoot.clear();
+        machine.runs.keySet().stream().filter(this::rerunsAtUp).forEach(skippedByBoot::add);
         machine.runs.forEach((id, run) -> {
             if (!run.succeeded() || !rerunsAtUp(id)) {
                 resuming.add(id);
@@ -271,7 +277,7 @@ public final class World {
         for (int replica = 1; replica <= goal.spec().policy().replicas(); replica++) {
             FakeMachine.FakeRun run = machine.runs.get(goal.id().replica(replica));
             boolean current = run != null
-                    && (run.ofThisBoot || rerunsAtUp(run.launch.id()))
+                    && (run.ofThisBoot || rerunsAtUp(run.launch.id()) || skippedByBoot.contains(run.launch.id()))
                     && run.launched
                     && goal.atRevision(run.launch.revision()).revision() == run.launch.revision();
             boolean up = current && !run.endTold && !run.stopAsked;
