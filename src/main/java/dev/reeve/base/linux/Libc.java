@@ -64,9 +64,9 @@ final class Libc {
         return MemorySegment.ofAddress(address).reinterpret(Long.MAX_VALUE).getString(0);
     }
 
-    /** Returns zeroed heap memory for a struct. Its size must be a multiple of 8. */
+    /** Returns zeroed heap memory for a struct, aligned and padded to 8 bytes. */
     static MemorySegment struct(int bytes) {
-        return MemorySegment.ofArray(new long[bytes / Long.BYTES]);
+        return MemorySegment.ofArray(new long[Math.ceilDiv(bytes, Long.BYTES)]);
     }
 
     private static long invoke(String name, Arena arena, MemorySegment state, Object[] arguments) {

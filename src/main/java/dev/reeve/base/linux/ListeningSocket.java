@@ -88,10 +88,10 @@ public record ListeningSocket(Port port, long inode) {
     /** Describes the process that has this socket, such as "nginx (PID 12)". */
     public String holder() {
         for (String pid : KernelFile.list("/proc")) {
-            if (Character.isDigit(pid.charAt(0)) && isOpenIn(pid)) {
-                String name =
-                        new String(KernelFile.read("/proc/" + pid + "/comm").getBytes(ISO_8859_1), UTF_8);
-                return name.strip().replaceAll("\\p{Cc}", "?") + " (PID " + pid + ")";
+            boolean holds = Character.isDigit(pid.charAt(0)) && isOpenIn(pid);
+            byte[] name = (holds ? KernelFile.read("/proc/" + pid + "/comm") : "").getBytes(ISO_8859_1);
+            if (name.length > 0) { // a process that has exited meanwhile has no name
+                return new String(name, UTF_8).strip().replaceAll("\\p{Cc}", "?") + " (PID " + pid + ")";
             }
         }
         return "a process of another user";
@@ -107,8 +107,7 @@ public record ListeningSocket(Port port, long inode) {
         Path socket = Path.of("socket:[" + inode + "]");
         for (String descriptor : KernelFile.list("/proc/" + pid + "/fd")) {
             try {
-                if (Files.readSymbolicLink(Path.of("/proc", pid, "fd", descriptor))
-                        .equals(socket)) {
+                if (socket.equals(Files.readSymbolicLink(Path.of("/proc", pid, "fd", descriptor)))) {
                     return true;
                 }
             } catch (IOException closedMeanwhile) {

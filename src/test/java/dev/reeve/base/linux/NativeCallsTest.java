@@ -117,4 +117,9 @@ class NativeCallsTest {
                     .contains("java (PID " + self.pid() + ")");
         }
     }
+
+    @Test
+    void aStructIsNeverSmallerThanRequested() {
+        assertThat(Libc.struct(12).byteSize()).isEqualTo(16);
+    }
 }
