@@ -89,9 +89,8 @@ record SparseMap(List<Extent> extents, long size) {
     /** Adds a block's extents. Returns the flag at {@code end}, which is true if another block follows. */
     private static boolean addExtents(String block, int start, int end, List<Extent> extents) {
         for (int at = start; at < end && block.charAt(at) != 0; at += 2 * GNU_NUMBER_BYTES) {
-            extents.add(new Extent(
-                    TarReader.number(block, at, GNU_NUMBER_BYTES),
-                    TarReader.number(block, at + GNU_NUMBER_BYTES, GNU_NUMBER_BYTES)));
+            long offset = TarReader.number(block, at, GNU_NUMBER_BYTES);
+            extents.add(new Extent(offset, TarReader.number(block, at + GNU_NUMBER_BYTES, GNU_NUMBER_BYTES)));
         }
         return block.charAt(end) != 0;
     }
@@ -105,9 +104,8 @@ record SparseMap(List<Extent> extents, long size) {
             require(major.equals("0") && map.isEmpty());
             return Optional.empty();
         }
-        if (!major.equals("0")
-                && !(major.equals("1")
-                        && records.getOrDefault(PAX_PREFIX + "minor", "0").equals("0"))) {
+        String version = major + "." + records.getOrDefault(PAX_PREFIX + "minor", "0");
+        if (!major.equals("0") && !version.equals("1.0")) {
             throw new IOException("it has a sparse file in a format newer than GNU tar's 1.0");
         }
         return Optional.of(new SparseMap(major.equals("0") ? parse(map) : read(contents), Long.parseLong(size)));

@@ -2,6 +2,7 @@ package dev.reeve.base.archive;
 
 import static java.nio.charset.StandardCharsets.ISO_8859_1;
 
+import dev.reeve.base.archive.SparseMap.Extent;
 import java.io.EOFException;
 import java.io.IOException;
 import java.io.InputStream;
@@ -89,12 +90,10 @@ public final class TarReader {
 
     /** Writes the current entry's contents into an empty file. The holes of a sparse entry stay holes. */
     public void extractTo(Path file) throws IOException {
-        SparseMap map = sparse != null
-                ? sparse
-                : new SparseMap(List.of(new SparseMap.Extent(0, remainingBytes)), remainingBytes);
+        SparseMap map = sparse != null ? sparse : new SparseMap(List.of(new Extent(0, remainingBytes)), remainingBytes);
         InputStream stored = contents();
         try (RandomAccessFile output = new RandomAccessFile(file.toFile(), "rw")) {
-            for (SparseMap.Extent extent : map.extents()) {
+            for (Extent extent : map.extents()) {
                 output.seek(extent.offset());
                 for (long remaining = extent.length(); remaining > 0; ) {
                     int count = stored.read(buffer, 0, (int) Math.min(remaining, buffer.length));
@@ -153,6 +152,7 @@ public final class TarReader {
                 attributes.put(key.substring(ATTRIBUTE.length()), value);
             }
         });
+        String mtime = extended.get("mtime");
         boolean isDevice = type == '3' || type == '4';
         return new Entry(
                 name,
@@ -161,9 +161,7 @@ public final class TarReader {
                 (int) number(header, 100, 8) & 07777,
                 extended.containsKey("uid") ? Long.parseLong(extended.get("uid")) : number(header, 108, 8),
                 extended.containsKey("gid") ? Long.parseLong(extended.get("gid")) : number(header, 116, 8),
-                extended.containsKey("mtime")
-                        ? time(extended.get("mtime"))
-                        : Instant.ofEpochSecond(number(header, 136, 12)),
+                mtime != null ? time(mtime) : Instant.ofEpochSecond(number(header, 136, 12)),
                 isDevice ? number(header, 329, 8) : 0,
                 isDevice ? number(header, 337, 8) : 0,
                 attributes);

@@ -84,14 +84,12 @@ public record Cgroup(Path directory) {
         for (Path cgroup : tree()) {
             try {
                 List<Integer> listed = pids(cgroup);
-                List<ProcessId> identified = listed.stream()
+                List<ProcessId> found = listed.stream()
                         .flatMap(pid -> ProcessId.of(pid).stream())
                         .toList();
                 // A PID listed both before and after it was identified cannot have been reused by an outside process.
                 Set<Integer> still = listed.isEmpty() ? Set.of() : Set.copyOf(pids(cgroup));
-                identified.stream()
-                        .filter(process -> still.contains(process.pid()))
-                        .forEach(members::add);
+                found.stream().filter(id -> still.contains(id.pid())).forEach(members::add);
             } catch (NoSuchFileException removed) {
                 // A removed cgroup has no members.
             }

@@ -46,18 +46,13 @@ public final class BackgroundTasks {
         try {
             return work.get();
         } catch (ExecutionException failed) {
-            throw causeOf(failed);
+            throw switch (failed.getCause()) {
+                case IOException cause -> cause;
+                case InterruptedException cause -> throw cause;
+                case RuntimeException cause -> throw cause;
+                case null, default -> throw new IllegalStateException(failed);
+            };
         }
-    }
-
-    /** Returns the cause if it is an {@code IOException}, and throws it otherwise. */
-    public static IOException causeOf(ExecutionException failed) throws InterruptedException {
-        return switch (failed.getCause()) {
-            case IOException cause -> cause;
-            case InterruptedException cause -> throw cause;
-            case RuntimeException cause -> throw cause;
-            case null, default -> throw new IllegalStateException(failed);
-        };
     }
 
     /** Runs every step in order, even after a failure, and then throws the first failure. */

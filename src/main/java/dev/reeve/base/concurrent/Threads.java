@@ -19,7 +19,6 @@ public final class Threads {
         return Thread.ofPlatform().daemon().name(name);
     }
 
-    /** Starts work on a new platform thread. */
     public static <T> Future<T> submit(String name, Callable<T> work) {
         FutureTask<T> task = new FutureTask<>(work);
         platform(name).start(task);

@@ -22,10 +22,7 @@ import org.bouncycastle.openssl.PEMKeyPair;
 import org.bouncycastle.openssl.PEMParser;
 import org.bouncycastle.openssl.jcajce.JcaPEMKeyConverter;
 
-/**
- * A host's files in Docker's and Podman's {@code certs.d}: authorities in {@code *.crt}, and client certificates in
- * {@code NAME.cert} with {@code NAME.key}.
- */
+/** A host's files in {@code certs.d}: authorities (*.crt), and client certificates (*.cert) with keys (*.key). */
 record CertsDirectories(List<Path> files, DownloadListener listener) {
     /** The key store never leaves memory. */
     private static final char[] NO_PASSWORD = {};

@@ -99,9 +99,8 @@ public final class Downloader implements AutoCloseable {
     }
 
     public byte[] getDocument(RemoteFile remote) throws IOException, InterruptedException {
-        return getDocument(remote, "")
-                .body()
-                .orElseThrow(() -> new IOException(remote + " answered 304 to an unconditional request"));
+        Optional<byte[]> body = getDocument(remote, "").body();
+        return body.orElseThrow(() -> new IOException(remote + " answered 304 to an unconditional request"));
     }
 
     public Document getDocument(RemoteFile remote, String etag) throws IOException, InterruptedException {
@@ -209,9 +208,8 @@ public final class Downloader implements AutoCloseable {
 
     /** The library's messages may quote what the server sent. */
     private static String reason(IOException failure) {
-        return failure instanceof HttpStatusException
-                ? Errno.reason(failure)
-                : ErrorText.printable(Errno.reason(failure));
+        String reason = Errno.reason(failure);
+        return failure instanceof HttpStatusException ? reason : ErrorText.printable(reason);
     }
 
     @Override

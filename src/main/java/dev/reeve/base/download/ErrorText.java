@@ -62,10 +62,8 @@ final class ErrorText {
         if (message.find()) {
             return message.group(1);
         }
-        return !body.startsWith("<")
-                        && (type.isEmpty() || Values.normalize(type).startsWith("text/plain"))
-                ? body
-                : "";
+        boolean isPlainText = type.isEmpty() || Values.normalize(type).startsWith("text/plain");
+        return isPlainText && !body.startsWith("<") ? body : "";
     }
 
     /** Removes escape sequences, control characters and changes of text direction. */

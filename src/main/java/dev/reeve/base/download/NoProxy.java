@@ -8,7 +8,9 @@ import java.util.Optional;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
 
-/** The rules of {@code NO_PROXY}, as Go and so Docker read it. No name is looked up, and a malformed entry is ignored. */
+/**
+ * The rules of {@code NO_PROXY}, as Go and so Docker read it. No name is looked up, and a malformed entry is ignored.
+ */
 final class NoProxy {
     private static final Pattern RANGE = Pattern.compile("([^/]+)/(\\d{1,3})");
     private static final Pattern WITH_PORT = Pattern.compile("(\\[.*]|[^:]*):(\\d+)");
@@ -46,10 +48,7 @@ final class NoProxy {
 
     private static boolean contains(InetAddress network, int prefixBits, InetAddress address) {
         int hostBits = network.getAddress().length * Byte.SIZE - prefixBits;
-        return hostBits >= 0
-                && network.getAddress().length == address.getAddress().length
-                && new BigInteger(1, network.getAddress())
-                        .shiftRight(hostBits)
-                        .equals(new BigInteger(1, address.getAddress()).shiftRight(hostBits));
+        BigInteger difference = new BigInteger(1, network.getAddress()).xor(new BigInteger(1, address.getAddress()));
+        return network.getAddress().length == address.getAddress().length && difference.bitLength() <= hostBits;
     }
 }

@@ -1,10 +1,6 @@
 package dev.reeve.base.error;
 
-/**
- * Why this machine cannot do something, and how to fix that. Both are clauses without a final full stop.
- *
- * @param remedy empty if none is known
- */
+/** Why this machine cannot do something, and the remedy, or "" if unknown. Neither ends with a full stop. */
 public record Objection(String cause, String remedy) {
     public Objection withCause(String newCause) {
         return new Objection(newCause, remedy);

@@ -81,9 +81,8 @@ public record ClientConnection(InputStream input, OutputStream output, Closeable
     private ClientResponse exchange(HttpVersion version, ClassicHttpRequest head, byte[] body) throws IOException {
         try {
             SessionOutputBufferImpl buffer = new SessionOutputBufferImpl(BUFFER_BYTES);
-            new DefaultHttpRequestWriter(
-                            Http1Config.custom().setVersion(version).build(), null)
-                    .write(head, buffer, output);
+            Http1Config config = Http1Config.custom().setVersion(version).build();
+            new DefaultHttpRequestWriter(config, null).write(head, buffer, output);
             buffer.write(body, output);
             buffer.flush(output);
             return new ResponseReader(input, socket).read(head.getMethod());

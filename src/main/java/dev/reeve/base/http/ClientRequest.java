@@ -8,11 +8,7 @@ import java.util.LinkedHashMap;
 import java.util.Map;
 import org.jspecify.annotations.Nullable;
 
-/**
- * An HTTP request.
- *
- * @param url a path and a query are enough for a {@link ClientConnection}
- */
+/** An HTTP request. For a {@link ClientConnection}, the URL needs only a path and a query. */
 public record ClientRequest(
         String method,
         URI url,

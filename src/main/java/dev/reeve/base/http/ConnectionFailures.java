@@ -23,10 +23,9 @@ final class ConnectionFailures {
     private ConnectionFailures() {}
 
     static IOException unreachable(IOException failure, @Nullable ProxyUrl proxy) {
-        String why = failure instanceof ConnectTimeoutException
-                ? "the connection timed out"
-                : Errno.reason(new IOException(String.valueOf(failure.getMessage())
-                        .replaceFirst("^(Connect to .* failed: )?(SOCKS ?: )?", "")));
+        String text = String.valueOf(failure.getMessage()).replaceFirst("^(Connect to .* failed: )?(SOCKS ?: )?", "");
+        boolean timedOut = failure instanceof ConnectTimeoutException;
+        String why = timedOut ? "the connection timed out" : Errno.reason(new IOException(text));
         return proxy == null
                 ? new ConnectionException(Kind.UNREACHABLE, why, failure)
                 : new IOException("cannot connect through the proxy " + proxy.address() + ": " + why, failure);
@@ -36,12 +35,10 @@ final class ConnectionFailures {
     static IOException refusedBy(ProxyUrl proxy, int status) {
         String who = "the proxy " + proxy.address();
         if (status == HttpStatus.SC_PROXY_AUTHENTICATION_REQUIRED || status == HttpStatus.SC_UNAUTHORIZED) {
-            return new PermanentFailureException(who
-                    + (proxy.hasLogin()
-                            ? " refuses the user and password"
-                            : " requires a login; write it as " + proxy.scheme() + "://USER:PASSWORD@"
-                                    + proxy.address())
-                    + " (status " + status + ")");
+            String example = proxy.scheme() + "://USER:PASSWORD@" + proxy.address();
+            String why =
+                    proxy.hasLogin() ? " refuses the user and password" : " requires a login; write it as " + example;
+            return new PermanentFailureException(who + why + " (status " + status + ")");
         }
         String message = who + " did not connect to it (status " + status + "); to go around the proxy, use NO_PROXY";
         return status >= HttpStatus.SC_SERVER_ERROR ? new IOException(message) : new PermanentFailureException(message);
@@ -76,10 +73,8 @@ final class ConnectionFailures {
             return wantsCertificate(peer, failure);
         }
         boolean refused = failure instanceof SSLException && causes.size() == 1;
-        return new ConnectionException(
-                refused ? Kind.REJECTED : Kind.UNREACHABLE,
-                "the TLS handshake with " + peer
-                        + (failure instanceof SocketTimeoutException ? " timed out" : " failed: " + message),
-                failure);
+        String outcome = failure instanceof SocketTimeoutException ? " timed out" : " failed: " + message;
+        Kind kind = refused ? Kind.REJECTED : Kind.UNREACHABLE;
+        return new ConnectionException(kind, "the TLS handshake with " + peer + outcome, failure);
     }
 }

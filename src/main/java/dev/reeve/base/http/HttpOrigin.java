@@ -6,12 +6,7 @@ import java.net.URI;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
 
-/**
- * The server that a URL names.
- *
- * @param host without brackets; empty if the URL has no valid host
- * @param statedPort -1 if the URL has none
- */
+/** The server that a URL names. The host has no brackets, and is empty if invalid. A missing port is -1. */
 public record HttpOrigin(boolean isHttps, String host, int statedPort) {
     /** {@link URI} returns no host for a name with an underscore, which the storage behind a registry may have. */
     private static final Pattern AUTHORITY = Pattern.compile("(?:.*@)?(?:\\[(.+)]|([\\w.-]+))(?::(\\d{1,5})?)?");

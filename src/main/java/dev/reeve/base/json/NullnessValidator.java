@@ -43,16 +43,14 @@ public final class NullnessValidator {
         switch (value) {
             case null -> throw new IOException("a required value is missing from a message");
             case Record record -> checkComponents(record);
-            case Collection<?> items -> checkAll(items);
-            case Object[] items -> checkAll(Arrays.asList(items));
-            case Map<?, ?> map -> checkAll(map.values());
+            case Collection<?> items -> {
+                for (Object item : items) {
+                    check(item);
+                }
+            }
+            case Object[] items -> check(Arrays.asList(items));
+            case Map<?, ?> map -> check(map.values());
             default -> {}
-        }
-    }
-
-    private static void checkAll(Collection<?> items) throws IOException {
-        for (Object item : items) {
-            check(item);
         }
     }
 

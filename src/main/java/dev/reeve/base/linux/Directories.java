@@ -130,7 +130,6 @@ public final class Directories {
         Libc.call("renameat2", AT_FDCWD, one, AT_FDCWD, other, RENAME_EXCHANGE);
     }
 
-    /** Syncs a directory's entries to disk. */
     public static void sync(Path directory) throws IOException {
         call("fsync", directory);
     }

@@ -29,10 +29,8 @@ public final class FileMutex implements AutoCloseable {
         threadLock.acquire();
         FileChannel file = null;
         try {
-            file = FileChannel.open(
-                    subject.resolveSibling("." + subject.getFileName() + ".lock"),
-                    StandardOpenOption.CREATE,
-                    StandardOpenOption.WRITE);
+            Path lockFile = subject.resolveSibling("." + subject.getFileName() + ".lock");
+            file = FileChannel.open(lockFile, StandardOpenOption.CREATE, StandardOpenOption.WRITE);
             file.lock();
             return new FileMutex(threadLock, file);
         } catch (IOException failure) {

@@ -69,8 +69,7 @@ public final class MountGuard {
 
         boolean respondsWithin(Duration timeout) throws InterruptedException {
             for (Process process : processes) {
-                if (!process.waitFor(
-                        began + timeout.toMillis() - CurrentProcess.monotonicMillis(), TimeUnit.MILLISECONDS)) {
+                if (!process.waitFor(timeout.minusMillis(CurrentProcess.monotonicMillis() - began))) {
                     return false;
                 }
             }
@@ -139,9 +138,8 @@ public final class MountGuard {
     }
 
     private static synchronized Probe probe(Path path) throws IOException {
-        UNRESPONSIVE.removeIf(mount -> Optional.ofNullable(PROBES.get(mount))
-                .filter(Probe::hasResponded)
-                .isPresent());
+        UNRESPONSIVE.removeIf(
+                mount -> PROBES.containsKey(mount) && PROBES.get(mount).hasResponded());
         PROBES.values().removeIf(Probe::isOutdated);
         Probe probe = PROBES.get(path);
         if (probe == null) {

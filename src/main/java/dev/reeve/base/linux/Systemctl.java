@@ -15,9 +15,8 @@ public final class Systemctl {
 
     /** Runs a command, waits for its job, and returns its output. A failure carries systemd's message. */
     public static String run(String... arguments) throws IOException, InterruptedException {
-        return command(Stream.concat(Stream.of("systemctl", manager(), "--no-ask-password"), Stream.of(arguments))
-                        .toList())
-                .text();
+        Stream<String> prefix = Stream.of("systemctl", manager(), "--no-ask-password");
+        return command(Stream.concat(prefix, Stream.of(arguments)).toList()).text();
     }
 
     public static String property(String unit, String name) throws IOException, InterruptedException {

@@ -60,14 +60,12 @@ public final class Tty {
         try {
             Class<?> signal = Class.forName("sun.misc.Signal");
             Class<?> handler = Class.forName("sun.misc.SignalHandler");
-            signal.getMethod("handle", signal, handler)
-                    .invoke(
-                            null,
-                            signal.getConstructor(String.class).newInstance(name),
-                            Proxy.newProxyInstance(null, new Class<?>[] {handler}, (_, _, _) -> {
-                                action.run();
-                                return true;
-                            }));
+            Object callback = Proxy.newProxyInstance(null, new Class<?>[] {handler}, (_, _, _) -> {
+                action.run();
+                return true;
+            });
+            Object named = signal.getConstructor(String.class).newInstance(name);
+            signal.getMethod("handle", signal, handler).invoke(null, named, callback);
         } catch (ReflectiveOperationException absent) {
             throw new LinkageError("this JVM cannot catch signals", absent);
         }

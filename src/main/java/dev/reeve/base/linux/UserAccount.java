@@ -11,9 +11,8 @@ import java.util.function.Function;
 import java.util.stream.IntStream;
 
 /**
- * The user and groups that a process runs as. Lookups use the C library, so LDAP and similar services work.
- *
- * @param name the numeric id as text, if the user has no passwd entry
+ * The user and groups that a process runs as. Lookups use the C library, so LDAP and similar services work. A user
+ * without a passwd entry has the numeric id as its name.
  */
 public record UserAccount(int uid, int gid, List<Integer> groups, String name, String home) {
     private static final int ENTRY_BYTES = 64;
@@ -61,9 +60,8 @@ public record UserAccount(int uid, int gid, List<Integer> groups, String name, S
                                     new UnusableException("There is no group '" + parts[1] + "' on this machine."));
             account = new UserAccount(account.uid, gid, List.of(gid), account.name, account.home);
         }
-        if (CurrentProcess.uid() != 0
-                && (account.uid != CurrentProcess.uid()
-                        || (parts.length == 2 && account.gid != CurrentProcess.gid()))) {
+        boolean otherGroup = parts.length == 2 && account.gid != CurrentProcess.gid();
+        if (CurrentProcess.uid() != 0 && (account.uid != CurrentProcess.uid() || otherGroup)) {
             throw new UnusableException("Only an agent that runs as root can run a service as '" + text + "'.");
         }
         return account;
@@ -107,7 +105,6 @@ public record UserAccount(int uid, int gid, List<Integer> groups, String name, S
         return Optional.empty();
     }
 
-    /** Whether the text is a numeric user or group id. */
     public static boolean isNumber(String text) {
         return text.matches("\\d{1,10}") && Long.parseLong(text) <= Integer.MAX_VALUE;
     }

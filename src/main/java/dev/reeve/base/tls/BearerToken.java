@@ -10,9 +10,8 @@ import java.util.regex.Matcher;
 import java.util.regex.Pattern;
 
 /**
- * A fleet's join token, or a user's credential. The fleet stores a digest of each one, so it can revoke them.
- *
- * @param authority the SHA-256 of the server's CA certificate, which the holder uses to authenticate the server
+ * A fleet's join token, or a user's credential. The fleet stores a digest of each one, so it can revoke them. The
+ * holder authenticates the server with {@code authority}, the SHA-256 of its CA certificate.
  */
 public record BearerToken(String id, String authority, String secret) {
     private static final Pattern SYNTAX = Pattern.compile("reeve2\\.([0-9a-f]{16})\\.([0-9a-f]{64})\\.([0-9a-f]{64})");

@@ -9,17 +9,13 @@ import java.util.List;
 import java.util.Optional;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
+import javax.security.auth.x500.X500Principal;
 
 /** A certificate authority's certificate and private key, in PEM. */
 public record CertificateAuthority(String certificate, String key) {
     private static final Pattern NODE = Pattern.compile("CN=([^,]+),OU=(\\p{XDigit}+)");
 
-    /**
-     * The subject of a certificate.
-     *
-     * @param node the node's name; for a server, it and {@code id} are empty
-     * @param authority the fingerprint of the authority that signed the certificate
-     */
+    /** A certificate's node and its ID, both empty for a server, and the fingerprint of the signing authority. */
     public record Subject(String node, String id, Instant expires, String authority) {
         public boolean isServer() {
             return node.isEmpty();
@@ -38,9 +34,8 @@ public record CertificateAuthority(String certificate, String key) {
 
     /** Whether two certificates belong to the same node. A fleet gives an unknown machine a new id. */
     public static boolean areOfSameNode(String one, String other) throws IOException {
-        return Pem.certificate(one)
-                .getSubjectX500Principal()
-                .equals(Pem.certificate(other).getSubjectX500Principal());
+        X500Principal subject = Pem.certificate(one).getSubjectX500Principal();
+        return subject.equals(Pem.certificate(other).getSubjectX500Principal());
     }
 
     /** Returns the subject if one of these authorities signed the certificate. The caller must check the expiry. */

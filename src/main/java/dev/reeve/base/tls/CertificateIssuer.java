@@ -74,14 +74,12 @@ public final class CertificateIssuer {
             CertificateAuthority authority, String subject, PublicKey key, Duration lifetime, KeyPurposeId purpose)
             throws IOException {
         X509Certificate issuer = Pem.certificate(authority.certificate());
+        AuthorityKeyIdentifier issuerKey = new AuthorityKeyIdentifier(keyId(issuer.getPublicKey()));
         return begin(issuer.getSubjectX500Principal(), new X500Principal(subject), key, lifetime)
                 .addExtension(Extension.basicConstraints, true, new BasicConstraints(false))
                 .addExtension(Extension.keyUsage, true, new KeyUsage(KeyUsage.digitalSignature))
                 .addExtension(Extension.extendedKeyUsage, false, new ExtendedKeyUsage(purpose))
-                .addExtension(
-                        Extension.authorityKeyIdentifier,
-                        false,
-                        new AuthorityKeyIdentifier(keyId(issuer.getPublicKey())));
+                .addExtension(Extension.authorityKeyIdentifier, false, issuerKey);
     }
 
     private static X509v3CertificateBuilder begin(

@@ -13,12 +13,7 @@ import java.security.spec.ECGenParameterSpec;
 import java.security.spec.X509EncodedKeySpec;
 import java.util.Base64;
 
-/**
- * The key pair that a node generates for its certificate.
- *
- * @param own the private key, in PEM
- * @param offered the public key, as Base64 of its DER encoding
- */
+/** A node's key pair: {@code own} is the private key in PEM, and {@code offered} the public key in Base64 DER. */
 public record NodeKeyPair(String own, String offered) {
     private static final int FIELD_BITS = 256;
     private static final int CODE_LENGTH = 12;

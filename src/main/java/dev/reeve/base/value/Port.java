@@ -9,12 +9,7 @@ import java.util.regex.Matcher;
 import java.util.regex.Pattern;
 import org.jspecify.annotations.Nullable;
 
-/**
- * An entry of {@code ports}.
- *
- * @param hostIp null to bind all addresses
- * @param published null if only the target was given
- */
+/** An entry of {@code ports}. A null host IP binds all addresses. {@code published} is null for a lone target. */
 public record Port(@Nullable String hostIp, @Nullable Range published, Range target, Protocol protocol) {
     private static final Pattern SYNTAX = Pattern.compile("(?:(?:(.+):)?([\\d-]*):)?([\\d-]+)(?:/(\\w+))?");
     private static final int MAX_LENGTH = 100;
@@ -89,12 +84,10 @@ public record Port(@Nullable String hostIp, @Nullable Range published, Range tar
 
     /** Whether the two ports conflict, so that they cannot both be bound. */
     public boolean overlaps(Port other) {
-        if (protocol != other.protocol
-                || onHost().last < other.onHost().first
-                || other.onHost().last < onHost().first) {
-            return false;
-        }
-        return covers(address(), other.address()) || covers(other.address(), address());
+        return protocol == other.protocol
+                && onHost().first <= other.onHost().last
+                && other.onHost().first <= onHost().last
+                && (covers(address(), other.address()) || covers(other.address(), address()));
     }
 
     private static boolean covers(InetAddress wide, InetAddress narrow) {

@@ -10,11 +10,7 @@ import java.util.Map;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
 
-/**
- * A proxy for downloads: {@code [SCHEME://][USER[:PASSWORD]@]HOST[:PORT]}. Only {@link #reveal} includes the login.
- *
- * @param user empty if there is no login
- */
+/** A proxy: {@code [SCHEME://][USER[:PASSWORD]@]HOST[:PORT]}. Only {@link #reveal} includes the login, if any. */
 public record ProxyUrl(String scheme, String host, int port, String user, String password) {
     private static final Pattern SYNTAX = Pattern.compile("(?:(?<scheme>[a-zA-Z][a-zA-Z0-9]*)://)?"
             + "(?:(?<user>[^:]*)(?::(?<password>.*))?@)?"

@@ -2,7 +2,6 @@ package dev.reeve.base.value;
 
 import java.util.Collection;
 import java.util.Locale;
-import java.util.Optional;
 
 /** Suggests corrections for misspelt words. */
 public final class Spelling {
@@ -12,32 +11,26 @@ public final class Spelling {
 
     /** Returns a suggestion to append to a message, with a leading space, or an empty string if no choice is close. */
     public static String hint(String word, Collection<String> choices) {
-        return closest(word, choices)
-                .map(choice -> " Did you mean '" + choice + "'?")
-                .orElse("");
-    }
-
-    /** Returns the message for a name that is not defined, with a suggestion if there is one. */
-    public static String noSuch(String kind, String name, Collection<String> defined) {
-        return "There is no " + kind + " " + Values.quote(name) + "." + hint(name, defined);
-    }
-
-    private static Optional<String> closest(String word, Collection<String> choices) {
         if (word.length() > MAX_WORD_LENGTH) {
-            return Optional.empty();
+            return "";
         }
-        String best = null;
+        String hint = "";
         int bound = Math.clamp(word.length() / 3, 1, 3) + 1;
         for (String choice : choices) {
             if (Math.abs(choice.length() - word.length()) < bound) {
                 int distance = distance(word.toLowerCase(Locale.ROOT), choice.toLowerCase(Locale.ROOT));
                 if (distance < bound) {
-                    best = choice;
+                    hint = " Did you mean '" + choice + "'?";
                     bound = distance;
                 }
             }
         }
-        return Optional.ofNullable(best);
+        return hint;
+    }
+
+    /** Returns the message for a name that is not defined, with a suggestion if there is one. */
+    public static String noSuch(String kind, String name, Collection<String> defined) {
+        return "There is no " + kind + " " + Values.quote(name) + "." + hint(name, defined);
     }
 
     /** Returns the edit distance, counting a swap of adjacent characters as one edit. */

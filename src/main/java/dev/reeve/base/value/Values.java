@@ -29,10 +29,8 @@ public final class Values {
     /** Quotes a user's text for a message, shortening it if necessary. */
     public static String quote(String text) {
         String shown = text.length() > MAX_QUOTED_LENGTH ? text.substring(0, MAX_QUOTED_LENGTH) + "…" : text;
-        return "'"
-                + shown.replace("\n", "\\n")
-                        .replace("\u00A0", "<no-break space>")
-                        .replaceAll("\\p{Cc}", "?") + "'";
+        String visible = shown.replace("\n", "\\n").replace("\u00A0", "<no-break space>");
+        return "'" + visible.replaceAll("\\p{Cc}", "?") + "'";
     }
 
     /** Lists the first few names, followed by the number of remaining names. */

@@ -2,6 +2,7 @@ package dev.reeve.host.disk;
 
 import dev.reeve.base.linux.OpenDirectory;
 import dev.reeve.base.value.ByteSize;
+import dev.reeve.host.tool.HostTool;
 import dev.reeve.host.tool.UserNamespace;
 import java.io.IOException;
 import java.nio.ByteBuffer;
@@ -65,10 +66,8 @@ public record Ext4(UserNamespace userNamespace) {
     /** Also fixes the root directory: mke2fs gives it to root and adds lost+found, which {@code initdb} refuses. */
     private void fill(Path directory, Path target, long bytes, List<String> options)
             throws IOException, InterruptedException {
-        String stat = userNamespace
-                .asRoot("stat", "--format=%u %g %a", "--", directory.toString())
-                .run();
-        String[] attributes = stat.strip().split(" ", 3);
+        HostTool stat = userNamespace.asRoot("stat", "--format=%u %g %a", "--", directory.toString());
+        String[] attributes = stat.run().strip().split(" ", 3);
         List<String> populate = new ArrayList<>(options);
         populate.addAll(List.of("-d", directory.toString()));
         format(target, bytes, populate);
@@ -98,9 +97,7 @@ public record Ext4(UserNamespace userNamespace) {
     }
 
     private long count(String unit, Path directory) throws IOException, InterruptedException {
-        String usage = userNamespace
-                .asRoot("du", "--summarize", unit, "--", directory.toString())
-                .run();
-        return Long.parseLong(usage.split("\\s", 2)[0]);
+        HostTool du = userNamespace.asRoot("du", "--summarize", unit, "--", directory.toString());
+        return Long.parseLong(du.run().split("\\s", 2)[0]);
     }
 }

@@ -24,16 +24,13 @@ import tools.jackson.databind.node.ObjectNode;
 
 /**
  * Offers locally stored images to one build, as named contexts. Each context is a directory of links to the stored
- * blobs. Buildah reads it only if it needs that image, and never pulls a replacement from a registry.
- *
- * @param serviceImages keyed as in {@link BuildGraph#basesOf}
+ * blobs. Buildah reads it only if it needs that image, and never pulls a replacement from a registry. The keys of
+ * {@code serviceImages} are as in {@link BuildGraph#basesOf}.
  */
 record BaseImages(ImageStore store, Map<String, StoredImage> serviceImages, Finder finder, Path scratch) {
     /**
-     * The inputs that Buildah needs to use the local images.
-     *
-     * @param contexts the values of {@code --build-context}, by name. Paths are relative to the scratch directory
-     * @param dockerfile a rewritten Dockerfile, or null to build the user's file unchanged
+     * The values of {@code --build-context} by name, with paths relative to the scratch directory, and a rewritten
+     * Dockerfile, or null to build the user's file unchanged.
      */
     record BuildInputs(
             Map<String, String> contexts, @Nullable String dockerfile) {}
@@ -63,10 +60,8 @@ record BaseImages(ImageStore store, Map<String, StoredImage> serviceImages, Find
     private static Stream<String> spellings(ImageReference reference) {
         String version = (reference.digest() != null ? "@" : ":") + reference.version();
         String full = reference.registry() + "/" + reference.repository();
-        return Stream.of(
-                        reference.toString(),
-                        full + version,
-                        full.replaceFirst("^docker\\.io/library/", "docker.io/") + version)
+        String withoutLibrary = full.replaceFirst("^docker\\.io/library/", "docker.io/");
+        return Stream.of(reference.toString(), full + version, withoutLibrary + version)
                 .flatMap(name -> Stream.of(name, name.replaceFirst(":latest$", "")))
                 .distinct();
     }

@@ -25,7 +25,6 @@ record Blob(String digest, long size) {
         return digest.substring(digest.indexOf(':') + 1);
     }
 
-    /** Returns the short form of a digest that is shown to users. */
     static String shortId(String digest) {
         return hex(digest).substring(0, 12);
     }

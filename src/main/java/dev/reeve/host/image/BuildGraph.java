@@ -22,11 +22,7 @@ import java.util.stream.Stream;
 public final class BuildGraph {
     private final Map<String, Map<String, String>> bases = new LinkedHashMap<>();
 
-    /**
-     * Reads the Dockerfiles of the {@code wanted} services and of their bases.
-     *
-     * @param builds every service that has a build. If two produce the same image, the first one is used
-     */
+    /** Reads the Dockerfiles of {@code wanted} and their bases. If two builds produce an image, the first is used. */
     public BuildGraph(Map<String, ImageSource> builds, Collection<String> wanted) {
         Map<ImageReference, String> producers = new HashMap<>();
         builds.forEach((service, source) -> producers.putIfAbsent(source.reference(), service));
@@ -46,12 +42,13 @@ public final class BuildGraph {
         ImageSource.Build build = requireNonNull(source.build());
         Map<String, String> found = new LinkedHashMap<>();
         build.baseServices().forEach(service -> found.put(ImageSource.Build.SERVICE + service, service));
-        Stream.concat(
-                        build.contexts().values().stream().flatMap(value -> BaseImages.imageIn(value).stream()),
-                        Dockerfile.of(source).stream()
-                                .flatMap(dockerfile -> dockerfile.uses().stream())
-                                .filter(use -> BaseImages.contextFor(use, build).isEmpty())
-                                .flatMap(use -> use.reference().stream()))
+        Stream<ImageReference> contexts =
+                build.contexts().values().stream().flatMap(value -> BaseImages.imageIn(value).stream());
+        Stream<ImageReference> used = Dockerfile.of(source).stream()
+                .flatMap(dockerfile -> dockerfile.uses().stream())
+                .filter(use -> BaseImages.contextFor(use, build).isEmpty())
+                .flatMap(use -> use.reference().stream());
+        Stream.concat(contexts, used)
                 // A build may start from the image whose tag it will replace.
                 .filter(reference -> producers.containsKey(reference) && !reference.equals(source.reference()))
                 .forEach(reference -> found.put(reference.toString(), requireNonNull(producers.get(reference))));
@@ -77,10 +74,9 @@ public final class BuildGraph {
                             + String.join(" -> ", graph.cycles().getFirst()));
         }
         Map<String, List<String>> preferred = new LinkedHashMap<>();
-        Stream.of(required, dependsOn)
-                .forEach(edges -> edges.forEach((service, needs) -> preferred
-                        .computeIfAbsent(service, _ -> new ArrayList<>())
-                        .addAll(needs)));
+        required.forEach((service, needs) -> preferred.put(service, new ArrayList<>(needs)));
+        dependsOn.forEach((service, needs) ->
+                preferred.computeIfAbsent(service, _ -> new ArrayList<>()).addAll(needs));
         Set<String> order =
                 new LinkedHashSet<>(new DependencyGraph(preferred).layers().keySet());
         order.addAll(graph.layers().keySet());

@@ -30,11 +30,7 @@ import java.util.TreeSet;
 import java.util.stream.Collectors;
 import java.util.stream.Stream;
 
-/**
- * Builds an image with Buildah, which gets a separate store in Reeve's cache.
- *
- * @param environment the caller's variables, for proxies, credentials and Buildah's settings
- */
+/** Builds an image with Buildah, which gets a separate store in Reeve's cache. The environment is the caller's. */
 record Buildah(
         UserNamespace userNamespace, ImageSettings settings, ProxySettings proxy, Map<String, String> environment) {
     /** Merges stderr into stdout, so that a step's output follows the line that announces the step. */
@@ -165,10 +161,9 @@ record Buildah(
      * stop Buildah from reading {@code certs.d}, and {@code SSL_CERT_FILE} would hide the host's bundle.
      */
     private Map<String, String> certificateVariables(DownloadEnvironment downloads, Path scratch) throws IOException {
-        List<Path> files = Stream.concat(
-                        settings.registries().values().stream()
-                                .flatMap(registry -> Stream.ofNullable(registry.caFile())),
-                        downloads.certificateFiles().stream())
+        Stream<Path> configured =
+                settings.registries().values().stream().flatMap(registry -> Stream.ofNullable(registry.caFile()));
+        List<Path> files = Stream.concat(configured, downloads.certificateFiles().stream())
                 .distinct()
                 .toList();
         Path authorities = Files.createTempDirectory(scratch, "authorities");
@@ -176,14 +171,11 @@ record Buildah(
             Files.createSymbolicLink(authorities.resolve(files.indexOf(file) + ".crt"), file);
         }
         // The first path is relative to the working directory, because a colon in the home's path would split it.
-        String directories = Stream.of(
-                        List.of(scratch.relativize(authorities)),
-                        downloads.certificateDirectories(),
-                        TrustedCertificates.HOST_DIRECTORIES)
-                .flatMap(List::stream)
-                .map(Path::toString)
-                .collect(Collectors.joining(":"));
-        return Map.of("SSL_CERT_FILE", "", "SSL_CERT_DIR", directories);
+        List<Path> directories = new ArrayList<>(List.of(scratch.relativize(authorities)));
+        directories.addAll(downloads.certificateDirectories());
+        directories.addAll(TrustedCertificates.HOST_DIRECTORIES);
+        String searchPath = directories.stream().map(Path::toString).collect(Collectors.joining(":"));
+        return Map.of("SSL_CERT_FILE", "", "SSL_CERT_DIR", searchPath);
     }
 
     /** Returns a registries.conf that makes Buildah use the same registries and mirrors as Reeve. */
@@ -193,9 +185,9 @@ record Buildah(
         hosts.addAll(List.of("localhost", "127.0.0.1"));
         for (String host : hosts) {
             text.append("[[registry]]\n").append(location(host));
-            settings.of(host)
-                    .mirrors()
-                    .forEach(mirror -> text.append("[[registry.mirror]]\n").append(location(mirror)));
+            for (String mirror : settings.of(host).mirrors()) {
+                text.append("[[registry.mirror]]\n").append(location(mirror));
+            }
         }
         return text.toString();
     }

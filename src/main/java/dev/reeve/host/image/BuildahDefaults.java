@@ -11,14 +11,13 @@ import java.nio.file.attribute.PosixFilePermissions;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.regex.Matcher;
 import java.util.regex.Pattern;
 import java.util.stream.Stream;
 
 /**
  * Supplies the files and helpers that a distribution's Buildah package would install. This lets a newer Buildah from
- * another source work with the host's programs.
- *
- * @param environment the caller's variables
+ * another source work with the host's programs. The environment is the caller's.
  */
 record BuildahDefaults(UserNamespace userNamespace, Map<String, String> environment, Path scratch) {
     private static final String ACCEPT_ANY = "{\"default\": [{\"type\": \"insecureAcceptAnything\"}]}";
@@ -81,9 +80,8 @@ record BuildahDefaults(UserNamespace userNamespace, Map<String, String> environm
 
     /** Keeps steps within the agent's hard limits, which root in a container cannot raise. */
     static List<String> limits() throws IOException {
-        return HARD_LIMIT
-                .matcher(Files.readString(Path.of("/proc/self/limits")))
-                .results()
+        Matcher limits = HARD_LIMIT.matcher(Files.readString(Path.of("/proc/self/limits")));
+        return limits.results()
                 .filter(limit -> Long.parseLong(limit.group(2)) < BUILDAH_DEFAULT_LIMIT)
                 .map(limit -> "--ulimit=" + (limit.group(1).equals("processes") ? "nproc=" : "nofile=") + limit.group(2)
                         + ":" + limit.group(2))

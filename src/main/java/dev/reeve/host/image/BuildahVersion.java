@@ -40,24 +40,21 @@ public record BuildahVersion(int major, int minor) {
             new Syntax("ADD of a Git repository", 38, BuildahVersion::addsRepository),
             // Earlier versions write into the user's sources. BuildKit discards the writes.
             new Syntax("RUN --mount=type=bind,rw", 39, DockerfileInstruction::hasWritableBind),
-            new Syntax(
-                    "RUN --mount of a bind, cache or tmpfs",
-                    24,
-                    step -> step.mountOption("type").anyMatch(List.of("bind", "cache", "tmpfs")::contains)),
-            new Syntax(
-                    "RUN --mount=type=secret,env",
-                    44,
-                    step -> step.mountOption("env").findAny().isPresent()),
+            mount("RUN --mount of a bind, cache or tmpfs", 24, "type", List.of("bind", "cache", "tmpfs")::contains),
+            mount("RUN --mount=type=secret,env", 44, "env", _ -> true),
             flag("ADD", "keep-git-dir", UNSUPPORTED),
             flag("ADD", "unpack", UNSUPPORTED),
             flag("RUN", "device", UNSUPPORTED),
             flag("RUN", "security", UNSUPPORTED));
 
     private static Syntax flag(String keyword, String name, int since) {
-        return new Syntax(
-                keyword + " --" + name,
-                since,
-                step -> step.keyword().equals(keyword) && step.flag(name).isPresent());
+        Predicate<DockerfileInstruction> isIn =
+                step -> step.keyword().equals(keyword) && step.flag(name).isPresent();
+        return new Syntax(keyword + " --" + name, since, isIn);
+    }
+
+    private static Syntax mount(String name, int since, String option, Predicate<String> value) {
+        return new Syntax(name, since, step -> step.mountOption(option).anyMatch(value));
     }
 
     private static boolean addsRepository(DockerfileInstruction step) {

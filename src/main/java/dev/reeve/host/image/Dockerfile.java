@@ -28,11 +28,7 @@ import java.util.stream.Stream;
 final class Dockerfile {
     private static final int MAX_BYTES = 1 << 20;
 
-    /**
-     * An image or an additional context, as named by {@code FROM}, {@code COPY --from} or {@code RUN --mount}.
-     *
-     * @param name {@code written}, with its variables expanded
-     */
+    /** An image or context in {@code FROM}, {@code COPY --from} or {@code RUN --mount}, as written and expanded. */
     record Use(String written, String name, Platform platform, int line) {
         Optional<ImageReference> reference() {
             try {
@@ -162,11 +158,8 @@ final class Dockerfile {
 
     private Platform platformOf(DockerfileInstruction instruction) {
         try {
-            return instruction
-                    .flag("platform")
-                    .map(this::expand)
-                    .map(Platform::parse)
-                    .orElse(platform);
+            Optional<String> named = instruction.flag("platform").map(this::expand);
+            return named.map(Platform::parse).orElse(platform);
         } catch (InvalidValueException unknown) {
             return platform;
         }

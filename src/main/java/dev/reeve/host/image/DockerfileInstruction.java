@@ -10,12 +10,8 @@ import java.util.regex.Pattern;
 import java.util.stream.Stream;
 
 /**
- * One instruction of a Dockerfile.
- *
- * @param line where it begins, counted from 1
- * @param keyword in upper case
- * @param flags the leading words that begin with {@code --}
- * @param arguments the other words, with their quotes
+ * One instruction of a Dockerfile. Lines count from 1, and the keyword is in upper case. The flags are the leading
+ * words that begin with {@code --}. The arguments are the other words, with their quotes.
  */
 record DockerfileInstruction(int line, String keyword, List<String> flags, List<String> arguments, boolean hasHeredoc) {
     private static final Pattern ESCAPE_DIRECTIVE = Pattern.compile("(?i)#\\s*escape\\s*=\\s*`");
@@ -26,12 +22,8 @@ record DockerfileInstruction(int line, String keyword, List<String> flags, List<
     /** Splits a Dockerfile into instructions. Validation is left to Buildah. */
     static List<DockerfileInstruction> parse(String text) {
         List<String> lines = text.lines().toList();
-        String escape = lines.stream()
-                        .map(String::strip)
-                        .takeWhile(DIRECTIVE.asMatchPredicate())
-                        .anyMatch(ESCAPE_DIRECTIVE.asMatchPredicate())
-                ? "`"
-                : "\\";
+        Stream<String> directives = lines.stream().map(String::strip).takeWhile(DIRECTIVE.asMatchPredicate());
+        String escape = directives.anyMatch(ESCAPE_DIRECTIVE.asMatchPredicate()) ? "`" : "\\";
         List<DockerfileInstruction> instructions = new ArrayList<>();
         StringBuilder joined = new StringBuilder();
         int first = 0;

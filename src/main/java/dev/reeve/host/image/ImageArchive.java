@@ -55,9 +55,8 @@ final class ImageArchive implements BlobSource {
                     tar.extractTo(file);
                     found.put(normalize(entry.name()), file);
                 } else if (entry.type() == '1' || entry.type() == '2') {
-                    links.put(
-                            normalize(entry.name()),
-                            normalize((entry.type() == '2' ? entry.name() + "/../" : "") + entry.link()));
+                    String base = entry.type() == '2' ? entry.name() + "/../" : "";
+                    links.put(normalize(entry.name()), normalize(base + entry.link()));
                 }
             }
         }
@@ -81,19 +80,15 @@ final class ImageArchive implements BlobSource {
                     layers.add(blobOf(layer.asString("")));
                 }
                 Blob config = blobOf(entry.path("Config").asString(""));
-                List<String> tags = entry.path("RepoTags")
-                        .valueStream()
-                        .map(tag -> tag.asString(""))
-                        .toList();
-                images.add(new Image(new ImageManifest(config, layers, null, List.of()), tags));
+                Stream<String> tags = entry.path("RepoTags").valueStream().map(tag -> tag.asString(""));
+                images.add(new Image(new ImageManifest(config, layers, null, List.of()), tags.toList()));
             }
         } else if (files.apply("index.json").isPresent()) {
             List<JsonNode> entries = ImageManifest.imageEntries(ImageManifest.parse(document("index.json")));
             for (JsonNode entry : entries) {
                 if (!ImageManifest.hasPlatform(entry) || fitsBest(entry, entries, platform)) {
-                    images.add(new Image(
-                            ImageManifest.resolve(ImageManifest.verified(Blob.of(entry), this), platform, this),
-                            namesOf(entry)));
+                    byte[] document = ImageManifest.verified(Blob.of(entry), this);
+                    images.add(new Image(ImageManifest.resolve(document, platform, this), namesOf(entry)));
                 }
             }
         } else {

@@ -15,11 +15,7 @@ import org.jspecify.annotations.Nullable;
 
 /** Builds a service's image from its Dockerfile and the locally stored bases, and imports the result. */
 record ImageBuilder(Buildah buildah, ImagePull puller) {
-    /**
-     * Builds an image. See {@link StoredImage.Name} for {@code builtFor} and {@code baseIds}.
-     *
-     * @param pull whether to check the registries for newer base images
-     */
+    /** With {@code pull}, checks for newer bases. See {@link StoredImage.Name} for the other parameters. */
     StoredImage build(ImageSource source, @Nullable String builtFor, Map<String, String> baseIds, boolean pull)
             throws IOException, InterruptedException {
         DownloadListener listener = puller.listener();

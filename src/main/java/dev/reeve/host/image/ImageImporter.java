@@ -10,6 +10,7 @@ import dev.reeve.host.daemon.BuildDirectory;
 import dev.reeve.host.disk.Ext4;
 import dev.reeve.host.image.unpack.LayerUnpacker;
 import dev.reeve.host.shim.ShimRequest;
+import dev.reeve.host.tool.HostTool;
 import dev.reeve.host.tool.UserNamespace;
 import dev.reeve.manifest.spec.Platform;
 import java.io.ByteArrayOutputStream;
@@ -125,23 +126,19 @@ record ImageImporter(ImageStore store, UserNamespace userNamespace, BuildDirecto
 
     /** Runs the {@link LayerUnpacker} with the optimising compiler, which pays off for hashing and decompression. */
     String runUnpacker(List<String> arguments) throws IOException, InterruptedException {
-        String report = store.crashReport().toString().replace("%", "%%");
-        List<String> command = build.java(
-                List.of("-XX:TieredStopAtLevel=4", "-XX:ErrorFile=" + report),
-                LayerUnpacker.class.getName(),
-                arguments);
+        String report = "-XX:ErrorFile=" + store.crashReport().toString().replace("%", "%%");
+        List<String> options = List.of("-XX:TieredStopAtLevel=4", report);
+        List<String> command = build.java(options, LayerUnpacker.class.getName(), arguments);
         ByteArrayOutputStream output = new ByteArrayOutputStream();
         try {
-            userNamespace
-                    .tool(command, userNamespace.asRoot(new ShimRequest()))
-                    .run(InputStream.nullInputStream(), output);
+            HostTool unpacker = userNamespace.tool(command, userNamespace.asRoot(new ShimRequest()));
+            unpacker.run(InputStream.nullInputStream(), output);
             return output.toString(UTF_8);
         } catch (IOException failure) {
             Matcher crash = CRASH.matcher(output.toString(UTF_8));
             if (crash.find()) {
-                throw new IOException(
-                        "its unpacker crashed with " + crash.group(1) + "; its report is " + store.crashReport(),
-                        failure);
+                String details = crash.group(1) + "; its report is " + store.crashReport();
+                throw new IOException("its unpacker crashed with " + details, failure);
             }
             throw failure;
         }

@@ -17,10 +17,8 @@ import org.jspecify.annotations.Nullable;
 import tools.jackson.databind.JsonNode;
 
 /**
- * The image for one platform: its configuration, and its layers from the bottom up.
- *
- * @param listedAs the platform that the index lists it under, or null
- * @param alternatives the platforms of the other images in the index
+ * The image for one platform: its configuration, and its layers from the bottom up. If an index lists it,
+ * {@code listedAs} is its platform there, and {@code alternatives} are the platforms of the other images.
  */
 record ImageManifest(
         Blob config, List<Blob> layers, @Nullable Platform listedAs, List<Platform> alternatives) {
@@ -86,28 +84,22 @@ record ImageManifest(
 
     static Platform platformOf(JsonNode node) {
         String system = Values.normalize(node.path("os").asString(""));
-        return new Platform(
-                (system.isEmpty() || system.equals("linux") ? "" : system + ":")
-                        + node.path("architecture").asString(""),
-                node.path("variant").asString(""));
+        String prefix = system.isEmpty() || system.equals("linux") ? "" : system + ":";
+        String architecture = node.path("architecture").asString("");
+        return new Platform(prefix + architecture, node.path("variant").asString(""));
     }
 
-    /**
-     * Returns the image's platform. Prefers the index, because many configurations omit the variant, and a few omit the
-     * architecture.
-     */
+    /** Prefers the index's platform, because many configurations omit the variant, and a few the architecture. */
     Platform platform(Platform configured, Platform fallback) {
         if (configured.architecture().isEmpty()) {
             return listedAs != null ? listedAs : fallback;
         }
-        return listedAs != null
-                        && listedAs.hasArchitectureOf(configured)
-                        && !listedAs.variant().isEmpty()
-                ? listedAs
-                : configured;
+        if (listedAs == null || listedAs.variant().isEmpty()) {
+            return configured;
+        }
+        return listedAs.hasArchitectureOf(configured) ? listedAs : configured;
     }
 
-    /** Returns the platform that an index lists an entry under. */
     static Platform listedPlatform(JsonNode entry) {
         return platformOf(entry.path("platform"));
     }

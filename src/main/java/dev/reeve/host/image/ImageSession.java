@@ -114,19 +114,18 @@ public final class ImageSession implements AutoCloseable {
     }
 
     /**
-     * Finds, pulls or builds an image according to its pull policy.
-     *
-     * @param builtFor see {@link StoredImage.Name}
-     * @param bases the images of the services that it is built from, keyed as in {@link BuildGraph#basesOf}
+     * Finds, pulls or builds an image according to its pull policy. {@code bases} are the images of the services that
+     * it is built from. See {@link StoredImage.Name} for their keys, and for {@code builtFor}.
      */
     public ResolvedImage obtain(
             ImageSource source, @Nullable String builtFor, Map<String, ResolvedImage> bases, DownloadListener listener)
             throws IOException, InterruptedException {
+        ImageReference reference = source.reference();
         PullPolicy policy = policyFor(source);
         Optional<StoredImage> found = find(source, builtFor);
-        boolean stale = found.isEmpty() || found.get().isStale(source.reference(), policy);
+        boolean stale = found.isEmpty() || found.get().isStale(reference, policy);
         if (source.build() != null) {
-            built.add(source.reference());
+            built.add(reference);
         }
         if (needsBuild(source, found, policy, bases)) {
             Map<String, String> baseIds = new TreeMap<>();
@@ -134,24 +133,20 @@ public final class ImageSession implements AutoCloseable {
             Buildah buildah = new Buildah(importer.userNamespace(), settings.images(), settings.proxy(), environment());
             StoredImage image = new ImageBuilder(buildah, puller(listener))
                     .build(source, builtFor, baseIds, policy.mode() == PullPolicy.Mode.ALWAYS);
-            return resolved(image, source.reference(), found);
+            return resolved(image, reference, found);
         }
         if (found.isEmpty() && policy.mode() == PullPolicy.Mode.NEVER) {
             throw new IOException(
                     "it is not on this machine, and the pull policy is 'never'; use `reeve image load` or `reeve image pull`");
         }
         if (stale) {
-            return resolved(
-                    pull(source.reference(), LocalImages.platformOf(source), listener), source.reference(), found);
+            return resolved(pull(reference, LocalImages.platformOf(source), listener), reference, found);
         }
         StoredImage image = found.orElseThrow();
         if (builtFor != null) {
-            store.update(Set.of(image.id()), stored -> stored.claimedBy(builtFor, source.reference()));
+            store.update(Set.of(image.id()), stored -> stored.claimedBy(builtFor, reference));
         }
-        return resolved(
-                importer.isUnpacked(image) ? image : importer.unpack(image, lease, listener),
-                source.reference(),
-                found);
+        return resolved(importer.isUnpacked(image) ? image : importer.unpack(image, lease, listener), reference, found);
     }
 
     public StoredImage pull(ImageReference reference, Platform platform, DownloadListener listener)

@@ -202,11 +202,7 @@ final class ImageStore {
         return sizes.values().stream().mapToLong(size -> size).sum();
     }
 
-    /**
-     * Deletes the files that no image, lease or container uses.
-     *
-     * @param alsoParts whether to also delete downloads that could still be resumed
-     */
+    /** Deletes the files that no image, lease or container uses. {@code alsoParts} includes resumable downloads. */
     void collectGarbage(Set<String> rootsInUse, boolean alsoParts) throws IOException, InterruptedException {
         collectionLock.lockInterruptibly();
         try {

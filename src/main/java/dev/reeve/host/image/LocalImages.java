@@ -116,7 +116,6 @@ public final class LocalImages {
                 users);
     }
 
-    /** Records the current time as the image's last use. */
     public void touch(ImagePin pin) throws IOException {
         store.update(Set.of(pin.id()), StoredImage::usedNow);
     }
@@ -220,24 +219,23 @@ public final class LocalImages {
     private ImageRemoval removeSelected(
             Uses uses, boolean alsoParts, BiFunction<List<StoredImage>, List<Use>, List<StoredImage>> selector)
             throws IOException, InterruptedException {
-        ImageRemoval removal;
-        List<Use> known;
         while (true) {
             long released = store.released();
-            known = uses.now();
+            List<Use> known = uses.now();
+            ImageRemoval removal;
             synchronized (store) {
-                if (store.released() == released) {
-                    long before = bytes();
-                    List<StoredImage> toRemove = selector.apply(store.all(), known);
-                    store.remove(toRemove);
-                    removal = new ImageRemoval(
-                            toRemove.stream().flatMap(StoredImage::labels).toList(), before - bytes());
-                    break;
+                if (store.released() != released) {
+                    continue;
                 }
+                long before = bytes();
+                List<StoredImage> toRemove = selector.apply(store.all(), known);
+                store.remove(toRemove);
+                removal = new ImageRemoval(
+                        toRemove.stream().flatMap(StoredImage::labels).toList(), before - bytes());
             }
+            store.collectGarbage(known.stream().map(use -> use.pin().root()).collect(toSet()), alsoParts);
+            return removal;
         }
-        store.collectGarbage(known.stream().map(use -> use.pin().root()).collect(toSet()), alsoParts);
-        return removal;
     }
 
     private boolean isUnused(StoredImage image, List<Use> uses) {

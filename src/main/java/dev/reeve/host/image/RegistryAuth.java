@@ -1,5 +1,7 @@
 package dev.reeve.host.image;
 
+import static java.net.HttpURLConnection.HTTP_BAD_REQUEST;
+import static java.net.HttpURLConnection.HTTP_FORBIDDEN;
 import static java.nio.charset.StandardCharsets.UTF_8;
 
 import dev.reeve.base.download.AuthChallenge;
@@ -10,8 +12,8 @@ import dev.reeve.base.download.UnauthorizedException;
 import dev.reeve.base.json.Json;
 import dev.reeve.base.linux.Errno;
 import dev.reeve.base.value.Values;
+import dev.reeve.host.image.RegistryCredentials.Login;
 import java.io.IOException;
-import java.net.HttpURLConnection;
 import java.net.URI;
 import java.net.URISyntaxException;
 import java.net.URLEncoder;
@@ -28,8 +30,7 @@ record RegistryAuth(Downloader downloader, String repository) {
      * Returns the {@code Authorization} header, or empty if no challenge can be answered. Prefers Bearer, which also
      * works anonymously. Throws {@link UnauthorizedException} if the token server refuses.
      */
-    Optional<String> answer(
-            List<AuthChallenge> challenges, RemoteFile challenger, Optional<RegistryCredentials.Login> login)
+    Optional<String> answer(List<AuthChallenge> challenges, RemoteFile challenger, Optional<Login> login)
             throws IOException, InterruptedException {
         for (AuthChallenge challenge : challenges) {
             if (challenge.scheme().equals("bearer")
@@ -37,11 +38,10 @@ record RegistryAuth(Downloader downloader, String repository) {
                 return Optional.of("Bearer " + token(request(challenge, challenger, login), login.isPresent()));
             }
         }
-        return login.map(RegistryCredentials.Login::basic);
+        return login.map(Login::basic);
     }
 
-    private RemoteFile request(
-            AuthChallenge challenge, RemoteFile challenger, Optional<RegistryCredentials.Login> login)
+    private RemoteFile request(AuthChallenge challenge, RemoteFile challenger, Optional<Login> login)
             throws IOException {
         String realm = challenge.parameter("realm");
         List<String> fields = new ArrayList<>();
@@ -78,12 +78,9 @@ record RegistryAuth(Downloader downloader, String repository) {
             throw unauthorized;
         } catch (IOException failure) {
             int status = HttpStatusException.statusOf(failure);
-            boolean refused =
-                    status == HttpURLConnection.HTTP_BAD_REQUEST || status == HttpURLConnection.HTTP_FORBIDDEN;
-            throw new IOException(
-                    "cannot log in: " + Errno.explain(failure)
-                            + (loggedIn && refused ? "; the login may have expired" : ""),
-                    failure);
+            boolean refused = status == HTTP_BAD_REQUEST || status == HTTP_FORBIDDEN;
+            String hint = loggedIn && refused ? "; the login may have expired" : "";
+            throw new IOException("cannot log in: " + Errno.explain(failure) + hint, failure);
         }
         return Json.readTree(new String(body, UTF_8)).stream()
                 .flatMap(answer -> Stream.of(answer.path("token"), answer.path("access_token")))

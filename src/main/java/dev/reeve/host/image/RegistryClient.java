@@ -29,6 +29,7 @@ import java.util.Map;
 import java.util.Optional;
 import java.util.Set;
 import java.util.concurrent.ConcurrentHashMap;
+import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /** A client for one repository of a registry or mirror. It logs in when challenged, and when its token expires. */
@@ -121,10 +122,8 @@ final class RegistryClient implements BlobSource, AutoCloseable {
     /** Uses HEAD, which Docker Hub does not count as a pull. If this is empty, fetch the {@link #manifest} instead. */
     Optional<String> digest(String version) throws IOException, InterruptedException {
         try {
-            return send(
-                            "/manifests/" + version,
-                            remote -> downloader.digest(remote.withHeader("Accept", MANIFEST_TYPES)))
-                    .filter(ImageReference.DIGEST.asMatchPredicate());
+            Request<Optional<String>> head = remote -> downloader.digest(remote.withHeader("Accept", MANIFEST_TYPES));
+            return send("/manifests/" + version, head).filter(ImageReference.DIGEST.asMatchPredicate());
         } catch (UnauthorizedException explainedByGet) {
             return Optional.empty();
         }
@@ -137,9 +136,8 @@ final class RegistryClient implements BlobSource, AutoCloseable {
         try {
             return get("/manifests/" + version, request);
         } catch (IOException failure) {
-            if (MAY_NEED_LOGIN.contains(HttpStatusException.statusOf(failure))
-                    && authorizations.isEmpty()
-                    && logInAtRoot()) {
+            int status = HttpStatusException.statusOf(failure);
+            if (MAY_NEED_LOGIN.contains(status) && authorizations.isEmpty() && logInAtRoot()) {
                 return get("/manifests/" + version, request);
             }
             throw failure;
@@ -194,22 +192,16 @@ final class RegistryClient implements BlobSource, AutoCloseable {
                 if (redirected) {
                     remote = root().withUrl(denied.source().url());
                 }
-                boolean forbidden = used != null
-                        && challenges > 0
-                        && denied.challenges().stream()
-                                .anyMatch(challenge ->
-                                        challenge.parameter("error").equals("insufficient_scope"));
-                if (challenges == MAX_CHALLENGES
-                        || forbidden
-                        || !logIn(denied.challenges(), remote, redirected ? null : used)) {
+                Stream<String> errors = denied.challenges().stream().map(challenge -> challenge.parameter("error"));
+                boolean forbidden = used != null && challenges > 0 && errors.anyMatch("insufficient_scope"::equals);
+                String rejected = redirected ? null : used;
+                if (challenges == MAX_CHALLENGES || forbidden || !logIn(denied.challenges(), remote, rejected)) {
                     throw denied;
                 }
             } catch (IOException failure) {
                 // The registry was down during the check for plain HTTP, and has started since.
-                if (challenges > 0
-                        || !isRegistryOrigin(remote)
-                        || !(insecure || remote.isLoopback())
-                        || !ConnectionException.kindOf(failure).equals(Optional.of(ConnectionException.Kind.NOT_TLS))) {
+                boolean notTls = ConnectionException.kindOf(failure).orElse(null) == ConnectionException.Kind.NOT_TLS;
+                if (challenges > 0 || !isRegistryOrigin(remote) || !(insecure || remote.isLoopback()) || !notTls) {
                     throw withAdvice(failure);
                 }
                 root = null;
@@ -228,15 +220,14 @@ final class RegistryClient implements BlobSource, AutoCloseable {
         if (isRegistryOrigin(challenger) && login == null) {
             login = credentials.of(host, environment).orElse(null);
         }
-        Optional<String> next;
+        Optional<RegistryCredentials.Login> offered = Optional.ofNullable(isRegistryOrigin(challenger) ? login : null);
         try {
-            next = auth.answer(
-                    challenges, challenger, Optional.ofNullable(isRegistryOrigin(challenger) ? login : null));
+            Optional<String> next = auth.answer(challenges, challenger, offered);
+            next.ifPresent(value -> authorizations.put(challenger.origin(), value));
+            return next.filter(value -> !value.equals(used)).isPresent();
         } catch (UnauthorizedException denied) {
             throw denial(denied);
         }
-        next.ifPresent(value -> authorizations.put(challenger.origin(), value));
-        return next.filter(value -> !value.equals(used)).isPresent();
     }
 
     private boolean isRegistryOrigin(RemoteFile remote) throws IOException, InterruptedException {

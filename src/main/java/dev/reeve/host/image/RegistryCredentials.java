@@ -37,6 +37,10 @@ record RegistryCredentials(Map<String, String> environment, UserNamespace userNa
             return secret.isEmpty() ? Optional.empty() : Optional.of(new Login(user, secret));
         }
 
+        static Optional<Login> in(JsonNode object, String userKey, String secretKey) {
+            return of(object.path(userKey).asString(""), object.path(secretKey).asString(""));
+        }
+
         String basic() {
             return "Basic " + Base64.getEncoder().encodeToString((user + ":" + secret).getBytes(UTF_8));
         }
@@ -98,11 +102,7 @@ record RegistryCredentials(Map<String, String> environment, UserNamespace userNa
         if (!token.isEmpty()) {
             return Login.of(TOKEN_USER, token);
         }
-        return pair.length == 2
-                ? Login.of(pair[0], pair[1])
-                : Login.of(
-                        entry.path("username").asString(""),
-                        entry.path("password").asString(""));
+        return pair.length == 2 ? Login.of(pair[0], pair[1]) : Login.in(entry, "username", "password");
     }
 
     private Optional<Login> runHelper(String helper, String registry, DownloadEnvironment downloads)
@@ -121,9 +121,7 @@ record RegistryCredentials(Map<String, String> environment, UserNamespace userNa
         if (tool.run(new ByteArrayInputStream(serverUrl), answer, errors) == 0) {
             JsonNode response = Json.readTree(answer.toString(UTF_8))
                     .orElseThrow(() -> new IOException(name + " did not answer in JSON"));
-            return Login.of(
-                    response.path("Username").asString(""),
-                    response.path("Secret").asString(""));
+            return Login.in(response, "Username", "Secret");
         }
         String errorText = (answer.toString(UTF_8) + errors.toString(UTF_8)).strip();
         if (errorText.contains("credentials not found")) {

@@ -14,11 +14,8 @@ import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /**
- * An image in the local store.
- *
- * @param id the digest of its configuration
- * @param files the size of each blob, by digest
- * @param layers the digests of its layers, from the bottom up
+ * An image in the local store. Its ID is the digest of its configuration. {@code files} has the size of each blob by
+ * digest, and {@code layers} has the layers' digests from the bottom up.
  */
 public record StoredImage(
         String id,

@@ -14,6 +14,7 @@ import dev.reeve.base.linux.FileTrees;
 import dev.reeve.base.value.Sha256;
 import dev.reeve.manifest.Project;
 import dev.reeve.manifest.spec.InstallSpec;
+import dev.reeve.manifest.spec.InstallSpec.Pin;
 import dev.reeve.manifest.spec.SecretValue;
 import dev.reeve.manifest.spec.ServiceSpec;
 import java.io.IOException;
@@ -40,14 +41,14 @@ public final class Installer {
     }
 
     /** Needs no network if a fixed version is installed. With {@code onlyLookUp}, resolves without downloading. */
-    public InstallSpec.Pin install(
+    public Pin install(
             InstallSpec install,
             Optional<SecretValue> token,
             DownloadEnvironment environment,
             boolean onlyLookUp,
             DownloadListener listener)
             throws IOException, InterruptedException {
-        Optional<InstallSpec.Pin> known = known(install);
+        Optional<Pin> known = known(install);
         if (known.isPresent() && !InstallSpec.LATEST.equals(install.version())) {
             return known.get();
         }
@@ -57,19 +58,15 @@ public final class Installer {
                 "the token",
                 remote -> remote.headers().containsKey(RemoteFile.AUTHORIZATION));
         try (Downloader downloader = new Downloader(environment, null, hints, listener)) {
-            return install(install, new VerifiedDownload(install, token, downloader, cache), known, onlyLookUp);
+            VerifiedDownload download = new VerifiedDownload(install, token, downloader, cache);
+            String identity = Sha256.of(download.sha256() + "\n" + install.program());
+            Pin pin = new Pin(download.name(), download.sha256(), identity.substring(0, DIRECTORY_NAME_LENGTH));
+            return onlyLookUp || known.equals(Optional.of(pin)) ? pin : fetch(install, download, pin);
         }
     }
 
-    private InstallSpec.Pin install(
-            InstallSpec install, VerifiedDownload download, Optional<InstallSpec.Pin> known, boolean onlyLookUp)
+    private Pin fetch(InstallSpec install, VerifiedDownload download, Pin pin)
             throws IOException, InterruptedException {
-        String identity = download.sha256() + "\n" + install.program();
-        InstallSpec.Pin pin = new InstallSpec.Pin(
-                download.name(), download.sha256(), Sha256.of(identity).substring(0, DIRECTORY_NAME_LENGTH));
-        if (onlyLookUp || known.equals(Optional.of(pin))) {
-            return pin;
-        }
         return locks.withLock(pin.sha256(), () -> {
             // Verify even if the directory exists, to catch a new version with an old checksum, or a new key.
             if (!known(install).equals(Optional.of(pin))) {
@@ -94,10 +91,9 @@ public final class Installer {
         return project.with(specs);
     }
 
-    private Optional<InstallSpec.Pin> known(InstallSpec install) throws IOException {
+    private Optional<Pin> known(InstallSpec install) throws IOException {
         List<String> receipt = programs.receipts().read(receiptOf(install));
-        InstallSpec.Pin pin =
-                receipt.size() == 3 ? new InstallSpec.Pin(receipt.get(0), receipt.get(1), receipt.get(2)) : null;
+        Pin pin = receipt.size() == 3 ? new Pin(receipt.get(0), receipt.get(1), receipt.get(2)) : null;
         return pin != null && programs.touchIfInstalled(pin) ? Optional.of(pin) : Optional.empty();
     }
 
@@ -121,7 +117,7 @@ public final class Installer {
     }
 
     /** Keeps the download after a failure, since changing {@code program} or {@code max_size} may fix it. */
-    private void unpack(InstallSpec install, InstallSpec.Pin pin, Path download) throws IOException {
+    private void unpack(InstallSpec install, Pin pin, Path download) throws IOException {
         Path draft = programs.createStagingDirectory(pin);
         try {
             ArchiveExtractor extractor =

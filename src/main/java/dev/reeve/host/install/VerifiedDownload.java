@@ -49,9 +49,8 @@ final class VerifiedDownload {
             name = expand(pattern, tag);
             remote = release.locate(name);
         }
-        sha256 = install.proof().checksums() != null
-                ? fromChecksums(install.proof().checksums())
-                : declaredSha256();
+        String checksums = install.proof().checksums();
+        sha256 = checksums != null ? fromChecksums(checksums) : declaredSha256();
     }
 
     String name() {
@@ -62,7 +61,6 @@ final class VerifiedDownload {
         return sha256;
     }
 
-    /** Downloads and verifies the file. */
     Path fetch() throws IOException, InterruptedException {
         Path file = cache.partOf(sha256);
         boolean resumed = Files.exists(file);

@@ -53,9 +53,8 @@ final class DirectoryWatch implements Closeable {
             return changed;
         }
         List<WatchKey> signalled = new ArrayList<>();
-        for (WatchKey key = service.poll(timeout.toMillis(), TimeUnit.MILLISECONDS);
-                key != null;
-                key = service.poll()) {
+        WatchKey first = service.poll(timeout.toMillis(), TimeUnit.MILLISECONDS);
+        for (WatchKey key = first; key != null; key = service.poll()) {
             signalled.add(key);
         }
         for (WatchKey key : signalled) {

@@ -83,13 +83,8 @@ final class LineBuilder {
     }
 
     private void emit(int count, LogEntry.Break end) {
-        lines.accept(new LogEntry.Line(
-                source,
-                began,
-                channel,
-                count == buffer.length ? buffer : Arrays.copyOf(buffer, count),
-                continued,
-                end));
+        byte[] text = count == buffer.length ? buffer : Arrays.copyOf(buffer, count);
+        lines.accept(new LogEntry.Line(source, began, channel, text, continued, end));
         buffer = count == length ? EMPTY : Arrays.copyOfRange(buffer, count, length);
         length -= count;
         continued = end == LogEntry.Break.PIECE;

@@ -136,9 +136,7 @@ final class LogReader implements Closeable {
 
     /** Opens the first segment now, so that data rotated away later is either read or reported as a gap. */
     void openFirstSegment() throws IOException {
-        if (segment == null) {
-            openNext();
-        }
+        openNext();
     }
 
     @Override

@@ -18,9 +18,8 @@ import java.util.regex.Pattern;
 import org.jspecify.annotations.Nullable;
 
 /**
- * One log file and its index. Both stay open, so rotation cannot affect a reader. See docs/internals/formats.md.
- *
- * @param base the total size of all earlier segments
+ * One log file and its index. Both stay open, so rotation cannot affect a reader. {@code base} is the total size of all
+ * earlier segments. See docs/internals/formats.md.
  */
 record LogSegment(long number, long base, FileWindow index, FileWindow data) implements Closeable {
     private static final Pattern INDEX_NAME = Pattern.compile("(\\d{13,18})\\.idx");

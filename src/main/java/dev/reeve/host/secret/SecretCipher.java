@@ -54,10 +54,8 @@ public record SecretCipher(Path keyFile) {
         new SecureRandom().nextBytes(nonce);
         try {
             byte[] encrypted = cipher(Cipher.ENCRYPT_MODE, nonce, name, version).doFinal(value.reveal());
-            return ByteBuffer.allocate(NONCE_BYTES + encrypted.length)
-                    .put(nonce)
-                    .put(encrypted)
-                    .array();
+            ByteBuffer stored = ByteBuffer.allocate(NONCE_BYTES + encrypted.length);
+            return stored.put(nonce).put(encrypted).array();
         } catch (GeneralSecurityException impossible) {
             throw new IllegalStateException(impossible);
         }
@@ -68,10 +66,8 @@ public record SecretCipher(Path keyFile) {
             return new SecretValue(cipher(Cipher.DECRYPT_MODE, Arrays.copyOf(encrypted, NONCE_BYTES), name, version)
                     .doFinal(encrypted, NONCE_BYTES, Math.max(0, encrypted.length - NONCE_BYTES)));
         } catch (GeneralSecurityException | IllegalArgumentException mismatch) {
-            throw new IOException(
-                    "the key in " + keyFile + " cannot decrypt the secret " + Values.quote(name)
-                            + "; restore the key that it was set with",
-                    mismatch);
+            String problem = "the key in " + keyFile + " cannot decrypt the secret " + Values.quote(name);
+            throw new IOException(problem + "; restore the key that it was set with", mismatch);
         }
     }
 

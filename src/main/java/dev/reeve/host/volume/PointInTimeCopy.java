@@ -2,6 +2,7 @@ package dev.reeve.host.volume;
 
 import dev.reeve.base.concurrent.BackgroundTasks;
 import dev.reeve.base.linux.CurrentProcess;
+import dev.reeve.host.volume.VolumeFreeze.FreezeFailedException;
 import java.io.Closeable;
 import java.io.IOException;
 import java.nio.file.Path;
@@ -14,10 +15,7 @@ import java.util.SortedSet;
 import java.util.TreeSet;
 import java.util.concurrent.CompletableFuture;
 
-/**
- * Makes a consistent copy of a set of volumes. It copies them while their users run, freezes the users, copies the
- * remaining changes, and thaws the users.
- */
+/** Copies volumes consistently: first while their users run, then the remaining changes while they are frozen. */
 final class PointInTimeCopy implements Closeable {
     private static final int MAX_PRECOPIES = 3;
     private static final Duration SHORT_PASS = Duration.ofMillis(100);
@@ -68,7 +66,7 @@ final class PointInTimeCopy implements Closeable {
                 if (frozen.isPresent()) {
                     return frozen.get();
                 }
-            } catch (VolumeFreeze.FreezeFailedException broken) {
+            } catch (FreezeFailedException broken) {
                 deadline = Math.min(deadline, CurrentProcess.monotonicMillis() + RETRY_TIMEOUT.toMillis());
                 if (CurrentProcess.monotonicMillis() >= deadline) {
                     throw new IOException(broken.getMessage() + "; try again, or stop it first", broken);
@@ -111,15 +109,14 @@ final class PointInTimeCopy implements Closeable {
         VolumeWriters writers = writers(users.get());
         writers.refuseUnfreezable();
         if (!writers.ending().isEmpty()) {
-            throw new VolumeFreeze.FreezeFailedException(
-                    "the cgroup of " + String.join(", ", writers.ending()) + " is gone");
+            throw new FreezeFailedException("the cgroup of " + String.join(", ", writers.ending()) + " is gone");
         }
         CompletableFuture<Boolean> cancelled = reservation.cancelled();
         List<VolumeFreeze> freezes = new ArrayList<>();
+        VolumeBackend backend = volumes.backend();
         try {
             for (VolumeAccess.Holder guest : writers.guests()) {
-                freezes.add(new GuestFreeze(
-                        volumes.backend().userNamespace(), volumes.backend().microvmHost(), guest));
+                freezes.add(new GuestFreeze(backend.userNamespace(), backend.microvmHost(), guest));
             }
             if (!writers.containers().isEmpty()) {
                 freezes.add(new CgroupFreeze(writers.containers()));

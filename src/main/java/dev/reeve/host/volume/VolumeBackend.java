@@ -57,11 +57,11 @@ record VolumeBackend(UserNamespace userNamespace, MicrovmHost microvmHost) {
     /** Converts a directory to a disk. A null {@code size} selects the default. */
     void toDisk(Path directory, Path target, @Nullable ByteSize size) throws IOException, InterruptedException {
         Ext4 ext4 = new Ext4(userNamespace);
-        ByteSize enough = ext4.sizeFor(
-                directory, requireNonNullElse(size, microvmHost.settings().volumeSize()));
+        ByteSize wanted = requireNonNullElse(size, microvmHost.settings().volumeSize());
+        ByteSize enough = ext4.sizeFor(directory, wanted);
         String pool = microvmHost.settings().thinPool();
-        ext4.createFromDirectory(
-                directory, pool == null ? target : new ThinPool(userNamespace).create(pool, enough, target), enough);
+        Path device = pool == null ? target : new ThinPool(userNamespace).create(pool, enough, target);
+        ext4.createFromDirectory(directory, device, enough);
     }
 
     /** Returns the path to give a VMM. Grows the disk to {@code size}, if given, and never shrinks it. */

@@ -190,10 +190,8 @@ public record VolumeCopies(Volumes volumes, Volumes.Uses uses) {
     private void refuseRunning(String volume) throws IOException, InterruptedException {
         List<String> running = running(volume);
         if (!running.isEmpty()) {
-            throw new RefusedException(
-                    ErrorCode.CONFLICT,
-                    "Nothing was restored, because " + Values.listAbbreviated(running) + " runs with " + volume
-                            + ". Stop that first.");
+            String reason = Values.listAbbreviated(running) + " runs with " + volume + ". Stop that first.";
+            throw new RefusedException(ErrorCode.CONFLICT, "Nothing was restored, because " + reason);
         }
     }
 
@@ -205,9 +203,8 @@ public record VolumeCopies(Volumes volumes, Volumes.Uses uses) {
         volumes.require(volume);
         Path path = volumes.snapshots(volume).resolve(Mount.Named.check(snapshot));
         if (Files.notExists(path)) {
-            throw new RefusedException(
-                    ErrorCode.NOT_FOUND,
-                    volume + " has no snapshot " + Values.quote(snapshot) + ". See `reeve volume ls`.");
+            String problem = volume + " has no snapshot " + Values.quote(snapshot);
+            throw new RefusedException(ErrorCode.NOT_FOUND, problem + ". See `reeve volume ls`.");
         }
         return path;
     }

@@ -11,10 +11,8 @@ import java.time.temporal.ChronoUnit;
 import java.util.Optional;
 
 /**
- * The contents of a volume's {@code volume.json}.
- *
- * @param project the project that created it, or an empty string if it was created by hand
- * @param filling true while an image's files are being copied in
+ * The contents of a volume's {@code volume.json}. The project that created it is empty if it was created by hand.
+ * {@code filling} is true while an image's files are being copied in.
  */
 record VolumeMetadata(int version, String project, boolean anonymous, Instant created, boolean filling) {
     static final String FILE = "volume.json";

@@ -5,6 +5,8 @@ import dev.reeve.base.cgroup.CgroupFreezer;
 import dev.reeve.base.error.ErrorCode;
 import dev.reeve.base.error.RefusedException;
 import dev.reeve.base.value.Values;
+import dev.reeve.host.volume.VolumeAccess.Holder;
+import dev.reeve.host.volume.VolumeUsers.User;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.util.ArrayList;
@@ -20,22 +22,16 @@ import java.util.TreeSet;
  * @param ending services whose cgroup is gone because their run is ending
  */
 record VolumeWriters(
-        List<CgroupFreeze.Target> containers,
-        List<VolumeAccess.Holder> guests,
-        Set<String> unfreezable,
-        Set<String> ending) {
+        List<CgroupFreeze.Target> containers, List<Holder> guests, Set<String> unfreezable, Set<String> ending) {
     /** {@code users} are the runs that use any of the volumes. Without {@code withContainers}, finds only guests. */
-    static VolumeWriters find(
-            VolumeAccess access, Set<String> volumes, List<VolumeUsers.User> users, boolean withContainers)
+    static VolumeWriters find(VolumeAccess access, Set<String> volumes, List<User> users, boolean withContainers)
             throws IOException {
         VolumeWriters writers =
                 new VolumeWriters(new ArrayList<>(), new ArrayList<>(), new TreeSet<>(), new TreeSet<>());
         Set<String> directories = new TreeSet<>();
         for (String volume : volumes) {
             if (VolumeBackend.isDisk(access.volumes().data(volume))) {
-                access.holders(volume).stream()
-                        .filter(VolumeAccess.Holder::writes)
-                        .forEach(writers.guests::add);
+                access.holders(volume).stream().filter(Holder::writes).forEach(writers.guests::add);
             } else if (withContainers) {
                 directories.add(volume);
             }
@@ -46,13 +42,13 @@ record VolumeWriters(
         return writers;
     }
 
-    private void addContainer(VolumeUsers.User user) {
+    private void addContainer(User user) {
         Optional<Cgroup> cgroup = user.launch().cgroups().members();
         Optional<CgroupFreezer> freezer = cgroup.flatMap(CgroupFreezer::of);
         if (freezer.isPresent()) {
             containers.add(new CgroupFreeze.Target(user.service(), freezer.get()));
-        } else if (cgroup.filter(gone -> Files.notExists(gone.directory().resolve("cgroup.procs")))
-                .isPresent()) {
+        } else if (cgroup.isPresent()
+                && Files.notExists(cgroup.get().directory().resolve("cgroup.procs"))) {
             ending.add(user.service());
         } else {
             unfreezable.add(user.service());

@@ -29,10 +29,7 @@ import java.util.List;
 import java.util.Locale;
 import java.util.function.Consumer;
 
-/**
- * Manages this machine's volumes. Each is a directory of metadata, data and snapshots, which is created and removed
- * atomically.
- */
+/** This machine's volumes. Each is a directory of metadata, data and snapshots, created and removed atomically. */
 public final class Volumes {
     /** A service that mounts a volume. {@code user} is {@code PROJECT/SERVICE}. */
     public record Use(String user, String volume, boolean microvm, boolean running) {}

@@ -29,10 +29,8 @@ public final class LayerUnpacker {
                         .filter(Files::isDirectory)
                         .ifPresent(System.out::print);
             } else {
-                unpack(
-                        directory,
-                        Boolean.parseBoolean(arguments[2]),
-                        List.of(arguments).subList(3, arguments.length));
+                List<String> layers = List.of(arguments).subList(3, arguments.length);
+                unpack(directory, Boolean.parseBoolean(arguments[2]), layers);
             }
         } catch (IOException failure) {
             System.err.println(Errno.explain(failure));
