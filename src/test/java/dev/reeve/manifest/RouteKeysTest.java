@@ -7,6 +7,7 @@ import dev.reeve.manifest.spec.Probe;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
+import org.junit.jupiter.params.provider.ValueSource;
 
 class RouteKeysTest {
     private static final String SERVICES = "services: {tor: {use: tor, gateway: {socks5: 9050}}, web: {command: a}}\n";
@@ -75,6 +76,24 @@ class RouteKeysTest {
         Project project = FakeHost.withManifest(SERVICES + "include: [a.yaml, a.yaml, b.yaml]")
                 .file("a.yaml", "routes: {tv: {devices: [10.0.0.1], via: tor}}")
                 .file("b.yaml", "routes: {tv: {devices: [10.0.0.2]}}")
+                .load();
+
+        assertThat(project.routing().routes().getFirst().devices())
+                .map(Object::toString)
+                .containsExactly("10.0.0.1", "10.0.0.2");
+    }
+
+    @ParameterizedTest
+    @ValueSource(
+            strings = {
+                "routes: !override {tv: {devices: [10.0.0.2], via: tor}}",
+                "routes: {tv: !override {devices: [10.0.0.2], via: tor}}",
+                "routes: {tv: {devices: !override [10.0.0.2]}}"
+            })
+    void anIncludedProjectCannotOverrideTheRoutesOfAnother(String second) {
+        Project project = FakeHost.withManifest(SERVICES + "include: [a.yaml, b.yaml]")
+                .file("a.yaml", "routes: {tv: {devices: [10.0.0.1], via: tor}}")
+                .file("b.yaml", second)
                 .load();
 
         assertThat(project.routing().routes().getFirst().devices())

@@ -17,6 +17,7 @@ import dev.reeve.manifest.text.YamlReader;
 import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.HashMap;
+import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
@@ -139,7 +140,7 @@ public final class ManifestAssembler {
             paths.forEach(origins::recordRead);
             if (!parsed.isEmpty()) {
                 withCycleCheck(host.canonical(paths.getFirst()).toString(), item, () -> of(parsed, own))
-                        .map(project -> withListedVariables(project, own))
+                        .map(project -> withListedVariables(withoutOverlays(project), own))
                         .map(project -> new PathRebaser(directory, true).document(project.without("name", "version")))
                         .ifPresent(project -> whole.add(project.map(section -> withoutKnown(section, whole, item))));
             }
@@ -158,10 +159,18 @@ public final class ManifestAssembler {
                                 .orElse(empty)
                         : entry.value();
         UnaryOperator<YamlNode> environment = node -> node instanceof Mapping names ? names.map(resolve) : node;
-        // A new entry, so that an !override within the project does not remove other projects' services.
-        return project.get("services") instanceof Mapping all
-                ? project.with("services", all.mapChildren(service -> service.mapKey("environment", environment)))
-                : project;
+        return project.mapKey(
+                "services", all -> all.mapChildren(service -> service.mapKey("environment", environment)));
+    }
+
+    /** An {@code !override} applies within its own project. It must not replace what another project defines. */
+    private static Mapping withoutOverlays(Mapping mapping) {
+        Map<String, YamlNode.Entry> entries = new LinkedHashMap<>(mapping.entries());
+        entries.replaceAll((key, entry) -> {
+            YamlNode value = entry.value() instanceof Mapping nested ? withoutOverlays(nested) : entry.value();
+            return new YamlNode.Entry(key, entry.position(), value, YamlNode.Overlay.MERGE);
+        });
+        return new Mapping(entries, mapping.position());
     }
 
     /**
