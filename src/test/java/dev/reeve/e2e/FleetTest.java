@@ -17,6 +17,7 @@ import java.util.stream.Stream;
 import org.junit.jupiter.api.AfterEach;
 import org.junit.jupiter.api.BeforeEach;
 import org.junit.jupiter.api.Order;
+import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.Timeout;
 import tools.jackson.databind.JsonNode;
@@ -144,6 +145,7 @@ class FleetTest extends EndToEnd {
     }
 
     @Test
+    @Tag("lab")
     void twoServersAndThreeNodesLoseNothingAndRestartNothingWhateverFails() {
         String both = "10.9.0.11,10.9.0.12";
         postgres = new PostgresServer(box, "10.9.0.1");

@@ -7,6 +7,7 @@ import dev.reeve.testing.TestFiles;
 import java.nio.file.Path;
 import java.util.Map;
 import org.junit.jupiter.api.Order;
+import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 
 @Order(EndToEnd.SLOW)
@@ -25,6 +26,7 @@ class LauncherTest extends EndToEnd {
     }
 
     @Test
+    @Tag("lab")
     void itBuildsOnlyWhenSourcesChangeAndAnUpgradeTouchesNoService() {
         Path clone = cloneAndLink();
         Checkout.copyBuild(Checkout.root(), clone);

@@ -21,6 +21,7 @@ import org.junit.jupiter.api.Test;
 
 /** Installs both packages on a machine without Java, whose system directories are private overlays. */
 @Tag("e2e")
+@Tag("lab")
 @Order(EndToEnd.SLOW)
 class PackageTest {
     /** Builds are identified only by the name of their directory, so a renamed copy counts as an upgrade. */

@@ -8,10 +8,12 @@ import java.io.IOException;
 import java.util.List;
 import java.util.concurrent.TimeUnit;
 import org.junit.jupiter.api.Order;
+import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.Timeout;
 
 /** Tests sites and {@code -H}. The tests are long, because making and installing the tarball is most of their cost. */
+@Tag("lab")
 @Order(EndToEnd.SLOW)
 class SiteTest extends EndToEnd {
     /** Applies user data as cloud-init would. */
