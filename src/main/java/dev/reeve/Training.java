@@ -72,15 +72,11 @@ public final class Training {
         unpackSqlite(build.folder());
         Path scratch = Path.of(arguments[0]);
         Path manifest = Files.writeString(scratch.resolve("reeve.yaml"), MANIFEST);
-        Map<String, String> environment = Map.of(
-                "REEVE_HOME",
-                scratch.toString(),
-                UnitTemplates.SWITCH,
-                "no",
-                "COMPOSE_FILE",
-                manifest.toString(),
-                "PATH",
-                System.getenv().getOrDefault("PATH", ""));
+        Map<String, String> environment = Map.ofEntries(
+                Map.entry("REEVE_HOME", scratch.toString()),
+                Map.entry(UnitTemplates.SWITCH, "no"),
+                Map.entry("COMPOSE_FILE", manifest.toString()),
+                Map.entry("PATH", System.getenv().getOrDefault("PATH", "")));
         ReeveHome home = ReeveHome.of(environment, scratch, CurrentProcess.uid());
         Map<String, String> own = new AgentEnvironment(home).forFreshStart(environment);
         try (Agent _ = new Agent(new Agent.Options(home, build, false, false, false, own), Cli::runInAgent)) {

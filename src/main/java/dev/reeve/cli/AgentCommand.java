@@ -68,10 +68,8 @@ final class AgentCommand extends ParentCommand {
             Optional<DaemonControl.Started> started =
                     ifRunning ? control.upgradeIfRunning() : Optional.of(control.start());
             DaemonStatus status = started.isPresent() ? started.get().daemon() : new DaemonStatus.NotRunning(false);
-            return report(
-                    context,
-                    Report.of(status),
-                    started.map(AgentCommand::describe).orElse("Agent: not running"));
+            String text = started.map(AgentCommand::describe).orElse("Agent: not running");
+            return report(context, Report.of(status), text);
         }
     }
 

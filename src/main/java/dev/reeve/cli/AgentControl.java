@@ -57,8 +57,9 @@ final class AgentControl {
 
     /** Makes this process the agent. */
     void run(boolean detached, boolean held) throws InterruptedException {
-        Map<String, String> environment =
-                new AgentEnvironment(home).of(usesSystemd(), context.variables().getOrDefault("PATH", ""));
+        boolean usesSystemd = UnitTemplates.areAllowedBy(context.variables());
+        String path = context.variables().getOrDefault("PATH", "");
+        Map<String, String> environment = new AgentEnvironment(home).of(usesSystemd, path);
         boolean restarted = context.caller().arguments().equals(Keeper.RESTART);
         Agent.run(new Agent.Options(home, build, detached, held, restarted, environment), Cli::runInAgent);
     }
@@ -81,15 +82,9 @@ final class AgentControl {
         try {
             new StateCheck(home).beforeReplacing();
         } catch (IOException failure) {
-            throw DaemonFailure.of(
-                    "The running agent was not replaced, because one of this build could not start: "
-                            + Errno.explain(failure) + ".",
-                    failure);
+            String refusal = "The running agent was not replaced, because one of this build could not start: ";
+            throw DaemonFailure.of(refusal + Errno.explain(failure) + ".", failure);
         }
-    }
-
-    private boolean usesSystemd() {
-        return UnitTemplates.areAllowedBy(context.variables());
     }
 
     AgentSettings settings() throws IOException {
@@ -205,10 +200,9 @@ final class AgentControl {
             return status;
         }
         if (!crashed) {
+            String advice = "Start one with `reeve up` or `reeve agent start`.";
             throw new RefusedException(
-                    ErrorCode.AGENT_UNREACHABLE,
-                    "No agent is running at " + home.agentSocket()
-                            + ". Start one with `reeve up` or `reeve agent start`.");
+                    ErrorCode.AGENT_UNREACHABLE, "No agent is running at " + home.agentSocket() + ". " + advice);
         }
         context.console().note("The agent had died. Starting another.");
         return startThisBuild(true).daemon();

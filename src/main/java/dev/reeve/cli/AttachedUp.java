@@ -129,15 +129,12 @@ final class AttachedUp {
             List<String> unneeded = attached.toStop(dependencyGraph(), live).stream()
                     .filter(present::contains)
                     .toList();
+            ProjectRequest.Stop stop = new ProjectRequest.Stop(project.name(), unneeded, false);
             try {
                 // A stop with no names would stop the whole project.
                 boolean stopped = unneeded.isEmpty()
-                        || context.agent()
-                                .handle(new ProjectRequest.Stop(project.name(), unneeded, false), progress)
-                                .ok();
-                noteLeft(names.stream()
-                        .filter(name -> live.contains(name) && !unneeded.contains(name))
-                        .toList());
+                        || context.agent().handle(stop, progress).ok();
+                noteLeftRunning(live, unneeded);
                 return stopped;
             } catch (RefusedException refused) {
                 if (!live.addAll(refused.dependents())) {
@@ -167,12 +164,13 @@ final class AttachedUp {
                                 .toList())));
     }
 
-    private void noteLeft(List<String> left) {
+    private void noteLeftRunning(Set<String> live, List<String> stopped) {
+        List<String> left = names.stream()
+                .filter(name -> live.contains(name) && !stopped.contains(name))
+                .toList();
         if (!left.isEmpty()) {
-            context.console()
-                    .note(
-                            "Left running: " + Values.listAbbreviated(left)
-                                    + ". Ctrl-C does not stop services that others need, or dependencies that were already running.");
+            String why = "Ctrl-C does not stop services that others need, or dependencies that were already running.";
+            context.console().note("Left running: " + Values.listAbbreviated(left) + ". " + why);
         }
     }
 

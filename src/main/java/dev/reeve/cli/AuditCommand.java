@@ -1,6 +1,6 @@
 package dev.reeve.cli;
 
-import dev.reeve.api.FleetRecords;
+import dev.reeve.api.FleetRecords.AuditRecord;
 import dev.reeve.api.request.LogRequest;
 import java.io.IOException;
 import java.util.ArrayList;
@@ -24,19 +24,15 @@ final class AuditCommand extends FleetCommand {
     @Override
     int run(CommandEnvironment context) throws IOException, InterruptedException {
         TailOption last = TailOption.of(context, tail, false);
-        List<FleetRecords.AuditRecord> entries = new ArrayList<>();
+        List<AuditRecord> entries = new ArrayList<>();
         fleet.client(context).stream(new LogRequest.Audit(last.count()), entries::add);
-        list(
-                context,
-                "entries",
-                entries,
-                List.of("TIME", "USER", "ACTION", "OUTCOME", "SUBJECT"),
-                entry -> List.of(
-                        formatTime(context, entry.time()),
-                        entry.user(),
-                        entry.action(),
-                        entry.outcome(),
-                        entry.subject().replaceAll("\\p{Cc}", " ")));
+        TextTable<AuditRecord> table = new TextTable<>(entries)
+                .column("TIME", entry -> formatTime(context, entry.time()))
+                .column("USER", AuditRecord::user)
+                .column("ACTION", AuditRecord::action)
+                .column("OUTCOME", AuditRecord::outcome)
+                .column("SUBJECT", entry -> entry.subject().replaceAll("\\p{Cc}", " "));
+        list(context, "entries", table);
         last.noteIfTruncated(context.console(), entries.size(), "entries");
         return 0;
     }

@@ -12,12 +12,8 @@ import java.nio.file.LinkOption;
 import java.nio.file.Path;
 
 /**
- * Writes a backup that only its owner can read. An earlier backup of that name is kept until this one is
- * complete. Any other existing file is refused.
- *
- * @param name as the user gave it
- * @param subject what it is a backup of, for messages
- * @param force whether any file may be replaced
+ * Writes a backup that only its owner can read. An earlier backup of that name is kept until this one is complete. Any
+ * other existing file is refused, unless {@code force} is set. {@code subject} says in messages what is backed up.
  */
 record BackupFile(String name, String subject, Recognizer earlier, boolean force) {
     interface Writer<T> {

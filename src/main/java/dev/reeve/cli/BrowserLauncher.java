@@ -25,12 +25,8 @@ final class BrowserLauncher {
         page.toFile().deleteOnExit();
         Files.writeString(page, "<!doctype html><meta http-equiv=\"refresh\" content=\"0;url=" + link + "\">\n");
         // A session of its own, so that the Ctrl-C that ends the dashboard does not end the browser.
-        List<String> command = List.of(
-                "sh",
-                "-c",
-                "command -v \"$0\" && setsid -f \"$0\" \"$1\" </dev/null >/dev/null 2>&1",
-                program,
-                page.toUri().toString());
+        String script = "command -v \"$0\" && setsid -f \"$0\" \"$1\" </dev/null >/dev/null 2>&1";
+        List<String> command = List.of("sh", "-c", script, program, page.toUri().toString());
         try {
             new HostCommand(command, environment, context.caller().directory()).text();
         } catch (IOException absent) {

@@ -1,7 +1,7 @@
 package dev.reeve.cli;
 
-import dev.reeve.base.error.InvalidValueException;
 import dev.reeve.base.linux.CurrentProcess;
+import dev.reeve.base.value.Values;
 import dev.reeve.host.daemon.BuildDirectory;
 import dev.reeve.server.provisioning.RuntimeTarball;
 import dev.reeve.server.provisioning.SpecBundles;
@@ -20,9 +20,7 @@ final class BundleCommands {
     }
 
     private static OutputStream stream(CommandEnvironment context) {
-        if (context.caller().terminal().out()) {
-            throw new InvalidValueException("The output is binary. Redirect it to a file or a pipe.");
-        }
+        Values.rejectIf(context.caller().terminal().out(), "The output is binary. Redirect it to a file or a pipe.");
         return context.console().stream();
     }
 

@@ -8,7 +8,6 @@ import dev.reeve.manifest.InvalidManifestException;
 import dev.reeve.manifest.catalog.Catalog;
 import java.io.IOException;
 import java.util.ArrayList;
-import java.util.Arrays;
 import java.util.List;
 import java.util.Set;
 import org.jspecify.annotations.Nullable;
@@ -58,17 +57,15 @@ final class CatalogCommand extends ReportingCommand {
                 context.console().error(requireNonNull(unreadable.getMessage()));
             }
         }
-        list(
-                context,
-                "entries",
-                entries,
-                List.of("NAME", "FROM", "PORTS", "MEMORY", "ABOUT"),
-                entry -> Arrays.<@Nullable Object>asList(
-                        entry.name(),
-                        entry.file() == null ? "built in" : "yours",
-                        entry.ports().isEmpty() ? null : String.join(" ", entry.ports()),
-                        entry.memory(),
-                        entry.description().lines().findFirst().orElse("")));
+        TextTable<Catalog.Listing> table = new TextTable<>(entries)
+                .column("NAME", Catalog.Listing::name)
+                .column("FROM", entry -> entry.file() == null ? "built in" : "yours")
+                .column("PORTS", entry -> entry.ports().isEmpty() ? null : String.join(" ", entry.ports()))
+                .column("MEMORY", Catalog.Listing::memory)
+                .column(
+                        "ABOUT",
+                        entry -> entry.description().lines().findFirst().orElse(""));
+        list(context, "entries", table);
         return entries.size() == names.size()
                 ? 0
                 : context.console().fail(ErrorCode.INVALID_MANIFEST, "Some catalog entries are invalid.");

@@ -5,7 +5,7 @@ import static java.util.Objects.requireNonNull;
 import dev.reeve.api.CommandContext;
 import dev.reeve.api.request.RequestHandler;
 import dev.reeve.base.error.ErrorCode;
-import dev.reeve.base.error.InvalidValueException;
+import dev.reeve.base.value.Values;
 import dev.reeve.host.daemon.BuildDirectory;
 import dev.reeve.host.loader.ManifestTooLargeException;
 import java.io.IOException;
@@ -145,9 +145,7 @@ public final class Cli {
 
     private List<String> afterHost() {
         List<String> words = caller.arguments();
-        if (!words.getFirst().matches("-H.*|--host(=.*)?")) {
-            throw new InvalidValueException("-H must come first.");
-        }
+        Values.rejectIf(!words.getFirst().matches("-H.*|--host(=.*)?"), "-H must come first.");
         return words.subList(words.getFirst().matches("-H|--host") ? 2 : 1, words.size());
     }
 

@@ -5,9 +5,11 @@ import static java.util.Objects.requireNonNull;
 import dev.reeve.api.CommandContext;
 import dev.reeve.api.request.Request;
 import dev.reeve.api.request.RequestHandler;
+import dev.reeve.api.rest.RestClient;
 import dev.reeve.base.error.InvalidValueException;
 import dev.reeve.base.linux.CurrentProcess;
 import dev.reeve.base.linux.MountGuard;
+import dev.reeve.base.value.Values;
 import dev.reeve.cli.remote.RemoteFleet;
 import dev.reeve.host.daemon.ReeveHome;
 import dev.reeve.host.loader.LocalHost;
@@ -18,18 +20,12 @@ import java.nio.file.Path;
 import java.time.DateTimeException;
 import java.time.ZoneId;
 import java.time.ZoneOffset;
-import java.util.ArrayList;
-import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
-/**
- * Everything that a command may use.
- *
- * @param handler the agent or fleet that takes its requests, or null if there is none
- */
+/** Everything that a command may use. {@code handler} is the agent or fleet that takes its requests, if any. */
 record CommandEnvironment(
         CommandContext caller, Console console, @Nullable RequestHandler handler) {
     /** The caller's environment variables. */
@@ -47,7 +43,9 @@ record CommandEnvironment(
     }
 
     ManifestLoader manifests() {
-        return new ManifestLoader(host(), handler != null && !isFleet());
+        // `reeve top` runs in its own process, and reaches the agent through a RestClient.
+        boolean inAgent = handler != null && !isFleet() && !(handler instanceof RestClient);
+        return new ManifestLoader(host(), inAgent);
     }
 
     boolean isFleet() {
@@ -57,15 +55,6 @@ record CommandEnvironment(
     /** For a command that runs in a process of its own. */
     CommandEnvironment withOwnKeyboard() {
         return new CommandEnvironment(ProcessInput.givenTo(caller), console, handler);
-    }
-
-    /** Inserts {@code node} as the row's second cell if the command goes to a fleet. */
-    <T extends @Nullable Object> List<T> withNodeColumn(List<T> row, T node) {
-        List<T> cells = new ArrayList<>(row);
-        if (isFleet()) {
-            cells.add(1, node);
-        }
-        return cells;
     }
 
     /** Only for a command that requires an agent, or has checked {@link #handler}. */
@@ -97,16 +86,15 @@ record CommandEnvironment(
 
     /** Empty for {@code -}, which is standard input. */
     Optional<Path> inputFile(String name) {
-        if (name.equals("-") && caller.keyboard().isTerminal()) {
-            throw new InvalidValueException("Name a file, or pipe one to standard input.");
-        }
-        return name.equals("-") ? Optional.empty() : Optional.of(callerFile(name));
+        boolean piped = name.equals("-");
+        Values.rejectIf(piped && caller.keyboard().isTerminal(), "Name a file, or pipe one to standard input.");
+        return piped ? Optional.empty() : Optional.of(callerFile(name));
     }
 
     /** The caller's time zone. */
     ZoneId zone() {
         try {
-            ZoneId zone = ZoneId.of(caller.environment().getOrDefault("TZ", "").replaceFirst("^:", ""));
+            ZoneId zone = ZoneId.of(variables().getOrDefault("TZ", "").replaceFirst("^:", ""));
             // In the C library UTC+2 is west of Greenwich, and in Java it is east.
             return zone.getId().matches("(UTC|GMT)[+-].*") && zone.normalized() instanceof ZoneOffset offset
                     ? ZoneOffset.ofTotalSeconds(-offset.getTotalSeconds())

@@ -1,6 +1,7 @@
 package dev.reeve.cli;
 
 import java.util.List;
+import java.util.Set;
 import java.util.function.Supplier;
 import picocli.CommandLine;
 import picocli.CommandLine.Help;
@@ -91,11 +92,8 @@ final class CommandGroups {
 
     private static String render(Help help) {
         // All groups use the same column widths.
-        int nameWidth = help.subcommands().keySet().stream()
-                        .mapToInt(String::length)
-                        .max()
-                        .orElse(0)
-                + INDENT;
+        Set<String> labels = help.subcommands().keySet();
+        int nameWidth = INDENT + labels.stream().mapToInt(String::length).max().orElse(0);
         Help.Column names = new Help.Column(nameWidth, INDENT, Help.Column.Overflow.SPAN);
         Help.Column summaries = new Help.Column(RootCommand.HELP_WIDTH - nameWidth, INDENT, Help.Column.Overflow.WRAP);
         StringBuilder text = new StringBuilder();

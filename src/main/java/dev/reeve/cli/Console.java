@@ -109,13 +109,12 @@ final class Console {
 
     void problems(List<Problem> problems) {
         for (Problem problem : problems) {
-            String place =
-                    problem.position() == null ? "" : errStyle.paint(TextStyle.BOLD, problem.position() + ":") + " ";
-            String label = errStyle.paint(
-                    problem.severity() == Problem.Severity.ERROR ? TextStyle.RED : TextStyle.YELLOW,
-                    Values.name(problem.severity()) + ":");
-            note(place + label + " " + problem.message()
-                    + (problem.position() == null ? "" : "\n" + problem.excerpt()));
+            String colour = problem.severity() == Problem.Severity.ERROR ? TextStyle.RED : TextStyle.YELLOW;
+            String text = errStyle.paint(colour, Values.name(problem.severity()) + ":") + " " + problem.message();
+            if (problem.position() != null) {
+                text = errStyle.paint(TextStyle.BOLD, problem.position() + ":") + " " + text + "\n" + problem.excerpt();
+            }
+            note(text);
         }
     }
 

@@ -11,6 +11,7 @@ import dev.reeve.cli.remote.FleetClient;
 import dev.reeve.cli.remote.FleetContexts;
 import dev.reeve.manifest.ServerAddress;
 import dev.reeve.manifest.ServerNames;
+import dev.reeve.manifest.spec.SecretValue;
 import java.io.IOException;
 import java.util.ArrayList;
 import java.util.List;
@@ -53,10 +54,8 @@ final class ContextCommand extends ParentCommand {
             List<ServerAddress> addresses = ServerAddress.parseAll(servers);
             String given = context.variables().getOrDefault(FleetOptions.CREDENTIAL, "");
             if (given.isEmpty()) {
-                given = new String(
-                        SecretPrompt.read(context.withOwnKeyboard(), "the credential")
-                                .reveal(),
-                        UTF_8);
+                SecretValue typed = SecretPrompt.read(context.withOwnKeyboard(), "the credential");
+                given = new String(typed.reveal(), UTF_8);
             }
             BearerToken token = FleetOptions.parseCredential(given);
             List<String> authorities = new ArrayList<>();
@@ -93,12 +92,10 @@ final class ContextCommand extends ParentCommand {
             List<Listed> listed = new ArrayList<>(List.of(new Listed(FleetContexts.LOCAL, List.of(), current == null)));
             all.contexts()
                     .forEach((name, saved) -> listed.add(new Listed(name, saved.servers(), name.equals(current))));
-            return list(
-                    context,
-                    "contexts",
-                    listed,
-                    List.of("CONTEXT", "SERVERS"),
-                    each -> List.of(each.name() + (each.current() ? " (in use)" : ""), formatNames(each.servers())));
+            TextTable<Listed> table = new TextTable<>(listed)
+                    .column("CONTEXT", each -> each.name() + (each.current() ? " (in use)" : ""))
+                    .column("SERVERS", each -> formatNames(each.servers()));
+            return list(context, "contexts", table);
         }
     }
 

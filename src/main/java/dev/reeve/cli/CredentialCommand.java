@@ -1,6 +1,7 @@
 package dev.reeve.cli;
 
 import dev.reeve.api.FleetRecords;
+import dev.reeve.api.FleetRecords.CredentialInfo;
 import dev.reeve.api.request.CredentialRequest;
 import dev.reeve.base.value.Durations;
 import java.io.IOException;
@@ -46,16 +47,13 @@ final class CredentialCommand extends ParentCommand {
     static final class Listing extends FleetCommand {
         @Override
         int run(CommandEnvironment context) throws IOException, InterruptedException {
-            return list(
-                    context,
-                    "credentials",
-                    callFleet(context, new CredentialRequest.ListCredentials()),
-                    List.of("CREDENTIAL", "MAY", "CREATED", "EXPIRES"),
-                    each -> List.of(
-                            each.name(),
-                            each.readOnly() ? "read" : "administer",
-                            formatTime(context, each.created()),
-                            each.expires() == null ? "-" : formatTime(context, each.expires())));
+            List<CredentialInfo> all = callFleet(context, new CredentialRequest.ListCredentials());
+            TextTable<CredentialInfo> table = new TextTable<>(all)
+                    .column("CREDENTIAL", CredentialInfo::name)
+                    .column("MAY", each -> each.readOnly() ? "read" : "administer")
+                    .column("CREATED", each -> formatTime(context, each.created()))
+                    .column("EXPIRES", each -> each.expires() == null ? null : formatTime(context, each.expires()));
+            return list(context, "credentials", table);
         }
     }
 

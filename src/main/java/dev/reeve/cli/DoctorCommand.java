@@ -3,6 +3,7 @@ package dev.reeve.cli;
 import dev.reeve.agent.preflight.Doctor;
 import dev.reeve.agent.recovery.StateCheck;
 import dev.reeve.api.Diagnosis;
+import dev.reeve.api.Diagnosis.Verdict;
 import dev.reeve.api.TextStyle;
 import dev.reeve.api.request.AgentRequest;
 import dev.reeve.base.error.ErrorCode;
@@ -58,7 +59,7 @@ final class DoctorCommand extends ReportingCommand {
         } else {
             found.addAll(context.send(new AgentRequest.Diagnose(quick)));
         }
-        boolean works = found.stream().noneMatch(diagnosis -> diagnosis.status() == Diagnosis.Verdict.BROKEN);
+        boolean works = found.stream().noneMatch(diagnosis -> diagnosis.status() == Verdict.BROKEN);
         if (json) {
             context.console().json(Map.of("ok", works, "checks", found));
         } else {
@@ -77,8 +78,8 @@ final class DoctorCommand extends ReportingCommand {
         } catch (InvalidManifestException | IOException invalid) {
             String first =
                     String.valueOf(invalid.getMessage()).lines().findFirst().orElse("");
-            found.add(new Diagnosis(
-                    "settings", Diagnosis.Verdict.BROKEN, first, "Correct " + file + "; no agent starts until then."));
+            String fix = "Correct " + file + "; no agent starts until then.";
+            found.add(new Diagnosis("settings", Verdict.BROKEN, first, fix));
             return AgentSettings.DEFAULT;
         }
     }
@@ -86,33 +87,37 @@ final class DoctorCommand extends ReportingCommand {
     private static Diagnosis diagnoseValidSettings(CommandEnvironment context, Path file)
             throws IOException, InterruptedException {
         if (!Files.exists(file)) {
-            return new Diagnosis("settings", Diagnosis.Verdict.OK, "the defaults, since there is no " + file, null);
+            return new Diagnosis("settings", Verdict.OK, "the defaults, since there is no " + file, null);
         }
         if (context.handler() != null) {
             Instant agentStart = Instant.now()
                     .minusSeconds(context.send(new AgentRequest.CheckHealth()).uptimeSeconds());
             if (Files.getLastModifiedTime(file).toInstant().isAfter(agentStart)) {
                 String fix = "Run `reeve agent stop` and `reeve agent start`; services keep running.";
-                return new Diagnosis(
-                        "settings", Diagnosis.Verdict.MISSING, file + " has changed since the agent read it", fix);
+                return new Diagnosis("settings", Verdict.MISSING, file + " has changed since the agent read it", fix);
             }
         }
-        return new Diagnosis("settings", Diagnosis.Verdict.OK, file + " is valid", null);
+        return new Diagnosis("settings", Verdict.OK, file + " is valid", null);
     }
 
     private static void print(Console console, List<Diagnosis> found) {
-        TextTable table = new TextTable(List.of("CAPABILITY", "STATUS", "DETAIL"));
+        record Row(String name, Object status, String detail) {}
+        List<Row> rows = new ArrayList<>();
         for (Diagnosis diagnosis : found) {
             String colour = switch (diagnosis.status()) {
                 case OK -> TextStyle.GREEN;
                 case MISSING -> TextStyle.YELLOW;
                 case BROKEN -> TextStyle.RED;
             };
-            table.add(List.of(diagnosis.name(), new TextTable.Cell(diagnosis.status(), colour), diagnosis.detail()));
+            rows.add(new Row(diagnosis.name(), new TextTable.Cell(diagnosis.status(), colour), diagnosis.detail()));
             if (diagnosis.fix() != null) {
-                table.add(List.of("", "", "Fix: " + diagnosis.fix()));
+                rows.add(new Row("", "", "Fix: " + diagnosis.fix()));
             }
         }
-        table.print(console);
+        new TextTable<>(rows)
+                .column("CAPABILITY", Row::name)
+                .column("STATUS", Row::status)
+                .column("DETAIL", Row::detail)
+                .print(console);
     }
 }

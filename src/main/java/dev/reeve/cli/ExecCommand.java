@@ -2,7 +2,6 @@ package dev.reeve.cli;
 
 import dev.reeve.api.Invocation;
 import dev.reeve.api.request.SessionRequest;
-import dev.reeve.base.error.InvalidValueException;
 import dev.reeve.base.value.Values;
 import dev.reeve.core.lifecycle.InstanceId;
 import java.io.IOException;
@@ -31,9 +30,7 @@ final class ExecCommand extends SessionCommand {
     @Override
     int run(CommandEnvironment context) throws IOException, InterruptedException {
         Invocation invocation = invocation(context.caller());
-        if (invocation.command().isEmpty()) {
-            throw new InvalidValueException("Name a command, as in `reeve exec -t " + service + " -- sh`.");
-        }
+        Values.rejectIf(invocation.command().isEmpty(), "Name a command, as in `reeve exec -t " + service + " -- sh`.");
         InstanceId id = new InstanceId(
                 new ProjectFinder(context, project).require(), service, Values.integer(replica, 1, 10_000));
         return attach(context, context.send(new SessionRequest.GrantExec(id, invocation)), invocation);

@@ -12,6 +12,7 @@ import java.io.PrintWriter;
 import java.io.StringWriter;
 import java.time.Duration;
 import java.util.List;
+import java.util.Set;
 import picocli.CommandLine;
 
 /** Prints why a command failed: as text on stderr, and with {@code --json} also as an object on stdout. */
@@ -91,14 +92,12 @@ record FailureReporter(Console console, List<String> arguments) {
                 return "-H goes before the command: reeve -H HOST " + command.getCommandName() + ".";
             }
             if (word.startsWith("-")) {
-                return "Unknown option " + Values.quote(word) + "."
-                        + Spelling.hint(
-                                word, command.getCommandSpec().optionsMap().keySet());
+                Set<String> options = command.getCommandSpec().optionsMap().keySet();
+                return "Unknown option " + Values.quote(word) + "." + Spelling.hint(word, options);
             }
             return command.getSubcommands().isEmpty()
                     ? "Unexpected argument " + Values.quote(word) + "."
-                    : "Unknown command " + Values.quote(word) + "."
-                            + Spelling.hint(word, command.getSubcommands().keySet());
+                    : HelpCommand.describeUnknown(word, command);
         }
         return requireNonNull(usage.getMessage());
     }

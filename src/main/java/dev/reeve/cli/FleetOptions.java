@@ -9,6 +9,7 @@ import dev.reeve.base.error.InvalidValueException;
 import dev.reeve.base.error.RefusedException;
 import dev.reeve.base.tls.BearerToken;
 import dev.reeve.base.tls.PinnedTrustManager;
+import dev.reeve.base.value.Values;
 import dev.reeve.cli.remote.FleetClient;
 import dev.reeve.cli.remote.FleetContexts;
 import dev.reeve.cli.remote.FleetProjectBuilder;
@@ -53,9 +54,7 @@ class FleetOptions {
         @Override
         boolean namesFleet(CommandEnvironment command) throws IOException {
             boolean named = super.namesFleet(command);
-            if (!named && node != null) {
-                throw new InvalidValueException("--node is for a fleet. Add --server or --context.");
-            }
+            Values.rejectIf(!named && node != null, "--node is for a fleet. Add --server or --context.");
             return named;
         }
     }
@@ -70,9 +69,7 @@ class FleetOptions {
     }
 
     private Optional<String> contextName(CommandEnvironment command) throws IOException {
-        if (server != null && context != null) {
-            throw new InvalidValueException("Give --server or --context, not both.");
-        }
+        Values.rejectIf(server != null && context != null, "Give --server or --context, not both.");
         String given = requireNonNullElse(context, command.variables().getOrDefault(CONTEXT, ""));
         String name = given.isEmpty() ? FleetContexts.read(command.home()).current() : given;
         return server != null || FleetContexts.LOCAL.equals(name) ? Optional.empty() : Optional.ofNullable(name);

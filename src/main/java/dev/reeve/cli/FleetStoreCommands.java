@@ -3,10 +3,10 @@ package dev.reeve.cli;
 import dev.reeve.api.FleetRecords;
 import dev.reeve.api.request.CredentialRequest;
 import dev.reeve.base.error.ErrorCode;
-import dev.reeve.base.error.InvalidValueException;
 import dev.reeve.base.error.RefusedException;
 import dev.reeve.base.linux.CurrentProcess;
 import dev.reeve.base.value.Durations;
+import dev.reeve.base.value.Values;
 import dev.reeve.host.daemon.ReeveHome;
 import dev.reeve.server.fleet.ledger.Ledger;
 import dev.reeve.server.fleet.store.FleetBackup;
@@ -37,11 +37,10 @@ final class FleetStoreCommands {
         @Override
         int run(CommandEnvironment context) throws IOException, InterruptedException {
             ServerKeyStore credentials = ServerKeyStore.of(context.home()).require();
-            if (file.equals("-") && context.caller().terminal().out()) {
-                throw new InvalidValueException("Name a file, or send standard output to one.");
-            }
+            boolean piped = file.equals("-");
+            Values.rejectIf(piped && context.caller().terminal().out(), "Name a file, or send standard output to one.");
             FleetBackup backup = FleetBackup.of(StoreAddress.of(context.home()), credentials.export());
-            if (file.equals("-")) {
+            if (piped) {
                 backup.writeTo(context.console().stream());
                 return 0;
             }
@@ -91,10 +90,8 @@ final class FleetStoreCommands {
             StoreAddress store = database == null ? StoreAddress.of(home) : StoreAddress.given(home, database);
             boolean otherKeys = credentials.differFrom(backup.keys());
             if (otherKeys && !force) {
-                throw new RefusedException(
-                        ErrorCode.CONFLICT,
-                        "This host already has other keys, in " + credentials.directory()
-                                + ". To set those aside, add --force.");
+                String conflict = "This host already has other keys, in " + credentials.directory();
+                throw new RefusedException(ErrorCode.CONFLICT, conflict + ". To set those aside, add --force.");
             }
             if ((otherKeys || !store.equals(StoreAddress.of(home)))
                     && !ServerControl.running(home).isEmpty()) {

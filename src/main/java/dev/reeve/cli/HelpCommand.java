@@ -5,7 +5,6 @@ import dev.reeve.base.value.Spelling;
 import dev.reeve.base.value.Values;
 import java.util.ArrayList;
 import java.util.List;
-import java.util.Map;
 import picocli.CommandLine;
 import picocli.CommandLine.Command;
 import picocli.CommandLine.Parameters;
@@ -20,15 +19,19 @@ final class HelpCommand extends ExecutableCommand {
     int run(CommandEnvironment context) {
         CommandLine command = RootCommand.commandLine("");
         for (String word : words) {
-            Map<String, CommandLine> choices = command.getSubcommands();
-            command = choices.get(word);
-            if (command == null) {
-                throw new InvalidValueException(
-                        "Unknown command " + Values.quote(word) + "." + Spelling.hint(word, choices.keySet()));
+            CommandLine next = command.getSubcommands().get(word);
+            if (next == null) {
+                throw new InvalidValueException(describeUnknown(word, command));
             }
+            command = next;
         }
         context.console()
                 .result(command.getUsageMessage(context.console().ansi()).stripTrailing());
         return 0;
+    }
+
+    static String describeUnknown(String word, CommandLine parent) {
+        return "Unknown command " + Values.quote(word) + "."
+                + Spelling.hint(word, parent.getSubcommands().keySet());
     }
 }

@@ -110,19 +110,19 @@ final class ImageCommand extends ParentCommand {
     static final class Listing extends ReportingCommand {
         @Override
         int run(CommandEnvironment context) throws IOException, InterruptedException {
-            return list(
-                    context,
-                    "images",
-                    context.send(new ImageRequest.ListImages()),
-                    List.of("IMAGE", "ID", "SIZE", "LAST USED", "USED BY"),
-                    image -> List.of(
-                            formatNames(image.names().stream()
-                                    .map(name -> name.replaceFirst("(@sha256:.{12}).*", "$1…"))
-                                    .toList()),
-                            image.id().replaceFirst("sha256:(.{12}).*", "$1"),
-                            new ByteSize(image.sizeBytes()).formatRounded(),
-                            formatTime(context, image.lastUsed()),
-                            formatNames(image.usedBy())));
+            TextTable<ImageInfo> table = new TextTable<>(context.send(new ImageRequest.ListImages()))
+                    .column("IMAGE", Listing::shortNames)
+                    .column("ID", image -> image.id().replaceFirst("sha256:(.{12}).*", "$1"))
+                    .column("SIZE", image -> formatSize(image.sizeBytes()))
+                    .column("LAST USED", image -> formatTime(context, image.lastUsed()))
+                    .column("USED BY", image -> formatNames(image.usedBy()));
+            return list(context, "images", table);
+        }
+
+        private static String shortNames(ImageInfo image) {
+            return formatNames(image.names().stream()
+                    .map(name -> name.replaceFirst("(@sha256:.{12}).*", "$1…"))
+                    .toList());
         }
     }
 

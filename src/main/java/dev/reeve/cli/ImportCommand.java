@@ -5,7 +5,6 @@ import static java.util.Objects.requireNonNull;
 import dev.reeve.api.ErrorReport;
 import dev.reeve.api.ProblemRecord;
 import dev.reeve.base.error.ErrorCode;
-import dev.reeve.base.error.InvalidValueException;
 import dev.reeve.base.linux.CurrentProcess;
 import dev.reeve.base.linux.Directories;
 import dev.reeve.base.value.Values;
@@ -73,10 +72,10 @@ final class ImportCommand extends ReportingCommand {
                 context.variables(),
                 CurrentProcess.hostName());
         ImportFormat format = from == null ? null : ImportFormat.parse(from);
-        Path source = host.canonical(
-                file == null
-                        ? ImportResult.find(origin, format)
-                        : origin.directory().resolve(file));
+        Path given = file == null
+                ? ImportResult.find(origin, format)
+                : origin.directory().resolve(file);
+        Path source = host.canonical(given);
         boolean prints = STDOUT.equals(output);
         Path target = host.canonical(target(context, source));
         ImportResult result;
@@ -114,17 +113,15 @@ final class ImportCommand extends ReportingCommand {
 
     private void write(ImportContext origin, Path source, Set<Path> read, Path target, String manifest)
             throws IOException {
-        if (Files.exists(target) && Files.isSameFile(source, target)) {
-            throw new InvalidValueException(
-                    origin.nameOf(target) + " is the file to import. Name another with --output.");
+        String name = origin.nameOf(target);
+        if (Files.exists(target)) {
+            Values.rejectIf(
+                    Files.isSameFile(source, target), name + " is the file to import. Name another with --output.");
+            Values.rejectIf(!Files.isRegularFile(target), name + " is not a file on disk. For a stream, use -.");
         }
-        if (Files.exists(target) && !Files.isRegularFile(target)) {
-            throw new InvalidValueException(origin.nameOf(target) + " is not a file on disk. For a stream, use -.");
-        }
-        if (!force && Files.exists(target, LinkOption.NOFOLLOW_LINKS)) {
-            throw new InvalidValueException(origin.nameOf(target)
-                    + " already exists. Replace it with --force, or name another file with --output.");
-        }
+        Values.rejectIf(
+                !force && Files.exists(target, LinkOption.NOFOLLOW_LINKS),
+                name + " already exists. Replace it with --force, or name another file with --output.");
         // A private source may hold passwords, so the manifest is private too.
         for (Path part : read) {
             if (!Files.getPosixFilePermissions(part).contains(PosixFilePermission.OTHERS_READ)) {

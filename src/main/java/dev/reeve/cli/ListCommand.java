@@ -5,7 +5,6 @@ import static java.util.stream.Collectors.joining;
 import dev.reeve.api.ProjectInfo;
 import dev.reeve.api.request.StatusRequest;
 import java.io.IOException;
-import java.util.List;
 import picocli.CommandLine.Command;
 
 @Command(
@@ -16,12 +15,16 @@ import picocli.CommandLine.Command;
 final class ListCommand extends AgentOrFleetCommand {
     @Override
     int run(CommandEnvironment context) throws IOException, InterruptedException {
-        List<ProjectInfo> projects = context.send(new StatusRequest.ListProjects());
-        return list(context, "projects", projects, List.of("PROJECT", "INSTANCES", "MANIFEST"), project -> {
-            String counts = project.instances().entrySet().stream()
-                    .map(count -> count.getValue() + " " + count.getKey())
-                    .collect(joining(", "));
-            return List.of(project.name(), counts, project.manifest());
-        });
+        TextTable<ProjectInfo> table = new TextTable<>(context.send(new StatusRequest.ListProjects()))
+                .column("PROJECT", ProjectInfo::name)
+                .column("INSTANCES", ListCommand::counts)
+                .column("MANIFEST", ProjectInfo::manifest);
+        return list(context, "projects", table);
+    }
+
+    private static String counts(ProjectInfo project) {
+        return project.instances().entrySet().stream()
+                .map(count -> count.getValue() + " " + count.getKey())
+                .collect(joining(", "));
     }
 }

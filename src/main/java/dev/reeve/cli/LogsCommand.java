@@ -5,7 +5,8 @@ import dev.reeve.api.logs.LogEntry;
 import dev.reeve.api.logs.LogQuery;
 import dev.reeve.api.request.LogRequest;
 import dev.reeve.api.request.StatusRequest;
-import dev.reeve.base.error.InvalidValueException;
+import dev.reeve.base.value.Values;
+import dev.reeve.cli.LogPrinter.Format;
 import dev.reeve.core.lifecycle.InstanceId;
 import java.io.IOException;
 import java.time.Instant;
@@ -76,9 +77,7 @@ final class LogsCommand extends ExecutableCommand {
 
     @Override
     int run(CommandEnvironment context) throws IOException, InterruptedException {
-        if (raw && (json || timestamps)) {
-            throw new InvalidValueException("--raw cannot be combined with --json or --timestamps.");
-        }
+        Values.rejectIf(raw && (json || timestamps), "--raw cannot be combined with --json or --timestamps.");
         TailOption last = TailOption.of(context, tail, since != null || level != null);
         LogQuery query = new LogQuery(
                 last.count(),
@@ -90,8 +89,7 @@ final class LogsCommand extends ExecutableCommand {
                 .map(ServiceStatus::id)
                 .filter(id -> services.isEmpty() || services.contains(id.name()))
                 .toList();
-        LogPrinter.Format format =
-                json ? LogPrinter.Format.JSON : raw ? LogPrinter.Format.RAW : LogPrinter.Format.NAMED;
+        Format format = json ? Format.JSON : raw ? Format.RAW : Format.NAMED;
         LogPrinter printer = new LogPrinter(context, format, timestamps, expected);
         context.agent().stream(
                 new LogRequest.Logs(name, services, query),

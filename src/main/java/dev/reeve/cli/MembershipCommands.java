@@ -1,12 +1,12 @@
 package dev.reeve.cli;
 
-import dev.reeve.api.FleetRecords;
+import dev.reeve.api.FleetRecords.JoinResult;
 import dev.reeve.api.request.AgentRequest;
-import dev.reeve.base.error.InvalidValueException;
 import dev.reeve.base.value.Values;
 import dev.reeve.manifest.ServerAddress;
 import dev.reeve.manifest.ServerNames;
 import java.io.IOException;
+import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 import org.jspecify.annotations.Nullable;
@@ -51,16 +51,12 @@ final class MembershipCommands {
 
         @Override
         int run(CommandEnvironment context) throws IOException, InterruptedException {
-            if (token != null && authority != null) {
-                throw new InvalidValueException("Give --token or --authority, not both.");
-            }
+            Values.rejectIf(token != null && authority != null, "Give --token or --authority, not both.");
             String joinToken =
                     token == null && authority == null ? context.variables().get(TOKEN) : token;
-            FleetRecords.JoinResult joined = context.sendWithProgress(new AgentRequest.Join(
-                    ServerAddress.parseAll(servers),
-                    joinToken,
-                    authority,
-                    name == null ? null : ServerNames.node(name)));
+            List<ServerAddress> addresses = ServerAddress.parseAll(servers);
+            String node = name == null ? null : ServerNames.node(name);
+            JoinResult joined = context.sendWithProgress(new AgentRequest.Join(addresses, joinToken, authority, node));
             String state = joined.node() + (joined.isNew() ? ": joined" : ": connected");
             return report(context, joined, state + ", through " + Values.listAbbreviated(joined.servers()));
         }

@@ -1,5 +1,6 @@
 package dev.reeve.cli;
 
+import dev.reeve.api.NetworkInfo;
 import dev.reeve.api.request.NetworkRequest;
 import dev.reeve.manifest.spec.Mount;
 import dev.reeve.manifest.spec.NetworkSpec;
@@ -27,16 +28,12 @@ final class NetworkCommand extends ParentCommand {
     static final class Listing extends ReportingCommand {
         @Override
         int run(CommandEnvironment context) throws IOException, InterruptedException {
-            return list(
-                    context,
-                    "networks",
-                    context.send(new NetworkRequest.ListNetworks()),
-                    List.of("NETWORK", "DRIVER", "SUBNET", "MEMBERS"),
-                    network -> List.of(
-                            network.name(),
-                            network.driver() + (network.internal() ? ", internal" : ""),
-                            network.subnet(),
-                            formatNames(network.members())));
+            TextTable<NetworkInfo> table = new TextTable<>(context.send(new NetworkRequest.ListNetworks()))
+                    .column("NETWORK", NetworkInfo::name)
+                    .column("DRIVER", network -> network.driver() + (network.internal() ? ", internal" : ""))
+                    .column("SUBNET", NetworkInfo::subnet)
+                    .column("MEMBERS", network -> formatNames(network.members()));
+            return list(context, "networks", table);
         }
     }
 

@@ -3,6 +3,7 @@ package dev.reeve.cli;
 import static java.util.stream.Collectors.joining;
 
 import dev.reeve.api.FleetRecords;
+import dev.reeve.api.FleetRecords.NodeInfo;
 import dev.reeve.api.TextStyle;
 import dev.reeve.api.VolumeInfo;
 import dev.reeve.api.request.NodeRequest;
@@ -15,7 +16,6 @@ import dev.reeve.base.value.Values;
 import dev.reeve.cli.remote.FleetClient;
 import java.io.IOException;
 import java.util.ArrayList;
-import java.util.Arrays;
 import java.util.List;
 import java.util.Map;
 import java.util.TreeMap;
@@ -64,37 +64,33 @@ final class NodeCommand extends ParentCommand {
     static final class Listing extends FleetCommand {
         @Override
         int run(CommandEnvironment context) throws IOException, InterruptedException {
-            return list(
-                    context,
-                    "nodes",
-                    callFleet(context, new NodeRequest.ListNodes()),
-                    List.of("NODE", "STATE", "ADDRESS", "SUBNET", "INSTANCES", "MEMORY", "RUNTIMES", "DETAIL"),
-                    node -> Arrays.<@Nullable Object>asList(
-                            node.name(),
-                            new TextTable.Cell(
-                                    Values.name(node.state()) + (node.draining() ? ", draining" : ""),
-                                    colour(node.state())),
-                            node.address(),
-                            node.subnet(),
-                            node.instances(),
-                            new ByteSize(node.allocatedBytes()).formatRounded() + " of "
-                                    + new ByteSize(node.allocatableBytes()).formatRounded(),
-                            formatNames(node.runtimes()),
-                            detail(node)));
+            TextTable<NodeInfo> table = new TextTable<>(callFleet(context, new NodeRequest.ListNodes()))
+                    .column("NODE", NodeInfo::name)
+                    .column("STATE", Listing::state)
+                    .column("ADDRESS", NodeInfo::address)
+                    .column("SUBNET", NodeInfo::subnet)
+                    .column("INSTANCES", NodeInfo::instances)
+                    .column(
+                            "MEMORY",
+                            node -> formatSize(node.allocatedBytes()) + " of " + formatSize(node.allocatableBytes()))
+                    .column("RUNTIMES", node -> formatNames(node.runtimes()))
+                    .column("DETAIL", Listing::detail);
+            return list(context, "nodes", table);
         }
 
-        private static String detail(FleetRecords.NodeInfo node) {
+        private static String detail(NodeInfo node) {
             Stream<String> labels = node.labels().entrySet().stream().map(Object::toString);
             return Stream.concat(Stream.ofNullable(node.reason()), labels).collect(joining("; "));
         }
 
-        private static String colour(FleetRecords.NodeState state) {
-            return switch (state) {
+        private static TextTable.Cell state(NodeInfo node) {
+            String colour = switch (node.state()) {
                 case READY -> TextStyle.GREEN;
                 case PENDING, DEGRADED -> TextStyle.YELLOW;
                 case LOST -> TextStyle.RED;
                 case REVOKED -> TextStyle.DIM;
             };
+            return new TextTable.Cell(Values.name(node.state()) + (node.draining() ? ", draining" : ""), colour);
         }
     }
 
@@ -150,9 +146,7 @@ final class NodeCommand extends ParentCommand {
 
         @Override
         int run(CommandEnvironment context) throws IOException, InterruptedException {
-            if (labels.isEmpty() && reserve == null && mtu == null) {
-                throw new InvalidValueException("Give --label, --reserve or --mtu.");
-            }
+            Values.rejectIf(labels.isEmpty() && reserve == null && mtu == null, "Give --label, --reserve or --mtu.");
             NodeRequest.SetNode set = new NodeRequest.SetNode(
                     node,
                     labels(labels),
@@ -179,7 +173,7 @@ final class NodeCommand extends ParentCommand {
         @Override
         int run(CommandEnvironment context) throws IOException, InterruptedException {
             FleetClient client = fleet.client(context);
-            FleetRecords.NodeInfo info = client.handle(new NodeRequest.SetNode(node, Map.of(), !cancel, null, null));
+            NodeInfo info = client.handle(new NodeRequest.SetNode(node, Map.of(), !cancel, null, null));
             if (cancel || noWait) {
                 return report(context, info, node + (cancel ? ": takes instances again" : ": is being drained"));
             }

@@ -20,6 +20,7 @@ import dev.reeve.server.site.ProjectCopy;
 import dev.reeve.server.site.SshTarget;
 import java.io.IOException;
 import java.nio.file.Path;
+import java.util.ArrayList;
 import java.util.HashSet;
 import java.util.List;
 import java.util.Map;
@@ -70,9 +71,9 @@ final class RemoteCommand {
         String script = "place=" + SshTarget.projects() + "$1; [ ! -d \"$place\" ] || cd \"$place\"; " + exports()
                 + "; shift 2; "
                 + request.map(given -> manifestSetting(command, given)).orElse("") + "exec reeve \"$@\"";
-        List<String> words = Stream.concat(
-                        Stream.of(context.caller().directory().toString(), settings()), arguments.stream())
-                .toList();
+        List<String> words =
+                new ArrayList<>(List.of(context.caller().directory().toString(), settings()));
+        words.addAll(arguments);
         context.console().flush();
         boolean terminal =
                 CurrentProcess.isTerminal(0) && context.caller().terminal().out();
@@ -103,9 +104,8 @@ final class RemoteCommand {
 
     /** Names the manifest for `down --volumes`, so that a machine without a copy does not delete by project name. */
     private String manifestSetting(CommandLine command, ManifestOptions request) {
-        List<Path> files = command.getCommand() instanceof DownCommand down && down.volumes
-                ? ManifestFinder.files(request, context.host())
-                : List.of();
+        boolean deletesData = command.getCommand() instanceof DownCommand down && down.volumes;
+        List<Path> files = deletesData ? ManifestFinder.files(request, context.host()) : List.of();
         return files.isEmpty()
                 ? ""
                 : "export COMPOSE_FILE=" + SshTarget.projects()
@@ -133,10 +133,9 @@ final class RemoteCommand {
     }
 
     private void copy(ManifestOptions request, List<String> named) throws IOException, InterruptedException {
-        if (Stream.concat(
-                        ManifestFinder.named(request, context.host()).stream(),
-                        ManifestFinder.namedEnvFiles(request).stream())
-                .anyMatch(file -> file.startsWith("/"))) {
+        List<String> files = new ArrayList<>(ManifestFinder.named(request, context.host()));
+        files.addAll(ManifestFinder.namedEnvFiles(request));
+        if (files.stream().anyMatch(file -> file.startsWith("/"))) {
             throw new InvalidValueException("With -H, name the manifest and env files by relative paths.");
         }
         RecordingHost host = new RecordingHost(context.host(), false);
@@ -159,11 +158,10 @@ final class RemoteCommand {
         Project _ = manifest.project(named);
         Set<String> used = new HashSet<>(manifest.usedVariables());
         used.addAll(List.of("COMPOSE_PROFILES", "COMPOSE_REMOVE_ORPHANS", ProjectName.VARIABLE));
+        used.removeIf(name ->
+                !name.matches("[A-Za-z_]\\w*") || LOCAL_VARIABLES.matcher(name).matches());
         Map<String, String> sent = new TreeMap<>(request.environment());
-        sent.keySet()
-                .removeIf(name -> !used.contains(name)
-                        || !name.matches("[A-Za-z_]\\w*")
-                        || LOCAL_VARIABLES.matcher(name).matches());
+        sent.keySet().retainAll(used);
         return sent;
     }
 

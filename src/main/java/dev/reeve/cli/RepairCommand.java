@@ -79,9 +79,9 @@ final class RepairCommand extends ReportingCommand {
             print(context, report.store());
         }
         report.lost().forEach(loss -> console.result("Not restored: " + loss + "."));
+        long days = StoreFiles.SET_ASIDE_LIFETIME.toDays();
         report.setAside()
-                .forEach(directory -> console.result("The old files are kept in " + directory + " for "
-                        + StoreFiles.SET_ASIDE_LIFETIME.toDays() + " days."));
+                .forEach(old -> console.result("The old files are kept in " + old + " for " + days + " days."));
     }
 
     private static void print(CommandEnvironment context, RepairReport.RestoredStore store) {

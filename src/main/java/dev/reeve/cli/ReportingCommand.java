@@ -1,12 +1,14 @@
 package dev.reeve.cli;
 
+import dev.reeve.base.value.ByteSize;
+import dev.reeve.base.value.Durations;
 import dev.reeve.base.value.Values;
+import java.time.Duration;
 import java.time.Instant;
 import java.time.format.DateTimeFormatter;
 import java.util.List;
 import java.util.Locale;
 import java.util.Map;
-import java.util.function.Function;
 import org.jspecify.annotations.Nullable;
 import picocli.CommandLine.Option;
 
@@ -26,17 +28,10 @@ abstract class ReportingCommand extends ExecutableCommand {
     }
 
     /** Prints a table, or a JSON object with the items under {@code key}. Returns the exit code 0. */
-    <T> int list(
-            CommandEnvironment context,
-            String key,
-            List<T> items,
-            List<String> headings,
-            Function<T, List<? extends @Nullable Object>> row) {
+    int list(CommandEnvironment context, String key, TextTable<?> table) {
         if (json) {
-            context.console().json(Map.of(key, items));
+            context.console().json(Map.of(key, table.items()));
         } else {
-            TextTable table = new TextTable(headings);
-            items.forEach(item -> table.add(row.apply(item)));
             table.print(context.console());
         }
         return 0;
@@ -46,6 +41,16 @@ abstract class ReportingCommand extends ExecutableCommand {
         return DateTimeFormatter.ofPattern("uuuu-MM-dd HH:mm", Locale.ROOT)
                 .withZone(context.zone())
                 .format(time);
+    }
+
+    static String formatSize(long bytes) {
+        return new ByteSize(bytes).formatRounded();
+    }
+
+    static String formatSeconds(@Nullable Number seconds) {
+        return seconds == null
+                ? "-"
+                : Durations.formatRounded(Duration.ofMillis(Math.round(seconds.doubleValue() * 1000)));
     }
 
     static String formatNames(List<String> names) {

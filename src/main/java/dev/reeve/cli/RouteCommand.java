@@ -6,9 +6,7 @@ import dev.reeve.api.RouteInfo;
 import dev.reeve.api.RouteState;
 import dev.reeve.api.TextStyle;
 import dev.reeve.api.request.RouteRequest;
-import dev.reeve.base.value.ByteSize;
 import java.io.IOException;
-import java.util.List;
 import picocli.CommandLine.Command;
 import picocli.CommandLine.Parameters;
 
@@ -33,20 +31,16 @@ final class RouteCommand extends ParentCommand {
     static final class Listing extends ReportingCommand {
         @Override
         int run(CommandEnvironment context) throws IOException, InterruptedException {
-            return list(
-                    context,
-                    "routes",
-                    context.send(new RouteRequest.ListRoutes()),
-                    List.of("ROUTE", "VIA", "DEVICES", "STATE", "NEXT CHANGE", "SENT", "RECEIVED", "REASON"),
-                    route -> List.of(
-                            route.project() + "/" + route.name(),
-                            route.via(),
-                            devices(route),
-                            new TextTable.Cell(route.state(), colour(route.state())),
-                            nextChange(context, route),
-                            new ByteSize(route.sentBytes()).formatRounded(),
-                            new ByteSize(route.receivedBytes()).formatRounded(),
-                            requireNonNullElse(route.reason(), "")));
+            TextTable<RouteInfo> table = new TextTable<>(context.send(new RouteRequest.ListRoutes()))
+                    .column("ROUTE", route -> route.project() + "/" + route.name())
+                    .column("VIA", RouteInfo::via)
+                    .column("DEVICES", Listing::devices)
+                    .column("STATE", route -> new TextTable.Cell(route.state(), colour(route.state())))
+                    .column("NEXT CHANGE", route -> nextChange(context, route))
+                    .column("SENT", route -> formatSize(route.sentBytes()))
+                    .column("RECEIVED", route -> formatSize(route.receivedBytes()))
+                    .column("REASON", route -> requireNonNullElse(route.reason(), ""));
+            return list(context, "routes", table);
         }
 
         private static String devices(RouteInfo route) {

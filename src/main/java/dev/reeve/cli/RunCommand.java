@@ -9,7 +9,7 @@ import dev.reeve.api.request.ProjectRequest;
 import dev.reeve.api.request.SessionRequest;
 import dev.reeve.api.request.UpOptions;
 import dev.reeve.base.error.ErrorCode;
-import dev.reeve.base.error.InvalidValueException;
+import dev.reeve.base.value.Values;
 import dev.reeve.manifest.Project;
 import dev.reeve.manifest.spec.ServiceSpec;
 import java.io.IOException;
@@ -47,10 +47,8 @@ final class RunCommand extends SessionCommand {
 
     @Override
     int run(CommandEnvironment context) throws IOException, InterruptedException {
-        if (context.isFleet()) {
-            throw new InvalidValueException(
-                    "A fleet does not run one-off copies. Use `reeve exec`, or --context local.");
-        }
+        Values.rejectIf(
+                context.isFleet(), "A fleet does not run one-off copies. Use `reeve exec`, or --context local.");
         Invocation invocation = invocation(context.caller());
         Project loaded =
                 context.manifests().project(project.request(context.caller()), List.of(service), runtime.runtime);

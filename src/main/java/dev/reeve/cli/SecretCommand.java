@@ -2,6 +2,7 @@ package dev.reeve.cli;
 
 import dev.reeve.api.ChangeResult;
 import dev.reeve.api.SecretChange;
+import dev.reeve.api.SecretInfo;
 import dev.reeve.api.request.SecretRequest;
 import dev.reeve.base.error.InvalidValueException;
 import dev.reeve.base.value.Values;
@@ -63,10 +64,9 @@ final class SecretCommand extends ParentCommand {
                             .filter(step -> step.action() == Plan.Action.RESTART)
                             .map(step -> outcome.project() + "/" + step.service()))
                     .toList();
-            return name + ": " + (change.changed() ? "" : "unchanged at ") + "version " + change.version()
-                    + (restarted.isEmpty()
-                            ? ""
-                            : (noWait ? "; restarting " : "; restarted ") + Values.listAbbreviated(restarted));
+            String version = name + ": " + (change.changed() ? "" : "unchanged at ") + "version " + change.version();
+            String verb = noWait ? "; restarting " : "; restarted ";
+            return restarted.isEmpty() ? version : version + verb + Values.listAbbreviated(restarted);
         }
     }
 
@@ -78,16 +78,12 @@ final class SecretCommand extends ParentCommand {
     static final class Listing extends AgentOrFleetCommand {
         @Override
         int run(CommandEnvironment context) throws IOException, InterruptedException {
-            return list(
-                    context,
-                    "secrets",
-                    context.send(new SecretRequest.ListSecrets()),
-                    List.of("SECRET", "VERSION", "UPDATED", "USED BY"),
-                    secret -> List.of(
-                            secret.name(),
-                            secret.version(),
-                            formatTime(context, secret.updated()),
-                            formatNames(secret.usedBy())));
+            TextTable<SecretInfo> table = new TextTable<>(context.send(new SecretRequest.ListSecrets()))
+                    .column("SECRET", SecretInfo::name)
+                    .column("VERSION", SecretInfo::version)
+                    .column("UPDATED", secret -> formatTime(context, secret.updated()))
+                    .column("USED BY", secret -> formatNames(secret.usedBy()));
+            return list(context, "secrets", table);
         }
     }
 

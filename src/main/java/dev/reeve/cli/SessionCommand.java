@@ -9,6 +9,7 @@ import dev.reeve.api.TerminalInput;
 import dev.reeve.api.request.CallContext;
 import dev.reeve.api.request.SessionRequest;
 import dev.reeve.base.error.InvalidValueException;
+import dev.reeve.base.value.Values;
 import java.io.IOException;
 import java.util.ArrayList;
 import java.util.List;
@@ -71,9 +72,7 @@ abstract class SessionCommand extends ExecutableCommand {
     String user;
 
     Invocation invocation(CommandContext caller) {
-        if (user != null) {
-            throw new InvalidValueException("There is no --user: the command always runs as the service's user.");
-        }
+        Values.rejectIf(user != null, "There is no --user: the command always runs as the service's user.");
         if (Stream.concat(words.stream(), variables.stream()).anyMatch(word -> word.contains("\uFFFD"))) {
             throw new InvalidValueException("An argument is not UTF-8. Pass such bytes on standard input.");
         }
@@ -108,12 +107,10 @@ abstract class SessionCommand extends ExecutableCommand {
             keyboard.divertTo(controls);
             keyboard.setRaw(invocation.terminal() != null);
         });
+        CallContext call = CallContext.silent().with(client);
         SessionResult end;
         try {
-            end = context.agent()
-                    .handle(
-                            new SessionRequest.Attach(grant.grant()),
-                            CallContext.silent().with(client));
+            end = context.agent().handle(new SessionRequest.Attach(grant.grant()), call);
         } finally {
             keyboard.setRaw(false);
         }

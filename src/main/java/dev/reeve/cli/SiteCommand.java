@@ -1,20 +1,21 @@
 package dev.reeve.cli;
 
+import static dev.reeve.api.TextStyle.GREEN;
+import static dev.reeve.api.TextStyle.RED;
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static java.util.Objects.requireNonNull;
 import static java.util.Objects.requireNonNullElse;
 
-import dev.reeve.api.TextStyle;
 import dev.reeve.base.error.ErrorCode;
 import dev.reeve.base.error.InvalidValueException;
 import dev.reeve.base.json.Json;
 import dev.reeve.base.linux.CurrentProcess;
-import dev.reeve.base.value.Durations;
 import dev.reeve.base.value.Values;
 import dev.reeve.host.daemon.BuildDirectory;
 import dev.reeve.manifest.settings.Site;
 import dev.reeve.server.site.InterruptHandler;
 import dev.reeve.server.site.SiteNodeReport;
+import dev.reeve.server.site.SiteNodeReport.Result;
 import dev.reeve.server.site.SiteOperator;
 import dev.reeve.server.site.SshTarget;
 import java.io.BufferedReader;
@@ -22,7 +23,6 @@ import java.io.IOException;
 import java.io.InputStream;
 import java.io.InputStreamReader;
 import java.nio.file.Path;
-import java.time.Duration;
 import java.util.ArrayList;
 import java.util.Comparator;
 import java.util.HashMap;
@@ -86,7 +86,7 @@ final class SiteCommand extends ParentCommand {
             boolean force = this instanceof Destroy destroy && destroy.force;
             SiteOperator operator = new SiteOperator(here, context.home(), force, report -> {
                 String outcome = "";
-                if (report.result() != SiteNodeReport.Result.NOTE) {
+                if (report.result() != Result.NOTE) {
                     results.add(report);
                     outcome = Values.name(report.step()) + " " + Values.name(report.result()) + ": ";
                 }
@@ -117,18 +117,16 @@ final class SiteCommand extends ParentCommand {
         }
 
         private static void print(Console console, List<SiteNodeReport> results) {
-            TextTable table = new TextTable(List.of("NODE", "STEP", "RESULT", "TIME", "DETAIL"));
-            results.stream()
-                    .sorted(Comparator.comparing(SiteNodeReport::step).thenComparing(SiteNodeReport::node))
-                    .forEach(report -> table.add(List.of(
-                            report.node(),
-                            Values.name(report.step()),
-                            new TextTable.Cell(
-                                    Values.name(report.result()),
-                                    report.result() == SiteNodeReport.Result.OK ? TextStyle.GREEN : TextStyle.RED),
-                            Durations.formatRounded(Duration.ofMillis(Math.round(report.seconds() * 1000))),
-                            report.message())));
-            table.print(console);
+            results.sort(Comparator.comparing(SiteNodeReport::step).thenComparing(SiteNodeReport::node));
+            new TextTable<>(results)
+                    .column("NODE", SiteNodeReport::node)
+                    .column("STEP", each -> Values.name(each.step()))
+                    .column(
+                            "RESULT",
+                            each -> new TextTable.Cell(each.result(), each.result() == Result.OK ? GREEN : RED))
+                    .column("TIME", each -> formatSeconds(each.seconds()))
+                    .column("DETAIL", SiteNodeReport::message)
+                    .print(console);
         }
     }
 
@@ -179,17 +177,16 @@ final class SiteCommand extends ParentCommand {
         @Override
         int run(CommandEnvironment context) throws IOException, InterruptedException {
             InputStream input = CurrentProcess.standardInput();
-            Site site = Json.read(
-                    requireNonNullElse(new BufferedReader(new InputStreamReader(input, UTF_8)).readLine(), ""),
-                    Site.class);
+            String line = new BufferedReader(new InputStreamReader(input, UTF_8)).readLine();
+            Site site = Json.read(requireNonNullElse(line, ""), Site.class);
             SshTarget here = localTarget(context, context.caller().directory());
             try (InterruptHandler interruption = new InterruptHandler()) {
                 interruption.watch(input);
-                new SiteOperator(here, context.home(), force, report -> {
-                            context.console().json(report);
-                            context.console().flush();
-                        })
-                        .run(site, List.of(Values.keyword(step, SiteNodeReport.Step.class)), here);
+                SiteOperator operator = new SiteOperator(here, context.home(), force, report -> {
+                    context.console().json(report);
+                    context.console().flush();
+                });
+                operator.run(site, List.of(Values.keyword(step, SiteNodeReport.Step.class)), here);
             }
             return 0;
         }

@@ -7,10 +7,10 @@ import dev.reeve.base.value.Signal;
 import dev.reeve.server.site.SshTarget;
 import java.io.IOException;
 import java.time.Duration;
+import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
 import java.util.UUID;
-import java.util.stream.Stream;
 
 /** Runs {@code exec} or {@code run} over ssh. ssh does not forward signals, so each uses a new connection. */
 final class SshSession {
@@ -36,19 +36,16 @@ final class SshSession {
     private final String token = UUID.randomUUID().toString();
     private volatile int undelivered;
 
-    SshSession(SshTarget there) {
-        this.remote = there;
+    SshSession(SshTarget remote) {
+        this.remote = remote;
     }
 
     /** {@code script} must end by an exec of the command. Returns the command's exit code. */
     int run(boolean terminal, String script, List<String> arguments, Map<String, String> environment)
             throws IOException, InterruptedException {
-        List<String> words =
-                remote.attended(terminal, "export REEVE_SSH_SESSION=" + token + ":$$:; " + script, arguments);
-        Process ssh = HostProgram.startInForeground(
-                Stream.concat(Stream.of("/bin/sh", "-c", IGNORING_SIGNALS, "ssh"), words.stream())
-                        .toList(),
-                environment);
+        List<String> command = new ArrayList<>(List.of("/bin/sh", "-c", IGNORING_SIGNALS, "ssh"));
+        command.addAll(remote.attended(terminal, "export REEVE_SSH_SESSION=" + token + ":$$:; " + script, arguments));
+        Process ssh = HostProgram.startInForeground(command, environment);
         Tty.onSignal("INT", () -> forward(Signal.parse("INT"), ssh));
         ProcessInput.forwardSignals(signal -> forward(signal, ssh));
         int code = ssh.waitFor();
@@ -71,9 +68,8 @@ final class SshSession {
     /** SIGQUIT lets ssh restore the terminal. */
     private static void hangUp(Process ssh) {
         try {
-            ProcessId.of((int) ssh.pid())
-                    .orElseThrow(IOException::new)
-                    .signal(Signal.parse("QUIT").number());
+            ProcessId process = ProcessId.of((int) ssh.pid()).orElseThrow(IOException::new);
+            process.signal(Signal.parse("QUIT").number());
             if (ssh.waitFor(HANG_UP_TIMEOUT)) {
                 return;
             }

@@ -8,15 +8,11 @@ import dev.reeve.api.TextStyle;
 import dev.reeve.api.request.StatusRequest;
 import dev.reeve.base.error.ErrorCode;
 import dev.reeve.base.error.RefusedException;
-import dev.reeve.base.value.ByteSize;
-import dev.reeve.base.value.Durations;
 import dev.reeve.base.value.Spelling;
 import dev.reeve.base.value.Values;
 import dev.reeve.core.lifecycle.Health;
 import java.io.IOException;
-import java.time.Duration;
 import java.util.ArrayList;
-import java.util.Arrays;
 import java.util.List;
 import java.util.Set;
 import java.util.TreeSet;
@@ -90,25 +86,21 @@ final class StatusCommand extends AgentOrFleetCommand {
         return new StatusReport(status.agent(), shown, status.alerts());
     }
 
-    private static TextTable table(CommandEnvironment context, List<ServiceStatus> services, boolean withProject) {
-        TextTable table = new TextTable(context.withNodeColumn(
-                List.of("SERVICE", "STATE", "HEALTH", "PID", "UPTIME", "RESTARTS", "CPU", "MEMORY", "DETAIL"), "NODE"));
-        for (ServiceStatus service : services) {
-            Long uptime = service.uptimeSeconds();
-            Double cpu = service.cpuSeconds();
-            Health health = service.health();
-            List<@Nullable Object> row = Arrays.<@Nullable Object>asList(
-                    (withProject ? service.project() + "/" : "") + LogRecord.label(service.id()),
-                    new TextTable.Cell(service.state(), TextStyle.of(service.state())),
-                    health == Health.NONE ? null : new TextTable.Cell(health, TextStyle.of(health)),
-                    service.pid(),
-                    uptime == null ? null : Durations.formatRounded(Duration.ofSeconds(uptime)),
-                    service.restarts(),
-                    cpu == null ? null : Durations.formatRounded(Duration.ofMillis(Math.round(cpu * 1000))),
-                    service.memoryBytes() == null ? null : new ByteSize(service.memoryBytes()).formatRounded(),
-                    service.detail());
-            table.add(context.<@Nullable Object>withNodeColumn(row, service.node()));
-        }
-        return table;
+    private static TextTable<?> table(CommandEnvironment context, List<ServiceStatus> services, boolean withProject) {
+        return new TextTable<>(services)
+                .column("SERVICE", each -> (withProject ? each.project() + "/" : "") + LogRecord.label(each.id()))
+                .columnIf(context.isFleet(), "NODE", ServiceStatus::node)
+                .column("STATE", each -> new TextTable.Cell(each.state(), TextStyle.of(each.state())))
+                .column("HEALTH", each -> healthCell(each.health()))
+                .column("PID", ServiceStatus::pid)
+                .column("UPTIME", each -> formatSeconds(each.uptimeSeconds()))
+                .column("RESTARTS", ServiceStatus::restarts)
+                .column("CPU", each -> formatSeconds(each.cpuSeconds()))
+                .column("MEMORY", each -> each.memoryBytes() == null ? null : formatSize(each.memoryBytes()))
+                .column("DETAIL", ServiceStatus::detail);
+    }
+
+    private static TextTable.@Nullable Cell healthCell(Health health) {
+        return health == Health.NONE ? null : new TextTable.Cell(health, TextStyle.of(health));
     }
 }

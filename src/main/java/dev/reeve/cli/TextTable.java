@@ -7,10 +7,11 @@ import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.List;
 import java.util.Objects;
+import java.util.function.Function;
 import org.jspecify.annotations.Nullable;
 
-/** Rows in aligned columns. */
-final class TextTable {
+/** Items in aligned columns, one row each. */
+final class TextTable<T> {
     record Cell(String text, String colour) {
         Cell {
             text = TerminalText.line(text);
@@ -19,39 +20,54 @@ final class TextTable {
         Cell(Enum<?> value, String colour) {
             this(Values.name(value), colour);
         }
+
+        int width() {
+            return text.length();
+        }
     }
 
-    private final List<List<Cell>> rows = new ArrayList<>();
+    private record Column<T>(String heading, Function<T, @Nullable Object> value) {}
 
-    TextTable(List<String> headings) {
-        rows.add(headings.stream()
-                .map(heading -> new Cell(heading, TextStyle.BOLD))
-                .toList());
+    private final List<T> items;
+    private final List<Column<T>> columns = new ArrayList<>();
+
+    TextTable(List<T> items) {
+        this.items = items;
     }
 
-    /** Takes cells, or values to print plainly; null prints as a dash. */
-    void add(List<? extends @Nullable Object> values) {
-        rows.add(values.stream()
-                .map(value ->
-                        value instanceof Cell cell ? cell : new Cell(Objects.toString(value, "-"), TextStyle.PLAIN))
-                .toList());
+    List<T> items() {
+        return items;
+    }
+
+    /** {@code value} returns a cell, or an object to print plainly. Null prints as a dash. */
+    TextTable<T> column(String heading, Function<T, @Nullable Object> value) {
+        return columnIf(true, heading, value);
+    }
+
+    TextTable<T> columnIf(boolean shown, String heading, Function<T, @Nullable Object> value) {
+        if (shown) {
+            columns.add(new Column<>(heading, value));
+        }
+        return this;
     }
 
     void print(Console console) {
-        int[] widths = new int[rows.getFirst().size()];
-        for (List<Cell> row : rows) {
-            Arrays.setAll(
-                    widths,
-                    column -> Math.max(widths[column], row.get(column).text().length()));
-        }
-        for (List<Cell> row : rows) {
-            StringBuilder line = new StringBuilder();
-            for (int column = 0; column < widths.length; column++) {
-                Cell cell = row.get(column);
-                line.append(console.outStyle().paint(cell.colour(), cell.text()))
-                        .repeat(' ', widths[column] - cell.text().length() + 2);
+        String[] lines = new String[items.size() + 1];
+        Arrays.fill(lines, "");
+        for (Column<T> column : columns) {
+            List<Cell> cells = new ArrayList<>(List.of(new Cell(column.heading(), TextStyle.BOLD)));
+            items.forEach(item -> cells.add(cellOf(column.value().apply(item))));
+            int width = cells.stream().mapToInt(Cell::width).max().orElse(0);
+            for (int row = 0; row < lines.length; row++) {
+                Cell cell = cells.get(row);
+                lines[row] +=
+                        console.outStyle().paint(cell.colour(), cell.text()) + " ".repeat(width - cell.width() + 2);
             }
-            console.result(line.toString().stripTrailing());
         }
+        Arrays.stream(lines).map(String::stripTrailing).forEach(console::result);
+    }
+
+    private static Cell cellOf(@Nullable Object value) {
+        return value instanceof Cell cell ? cell : new Cell(Objects.toString(value, "-"), TextStyle.PLAIN);
     }
 }

@@ -89,10 +89,8 @@ final class TokenCommand extends ReportingCommand {
                 .keys()
                 .mint(kind, subject, requireNonNullElse(spec, ""), expires, credentials.fingerprint());
         String userData = cloudInit ? CloudInitUserData.of(address(), token, credentials) : null;
-        return report(
-                context,
-                new Issued(token, expires, userData),
-                requireNonNullElse(userData, token).stripTrailing());
+        String text = requireNonNullElse(userData, token).stripTrailing();
+        return report(context, new Issued(token, expires, userData), text);
     }
 
     private ServerAddress address() {

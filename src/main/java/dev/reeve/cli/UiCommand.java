@@ -2,12 +2,12 @@ package dev.reeve.cli;
 
 import dev.reeve.api.rest.DashboardLogins;
 import dev.reeve.api.rest.DashboardRoutes;
-import dev.reeve.base.error.InvalidValueException;
 import dev.reeve.base.json.Json;
 import dev.reeve.base.linux.CurrentProcess;
 import dev.reeve.base.linux.Errno;
 import dev.reeve.base.linux.Tty;
 import dev.reeve.base.value.Durations;
+import dev.reeve.base.value.Values;
 import java.io.IOException;
 import java.io.InputStream;
 import java.time.Duration;
@@ -44,9 +44,7 @@ final class UiCommand extends MonitoringCommand {
 
     @Override
     int run(CommandEnvironment context) throws IOException, InterruptedException {
-        if (port < 0 || port > MAX_PORT) {
-            throw new InvalidValueException("--port takes a number up to " + MAX_PORT + ".");
-        }
+        Values.rejectIf(port < 0 || port > MAX_PORT, "--port takes a number up to " + MAX_PORT + ".");
         DashboardLogins logins = new DashboardLogins(handler(context), CurrentProcess::monotonicMillis);
         String address = "http://" + DashboardRoutes.LOOPBACK + ":" + listen(logins);
         String link = announce(context, address, logins.newCode());

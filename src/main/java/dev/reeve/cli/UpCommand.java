@@ -9,7 +9,6 @@ import dev.reeve.api.TextStyle;
 import dev.reeve.api.request.ProjectRequest;
 import dev.reeve.api.request.StatusRequest;
 import dev.reeve.api.request.UpOptions;
-import dev.reeve.base.error.InvalidValueException;
 import dev.reeve.base.value.Values;
 import dev.reeve.core.lifecycle.Plan;
 import dev.reeve.manifest.ManifestOptions;
@@ -24,9 +23,11 @@ import java.util.List;
 import java.util.Map;
 import java.util.Stack;
 import org.jspecify.annotations.Nullable;
-import picocli.CommandLine;
 import picocli.CommandLine.Command;
+import picocli.CommandLine.IParameterPreprocessor;
 import picocli.CommandLine.Mixin;
+import picocli.CommandLine.Model.ArgSpec;
+import picocli.CommandLine.Model.CommandSpec;
 import picocli.CommandLine.Option;
 import picocli.CommandLine.Parameters;
 
@@ -80,13 +81,9 @@ final class UpCommand extends ChangeCommand {
     boolean build;
 
     /** Treats a word after {@code --pull} as a service unless it is a policy. */
-    static final class PullPolicyDefault implements CommandLine.IParameterPreprocessor {
+    static final class PullPolicyDefault implements IParameterPreprocessor {
         @Override
-        public boolean preprocess(
-                Stack<String> words,
-                CommandLine.Model.CommandSpec command,
-                CommandLine.Model.ArgSpec option,
-                Map<String, Object> found) {
+        public boolean preprocess(Stack<String> words, CommandSpec command, ArgSpec option, Map<String, Object> found) {
             if (!"=".equals(found.get("separator"))
                     && (words.isEmpty() || !words.peek().matches("always|missing|never"))) {
                 words.push("always");
@@ -108,25 +105,22 @@ final class UpCommand extends ChangeCommand {
 
     @Override
     int run(CommandEnvironment context) throws IOException, InterruptedException {
-        if (removeOrphans && !services.isEmpty()) {
-            throw new InvalidValueException("--remove-orphans is for the whole project. Do not name services.");
-        }
-        if (attach && (dryRun || noWait || json || detach)) {
-            throw new InvalidValueException(
-                    "--attach cannot be combined with --dry-run, --no-wait, --json or --detach.");
-        }
+        boolean whole = services.isEmpty();
+        Values.rejectIf(removeOrphans && !whole, "--remove-orphans is for the whole project. Do not name services.");
+        Values.rejectIf(
+                attach && (dryRun || noWait || json || detach),
+                "--attach cannot be combined with --dry-run, --no-wait, --json or --detach.");
         ManifestOptions request = project.request(context.caller());
         Project loaded = atCommit(
                 context.isFleet()
                         ? new Manifest(request, context.host()).projectForFleet(services, runtime.runtime)
                         : context.manifests().project(request, services, runtime.runtime));
         context.console().problems(loaded.warnings());
-        warnOfOtherNames(context, loaded);
-        UpOptions options = new UpOptions(
-                services.isEmpty(),
-                removeOrphans || (services.isEmpty() && ManifestFinder.removesOrphans(request, context.host())),
-                takeOver,
-                new ImageOptions(pull == null ? null : PullPolicy.parse(pull), build, context.variables()));
+        warnOfOtherNames(context, loaded, request.project() != null);
+        boolean removesOrphans = removeOrphans || (whole && ManifestFinder.removesOrphans(request, context.host()));
+        ImageOptions images =
+                new ImageOptions(pull == null ? null : PullPolicy.parse(pull), build, context.variables());
+        UpOptions options = new UpOptions(whole, removesOrphans, takeOver, images);
         if (dryRun) {
             ProjectRequest.Up up = new ProjectRequest.Up(loaded, options, ChangeMode.DRY_RUN);
             return showPlan(context, context.agent().handle(up, new ProgressView(context, false)));
@@ -137,9 +131,9 @@ final class UpCommand extends ChangeCommand {
         ChangeResult outcome =
                 context.sendWithProgress(new ProjectRequest.Up(loaded, options, ChangeMode.waiting(!noWait)));
         int code = printResult(context, outcome, outcome.summary());
-        if (outcome.ok()
-                && !context.isFleet()
-                && loaded.services().stream().anyMatch(spec -> spec.policy().autostart())) {
+        boolean autostarts =
+                loaded.services().stream().anyMatch(spec -> spec.policy().autostart());
+        if (outcome.ok() && !context.isFleet() && autostarts) {
             new AgentUnit(context).suggestOnce();
         }
         return code;
@@ -157,12 +151,11 @@ final class UpCommand extends ChangeCommand {
     }
 
     /** After a change of {@code name:}, the old project would otherwise keep running unnoticed. */
-    private void warnOfOtherNames(CommandEnvironment context, Project loaded) throws IOException, InterruptedException {
+    private void warnOfOtherNames(CommandEnvironment context, Project loaded, boolean named)
+            throws IOException, InterruptedException {
         List<String> names =
                 ProjectFinder.namesOf(context.send(new StatusRequest.ListProjects()), loaded.manifest()::equals);
-        if (!names.isEmpty()
-                && !names.contains(loaded.name())
-                && project.request(context.caller()).project() == null) {
+        if (!names.isEmpty() && !names.contains(loaded.name()) && !named) {
             context.console()
                     .warn("This manifest also runs as " + Values.listAbbreviated(names)
                             + ". Remove it with `reeve down -p " + names.getFirst() + "`.");
@@ -174,18 +167,21 @@ final class UpCommand extends ChangeCommand {
             context.console().json(outcome);
             return 0;
         }
-        TextTable table = new TextTable(List.of("SERVICE", "ACTION", "WHY"));
-        for (Plan.Step step : outcome.plan()) {
-            String colour = switch (step.action()) {
-                case CREATE, START -> TextStyle.GREEN;
-                case RESTART, UPDATE -> TextStyle.YELLOW;
-                case RECREATE, STOP, REMOVE -> TextStyle.RED;
-                case KEEP -> TextStyle.DIM;
-            };
-            table.add(List.of(step.service(), new TextTable.Cell(step.action(), colour), step.reason()));
-        }
-        table.print(context.console());
+        new TextTable<>(outcome.plan())
+                .column("SERVICE", Plan.Step::service)
+                .column("ACTION", step -> new TextTable.Cell(step.action(), colour(step.action())))
+                .column("WHY", Plan.Step::reason)
+                .print(context.console());
         noteOrphans(context.console(), outcome);
         return 0;
+    }
+
+    private static String colour(Plan.Action action) {
+        return switch (action) {
+            case CREATE, START -> TextStyle.GREEN;
+            case RESTART, UPDATE -> TextStyle.YELLOW;
+            case RECREATE, STOP, REMOVE -> TextStyle.RED;
+            case KEEP -> TextStyle.DIM;
+        };
     }
 }

@@ -1,5 +1,6 @@
 package dev.reeve.cli;
 
+import static java.time.Instant.EPOCH;
 import static java.util.Objects.requireNonNullElse;
 
 import dev.reeve.api.DataItem;
@@ -15,7 +16,6 @@ import java.io.InputStream;
 import java.io.OutputStream;
 import java.nio.file.Files;
 import java.nio.file.Path;
-import java.time.Instant;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
@@ -49,20 +49,15 @@ final class VolumeCommand extends ParentCommand {
     static final class Listing extends AgentOrFleetCommand {
         @Override
         int run(CommandEnvironment context) throws IOException, InterruptedException {
-            return list(
-                    context,
-                    "volumes",
-                    context.send(new VolumeRequest.ListVolumes()),
-                    context.withNodeColumn(List.of("VOLUME", "CREATED", "USED BY", "SNAPSHOTS"), "NODE"),
-                    volume -> context.withNodeColumn(
-                            List.of(
-                                    volume.name(),
-                                    volume.created().equals(Instant.EPOCH)
-                                            ? "-"
-                                            : formatTime(context, volume.created()),
-                                    formatNames(volume.usedBy()),
-                                    formatNames(volume.snapshots())),
-                            requireNonNullElse(volume.node(), "-")));
+            TextTable<VolumeInfo> table = new TextTable<>(context.send(new VolumeRequest.ListVolumes()))
+                    .column("VOLUME", VolumeInfo::name)
+                    .columnIf(context.isFleet(), "NODE", VolumeInfo::node)
+                    .column(
+                            "CREATED",
+                            each -> each.created().equals(EPOCH) ? null : formatTime(context, each.created()))
+                    .column("USED BY", each -> formatNames(each.usedBy()))
+                    .column("SNAPSHOTS", each -> formatNames(each.snapshots()));
+            return list(context, "volumes", table);
         }
     }
 
@@ -144,8 +139,8 @@ final class VolumeCommand extends ParentCommand {
 
         @Override
         int run(CommandEnvironment context) throws IOException, InterruptedException {
-            VolumeCopyResult done =
-                    warnIfInconsistent(context, context.send(new VolumeRequest.Snapshot(volume, name, live)));
+            VolumeCopyResult done = context.send(new VolumeRequest.Snapshot(volume, name, live));
+            warnIfInconsistent(context, done);
             return report(context, done, volume + ": snapshot " + done.snapshot() + frozen(done));
         }
     }
@@ -177,12 +172,10 @@ final class VolumeCommand extends ParentCommand {
         int run(CommandEnvironment context) throws IOException, InterruptedException {
             VolumeRequest.Backup request = new VolumeRequest.Backup(volume, snapshot, live);
             if (file.equals("-")) {
-                if (context.caller().terminal().out() || json) {
-                    throw new InvalidValueException(
-                            "Name a file, or send standard output to one and leave out --json.");
-                }
-                warnIfInconsistent(
-                        context, context.agent().handle(request, CallContext.writing(context.console().stream())));
+                boolean piped = !context.caller().terminal().out();
+                Values.rejectIf(!piped || json, "Name a file, or send standard output to one and leave out --json.");
+                CallContext call = CallContext.writing(context.console().stream());
+                warnIfInconsistent(context, context.agent().handle(request, call));
                 return 0;
             }
             if (file.matches(".*\\.(t?(zst|xz|bz2?)|zip)")) {
@@ -222,19 +215,15 @@ final class VolumeCommand extends ParentCommand {
 
         @Override
         int run(CommandEnvironment context) throws IOException, InterruptedException {
-            if (file != null && snapshot != null) {
-                throw new InvalidValueException("Give a file or --snapshot, not both.");
-            }
+            Values.rejectIf(file != null && snapshot != null, "Give a file or --snapshot, not both.");
             VolumeRequest.Restore request = new VolumeRequest.Restore(volume, snapshot, fleet.node);
             VolumeCopyResult done;
             if (snapshot != null) {
                 done = context.send(request);
             } else {
                 Optional<Path> path = context.inputFile(requireNonNullElse(file, "-"));
-                if (path.filter(Files::isDirectory).isPresent()) {
-                    throw new InvalidValueException(
-                            file + " is a directory. Pipe it in with `tar -cC " + file + " .`.");
-                }
+                boolean isDirectory = path.filter(Files::isDirectory).isPresent();
+                Values.rejectIf(isDirectory, file + " is a directory. Pipe it in with `tar -cC " + file + " .`.");
                 try (InputStream archive = path.isPresent()
                         ? Files.newInputStream(path.get())
                         : context.caller().keyboard().input()) {

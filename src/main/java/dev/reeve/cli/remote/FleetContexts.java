@@ -17,11 +17,7 @@ import java.util.TreeMap;
 import java.util.function.UnaryOperator;
 import org.jspecify.annotations.Nullable;
 
-/**
- * The fleets that a user has saved.
- *
- * @param current the one that commands go to; null for this machine's agent
- */
+/** The fleets that a user has saved. {@code current} receives commands, and is null for this machine's agent. */
 public record FleetContexts(int version, @Nullable String current, Map<String, Saved> contexts) {
     /** The name of this machine's own agent. */
     public static final String LOCAL = "local";

@@ -29,9 +29,7 @@ import java.util.TreeMap;
 import java.util.function.Consumer;
 import org.jspecify.annotations.Nullable;
 
-/**
- * Converts an {@code up} to the form that a fleet accepts. {@code warnings} receives the settings that a fleet ignores.
- */
+/** Converts an {@code up} to the form that a fleet accepts, and warns of the settings that a fleet ignores. */
 public record FleetProjectBuilder(TagResolver tags, Consumer<String> warnings) {
     ProjectRequest.Deploy toDeploy(ProjectRequest.Up up, RequestHandler fleet)
             throws IOException, InterruptedException {
@@ -104,14 +102,12 @@ public record FleetProjectBuilder(TagResolver tags, Consumer<String> warnings) {
             try {
                 known.put(name, tags.digestOf(image.reference()));
             } catch (IOException failure) {
+                String problem = "Cannot look up " + name;
+                String cause = Errno.explain(failure) + ".";
                 if (mode != PullPolicy.Mode.MISSING) {
-                    throw new RefusedException(
-                            ErrorCode.UNAVAILABLE,
-                            "Cannot look up " + name + ": " + Errno.explain(failure) + ". Nothing was changed.");
+                    throw new RefusedException(ErrorCode.UNAVAILABLE, problem + ": " + cause + " Nothing was changed.");
                 }
-                warnings.accept(
-                        "Cannot look up " + name + " from here, so each node does, and they may get different images: "
-                                + Errno.explain(failure) + ".");
+                warnings.accept(problem + " from here, so each node does, and they may get different images: " + cause);
             }
         }
         return known.getOrDefault(name, "");

@@ -1,5 +1,7 @@
 package dev.reeve.cli.top;
 
+import static dev.reeve.base.concurrent.Threads.untilInterrupted;
+
 import dev.reeve.api.LogRecord;
 import dev.reeve.api.logs.LogLevel;
 import dev.reeve.api.logs.LogQuery;
@@ -52,7 +54,9 @@ final class LogTail {
         Deque<Line> fresh = new ArrayDeque<>();
         source = instance;
         lines = fresh;
-        follower = instance == null ? null : Thread.startVirtualThread(() -> keepReading(instance, fresh));
+        follower = instance == null
+                ? null
+                : Thread.startVirtualThread(untilInterrupted(() -> keepReading(instance, fresh)));
     }
 
     List<Line> lines() {
@@ -62,14 +66,10 @@ final class LogTail {
         }
     }
 
-    private void keepReading(InstanceId instance, Deque<Line> into) {
-        try {
-            while (true) {
-                read(instance, into);
-                Thread.sleep(RETRY_PAUSE);
-            }
-        } catch (InterruptedException deselected) {
-            Thread.currentThread().interrupt();
+    private void keepReading(InstanceId instance, Deque<Line> into) throws InterruptedException {
+        while (true) {
+            read(instance, into);
+            Thread.sleep(RETRY_PAUSE);
         }
     }
 
@@ -94,12 +94,10 @@ final class LogTail {
             }
             changed.run();
         };
+        LogQuery query = new LogQuery(KEPT_LINES, Instant.EPOCH, null, true);
         try {
             handler.stream(
-                    new LogRequest.ParsedLogs(
-                            instance.project(),
-                            List.of(instance.name()),
-                            new LogQuery(KEPT_LINES, Instant.EPOCH, null, true)),
+                    new LogRequest.ParsedLogs(instance.project(), List.of(instance.name()), query),
                     sink.only(line -> line.replica() == instance.replica()));
         } catch (IOException | UncheckedIOException | RefusedException lost) {
             // The next status poll shows the reason.

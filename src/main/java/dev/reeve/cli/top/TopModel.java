@@ -69,20 +69,21 @@ final class TopModel {
                 Comparator.comparingLong(row -> -requireNonNullElse(row.status().memoryBytes(), 0L));
         };
         rows = all.values().stream()
-                .filter(row -> Values.normalize(
-                                row.status().project() + "/" + row.status().name())
-                        .contains(Values.normalize(filter)))
+                .filter(row -> matchesFilter(row.status()))
                 .sorted(first.thenComparing(row -> row.status().id()))
                 .toList();
         move(0);
     }
 
+    private boolean matchesFilter(ServiceStatus service) {
+        return Values.normalize(service.project() + "/" + service.name()).contains(Values.normalize(filter));
+    }
+
     void move(int by) {
-        selected = rows.isEmpty()
+        int last = rows.size() - 1;
+        selected = last < 0
                 ? null
-                : rows.get(Math.clamp((long) position() + by, 0, rows.size() - 1))
-                        .status()
-                        .id();
+                : rows.get(Math.clamp((long) position() + by, 0, last)).status().id();
     }
 
     int position() {

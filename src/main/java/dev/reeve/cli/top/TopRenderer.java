@@ -77,18 +77,14 @@ final class TopRenderer {
         List<TopModel.Row> rows = model.rows();
         int selected = model.position();
         firstRow = Math.clamp(Math.min(firstRow, rows.size() - room), Math.max(0, selected - room + 1), selected);
-        int nameWidth = Math.clamp(
-                rows.stream().mapToInt(row -> name(row.status()).length()).max().orElse(0),
-                "SERVICE".length(),
-                MAX_NAME_WIDTH);
+        int longest =
+                rows.stream().mapToInt(row -> name(row.status()).length()).max().orElse(0);
+        int nameWidth = Math.clamp(longest, "SERVICE".length(), MAX_NAME_WIDTH);
         String format = "%s %-" + nameWidth + "." + nameWidth + "s  %-11s  %-9s  %6s  %8s  %7s  %8s  %s";
         List<String> lines = new ArrayList<>();
-        lines.add(style.paint(
-                TextStyle.BOLD,
-                fit(
-                        format.formatted(
-                                " ", "SERVICE", "STATE", "HEALTH", "CPU", "MEMORY", "UPTIME", "RESTARTS", "DETAIL"),
-                        width)));
+        String heading =
+                format.formatted(" ", "SERVICE", "STATE", "HEALTH", "CPU", "MEMORY", "UPTIME", "RESTARTS", "DETAIL");
+        lines.add(style.paint(TextStyle.BOLD, fit(heading, width)));
         for (int index = firstRow; index < Math.min(rows.size(), firstRow + room); index++) {
             ServiceStatus service = rows.get(index).status();
             String line = fit(describe(format, index == selected ? ">" : " ", rows.get(index)), width);

@@ -10,6 +10,7 @@ import dev.reeve.api.TerminalInput;
 import dev.reeve.api.TextStyle;
 import dev.reeve.api.request.RequestHandler;
 import dev.reeve.api.request.StatusRequest;
+import dev.reeve.base.concurrent.Threads;
 import dev.reeve.base.error.RefusedException;
 import dev.reeve.base.linux.CurrentProcess;
 import dev.reeve.base.linux.Tty;
@@ -70,7 +71,7 @@ public final class TopView {
         out.print(ENTER);
         Tty.onSignal("WINCH", this::redraw);
         Thread.ofPlatform().daemon().start(() -> read(keyboard.input()));
-        Thread.startVirtualThread(this::poll);
+        Thread.startVirtualThread(Threads.untilInterrupted(this::poll));
         while (!keys.hasQuit()) {
             tail.follow(model.selected().map(ServiceStatus::id).orElse(null));
             Tty.Size size = Tty.size();
@@ -113,14 +114,10 @@ public final class TopView {
         post(keys::quit);
     }
 
-    private void poll() {
-        try {
-            while (true) {
-                refresh();
-                Thread.sleep(POLL_PAUSE);
-            }
-        } catch (InterruptedException shutdown) {
-            Thread.currentThread().interrupt();
+    private void poll() throws InterruptedException {
+        while (true) {
+            refresh();
+            Thread.sleep(POLL_PAUSE);
         }
     }
 

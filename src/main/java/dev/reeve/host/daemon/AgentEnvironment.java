@@ -28,17 +28,12 @@ public record AgentEnvironment(ReeveHome home) {
     private static final List<String> SETTINGS =
             List.of(UnitTemplates.SWITCH, "XDG_RUNTIME_DIR", "XDG_CONFIG_HOME", "XDG_CACHE_HOME");
 
-    /**
-     * Returns the variables for a start after a deliberate stop. Only {@code PATH} is inherited from the last agent.
-     */
+    /** For a start after a deliberate stop. Only {@code PATH} is inherited from the last agent. */
     public Map<String, String> forFreshStart(Map<String, String> caller) {
         return of(UnitTemplates.areAllowedBy(caller), recorded().getOrDefault(PATH, caller.getOrDefault(PATH, "")));
     }
 
-    /**
-     * Returns the variables for an agent that replaces another. The release's agents record none, so those are read
-     * from the {@code running} process.
-     */
+    /** For an agent that replaces another. The release's agents record nothing, so theirs are read from /proc. */
     public Map<String, String> forSuccessor(Map<String, String> caller, OptionalInt running) {
         Map<String, String> previous = recorded();
         if (previous.isEmpty() && running.isPresent()) {
@@ -84,12 +79,10 @@ public record AgentEnvironment(ReeveHome home) {
         if (recorded().equals(variables)) {
             return;
         }
+        StringBuilder text = new StringBuilder();
+        variables.forEach((name, value) -> text.append(name + "=" + value + "\0"));
         try {
-            Directories.replace(
-                    file(),
-                    variables.entrySet().stream()
-                            .map(variable -> variable.getKey() + "=" + variable.getValue() + "\0")
-                            .collect(joining()));
+            Directories.replace(file(), text.toString());
         } catch (IOException failure) {
             LoggerFactory.getLogger(AgentEnvironment.class)
                     .warn("cannot record the agent's environment: {}", Errno.explain(failure));

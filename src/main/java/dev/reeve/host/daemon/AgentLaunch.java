@@ -71,10 +71,8 @@ public record AgentLaunch(ReeveHome home, BuildDirectory build, Map<String, Stri
         try {
             return new OneOffLauncher(home, build).start(keeper, agent.pid());
         } catch (IOException failure) {
-            throw DaemonFailure.of(
-                    refusal + " The old agent keeps running, and could not start the new one: " + Errno.reason(failure)
-                            + ".",
-                    failure);
+            String detail = " The old agent keeps running, and could not start the new one: " + Errno.reason(failure);
+            throw DaemonFailure.of(refusal + detail + ".", failure);
         }
     }
 }

@@ -70,9 +70,7 @@ public record BuildDirectory(Path folder) {
         return folder.resolve("reeve-client");
     }
 
-    /**
-     * Returns the client for a systemd unit. A packaged build uses the {@code current} link, which survives upgrades.
-     */
+    /** The client for a systemd unit. A packaged build uses the {@code current} link, which survives upgrades. */
     public Path stableClient() throws IOException {
         Path current = folder.resolveSibling("current");
         return Files.exists(current) && Files.isSameFile(current, folder)

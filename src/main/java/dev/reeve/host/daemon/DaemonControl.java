@@ -25,8 +25,6 @@ import java.util.function.Predicate;
 /**
  * Starts, stops and checks a daemon from another process, through systemd if its unit is installed. A file lock
  * serialises starts and stops.
- *
- * @param unit empty if no systemd unit is installed
  */
 public record DaemonControl(DaemonFiles files, Path shim, HealthProbe probe, Optional<DaemonUnit> unit) {
     static final Duration START_TIMEOUT = Duration.ofMinutes(1);

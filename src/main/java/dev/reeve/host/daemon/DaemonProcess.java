@@ -68,9 +68,7 @@ public final class DaemonProcess implements Closeable {
         lock.write(ByteBuffer.wrap(listeningMark(ProcessHandle.current().pid()).getBytes(UTF_8)), 0);
     }
 
-    /**
-     * Returns the text that a listening daemon writes to its lock file. The PID file could be deleted while it runs.
-     */
+    /** What a listening daemon writes to its lock file. The PID file could be deleted while the daemon runs. */
     static String listeningMark(long pid) {
         return pid + "\n";
     }
@@ -134,10 +132,7 @@ public final class DaemonProcess implements Closeable {
     public void rotateLog() throws IOException {
         if (Files.exists(files.log()) && Files.size(files.log()) > MAX_LOG_BYTES) {
             synchronized (System.err) {
-                Files.copy(
-                        files.log(),
-                        files.log().resolveSibling(files.log().getFileName() + ".1"),
-                        StandardCopyOption.REPLACE_EXISTING);
+                Files.copy(files.log(), Path.of(files.log() + ".1"), StandardCopyOption.REPLACE_EXISTING);
                 Files.write(files.log(), new byte[0]);
             }
         }

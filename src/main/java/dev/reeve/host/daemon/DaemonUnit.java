@@ -122,13 +122,11 @@ public record DaemonUnit(UnitSet set, UnitDirectory directory) {
     }
 
     private RefusedException systemdUnavailable(IOException failure) {
-        return DaemonFailure.of(
-                set.service() + " is enabled, but systemd is not responding: " + Errno.reason(failure) + ". "
-                        + (SystemdScopes.scopesOutliveLogout()
-                                ? ""
-                                : "`loginctl enable-linger` keeps your user's systemd running. ")
-                        + "Set " + UnitTemplates.SWITCH + "=no to bypass systemd.",
-                failure);
+        String cause = set.service() + " is enabled, but systemd is not responding: " + Errno.reason(failure) + ". ";
+        String linger = SystemdScopes.scopesOutliveLogout()
+                ? ""
+                : "`loginctl enable-linger` keeps your user's systemd running. ";
+        return DaemonFailure.of(cause + linger + "Set " + UnitTemplates.SWITCH + "=no to bypass systemd.", failure);
     }
 
     /** Returns when the daemon is ready. With {@code restart}, replaces a running daemon. */
@@ -137,10 +135,8 @@ public record DaemonUnit(UnitSet set, UnitDirectory directory) {
             Systemctl.run(restart ? "restart" : "start", set.service());
         } catch (IOException failure) {
             String statusText = Systemctl.property(set.service(), "StatusText");
-            throw DaemonFailure.of(
-                    "The " + name + " did not start: " + (statusText.isEmpty() ? Errno.reason(failure) : statusText)
-                            + " See " + journal() + ".",
-                    failure);
+            String reason = statusText.isEmpty() ? Errno.reason(failure) : statusText;
+            throw DaemonFailure.of("The " + name + " did not start: " + reason + " See " + journal() + ".", failure);
         }
     }
 

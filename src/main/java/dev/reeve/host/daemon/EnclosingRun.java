@@ -21,9 +21,7 @@ import java.util.Set;
 final class EnclosingRun {
     private EnclosingRun() {}
 
-    /**
-     * Combines several checks: a run may lack a cgroup, variables can be cleared, and a PID namespace hides ancestors.
-     */
+    /** Needs several checks: a run may lack a cgroup, variables can be cleared, a PID namespace hides ancestors. */
     static boolean exists(ReeveHome home, Map<String, String> environment) throws IOException {
         if (contents(Path.of("/proc/self/cgroup")).contains("/reeve-" + home.hash() + "/")) {
             return true;

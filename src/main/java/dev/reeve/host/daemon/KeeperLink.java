@@ -1,6 +1,7 @@
 package dev.reeve.host.daemon;
 
 import dev.reeve.base.concurrent.BackgroundTasks;
+import dev.reeve.base.concurrent.Threads;
 import dev.reeve.base.linux.Errno;
 import dev.reeve.base.linux.UnixSockets;
 import dev.reeve.base.value.Durations;
@@ -38,25 +39,21 @@ public final class KeeperLink {
     /** {@code livenessCheck} returns if the agent works, and hangs if it is stuck. */
     public static KeeperLink start(Keeper keeper, DaemonProcess daemon, BackgroundTasks.Step livenessCheck) {
         KeeperLink link = new KeeperLink(keeper, daemon, livenessCheck);
-        Thread.ofPlatform().daemon().name("keeper-link").start(link::run);
+        Thread.ofPlatform().daemon().name("keeper-link").start(Threads.untilInterrupted(link::run));
         return link;
     }
 
-    private void run() {
-        try {
-            Duration delay = INITIAL_DELAY;
-            while (true) {
-                boolean wasLinked = answerPings();
-                delay = wasLinked ? INITIAL_DELAY : delay;
-                Thread.sleep(delay);
-                if (stopping || !daemon.holdsLock()) {
-                    return;
-                }
-                replaceKeeper();
-                delay = Durations.nextBackoff(delay, MAX_DELAY);
+    private void run() throws InterruptedException {
+        Duration delay = INITIAL_DELAY;
+        while (true) {
+            boolean wasLinked = answerPings();
+            delay = wasLinked ? INITIAL_DELAY : delay;
+            Thread.sleep(delay);
+            if (stopping || !daemon.holdsLock()) {
+                return;
             }
-        } catch (InterruptedException shutdown) {
-            // The process is ending.
+            replaceKeeper();
+            delay = Durations.nextBackoff(delay, MAX_DELAY);
         }
     }
 

@@ -67,9 +67,7 @@ public record ReeveHome(
                 settings);
     }
 
-    /**
-     * Returns a daemon's files. The lock is in the state directory, where no logout or temp-file cleaner removes it.
-     */
+    /** A daemon's files. The lock is in the state directory, where no logout or temp-file cleaner removes it. */
     public DaemonFiles daemon(String name) {
         return new DaemonFiles(
                 name, state.resolve(name + ".lock"), run.resolve(name + ".pid"), log.resolve(name + ".log"));

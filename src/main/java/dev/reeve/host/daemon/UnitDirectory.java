@@ -28,9 +28,7 @@ record UnitDirectory(Path path) {
                 .map(UnitDirectory::new);
     }
 
-    /**
-     * Picks a directory that the manager searches. A user's manager may not have the shell's {@code XDG_CONFIG_HOME}.
-     */
+    /** Picks a directory that the manager searches. A user's manager may lack the shell's XDG_CONFIG_HOME. */
     static UnitDirectory ofManager(UnitTemplates units) throws IOException, InterruptedException {
         String searched = Systemctl.searchPath();
         List<Path> candidates = candidates(units);

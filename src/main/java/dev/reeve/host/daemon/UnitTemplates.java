@@ -84,9 +84,7 @@ public record UnitTemplates(ReeveHome home, Path client, Map<String, String> env
         return new UnitSet(List.of(service), files, searchPaths(service, shutdown + ".service"));
     }
 
-    /**
-     * With a null {@code bind}, the server keeps the address of an earlier install, or else listens on all addresses.
-     */
+    /** Without {@code bind}, the server keeps the address of an earlier install, or else listens on all addresses. */
     public UnitSet server(int port, @Nullable String bind) throws IOException {
         String service = serverService(port);
         String socket = serverName(port) + ".socket";
@@ -161,9 +159,7 @@ public record UnitTemplates(ReeveHome home, Path client, Map<String, String> env
         return text.replace("%", "%%");
     }
 
-    /**
-     * Substitutes in one pass, so that values are not expanded again. Omits a line that is only an empty placeholder.
-     */
+    /** Substitutes in one pass, so values are not expanded again. Omits a line that is only an empty placeholder. */
     private static String render(String template, Map<String, String> placeholders) throws IOException {
         return BundledFiles.read(UnitTemplates.class, template)
                 .lines()
