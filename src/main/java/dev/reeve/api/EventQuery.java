@@ -4,7 +4,7 @@ import java.util.List;
 import org.jspecify.annotations.Nullable;
 
 /**
- * Which events are wanted.
+ * Selects events.
  *
  * @param project null for all
  * @param services empty for all

@@ -37,9 +37,7 @@ public record Finding(String service, Check check, Severity weight, String messa
     public static Optional<RunOutcome.LaunchFailed> refusal(List<Finding> findings) {
         List<Finding> errors = findings.stream().filter(Finding::rejects).toList();
         boolean mayPass = errors.stream().noneMatch(error -> error.weight == Severity.ERROR);
-        return errors.isEmpty()
-                ? Optional.empty()
-                : Optional.of(new RunOutcome.LaunchFailed(
-                        errors.stream().map(Finding::message).collect(joining("; ")), mayPass));
+        String message = errors.stream().map(Finding::message).collect(joining("; "));
+        return errors.isEmpty() ? Optional.empty() : Optional.of(new RunOutcome.LaunchFailed(message, mayPass));
     }
 }

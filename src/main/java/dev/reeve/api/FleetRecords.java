@@ -5,7 +5,7 @@ import java.util.List;
 import java.util.Map;
 import org.jspecify.annotations.Nullable;
 
-/** What a fleet's commands report. */
+/** The results of a fleet's commands. */
 public final class FleetRecords {
     private FleetRecords() {}
 

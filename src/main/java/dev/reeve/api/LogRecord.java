@@ -12,7 +12,6 @@ import dev.reeve.core.lifecycle.InstanceId;
 import java.time.Instant;
 import java.util.Arrays;
 import java.util.Base64;
-import java.util.HashMap;
 import java.util.Map;
 import org.jspecify.annotations.Nullable;
 
@@ -85,7 +84,7 @@ public record LogRecord(
                         LogLevel.WARN,
                         gap.describe(),
                         "",
-                        new HashMap<>(),
+                        Map.of(),
                         false,
                         null,
                         gap.bytes());

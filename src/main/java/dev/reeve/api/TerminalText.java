@@ -60,10 +60,8 @@ public final class TerminalText {
         if (nextControl(json, 0) == json.length()) {
             return json;
         }
-        return JSON_CONTROL
-                .matcher(json)
-                .replaceAll(control ->
-                        "\\\\u" + HexFormat.of().toHexDigits(control.group().charAt(0)));
+        Matcher controls = JSON_CONTROL.matcher(json);
+        return controls.replaceAll(control -> "\\\\u" + HexFormat.of().toHexDigits(json.charAt(control.start())));
     }
 
     private static String filter(String text, boolean colours) {

@@ -31,9 +31,8 @@ public interface ChangeStore<T extends ChangeTransaction> {
         if (mode == ChangeMode.DRY_RUN) {
             return dryRun(planning).dryRunResult();
         }
-        return commit(transaction -> List.of(planning.plan(transaction)))
-                .getFirst()
-                .await(mode, progress);
+        List<ChangeWaiter> waiters = commit(transaction -> List.of(planning.plan(transaction)));
+        return waiters.getFirst().await(mode, progress);
     }
 
     /** The new version and the goals that use it are stored in one transaction, so no crash can separate them. */

@@ -112,11 +112,9 @@ public abstract class ChangeTransaction {
                 String name = use.source();
                 SecretValue value = SecretSource.isExternal(name) ? null : values.get(name);
                 if (!secrets.containsKey(name)) {
-                    secrets.put(
-                            name,
-                            value == null
-                                    ? new SecretVersion(name, latestSecret(name), false)
-                                    : putSecret(name, value));
+                    SecretVersion version =
+                            value == null ? new SecretVersion(name, latestSecret(name), false) : putSecret(name, value);
+                    secrets.put(name, version);
                 }
             }
         }

@@ -50,9 +50,9 @@ public final class PendingChange {
 
     public Update takeUpdate(MonotonicTime now) {
         wakeUps.drainPermits();
-        Update news = new Update(List.copyOf(changed.values()), wait.failures(), wait.endsAt(), now);
+        Update update = new Update(List.copyOf(changed.values()), wait.failures(), wait.endsAt(), now);
         changed.clear();
-        return news;
+        return update;
     }
 
     /** When this instance caused a rollback. Its later output is from the previous version. */

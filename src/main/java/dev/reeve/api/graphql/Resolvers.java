@@ -157,13 +157,11 @@ record Resolvers(RequestHandler handler, SubscriptionPublisher relay) {
         }
 
         LogQuery logQuery(boolean follow) {
-            return new LogQuery(
-                    text("tail").map(LogQuery::parseTail).orElseGet(() -> defaultTail(follow)),
-                    text("since")
-                            .map(text -> LogQuery.parseSince(text, Instant.now(), ZoneOffset.UTC))
-                            .orElse(Instant.EPOCH),
-                    text("level").map(LogLevel::valueOf).orElse(null),
-                    follow);
+            long tail = text("tail").map(LogQuery::parseTail).orElseGet(() -> defaultTail(follow));
+            Optional<Instant> since =
+                    text("since").map(text -> LogQuery.parseSince(text, Instant.now(), ZoneOffset.UTC));
+            LogLevel level = text("level").map(LogLevel::valueOf).orElse(null);
+            return new LogQuery(tail, since.orElse(Instant.EPOCH), level, follow);
         }
 
         /** The default never truncates a filtered result. A subscription gets past lines only with {@code since}. */

@@ -42,7 +42,7 @@ public sealed interface LogEntry {
         PIECE
     }
 
-    /** Bytes that the reader will not see. {@code unwritten} is true when the disk never took them. */
+    /** Bytes that the reader will not see. {@code unwritten} is true if they could not be written to disk. */
     @JsonTypeName("Gap")
     record Gap(InstanceId source, Instant time, long bytes, boolean unwritten) implements LogEntry {
         public String describe() {

@@ -14,10 +14,10 @@ import java.util.Locale;
 import org.jspecify.annotations.Nullable;
 
 /**
- * Which lines are wanted.
+ * Selects log lines.
  *
  * @param tail at most this many of each instance's past lines; {@link #ALL} for no limit
- * @param level the least level; null for every line
+ * @param level the minimum level; null for every line
  */
 public record LogQuery(long tail, Instant since, @Nullable LogLevel level, boolean follow) {
     public static final long ALL = Long.MAX_VALUE;

@@ -16,11 +16,8 @@ import java.io.OutputStream;
 public record CallContext(Caller caller, Progress progress, StreamSink<?> items, SessionClient streams) {
     /** A context with no input, which discards all output. */
     public static CallContext silent() {
-        return new CallContext(
-                Caller.ANONYMOUS,
-                Progress.NONE,
-                (Object _) -> {},
-                SessionClient.of(InputStream.nullInputStream(), OutputStream.nullOutputStream()));
+        SessionClient streams = SessionClient.of(InputStream.nullInputStream(), OutputStream.nullOutputStream());
+        return new CallContext(Caller.ANONYMOUS, Progress.NONE, (Object _) -> {}, streams);
     }
 
     public static CallContext reading(InputStream input) {

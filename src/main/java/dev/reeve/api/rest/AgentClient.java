@@ -20,14 +20,8 @@ import java.util.concurrent.TimeUnit;
 import java.util.concurrent.TimeoutException;
 
 /** The requests that a command in its own JVM sends to an agent. */
-public final class AgentClient {
+public record AgentClient(Path socket) {
     private static final int MAX_ANSWER_BYTES = 1 << 20;
-
-    private final Path socket;
-
-    public AgentClient(Path socket) {
-        this.socket = socket;
-    }
 
     /** An {@link AgentInfo}, as JSON. */
     public String health(Duration timeout) throws IOException, InterruptedException {

@@ -74,8 +74,8 @@ final class RecordSchemas {
 
     /** A response has every field that it may not omit. A request's body marks the fields that it needs. */
     private static boolean isRequired(FieldScope field) {
-        boolean inRequest = Arrays.stream(
-                        field.getDeclaringType().getErasedType().getDeclaredFields())
+        Class<?> owner = field.getDeclaringType().getErasedType();
+        boolean inRequest = Arrays.stream(owner.getDeclaredFields())
                 .anyMatch(other -> other.isAnnotationPresent(RequiredField.class));
         return inRequest ? isMarkedRequired(field) : !mayBeOmitted(field);
     }

@@ -101,19 +101,15 @@ public final class GraphqlSocket implements Session.Listener.AutoDemanding {
     @Override
     public void onWebSocketOpen(Session opened) {
         session = opened;
-        Thread.startVirtualThread(() -> {
-            try {
-                for (Thread.sleep(PING_INTERVAL); opened.isOpen(); Thread.sleep(PING_INTERVAL)) {
-                    if (initialised) {
-                        opened.sendPing(ByteBuffer.allocate(0), Callback.NOOP);
-                    } else {
-                        close(INIT_TIMEOUT, "connection_init was not sent.");
-                    }
+        Thread.startVirtualThread(Threads.untilInterrupted(() -> {
+            for (Thread.sleep(PING_INTERVAL); opened.isOpen(); Thread.sleep(PING_INTERVAL)) {
+                if (initialised) {
+                    opened.sendPing(ByteBuffer.allocate(0), Callback.NOOP);
+                } else {
+                    close(INIT_TIMEOUT, "connection_init was not sent.");
                 }
-            } catch (InterruptedException shutdown) {
-                Thread.currentThread().interrupt();
             }
-        });
+        }));
     }
 
     @Override

@@ -21,9 +21,9 @@ final class LinkChannel {
     private final ReceiveWindow inflow;
     private volatile boolean ended;
 
-    LinkChannel(BiConsumer<Character, byte[]> post, Runnable forget) {
+    LinkChannel(BiConsumer<Character, byte[]> post, Runnable unregister) {
         this.post = post;
-        this.unregister = forget;
+        this.unregister = unregister;
         this.inflow = new ReceiveWindow(WINDOW_CHUNKS, () -> post.accept('W', new byte[0]));
     }
 

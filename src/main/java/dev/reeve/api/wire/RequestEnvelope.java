@@ -56,16 +56,16 @@ public record RequestEnvelope(
 
         @Override
         public @Nullable JavaType typeFromId(DatabindContext context, String tag) {
-            Class<?> type = BY_TAG.computeIfAbsent(
-                    tag,
-                    _ -> RequestTypes.all()
-                            .filter(request -> !tag.isEmpty()
-                                    && request.getAnnotation(Operation.class)
-                                            .tag()
-                                            .equals(tag))
-                            .findFirst()
-                            .orElse(null));
+            Class<?> type = tag.isEmpty() ? null : BY_TAG.computeIfAbsent(tag, Tags::find);
             return type == null ? null : context.constructType(type);
+        }
+
+        private static @Nullable Class<?> find(String tag) {
+            return RequestTypes.all()
+                    .filter(request ->
+                            tag.equals(request.getAnnotation(Operation.class).tag()))
+                    .findFirst()
+                    .orElse(null);
         }
 
         @Override

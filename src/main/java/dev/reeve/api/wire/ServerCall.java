@@ -14,6 +14,7 @@ import dev.reeve.api.request.Caller;
 import dev.reeve.api.request.Reply;
 import dev.reeve.api.request.Request;
 import dev.reeve.base.archive.BulkInputStream;
+import dev.reeve.base.concurrent.Threads;
 import dev.reeve.base.error.ErrorCode;
 import dev.reeve.base.error.InvalidValueException;
 import dev.reeve.base.json.Json;
@@ -76,7 +77,7 @@ public final class ServerCall {
             FrameStream.Frame request = callee.frames.receive();
             Thread working = Thread.startVirtualThread(() -> callee.work(request, authorities, handler));
             worker = working;
-            Thread.startVirtualThread(() -> callee.keepAlive(working));
+            Thread.startVirtualThread(Threads.untilInterrupted(() -> callee.keepAlive(working)));
             while (true) {
                 callee.dispatch(callee.frames.receive());
             }
@@ -87,13 +88,9 @@ public final class ServerCall {
         }
     }
 
-    private void keepAlive(Thread worker) {
-        try {
-            while (!worker.join(KEEPALIVE)) {
-                frames.signal('H');
-            }
-        } catch (InterruptedException shutdown) {
-            Thread.currentThread().interrupt();
+    private void keepAlive(Thread worker) throws InterruptedException {
+        while (!worker.join(KEEPALIVE)) {
+            frames.signal('H');
         }
     }
 

@@ -9,6 +9,7 @@ import dev.reeve.api.wire.DuplexStream;
 import dev.reeve.api.wire.EnrolmentRequest;
 import dev.reeve.api.wire.ServerCall;
 import dev.reeve.base.concurrent.BackgroundTasks;
+import dev.reeve.base.concurrent.Threads;
 import dev.reeve.base.error.ConnectionLostException;
 import dev.reeve.base.error.ErrorCode;
 import dev.reeve.base.error.RefusedException;
@@ -69,7 +70,8 @@ public final class Fleet {
         probe = new StoreProbe(loop, trust, links.server());
         loop.start(links);
         CommitListener.listen(address, loop::notifyCommit);
-        Thread.ofVirtual().name("heartbeat-monitor").start(new HeartbeatMonitor(loop, trust, links, calls, settings));
+        HeartbeatMonitor monitor = new HeartbeatMonitor(loop, trust, links, calls, settings);
+        Thread.ofVirtual().name("heartbeat-monitor").start(Threads.untilInterrupted(monitor::run));
     }
 
     /**

@@ -115,8 +115,7 @@ record FleetOwnership(Ledger ledger, String project) {
     }
 
     private boolean isAtOwnersPath(ProjectOutline manifest) {
-        return owner().filter(owner -> owner.manifest().equals(manifest.manifest()))
-                .isPresent();
+        return owner().map(ProjectOutline::manifest).equals(Optional.of(manifest.manifest()));
     }
 
     private List<String> deployed() {
@@ -165,12 +164,11 @@ record FleetOwnership(Ledger ledger, String project) {
 
     private String describe(ProjectOutline manifest) {
         List<String> services = deployed().isEmpty() ? lastServices() : deployed();
+        String last = owner().map(owner -> ", last " + owner.manifest()).orElse("");
+        String missing = manifest.sharesService(services)
+                ? "volumes (" + Values.listAbbreviated(namedVolumes()) + ")"
+                : "services (" + Values.listAbbreviated(services) + ")";
         return "Project " + project + (deployed().isEmpty() ? " is down, and its data" : "")
-                + " belongs to another manifest"
-                + owner().map(owner -> ", last " + owner.manifest()).orElse("") + ". This one has none of its "
-                + (manifest.sharesService(services)
-                        ? "volumes (" + Values.listAbbreviated(namedVolumes())
-                        : "services (" + Values.listAbbreviated(services))
-                + ")";
+                + " belongs to another manifest" + last + ". This one has none of its " + missing;
     }
 }

@@ -68,9 +68,9 @@ record FleetSessions(LedgerLoop loop, FleetVault vault, NodeCaller nodeCaller, F
         for (Map.Entry<String, Set<String>> node : byNode.entrySet()) {
             ProjectRequest.Kill there =
                     new ProjectRequest.Kill(request.project(), List.copyOf(node.getValue()), request.signal());
-            nodeCaller
-                    .call(node.getKey(), there, call.caller())
-                    .forEach(service -> signalled.add(service.on(node.getKey(), null)));
+            for (ServiceStatus service : nodeCaller.call(node.getKey(), there, call.caller(), CallContext.silent())) {
+                signalled.add(service.on(node.getKey(), null));
+            }
         }
         signalled.sort(Comparator.comparing(ServiceStatus::id));
         return signalled;
@@ -92,7 +92,7 @@ record FleetSessions(LedgerLoop loop, FleetVault vault, NodeCaller nodeCaller, F
                     .apply(String.join(" ", request.invocation().command()));
             return new Target(node, id.project() + "/" + LogRecord.label(id) + " on " + node + ": " + command);
         });
-        SessionGrant grant = nodeCaller.call(target.node(), request, call.caller());
+        SessionGrant grant = nodeCaller.call(target.node(), request, call.caller(), CallContext.silent());
         audit.writeSeparately(grant.session() + " " + target.subject(), "granted");
         return new SessionGrant(
                 target.node() + "/" + grant.session() + "/" + grant.grant(), grant.session(), grant.expires());

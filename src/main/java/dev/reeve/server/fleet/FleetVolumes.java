@@ -23,7 +23,6 @@ import java.time.Instant;
 import java.util.ArrayList;
 import java.util.LinkedHashSet;
 import java.util.List;
-import java.util.Optional;
 import java.util.Set;
 import org.jspecify.annotations.Nullable;
 
@@ -83,18 +82,19 @@ record FleetVolumes(LedgerLoop loop, NodeCaller nodeCaller, FleetAudit audit, Ca
         String name = request.volume();
         Target target = loop.change((ledger, now) -> {
             audit.write(ledger, now, "", "begun");
-            Optional<VolumeLocation> known = ledger.volumes.find(name);
-            if (known.isPresent() && named != null && !named.equals(known.get().node())) {
-                throw new RefusedException(
-                        ErrorCode.CONFLICT,
-                        "The volume " + name + " lives on " + known.get().node() + ".");
+            VolumeLocation known = ledger.volumes.find(name).orElse(null);
+            if (known == null) {
+                String node = named == null
+                        ? emptiest(ledger)
+                        : NodeOperations.require(ledger, named).name();
+                ledger.volumes.put(name, new VolumeLocation(name, node, ""));
+                return new Target(node, true);
             }
-            String node = known.map(VolumeLocation::node)
-                    .orElseGet(() -> named != null
-                            ? NodeOperations.require(ledger, named).name()
-                            : emptiest(ledger));
-            ledger.volumes.put(name, known.orElse(new VolumeLocation(name, node, "")));
-            return new Target(node, known.isEmpty());
+            if (named != null && !named.equals(known.node())) {
+                throw new RefusedException(
+                        ErrorCode.CONFLICT, "The volume " + name + " lives on " + known.node() + ".");
+            }
+            return new Target(known.node(), false);
         });
         try {
             return nodeCaller.call(target.node(), request, call.caller(), call);

@@ -19,7 +19,7 @@ import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
 /** Handles heartbeat timeouts and expiry. Every server runs one. */
-final class HeartbeatMonitor implements Runnable {
+final class HeartbeatMonitor {
     private static final Logger LOG = LoggerFactory.getLogger(HeartbeatMonitor.class);
     private static final Duration LONGEST_PAUSE = Duration.ofSeconds(1);
     private static final Duration SWEEP_PAUSE = Duration.ofMinutes(1);
@@ -49,26 +49,22 @@ final class HeartbeatMonitor implements Runnable {
         this.settings = settings;
     }
 
-    @Override
-    public void run() {
+    void run() throws InterruptedException {
+        Duration pause =
+                Collections.min(List.of(LONGEST_PAUSE, settings.heartbeat().dividedBy(2)));
         String lastFailure = "";
-        try {
-            while (true) {
-                try {
-                    check();
-                    lastFailure = "";
-                } catch (IOException | RefusedException | ConnectionLostException failure) {
-                    if (!lastFailure.equals(failure.getMessage())
-                            && !loop.availableSince().equals(MonotonicTime.NEVER)) {
-                        LOG.warn("the fleet is out of service, because {}", failure.getMessage());
-                    }
-                    lastFailure = String.valueOf(failure.getMessage());
+        while (true) {
+            try {
+                check();
+                lastFailure = "";
+            } catch (IOException | RefusedException | ConnectionLostException failure) {
+                if (!lastFailure.equals(failure.getMessage())
+                        && !loop.availableSince().equals(MonotonicTime.NEVER)) {
+                    LOG.warn("the fleet is out of service, because {}", failure.getMessage());
                 }
-                Thread.sleep(Collections.min(
-                        List.of(LONGEST_PAUSE, settings.heartbeat().dividedBy(2))));
+                lastFailure = String.valueOf(failure.getMessage());
             }
-        } catch (InterruptedException shutdown) {
-            Thread.currentThread().interrupt();
+            Thread.sleep(pause);
         }
     }
 

@@ -1,6 +1,7 @@
 package dev.reeve.server.fleet;
 
 import dev.reeve.base.concurrent.BackgroundTasks;
+import dev.reeve.base.concurrent.Threads;
 import dev.reeve.base.error.ConnectionLostException;
 import dev.reeve.base.linux.CurrentProcess;
 import dev.reeve.base.sql.Database;
@@ -111,7 +112,7 @@ final class LedgerLoop {
     }
 
     void start(Observer observer) {
-        Thread.ofPlatform().daemon().name("fleet").start(() -> run(observer));
+        Threads.platform("fleet").start(Threads.untilInterrupted(() -> run(observer)));
     }
 
     /** Returns when the change and its scheduling are on disk. */
@@ -161,19 +162,14 @@ final class LedgerLoop {
         return BackgroundTasks.resultOf(job.answer());
     }
 
-    private void run(Observer observer) {
-        List<Job<?>> jobs = new ArrayList<>();
-        try {
-            while (true) {
-                jobs.clear();
-                long sleep = Math.min(MAX_SLEEP_MILLIS, alarm().since(now()).toMillis());
-                Optional.ofNullable(inbox.poll(sleep, TimeUnit.MILLISECONDS)).ifPresent(jobs::add);
-                inbox.drainTo(jobs, MAX_PER_TURN);
-                commitNotified.set(false);
-                turn(jobs, observer);
-            }
-        } catch (InterruptedException shutdown) {
-            Thread.currentThread().interrupt();
+    private void run(Observer observer) throws InterruptedException {
+        while (true) {
+            List<Job<?>> jobs = new ArrayList<>();
+            long sleep = Math.min(MAX_SLEEP_MILLIS, alarm().since(now()).toMillis());
+            Optional.ofNullable(inbox.poll(sleep, TimeUnit.MILLISECONDS)).ifPresent(jobs::add);
+            inbox.drainTo(jobs, MAX_PER_TURN);
+            commitNotified.set(false);
+            turn(jobs, observer);
         }
     }
 
@@ -282,9 +278,8 @@ final class LedgerLoop {
         store = null;
         availableSince = MonotonicTime.NEVER;
         failedAt = now();
-        String reason = "it cannot use its store, " + address + ": "
-                + Sentences.asClause(
-                        Database.reason(failure).lines().findFirst().orElse(""));
+        String firstLine = Database.reason(failure).lines().findFirst().orElse("");
+        String reason = "it cannot use its store, " + address + ": " + Sentences.asClause(firstLine);
         if (!reason.equals(outage)) {
             LOG.warn("the fleet is out of service, because {}", reason);
         }

@@ -15,6 +15,7 @@ import dev.reeve.server.fleet.ledger.NodeConnection;
 import dev.reeve.server.trust.ServerKeyStore;
 import java.io.IOException;
 import java.time.Duration;
+import java.util.ArrayList;
 import java.util.Collection;
 import java.util.List;
 import java.util.Map;
@@ -50,10 +51,6 @@ final class NodeCaller {
         this.keyStore = keyStore;
     }
 
-    <T> T call(String node, Request<T> request, Caller caller) throws IOException, InterruptedException {
-        return call(node, request, caller, CallContext.silent());
-    }
-
     <T> T call(String node, Request<T> request, Caller caller, CallContext call)
             throws IOException, InterruptedException {
         DuplexStream pipe = open(node);
@@ -67,9 +64,8 @@ final class NodeCaller {
     /** Sends one request to many nodes at once. A slow node delays the result only briefly. */
     <T> Answers<T> callAll(Collection<String> nodes, Request<T> request, Caller caller) throws InterruptedException {
         List<String> names = List.copyOf(nodes);
-        List<Callable<T>> calls = names.stream()
-                .<Callable<T>>map(node -> () -> call(node, request, caller))
-                .toList();
+        List<Callable<T>> calls = new ArrayList<>();
+        names.forEach(node -> calls.add(() -> call(node, request, caller, CallContext.silent())));
         List<Future<T>> results = threads.invokeAll(calls, CALL_ALL_TIMEOUT.toMillis(), TimeUnit.MILLISECONDS);
         Map<String, T> given = new TreeMap<>();
         Map<String, String> failures = new TreeMap<>();

@@ -187,15 +187,9 @@ record NodeReportHandler(String node, String id, String link) {
             Map<String, String> addresses =
                     last.map(AllocationStatus::addresses).orElse(Map.of());
             List<String> volumes = last.map(AllocationStatus::volumes).orElse(List.of());
+            InstanceId instance = allocation.id();
             AllocationStatus replacement = new AllocationStatus(
-                    allocation.id(),
-                    status.generation(),
-                    failed,
-                    status.gone(),
-                    "",
-                    status.serving(),
-                    addresses,
-                    volumes);
+                    instance, status.generation(), failed, status.gone(), "", status.serving(), addresses, volumes);
             ledger.statuses.put(allocation.key(), replacement);
         }
     }

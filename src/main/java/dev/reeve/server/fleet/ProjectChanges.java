@@ -111,10 +111,8 @@ record ProjectChanges(
     private ServiceSpec completed(Ledger ledger, String project, ServiceSpec spec) {
         for (Mount.Named volume : FleetSpecs.volumes(spec)) {
             if (volume.external() && !ledger.volumes.has(volume.name())) {
-                throw new RefusedException(
-                        ErrorCode.UNAVAILABLE,
-                        spec.name() + " cannot run: " + Volumes.missingExternalMessage(volume.name())
-                                + ". Nothing was changed.");
+                String reason = spec.name() + " cannot run: " + Volumes.missingExternalMessage(volume.name());
+                throw RefusedException.beforeAnyChange(ErrorCode.UNAVAILABLE, reason);
             }
         }
         ByteSize memory = ledger.goals
@@ -147,8 +145,7 @@ record ProjectChanges(
                 .toList());
         unreachable.forEach(node ->
                 progress.note("", node + " is out of contact; what it has of " + project + " stops when it is back"));
-        return result.ok() && request.deleteData()
-                ? volumes.deleteDataOf(project).addTo(result)
-                : result;
+        boolean deletes = result.ok() && request.deleteData();
+        return deletes ? volumes.deleteDataOf(project).addTo(result) : result;
     }
 }

@@ -189,11 +189,11 @@ record ProjectQueries(LedgerLoop loop, NodeCaller nodeCaller, Caller caller) {
                 ledger.connections
                         .find(node.node())
                         .filter(_ -> ledger.isConnected(node.node()))
-                        .ifPresent(contact -> peerList.peers().stream()
+                        .ifPresent(connection -> peerList.peers().stream()
                                 .filter(peer -> !peer.equals(node))
                                 .forEach(peer -> links.put(
                                         Labels.of("node", node.node(), "peer", peer.node()),
-                                        contact.facts().unreachable().contains(peer.node()) ? 0 : 1)));
+                                        connection.facts().unreachable().contains(peer.node()) ? 0 : 1)));
             }
         }
         return links;

@@ -114,13 +114,10 @@ record ProjectView(
                 || (placed.acknowledged() && placed.report().state() == InstanceState.STOPPED)) {
             return view;
         }
-        return view.withState(
-                InstanceState.UNKNOWN,
-                view.wanted() && snapshot.failures().containsKey(view.id()) && placed.lost()
-                        ? view.reason()
-                        : node + " is out of contact; it was "
-                                + Values.name(placed.report().state())
-                                + (view.wanted() ? "" : ", and stops when that is back"));
+        boolean keepsReason = view.wanted() && snapshot.failures().containsKey(view.id()) && placed.lost();
+        String reason = node + " is out of contact; it was "
+                + Values.name(placed.report().state()) + (view.wanted() ? "" : ", and stops when that is back");
+        return view.withState(InstanceState.UNKNOWN, keepsReason ? view.reason() : reason);
     }
 
     List<String> warnings(InstanceId id) {

@@ -123,8 +123,8 @@ final class FleetRoutes {
             return fleet().link(peer.certificate(), peer.address(), here);
         }
         if (exchange.path().equals(ServerDialer.CALL)) {
-            return fleet().call(
-                            peer.certificate(), exchange.header("Authorization").replaceFirst("^Bearer ", ""));
+            String credential = exchange.header("Authorization").replaceFirst("^Bearer ", "");
+            return fleet().call(peer.certificate(), credential);
         }
         if (exchange.path().startsWith(ServerDialer.RELAY)) {
             return fleet().relay(peer.certificate(), exchange.path().substring(ServerDialer.RELAY.length()));

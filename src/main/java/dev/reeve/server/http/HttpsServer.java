@@ -100,13 +100,11 @@ final class HttpsServer {
 
     /** Each ping of systemd's watchdog passes through the thread that accepts and reads, and then the pool. */
     void pingEvery(Duration pause) {
-        connector
-                .getSelectorManager()
-                .getBean(ManagedSelector.class)
-                .submit(_ -> jetty.getThreadPool().execute(() -> {
-                    SystemdNotifier.ping();
-                    connector.getScheduler().schedule(() -> pingEvery(pause), pause);
-                }));
+        ManagedSelector selector = connector.getSelectorManager().getBean(ManagedSelector.class);
+        selector.submit(_ -> jetty.getThreadPool().execute(() -> {
+            SystemdNotifier.ping();
+            connector.getScheduler().schedule(() -> pingEvery(pause), pause);
+        }));
     }
 
     void listen(SSLContext context) throws IOException {

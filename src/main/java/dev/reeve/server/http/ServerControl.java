@@ -94,11 +94,8 @@ public record ServerControl(ServerDaemon.Options options) {
     /** Probes again while the store times out, because its first use is slow on a small machine. */
     private DaemonControl.Started awaitStore(DaemonControl.Started started) throws IOException, InterruptedException {
         DaemonStatus.Healthy latest = started.daemon();
-        for (int tries = 0;
-                !started.alreadyRunning()
-                        && tries < MAX_FIRST_PROBES
-                        && outageOf(latest).equals(Optional.of(Fleet.STORE_TIMEOUT));
-                tries++) {
+        int probes = started.alreadyRunning() ? 0 : MAX_FIRST_PROBES;
+        for (int i = 0; i < probes && outageOf(latest).equals(Optional.of(Fleet.STORE_TIMEOUT)); i++) {
             if (daemonStatus() instanceof DaemonStatus.Healthy healthy) {
                 latest = healthy;
             }
@@ -180,12 +177,12 @@ public record ServerControl(ServerDaemon.Options options) {
         OptionalInt pid = daemon(unit()).stop();
         options.forget();
         if (pid.isPresent()
-                && listeners(options.port(), null).stream().anyMatch(before::contains)
-                && before.size() == 1) {
+                && before.size() == 1
+                && listeners(options.port(), null).containsAll(before)) {
+            String holder = holderOf(options.port(), null).orElse("its port was slow to close");
             throw new RefusedException(
                     ErrorCode.DAEMON_FAILED,
-                    "The server (PID " + pid.getAsInt() + ") has stopped, but "
-                            + holderOf(options.port(), null).orElse("its port was slow to close") + ".");
+                    "The server (PID " + pid.getAsInt() + ") has stopped, but " + holder + ".");
         }
         return pid;
     }
@@ -235,10 +232,8 @@ public record ServerControl(ServerDaemon.Options options) {
 
     private static void warmUp(ServerKeyStore keyStore) {
         try {
-            new PinnedTrustManager(keyStore.fingerprint())
-                    .socketFactory()
-                    .createSocket()
-                    .close();
+            PinnedTrustManager pin = new PinnedTrustManager(keyStore.fingerprint());
+            pin.socketFactory().createSocket().close();
         } catch (IOException ignored) {
             // The health check reports the same failure.
         }

@@ -117,10 +117,8 @@ final class ServerRoutes {
         } else if (exchange.path().startsWith("/fleet/")) {
             fleet.serve(exchange);
         } else if (exchange.path().equals("/specs")) {
-            require(
-                    admit(exchange).kind() == TokenClaims.Kind.ADMIN,
-                    ErrorCode.NOT_ADMIN,
-                    "Only a token from `reeve token --admin` may list the specs.");
+            boolean isAdmin = admit(exchange).kind() == TokenClaims.Kind.ADMIN;
+            require(isAdmin, ErrorCode.NOT_ADMIN, "Only a token from `reeve token --admin` may list the specs.");
             exchange.answer(200, HttpExchange.JSON, Json.write(Map.of("specs", specs.names())));
         } else if (exchange.path().equals("/reeve.tar.gz")) {
             admit(exchange);

@@ -32,10 +32,10 @@ public final class CloudInitUserData {
                         token,
                         ShellWords.quote("::" + server.authority()),
                         ServerKeyStore.COMMON_NAME);
-        return "#cloud-config\nwrite_files:\n" + file("ca.crt", Files.readString(keyStore.authorityFile()))
-                + file("install", RuntimeTarball.installScript()) + file("run", script) + "runcmd:\n  - [sh, "
-                + DIRECTORY
-                + "/run]\n";
+        String files = file("ca.crt", Files.readString(keyStore.authorityFile()))
+                + file("install", RuntimeTarball.installScript())
+                + file("run", script);
+        return "#cloud-config\nwrite_files:\n" + files + "runcmd:\n  - [sh, " + DIRECTORY + "/run]\n";
     }
 
     private static String file(String name, String text) {

@@ -1,5 +1,6 @@
 package dev.reeve.server.site;
 
+import dev.reeve.base.concurrent.Threads;
 import java.io.IOException;
 import java.io.InputStream;
 import java.io.OutputStream;
@@ -15,14 +16,10 @@ public final class InterruptHandler implements AutoCloseable {
     private final CountDownLatch closed = new CountDownLatch(1);
 
     public InterruptHandler() {
-        Runtime.getRuntime().addShutdownHook(new Thread(() -> {
+        Runtime.getRuntime().addShutdownHook(new Thread(Threads.untilInterrupted(() -> {
             interrupt();
-            try {
-                closed.await(CLEANUP_TIMEOUT.toMillis(), TimeUnit.MILLISECONDS);
-            } catch (InterruptedException interrupted) {
-                Thread.currentThread().interrupt();
-            }
-        }));
+            closed.await(CLEANUP_TIMEOUT.toMillis(), TimeUnit.MILLISECONDS);
+        })));
     }
 
     /** Also interrupts at the end of this input, which is the only sign of a lost SSH connection. */

@@ -58,23 +58,21 @@ final class ParentServer implements AutoCloseable {
 
     /** Returns the server's addresses, the likeliest first. Only the child can find out which it can reach. */
     List<ServerAddress> addressesFor(SshTarget child) throws IOException, InterruptedException {
-        return !declared.isLoopbackOrWildcard()
-                ? List.of(declared)
-                : host.reeve("server", "addresses", "--", child.hostName())
-                        .text()
-                        .lines()
-                        .map(address -> new ServerAddress(address, declared.port()))
-                        .toList();
+        if (!declared.isLoopbackOrWildcard()) {
+            return List.of(declared);
+        }
+        String addresses =
+                host.reeve("server", "addresses", "--", child.hostName()).text();
+        return addresses
+                .lines()
+                .map(address -> new ServerAddress(address, declared.port()))
+                .toList();
     }
 
     BootstrapData bootstrapDataFor(Site.Machine node, ServerAddress address) throws IOException, InterruptedException {
-        HostCommand command = host.reeve(
-                "token",
-                "--json",
-                "--node=" + node.name(),
-                "--spec=" + node.spec(),
-                "--cloud-init",
-                "--server=" + address);
+        String name = "--node=" + node.name();
+        HostCommand command =
+                host.reeve("token", "--json", name, "--spec=" + node.spec(), "--cloud-init", "--server=" + address);
         JsonNode minted = Json.read(command.text(), JsonNode.class);
         return new BootstrapData(
                 minted.path("token").asString(""), minted.path("user_data").asString(""));
@@ -83,15 +81,12 @@ final class ParentServer implements AutoCloseable {
     /** Exports a spec's bundle to a temporary file, which the caller must delete. */
     Path export(String spec) throws IOException, InterruptedException {
         Path file = Files.createTempFile("reeve-parcel-", "");
-        boolean complete = false;
         try (OutputStream output = Files.newOutputStream(file)) {
             host.reeve("server", "export", spec).run(InputStream.nullInputStream(), output);
-            complete = true;
             return file;
-        } finally {
-            if (!complete) {
-                Files.delete(file);
-            }
+        } catch (IOException | InterruptedException | RuntimeException failure) {
+            Files.delete(file);
+            throw failure;
         }
     }
 

@@ -40,14 +40,12 @@ public record ProjectCopy(
     public void send() throws IOException, InterruptedException {
         List<Path> kept = existingWritableBinds();
         for (Path path : kept) {
-            warnings.accept(
-                    path
-                            + " is not copied again, since a service may have written to it there. Bind it with :ro to have it copied.");
+            warnings.accept(path + " is not copied again, since a service may have written to it there."
+                    + " Bind it with :ro to have it copied.");
         }
-        List<Path> files = Stream.concat(
-                        Stream.concat(Stream.of(here.directory()), filesIn(directory).stream())
-                                .filter(file -> kept.stream().noneMatch(file::startsWith)),
-                        manifestFiles.stream())
+        Stream<Path> copied = Stream.concat(Stream.of(here.directory()), filesIn(directory).stream())
+                .filter(file -> kept.stream().noneMatch(file::startsWith));
+        List<Path> files = Stream.concat(copied, manifestFiles.stream())
                 .filter(file -> Files.exists(file, LinkOption.NOFOLLOW_LINKS))
                 .distinct()
                 .toList();
@@ -102,17 +100,15 @@ public record ProjectCopy(
             for (Iterator<Path> each = all.iterator(); each.hasNext(); ) {
                 Path file = each.next();
                 // git lists a nested repository as one entry.
-                List<Path> found = inGit
-                                && Files.isDirectory(file, LinkOption.NOFOLLOW_LINKS)
-                                && Files.exists(file.resolve(".git"))
-                        ? filesIn(file)
-                        : List.of(file);
+                boolean nested = inGit
+                        && Files.isDirectory(file, LinkOption.NOFOLLOW_LINKS)
+                        && Files.exists(file.resolve(".git"));
+                List<Path> found = nested ? filesIn(file) : List.of(file);
                 files.addAll(found);
                 bytes += found.stream().mapToLong(one -> one.toFile().length()).sum();
                 if (bytes > MAX_BYTES) {
-                    throw new IOException(
-                            top
-                                    + " is larger than the 256 MB that -H can copy; add files that the services do not need to .gitignore");
+                    throw new IOException(top + " is larger than the 256 MB that -H can copy;"
+                            + " add files that the services do not need to .gitignore");
                 }
             }
         }

@@ -63,9 +63,9 @@ public record SshTarget(
 
     /** Returns the host name or address after ssh's configuration has been applied. */
     String hostName() throws IOException, InterruptedException {
-        return local(tools().command("ssh", "-G", "--", requireNonNull(destination)))
-                .text()
-                .lines()
+        String settings = local(tools().command("ssh", "-G", "--", requireNonNull(destination)))
+                .text();
+        return settings.lines()
                 .filter(line -> line.startsWith("hostname "))
                 .map(line -> line.substring("hostname ".length()))
                 .findFirst()
@@ -74,12 +74,9 @@ public record SshTarget(
 
     /** Installs this build, unless the machine has it already or its owner installed Reeve. */
     public void install(RuntimeTarball tarball, Consumer<String> notes) throws IOException, InterruptedException {
-        List<String> facts = shell(
-                        "uname -m; readlink " + BASE
-                                + "/current || { PATH=$PATH:$HOME/.local/bin command -v reeve >/dev/null && echo own || echo none; }")
-                .text()
-                .lines()
-                .toList();
+        String script = "uname -m; readlink " + BASE + "/current ||"
+                + " { PATH=$PATH:$HOME/.local/bin command -v reeve >/dev/null && echo own || echo none; }";
+        List<String> facts = shell(script).text().lines().toList();
         if (facts.size() != 2) {
             throw new IOException(
                     "its login shell prints text at start-up, which would corrupt transfers; make it print only on a terminal");

@@ -27,10 +27,8 @@ record UnreachableReason(String reason) {
     static Optional<UnreachableReason> of(SshTarget machine) throws IOException, InterruptedException {
         LineOutputStream stderr = new LineOutputStream(_ -> {});
         int code = machine.shell("true").run(InputStream.nullInputStream(), OutputStream.nullOutputStream(), stderr);
-        return code == SSH_FAILED
-                ? Optional.of(new UnreachableReason(
-                        "cannot reach it: " + (stderr.last().isEmpty() ? "ssh failed" : stderr.last())))
-                : Optional.empty();
+        String cause = stderr.last().isEmpty() ? "ssh failed" : stderr.last();
+        return code == SSH_FAILED ? Optional.of(new UnreachableReason("cannot reach it: " + cause)) : Optional.empty();
     }
 
     /** Retries the login, because a machine that is booting may not have its users' keys yet. */

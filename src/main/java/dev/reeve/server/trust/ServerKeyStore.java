@@ -175,9 +175,8 @@ public record ServerKeyStore(Path directory) {
             }
             KeyStore store = KeyStore.getInstance("JKS");
             store.load(null, null);
-            store.setKeyEntry("server", Pem.key(serverFile()), new char[0], new X509Certificate[] {
-                Pem.certificate(serverFile()), authority()
-            });
+            X509Certificate[] chain = {Pem.certificate(serverFile()), authority()};
+            store.setKeyEntry("server", Pem.key(serverFile()), new char[0], chain);
             return store;
         } catch (GeneralSecurityException unusable) {
             throw new IOException("cannot use " + serverFile() + ": " + unusable.getMessage(), unusable);

@@ -13,6 +13,7 @@ import dev.reeve.core.lifecycle.LifecycleEvent;
 import dev.reeve.core.lifecycle.MonotonicTime;
 import dev.reeve.manifest.ProjectOutline;
 import dev.reeve.manifest.spec.ServiceSpec;
+import dev.reeve.server.fleet.ledger.LedgerRecords.Obstacles;
 import dev.reeve.server.fleet.store.FleetStore;
 import dev.reeve.server.fleet.store.StoreEntry;
 import java.time.Instant;
@@ -23,7 +24,6 @@ import java.util.LinkedHashSet;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
-import java.util.OptionalLong;
 import java.util.Set;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
@@ -70,8 +70,7 @@ public final class Ledger {
             table("standing", AllocationStatus.class, (key, _, _) -> dirtyProjects.add(projectOf(key)));
     public final LedgerTable<PeerList> peerLists =
             table("roster", PeerList.class, (project, _, _) -> peerListChanged(project));
-    public final LedgerTable<LedgerRecords.Obstacles> obstacles = table(
-            "obstacles", LedgerRecords.Obstacles.class, (project, _, now) -> obstaclesChanged(project, now == null));
+    public final LedgerTable<Obstacles> obstacles = table("obstacles", Obstacles.class, this::obstaclesChanged);
     public final LedgerTable<LedgerRecords.Timing> timings = table(
             "timing",
             LedgerRecords.Timing.class,
@@ -178,12 +177,11 @@ public final class Ledger {
     }
 
     /** Returns a node's allocatable memory, or empty if it has never connected. */
-    public OptionalLong capacityOf(String node) {
+    private Optional<Long> capacityOf(String node) {
         return connections
                 .find(node)
                 .filter(_ -> !nodes.damaged().contains(node))
-                .map(connection -> OptionalLong.of(connection.facts().offer().memoryBytes()))
-                .orElse(OptionalLong.empty());
+                .map(connection -> connection.facts().offer().memoryBytes());
     }
 
     public boolean isLost(String node) {
@@ -244,6 +242,11 @@ public final class Ledger {
                         "The stored record of the version " + Values.quote(allocation.version()) + " is missing."));
     }
 
+    /** Returns why the node refuses the allocation's current generation, if it does. */
+    public Optional<String> refusalOf(Allocation allocation) {
+        return currentStatus(allocation).map(AllocationStatus::refusal).filter(why -> !why.isEmpty());
+    }
+
     /** Returns the node's status report, if it is for the allocation's current generation. */
     public Optional<AllocationStatus> currentStatus(Allocation allocation) {
         return statuses.find(allocation.key()).filter(status -> status.generation() == allocation.generation());
@@ -293,8 +296,8 @@ public final class Ledger {
         allocations.under(project + "/").forEach(allocation -> dirtyNodes.add(allocation.node()));
     }
 
-    private void obstaclesChanged(String project, boolean removed) {
-        if (removed) {
+    private void obstaclesChanged(String project, @Nullable Obstacles before, @Nullable Obstacles now) {
+        if (now == null) {
             blockedProjects.remove(project);
         } else {
             blockedProjects.add(project);

@@ -103,12 +103,10 @@ public final class LedgerTable<T> {
     }
 
     public List<String> keys(String prefix) {
-        return Stream.concat(
-                        range(prefix).entrySet().stream()
-                                .filter(row -> row.getValue().value() != null)
-                                .map(Map.Entry::getKey),
-                        refused(prefix).stream())
-                .toList();
+        Stream<String> present = range(prefix).entrySet().stream()
+                .filter(row -> row.getValue().value() != null)
+                .map(Map.Entry::getKey);
+        return Stream.concat(present, refused(prefix).stream()).toList();
     }
 
     /** Returns the keys of the stored records that cannot be read. */

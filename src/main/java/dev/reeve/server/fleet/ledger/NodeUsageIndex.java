@@ -6,7 +6,6 @@ import java.util.List;
 import java.util.Map;
 import java.util.NavigableSet;
 import java.util.Optional;
-import java.util.OptionalLong;
 import java.util.TreeMap;
 import java.util.TreeSet;
 import java.util.function.Function;
@@ -17,14 +16,14 @@ import org.jspecify.annotations.Nullable;
 public final class NodeUsageIndex {
     private record Rank(double load, String node) {}
 
-    private final Function<String, OptionalLong> capacities;
+    private final Function<String, Optional<Long>> capacities;
     private final Map<String, Map<String, LedgerTable.Row<Allocation>>> rows = new HashMap<>();
     private final Map<String, Long> used = new HashMap<>();
     private final Map<String, Rank> ranks = new HashMap<>();
     private final NavigableSet<Rank> ranking =
             new TreeSet<>(Comparator.comparingDouble(Rank::load).thenComparing(Rank::node));
 
-    NodeUsageIndex(Function<String, OptionalLong> capacities) {
+    NodeUsageIndex(Function<String, Optional<Long>> capacities) {
         this.capacities = capacities;
     }
 

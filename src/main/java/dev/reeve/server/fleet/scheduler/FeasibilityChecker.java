@@ -1,7 +1,6 @@
 package dev.reeve.server.fleet.scheduler;
 
 import dev.reeve.api.Event;
-import dev.reeve.api.wire.AllocationStatus;
 import dev.reeve.base.value.Port;
 import dev.reeve.core.lifecycle.DesiredState;
 import dev.reeve.core.lifecycle.Goal;
@@ -51,14 +50,12 @@ final class FeasibilityChecker {
             if (!allocation.retired() && allocation.order() != DesiredState.REMOVE) {
                 count(allocation.id(), allocation.node(), 1);
             }
-            String refusal = ledger.currentStatus(allocation)
-                    .map(AllocationStatus::refusal)
-                    .orElse("");
+            Optional<String> refusal = ledger.refusalOf(allocation);
             boolean isCurrent =
                     goal != null && goal.revision() == allocation.revision() && goal.attempt() == allocation.attempt();
-            if (isCurrent && !refusal.isEmpty()) {
+            if (isCurrent && refusal.isPresent()) {
                 refusals.computeIfAbsent(allocation.id().service(), _ -> new HashMap<>())
-                        .put(allocation.node(), "it refuses, because " + refusal);
+                        .put(allocation.node(), "it refuses, because " + refusal.get());
             }
         }
     }
@@ -100,10 +97,10 @@ final class FeasibilityChecker {
         if (!spec.usesImage()) {
             return required;
         }
-        List<VolumeLocation> volumes = new ArrayList<>(
-                spec.policy().placement().onLost() == Placement.OnLost.REPLACE
-                        ? List.of()
-                        : ledger.volumes.under(VolumeNames.anonymousPrefix(id)));
+        List<VolumeLocation> volumes = new ArrayList<>();
+        if (spec.policy().placement().onLost() != Placement.OnLost.REPLACE) {
+            volumes.addAll(ledger.volumes.under(VolumeNames.anonymousPrefix(id)));
+        }
         for (Mount.Named volume : FleetSpecs.volumes(spec)) {
             ledger.volumes.find(volume.name()).ifPresentOrElse(volumes::add, () -> {
                 if (volume.external()) {

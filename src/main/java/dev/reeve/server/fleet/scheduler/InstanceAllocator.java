@@ -149,12 +149,8 @@ final class InstanceAllocator {
 
     /** Returns why the goal cannot run on its allocation's node, if it cannot. */
     private Optional<String> objection(Allocation current, Goal goal, ServiceSpec spec, CandidateNode here) {
-        boolean refused = !ledger.currentStatus(current)
-                .map(AllocationStatus::refusal)
-                .orElse("")
-                .isEmpty();
         Optional<String> refusal = feasibility.refusal(current.id(), current.node());
-        if (refused && refusal.isPresent()) {
+        if (refusal.isPresent() && ledger.refusalOf(current).isPresent()) {
             return refusal;
         }
         if (!feasibility.requiredNodes(current.id(), spec).keySet().stream().allMatch(current.node()::equals)) {
@@ -200,10 +196,8 @@ final class InstanceAllocator {
 
     private boolean fits(InstanceId id, ServiceSpec spec, String node) {
         String exclusion = feasibility.exclusion(id, node).orElse("");
-        return feasibility
-                .candidate(id, spec, node, exclusion)
-                .objectionTo(spec)
-                .isEmpty();
+        CandidateNode candidate = feasibility.candidate(id, spec, node, exclusion);
+        return candidate.objectionTo(spec).isEmpty();
     }
 
     /** Creates an allocation on hold. The next round decides whether it may start. */

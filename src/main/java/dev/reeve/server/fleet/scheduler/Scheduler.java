@@ -55,7 +55,7 @@ public final class Scheduler {
                 ledger.dirtyProjects().add(project);
             }
         });
-        // Undoing one project's attempt marks others as unsettled, so each may fail only once.
+        // Undoing one project's attempt marks others as dirty, so each may fail only once.
         Set<String> failed = new HashSet<>();
         while (!ledger.dirtyProjects().isEmpty()) {
             String project = ledger.dirtyProjects().iterator().next();
@@ -88,11 +88,9 @@ public final class Scheduler {
 
     /** Returns a message for users. An unexpected exception might quote a service's variables, so it is only logged. */
     public static String explain(String project, Throwable failure) {
-        return "Project " + project + " cannot be scheduled. "
-                + (failure instanceof RefusedException refused
-                        ? refused.getMessage()
-                        : "This is a bug in Reeve: " + failure.getClass().getSimpleName()
-                                + ". The server's log says more.");
+        String bug = "This is a bug in Reeve: " + failure.getClass().getSimpleName() + ". The server's log says more.";
+        String reason = failure instanceof RefusedException ? failure.getMessage() : bug;
+        return "Project " + project + " cannot be scheduled. " + reason;
     }
 
     /**

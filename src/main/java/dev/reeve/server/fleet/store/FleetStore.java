@@ -161,10 +161,8 @@ public final class FleetStore implements AutoCloseable {
     }
 
     Head head(String suffix) throws SQLException {
-        return database.query(
-                        "SELECT * FROM reeve_head" + suffix,
-                        row -> new Head(row.getString(1), row.getLong(2), row.getLong(3)))
-                .getFirst();
+        Database.Row<Head> reader = row -> new Head(row.getString(1), row.getLong(2), row.getLong(3));
+        return database.query("SELECT * FROM reeve_head" + suffix, reader).getFirst();
     }
 
     Tail after(Head known, Head head) throws SQLException {

@@ -72,14 +72,12 @@ public final class JournalTable {
 
     private List<Line> select(@Nullable String project, List<String> services, String rest, List<Object> last)
             throws SQLException {
+        String ofProject = project == null ? "" : "(project IS NULL OR project = ?) AND ";
+        String ofServices = services.isEmpty() ? "" : "service IN (?" + ", ?".repeat(services.size() - 1) + ") AND ";
+        Stream<?> values = Stream.concat(Stream.ofNullable(project), services.stream());
         return database.query(
-                "SELECT * FROM " + table + " WHERE "
-                        + (project == null ? "" : "(project IS NULL OR project = ?) AND ")
-                        + (services.isEmpty() ? "" : "service IN (?" + ", ?".repeat(services.size() - 1) + ") AND ")
-                        + rest,
+                "SELECT * FROM " + table + " WHERE " + ofProject + ofServices + rest,
                 row -> new Line(row.getLong(1), row.getString(2), row.getString(3), row.getString(4)),
-                Stream.of(Stream.ofNullable(project), services.stream(), last.stream())
-                        .flatMap(values -> values)
-                        .toArray());
+                Stream.concat(values, last.stream()).toArray());
     }
 }
