@@ -18,7 +18,8 @@ public final class MonitorErrors implements FailureClassifier {
             case "guest" -> "lost its guest, which crashed or was rebooted from within";
             case "protocol" -> "was ended, because its guest broke the protocol";
             case "hung" -> "was ended, because its guest did not shut down";
-            default -> DEFAULT.describeCause(cause, detail);
+            case "network" -> DEFAULT.describeCause(cause, detail);
+            default -> ""; // any other cause may be text that the guest chose
         };
     }
 }

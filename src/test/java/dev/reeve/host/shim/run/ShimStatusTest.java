@@ -49,6 +49,7 @@ class ShimStatusTest {
                 .isEqualTo("ended abnormally (vmm_exit)");
         assertThat(exit("cause=network", MONITOR).fault()).isEqualTo(RunOutcome.Exit.LOST_NETWORK);
         assertThat(exit("cause=none", MONITOR).fault()).isEmpty();
+        assertThat(exit("cause=zzz", MONITOR).fault()).isEmpty();
     }
 
     @ParameterizedTest
