@@ -41,6 +41,9 @@ public record SecretInfo(
         return new RefusedException(
                 ErrorCode.UNKNOWN_SECRET,
                 "The secret " + Values.quote(name) + " is not set."
-                        + (hint.isEmpty() ? " `reeve secret set " + name + "` sets it from standard input." : hint));
+                        + (hint.isEmpty()
+                                ? " `reeve secret ls` lists the secrets, and `reeve secret set " + name
+                                        + "` sets this one."
+                                : hint));
     }
 }

@@ -53,6 +53,17 @@ final class AgentCommand extends ParentCommand {
         }
     }
 
+    /** The result of stopping the agent or a server. {@code stopped} is false if it was not running. */
+    record StopReport(boolean stopped, @Nullable Integer pid) {
+        StopReport(OptionalInt pid) {
+            this(pid.isPresent(), pid.isPresent() ? pid.getAsInt() : null);
+        }
+
+        String describe() {
+            return stopped ? "stopped (PID " + pid + ")" : "not running";
+        }
+    }
+
     @Command(
             name = "start",
             description = "Start the agent in the background, unless a healthy one of this build runs.")
@@ -78,7 +89,7 @@ final class AgentCommand extends ParentCommand {
     }
 
     @Command(name = "stop", description = "Stop the agent. Services keep running, and the next agent adopts them.")
-    static final class Stop extends ExecutableCommand {
+    static final class Stop extends ReportingCommand {
         @Option(
                 names = "--stop-services",
                 description = "Stop all services first. The next agent starts them, as after a reboot.")
@@ -92,9 +103,11 @@ final class AgentCommand extends ParentCommand {
         int run(CommandEnvironment context) throws IOException, InterruptedException {
             AgentControl control = new AgentControl(context);
             OptionalInt pid = unit ? control.stop(stopServices, Optional.empty()) : control.stop(stopServices);
-            String agent = pid.isPresent() ? "Agent: stopped (PID " + pid.getAsInt() + ")" : "Agent: not running";
-            context.console().result(agent + (stopServices ? "; all services are stopped" : ""));
-            return 0;
+            StopReport result = new StopReport(pid);
+            return report(
+                    context,
+                    result,
+                    "Agent: " + result.describe() + (stopServices ? "; all services are stopped" : ""));
         }
     }
 

@@ -99,7 +99,7 @@ final class ConfigCommand extends ReportingCommand {
             throws IOException, InterruptedException {
         List<ServerAddress> servers = ServerAddress.parseAll(variable(context, "REEVE_SERVER"));
         return new SpecFetcher(bundles, servers, variable(context, TOKEN), context.console()::note)
-                .fetch(Durations.parse(timeout));
+                .fetch(Values.parseNamed("--timeout", timeout, Durations::parse));
     }
 
     /** Replaces this process with a command on the spec's manifest. */

@@ -79,7 +79,9 @@ final class ContextCommand extends ParentCommand {
         int run(CommandEnvironment context) throws IOException, InterruptedException {
             FleetContexts.change(context.home(), all -> all.using(name));
             String target = name.equals(FleetContexts.LOCAL) ? "this machine's agent" : name;
-            return report(context, Map.of("context", name), "Commands go to " + target + ".");
+            String unless =
+                    FleetOptions.contextInUse(context, null).equals(name) ? "" : " once you unset REEVE_CONTEXT";
+            return report(context, Map.of("context", name), "Commands go to " + target + unless + ".");
         }
     }
 
@@ -88,10 +90,14 @@ final class ContextCommand extends ParentCommand {
         @Override
         int run(CommandEnvironment context) throws IOException {
             FleetContexts all = FleetContexts.read(context.home());
-            String current = all.current();
-            List<Listed> listed = new ArrayList<>(List.of(new Listed(FleetContexts.LOCAL, List.of(), current == null)));
+            String current = FleetOptions.contextInUse(context, null);
+            List<Listed> listed = new ArrayList<>();
+            listed.add(new Listed(FleetContexts.LOCAL, List.of(), current.equals(FleetContexts.LOCAL)));
             all.contexts()
                     .forEach((name, saved) -> listed.add(new Listed(name, saved.servers(), name.equals(current))));
+            if (listed.stream().noneMatch(Listed::current)) {
+                context.console().warn("REEVE_CONTEXT is '" + current + "', which is not a saved context.");
+            }
             TextTable<Listed> table = new TextTable<>(listed)
                     .column("CONTEXT", each -> each.name() + (each.current() ? " (in use)" : ""))
                     .column("SERVERS", each -> formatNames(each.servers()));

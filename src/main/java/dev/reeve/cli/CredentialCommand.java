@@ -4,6 +4,7 @@ import dev.reeve.api.FleetRecords;
 import dev.reeve.api.FleetRecords.CredentialInfo;
 import dev.reeve.api.request.CredentialRequest;
 import dev.reeve.base.value.Durations;
+import dev.reeve.base.value.Values;
 import java.io.IOException;
 import java.util.List;
 import java.util.Map;
@@ -37,7 +38,9 @@ final class CredentialCommand extends ParentCommand {
         @Override
         int run(CommandEnvironment context) throws IOException, InterruptedException {
             CredentialRequest.CreateCredential create = new CredentialRequest.CreateCredential(
-                    name, readOnly, lifetime == null ? null : Durations.parsePositive(lifetime));
+                    name,
+                    readOnly,
+                    lifetime == null ? null : Values.parseNamed("--ttl", lifetime, Durations::parsePositive));
             FleetRecords.IssuedToken issued = callFleet(context, create);
             return report(context, issued, issued.token());
         }
@@ -50,7 +53,7 @@ final class CredentialCommand extends ParentCommand {
             List<CredentialInfo> all = callFleet(context, new CredentialRequest.ListCredentials());
             TextTable<CredentialInfo> table = new TextTable<>(all)
                     .column("CREDENTIAL", CredentialInfo::name)
-                    .column("MAY", each -> each.readOnly() ? "read" : "administer")
+                    .column("ACCESS", each -> each.readOnly() ? "read" : "administer")
                     .column("CREATED", each -> formatTime(context, each.created()))
                     .column("EXPIRES", each -> each.expires() == null ? null : formatTime(context, each.expires()));
             return list(context, "credentials", table);

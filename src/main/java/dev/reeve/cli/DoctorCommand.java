@@ -45,7 +45,8 @@ final class DoctorCommand extends ReportingCommand {
     @Override
     int run(CommandEnvironment context) throws IOException, InterruptedException {
         if (profile != null) {
-            AppArmorProfile chosen = Values.keyword(profile, AppArmorProfile.class);
+            AppArmorProfile chosen = Values.parseNamed(
+                    "--apparmor-profile", profile, text -> Values.keyword(text, AppArmorProfile.class));
             BuildDirectory build =
                     new BuildDirectory(BuildDirectory.current().folder().toRealPath());
             context.console().result(chosen.source(build).stripTrailing());

@@ -21,7 +21,7 @@ import picocli.CommandLine.Option;
 final class DownCommand extends ChangeCommand {
     @Option(
             names = {"-v", "--volumes"},
-            description = "Also delete and list its logs, data directories, own volumes and snapshots.")
+            description = "Also delete the project's logs, data, volumes and snapshots, and print what was deleted.")
     boolean volumes;
 
     @Override

@@ -79,7 +79,9 @@ final class EventsCommand extends ExecutableCommand {
     int run(CommandEnvironment context) throws IOException, InterruptedException {
         ProjectFinder finder = new ProjectFinder(context, project);
         String name = all ? null : finder.find().orElse(null);
-        Long cursor = after == null ? null : Values.longInteger(after, 0, Long.MAX_VALUE);
+        Long cursor = after == null
+                ? null
+                : Values.parseNamed("--after", after, text -> Values.longInteger(text, 0, Long.MAX_VALUE));
         if (name != null && !follow) { // with --follow, it may be waiting for the project's first `up`
             finder.rejectUnknown();
         }

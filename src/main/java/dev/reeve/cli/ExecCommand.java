@@ -32,7 +32,9 @@ final class ExecCommand extends SessionCommand {
         Invocation invocation = invocation(context.caller());
         Values.rejectIf(invocation.command().isEmpty(), "Name a command, as in `reeve exec -t " + service + " -- sh`.");
         InstanceId id = new InstanceId(
-                new ProjectFinder(context, project).require(), service, Values.integer(replica, 1, 10_000));
+                new ProjectFinder(context, project).require(),
+                service,
+                Values.parseNamed("--replica", replica, text -> Values.integer(text, 1, 10_000)));
         return attach(context, context.send(new SessionRequest.GrantExec(id, invocation)), invocation);
     }
 }

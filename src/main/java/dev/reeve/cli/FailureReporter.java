@@ -70,11 +70,11 @@ record FailureReporter(Console console, List<String> arguments) {
         return String.valueOf(failure.getMessage()).matches("(java.io.IOException: )?Broken pipe");
     }
 
-    /** The parser may have stopped before {@code --json}. In a session, that option belongs to the user's program. */
+    /** The parser may have stopped before {@code --json}. After a session's service, it belongs to the user's program. */
     private int printUsageError(CommandLine.ParameterException usage) {
         CommandLine command = usage.getCommandLine();
-        if (!(command.getCommand() instanceof SessionCommand)
-                && arguments.stream().takeWhile(word -> !word.equals("--")).anyMatch("--json"::equals)) {
+        List<String> own = command.getCommand() instanceof SessionCommand ? command.getUnmatchedArguments() : arguments;
+        if (own.stream().takeWhile(word -> !word.equals("--")).anyMatch("--json"::equals)) {
             console.enableJsonErrors();
         }
         String message = explain(usage);
@@ -92,7 +92,10 @@ record FailureReporter(Console console, List<String> arguments) {
                 return "-H goes before the command: reeve -H HOST " + command.getCommandName() + ".";
             }
             if (word.startsWith("-")) {
-                Set<String> options = command.getCommandSpec().optionsMap().keySet();
+                // Every one-letter option is one edit away from every other.
+                Set<String> options = word.length() > 2
+                        ? command.getCommandSpec().optionsMap().keySet()
+                        : Set.of();
                 return "Unknown option " + Values.quote(word) + "." + Spelling.hint(word, options);
             }
             return command.getSubcommands().isEmpty()

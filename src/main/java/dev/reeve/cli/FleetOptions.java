@@ -70,9 +70,16 @@ class FleetOptions {
 
     private Optional<String> contextName(CommandEnvironment command) throws IOException {
         Values.rejectIf(server != null && context != null, "Give --server or --context, not both.");
-        String given = requireNonNullElse(context, command.variables().getOrDefault(CONTEXT, ""));
-        String name = given.isEmpty() ? FleetContexts.read(command.home()).current() : given;
-        return server != null || FleetContexts.LOCAL.equals(name) ? Optional.empty() : Optional.ofNullable(name);
+        String name = contextInUse(command, context);
+        return server != null || name.equals(FleetContexts.LOCAL) ? Optional.empty() : Optional.of(name);
+    }
+
+    /** The option overrides the variable, which overrides the choice of {@code context use}. */
+    static String contextInUse(CommandEnvironment command, @Nullable String option) throws IOException {
+        String given = requireNonNullElse(option, command.variables().getOrDefault(CONTEXT, ""));
+        return given.isEmpty()
+                ? requireNonNullElse(FleetContexts.read(command.home()).current(), FleetContexts.LOCAL)
+                : given;
     }
 
     /** If no fleet is named, connects to the servers that run on this host. */

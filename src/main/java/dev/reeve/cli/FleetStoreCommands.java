@@ -121,8 +121,10 @@ final class FleetStoreCommands {
 
         @Override
         int run(CommandEnvironment context) throws IOException, InterruptedException {
-            FleetRecords.Rotation rotation =
-                    callFleet(context, new CredentialRequest.RotateAuthority(Durations.parsePositive(overlap)));
+            FleetRecords.Rotation rotation = callFleet(
+                    context,
+                    new CredentialRequest.RotateAuthority(
+                            Values.parseNamed("--overlap", overlap, Durations::parsePositive)));
             String change =
                     "The authority is " + rotation.authority() + " from " + formatTime(context, rotation.from());
             return report(context, rotation, change + ". Make a new backup.");

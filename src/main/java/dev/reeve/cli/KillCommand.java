@@ -4,6 +4,7 @@ import dev.reeve.api.LogRecord;
 import dev.reeve.api.ServiceStatus;
 import dev.reeve.api.request.ProjectRequest;
 import dev.reeve.base.value.Signal;
+import dev.reeve.base.value.Values;
 import java.io.IOException;
 import java.util.List;
 import java.util.Map;
@@ -30,7 +31,7 @@ final class KillCommand extends ServiceChangeCommand {
 
     @Override
     int run(CommandEnvironment context) throws IOException, InterruptedException {
-        Signal parsed = Signal.parse(signal);
+        Signal parsed = Values.parseNamed("--signal", signal, Signal::parse);
         List<ServiceStatus> signalled = context.send(new ProjectRequest.Kill(projectName(context), services, parsed));
         if (json) {
             context.console().json(Map.of("services", signalled));

@@ -81,8 +81,11 @@ final class LogsCommand extends ExecutableCommand {
         TailOption last = TailOption.of(context, tail, since != null || level != null);
         LogQuery query = new LogQuery(
                 last.count(),
-                since == null ? Instant.EPOCH : LogQuery.parseSince(since, Instant.now(), context.zone()),
-                level == null ? null : LogQuery.parseLevel(level),
+                since == null
+                        ? Instant.EPOCH
+                        : Values.parseNamed(
+                                "--since", since, text -> LogQuery.parseSince(text, Instant.now(), context.zone())),
+                level == null ? null : Values.parseNamed("--level", level, LogQuery::parseLevel),
                 follow);
         String name = new ProjectFinder(context, project).require();
         List<InstanceId> expected = context.send(new StatusRequest.Status(name)).services().stream()

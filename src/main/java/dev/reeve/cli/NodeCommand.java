@@ -112,7 +112,9 @@ final class NodeCommand extends ParentCommand {
         @Override
         int run(CommandEnvironment context) throws IOException, InterruptedException {
             FleetRecords.IssuedToken issued = callFleet(
-                    context, new NodeRequest.MintToken(node, Durations.parsePositive(lifetime), labels(labels)));
+                    context,
+                    new NodeRequest.MintToken(
+                            node, Values.parseNamed("--ttl", lifetime, Durations::parsePositive), labels(labels)));
             return report(context, issued, issued.token());
         }
     }
@@ -151,8 +153,10 @@ final class NodeCommand extends ParentCommand {
                     node,
                     labels(labels),
                     null,
-                    mtu == null ? null : Values.integer(mtu, 0, 65_535),
-                    reserve == null ? null : ByteSize.parse(reserve, "0", "1024t"));
+                    mtu == null ? null : Values.parseNamed("--mtu", mtu, text -> Values.integer(text, 0, 65_535)),
+                    reserve == null
+                            ? null
+                            : Values.parseNamed("--reserve", reserve, text -> ByteSize.parse(text, "0", "1024t")));
             return report(context, callFleet(context, set), node + ": set");
         }
     }

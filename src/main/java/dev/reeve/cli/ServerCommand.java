@@ -5,6 +5,7 @@ import static java.util.Objects.requireNonNullElse;
 import dev.reeve.base.linux.Directories;
 import dev.reeve.base.linux.LocalAddresses;
 import dev.reeve.base.value.Durations;
+import dev.reeve.base.value.Values;
 import dev.reeve.host.daemon.DaemonControl;
 import dev.reeve.host.daemon.ReeveHome;
 import dev.reeve.server.http.ServerControl;
@@ -15,7 +16,6 @@ import java.io.IOException;
 import java.nio.file.Path;
 import java.time.Duration;
 import java.util.List;
-import java.util.OptionalInt;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 import picocli.CommandLine.Command;
@@ -112,15 +112,18 @@ final class ServerCommand extends ParentCommand {
     }
 
     @Command(name = "stop", description = "Stop the server. Kills it if it has not exited after 5 s.")
-    static final class Stop extends ExecutableCommand {
+    static final class Stop extends ReportingCommand {
         @Mixin
         ServerOptions server = new ServerOptions();
 
         @Override
         int run(CommandEnvironment context) throws IOException, InterruptedException {
-            OptionalInt pid = server.control(context).stop();
-            context.console()
-                    .result(pid.isPresent() ? "Server: stopped (PID " + pid.getAsInt() + ")" : "Server: not running");
+            AgentCommand.StopReport result =
+                    new AgentCommand.StopReport(server.control(context).stop());
+            report(context, result, "Server: " + result.describe());
+            if (!result.stopped()) {
+                ServerOptions.noteRunningServers(context);
+            }
             return 0;
         }
     }
@@ -139,6 +142,9 @@ final class ServerCommand extends ParentCommand {
             Duration uptime = Duration.ofSeconds(requireNonNullElse(status.uptimeSeconds(), 0L));
             String details = "\n  uptime  " + Durations.formatRounded(uptime) + "\n  specs   " + status.specs();
             report(context, status, status.running() ? describe("running", status) + details : "Server: not running");
+            if (!status.running()) {
+                ServerOptions.noteRunningServers(context);
+            }
             return context.console().failUnlessHealthy("server", status.running(), status.reason());
         }
     }
@@ -150,7 +156,7 @@ final class ServerCommand extends ParentCommand {
 
         @Override
         int run(CommandEnvironment context) throws IOException, InterruptedException {
-            Duration span = Durations.parse(grace);
+            Duration span = Values.parseNamed("--grace", grace, Durations::parse);
             String id = ServerKeyStore.of(context.home()).require().keys().rotate(span);
             String validity = span.isZero() ? "no longer valid" : "valid for at most " + Durations.format(span);
             context.console().result("Tokens are now signed with the key " + id + ". Older ones are " + validity + ".");

@@ -1,6 +1,7 @@
 package dev.reeve.cli;
 
 import dev.reeve.base.value.Port;
+import dev.reeve.base.value.Values;
 import dev.reeve.host.daemon.BuildDirectory;
 import dev.reeve.host.daemon.DaemonFailure;
 import dev.reeve.host.daemon.ReeveHome;
@@ -73,6 +74,14 @@ class ServerOptions {
         }
     }
 
+    /** Without this note, "not running" would seem to be true of every port. */
+    static void noteRunningServers(CommandEnvironment context) throws IOException {
+        for (ServerAddress other : ServerControl.running(context.home())) {
+            context.console()
+                    .note("A server runs on port " + other.port() + ". Add --port " + other.port() + " to name it.");
+        }
+    }
+
     ServerControl control(CommandEnvironment context) {
         return new ServerControl(of(context, null, null, true));
     }
@@ -82,8 +91,8 @@ class ServerOptions {
                 context.home(),
                 BuildDirectory.current(),
                 context.variables(),
-                Port.number(port),
-                bind == null ? null : Port.address(bind),
+                Values.parseNamed("--port", port, Port::number),
+                bind == null ? null : Values.parseNamed("--bind", bind, Port::address),
                 log == null ? null : context.callerFile(log),
                 detached);
     }

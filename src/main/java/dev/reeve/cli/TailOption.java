@@ -2,6 +2,7 @@ package dev.reeve.cli;
 
 import dev.reeve.api.logs.LogQuery;
 import dev.reeve.api.logs.StreamSink;
+import dev.reeve.base.value.Values;
 import java.io.IOException;
 import java.util.HashMap;
 import java.util.Map;
@@ -16,7 +17,7 @@ import org.jspecify.annotations.Nullable;
 record TailOption(long count, boolean byDefault) {
     static TailOption of(CommandEnvironment context, @Nullable String given, boolean filtered) {
         if (given != null) {
-            return new TailOption(LogQuery.parseTail(given), false);
+            return new TailOption(Values.parseNamed("--tail", given, LogQuery::parseTail), false);
         }
         return filtered || !context.caller().terminal().out()
                 ? new TailOption(LogQuery.ALL, false)

@@ -5,6 +5,7 @@ import static java.util.Objects.requireNonNullElse;
 import dev.reeve.base.error.InvalidValueException;
 import dev.reeve.base.linux.LocalAddresses;
 import dev.reeve.base.value.Durations;
+import dev.reeve.base.value.Values;
 import dev.reeve.manifest.ServerAddress;
 import dev.reeve.manifest.ServerNames;
 import dev.reeve.server.provisioning.CloudInitUserData;
@@ -75,7 +76,9 @@ final class TokenCommand extends ReportingCommand {
         if ((cloudInit && node == null) || (server != null && !cloudInit)) {
             throw new InvalidValueException("--cloud-init requires --node, and --server requires --cloud-init.");
         }
-        Instant expires = Instant.now().plus(Durations.parsePositive(lifetime)).truncatedTo(ChronoUnit.SECONDS);
+        Instant expires = Instant.now()
+                .plus(Values.parseNamed("--ttl", lifetime, Durations::parsePositive))
+                .truncatedTo(ChronoUnit.SECONDS);
         ServerKeyStore credentials = ServerKeyStore.of(context.home()).require();
         if (spec != null) {
             new ServedSpecs(context.home()).read(spec);

@@ -56,7 +56,7 @@ final class UpCommand extends ChangeCommand {
 
     @Option(
             names = "--attach",
-            description = "Show the logs until Ctrl-C, which stops the services that no others need.")
+            description = "Follow the logs. Ctrl-C stops these services, except those that other services depend on.")
     boolean attach;
 
     @Option(names = "--no-wait", description = "Do not wait for the change to finish.")

@@ -22,8 +22,11 @@ public final class InvalidManifestException extends RuntimeException {
         return problems;
     }
 
+    /** Whoever prints the message adds the label "error:", so no line starts with it. */
     @Override
     public String getMessage() {
-        return problems.stream().map(Problem::toString).collect(joining("\n"));
+        return problems.stream()
+                .map(problem -> problem.toString().replaceFirst("^error: ", ""))
+                .collect(joining("\n"));
     }
 }

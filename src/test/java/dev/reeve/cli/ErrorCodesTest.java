@@ -90,7 +90,36 @@ class ErrorCodesTest {
 
         assertThat(run(List.of("exec", "--no-such-option", "web", "program", "--json"), out))
                 .isEqualTo(2);
+        assertThat(run(List.of("run", "--no-such-option", "web", "--json"), out))
+                .isEqualTo(2);
         assertThat(out.size()).isZero();
+    }
+
+    @Test
+    void aJsonOptionBeforeASessionsServiceIsAUsageErrorInJson() {
+        for (String words : List.of("exec -p shpo --json db -- true", "run --json db", "exec --json")) {
+            assertFails(ErrorCode.USAGE, Stream.of(words.split(" ", -1)));
+        }
+    }
+
+    @Test
+    void theManualListsTheCommandsWithoutJson() throws IOException {
+        String page = Files.readString(Path.of("docs/reference/commands/README.md"));
+        String table = page.substring(page.indexOf("| Sessions | `exec`"), page.indexOf("In `exec` and `run`, every"));
+
+        assertThat(Pattern.compile("`(.+?)`").matcher(table).results().map(name -> "reeve " + name.group(1)))
+                .containsExactlyInAnyOrderElementsOf(withSubcommands(RootCommand.commandLine(""))
+                        .filter(command -> command.subcommands().isEmpty()
+                                && !command.usageMessage().hidden())
+                        .filter(command -> command.findOption("--json") == null)
+                        .map(CommandSpec::qualifiedName)
+                        .toList());
+    }
+
+    @Test
+    void anUnknownContextOrCatalogueEntryIsAnInvalidRequest() {
+        assertFails(ErrorCode.INVALID_REQUEST, Stream.of("catalog", "nope", "--json"));
+        assertFails(ErrorCode.INVALID_REQUEST, Stream.of("context", "rm", "nope", "--json"));
     }
 
     private static Stream<CommandSpec> withSubcommands(CommandLine command) {

@@ -42,6 +42,28 @@ class JsonFailuresTest {
     }
 
     @Test
+    void messagesSayWhatIsWrongWithoutALabel() {
+        agent.up("web: {command: sleep 600}\ndb: {command: sleep 600}");
+        agent.reeve("stop web db");
+
+        assertThat(message("up -f nope.yaml", 2, "invalid_manifest"))
+                .contains("nope.yaml")
+                .doesNotStartWith("error");
+        assertThat(message("secret rm nope", 1, "unknown_secret")).contains("`reeve secret ls`");
+        assertThat(message("kill web", 1, "conflict")).endsWith("web is not running.");
+        assertThat(message("kill web db", 1, "conflict")).endsWith("web, db are not running.");
+        assertThat(message("volume ls -p x", 2, "usage")).isEqualTo("Unknown option '-p'.");
+        for (String option :
+                List.of("logs --tail", "logs --since", "logs --level", "events --after", "kill --signal")) {
+            assertThat(message(option + " x", 2, "invalid_request")).startsWith(option.split(" ", -1)[1] + ": ");
+        }
+    }
+
+    private String message(String arguments, int exitCode, String code) {
+        return agent.expectJsonError(arguments, exitCode, code).get("message").asString();
+    }
+
+    @Test
     void aStoppedAgentHasItsOwnCode() throws IOException, InterruptedException {
         agent.stop();
 

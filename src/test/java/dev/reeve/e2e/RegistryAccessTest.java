@@ -88,7 +88,7 @@ class RegistryAccessTest extends EndToEnd {
 
         String directory = "/etc/docker/certs.d/registry.test:5001";
         box.shell("mkdir %1$s; cp ca.crt %1$s".formatted(directory));
-        assertThat(pull("registry.test:5001").exits(1).err()).contains("wants a client certificate");
+        assertThat(pull("registry.test:5001").exits(1).err()).contains("requires a client certificate");
         box.shell("cp client.crt " + directory + "/client.cert");
         assertThat(pull("registry.test:5001").exits(1).err()).contains("needs client.key beside it");
         for (String form : List.of("pkey", "ec")) {

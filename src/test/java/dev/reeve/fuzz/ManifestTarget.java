@@ -35,7 +35,8 @@ record ManifestTarget(String file) implements Target {
                     .file(file, input)
                     .load()));
         } catch (InvalidManifestException invalid) {
-            assertThat(invalid.getMessage()).contains("error: ");
+            assertThat(invalid.problems())
+                    .anyMatch(problem -> problem.toString().contains("error: "));
         } catch (InvalidValueException invalid) {
             assertThat(invalid.getMessage()).isNotBlank();
         }

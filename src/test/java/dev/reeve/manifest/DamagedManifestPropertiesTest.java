@@ -72,7 +72,8 @@ class DamagedManifestPropertiesTest {
         try {
             assertThat(TopLevelKeys.print(host.load())).containsKey("services");
         } catch (InvalidManifestException invalid) {
-            assertThat(invalid.getMessage()).contains("error: ");
+            assertThat(invalid.problems())
+                    .anyMatch(problem -> problem.toString().contains("error: "));
         }
     }
 

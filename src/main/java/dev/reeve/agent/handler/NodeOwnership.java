@@ -34,7 +34,8 @@ public record NodeOwnership(LoopRef<Assignments> assignments, VolumeOperations v
                 && (request instanceof ProjectRequest.Kill || request instanceof SessionRequest.GrantExec)) {
             String project = requireNonNull(request.project());
             if (!isFleetProject(project)) {
-                throw new RefusedException(ErrorCode.CONFLICT, "Nothing of " + project + " runs on its node yet.");
+                throw new RefusedException(
+                        ErrorCode.CONFLICT, "Project " + project + " is not running on its node yet.");
             }
         }
     }
@@ -54,7 +55,7 @@ public record NodeOwnership(LoopRef<Assignments> assignments, VolumeOperations v
         Optional<String> creator = creators.of(name);
         if (assignments.call(fleet -> fleet.isFleetVolume(name)
                 || creator.filter(fleet::isFleetProject).isPresent())) {
-            String remedy = "Remove it there, with --server or a context.";
+            String remedy = "To remove it, use --context or --server.";
             throw new RefusedException(
                     ErrorCode.CONFLICT, "The volume " + name + " belongs to this node's fleet. " + remedy);
         }

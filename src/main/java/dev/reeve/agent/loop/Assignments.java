@@ -162,7 +162,7 @@ public final class Assignments {
     /** Refuses a local user's change to a fleet's project, unless the node has left the fleet. */
     public void refuseIfOwned(String project) {
         if (isFleetProject(project)) {
-            String remedy = "Change it there, with --server or a context, or give yours another name.";
+            String remedy = "To change it, use --context or --server. A local project needs another name.";
             throw new RefusedException(
                     ErrorCode.CONFLICT, "Project " + project + " belongs to this node's fleet. " + remedy);
         }

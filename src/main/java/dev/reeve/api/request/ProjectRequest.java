@@ -165,9 +165,9 @@ public sealed interface ProjectRequest<R> extends Request<R> {
             List<String> idle =
                     services.stream().filter(name -> !running.contains(name)).toList();
             if (!idle.isEmpty()) {
+                String subject = Values.listAbbreviated(idle) + (idle.size() == 1 ? " is" : " are");
                 throw new RefusedException(
-                        ErrorCode.CONFLICT,
-                        "No signal was sent, because nothing of " + Values.listAbbreviated(idle) + " is running.");
+                        ErrorCode.CONFLICT, "No signal was sent, because " + subject + " not running.");
             }
         }
     }

@@ -4,7 +4,7 @@ import static java.util.Objects.requireNonNull;
 
 import dev.reeve.api.request.RequestHandler;
 import dev.reeve.api.web.HttpExchange;
-import dev.reeve.base.error.InvalidValueException;
+import dev.reeve.base.value.Values;
 import java.util.List;
 import java.util.Map;
 
@@ -15,14 +15,7 @@ public record RestCall(HttpExchange exchange, Map<String, String> pathValues, Re
         return switch (parameter.location()) {
             case PATH -> parameter.parser().apply(List.of(requireNonNull(pathValues.get(name))));
             case HEADER -> parameter.parser().apply(List.of(exchange.header(name)));
-            case QUERY -> {
-                List<String> values = exchange.parameters(name);
-                try {
-                    yield parameter.parser().apply(values);
-                } catch (InvalidValueException invalid) {
-                    throw new InvalidValueException(name + ": " + invalid.getMessage());
-                }
-            }
+            case QUERY -> Values.parseNamed(name, exchange.parameters(name), parameter.parser());
         };
     }
 }

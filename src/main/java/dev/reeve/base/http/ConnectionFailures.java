@@ -46,7 +46,7 @@ final class ConnectionFailures {
 
     static ConnectionException wantsCertificate(String peer, IOException failure) {
         return new ConnectionException(
-                Kind.CLIENT_CERTIFICATE, peer + " wants a client certificate that it trusts", failure);
+                Kind.CLIENT_CERTIFICATE, peer + " requires a client certificate that it trusts", failure);
     }
 
     static ConnectionException ofHandshake(IOException failure, String peer) {

@@ -38,6 +38,9 @@ public record ByteSize(@JsonValue long bytes) {
 
     /** Formats the size for display, rounded, such as {@code 1.5G}. */
     public String formatRounded() {
+        if (bytes < 1024) {
+            return bytes + "B";
+        }
         int power = Math.clamp((Long.SIZE - 1 - Long.numberOfLeadingZeros(bytes)) / 10, 1, UNITS.length());
         long tenths = Math.round(bytes * 10.0 / (1L << (10 * power)));
         return tenths / 10

@@ -8,6 +8,7 @@ import java.util.Collection;
 import java.util.List;
 import java.util.Locale;
 import java.util.Optional;
+import java.util.function.Function;
 import java.util.regex.Pattern;
 
 /** Parses scalar values, and formats text for messages. Invalid text throws {@link InvalidValueException}. */
@@ -55,6 +56,15 @@ public final class Values {
     public static void rejectIf(boolean invalid, String message) {
         if (invalid) {
             throw new InvalidValueException(message);
+        }
+    }
+
+    /** Parses the value of an option or a parameter. An error starts with its name. */
+    public static <V, T> T parseNamed(String name, V value, Function<V, T> parser) {
+        try {
+            return parser.apply(value);
+        } catch (InvalidValueException invalid) {
+            throw new InvalidValueException(name + ": " + invalid.getMessage());
         }
     }
 

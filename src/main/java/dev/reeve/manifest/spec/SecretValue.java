@@ -24,7 +24,7 @@ public final class SecretValue {
         if (!NAME.matcher(name).matches()) {
             // The message omits the name, because NAME=value is the likely mistake.
             throw new InvalidValueException(
-                    "A secret's name is up to 100 letters, digits, '_', '.' and '-', with neither of the last two first.");
+                    "A secret's name is up to 100 letters, digits, '_', '.' and '-', and cannot start with '.' or '-'.");
         }
         return name;
     }

@@ -140,7 +140,7 @@ class AgentHandlerTest {
                 .map(VolumeInfo::name)
                 .containsExactly("theirs");
         assertThatThrownBy(() -> server.handle(new ProjectRequest.Kill("shop", List.of(), Signal.KILL)))
-                .hasMessageContaining("Nothing of shop");
+                .hasMessageContaining("shop is not running on its node");
         assertThatThrownBy(() -> server.handle(new ProjectRequest.Stop("shop", List.of(), true)))
                 .hasMessageContaining("does not answer that");
         assertThatThrownBy(() -> server.handle(new VolumeRequest.Snapshot("mine", null, true)))
