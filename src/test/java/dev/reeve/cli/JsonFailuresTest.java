@@ -34,6 +34,10 @@ class JsonFailuresTest {
                     .isEqualTo("Project shpo is not up. Did you mean 'shop'?");
         }
         agent.expectJsonError("status wbe -p shop", 2, "unknown_service");
+        assertThat(agent.expectJsonError("start cache -p shop", 2, "unknown_service")
+                        .get("message")
+                        .asString())
+                .endsWith("run `reeve up 'cache'` to add it.");
         assertThat(agent.reeve("down -p shpo").err()).contains("Did you mean 'shop'?");
 
         for (String command : List.of("down", "down", "logs", "status", "events")) {

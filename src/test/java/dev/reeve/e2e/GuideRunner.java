@@ -6,6 +6,8 @@ import dev.reeve.docs.Page;
 import java.util.ArrayDeque;
 import java.util.Deque;
 import java.util.List;
+import java.util.function.Predicate;
+import java.util.stream.Collectors;
 
 /**
  * Follows a page of {@code docs/guides} from top to bottom. A test names each command by its beginning, and the line
@@ -16,7 +18,18 @@ final class GuideRunner {
     private final Deque<String> steps;
 
     GuideRunner(String name) {
-        page = Page.read(Checkout.SOURCES.resolve("docs/guides/" + name + ".md"));
+        this(name, _ -> true);
+    }
+
+    /** Follows only the sections with these headings, for a page that has several walk-throughs. */
+    GuideRunner(String name, Predicate<String> headings) {
+        Page whole = Page.read(Checkout.SOURCES.resolve("docs/guides/" + name + ".md"));
+        page = new Page(
+                whole.file(),
+                whole.sections().stream()
+                        .filter(section -> headings.test(section.heading()))
+                        .map(Page::text)
+                        .collect(Collectors.joining()));
         steps = new ArrayDeque<>(page.commands());
     }
 
@@ -37,6 +50,13 @@ final class GuideRunner {
     String nextCommand(String beginning) {
         assertThat(steps.peek()).as("the next command of %s", page.file()).startsWith(beginning);
         return steps.remove();
+    }
+
+    /** Takes all remaining commands as one script, for commands that share a shell's variables. */
+    String script() {
+        String script = "set -e\n" + String.join("\n", steps);
+        steps.clear();
+        return script;
     }
 
     /** Runs the next command, which must succeed. */

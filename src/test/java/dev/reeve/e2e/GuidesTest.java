@@ -22,6 +22,7 @@ import org.junit.jupiter.api.Test;
 @Tag("e2e")
 class GuidesTest {
     private static final String LOOPBACK = "127.0.0.1:5000";
+    private static final String ONE_MACHINE = "Try a fleet on one machine";
 
     /**
      * Starts a mirror of Docker Hub, and returns the agent settings that use it. {@code names} maps each test image to
@@ -190,8 +191,19 @@ class GuidesTest {
     }
 
     @Test
+    void oneMachineFleet() throws IOException {
+        GuideRunner guide = new GuideRunner("fleet", ONE_MACHINE::equals);
+        try (TestBox box = new TestBox(TestUser.PLAIN_USER)) {
+            TestImages.isolate(box);
+            box.write("reeve.yaml", guide.manifest());
+
+            assertThat(startLine(box, guide.script()).exits(0).out()).containsPattern("clock .*n1");
+        }
+    }
+
+    @Test
     void fleet() throws IOException {
-        GuideRunner guide = new GuideRunner("fleet");
+        GuideRunner guide = new GuideRunner("fleet", heading -> !heading.equals(ONE_MACHINE));
         try (TestBox desk = new TestBox(TestUser.ROOT);
                 FleetNetwork lan = new FleetNetwork(desk)) {
             String settings = mirror(desk, "10.9.0.1:5000", Map.of("redis", "redis:7", "nginx", "nginx:alpine"));

@@ -20,7 +20,6 @@ import dev.reeve.api.request.SessionRequest;
 import dev.reeve.base.concurrent.BackgroundTasks;
 import dev.reeve.base.error.ErrorCode;
 import dev.reeve.base.error.RefusedException;
-import dev.reeve.base.value.Durations;
 import dev.reeve.base.value.Values;
 import dev.reeve.core.lifecycle.Effect;
 import dev.reeve.core.lifecycle.InstanceId;
@@ -178,8 +177,8 @@ public final class SessionOperations {
             throws IOException, InterruptedException {
         Granted granted = grants.redeem(token, who.user(), EventLoop.now()).orElse(null);
         if (granted == null) {
-            String why = "The grant is unknown, used, another user's or over "
-                    + Durations.format(SessionGrants.LIFETIME) + " old.";
+            String why = "This grant is not valid. A grant works once, for " + SessionGrants.LIFETIME.toSeconds()
+                    + " seconds, for the user who requested it.";
             throw audit.refusal(Action.of(who, "exec", null), ErrorCode.FORBIDDEN, why);
         }
         Runner runner = granted.runner();

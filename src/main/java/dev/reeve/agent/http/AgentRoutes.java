@@ -99,15 +99,16 @@ final class AgentRoutes {
             throw new InvalidValueException("directory must be an absolute path.");
         }
         Map<String, String> environment = requireNonNullElse(body.environment(), Map.of());
-        HttpExchange.texts(environment.keySet());
-        HttpExchange.texts(environment.values());
+        HttpExchange.texts("directory", List.of(body.directory()));
+        HttpExchange.texts("environment", environment.keySet());
+        HttpExchange.texts("environment", environment.values());
         ManifestOptions files = new ManifestOptions(
                 Path.of(body.directory()),
                 environment,
-                HttpExchange.texts(body.files()),
-                HttpExchange.texts(body.envFiles()),
+                HttpExchange.texts("files", body.files()),
+                HttpExchange.texts("env_files", body.envFiles()),
                 body.project(),
-                HttpExchange.texts(body.profiles()));
+                HttpExchange.texts("profiles", body.profiles()));
         List<String> services = call.get(SERVICES);
         ImageOptions images = new ImageOptions(call.get(PULL) ? PullPolicy.ALWAYS : null, call.get(BUILD), environment);
         return new ProjectRequest.Up(

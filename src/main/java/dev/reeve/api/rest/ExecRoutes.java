@@ -58,9 +58,11 @@ final class ExecRoutes {
 
     static SessionRequest.GrantExec grant(RestCall call, String project) throws IOException {
         ExecRequest body = call.exchange().body(ExecRequest.class);
-        List<String> command = HttpExchange.texts(body.command());
+        List<String> command = HttpExchange.texts("command", body.command());
         Map<String, String> environment = requireNonNullElse(body.environment(), Map.of());
-        HttpExchange.texts(environment.values());
+        HttpExchange.texts("environment", environment.keySet());
+        HttpExchange.texts("working_dir", List.of(requireNonNullElse(body.workingDir(), "")));
+        HttpExchange.texts("environment", environment.values());
         if (body.service() == null || command.isEmpty()) {
             throw new InvalidValueException("service and command are required.");
         }

@@ -28,10 +28,12 @@ public final class OpenApiDocument {
     private static final String SCHEMAS = "components/schemas";
     private static final String ABOUT =
             "Served over HTTP/1.1 on the agent's unix socket, to the agent's user and to root. Within /v1, routes,"
-                    + " parameters, fields and enumerated values may be added, but none is removed or changed. Unknown parameters and bodies are refused.";
+                    + " parameters, fields and enumerated values may be added, but none is removed or changed."
+                    + " The exception is /v1/cli, which is internal. Unknown parameters and bodies are refused.";
     private static final String ERRORS =
-            "Refused, and nothing was changed: 400 invalid_request, 403 forbidden, 404 no_route, unknown_project,"
-                    + " unknown_service or unknown_secret, 405 no_route, 409 conflict, 422 invalid_manifest, 503 unavailable.";
+            "Refused, and nothing was changed: 400 invalid_request, 403 forbidden, 404 no_route, not_found, unknown_project,"
+                    + " unknown_service or unknown_secret, 405 no_route, 409 conflict, 422 invalid_manifest, 503 unavailable."
+                    + " A fault in the agent is 500 internal.";
 
     private final SchemaBuilder schemas = new SchemaGenerator(RecordSchemas.config()).buildMultipleSchemaDefinitions();
     private final TypeResolver types = new TypeResolver();

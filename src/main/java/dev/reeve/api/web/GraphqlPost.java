@@ -1,5 +1,7 @@
 package dev.reeve.api.web;
 
+import static java.util.Objects.requireNonNull;
+
 import dev.reeve.api.graphql.GraphqlExecutor;
 import dev.reeve.api.graphql.GraphqlRequest;
 import dev.reeve.api.graphql.GraphqlResponse;
@@ -7,7 +9,6 @@ import dev.reeve.api.logs.StreamSink;
 import dev.reeve.api.request.RequestHandler;
 import dev.reeve.base.error.InvalidValueException;
 import dev.reeve.base.json.Json;
-import dev.reeve.base.value.ByteSize;
 import java.io.IOException;
 
 /** GraphQL over HTTP: one answer as JSON, or any number as server-sent events. */
@@ -21,9 +22,10 @@ public final class GraphqlPost {
         try {
             request = exchange.body(GraphqlRequest.class, GraphqlRequest.MAX_BYTES);
         } catch (InvalidValueException invalid) {
-            String message = "The body must be JSON of at most " + new ByteSize(GraphqlRequest.MAX_BYTES)
-                    + ", with a query, and perhaps variables and an operationName.";
-            exchange.answer(400, GraphqlResponse.invalid(message).fields());
+            exchange.answer(
+                    400,
+                    GraphqlResponse.invalid(requireNonNull(invalid.getMessage()))
+                            .fields());
             return;
         }
         if (!exchange.header("Accept").contains(EVENTS)) {

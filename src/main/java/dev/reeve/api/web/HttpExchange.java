@@ -176,17 +176,16 @@ public final class HttpExchange {
         }
         try {
             return Optional.ofNullable(Json.readStrictly(new String(bytes, UTF_8), type))
-                    .orElseThrow(() -> new InvalidValueException("The body is null."));
+                    .orElseThrow(() -> new InvalidValueException(JsonBodyErrors.NOT_AN_OBJECT));
         } catch (JacksonException malformed) {
-            throw new InvalidValueException(
-                    "The body is not the JSON that this route takes: " + malformed.getOriginalMessage());
+            throw new InvalidValueException(JsonBodyErrors.explain(malformed));
         }
     }
 
     /** Rejects null and NUL, which JSON can carry but a command line or an environment cannot. */
-    public static List<String> texts(@Nullable Collection<String> values) {
+    public static List<String> texts(String field, @Nullable Collection<String> values) {
         if (values != null && values.stream().anyMatch(value -> value == null || value.indexOf('\0') >= 0)) {
-            throw new InvalidValueException("A text in the body is null or holds a NUL character.");
+            throw new InvalidValueException("The field '" + field + "' must not contain null or a NUL character.");
         }
         return values == null ? List.of() : List.copyOf(values);
     }

@@ -173,8 +173,9 @@ public final class Planner {
         for (String name : names) {
             if (!present.contains(name)) {
                 String hint = Spelling.hint(name, present);
-                String advice =
-                        hint.isEmpty() ? " If it is new or in a profile, `reeve up` with its name adds it." : hint;
+                String advice = hint.isEmpty()
+                        ? " If it is new or in a profile, run `reeve up " + Values.quote(name) + "` to add it."
+                        : hint;
                 String reason = "Project " + project + " has no service " + Values.quote(name) + ".";
                 throw new RefusedException(ErrorCode.UNKNOWN_SERVICE, reason + advice);
             }

@@ -14,8 +14,10 @@ import java.nio.file.Path;
 import java.util.List;
 import java.util.Map;
 import java.util.stream.Stream;
+import org.assertj.core.api.SoftAssertions;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
+import tools.jackson.databind.JsonNode;
 
 /** Checks the OpenAPI document against the routes, and against the errors of an agent in this process. */
 class OpenApiTest {
@@ -72,7 +74,49 @@ class OpenApiTest {
                     .contains("required");
             assertThat(call("POST /v1/routes/absent/pause", "", 404)).contains("no route 'absent'");
             assertThat(call("GET /v2/health", "", 404)).contains("no_route");
-            assertThat(call("GET /v1/halt", "", 405)).contains("no_route");
+            assertThat(call("GET /v1/halt", "", 405)).contains("no_route", "This route takes only POST.");
+            assertThat(call("GET /v1/secrets/a", "", 405)).contains("This route takes only DELETE or PUT.");
+            assertThat(call("POST /v1/exec", "", 403)).contains("A grant works once, for 60 seconds");
+        }
+    }
+
+    @Test
+    void theErrorForABadBodyNamesTheField(@TempDir Path directory) throws IOException, InterruptedException {
+        String exec = "/v1/projects/shop/exec";
+        String[][] cases = {
+            {"/v1/up", "{'dir':'x'}", "Unknown field 'dir'. The fields are directory, env_files, environment,"},
+            {"/v1/up", "{'directory':'/x','fils':[]}", "Unknown field 'fils'. Did you mean 'files'?"},
+            {"/v1/up", "{'directory':'/x','files':'x'}", "The field 'files' must be an array."},
+            {"/v1/up", "{'env_files':['a',{}]}", "The field 'env_files[1]' must be a string."},
+            {"/v1/up", "{'environment':[]}", "The field 'environment' must be an object."},
+            {"/v1/up", "{'environment':{'A':[]}}", "The field 'environment.A' must be a string."},
+            {"/v1/up", "{'directory':'/x','profiles':[null]}", "The field 'profiles' must not contain null"},
+            {"/v1/up", "{'directory':'/\\u0000'}", "The field 'directory' must not contain null or a NUL"},
+            {"/v1/up", "{", "The body is not valid JSON at line 1, column 2."},
+            {"/v1/up", "{'files':['a',", "The body is not valid JSON at line 1,"},
+            {"/v1/up", "", "The body must be one JSON object."},
+            {"/v1/up", "null", "The body must be one JSON object."},
+            {"/v1/up", "[]", "The body must be one JSON object."},
+            {"/v1/up", "{} {}", "The body must be one JSON object."},
+            {exec, "{'working_dir':'\\u0000'}", "The field 'working_dir' must not contain null or a NUL"},
+            {exec, "{'replica':'x'}", "The field 'replica' must be an integer."},
+            {exec, "{'replica':99999999999}", "The field 'replica' is out of range."},
+            {exec, "{'terminal':true}", "The field 'terminal' must be an object."},
+            {exec, "{'terminal':{'rows':[]}}", "The field 'terminal.rows' must be an integer."},
+            {exec, "{'terminal':{'row':1}}", "Unknown field 'terminal.row'. Did you mean 'rows'?"},
+            {"/graphql", "{'query':{}}", "The field 'query' must be a string."},
+            {"/graphql", "{'variables':1}", "The field 'variables' must be an object."},
+            {"/graphql", "{'operationname':'a'}", "Unknown field 'operationname'. Did you mean 'operationName'?"},
+            {"/graphql", "{'variables':{'a':" + "[".repeat(2000), "The body is nested too deeply"},
+        };
+        try (AgentFixture agent = new AgentFixture(directory)) {
+            socket = agent.listen();
+            SoftAssertions all = new SoftAssertions();
+            for (String[] one : cases) {
+                all.assertThat(call("POST " + one[0], one[1].replace('\'', '"'), 400))
+                        .contains(one[2]);
+            }
+            all.assertAll();
         }
     }
 
@@ -82,7 +126,15 @@ class OpenApiTest {
         try (ClientResponse response = ClientConnection.unix(socket).send(sent)) {
             String text = response.text(1 << 20);
             assertThat(response.status()).as(text).isEqualTo(status);
-            ApiDescription.expectToDescribe(request, status, text);
+            if (!request.endsWith("/graphql")) { // GraphQL has its own form of errors
+                ApiDescription.expectToDescribe(request, status, text);
+            }
+            if (status == 404) {
+                assertThat(ApiDescription.DOCUMENT
+                                .at("/components/responses/Error/description")
+                                .asString())
+                        .contains(Json.read(text, JsonNode.class).get("error").asString());
+            }
             return text;
         }
     }
