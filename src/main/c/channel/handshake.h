@@ -1,9 +1,5 @@
-/*
- * The handshake between a guest and its host, before any stream opens. Numbers are big-endian. See
- * docs/internals/formats.md.
- */
-#ifndef REEVE_HANDSHAKE_H
-#define REEVE_HANDSHAKE_H
+/* What a guest and its host exchange before streams open, in big-endian. See docs/internals/formats.md. */
+#pragma once
 
 #include <stdint.h>
 
@@ -27,5 +23,3 @@ struct status {
     uint8_t failed;
     char reason[511];
 };
-
-#endif

@@ -1,9 +1,5 @@
-/*
- * A list of steps, each a list of binary-safe arguments. It encodes a monitor's plan and a guest's setup. See
- * docs/internals/formats.md.
- */
-#ifndef REEVE_SCRIPT_H
-#define REEVE_SCRIPT_H
+/* A monitor's plan or a guest's setup: steps with binary-safe arguments. See docs/internals/formats.md. */
+#pragma once
 
 #include <stdbool.h>
 #include <stddef.h>
@@ -32,5 +28,3 @@ const struct step *script_require(const struct script *script, const char *verb,
 const struct step *script_find(const struct script *script, const char *verb, size_t arguments);
 
 unsigned long step_number(const struct step *step, size_t index);
-
-#endif

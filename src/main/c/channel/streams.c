@@ -122,8 +122,7 @@ static enum channel_state receive(void) {
     return CHANNEL_OPEN;
 }
 
-/* If the reader has gone, its data is discarded. The socket stays open, because it may still have data to
- * read. */
+/* Discards the data if the reader has gone. The socket stays open, because it may still have data to read. */
 static void write_to_socket(struct stream *stream) {
     size_t left = write_pending(stream->socket, stream->received.bytes, stream->received.length);
     stream->uncredited += stream->received.length - left;

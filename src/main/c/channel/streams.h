@@ -3,8 +3,7 @@
  * guest. Each has its own flow-control window, so a slow reader blocks no other stream. Reads and writes
  * never block, and the peer cannot make memory use grow. See docs/internals/formats.md.
  */
-#ifndef REEVE_STREAMS_H
-#define REEVE_STREAMS_H
+#pragma once
 
 #include <poll.h>
 #include <stdbool.h>
@@ -23,14 +22,12 @@ enum channel_state {
     CHANNEL_PROTOCOL_ERROR,
 };
 
-/* `opener` returns the socket for a stream that the peer opens, or -1. If it is NULL, the peer may open
- * none. */
+/* `opener` returns the socket for a stream that the peer opens, or -1. NULL lets the peer open none. */
 void streams_init(int channel, int (*opener)(void));
 
 bool streams_have_room(void);
 
-/* Opens a stream, which takes ownership of the socket. Check streams_have_room() first. Numbers start at
- * 0. */
+/* Opens a stream that owns the socket. Check streams_have_room() first. Stream numbers start at 0. */
 void streams_open(int socket);
 
 /* Returns the stream's socket, or -1 if it is closed. */
@@ -38,5 +35,3 @@ int streams_socket(size_t number);
 
 /* Waits for an event on the streams or on `others`, then transfers all that it can without blocking. */
 enum channel_state streams_poll(struct pollfd *others, size_t count);
-
-#endif

@@ -1,22 +1,16 @@
-/*
- * The thin client. It sends a command line to the running agent, or else starts a JVM for it. See
- * docs/internals/formats.md.
- */
-#ifndef REEVE_CLIENT_H
-#define REEVE_CLIENT_H
+/* Sends a command line to the running agent, or else starts a JVM for it. See docs/internals/formats.md. */
+#pragma once
 
 #include <signal.h>
 #include <stdbool.h>
 
 #define RUN_IN_JVM (-1)
 
-/* Set by the client that is PID 1, which reruns the command against a new agent if it exits with
- * AGENT_LOST. */
+/* Set by the client that is PID 1. It reruns a command that exits with AGENT_LOST against a new agent. */
 #define REPEATABLE "REEVE_REPEATABLE"
 #define AGENT_LOST 75
 
-/* For PID 1: runs the command as a child, reaps orphans, and finally stops all services. Returns the exit
- * code. */
+/* For PID 1: runs the command as a child, reaps orphans, then stops all services. Returns the exit code. */
 int run_as_init(char *client, char **arguments);
 
 /* An agent removes its socket on a clean stop, so a leftover socket means a crash. */
@@ -25,8 +19,7 @@ bool agent_socket_exists(void);
 /* Connects to this user's agent. Returns -1 if none is listening. */
 int agent_connect(void);
 
-/* Runs a command in the agent. Returns its exit code, or RUN_IN_JVM if the agent did not accept it in
- * time. */
+/* Runs a command in the agent. Returns its exit code, or RUN_IN_JVM if it was not accepted in time. */
 int session_run(int agent, const char *build, char **arguments, int timeout_ms);
 
 /* If the arguments have --json, makes fail() and SIGINT print an error object on stdout. */
@@ -51,5 +44,3 @@ void terminal_restore(void);
 
 /* Returns "COLUMNS ROWS" for a standard stream that is a terminal, or zeros if none is. */
 const char *terminal_size(void);
-
-#endif

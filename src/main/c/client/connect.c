@@ -1,7 +1,6 @@
 #include "../common/io.h"
 #include "client.h"
 
-#include <errno.h>
 #include <fcntl.h>
 #include <stdio.h>
 #include <stdlib.h>

@@ -1,5 +1,4 @@
-/* With --json, the client's own failures are printed as JSON, like the JVM's. See docs/reference/errors.md.
- */
+/* With --json, the client prints its own failures as JSON, like the JVM. See docs/reference/errors.md. */
 #include "../common/io.h"
 #include "client.h"
 

@@ -7,8 +7,7 @@
 #include <string.h>
 #include <unistd.h>
 
-/* Set by a JVM that has just started or checked the agent. It stops the two from passing a command back and
- * forth. */
+/* Set by a JVM that has just started or checked the agent, so that a command is not passed back and forth. */
 #define HANDED_BACK "REEVE_HANDED_BACK"
 #define MAX_JAVA_ARGS 9
 #define AGENT_TIMEOUT_MS 5000

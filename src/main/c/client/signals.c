@@ -1,7 +1,4 @@
-/*
- * Forwards signals to an attached command. This is done in a handler, because the main loop may be blocked
- * writing output.
- */
+/* Forwards signals to an attached command from a handler, because the main loop may block on output. */
 #include "client.h"
 
 #include <errno.h>

@@ -1,6 +1,5 @@
 /* I/O, time and error helpers that all of the C programs share. */
-#ifndef REEVE_IO_H
-#define REEVE_IO_H
+#pragma once
 
 #include <stdbool.h>
 #include <stddef.h>
@@ -29,7 +28,6 @@ bool read_fully(int fd, void *data, size_t length);
 /* CLOCK_MONOTONIC, which every process of one boot shares, the JVM included. */
 int64_t monotonic_ms(void);
 
-/* A deadline that never expires. */
 #define NEVER INT64_MAX
 
 /* Converts a deadline to a timeout for poll(). */
@@ -52,5 +50,3 @@ void *allocate(size_t count, size_t size);
 
 /* Connects to a path of any length, or makes a non-blocking listener there. Returns -1 on failure. */
 int unix_socket(const char *path, bool listens);
-
-#endif

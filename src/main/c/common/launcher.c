@@ -67,8 +67,7 @@ static _Noreturn void run_request(int connection) {
     die("cannot run %s", command[0]);
 }
 
-/* Starts the program as a sibling, because a shim is a subreaper and kills all its descendants when its
- * service ends. */
+/* Starts it as a sibling, because a shim is a subreaper and kills all its descendants when its run ends. */
 void launcher_serve(int connection) {
     if (syscall(SYS_clone, CLONE_PARENT | SIGCHLD, 0, 0, 0, 0) == 0) {
         run_request(connection);

@@ -3,8 +3,7 @@
  * cgroups, namespaces and limits, and gets the caller's connection as its standard streams. Later builds also
  * use this protocol: see docs/internals/formats.md.
  */
-#ifndef REEVE_LAUNCHER_H
-#define REEVE_LAUNCHER_H
+#pragma once
 
 #include <sys/types.h>
 
@@ -20,8 +19,5 @@ void launcher_serve(int connection);
 /* Accepts one connection and serves it. */
 void launcher_serve_next(int listener);
 
-/* Reads NUL-terminated strings up to an empty one, and no further. Returns a NULL-terminated list, or
- * dies. */
+/* Reads NUL-terminated strings up to an empty one, and no further, into a NULL-terminated list, or dies. */
 char **read_strings(int fd);
-
-#endif

@@ -29,8 +29,7 @@ void close_from(int first) {
     closedir(open_files);
 }
 
-/* Uses the raw system call, because glibc's posix_spawn leaves two signals ignored that its sigaction refuses
- * to change. */
+/* A raw system call: glibc's posix_spawn leaves two signals ignored that its sigaction refuses to change. */
 static void reset_actions(void) {
     const unsigned long default_action[8] = {0};
     for (int number = 1; number <= KERNEL_SIGNALS; number++) {

@@ -1,6 +1,5 @@
 /* Resets the descriptors and signal state that a process passes to the programs it runs. */
-#ifndef REEVE_PROCESS_H
-#define REEVE_PROCESS_H
+#pragma once
 
 /* Closes every descriptor from `first` up. */
 void close_from(int first);
@@ -13,5 +12,3 @@ int capture_signals(void);
 
 /* Points stdin, stdout and stderr at /dev/null. */
 void silence_standard_streams(void);
-
-#endif

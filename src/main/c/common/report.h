@@ -2,8 +2,7 @@
  * How a shim's child reports a failed launch. A microVM's monitor sends these reports itself, on behalf of
  * the guest's process. See docs/internals/formats.md.
  */
-#ifndef REEVE_REPORT_H
-#define REEVE_REPORT_H
+#pragma once
 
 #include <signal.h>
 
@@ -19,5 +18,3 @@ struct failure {
     char step[16];
     int error;
 };
-
-#endif

@@ -29,8 +29,7 @@ static const struct option OPTIONS[] = {
     {"relatime", MS_RELATIME, 0},
 };
 
-/* A tmpfs where disks and files are mounted before being bound into place. The new root hides it, so it is
- * held open. */
+/* A tmpfs for mounting disks and files before they are bound. Held open, because the new root hides it. */
 static int staging = -1;
 static unsigned staging_count;
 static const char *targets[MAX_MOUNTS], *writable_disks[MAX_MOUNTS];
@@ -44,8 +43,7 @@ static const char *new_staging_path(void) {
     return text("/proc/self/fd/%d/%u", staging, staging_count++);
 }
 
-/* Creates a file or directory and its parents. Follows an image's dangling links, such as /var/run to
- * /run. */
+/* Creates a file or directory and its parents. Follows an image's dangling links, such as /var/run. */
 static bool create_path(const char *path, bool is_directory, int links) {
     char destination[4096];
     const char *name = strrchr(path, '/');

@@ -1,6 +1,5 @@
 /* The guest's mounts. Each function returns false on failure, with errno set. */
-#ifndef REEVE_DISKS_H
-#define REEVE_DISKS_H
+#pragma once
 
 #include <stdbool.h>
 #include <stddef.h>
@@ -29,5 +28,3 @@ bool make_directories(const char *path);
 
 /* Flushes and unmounts everything, so that each disk is left clean. */
 void disks_unmount_all(void);
-
-#endif

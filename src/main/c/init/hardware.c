@@ -31,8 +31,7 @@ static int is_visible(const struct dirent *entry) {
     return entry->d_name[0] != '.';
 }
 
-/* Loads them in name order. A failure is not fatal here: if the module was needed, opening its device
- * fails. */
+/* Loads them in name order. A failure is not fatal: if the module was needed, opening its device fails. */
 static void load_modules(void) {
     struct dirent **entries;
     int count = scandir("/modules", &entries, is_visible, alphasort);

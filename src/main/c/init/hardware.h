@@ -1,6 +1,5 @@
 /* The guest's drivers, and its channel to the host. */
-#ifndef REEVE_HARDWARE_H
-#define REEVE_HARDWARE_H
+#pragma once
 
 #include <stdbool.h>
 
@@ -9,5 +8,3 @@ int hardware_init(bool by_vsock);
 
 /* Opens a device, waiting for its driver to create it. */
 int hardware_open(const char *path, int flags);
-
-#endif

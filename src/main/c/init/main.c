@@ -1,7 +1,4 @@
-/*
- * PID 1 of a microVM. It applies the host's setup script, runs the commands that the host sends, and shuts
- * the guest down.
- */
+/* PID 1 of a microVM. It applies the host's setup script, runs the host's commands, and shuts down. */
 #include "../channel/handshake.h"
 #include "../channel/streams.h"
 #include "../common/io.h"
@@ -15,13 +12,12 @@
 
 #include <dirent.h>
 #include <endian.h>
-#include <errno.h>
+#include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/reboot.h>
 #include <sys/socket.h>
-#include <sys/wait.h>
 #include <time.h>
 #include <unistd.h>
 

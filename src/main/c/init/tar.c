@@ -122,8 +122,7 @@ static bool next_extent(int file, off_t *start, off_t *end) {
     return *end >= 0;
 }
 
-/* Builds the extent map of GNU tar's sparse format 1.0, whose last entry is the file's size. Returns the
- * number of data bytes. */
+/* Builds a GNU sparse 1.0 extent map, whose last entry is the file's size. Returns the data size. */
 static uint64_t map_extents(int file, off_t size, char **map, size_t *length) {
     uint64_t bytes = 0, count = 1;
     for (off_t start, end = 0; next_extent(file, &start, &end); count++) {

@@ -13,8 +13,7 @@
 
 #define STOPPING 'S' /* sent by an agent that is stopping cleanly */
 
-/* Kills an agent that is still starting. It may not hold its lock yet, so whoever stops the keeper could not
- * find it. */
+/* Kills an agent that is still starting: until it holds its lock, whoever stops the keeper cannot find it. */
 void quit(const struct keeper *keeper) {
     if (keeper->agent != 0 && !keeper->is_ready) {
         kill(keeper->agent, SIGKILL);
@@ -48,8 +47,7 @@ static void read_from_agent(struct keeper *keeper) {
     keeper->missed_pings = 0;
 }
 
-/* The agent connects to be watched. Any other process connects to use the launcher, which starts a new
- * keeper. */
+/* The agent connects to be watched. Any other process connects to have the launcher start a new keeper. */
 static void accept_connection(struct keeper *keeper) {
     pid_t peer;
     int connection = launcher_accept(keeper->listener, &peer);

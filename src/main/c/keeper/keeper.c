@@ -50,8 +50,7 @@ static void detach(struct keeper *keeper) {
     keeper->caller = replied[1];
 }
 
-/* The keeper, not the caller, stops the old agent: the caller may run in a session that ends with that
- * agent. */
+/* The keeper stops the old agent, because the caller may run in a session that ends with that agent. */
 static void take_over(struct keeper *keeper) {
     const struct keeper_request *request = &keeper->request;
     if ((keeper->keeper_lock = lock_open(request->keeper_lock)) < 0 ||

@@ -5,8 +5,7 @@
  * It prints "keeper PID", reads its request, and replies with one line: "said " followed by the agent's first
  * line, "exited", "timeout", "adopted" or an error.
  */
-#ifndef REEVE_KEEPER_H
-#define REEVE_KEEPER_H
+#pragma once
 
 #include "request.h"
 
@@ -66,5 +65,3 @@ void restart_agent(struct keeper *keeper);
 
 /* Returns when the agent has crashed. */
 void watch_agent(struct keeper *keeper);
-
-#endif

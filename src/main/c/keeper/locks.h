@@ -1,6 +1,5 @@
 /* Whole-file POSIX locks. Each of Reeve's daemons is identified by the lock that it holds. */
-#ifndef REEVE_LOCKS_H
-#define REEVE_LOCKS_H
+#pragma once
 
 #include <stdbool.h>
 #include <sys/types.h>
@@ -23,5 +22,3 @@ void lock_signal_holder(int lock, pid_t holder, int signal);
 
 /* Sends SIGTERM, and SIGKILL after the grace period, until the lock is free. Dies if it stays held. */
 void lock_stop_holder(int lock, const char *name, int grace_ms);
-
-#endif

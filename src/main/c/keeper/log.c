@@ -16,8 +16,7 @@ char *parent_directory(const char *path) {
     return dirname(copy);
 }
 
-/* Reopens the log each time, because it may have been deleted. Falls back to /dev/null so that the agent can
- * still start. */
+/* Reopens the log, which may have been deleted. Falls back to /dev/null so that the agent can still start. */
 int open_log(const struct keeper *keeper) {
     mkdir(parent_directory(keeper->request.log), 0700);
     int log = open(keeper->request.log, O_WRONLY | O_CREAT | O_APPEND | O_NOCTTY | O_CLOEXEC, 0600);

@@ -1,6 +1,5 @@
 /* The keeper's configuration. Keeper.java sends it, and is always from the same build. */
-#ifndef REEVE_KEEPER_REQUEST_H
-#define REEVE_KEEPER_REQUEST_H
+#pragma once
 
 #include <stdbool.h>
 #include <sys/types.h>
@@ -25,5 +24,3 @@ struct keeper_request {
 
 /* Dies if it is incomplete. */
 void keeper_request_read(int fd, struct keeper_request *request);
-
-#endif

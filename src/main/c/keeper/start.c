@@ -78,8 +78,7 @@ const char *start_agent(struct keeper *keeper, char *const *command) {
     return reply;
 }
 
-/* Takes the same lock as the commands that start and stop agents, so that a restart never undoes one of
- * them. */
+/* Takes the lock of the commands that start and stop agents, so that a restart never undoes one of them. */
 void restart_agent(struct keeper *keeper) {
     quit_if_home_is_gone(keeper);
     int lock = lock_open(keeper->request.start_stop_lock);

@@ -9,8 +9,7 @@
 
 #define MAX_MISSED_PINGS 3
 
-/* Counts missed pings instead of elapsed time, so that suspending the host or freezing the container does not
- * get the agent killed. */
+/* Counts missed pings, not time, so that a suspended host or frozen container does not lose its agent. */
 static void ping(struct keeper *keeper) {
     quit_if_home_is_gone(keeper);
     if (keeper->agent_socket < 0) {
@@ -24,8 +23,7 @@ static void ping(struct keeper *keeper) {
     send(keeper->agent_socket, "?", 1, MSG_DONTWAIT | MSG_NOSIGNAL);
 }
 
-/* An adopted agent is not a child, so there is no SIGCHLD. Its connection closes, and then its lock is
- * released. */
+/* An adopted agent is not a child and raises no SIGCHLD. Its connection closes, then its lock is released. */
 static void check_adopted(struct keeper *keeper) {
     if (lock_holder(keeper->agent_lock) == keeper->agent) {
         return;

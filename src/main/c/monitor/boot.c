@@ -7,8 +7,6 @@
 #include <endian.h>
 #include <errno.h>
 #include <fcntl.h>
-#include <stdio.h>
-#include <stdlib.h>
 #include <string.h>
 #include <sys/socket.h>
 #include <sys/wait.h>
@@ -162,8 +160,7 @@ int boot(int caller_fd) {
     close(listener); /* so that nothing else in the guest can connect */
     while (!await(channel, POLLIN, -1)) {
     }
-    /* Not earlier: only now has the VMM certainly switched to the same user, so that it can still be
-     * killed. */
+    /* Only now has the VMM certainly switched to the same user, so that this process can still kill it. */
     plan_drop_privileges();
     handshake(channel);
     return channel;

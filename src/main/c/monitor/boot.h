@@ -1,9 +1,5 @@
 /* Starts the VMM, and waits until its guest is set up. */
-#ifndef REEVE_BOOT_H
-#define REEVE_BOOT_H
+#pragma once
 
-/* Returns the channel. On failure it kills the VMM, reports the error unless `caller` disconnected, and
- * exits. */
+/* Returns the channel. On failure it kills the VMM, reports the error unless `caller` has gone, and exits. */
 int boot(int caller);
-
-#endif

@@ -1,6 +1,5 @@
 /* The monitor's plan, and the files and pipe through which the monitor reports back. */
-#ifndef REEVE_PLAN_H
-#define REEVE_PLAN_H
+#pragma once
 
 #include "../channel/script.h"
 
@@ -12,8 +11,7 @@ void plan_read(const char *path);
 /* The UID for the VMM and this process, or -1 to keep the current user. */
 long plan_user(void);
 
-/* Call this before reading anything from the guest. Afterwards only descriptors that are already open lead
- * out of the jail. */
+/* Call before reading from the guest. Afterwards only descriptors already open lead out of the jail. */
 void plan_drop_privileges(void);
 
 /* Records a number for the agent: a boot timestamp or a PID. */
@@ -27,5 +25,3 @@ _Noreturn void plan_fail(const char *what);
 
 /* Sends a report to the shim. */
 void plan_report(const char *step, int number);
-
-#endif

@@ -1,6 +1,5 @@
 /* The host's end of a session in a guest. It connects the session to this process's streams and signals. */
-#ifndef REEVE_SESSION_H
-#define REEVE_SESSION_H
+#pragma once
 
 #include "../common/report.h"
 
@@ -20,5 +19,3 @@ struct outcome session_relay(int stream);
 
 /* Reports to the shim, then exits with the same code or signal as the guest's process. */
 _Noreturn void session_exit(const struct outcome *outcome);
-
-#endif

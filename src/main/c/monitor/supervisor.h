@@ -1,6 +1,5 @@
 /* Supervises a microVM from the start of its VMM until it exits. */
-#ifndef REEVE_SUPERVISOR_H
-#define REEVE_SUPERVISOR_H
+#pragma once
 
 #include <signal.h>
 
@@ -9,5 +8,3 @@
 
 /* Runs the microVM until its first stream closes. Returns an exit code that reflects the VMM's. */
 int supervise_vm(int first);
-
-#endif

@@ -3,7 +3,6 @@
 #include "../common/process.h"
 #include "plan.h"
 
-#include <errno.h>
 #include <fcntl.h>
 #include <signal.h>
 #include <stdio.h>

@@ -1,6 +1,5 @@
 /* The VMM's process, and the console output of the VMM and the guest's kernel. */
-#ifndef REEVE_VMM_H
-#define REEVE_VMM_H
+#pragma once
 
 #include <poll.h>
 #include <stdbool.h>
@@ -21,5 +20,3 @@ int vmm_await_exit(int64_t deadline);
 
 /* Writes the console's last lines to stderr. Returns the line most likely to explain the failure. */
 const char *vmm_print_console_tail(void);
-
-#endif

@@ -84,8 +84,7 @@ static bool open_pipes(const struct spec *spec, struct child *child, int streams
         streams[i + 1] = ends[1];
     }
     int ends[2] = {-1, -1};
-    /* A container runtime chowns the streams to the container's user, so it must never get the host's
-     * /dev/null. */
+    /* A container runtime chowns the streams, so it must never get the host's /dev/null. */
     if (!spec->attached && spec->handover == NULL && !spec->open_input) {
         ends[0] = open("/dev/null", O_RDONLY | O_CLOEXEC);
     } else if (make_pipe(ends)) {
@@ -99,8 +98,7 @@ static bool open_pipes(const struct spec *spec, struct child *child, int streams
     return streams[0] >= 0;
 }
 
-/* Cloning directly into a cgroup (v2, Linux 5.7) avoids the RCU grace period that moving into one waits
- * for. */
+/* Cloning into a cgroup (v2, Linux 5.7) avoids the RCU grace period that moving into one waits for. */
 static pid_t fork_into(const char *cgroup, bool *placed) {
     int directory = cgroup == NULL ? -1 : open(cgroup, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
     pid_t pid = -1;
@@ -243,8 +241,7 @@ bool child_start(const struct spec *spec, struct child *child, struct failure *f
         child_launched(child, failure); /* has the real error if the runtime was never executed */
         return false;
     }
-    /* The child's ends of the output stay open here, so reads never see EOF. Only waitpid() detects the
-     * exit. */
+    /* The child's ends of the output stay open, so reads never see EOF. Only waitpid() detects the exit. */
     return true;
 }
 

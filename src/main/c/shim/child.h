@@ -1,6 +1,5 @@
 /* Starts a run's child process: everything from fork to exec. */
-#ifndef REEVE_CHILD_H
-#define REEVE_CHILD_H
+#pragma once
 
 #include "../common/report.h"
 #include "spec.h"
@@ -22,8 +21,5 @@ bool child_launched(struct child *child, struct failure *failure);
 /* Signals the child or, if it is a monitor, the guest's process. */
 void child_signal(const struct spec *spec, const struct child *child, int signal);
 
-/* Call after the child has exited. The step is "none" unless the child was a monitor that reported a
- * cause. */
+/* Call after the child has exited. The step is "none" unless a monitor reported a cause. */
 struct failure child_exit_cause(const struct child *child);
-
-#endif

@@ -1,9 +1,5 @@
-/*
- * The socket on which the agent receives a run's state and sends commands. A new connection replaces the old
- * one.
- */
-#ifndef REEVE_CONTROL_H
-#define REEVE_CONTROL_H
+/* The socket on which the agent gets a run's state and sends commands. A new connection replaces the old. */
+#pragma once
 
 #include <stdbool.h>
 #include <stddef.h>
@@ -35,5 +31,3 @@ void control_send(struct control *control, const char *message, size_t length);
 bool control_receive(struct control *control, struct command *command);
 
 void control_close(struct control *control);
-
-#endif

@@ -162,8 +162,7 @@ static size_t add_record(unsigned char *response, size_t length, size_t room, un
     return length + sizeof header + size;
 }
 
-/* Shuffles the addresses. With round robin, a client that queries twice per connection could always get the
- * same one. */
+/* Shuffles: with round robin, a client that queries twice per connection could always get one address. */
 static size_t add_addresses(unsigned char *response, size_t length, size_t room, struct records *found) {
     while (found->count > 0) {
         struct in_addr *chosen = &found->addresses[(size_t)random() % found->count];

@@ -1,6 +1,5 @@
 /* DNS messages (RFC 1035), and answers from a table of names. See docs/internals/formats.md for the table. */
-#ifndef REEVE_DNS_H
-#define REEVE_DNS_H
+#pragma once
 
 #include <stdbool.h>
 #include <stddef.h>
@@ -48,5 +47,3 @@ size_t dns_respond_empty(unsigned char *query, size_t length, enum dns_code code
  * If `can_forward` is set and the table has no answer, returns 0 and leaves the query unchanged. */
 size_t dns_respond(unsigned char *query, size_t length, size_t room, struct dns_table table,
                    bool can_forward);
-
-#endif

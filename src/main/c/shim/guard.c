@@ -16,8 +16,7 @@ int guard(int silence_ms, char **steps) {
     while (poll(ready, 2, silence_ms) > 0 && ready[1].revents == 0 &&
            read(STDIN_FILENO, heartbeats, sizeof heartbeats) > 0) {
     }
-    /* Errors are ignored: a missing file needs no cleanup, and one failure must not prevent the other
-     * steps. */
+    /* Errors are ignored: a missing file needs no cleanup, and a failure must not stop the other steps. */
     while (steps[0] != NULL && steps[1] != NULL) {
         if (strcmp(steps[0], "remove") == 0) {
             unlink(steps[1]);

@@ -3,8 +3,7 @@
  * runtime passes the PID and terminal through the directory `spec->handover`. The orphaned main process is
  * then reparented to the shim.
  */
-#ifndef REEVE_HANDOVER_H
-#define REEVE_HANDOVER_H
+#pragma once
 
 #include "child.h"
 
@@ -14,8 +13,5 @@ int handover_error_fd(const struct spec *spec);
 /* Call before the fork. Listens for the main process's terminal, if it will have one. */
 bool handover_prepare(const struct spec *spec);
 
-/* Waits for the runtime to exit, then points `child` at the main process. Returns false on failure, with
- * errno set. */
+/* Waits for the runtime to exit, then points `child` at the main process. Sets errno if it returns false. */
 bool handover_await(const struct spec *spec, struct child *child);
-
-#endif

@@ -17,8 +17,7 @@
 
 #define CHUNK_BYTES (256 << 10)
 #define FD_PATH_BYTES 32
-/* A change in the same timestamp tick as the previous one does not alter the ctime. The coarsest tick is one
- * second. */
+/* A second change within one timestamp tick does not alter the ctime. The coarsest tick is one second. */
 #define SETTLED_SECONDS 2
 
 /* This path refers to the inode itself, even if it is a symbolic link or has been replaced. */

@@ -1,6 +1,5 @@
 /* Copies one inode: its contents, holes, owner, mode, extended attributes and timestamps. */
-#ifndef REEVE_INODE_H
-#define REEVE_INODE_H
+#pragma once
 
 #include <stdbool.h>
 #include <stdint.h>
@@ -21,5 +20,3 @@ void inode_copy(const struct inode_source *source, const char *target, uint64_t 
 /* Returns true if every later change will update the inode's ctime. To ensure that, it flushes a file's dirty
  * pages: the next write through a shared mapping then faults, which updates the ctime. */
 bool inode_track(const struct inode_source *source);
-
-#endif

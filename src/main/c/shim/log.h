@@ -1,6 +1,5 @@
 /* Writes a run's output to rotated, indexed files. Output that cannot be written is counted and dropped. */
-#ifndef REEVE_LOG_H
-#define REEVE_LOG_H
+#pragma once
 
 #include "spec.h"
 
@@ -32,5 +31,3 @@ void log_write(struct log *log, enum span_kind stream, const char *bytes, size_t
 
 /* Marks the end of the run, so that readers emit a last line that has no newline. */
 void log_close(struct log *log);
-
-#endif

@@ -66,8 +66,7 @@ static bool has_changed(const struct copy *copy, const struct stat *info) {
     return copy->changed.tv_sec != info->st_ctim.tv_sec || copy->changed.tv_nsec != info->st_ctim.tv_nsec;
 }
 
-/* True if the inode number may have been reused by another file, in which case this is not a hard link to the
- * copy. */
+/* True if another file may have reused the inode number, so that this is not a hard link to the copy. */
 static bool is_reused(const struct copy *copy, const struct stat *info) {
     return copy->type != (info->st_mode & S_IFMT) ||
            (copy->pass == pass && has_changed(copy, info) && (S_ISDIR(copy->type) || info->st_nlink < 2));

@@ -1,15 +1,12 @@
 /* The shim's subcommands. Those that return int return the process's exit code. */
-#ifndef REEVE_MODES_H
-#define REEVE_MODES_H
+#pragma once
 
 #include "spec.h"
 
-/* Forks a detached shim for each request on stdin. `arguments` is main's argv, which each shim overwrites
- * with its title. */
+/* Forks a detached shim for each request on stdin. Each puts its title in `arguments`, main's argv. */
 int spawn(char **arguments);
 
-/* Supervises a run until it ends. Writes a byte to `listening` and closes it once the control socket is
- * ready. */
+/* Supervises a run. Once the control socket is ready, writes a byte to `listening` and closes it. */
 void supervise(const struct spec *spec, int listening);
 
 /* Runs a short command in the foreground. All its processes die when it exits or stdin closes. */
@@ -18,8 +15,7 @@ int probe(void);
 /* Like probe(), but relays the command's input and all of its output. */
 int session(const struct spec *spec);
 
-/* Connects the agent, at a loopback port on the host, to an address in the network that the request
- * specifies. */
+/* Connects the agent, at a loopback port on the host, to an address in the request's network. */
 int tunnel(uint16_t agent_port, const char *host, uint16_t port);
 
 /* The guest's end of a tunnel. Writes connect()'s errno to stdout as one byte, then relays the data. */
@@ -43,5 +39,3 @@ int mirror(const char *source, const char *pool, const char *target, uint64_t re
 
 /* Starts a daemon, and relays the line that it writes to descriptor 3 when it is ready. */
 int daemonize(const char *log, int timeout_ms, char **command);
-
-#endif

@@ -79,8 +79,7 @@ static bool mask(const char *target) {
                                  : attach(clone_tree("/dev/null", true), target);
 }
 
-/* Opens it through a read-only mount, because a container runtime chowns the streams to the container's
- * user. */
+/* Opens it through a read-only mount, because a container runtime chowns the streams. */
 static bool redirect_stdin(const char *device) {
     int input = attach(clone_tree(device, true), device) ? open(device, O_RDONLY | O_CLOEXEC) : -1;
     return input >= 0 && dup2(input, STDIN_FILENO) >= 0 && close(input) == 0;

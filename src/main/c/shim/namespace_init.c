@@ -14,8 +14,7 @@
 #define SHIM 3
 #define LEADER 2 /* the service's PID, because the shim forks it into the namespace next */
 
-/* Gives the agent time to stop the processes of a dead shim. Any that it misses are killed when this process
- * exits. */
+/* Gives the agent time to stop a dead shim's processes. Any that it misses die when this process exits. */
 static _Noreturn void outlive_shim(int signals, int64_t grace_ms) {
     int64_t deadline = monotonic_ms() + grace_ms;
     do {

@@ -3,12 +3,9 @@
  * handle, and its exit would kill the other processes without a grace period. So the service remains the
  * shim's child, and this process adopts orphans on the shim's behalf.
  */
-#ifndef REEVE_NAMESPACE_INIT_H
-#define REEVE_NAMESPACE_INIT_H
+#pragma once
 
 #include "spec.h"
 
 /* Call as the first fork after unshare(CLONE_NEWPID). */
 bool namespace_init_start(const struct spec *spec);
-
-#endif

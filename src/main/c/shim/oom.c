@@ -38,8 +38,7 @@ void oom_watch(struct oom *oom, const char *counter) {
     }
 }
 
-/* In cgroup v1 the event arrives before the kill is counted. In v2 it also fires when the limit is only
- * reached. */
+/* In cgroup v1 the event precedes the kill's count. In v2 it also fires when the limit is only reached. */
 void oom_handle_event(struct oom *oom) {
     uint64_t count;
     if (oom->event.events == POLLIN) {

@@ -1,8 +1,5 @@
-/*
- * Detects whether the OOM killer ended a run. A cgroup only counts kills, so this records when they happen.
- */
-#ifndef REEVE_OOM_H
-#define REEVE_OOM_H
+/* Detects whether the OOM killer ended a run. A cgroup only counts kills, so this records their times. */
+#pragma once
 
 #include <poll.h>
 #include <stdbool.h>
@@ -22,5 +19,3 @@ void oom_handle_event(struct oom *oom);
 
 /* True if the OOM killer has killed any process of the run in the last few seconds. */
 bool oom_killed_recently(struct oom *oom);
-
-#endif

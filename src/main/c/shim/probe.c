@@ -8,7 +8,6 @@
 #include <poll.h>
 #include <stdio.h>
 #include <sys/signalfd.h>
-#include <sys/wait.h>
 #include <unistd.h>
 
 #define MAX_OUTPUT_BYTES 4096 /* fits in any pipe, so the agent can read it after the exit */

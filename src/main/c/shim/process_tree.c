@@ -157,8 +157,7 @@ void tree_kill(const char *cgroup) {
     each_child(send_signal, SIGKILL);
 }
 
-/* Lets an init that has no children exit, so that it is not mistaken for a process that the service left
- * behind. */
+/* Lets a childless init exit, so that it is not mistaken for a process that the service left behind. */
 static void stop_idle_init(void) {
     unsigned char message = LEADER_GONE;
     struct pollfd reply = {init_link, POLLIN, 0};

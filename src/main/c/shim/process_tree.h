@@ -2,8 +2,7 @@
  * Tracks the processes of a run. The shim is their subreaper, so each becomes its child when its parent
  * exits. Only direct children are signalled, because their PIDs cannot be reused until the shim reaps them.
  */
-#ifndef REEVE_PROCESS_TREE_H
-#define REEVE_PROCESS_TREE_H
+#pragma once
 
 #include <stdbool.h>
 #include <stdint.h>
@@ -20,8 +19,7 @@
 
 void tree_become_subreaper(void);
 
-/* Registers a PID namespace's `init`, which inherits the orphans there and signals them when asked over
- * `link`. */
+/* Registers a PID namespace's `init`, which inherits its orphans and signals them when asked over `link`. */
 void tree_set_init(pid_t init, int link);
 
 /* Kills the leader's process group when it exits. For use in another run's PID namespace, whose orphans the
@@ -43,8 +41,7 @@ void tree_skip_group(pid_t group);
 /* Kills every child. Also kills all of `cgroup`, if it is not NULL and the kernel has cgroup.kill. */
 void tree_kill(const char *cgroup);
 
-/* Reaps exited children. If `leader` is one, zeroes it and sets `status`. Returns false if no child is
- * left. */
+/* Reaps exited children. If `leader` is one, zeroes it and sets `status`. Returns false if none is left. */
 bool tree_reap(pid_t *leader, int *status);
 
 /* Like tree_reap(), for an init, which has no leader. Also drains `signals`, a signalfd. */
@@ -52,5 +49,3 @@ bool tree_reap_orphans(int signals);
 
 /* Returns the start time of `pid` in clock ticks since boot, or 0 if it has exited. */
 uint64_t start_ticks(pid_t pid);
-
-#endif

@@ -3,8 +3,7 @@
  * created, so an update is atomic and needs no new disk space. The shim locks the file for as long as it may
  * write.
  */
-#ifndef REEVE_RECORD_H
-#define REEVE_RECORD_H
+#pragma once
 
 #include "child.h"
 
@@ -37,5 +36,3 @@ void record_release(const struct record *record);
 void record_format(const struct record *record, char line[RECORD_BYTES]);
 
 bool record_write(const struct record *record, const char line[RECORD_BYTES]);
-
-#endif

@@ -2,8 +2,7 @@
  * A run's DNS resolver. Its sockets are bound in the run's network namespace and held by the shim. The shim
  * forks a responder when a query arrives, so an idle run has none and a dead one is replaced.
  */
-#ifndef REEVE_RESOLVER_H
-#define REEVE_RESOLVER_H
+#pragma once
 
 #include "spec.h"
 
@@ -22,5 +21,3 @@ void resolver_watch(struct pollfd watched[RESOLVER_FDS]);
 
 /* Handles the result of that poll. */
 void resolver_serve(const struct pollfd watched[RESOLVER_FDS]);
-
-#endif

@@ -25,8 +25,7 @@
 #define CONNECTION_SECONDS 30
 #define LISTENERS 2
 
-/* A UDP query that was forwarded upstream. Servers are tried in turn, and a late response is still
- * accepted. */
+/* A UDP query forwarded upstream. Servers are tried in turn, and a late response is still accepted. */
 struct forward {
     struct sockaddr_in client;
     struct upstream upstream;
@@ -50,8 +49,7 @@ static void seed_random(void) {
     srandom((unsigned)now.tv_nsec ^ (unsigned)getpid());
 }
 
-/* Wraps dns_respond(). The agent replaces the table by renaming, so each query sees a complete, current
- * table. */
+/* The agent replaces the table by renaming, so each query sees a complete, current table. */
 static size_t respond_locally(size_t length, size_t room) {
     struct stat status;
     int fd = openat(table_directory, settings->table, O_RDONLY);

@@ -1,6 +1,5 @@
 /* Names, finds and deletes the segments in one instance's log directory. See docs/internals/formats.md. */
-#ifndef REEVE_SEGMENTS_H
-#define REEVE_SEGMENTS_H
+#pragma once
 
 #include <stdint.h>
 
@@ -12,7 +11,6 @@ int segments_open_directory(const char *path);
 /* Returns the number of the newest segment, or 0 if there is none. */
 uint64_t segments_newest(int directory);
 
-/* Opens a segment's index with open()'s `flags`. */
 int segments_open_index(int directory, uint64_t number, int flags);
 
 /* Renames the current log to its segment's name. Returns 0, or -1 on failure. */
@@ -22,5 +20,3 @@ void segments_delete(int directory, uint64_t number);
 
 /* Deletes the oldest segments until at most `keep` are left. */
 void segments_prune(int directory, uint32_t keep);
-
-#endif

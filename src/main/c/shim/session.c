@@ -24,8 +24,7 @@
 #define MAX_FINAL_READS 64 /* more than a pipe holds; bounds a writer outside the session */
 #define END_OF_TEXT "\4"
 
-/* Bytes waiting for a descriptor to become writable. Writes never block, so the session can always be
- * stopped. */
+/* Bytes waiting to be written. Writes never block, so the session can always be stopped. */
 struct buffer {
     char bytes[2 * CHUNK_BYTES];
     size_t length;

@@ -1,7 +1,4 @@
-/*
- * The spawner. It forks a shim for each request on stdin. It writes one byte at start-up and one for each
- * shim, and exits at the first failure.
- */
+/* Forks a shim for each request on stdin, until one fails. Writes a byte at start-up and one per shim. */
 #include "../common/io.h"
 #include "modes.h"
 

@@ -1,6 +1,5 @@
 /* The launch request that the agent sends to a shim. See docs/internals/formats.md. */
-#ifndef REEVE_SPEC_H
-#define REEVE_SPEC_H
+#pragma once
 
 #include <stdbool.h>
 #include <stddef.h>
@@ -101,5 +100,3 @@ struct spec {
 
 /* Reads one spec from `fd`, or dies. Its memory is never freed. */
 void spec_read(int fd, struct spec *spec);
-
-#endif

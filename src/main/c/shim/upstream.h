@@ -1,6 +1,5 @@
 /* The name servers that a run's resolver forwards to. */
-#ifndef REEVE_UPSTREAM_H
-#define REEVE_UPSTREAM_H
+#pragma once
 
 #include "dns.h"
 #include "spec.h"
@@ -31,5 +30,3 @@ bool upstream_is_final(const unsigned char *response);
 
 /* Queries each server in turn over TCP, and replaces the query with the response. Blocks. */
 void upstream_query(const struct upstream *upstream, struct dns_message *message);
-
-#endif
