@@ -6,6 +6,7 @@ import { errorMessage } from './format.js';
 
 const NOTICE_TIMEOUT_MS = 4000;
 const MAX_NOTICES = 4;
+const LABELS = { start: 'Start', stop: 'Stop', restart: 'Restart' };
 
 export class Actions {
   /**
@@ -25,24 +26,11 @@ export class Actions {
    * @param {string} service
    */
   buttons(project, service) {
-    const verbs = this.scope.read_only
-      ? []
-      : [
-          ['start', 'Start'],
-          ['stop', 'Stop'],
-          ['restart', 'Restart'],
-        ];
-    return html(
-      'span',
-      { class: 'actions' },
-      ...verbs.map(([verb = '', label = '']) =>
-        html(
-          'button',
-          { 'aria-label': `${label} ${service}`, click: () => this.perform(verb, project, service, {}) },
-          label,
-        ),
-      ),
-    );
+    const buttons = Object.entries(this.scope.read_only ? {} : LABELS).map(([verb, label]) => {
+      const click = () => this.perform(verb, project, service, {});
+      return html('button', { 'aria-label': `${label} ${service}`, click }, label);
+    });
+    return html('span', { class: 'actions' }, ...buttons);
   }
 
   /**

@@ -50,10 +50,8 @@ async function request(path, query, options, bearer = token()) {
     ...options,
     headers: { Authorization: `Bearer ${bearer}` },
   }).catch(() => {
-    throw new ApiError(
-      0,
-      location.protocol === 'https:' ? 'The server does not answer.' : '`reeve ui` has ended, or cannot be reached.',
-    );
+    const isServer = location.protocol === 'https:';
+    throw new ApiError(0, isServer ? 'The server does not answer.' : '`reeve ui` has ended, or cannot be reached.');
   });
   if (!response.ok) {
     /** @type {{message?: string, dependents?: string[]}} */

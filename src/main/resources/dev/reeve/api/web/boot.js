@@ -64,10 +64,8 @@ class Chart {
     const newest = this.store.events.filter((event) => event.project === project).pop()?.cursor ?? 0;
     const known = this.events?.[this.events.length - 1]?.cursor;
     if (known === undefined) {
-      const recent = await api.events({
-        project,
-        tail: EVENTS_PER_INSTANCE * this.store.instancesOf(project).length + 100,
-      });
+      const tail = EVENTS_PER_INSTANCE * this.store.instancesOf(project).length + 100;
+      const recent = await api.events({ project, tail });
       this.events = recent.some((event) => event.type === 'boot_started')
         ? recent
         : await api.events({ project, tail: MAX_EVENTS });
@@ -84,11 +82,8 @@ class Chart {
     const timeline = timelineOf(this.events ?? [], this.store.dependenciesOf(this.project), Date.now());
     const lanes = (timeline?.lanes ?? []).filter((lane) => lane.critical || !this.onlyCritical.checked);
     const shown = this.pager.slice(lanes, `No boot was found in the last ${MAX_EVENTS} events.`);
-    const drawn = JSON.stringify([
-      timeline?.seconds,
-      timeline?.complete,
-      shown.map((lane) => [lane.name, lane.segments]),
-    ]);
+    const bars = shown.map((lane) => [lane.name, lane.segments]);
+    const drawn = JSON.stringify([timeline?.seconds, timeline?.complete, bars]);
     if (timeline && drawn !== this.drawn) {
       this.drawn = drawn;
       const outcome = timeline.complete
@@ -132,10 +127,8 @@ function describeLane({ blockedBy, launchedAt, readyAt, segments }) {
     return blockedBy && state === 'waiting' ? `waiting for ${blockedBy.name}` : humanise(state);
   }
   const waited = blockedBy ? `waited ${formatDuration(launchedAt)} for ${blockedBy.name}, then ` : '';
-  return (
-    waited +
-    (readyAt === null
-      ? `is ${humanise(state)}`
-      : `${state === 'completed' ? 'ran for' : 'ready in'} ${formatDuration(readyAt - launchedAt)}`)
-  );
+  if (readyAt === null) {
+    return `${waited}is ${humanise(state)}`;
+  }
+  return `${waited}${state === 'completed' ? 'ran for' : 'ready in'} ${formatDuration(readyAt - launchedAt)}`;
 }

@@ -73,10 +73,8 @@ export function setAttribute(element, name, value) {
  * @param {Element[]} children
  */
 export function setChildren(parent, children) {
-  if (
-    children.length === parent.children.length &&
-    children.every((child, index) => child === parent.children[index])
-  ) {
+  const current = Array.from(parent.children);
+  if (children.length === current.length && children.every((child, index) => child === current[index])) {
     return;
   }
   const index = children.findIndex((child) => child.parentNode === parent && child.contains(document.activeElement));
@@ -85,9 +83,7 @@ export function setChildren(parent, children) {
     parent.replaceChildren(...children);
     return;
   }
-  Array.from(parent.children)
-    .filter((child) => child !== focused)
-    .forEach((child) => child.remove());
+  current.filter((child) => child !== focused).forEach((child) => child.remove());
   focused.before(...children.slice(0, index));
   focused.after(...children.slice(index + 1));
 }

@@ -1,7 +1,7 @@
 // Formats values for display.
 
 /** Worst first. */
-export const TONES = ['bad', 'busy', 'idle', 'good', 'done'];
+const TONES = ['bad', 'busy', 'idle', 'good', 'done'];
 
 /** @type {Record<string, string>} */
 const TONE_OF_STATE = {
@@ -22,6 +22,11 @@ const TONE_OF_STATE = {
 /** @param {string} state of an instance, a node or a route */
 export function toneOf(state) {
   return TONE_OF_STATE[state] ?? 'busy';
+}
+
+/** @param {string} state worse states have a lower rank */
+export function rankOf(state) {
+  return TONES.indexOf(toneOf(state));
 }
 
 /** @param {Instance} instance */

@@ -1,7 +1,7 @@
 // Draws the dependency graph. It is laid out again only when its shape changes; a poll only recolours it.
 
 import { html, setAttribute, setText, svg } from './dom.js';
-import { displayState, humanise, TONES, toneOf } from './format.js';
+import { displayState, humanise, rankOf, toneOf } from './format.js';
 import { layOut } from './layout.js';
 import { logsLink } from './router.js';
 
@@ -54,19 +54,16 @@ export class Graph {
     const states = new Map();
     for (const instance of instances) {
       const id = `${instance.project}/${instance.name}`;
-      states
-        .set(id, states.get(id) ?? [])
-        .get(id)
-        ?.push(displayState(instance));
+      const known = states.get(id) ?? [];
+      known.push(displayState(instance));
+      states.set(id, known);
     }
     for (const { node, link, state } of this.boxes) {
-      const all = (states.get(node.id) ?? []).sort((a, b) => TONES.indexOf(toneOf(a)) - TONES.indexOf(toneOf(b)));
+      const all = (states.get(node.id) ?? []).sort((a, b) => rankOf(a) - rankOf(b));
       const worst = all[0] ?? 'stopped';
       setAttribute(link, 'class', toneOf(worst));
-      setText(
-        state,
-        (all.length > 1 ? `${all.filter((each) => each === worst).length} of ${all.length} ` : '') + humanise(worst),
-      );
+      const share = all.length > 1 ? `${all.filter((each) => each === worst).length} of ${all.length} ` : '';
+      setText(state, share + humanise(worst));
     }
     return services.length > 0;
   }
@@ -133,11 +130,9 @@ export class Graph {
   /** @param {GraphNode} node */
   highlight(node) {
     const dependents = this.boxes.map((box) => box.node).filter((other) => other.needs.includes(node));
-    const curves = [
-      ...node.needs.map((need) => this.curve(need, node)),
-      ...dependents.map((other) => this.curve(node, other)),
-    ];
-    this.highlighted.replaceChildren(svg('path', { d: curves.join('') }));
+    const incoming = node.needs.map((need) => this.curve(need, node));
+    const outgoing = dependents.map((other) => this.curve(node, other));
+    this.highlighted.replaceChildren(svg('path', { d: [...incoming, ...outgoing].join('') }));
   }
 
   /** @param {KeyboardEvent} event */
@@ -152,10 +147,8 @@ export class Graph {
     event.preventDefault();
     /** @param {Box} box */
     const distance = (box) => Math.abs(box.node.row - from.node.row - step[1]);
-    const to =
-      this.boxes
-        .filter((box) => box.node.column === from.node.column + step[0])
-        .sort((a, b) => distance(a) - distance(b))[0] ?? from;
+    const column = this.boxes.filter((box) => box.node.column === from.node.column + step[0]);
+    const to = column.sort((a, b) => distance(a) - distance(b))[0] ?? from;
     from.link.tabIndex = -1;
     to.link.tabIndex = 0;
     to.link.focus();

@@ -26,27 +26,19 @@ function listView(title, headings, empty, load) {
   const pager = new Pager(draw);
   const search = searchBox(`Filter ${title.toLowerCase()}`, draw);
 
+  /** @type {(cell: Cell, index: number) => HTMLElement} */
+  const renderCell = (cell, index) => {
+    const text = typeof cell === 'string' ? cell : html('span', { class: `badge ${toneOf(cell.state)}` }, textOf(cell));
+    return html('td', { 'data-label': headings[index] ?? '' }, text);
+  };
+
   function draw() {
     const wanted = search.value.toLowerCase();
     const matching = rows.filter((row) => row.map(textOf).join(' ').toLowerCase().includes(wanted));
     const shown = pager.slice(matching, rows.length === 0 ? empty : 'Nothing matches.');
     if (drawn !== JSON.stringify(shown)) {
       drawn = JSON.stringify(shown);
-      body.replaceChildren(
-        ...shown.map((row) =>
-          html(
-            'tr',
-            {},
-            ...row.map((cell, index) =>
-              html(
-                'td',
-                { 'data-label': headings[index] ?? '' },
-                typeof cell === 'string' ? cell : html('span', { class: `badge ${toneOf(cell.state)}` }, textOf(cell)),
-              ),
-            ),
-          ),
-        ),
-      );
+      body.replaceChildren(...shown.map((row) => html('tr', {}, ...row.map(renderCell))));
     }
   }
 
@@ -126,10 +118,10 @@ export function nodesView() {
 }
 
 /**
- * @param {Store} _world
+ * @param {Store} _store
  * @param {ViewParams} params
  */
-export function routesView(_world, params) {
+export function routesView(_store, params) {
   const headings = ['Route', 'State', 'Via', 'Devices', 'Next change', 'Sent', 'Received', 'Detail'];
   return listView('Routes', headings, 'No project has routes.', async () => {
     /** @type {{routes: Route[]}} */
@@ -150,10 +142,10 @@ export function routesView(_world, params) {
 }
 
 /**
- * @param {Store} _world
+ * @param {Store} _store
  * @param {ViewParams} params
  */
-export function volumesView(_world, params) {
+export function volumesView(_store, params) {
   /** @type {{volumes: Volume[]}} */
   let cached = { volumes: [] };
   let loadedAt = -Infinity;

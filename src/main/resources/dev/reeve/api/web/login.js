@@ -48,20 +48,10 @@ function showError(message) {
 function askForCredential(message) {
   const field = html('input', { type: 'password', id: 'credential', autocomplete: 'current-password', required: true });
   const error = html('p', { role: 'alert' }, message);
-  const hint = html(
-    'p',
-    { class: 'faint' },
-    'Create one with ',
-    html('code', {}, 'reeve credential create NAME'),
-    '. It is kept until this tab closes.',
-  );
-  const form = html(
-    'form',
-    {},
-    html('label', { for: 'credential' }, 'Credential'),
-    field,
-    html('button', {}, 'Log in'),
-  );
+  const command = html('code', {}, 'reeve credential create NAME');
+  const hint = html('p', { class: 'faint' }, 'Create one with ', command, '. It is kept until this tab closes.');
+  const label = html('label', { for: 'credential' }, 'Credential');
+  const form = html('form', {}, label, field, html('button', {}, 'Log in'));
   show(form, error, hint);
   field.focus();
   return new Promise((resolve) =>

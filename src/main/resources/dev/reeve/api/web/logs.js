@@ -80,17 +80,14 @@ export function logsView(store, params, actions) {
   async function read(path, query, signal) {
     const lagging = new AbortController();
     signal.addEventListener('abort', () => lagging.abort(), { signal: lagging.signal });
+    /** @param {string[]} more */
+    const onLines = (more) => {
+      if (!signal.aborted && !lines.add(more)) {
+        lagging.abort();
+      }
+    };
     try {
-      await api.stream(
-        path,
-        query,
-        (more) => {
-          if (!signal.aborted && !lines.add(more)) {
-            lagging.abort();
-          }
-        },
-        lagging.signal,
-      );
+      await api.stream(path, query, onLines, lagging.signal);
     } catch (failure) {
       if (!lagging.signal.aborted) {
         setText(lines.footer, errorMessage(failure));
@@ -107,11 +104,9 @@ export function logsView(store, params, actions) {
     }
     const all = store.instancesOf(project).map(({ instance }) => instance);
     const names = [...new Set(['', ...all.map((instance) => instance.name).sort(), params.service])];
-    setOptions(
-      services,
-      names.map((name) => [name, name || 'All services']),
-      params.service,
-    );
+    /** @type {[string, string][]} */
+    const options = names.map((name) => [name, name || 'All services']);
+    setOptions(services, options, params.service);
     const condition = all.filter((instance) => instance.name === params.service).map(displayState)[0];
     state.className = condition ? `badge ${toneOf(condition)}` : '';
     setText(state, humanise(condition ?? ''));
@@ -133,16 +128,8 @@ export function logsView(store, params, actions) {
     lines.search,
     html('label', {}, lines.followBox, 'Follow'),
   ];
-  return {
-    root: card(
-      project ? `Logs of ${project}` : 'Logs',
-      tools,
-      lines.root,
-      html('footer', { class: 'pager' }, lines.footer),
-    ),
-    update,
-    close,
-  };
+  const footer = html('footer', { class: 'pager' }, lines.footer);
+  return { root: card(project ? `Logs of ${project}` : 'Logs', tools, lines.root, footer), update, close };
 }
 
 /** Buffers the latest lines, and draws the last ones that match the search. */
@@ -239,10 +226,9 @@ class LogBuffer {
     this.root.scrollTop = this.root.scrollHeight;
     this.lastScrollTop = this.root.scrollTop;
     const some = matching.length > SHOWN_LINES ? `The last ${SHOWN_LINES} of ` : '';
-    setText(
-      this.footer,
-      `${some}${matching.length} ${wanted ? `that match, among the last ${this.entries.length} ` : ''}lines${this.skipped ? '. They come too fast, so some are skipped' : ''}`,
-    );
+    const among = wanted ? `that match, among the last ${this.entries.length} ` : '';
+    const skipped = this.skipped ? '. They come too fast, so some are skipped' : '';
+    setText(this.footer, `${some}${matching.length} ${among}lines${skipped}`);
   }
 }
 
@@ -254,11 +240,6 @@ function renderLine({ line, text }, pattern) {
   const parts = pattern
     ? text.split(pattern).map((part, index) => (index % 2 === 1 ? html('mark', {}, part) : part))
     : [text];
-  return html(
-    'p',
-    { class: line.level },
-    html('time', {}, formatTime(line.time)),
-    html('b', {}, line.source),
-    html('span', {}, ...parts),
-  );
+  const time = html('time', {}, formatTime(line.time));
+  return html('p', { class: line.level }, time, html('b', {}, line.source), html('span', {}, ...parts));
 }

@@ -28,10 +28,9 @@ function run(store) {
     ['boot', bootView],
     ['logs', logsView],
     ['events', eventsView],
+    store.scope.fleet ? ['nodes', nodesView] : ['routes', routesView],
+    ['volumes', volumesView],
   ]);
-  factories
-    .set(store.scope.fleet ? 'nodes' : 'routes', store.scope.fleet ? nodesView : routesView)
-    .set('volumes', volumesView);
 
   /** @type {View | null} */
   let view = null;

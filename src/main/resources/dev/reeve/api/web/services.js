@@ -1,7 +1,7 @@
 // The default view: the dependency graph and the table of instances.
 
 import { card, html, searchBox, setAttribute, setChildren, setText, svg } from './dom.js';
-import { displayState, formatBytes, formatDuration, humanise, instanceLabel, TONES, toneOf } from './format.js';
+import { displayState, formatBytes, formatDuration, humanise, instanceLabel, rankOf, toneOf } from './format.js';
 import { Graph } from './graph.js';
 import { Pager } from './pager.js';
 import { logsLink } from './router.js';
@@ -18,7 +18,7 @@ const NAMES = new Intl.Collator(undefined, { numeric: true });
 /** @type {[string, (stats: InstanceStats) => number][]} each column's title and ascending sort key */
 const COLUMNS = [
   ['Service', () => 0],
-  ['State', ({ instance }) => TONES.indexOf(toneOf(displayState(instance)))],
+  ['State', ({ instance }) => rankOf(displayState(instance))],
   ['CPU', ({ cpu }) => -(cpu[cpu.length - 1] ?? 0)],
   ['Memory', ({ instance }) => -(instance.memory_bytes ?? 0)],
   ['Uptime', ({ instance }) => instance.uptime_seconds ?? Number.MAX_SAFE_INTEGER],
@@ -41,72 +41,43 @@ export function servicesView(store, params, actions) {
     pager.page = 0;
     update();
   });
-  const headings = COLUMNS.map(([name], index) =>
-    html(
-      'th',
-      { scope: 'col' },
-      html(
-        'button',
-        {
-          click: () => {
-            sortedBy = index;
-            update();
-          },
-        },
-        name,
-      ),
-    ),
-  );
+  const headings = COLUMNS.map(([name], index) => {
+    const click = () => {
+      sortedBy = index;
+      update();
+    };
+    return html('th', { scope: 'col' }, html('button', { click }, name));
+  });
   const body = html('tbody');
-  const head = html(
-    'thead',
-    {},
-    html('tr', {}, ...headings, html('th', { scope: 'col' }, html('span', { class: 'visually-hidden' }, 'Actions'))),
-  );
+  const actionsHeading = html('th', { scope: 'col' }, html('span', { class: 'visually-hidden' }, 'Actions'));
+  const head = html('thead', {}, html('tr', {}, ...headings, actionsHeading));
   const graphCard = card('Dependencies', [graph.caption], graph.root);
 
   function update() {
     const all = store.instancesOf(params.project);
     const several = !params.project && store.projects().length > 1;
-    graphCard.hidden = !graph.update(
-      store.dependenciesOf(params.project),
-      all.map((stats) => stats.instance),
-      several,
-    );
+    const instances = all.map((stats) => stats.instance);
+    graphCard.hidden = !graph.update(store.dependenciesOf(params.project), instances, several);
     const terms = search.value.toLowerCase().split(/\s+/);
     const rank = COLUMNS[sortedBy]?.[1] ?? (() => 0);
     const matching = all
-      .filter(({ key, instance }) =>
-        terms.every((term) =>
-          `${key} ${humanise(displayState(instance))} ${instance.runtime} ${instance.node ?? ''}`
-            .toLowerCase()
-            .includes(term),
-        ),
-      )
+      .filter(({ key, instance }) => {
+        const text = `${key} ${humanise(displayState(instance))} ${instance.runtime} ${instance.node ?? ''}`;
+        return terms.every((term) => text.toLowerCase().includes(term));
+      })
       .sort((a, b) => rank(a) - rank(b) || NAMES.compare(a.key, b.key));
-    const shown = pager.slice(
-      matching,
-      all.length === 0 ? 'No service is up. Start some with `reeve up`.' : 'No service matches.',
-    );
+    const empty = all.length === 0 ? 'No service is up. Start some with `reeve up`.' : 'No service matches.';
+    const shown = pager.slice(matching, empty);
     rows = new Map(
       shown.map((stats) => [stats.key, (rows.get(stats.key) ?? new Row(stats.instance, actions)).show(stats, several)]),
     );
-    setChildren(
-      body,
-      [...rows.values()].map((row) => row.root),
-    );
+    const elements = [...rows.values()].map((row) => row.root);
+    setChildren(body, elements);
     headings.forEach((heading, index) => setAttribute(heading, 'aria-sort', index === sortedBy ? 'other' : 'none'));
   }
 
-  return {
-    root: html(
-      'div',
-      {},
-      graphCard,
-      card('Services', [search], html('table', { class: 'services' }, head, body), pager.root),
-    ),
-    update,
-  };
+  const tableCard = card('Services', [search], html('table', { class: 'services' }, head, body), pager.root);
+  return { root: html('div', {}, graphCard, tableCard), update };
 }
 
 class Row {
@@ -147,20 +118,12 @@ class Row {
     setText(this.state, humanise(displayState(instance)) + (instance.health === 'healthy' ? ', healthy' : ''));
     setAttribute(this.state, 'class', `badge ${toneOf(displayState(instance))}`);
     const lost = instance.lost_log_bytes > 0 && `${formatBytes(instance.lost_log_bytes)} of logs lost`;
-    setText(
-      this.detail,
-      [instance.reason, instance.unenforced_limits, ...instance.warnings, lost].filter((text) => text).join('; '),
-    );
-    this.cpu.show(
-      cpu,
-      MIN_CPU_SCALE,
-      instance.cpu_seconds === null || load === undefined ? '' : `${(load * 100).toFixed(1)}%`,
-    );
-    this.memory.show(
-      memory,
-      MIN_MEMORY_SCALE,
-      instance.memory_bytes === null ? '' : formatBytes(instance.memory_bytes),
-    );
+    const details = [instance.reason, instance.unenforced_limits, ...instance.warnings, lost];
+    setText(this.detail, details.filter((text) => text).join('; '));
+    const percent = instance.cpu_seconds === null || load === undefined ? '' : `${(load * 100).toFixed(1)}%`;
+    this.cpu.show(cpu, MIN_CPU_SCALE, percent);
+    const bytes = instance.memory_bytes === null ? '' : formatBytes(instance.memory_bytes);
+    this.memory.show(memory, MIN_MEMORY_SCALE, bytes);
     setText(this.uptime, instance.uptime_seconds === null ? '–' : formatDuration(instance.uptime_seconds));
     setText(this.restarts, String(instance.restarts));
     return this;
@@ -173,12 +136,8 @@ class Sparkline {
     this.line = svg('polyline');
     this.area = svg('polygon');
     this.value = html('span');
-    const picture = svg(
-      'svg',
-      { viewBox: `0 -1 ${SAMPLES - 1} 22`, preserveAspectRatio: 'none', 'aria-hidden': 'true' },
-      this.area,
-      this.line,
-    );
+    const viewBox = `0 -1 ${SAMPLES - 1} 22`;
+    const picture = svg('svg', { viewBox, preserveAspectRatio: 'none', 'aria-hidden': 'true' }, this.area, this.line);
     this.root = html('td', { 'data-label': name }, html('div', { class: 'spark' }, this.value, picture));
   }
 

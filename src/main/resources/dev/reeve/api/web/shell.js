@@ -2,10 +2,11 @@
 
 import { clearToken } from './api.js';
 import { html, setAttribute, setOptions, setText } from './dom.js';
-import { displayState, humanise, TONES, toneOf } from './format.js';
+import { displayState, humanise, rankOf, toneOf } from './format.js';
 import { currentParams, linkTo } from './router.js';
 
 const THEME = 'reeve.theme';
+const THEMES = { '': 'Auto', light: 'Light', dark: 'Dark' };
 const MAX_ALERTS = 5;
 
 export class Shell {
@@ -24,30 +25,16 @@ export class Shell {
     this.alerts = html('div', { class: 'alerts', role: 'alert' });
     this.main = html('main', { tabindex: -1 });
     this.shown = '';
-    const logOut = html(
-      'button',
-      {
-        click: () => {
-          clearToken();
-          location.reload();
-        },
-      },
-      'Log out',
-    );
+    const logOut = () => {
+      clearToken();
+      location.reload();
+    };
+    const logOutButton = location.protocol === 'https:' && html('button', { click: logOut }, 'Log out');
+    const icon = html('img', { src: '/ui/icon.svg', alt: '' });
+    const title = html('h1', {}, icon, 'Reeve', store.scope.fleet && html('small', {}, 'fleet'));
+    const tools = html('div', { class: 'tools' }, this.projects, themeSelector(), logOutButton);
     document.body.replaceChildren(
-      html(
-        'header',
-        { class: 'top' },
-        html(
-          'h1',
-          {},
-          html('img', { src: '/ui/icon.svg', alt: '' }),
-          'Reeve',
-          store.scope.fleet && html('small', {}, 'fleet'),
-        ),
-        this.counts,
-        html('div', { class: 'tools' }, this.projects, themeSelector(), location.protocol === 'https:' && logOut),
-      ),
+      html('header', { class: 'top' }, title, this.counts, tools),
       html('nav', { 'aria-label': 'Views' }, ...this.tabs.values()),
       this.alerts,
       this.main,
@@ -72,11 +59,9 @@ export class Shell {
       setAttribute(tab, 'aria-current', view === params.view ? 'page' : 'false');
     }
     const projects = [...new Set(['', ...this.store.projects(), params.project])];
-    setOptions(
-      this.projects,
-      projects.map((name) => [name, name || 'All projects']),
-      params.project,
-    );
+    /** @type {[string, string][]} */
+    const options = projects.map((name) => [name, name || 'All projects']);
+    setOptions(this.projects, options, params.project);
     this.main.classList.toggle('stale', error !== '');
     this.count(params.project);
     const all = [error, ...this.store.alerts].filter((alert) => alert !== '');
@@ -96,7 +81,7 @@ export class Shell {
       .instancesOf(project)
       .map((stats) => displayState(stats.instance))
       .forEach((state) => counts.set(state, (counts.get(state) ?? 0) + 1));
-    const sorted = [...counts].sort(([a], [b]) => TONES.indexOf(toneOf(a)) - TONES.indexOf(toneOf(b)));
+    const sorted = [...counts].sort(([a], [b]) => rankOf(a) - rankOf(b));
     this.counts.replaceChildren(
       ...sorted.map(([state, count]) =>
         html('span', { class: `badge ${toneOf(state)}` }, `${count} ${humanise(state)}`),
@@ -125,15 +110,7 @@ export class Shell {
 
 function themeSelector() {
   const select = html('select', { 'aria-label': 'Theme' });
-  setOptions(
-    select,
-    [
-      ['', 'Auto'],
-      ['light', 'Light'],
-      ['dark', 'Dark'],
-    ],
-    localStorage.getItem(THEME) ?? '',
-  );
+  setOptions(select, Object.entries(THEMES), localStorage.getItem(THEME) ?? '');
   const apply = () => document.documentElement.setAttribute('data-theme', select.value);
   select.addEventListener('change', () => {
     localStorage.setItem(THEME, select.value);

@@ -31,12 +31,9 @@ export function timelineOf(events, services, now) {
   const changes = events.slice(start, end < 0 ? undefined : end).filter((event) => event.type === 'state_changed');
   /** @param {number} time */
   const since = (time) => Math.max(0, time - Date.parse(began)) / 1000;
-  const jobs = new Set(
-    services
-      .flatMap((service) => service.depends_on)
-      .filter(awaitsCompletion)
-      .map((need) => need.service),
-  );
+  const needs = services.flatMap((service) => service.depends_on);
+  const awaited = needs.filter((need) => need.condition === 'service_completed_successfully');
+  const jobs = new Set(awaited.map((need) => need.service));
 
   /** @type {Map<string, Lane>} */
   const lanes = new Map();
@@ -86,11 +83,6 @@ function endOf({ readyAt, segments }, now) {
   return readyAt ?? halted?.from ?? (segments.some(({ state }) => state === 'starting') ? now : 0);
 }
 
-/** @param {{condition: string}} need */
-function awaitsCompletion(need) {
-  return need.condition === 'service_completed_successfully';
-}
-
 /**
  * Makes null, which means "not yet", sort last.
  * @param {number | null} time
@@ -130,9 +122,8 @@ function findBlocker(service, lanes) {
   let latest = -1;
   for (const need of service.depends_on) {
     const dependency = lanes.get(need.service);
-    const met = nullsLast(
-      (need.condition === 'service_started' ? dependency?.launchedAt : dependency?.readyAt) ?? null,
-    );
+    const metAt = need.condition === 'service_started' ? dependency?.launchedAt : dependency?.readyAt;
+    const met = nullsLast(metAt ?? null);
     if (lane && dependency && met > latest) {
       latest = met;
       lane.blockedBy = dependency;
