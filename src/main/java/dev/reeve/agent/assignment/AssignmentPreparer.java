@@ -17,7 +17,7 @@ import dev.reeve.base.concurrent.Threads;
 import dev.reeve.base.error.InvalidValueException;
 import dev.reeve.base.error.RefusedException;
 import dev.reeve.base.linux.Errno;
-import dev.reeve.base.value.Sentences;
+import dev.reeve.base.value.Values;
 import dev.reeve.core.lifecycle.Goal;
 import dev.reeve.core.lifecycle.InstanceId;
 import dev.reeve.core.lifecycle.MonotonicTime;
@@ -234,7 +234,7 @@ public final class AssignmentPreparer {
             images.cleanUp(Set.of(), Progress.NONE);
         } catch (IOException | RefusedException | InvalidValueException failure) {
             String reason = failure instanceof RefusedException refused ? refused.reason() : failure.getMessage();
-            String why = "could not start: " + Sentences.asClause(String.valueOf(reason));
+            String why = "could not start: " + Values.asClause(String.valueOf(reason));
             loop.submit((state, now) -> advance(state, pending, known -> known.fetchFailed(why, now)));
             wake();
         }

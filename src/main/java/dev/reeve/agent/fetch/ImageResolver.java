@@ -15,7 +15,7 @@ import dev.reeve.base.error.ErrorCode;
 import dev.reeve.base.error.InvalidValueException;
 import dev.reeve.base.error.RefusedException;
 import dev.reeve.base.linux.Errno;
-import dev.reeve.base.value.Sentences;
+import dev.reeve.base.value.Values;
 import dev.reeve.core.lifecycle.InstanceId;
 import dev.reeve.core.lifecycle.Supervisor;
 import dev.reeve.host.image.ImageSession;
@@ -197,6 +197,6 @@ public record ImageResolver(
     }
 
     static RefusedException refusal(String why) {
-        return RefusedException.beforeAnyChange(ErrorCode.UNAVAILABLE, Sentences.asClause(why));
+        return RefusedException.beforeAnyChange(ErrorCode.UNAVAILABLE, Values.asClause(why));
     }
 }

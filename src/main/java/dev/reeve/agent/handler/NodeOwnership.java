@@ -13,6 +13,12 @@ import dev.reeve.api.request.ProjectRequest;
 import dev.reeve.api.request.Request;
 import dev.reeve.api.request.SessionRequest;
 import dev.reeve.api.request.VolumeRequest;
+import dev.reeve.api.request.VolumeRequest.Backup;
+import dev.reeve.api.request.VolumeRequest.CreateVolume;
+import dev.reeve.api.request.VolumeRequest.RemoveSnapshot;
+import dev.reeve.api.request.VolumeRequest.RemoveVolume;
+import dev.reeve.api.request.VolumeRequest.Restore;
+import dev.reeve.api.request.VolumeRequest.Snapshot;
 import dev.reeve.base.error.ErrorCode;
 import dev.reeve.base.error.RefusedException;
 import dev.reeve.host.volume.VolumeCreators;
@@ -27,7 +33,7 @@ public record NodeOwnership(LoopRef<Assignments> assignments, VolumeOperations v
         if (request instanceof VolumeRequest.OfVolume<?> volume) {
             if (caller.fromFleet()) {
                 checkServerAccess(volume);
-            } else if (volume instanceof VolumeRequest.RemoveVolume || volume instanceof VolumeRequest.RemoveSnapshot) {
+            } else if (isReservedForFleet(volume)) {
                 refuseFleetVolume(volume.volume());
             }
         } else if (caller.fromFleet()
@@ -40,13 +46,20 @@ public record NodeOwnership(LoopRef<Assignments> assignments, VolumeOperations v
         }
     }
 
+    private static boolean isReservedForFleet(VolumeRequest.OfVolume<?> request) {
+        return switch (request) {
+            case RemoveVolume _, RemoveSnapshot _ -> true;
+            case CreateVolume _, Snapshot _, Backup _, Restore _ -> false;
+        };
+    }
+
     /** A volume that a server is about to create is first marked as the fleet's. */
     private void checkServerAccess(VolumeRequest.OfVolume<?> request) throws IOException, InterruptedException {
         String name = request.volume();
         if (volumes.store().exists(name) && !fleetVolumes().contains(name)) {
             throw new RefusedException(ErrorCode.CONFLICT, "The node has a volume " + name + " of its own.");
         }
-        if (request instanceof VolumeRequest.CreateVolume || request instanceof VolumeRequest.Restore) {
+        if (request instanceof CreateVolume || request instanceof Restore) {
             setFleetVolume(name, true);
         }
     }

@@ -9,11 +9,6 @@ import dev.reeve.api.ErrorResponse;
 import dev.reeve.api.Event;
 import dev.reeve.api.EventQuery;
 import dev.reeve.api.LogRecord;
-import dev.reeve.api.ProjectInfo;
-import dev.reeve.api.RouteInfo;
-import dev.reeve.api.ServiceDependencies;
-import dev.reeve.api.StatusReport;
-import dev.reeve.api.VolumeInfo;
 import dev.reeve.api.logs.LogQuery;
 import dev.reeve.api.logs.StreamSink;
 import dev.reeve.api.request.CallContext;
@@ -23,9 +18,8 @@ import dev.reeve.api.request.ProjectRequest;
 import dev.reeve.api.request.Reply;
 import dev.reeve.api.request.Request;
 import dev.reeve.api.request.RequestHandler;
-import dev.reeve.api.request.RouteRequest;
+import dev.reeve.api.request.RequestTypes;
 import dev.reeve.api.request.StatusRequest;
-import dev.reeve.api.request.VolumeRequest;
 import dev.reeve.base.error.ErrorCode;
 import dev.reeve.base.error.RefusedException;
 import dev.reeve.base.http.ClientConnection;
@@ -39,45 +33,53 @@ import java.io.BufferedReader;
 import java.io.EOFException;
 import java.io.IOException;
 import java.io.InputStreamReader;
+import java.net.URLEncoder;
 import java.nio.file.Path;
 import java.util.List;
+import java.util.regex.Pattern;
 import tools.jackson.core.JacksonException;
+import tools.jackson.databind.JsonNode;
 
 /** Sends the requests of {@code reeve top} and {@code reeve ui} to an agent of any build. Each opens a new connection, so this survives a restart of the agent. */
 public record RestClient(Path socket) implements RequestHandler {
-    private record ProjectList(List<ProjectInfo> projects) {}
-
-    private record Graph(List<ServiceDependencies> services) {}
-
-    private record VolumeList(List<VolumeInfo> volumes) {}
-
-    private record RouteList(List<RouteInfo> routes) {}
+    private static final List<RestRoute> ROUTES = RestRoutes.common();
+    private static final Pattern PATH_PARAMETER = Pattern.compile("\\{(\\w+)}");
 
     @Override
     public Reply answer(Request<?> request, CallContext call) throws IOException {
         return switch (request) {
             case StatusRequest.Scope scope -> scope.reply(CallerScope.AGENT);
             case NodeRequest.ListNodes list -> list.reply(List.of());
-            case StatusRequest.ListProjects list ->
-                list.reply(value(get("/v1/projects", list), ProjectList.class).projects());
-            case StatusRequest.Status status -> status.reply(value(get("/v1/status", status), StatusReport.class));
-            case StatusRequest.Dependencies graph ->
-                graph.reply(value(get("/v1/dependencies", graph), Graph.class).services());
-            case VolumeRequest.ListVolumes list ->
-                list.reply(value(get("/v1/volumes", list), VolumeList.class).volumes());
-            case RouteRequest.ListRoutes list ->
-                list.reply(value(get("/v1/routes", list), RouteList.class).routes());
             case ProjectRequest.ServiceChange change -> change.reply(value(change(change), ChangeResult.class));
             case LogRequest.ParsedLogs logs ->
                 logs.reply(lines(logs(logs), logs.query().follow(), LogRecord.class, call.itemsOf(logs)));
             case LogRequest.Events events ->
                 events.reply(lines(events(events), events.query().follow(), Event.class, call.itemsOf(events)));
-            default -> throw new IllegalArgumentException(request.getClass() + " is not among the common routes");
+            default -> byRoute(request);
         };
     }
 
-    private static ClientRequest get(String path, Request<?> request) {
-        return ClientRequest.of("GET", path).withParameter("project", request.project());
+    /** Sends a request by its row of the table. Each parameter gets the request's component of the same name. */
+    private <R> Reply byRoute(Request<R> request) throws IOException {
+        RestRoute route = ROUTES.stream()
+                .filter(row -> row.result().type() == request.getClass())
+                .findFirst()
+                .orElseThrow();
+        request.validate();
+        JsonNode components = Json.read(Json.write(request), JsonNode.class);
+        String path = PATH_PARAMETER
+                .matcher(route.path())
+                .replaceAll(
+                        name -> URLEncoder.encode(components.get(name.group(1)).asString(), UTF_8));
+        ClientRequest call = ClientRequest.of(route.method(), path);
+        for (String name : route.queryNames()) {
+            call = call.withParameter(
+                    name, components.hasNonNull(name) ? components.get(name).asString() : null);
+        }
+        JsonNode body = value(call, JsonNode.class);
+        JsonNode result =
+                route.result().field() == null ? body : body.path(route.result().field());
+        return request.reply(Json.read(result.toString(), RequestTypes.resultOf(request.getClass())));
     }
 
     private static ClientRequest change(ProjectRequest.ServiceChange change) {
@@ -102,7 +104,8 @@ public record RestClient(Path socket) implements RequestHandler {
 
     private static ClientRequest events(LogRequest.Events events) {
         EventQuery query = events.query();
-        return forServices(get("/v1/events", events), query.services())
+        return forServices(ClientRequest.of("GET", "/v1/events"), query.services())
+                .withParameter("project", events.project())
                 .withParameter("after", query.after())
                 .withParameter("tail", tail(query.tail()));
     }

@@ -125,6 +125,17 @@ public record RestRoute(
         }
     }
 
+    Content result() {
+        return responses.getFirst().contents().getFirst();
+    }
+
+    List<String> queryNames() {
+        return parameters.stream()
+                .filter(parameter -> parameter.location() == RestParameter.Location.QUERY)
+                .map(RestParameter::name)
+                .toList();
+    }
+
     /** Returns the values of the path parameters, or empty if this route has another path. */
     Optional<Map<String, String>> match(String requested) {
         String[] expected = path.split("/", -1);

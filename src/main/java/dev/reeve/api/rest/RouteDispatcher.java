@@ -11,7 +11,6 @@ import java.util.Map;
 import java.util.Optional;
 import java.util.Set;
 import java.util.TreeSet;
-import java.util.stream.Stream;
 
 /** Passes an HTTP request to its route. */
 public record RouteDispatcher(List<RestRoute> routes) {
@@ -34,9 +33,7 @@ public record RouteDispatcher(List<RestRoute> routes) {
     }
 
     private static void run(RestRoute route, RestCall call) throws IOException, InterruptedException {
-        Stream<RestParameter<?>> query =
-                route.parameters().stream().filter(parameter -> parameter.location() == RestParameter.Location.QUERY);
-        call.exchange().rejectParametersOtherThan(query.map(RestParameter::name).toList());
+        call.exchange().rejectParametersOtherThan(route.queryNames());
         if (route.body() == null && call.exchange().input().read() >= 0) {
             throw new InvalidValueException("This route takes no body. Put its parameters in the query.");
         }

@@ -10,7 +10,7 @@ import dev.reeve.base.json.Json;
 import dev.reeve.base.linux.Errno;
 import dev.reeve.base.tls.BearerToken;
 import dev.reeve.base.tls.PinnedTrustManager;
-import dev.reeve.base.value.Sentences;
+import dev.reeve.base.value.Values;
 import dev.reeve.manifest.ServerAddress;
 import java.io.EOFException;
 import java.io.IOException;
@@ -117,7 +117,7 @@ public final class ServerDialer {
             JsonNode error = json(response, JsonNode.class);
             String message = error.path("message").asString("status " + response.status());
             if (response.status() >= SERVER_ERRORS) {
-                throw new IOException(Sentences.asClause(message));
+                throw new IOException(Values.asClause(message));
             }
             throw new RefusedException(
                     ErrorCode.named(error.path("error").asString("")).orElse(ErrorCode.FORBIDDEN), message);

@@ -4,7 +4,7 @@ import dev.reeve.base.error.InvalidValueException;
 import dev.reeve.base.http.PermanentFailureException;
 import dev.reeve.base.value.ProxySettings;
 import dev.reeve.base.value.ProxyUrl;
-import dev.reeve.base.value.Sentences;
+import dev.reeve.base.value.Values;
 import java.io.IOException;
 import java.net.URI;
 import java.nio.file.Path;
@@ -63,7 +63,7 @@ public final class DownloadEnvironment {
                     .or(() -> inEitherCase(name).findFirst().map(ProxyUrl::parse));
         } catch (InvalidValueException malformed) {
             throw new PermanentFailureException("the variable " + name + " is not usable. "
-                    + Sentences.asClause(String.valueOf(malformed.getMessage())));
+                    + Values.asClause(String.valueOf(malformed.getMessage())));
         }
     }
 

@@ -135,4 +135,9 @@ public final class Values {
     public static String name(Enum<?> constant) {
         return constant.name().toLowerCase(Locale.ROOT);
     }
+
+    /** Removes a final full stop, so that a message can be quoted inside another. */
+    public static String asClause(String sentence) {
+        return sentence.endsWith(".") ? sentence.substring(0, sentence.length() - 1) : sentence;
+    }
 }

@@ -5,7 +5,7 @@ import dev.reeve.base.concurrent.Threads;
 import dev.reeve.base.error.ConnectionLostException;
 import dev.reeve.base.linux.CurrentProcess;
 import dev.reeve.base.sql.Database;
-import dev.reeve.base.value.Sentences;
+import dev.reeve.base.value.Values;
 import dev.reeve.core.lifecycle.MonotonicTime;
 import dev.reeve.server.fleet.ledger.Ledger;
 import dev.reeve.server.fleet.ledger.PendingWrites;
@@ -279,7 +279,7 @@ final class LedgerLoop {
         availableSince = MonotonicTime.NEVER;
         failedAt = now();
         String firstLine = Database.reason(failure).lines().findFirst().orElse("");
-        String reason = "it cannot use its store, " + address + ": " + Sentences.asClause(firstLine);
+        String reason = "it cannot use its store, " + address + ": " + Values.asClause(firstLine);
         if (!reason.equals(outage)) {
             LOG.warn("the fleet is out of service, because {}", reason);
         }

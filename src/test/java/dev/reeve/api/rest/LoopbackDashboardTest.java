@@ -70,6 +70,27 @@ class LoopbackDashboardTest {
         assertThat(agent.state("web")).isEqualTo("running");
     }
 
+    /** A row whose request {@link RestClient} cannot send would answer 500. */
+    @Test
+    void everyCommonRouteReachesTheAgent() throws IOException {
+        agent.up("web: {command: sleep 600}");
+        RestClient client = new RestClient(agent.listen());
+        port = new DashboardRoutes(_ -> client).listenOnLoopback(0);
+
+        assertThat(RestRoutes.common())
+                .filteredOn(route -> route.path().startsWith("/v1/"))
+                .hasSizeGreaterThan(10)
+                .allSatisfy(route -> assertThat(
+                                status(route.method() + " " + route.path().replaceAll("\\{\\w+}", "shop")))
+                        .as(route.path())
+                        .isEqualTo(200));
+        try (ClientResponse status = send("GET /v1/status?project=shop");
+                ClientResponse other = send("GET /v1/dependencies?project=other")) {
+            assertThat(status.text(1 << 16)).contains("\"name\":\"web\"");
+            assertThat(other.text(1 << 16)).doesNotContain("web");
+        }
+    }
+
     private int status(String request, String... headers) throws IOException {
         try (ClientResponse response = send(request, headers)) {
             return response.status();

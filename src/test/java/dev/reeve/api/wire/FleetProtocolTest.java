@@ -43,6 +43,7 @@ class FleetProtocolTest {
         assertThat(RequestTypes.all()
                         .map(type -> type.getAnnotation(Operation.class).tag())
                         .filter(tag -> !tag.isEmpty()))
+                .as("append a sample of each new request to requests-1.jsonl")
                 .containsExactlyInAnyOrderElementsOf(recorded);
     }
 
