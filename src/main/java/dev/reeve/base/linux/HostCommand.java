@@ -9,10 +9,12 @@ import java.io.ByteArrayOutputStream;
 import java.io.IOException;
 import java.io.InputStream;
 import java.io.OutputStream;
+import java.nio.file.Files;
 import java.nio.file.Path;
 import java.time.Duration;
 import java.util.List;
 import java.util.Map;
+import java.util.Optional;
 import java.util.concurrent.Future;
 
 /** Runs a program to completion, outside any agent. An interrupt terminates the program and its descendants. */
@@ -30,9 +32,26 @@ public record HostCommand(List<String> words, Map<String, String> environment, P
         return output.toString(UTF_8).stripTrailing();
     }
 
+    /** Returns the output as {@link #text} does, or empty if the exit code is not 0. */
+    public Optional<String> tryText() throws IOException, InterruptedException {
+        ByteArrayOutputStream output = new ByteArrayOutputStream();
+        int code = run(InputStream.nullInputStream(), output, OutputStream.nullOutputStream());
+        return code == 0 ? Optional.of(output.toString(UTF_8).stripTrailing()) : Optional.empty();
+    }
+
     public boolean succeeds() throws IOException, InterruptedException {
-        return run(InputStream.nullInputStream(), OutputStream.nullOutputStream(), OutputStream.nullOutputStream())
-                == 0;
+        return tryText().isPresent();
+    }
+
+    /** Runs the program, and returns its complete output from an unlinked temporary file. The caller must close it. */
+    public InputStream spool(String input) throws IOException, InterruptedException {
+        Path file = Files.createTempFile("reeve-output-", "");
+        try (OutputStream output = Files.newOutputStream(file)) {
+            run(new ByteArrayInputStream(input.getBytes(UTF_8)), output);
+            return Files.newInputStream(file);
+        } finally {
+            Files.delete(file);
+        }
     }
 
     /** Runs the program. If its exit code is not 0, throws with the end of its stderr as the message. */

@@ -1,14 +1,9 @@
 package dev.reeve.server.provisioning;
 
-import static java.nio.charset.StandardCharsets.UTF_8;
-
 import dev.reeve.base.linux.Directories;
 import dev.reeve.base.linux.HostCommand;
 import dev.reeve.host.tool.ToolFinder;
-import java.io.ByteArrayOutputStream;
 import java.io.IOException;
-import java.io.InputStream;
-import java.io.OutputStream;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.ArrayList;
@@ -65,15 +60,8 @@ public record GitRepository(Path directory, Map<String, String> environment) {
     /** Resolves a ref to a commit, if it exists. */
     Optional<String> commit(String ref) throws IOException, InterruptedException {
         return Files.exists(directory.resolve("objects"))
-                ? answer(command("rev-parse", "--quiet", "--verify", "--end-of-options", ref + "^{commit}"))
-                : Optional.empty();
-    }
-
-    /** Returns the command's output, or empty if it fails. */
-    static Optional<String> answer(HostCommand command) throws IOException, InterruptedException {
-        ByteArrayOutputStream stdout = new ByteArrayOutputStream();
-        return command.run(InputStream.nullInputStream(), stdout, OutputStream.nullOutputStream()) == 0
-                ? Optional.of(stdout.toString(UTF_8).strip())
+                ? command("rev-parse", "--quiet", "--verify", "--end-of-options", ref + "^{commit}")
+                        .tryText()
                 : Optional.empty();
     }
 }

@@ -83,9 +83,10 @@ public record ServedRepositories(ReeveHome home, Map<String, String> environment
                 "+refs/heads/*:refs/heads/*",
                 "^" + WORKING,
                 "+refs/tags/*:refs/tags/*");
-        Optional<String> head =
-                GitRepository.answer(copy.in(source, Map.of(), "rev-parse", "--quiet", "--verify", "HEAD"));
-        Optional<String> branch = GitRepository.answer(copy.in(source, Map.of(), "symbolic-ref", "--quiet", "HEAD"));
+        Optional<String> head = copy.in(source, Map.of(), "rev-parse", "--quiet", "--verify", "HEAD")
+                .tryText();
+        Optional<String> branch =
+                copy.in(source, Map.of(), "symbolic-ref", "--quiet", "HEAD").tryText();
         if (branch.isPresent()) {
             copy.run("symbolic-ref", "HEAD", branch.get());
         } else {

@@ -16,7 +16,7 @@ import java.util.stream.Collectors;
 record WorkTree(GitRepository git, Path directory, Path index) {
     /** Returns the tree that was last checked out, for a rollback. */
     Optional<String> tree() throws IOException, InterruptedException {
-        return Files.exists(index) ? GitRepository.answer(on(index, "write-tree")) : Optional.empty();
+        return Files.exists(index) ? on(index, "write-tree").tryText() : Optional.empty();
     }
 
     /** Checks out a commit, and returns the local files that were kept although they differ from it. */

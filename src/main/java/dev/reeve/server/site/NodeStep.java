@@ -190,11 +190,8 @@ record NodeStep(
     }
 
     private String send(String spec, String... arguments) throws IOException, InterruptedException {
-        Path bundle = parent.export(spec);
-        try (InputStream input = Files.newInputStream(bundle)) {
-            return runReporting(machine.reeve(arguments), input);
-        } finally {
-            Files.delete(bundle);
+        try (InputStream bundle = parent.export(spec)) {
+            return runReporting(machine.reeve(arguments), bundle);
         }
     }
 

@@ -10,9 +10,6 @@ import dev.reeve.server.http.ServerControl;
 import dev.reeve.server.http.ServerDaemon;
 import java.io.IOException;
 import java.io.InputStream;
-import java.io.OutputStream;
-import java.nio.file.Files;
-import java.nio.file.Path;
 import java.util.List;
 import tools.jackson.core.JacksonException;
 import tools.jackson.databind.JsonNode;
@@ -78,16 +75,9 @@ final class ParentServer implements AutoCloseable {
                 minted.path("token").asString(""), minted.path("user_data").asString(""));
     }
 
-    /** Exports a spec's bundle to a temporary file, which the caller must delete. */
-    Path export(String spec) throws IOException, InterruptedException {
-        Path file = Files.createTempFile("reeve-parcel-", "");
-        try (OutputStream output = Files.newOutputStream(file)) {
-            host.reeve("server", "export", spec).run(InputStream.nullInputStream(), output);
-            return file;
-        } catch (IOException | InterruptedException | RuntimeException failure) {
-            Files.delete(file);
-            throw failure;
-        }
+    /** Returns a spec's bundle, which the caller must close. */
+    InputStream export(String spec) throws IOException, InterruptedException {
+        return host.reeve("server", "export", spec).spool("");
     }
 
     private String port() {

@@ -1,13 +1,10 @@
 package dev.reeve.server.site;
 
-import static java.nio.charset.StandardCharsets.UTF_8;
 import static java.util.stream.Collectors.joining;
 
 import dev.reeve.base.linux.HostCommand;
 import dev.reeve.manifest.spec.Mount;
 import dev.reeve.manifest.spec.ServiceSpec;
-import java.io.ByteArrayInputStream;
-import java.io.ByteArrayOutputStream;
 import java.io.IOException;
 import java.io.InputStream;
 import java.io.OutputStream;
@@ -49,21 +46,12 @@ public record ProjectCopy(
                 .filter(file -> Files.exists(file, LinkOption.NOFOLLOW_LINKS))
                 .distinct()
                 .toList();
-        Path archive = Files.createTempFile("reeve-project-", "");
-        try {
-            try (OutputStream output = Files.newOutputStream(archive)) {
-                String names = files.stream().map(file -> "." + file + "\0").collect(joining());
-                List<String> tar = List.of("tar", "--create", "--null", "--no-recursion", "--files-from=-", "--file=-");
-                new HostCommand(tar, here.environment(), Path.of("/"))
-                        .run(new ByteArrayInputStream(names.getBytes(UTF_8)), output);
-            }
-            try (InputStream input = Files.newInputStream(archive)) {
-                there.shell("set -e; mkdir -p " + SshTarget.projects() + "; cd " + SshTarget.projects()
-                                + "; chmod 700 .; tar -xo -f -")
-                        .run(input, OutputStream.nullOutputStream());
-            }
-        } finally {
-            Files.delete(archive);
+        String names = files.stream().map(file -> "." + file + "\0").collect(joining());
+        List<String> tar = List.of("tar", "--create", "--null", "--no-recursion", "--files-from=-", "--file=-");
+        try (InputStream archive = new HostCommand(tar, here.environment(), Path.of("/")).spool(names)) {
+            there.shell("set -e; mkdir -p " + SshTarget.projects() + "; cd " + SshTarget.projects()
+                            + "; chmod 700 .; tar -xo -f -")
+                    .run(archive, OutputStream.nullOutputStream());
         }
     }
 
@@ -87,16 +75,13 @@ public record ProjectCopy(
 
     /** Lists a directory's files, except those that git ignores. If git ignores all of them, lists all. */
     private List<Path> filesIn(Path top) throws IOException, InterruptedException {
-        ByteArrayOutputStream names = new ByteArrayOutputStream();
         List<String> git = List.of("sh", "-c", "git ls-files -z --cached --others --exclude-standard");
-        int code = new HostCommand(git, here.environment(), top)
-                .run(InputStream.nullInputStream(), names, OutputStream.nullOutputStream());
-        boolean inGit = code == 0 && names.size() > 0;
+        String names = new HostCommand(git, here.environment(), top).tryText().orElse("");
+        boolean inGit = !names.isEmpty();
         List<Path> files = new ArrayList<>();
         long bytes = 0;
-        try (Stream<Path> all = inGit
-                ? Pattern.compile("\0").splitAsStream(names.toString(UTF_8)).map(top::resolve)
-                : Files.walk(top)) {
+        try (Stream<Path> all =
+                inGit ? Pattern.compile("\0").splitAsStream(names).map(top::resolve) : Files.walk(top)) {
             for (Iterator<Path> each = all.iterator(); each.hasNext(); ) {
                 Path file = each.next();
                 // git lists a nested repository as one entry.
