@@ -15,6 +15,7 @@ import dev.reeve.base.error.ErrorCode;
 import dev.reeve.base.error.RefusedException;
 import dev.reeve.base.tls.BearerToken;
 import dev.reeve.base.tls.CertificateAuthority.Subject;
+import dev.reeve.host.daemon.DaemonFailure;
 import dev.reeve.host.daemon.ReeveHome;
 import dev.reeve.manifest.ServerAddress;
 import dev.reeve.manifest.settings.FleetSettings;
@@ -84,8 +85,7 @@ public final class Fleet {
         try {
             new FleetAuthority(loop, ServerKeyStore.of(home), () -> {}).current();
         } catch (ConnectionLostException unusable) {
-            throw new RefusedException(
-                    ErrorCode.DAEMON_FAILED, "The server did not start: " + unusable.getMessage() + ".", unusable);
+            throw DaemonFailure.of("The server did not start: " + unusable.getMessage() + ".", unusable);
         }
     }
 

@@ -1,7 +1,5 @@
 package dev.reeve.server.http;
 
-import dev.reeve.base.error.ErrorCode;
-import dev.reeve.base.error.RefusedException;
 import dev.reeve.base.linux.Directories;
 import dev.reeve.base.linux.FileLocks;
 import dev.reeve.base.linux.ListeningSocket;
@@ -9,6 +7,7 @@ import dev.reeve.base.linux.SystemdScopes;
 import dev.reeve.base.tls.PinnedTrustManager;
 import dev.reeve.base.value.Port;
 import dev.reeve.host.daemon.DaemonControl;
+import dev.reeve.host.daemon.DaemonFailure;
 import dev.reeve.host.daemon.DaemonStatus;
 import dev.reeve.host.daemon.DaemonUnit;
 import dev.reeve.host.daemon.ReeveHome;
@@ -107,10 +106,8 @@ public record ServerControl(ServerDaemon.Options options) {
     public DaemonControl.Started start() throws IOException, InterruptedException {
         Optional<DaemonUnit> unit = unit();
         if (unit.isPresent() && (options.bind() != null || options.log() != null)) {
-            throw new RefusedException(
-                    ErrorCode.DAEMON_FAILED,
-                    "systemd runs this server as " + unit.get().service()
-                            + ", and keeps its log. `reeve server install --bind` changes its address.");
+            throw DaemonFailure.of("systemd runs this server as " + unit.get().service()
+                    + ", and keeps its log. `reeve server install --bind` changes its address.");
         }
         return new ServerControl(options.withSavedDefaults()).launch(unit);
     }
@@ -123,8 +120,7 @@ public record ServerControl(ServerDaemon.Options options) {
         if (daemonStatus() instanceof DaemonStatus.Healthy running
                 && isInForeground(running)
                 && !SystemdScopes.runsIn(units.serverService(options.port()), running.pid())) {
-            throw new RefusedException(
-                    ErrorCode.DAEMON_FAILED,
+            throw DaemonFailure.of(
                     "The server (PID " + running.pid() + ") runs in the foreground. Stop it there first.");
         }
         if (DaemonUnit.install(units, units.server(options.port(), last.bind()))) {
@@ -146,7 +142,7 @@ public record ServerControl(ServerDaemon.Options options) {
         if (needsPort && daemonStatus() instanceof DaemonStatus.NotRunning) {
             Optional<String> holder = holderOf(options.port(), options.bind());
             if (holder.isPresent() && daemonStatus() instanceof DaemonStatus.NotRunning) {
-                throw new RefusedException(ErrorCode.DAEMON_FAILED, "The server did not start: " + holder.get() + ".");
+                throw DaemonFailure.of("The server did not start: " + holder.get() + ".");
             }
         }
         return keyStore;
@@ -180,9 +176,7 @@ public record ServerControl(ServerDaemon.Options options) {
                 && before.size() == 1
                 && listeners(options.port(), null).containsAll(before)) {
             String holder = holderOf(options.port(), null).orElse("its port was slow to close");
-            throw new RefusedException(
-                    ErrorCode.DAEMON_FAILED,
-                    "The server (PID " + pid.getAsInt() + ") has stopped, but " + holder + ".");
+            throw DaemonFailure.of("The server (PID " + pid.getAsInt() + ") has stopped, but " + holder + ".");
         }
         return pid;
     }

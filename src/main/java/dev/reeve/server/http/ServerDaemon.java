@@ -4,8 +4,6 @@ import static java.util.Objects.requireNonNullElse;
 
 import dev.reeve.base.concurrent.BackgroundTasks;
 import dev.reeve.base.concurrent.Threads;
-import dev.reeve.base.error.ErrorCode;
-import dev.reeve.base.error.RefusedException;
 import dev.reeve.base.json.Json;
 import dev.reeve.base.json.StoredJson;
 import dev.reeve.base.linux.Directories;
@@ -13,6 +11,7 @@ import dev.reeve.base.linux.Errno;
 import dev.reeve.base.linux.SocketActivation;
 import dev.reeve.base.linux.SystemdNotifier;
 import dev.reeve.host.daemon.BuildDirectory;
+import dev.reeve.host.daemon.DaemonFailure;
 import dev.reeve.host.daemon.DaemonFiles;
 import dev.reeve.host.daemon.DaemonProcess;
 import dev.reeve.host.daemon.ReeveHome;
@@ -139,9 +138,7 @@ public final class ServerDaemon {
         for (long ticks = 1; ; ticks++) {
             Thread.sleep(TICK);
             if (!daemon.holdsLock()) {
-                throw new RefusedException(
-                        ErrorCode.DAEMON_FAILED,
-                        "The server's state directory was deleted, so no command could find it.");
+                throw DaemonFailure.of("The server's state directory was deleted, so no command could find it.");
             }
             limiter.dropOverdue();
             try {

@@ -1,7 +1,5 @@
 package dev.reeve.server.trust;
 
-import dev.reeve.base.error.ErrorCode;
-import dev.reeve.base.error.RefusedException;
 import dev.reeve.base.linux.CurrentProcess;
 import dev.reeve.base.linux.Directories;
 import dev.reeve.base.linux.FileMutex;
@@ -10,6 +8,7 @@ import dev.reeve.base.tls.CertificateAuthority;
 import dev.reeve.base.tls.CertificateIssuer;
 import dev.reeve.base.tls.Pem;
 import dev.reeve.base.tls.PinnedTrustManager;
+import dev.reeve.host.daemon.DaemonFailure;
 import dev.reeve.host.daemon.ReeveHome;
 import java.io.IOException;
 import java.net.InetAddress;
@@ -62,8 +61,7 @@ public record ServerKeyStore(Path directory) {
 
     public ServerKeyStore require() {
         if (!exist()) {
-            throw new RefusedException(
-                    ErrorCode.DAEMON_FAILED,
+            throw DaemonFailure.of(
                     "host not bootstrapped: there is no " + authorityFile() + ". Run `reeve server init`.");
         }
         return this;
