@@ -180,21 +180,13 @@ final class AttachedUp {
                         project.name(), spec.name(), Math.max(1, spec.policy().replicas())))
                 .toList();
         LogPrinter printer = new LogPrinter(context, LogPrinter.Format.NAMED, false, lastReplicas);
+        StreamSink<LogEntry> sink = StreamSink.of(printer, () -> {
+            printer.caughtUp();
+            caughtUp.release();
+        });
+        LogQuery query = new LogQuery(LogQuery.ALL, began, null, true);
         try {
-            context.agent().stream(
-                    new LogRequest.Logs(project.name(), names, new LogQuery(LogQuery.ALL, began, null, true)),
-                    new StreamSink<>() {
-                        @Override
-                        public void accept(LogEntry entry) throws IOException {
-                            printer.accept(entry);
-                        }
-
-                        @Override
-                        public void caughtUp() throws IOException {
-                            printer.caughtUp();
-                            caughtUp.release();
-                        }
-                    });
+            context.agent().stream(new LogRequest.Logs(project.name(), names, query), sink);
         } catch (IOException | RefusedException failure) {
             context.console().warn("The logs cannot be shown: " + failure.getMessage());
         } catch (InterruptedException finished) {

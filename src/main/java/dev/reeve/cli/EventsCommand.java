@@ -88,26 +88,21 @@ final class EventsCommand extends ExecutableCommand {
         OutputStream out = context.console().stream();
         DateTimeFormatter time = TIME.withZone(context.zone());
         TailOption last = TailOption.of(context, tail, cursor != null);
-        StreamSink<Event> printer = new StreamSink<>() {
-            @Override
-            public void accept(Event event) throws IOException {
-                String line = json
-                        ? TerminalText.json(Json.write(event))
-                        : TerminalText.line(event.cursor() + "  " + time.format(event.time()) + "  "
-                                + (event.node() == null ? "" : "[" + event.node() + "]  ") + subject(event)
-                                + event.message());
-                out.write((line + "\n").getBytes(UTF_8));
-            }
-
-            @Override
-            public void caughtUp() throws IOException {
-                out.flush();
-            }
-        };
+        StreamSink<Event> printer =
+                StreamSink.of(event -> out.write((format(event, time) + "\n").getBytes(UTF_8)), out);
         context.agent().stream(
                 new LogRequest.Events(new EventQuery(name, services, cursor, last.count(), follow)),
                 last.notingTruncation(context.console(), printer, "events", _ -> Optional.of(Event.class)));
         return 0;
+    }
+
+    private String format(Event event, DateTimeFormatter time) {
+        if (json) {
+            return TerminalText.json(Json.write(event));
+        }
+        String node = event.node() == null ? "" : "[" + event.node() + "]  ";
+        return TerminalText.line(
+                event.cursor() + "  " + time.format(event.time()) + "  " + node + subject(event) + event.message());
     }
 
     private static String subject(Event event) {

@@ -29,19 +29,12 @@ final class SubscriptionPublisher implements Subscriber<Object>, Subscription {
     <T> Publisher<T> publish(Source<T> source) {
         return library -> {
             library.onSubscribe(this);
+            StreamSink<T> resolver = item -> {
+                library.onNext(item);
+                expectReader();
+            };
             try {
-                source.feed(new StreamSink<>() {
-                    @Override
-                    public void accept(T item) throws IOException {
-                        library.onNext(item);
-                        expectReader();
-                    }
-
-                    @Override
-                    public void caughtUp() throws IOException {
-                        answers.caughtUp();
-                    }
-                });
+                source.feed(StreamSink.of(resolver, answers::caughtUp));
             } catch (IOException | InterruptedException | RuntimeException ended) {
                 failure = ended;
             }

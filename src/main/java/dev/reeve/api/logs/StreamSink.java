@@ -1,5 +1,6 @@
 package dev.reeve.api.logs;
 
+import java.io.Flushable;
 import java.io.IOException;
 import java.util.function.Predicate;
 
@@ -10,34 +11,35 @@ public interface StreamSink<T> {
     /** Called when no more items are available, and at least every second while following. */
     default void caughtUp() throws IOException {}
 
+    static <T> StreamSink<T> of(StreamSink<T> onItem, Flushable onCaughtUp) {
+        return new StreamSink<>() {
+            @Override
+            public void accept(T item) throws IOException {
+                onItem.accept(item);
+            }
+
+            @Override
+            public void caughtUp() throws IOException {
+                onCaughtUp.flush();
+            }
+        };
+    }
+
     interface Conversion<S, T> {
         T apply(S item) throws IOException;
     }
 
     /** A sink that converts its items, and passes them on to this one. */
     default <S> StreamSink<S> from(Conversion<S, T> conversion) {
-        return passing(item -> accept(conversion.apply(item)));
+        return of(item -> accept(conversion.apply(item)), this::caughtUp);
     }
 
     default StreamSink<T> only(Predicate<T> wanted) {
-        return passing(item -> {
+        StreamSink<T> filter = item -> {
             if (wanted.test(item)) {
                 accept(item);
             }
-        });
-    }
-
-    private <S> StreamSink<S> passing(StreamSink<S> items) {
-        return new StreamSink<>() {
-            @Override
-            public void accept(S item) throws IOException {
-                items.accept(item);
-            }
-
-            @Override
-            public void caughtUp() throws IOException {
-                StreamSink.this.caughtUp();
-            }
         };
+        return of(filter, this::caughtUp);
     }
 }

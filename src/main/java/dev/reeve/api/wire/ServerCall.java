@@ -148,17 +148,8 @@ public final class ServerCall {
     }
 
     private StreamSink<Object> items() {
-        return new StreamSink<>() {
-            @Override
-            public void accept(Object item) throws IOException {
-                frames.queue('T', Json.write(item).getBytes(UTF_8));
-            }
-
-            @Override
-            public void caughtUp() throws IOException {
-                frames.send('U', new byte[0]);
-            }
-        };
+        return StreamSink.of(
+                item -> frames.queue('T', Json.write(item).getBytes(UTF_8)), () -> frames.send('U', new byte[0]));
     }
 
     /** The caller's input is not requested until it is first read here. */
