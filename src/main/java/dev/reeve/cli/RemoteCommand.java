@@ -188,6 +188,7 @@ final class RemoteCommand {
         StringBuilder script = new StringBuilder();
         variables.forEach((name, value) -> script.append("export " + name + "=" + ShellWords.quote(value) + "\n"));
         return remote.shell("file=$(mktemp) && cat >\"$file\" && echo \"$file\"")
-                .text(script.toString());
+                .run(script.toString())
+                .stripTrailing();
     }
 }

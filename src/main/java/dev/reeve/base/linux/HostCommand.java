@@ -5,7 +5,6 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 import dev.reeve.base.concurrent.BackgroundTasks;
 import dev.reeve.base.concurrent.Threads;
 import java.io.ByteArrayInputStream;
-import java.io.ByteArrayOutputStream;
 import java.io.IOException;
 import java.io.InputStream;
 import java.io.OutputStream;
@@ -18,25 +17,23 @@ import java.util.Optional;
 import java.util.concurrent.Future;
 
 /** Runs a program to completion, outside any agent. An interrupt terminates the program and its descendants. */
-public record HostCommand(List<String> words, Map<String, String> environment, Path directory) {
+public record HostCommand(List<String> words, Map<String, String> environment, Path directory)
+        implements RunnableProgram {
     private static final Duration STDERR_TIMEOUT = Duration.ofSeconds(1);
+
+    @Override
+    public String name() {
+        return words.getFirst();
+    }
 
     /** Runs the program and returns its output, without trailing whitespace. */
     public String text() throws IOException, InterruptedException {
-        return text("");
-    }
-
-    public String text(String input) throws IOException, InterruptedException {
-        ByteArrayOutputStream output = new ByteArrayOutputStream();
-        run(new ByteArrayInputStream(input.getBytes(UTF_8)), output);
-        return output.toString(UTF_8).stripTrailing();
+        return run().stripTrailing();
     }
 
     /** Returns the output as {@link #text} does, or empty if the exit code is not 0. */
     public Optional<String> tryText() throws IOException, InterruptedException {
-        ByteArrayOutputStream output = new ByteArrayOutputStream();
-        int code = run(InputStream.nullInputStream(), output, OutputStream.nullOutputStream());
-        return code == 0 ? Optional.of(output.toString(UTF_8).stripTrailing()) : Optional.empty();
+        return tryRun().outputIfSuccessful().map(String::stripTrailing);
     }
 
     public boolean succeeds() throws IOException, InterruptedException {
@@ -54,16 +51,8 @@ public record HostCommand(List<String> words, Map<String, String> environment, P
         }
     }
 
-    /** Runs the program. If its exit code is not 0, throws with the end of its stderr as the message. */
-    public void run(InputStream input, OutputStream output) throws IOException, InterruptedException {
-        StderrTail stderr = new StderrTail();
-        stderr.throwIfFailed(words.getFirst(), run(input, output, stderr));
-    }
-
-    /**
-     * Runs the program and returns its exit code. A process that it leaves running, such as ssh's shared connection,
-     * may keep stderr open.
-     */
+    /** A process that the program leaves running, such as ssh's shared connection, may keep stderr open. */
+    @Override
     public int run(InputStream input, OutputStream output, OutputStream errors)
             throws IOException, InterruptedException {
         Process process = HostProgram.start(new ProcessBuilder(words).directory(directory.toFile()), environment);

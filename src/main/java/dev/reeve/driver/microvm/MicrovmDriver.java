@@ -153,8 +153,8 @@ public record MicrovmDriver(UserNamespace userNamespace, ContainerResources reso
 
     @Override
     public RunSockets sockets(LiveRun live) throws IOException, InterruptedException {
-        ShimRequest tool = MicrovmHost.tool(List.of("sockets", GuestCommand.CGROUP.toString()));
-        ShimRequest request = microvmHost.enter(monitor(live.record()), tool);
+        HostTool tool =
+                microvmHost.toolIn(monitor(live.record()), "the guest", "sockets", GuestCommand.CGROUP.toString());
         // The guest is untrusted, so the size of its answer is capped.
         ByteArrayOutputStream report = new ByteArrayOutputStream() {
             @Override
@@ -163,10 +163,9 @@ public record MicrovmDriver(UserNamespace userNamespace, ContainerResources reso
             }
         };
         try {
-            new HostTool(userNamespace.capabilities(), List.of("the guest"), request)
-                    .run(InputStream.nullInputStream(), report);
+            tool.run(InputStream.nullInputStream(), report);
         } finally {
-            request.target().removeHandover();
+            tool.request().target().removeHandover();
         }
         return RunSockets.parse(report.toString(ISO_8859_1));
     }

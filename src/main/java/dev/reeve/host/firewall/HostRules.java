@@ -1,13 +1,9 @@
 package dev.reeve.host.firewall;
 
 import static java.nio.charset.StandardCharsets.ISO_8859_1;
-import static java.nio.charset.StandardCharsets.UTF_8;
 
 import dev.reeve.host.nftables.NetworkNamespace;
-import java.io.ByteArrayOutputStream;
 import java.io.IOException;
-import java.io.InputStream;
-import java.io.OutputStream;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.ArrayList;
@@ -129,10 +125,8 @@ record HostRules(
         if (!host.hasTool(tool)) {
             return Optional.empty();
         }
-        ByteArrayOutputStream output = new ByteArrayOutputStream();
-        host.tool(tool, "--wait", "5", "--list-rules")
-                .run(InputStream.nullInputStream(), output, OutputStream.nullOutputStream());
-        return Optional.of(IptablesFilter.parse(tool, output.toString(UTF_8)))
+        String rules = host.tool(tool, "--wait", "5", "--list-rules").tryRun().output();
+        return Optional.of(IptablesFilter.parse(tool, rules))
                 .filter(filter -> !filter.bases().isEmpty());
     }
 

@@ -149,7 +149,7 @@ record Buildah(
                 .withEnvironment(defaults.variables());
         BuildLog log = new BuildLog(listener::note);
         LineOutputStream lines = new LineOutputStream(line -> log.accept(downloads.redact(line)));
-        int code = new HostTool(userNamespace.capabilities(), command, request)
+        int code = new HostTool(userNamespace.capabilities(), command.getFirst(), request)
                 .run(InputStream.nullInputStream(), lines, lines);
         if (code != 0) {
             throw new IOException(log.cause(code));

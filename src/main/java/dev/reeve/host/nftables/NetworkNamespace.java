@@ -1,16 +1,11 @@
 package dev.reeve.host.nftables;
 
-import static java.nio.charset.StandardCharsets.UTF_8;
-
 import dev.reeve.base.json.Json;
 import dev.reeve.base.linux.ProcessId;
 import dev.reeve.host.shim.ShimRequest;
 import dev.reeve.host.tool.HostTool;
 import dev.reeve.host.tool.UserNamespace;
-import java.io.ByteArrayOutputStream;
 import java.io.IOException;
-import java.io.InputStream;
-import java.io.OutputStream;
 import java.util.List;
 import java.util.Optional;
 import java.util.stream.Stream;
@@ -38,9 +33,7 @@ public record NetworkNamespace(UserNamespace userNamespace, Optional<ProcessId> 
 
     /** Runs a tool and returns its output, or empty if its exit code is not 0. */
     public Optional<String> tryTool(String name, String... arguments) throws IOException, InterruptedException {
-        ByteArrayOutputStream output = new ByteArrayOutputStream();
-        int code = tool(name, arguments).run(InputStream.nullInputStream(), output, OutputStream.nullOutputStream());
-        return code == 0 ? Optional.of(output.toString(UTF_8)) : Optional.empty();
+        return tool(name, arguments).tryRun().outputIfSuccessful();
     }
 
     /** Runs {@code ip -json} and returns the array that it prints. */

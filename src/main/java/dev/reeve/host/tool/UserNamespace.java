@@ -86,7 +86,7 @@ public record UserNamespace(HostCapabilities capabilities, ToolFinder tools) {
 
     public HostTool tool(List<String> command, ShimRequest request, Path directory) {
         request.withEnvironment(Map.of("PATH", tools.pathForTools(), "LC_ALL", "C.UTF-8"));
-        return new HostTool(capabilities, command, request.running(command, directory.toString()));
+        return new HostTool(capabilities, command.getFirst(), request.running(command, directory.toString()));
     }
 
     /** Removes a tree that a container may have modified, without crossing mounts or following links. */

@@ -87,7 +87,7 @@ public record Hypervisor(
             Boot boot = new Boot(devices, setup, command, Duration.ZERO, new MonitorSocket(temporary), temporary);
             ShimRequest request =
                     start(boot, userNamespace.asRoot(new ShimRequest()).inNew(ShimRequest.Namespace.NETWORK));
-            List<String> name = List.of("a microVM of " + vmm.kind().describe());
+            String name = "a microVM of " + vmm.kind().describe();
             new HostTool(userNamespace.capabilities(), name, request).run(InputStream.nullInputStream(), output);
             return true;
         });

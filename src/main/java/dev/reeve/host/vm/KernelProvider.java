@@ -1,7 +1,5 @@
 package dev.reeve.host.vm;
 
-import static java.nio.charset.StandardCharsets.UTF_8;
-
 import dev.reeve.base.download.DownloadEnvironment;
 import dev.reeve.base.download.DownloadListener;
 import dev.reeve.base.error.Objection;
@@ -13,10 +11,7 @@ import dev.reeve.base.value.Sha256;
 import dev.reeve.host.shim.ShimRequest;
 import dev.reeve.host.tool.UserNamespace;
 import dev.reeve.manifest.settings.MicrovmSettings;
-import java.io.ByteArrayOutputStream;
 import java.io.IOException;
-import java.io.InputStream;
-import java.io.OutputStream;
 import java.nio.file.Files;
 import java.nio.file.LinkOption;
 import java.nio.file.Path;
@@ -24,7 +19,6 @@ import java.nio.file.StandardCopyOption;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Optional;
-import java.util.regex.Matcher;
 import java.util.regex.Pattern;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
@@ -97,12 +91,9 @@ record KernelProvider(
     }
 
     private List<String> kernelDependencies(String name) throws IOException, InterruptedException {
-        ByteArrayOutputStream output = new ByteArrayOutputStream();
-        userNamespace
-                .asAgentUser("apt-cache", "depends", name)
-                .run(InputStream.nullInputStream(), output, OutputStream.nullOutputStream());
-        Matcher dependencies = DEPENDENCY.matcher(output.toString(UTF_8));
-        return dependencies.results().map(found -> found.group(1)).toList();
+        String output =
+                userNamespace.asAgentUser("apt-cache", "depends", name).tryRun().output();
+        return DEPENDENCY.matcher(output).results().map(found -> found.group(1)).toList();
     }
 
     /** apt verifies the packages against the distribution's signature. */

@@ -12,6 +12,7 @@ import dev.reeve.base.linux.FileTrees;
 import dev.reeve.base.value.ByteSize;
 import dev.reeve.host.daemon.BuildDirectory;
 import dev.reeve.host.shim.ShimRequest;
+import dev.reeve.host.tool.HostTool;
 import dev.reeve.host.tool.ToolFinder;
 import dev.reeve.host.tool.UserNamespace;
 import dev.reeve.manifest.settings.AgentSettings;
@@ -172,8 +173,13 @@ public final class MicrovmHost {
         return monitor.enter(userNamespace, build, command);
     }
 
+    /** Prepares one of the init's tools to run in a running guest. Error messages call it {@code name}. */
+    public HostTool toolIn(MonitorSocket monitor, String name, String... arguments) throws IOException {
+        return new HostTool(userNamespace.capabilities(), name, enter(monitor, tool(List.of(arguments))));
+    }
+
     /** Returns the guest-side request for a tool that is built into the guest's init. */
-    public static ShimRequest tool(List<String> arguments) {
+    static ShimRequest tool(List<String> arguments) {
         List<String> command =
                 Stream.concat(Stream.of("/proc/self/exe"), arguments.stream()).toList();
         return new ShimRequest().running(command, "/").contained().stoppedByHangUp();

@@ -1,9 +1,7 @@
 package dev.reeve.host.volume;
 
 import dev.reeve.base.concurrent.Threads;
-import dev.reeve.host.shim.ShimRequest;
 import dev.reeve.host.tool.HostTool;
-import dev.reeve.host.tool.UserNamespace;
 import dev.reeve.host.vm.MicrovmHost;
 import dev.reeve.host.vm.MonitorSocket;
 import java.io.IOException;
@@ -13,7 +11,6 @@ import java.nio.channels.Channels;
 import java.nio.channels.Pipe;
 import java.nio.file.Path;
 import java.time.Duration;
-import java.util.List;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.Future;
 import java.util.concurrent.FutureTask;
@@ -30,10 +27,10 @@ final class GuestFreeze implements VolumeFreeze {
     private final Thread thread;
     private final String user;
 
-    GuestFreeze(UserNamespace userNamespace, MicrovmHost microvmHost, VolumeAccess.Holder holder) throws IOException {
+    GuestFreeze(MicrovmHost microvmHost, VolumeAccess.Holder holder) throws IOException {
         user = holder.user();
-        ShimRequest request = microvmHost.enter(
-                new MonitorSocket(Path.of(holder.folder())), MicrovmHost.tool(List.of("freeze", holder.target())));
+        HostTool tool =
+                microvmHost.toolIn(new MonitorSocket(Path.of(holder.folder())), user, "freeze", holder.target());
         OutputStream acknowledgement = new OutputStream() {
             @Override
             public void write(int any) {
@@ -42,7 +39,7 @@ final class GuestFreeze implements VolumeFreeze {
         };
         session = new FutureTask<>(() -> {
             try (InputStream held = Channels.newInputStream(input.source())) {
-                new HostTool(userNamespace.capabilities(), List.of(user), request).run(held, acknowledgement);
+                tool.run(held, acknowledgement);
                 return true;
             } finally {
                 frozen.complete(false);

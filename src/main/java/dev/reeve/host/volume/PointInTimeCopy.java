@@ -116,7 +116,7 @@ final class PointInTimeCopy implements Closeable {
         VolumeBackend backend = volumes.backend();
         try {
             for (VolumeAccess.Holder guest : writers.guests()) {
-                freezes.add(new GuestFreeze(backend.userNamespace(), backend.microvmHost(), guest));
+                freezes.add(new GuestFreeze(backend.microvmHost(), guest));
             }
             if (!writers.containers().isEmpty()) {
                 freezes.add(new CgroupFreeze(writers.containers()));

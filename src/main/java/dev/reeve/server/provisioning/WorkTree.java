@@ -42,7 +42,7 @@ record WorkTree(GitRepository git, Path directory, Path index) {
 
     private void untrack(Path from, Set<String> names) throws IOException, InterruptedException {
         if (!names.isEmpty()) {
-            on(from, "update-index", "--force-remove", "-z", "--stdin").text(String.join("\0", names) + "\0");
+            on(from, "update-index", "--force-remove", "-z", "--stdin").run(String.join("\0", names) + "\0");
         }
     }
 
