@@ -43,6 +43,7 @@ final class GuestFreeze implements VolumeFreeze {
                 return true;
             } finally {
                 frozen.complete(false);
+                tool.request().target().removeHandover();
             }
         });
         thread = Threads.platform("guest freeze").start(session);
