@@ -6,6 +6,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 import dev.reeve.base.linux.ProcessId;
 import java.nio.file.Path;
 import java.util.List;
+import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 
 /** Checks that data keeps its owner after {@code down}, and that only the owner can delete it. */
@@ -81,6 +82,7 @@ class DataOwnersTest extends EndToEnd {
     }
 
     @Test
+    @Tag("lab")
     void onlyAMatchingManifestCanClaimDataThatTheReleaseStored() {
         Path current = box.launcher;
         box.launcher = ReleasedBuild.client();

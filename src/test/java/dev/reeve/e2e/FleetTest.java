@@ -24,6 +24,7 @@ import tools.jackson.databind.JsonNode;
 
 /** Runs real servers and agents in separate namespaces, with containers that communicate over the overlay. */
 @Timeout(value = 8, unit = TimeUnit.MINUTES)
+@Tag("lab")
 @Order(EndToEnd.SLOW)
 class FleetTest extends EndToEnd {
     private static final String SHOP = """
@@ -145,7 +146,6 @@ class FleetTest extends EndToEnd {
     }
 
     @Test
-    @Tag("lab")
     void twoServersAndThreeNodesLoseNothingAndRestartNothingWhateverFails() {
         String both = "10.9.0.11,10.9.0.12";
         postgres = new PostgresServer(box, "10.9.0.1");

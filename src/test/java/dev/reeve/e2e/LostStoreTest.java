@@ -7,6 +7,7 @@ import dev.reeve.base.linux.ProcessId;
 import dev.reeve.testing.TestFiles;
 import java.nio.file.Path;
 import java.util.List;
+import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.ValueSource;
@@ -151,6 +152,7 @@ class LostStoreTest extends EndToEnd {
     }
 
     @Test
+    @Tag("lab")
     void theReleasesDeletedStoreIsTakenFromItsRunningAgent() {
         Path current = box.launcher;
         CanaryService web;
