@@ -10,7 +10,6 @@
 #include <string.h>
 #include <sys/ioctl.h>
 #include <sys/signalfd.h>
-#include <termios.h>
 #include <unistd.h>
 
 #define CHUNK_BYTES (32 << 10)
@@ -127,15 +126,6 @@ static bool receive(int stream) {
     return true;
 }
 
-/* The guest's terminal handles line editing and echo. */
-static void make_terminal_raw(void) {
-    struct termios mode;
-    if (tcgetattr(STDIN_FILENO, &mode) == 0) {
-        cfmakeraw(&mode);
-        tcsetattr(STDIN_FILENO, TCSANOW, &mode);
-    }
-}
-
 struct outcome session_relay(int stream) {
     enum {
         STREAM,
@@ -151,7 +141,6 @@ struct outcome session_relay(int stream) {
     sigfillset(&all);
     int signals = signalfd(-1, &all, SFD_NONBLOCK | SFD_CLOEXEC);
     fcntl(stream, F_SETFL, O_NONBLOCK);
-    make_terminal_raw();
     /* Before the launch there is no process to signal, so a stop just disconnects. */
     while (outcome.launched || !outcome.stopped) {
         struct pollfd ready[FD_COUNT] = {

@@ -55,6 +55,9 @@ static bool open_terminal(const struct spec *spec, struct child *child, int stre
     if (!spec->attached) {
         mode.c_oflag &= ~(tcflag_t)OPOST; /* logs hold the bytes as written: no CR before each LF */
     }
+    if (spec->monitor_dir != NULL) {
+        cfmakeraw(&mode); /* the guest's terminal edits and echoes; input may precede the monitor's start */
+    }
     mode.c_iflag |= IUTF8;
     const struct winsize size = {.ws_row = spec->rows, .ws_col = spec->columns};
     child->input = spec->attached ? master : -1;
