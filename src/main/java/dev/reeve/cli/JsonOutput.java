@@ -52,7 +52,7 @@ final class JsonOutput {
     }
 
     private String merged(ErrorReport report) {
-        ObjectNode object = Json.read(Json.write(report), ObjectNode.class);
+        ObjectNode object = Json.tree(report).asObject();
         return Json.write(result == null ? object : object.setAll(Json.read(result, ObjectNode.class)));
     }
 }

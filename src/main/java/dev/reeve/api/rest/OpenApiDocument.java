@@ -19,7 +19,6 @@ import org.snakeyaml.engine.v2.api.DumpSettings;
 import org.snakeyaml.engine.v2.api.DumpSettingsBuilder;
 import org.snakeyaml.engine.v2.common.FlowStyle;
 import tools.jackson.databind.JavaType;
-import tools.jackson.databind.JsonNode;
 import tools.jackson.databind.node.JsonNodeFactory;
 import tools.jackson.databind.node.ObjectNode;
 
@@ -89,7 +88,7 @@ public final class OpenApiDocument {
         if (!parameter.description().isEmpty()) {
             described.put("description", parameter.description());
         }
-        described.set("schema", Json.read(Json.write(new TreeMap<>(parameter.schema())), JsonNode.class));
+        described.set("schema", Json.tree(new TreeMap<>(parameter.schema())));
     }
 
     private void addContent(ObjectNode parent, RestRoute.Content content) {

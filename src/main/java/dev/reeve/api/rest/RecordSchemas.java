@@ -20,7 +20,6 @@ import java.util.Locale;
 import java.util.Map;
 import java.util.Optional;
 import org.jspecify.annotations.Nullable;
-import tools.jackson.databind.JsonNode;
 import tools.jackson.databind.node.ObjectNode;
 
 /** Configures the schema generator to describe records as {@link Json} writes them. */
@@ -55,7 +54,7 @@ final class RecordSchemas {
         ObjectNode schema = context.getGeneratorConfig().createObjectNode();
         if (type.getErasedType().isEnum()) {
             schema.put("type", "string")
-                    .set("enum", Json.read(Json.write(type.getErasedType().getEnumConstants()), JsonNode.class));
+                    .set("enum", Json.tree(type.getErasedType().getEnumConstants()));
         } else if (type.isInstanceOf(Map.class)) {
             schema.put("type", "object");
             ResolvedType values = context.getTypeContext().getTypeParameterFor(type, Map.class, 1);

@@ -64,9 +64,10 @@ public record RestClient(Path socket) implements RequestHandler {
         RestRoute route = ROUTES.stream()
                 .filter(row -> row.result().type() == request.getClass())
                 .findFirst()
-                .orElseThrow();
+                .orElseThrow(
+                        () -> new IllegalArgumentException(request.getClass() + " is not among the common routes"));
         request.validate();
-        JsonNode components = Json.read(Json.write(request), JsonNode.class);
+        JsonNode components = Json.tree(request);
         String path = PATH_PARAMETER
                 .matcher(route.path())
                 .replaceAll(
@@ -79,7 +80,7 @@ public record RestClient(Path socket) implements RequestHandler {
         JsonNode body = value(call, JsonNode.class);
         JsonNode result =
                 route.result().field() == null ? body : body.path(route.result().field());
-        return request.reply(Json.read(result.toString(), RequestTypes.resultOf(request.getClass())));
+        return request.reply(Json.read(result, RequestTypes.resultOf(request.getClass())));
     }
 
     private static ClientRequest change(ProjectRequest.ServiceChange change) {

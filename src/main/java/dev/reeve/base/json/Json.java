@@ -30,9 +30,11 @@ public final class Json {
 
     /** Sorts every object's fields, so that equal values give equal text in every JVM. */
     public static String writeSorted(Object value) {
-        return MAPPER.writer()
-                .with(JsonNodeFeature.WRITE_PROPERTIES_SORTED)
-                .writeValueAsString(MAPPER.valueToTree(value));
+        return MAPPER.writer().with(JsonNodeFeature.WRITE_PROPERTIES_SORTED).writeValueAsString(tree(value));
+    }
+
+    public static JsonNode tree(Object value) {
+        return MAPPER.valueToTree(value);
     }
 
     public static String writeIndented(Object value) {
@@ -75,6 +77,11 @@ public final class Json {
     @SuppressWarnings("TypeParameterUnusedInFormals") // the type is known only at run time
     public static <T> T read(String text, JavaType type) {
         return MAPPER.readValue(text, type);
+    }
+
+    @SuppressWarnings("TypeParameterUnusedInFormals") // the type is known only at run time
+    public static <T> T read(JsonNode tree, JavaType type) {
+        return MAPPER.treeToValue(tree, type);
     }
 
     /** The first type argument with which {@code type} implements the interface {@code generic}. */

@@ -89,7 +89,7 @@ final class NftRuleCopy {
     }
 
     static ObjectNode tree(Object value) {
-        return Json.read(Json.write(value), ObjectNode.class);
+        return Json.tree(value).asObject();
     }
 
     static Object match(String operator, Object left, Object right) {
